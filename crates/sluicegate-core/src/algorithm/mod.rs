@@ -1,0 +1,187 @@
+//! The algorithms, behind one trait.
+
+mod bucket;
+mod fixed_window;
+mod sliding_log;
+mod sliding_window;
+mod stepped_bucket;
+
+pub(crate) use bucket::Bucket;
+pub(crate) use fixed_window::FixedWindow;
+pub(crate) use sliding_log::SlidingLog;
+pub(crate) use sliding_window::SlidingWindow;
+pub(crate) use stepped_bucket::SteppedBucket;
+
+use crate::edit::Taken;
+use crate::outcome::{Ask, Mode};
+use crate::record::{Record, RecordMut, Section, SectionMut, Unreadable};
+use crate::rule::Rule;
+
+/// A section's state as one rule sees it at one instant.
+///
+/// Instants that a meter returns may lie before `now`; the [`Gauge`] turns them into waits.
+pub(crate) trait Meter: Copy {
+    /// The state of a section that is missing or has expired, and has `body_len` words to reuse.
+    fn unused(body_len: usize, now: u64) -> Self;
+
+    /// The state of a live section.
+    fn read(rule: &Rule, section: Section, now: u64) -> Result<Self, Unreadable>;
+
+    /// The length of a body with room for one more hit.
+    fn body_len(&self, rule: &Rule) -> usize;
+
+    /// Whether `body` has room for a hit.
+    #[inline(always)]
+    fn has_room(&self, rule: &Rule, body: &[u64], _now: u64) -> bool {
+        body.len() == self.body_len(rule)
+    }
+
+    /// Copies a live body into a zeroed one of [`body_len`](Self::body_len) words.
+    fn copy(&self, from: &[u64], to: &mut [u64]) {
+        to.copy_from_slice(from);
+    }
+
+    /// The usage, and when it reaches zero.
+    fn standing(&self, rule: &Rule) -> Standing;
+
+    /// `None` if `cost`, from 1 to the capacity, fits now; else the first instant at which it does.
+    fn fits_at(&self, rule: &Rule, body: &[u64], cost: u64) -> Option<u64>;
+
+    /// The same, for a reservation that an unused section would admit.
+    fn reserves_at(&self, rule: &Rule, body: &[u64], cost: u64, _max_wait: u64, _now: u64) -> Option<u64> {
+        self.fits_at(rule, body, cost)
+    }
+
+    /// Until when a call of `cost` is held, if it is admitted now.
+    #[inline(always)]
+    fn held_until(&self, _rule: &Rule, _cost: u64) -> u64 {
+        0
+    }
+
+    /// Adds `cost` to a section that has room, and sets its expiry.
+    fn take(self, rule: &Rule, cost: u64, now: u64, section: &mut SectionMut<impl RecordMut>) -> Standing;
+
+    /// Gives `cost` back to a live section, and sets its expiry.
+    fn refund(self, rule: &Rule, cost: u64, taken: Taken, now: u64, section: &mut SectionMut<impl RecordMut>);
+}
+
+/// How much of a rule is in use.
+#[derive(Clone, Copy)]
+pub(crate) struct Standing {
+    /// Rounded up.
+    pub(crate) used: u64,
+    /// The first instant at which `used` is 0, or 0 if it is already.
+    pub(crate) zero_at: u64,
+}
+
+/// Runs `$body` with `$meter` naming the meter type of `$rule`.
+macro_rules! with_meter {
+    ($rule:expr, $meter:ident => $body:expr) => {{
+        use $crate::{algorithm as a, record::Kind};
+        match $rule.kind {
+            Kind::Log => with_meter!(@ $meter = a::SlidingLog, $body),
+            Kind::FixedWindow | Kind::AlignedWindow => with_meter!(@ $meter = a::FixedWindow, $body),
+            Kind::SlidingWindow => with_meter!(@ $meter = a::SlidingWindow, $body),
+            Kind::Bucket => with_meter!(@ $meter = a::Bucket, $body),
+            Kind::SteppedBucket => with_meter!(@ $meter = a::SteppedBucket, $body),
+        }
+    }};
+    (@ $meter:ident = $type:ty, $body:expr) => {{
+        type $meter = $type;
+        $body
+    }};
+}
+pub(crate) use with_meter;
+
+/// Whether a rule admits a call.
+#[derive(Clone, Copy)]
+pub(crate) enum Fit {
+    Now { delay: u64 },
+    After(u64),
+    Never,
+}
+
+/// A meter, with the rule and the section that it was read from.
+pub(crate) struct Gauge<'a, M> {
+    pub(crate) meter: M,
+    rule: &'a Rule,
+    /// Where the section is in the record, if the record has it.
+    at: Option<usize>,
+    body: &'a [u64],
+    now: u64,
+}
+
+impl<'a, M: Meter> Gauge<'a, M> {
+    #[inline(always)]
+    pub(crate) fn read(rule: &'a Rule, record: Record<'a>, now: u64) -> Result<Self, Unreadable> {
+        let section = if rule.keeps_state() { record.section(rule)? } else { None };
+        let body = section.map_or(&[][..], |section| section.body);
+        let meter = match section {
+            Some(section) if section.is_live(now) => M::read(rule, section, now)?,
+            _ => M::unused(body.len(), now),
+        };
+        Ok(Self { meter, rule, at: section.map(|section| section.at), body, now })
+    }
+
+    /// Where the section is, if it can take a hit in place.
+    #[inline(always)]
+    pub(crate) fn room(&self) -> Option<usize> {
+        self.at.filter(|_| self.meter.has_room(self.rule, self.body, self.now))
+    }
+
+    #[inline(always)]
+    pub(crate) fn standing(&self) -> Standing {
+        self.meter.standing(self.rule)
+    }
+
+    #[inline(always)]
+    pub(crate) fn fit(&self, ask: Ask) -> Fit {
+        let (rule, cost, now) = (self.rule, ask.cost, self.now);
+        let delay = |meter: &M| meter.held_until(rule, cost).saturating_sub(now);
+        let later = match ask.mode {
+            _ if cost == 0 => return Fit::Now { delay: 0 },
+            Mode::Charge => return Fit::Now { delay: 0 },
+            _ if cost > rule.capacity => return Fit::Never,
+            Mode::Reserve(max_wait) if delay(&M::unused(0, now)) > max_wait => return Fit::Never,
+            Mode::Reserve(max_wait) => self.meter.reserves_at(rule, self.body, cost, max_wait, now),
+            Mode::Consume | Mode::Peek => self.meter.fits_at(rule, self.body, cost),
+        };
+        match later {
+            None => Fit::Now { delay: delay(&self.meter) },
+            Some(instant) => Fit::After(instant.saturating_sub(now)),
+        }
+    }
+}
+
+#[inline(always)]
+fn product(a: u64, b: u64) -> u128 {
+    u128::from(a) * u128::from(b)
+}
+
+/// Quotient and remainder. A quotient saturates far above any real one, where adding a time to it
+/// can't overflow. Most dividends fit 64 bits, where division is one instruction.
+#[inline(always)]
+fn divide(dividend: u128, divisor: u64) -> (u64, u64) {
+    const FAR: u64 = 1 << 62;
+    if dividend < FAR.into() {
+        return (dividend as u64 / divisor, dividend as u64 % divisor);
+    }
+    let divisor = u128::from(divisor);
+    ((dividend / divisor).min(FAR.into()) as u64, (dividend % divisor) as u64)
+}
+
+#[inline(always)]
+fn divide_up(dividend: u128, divisor: u64) -> u64 {
+    let (quotient, remainder) = divide(dividend, divisor);
+    quotient + u64::from(remainder > 0)
+}
+
+/// Reads a body of plain numbers. None is ever near 2^56, which leaves sums room not to overflow.
+#[inline(always)]
+fn numbers<const N: usize>(words: &[u64]) -> Result<[u64; N], Unreadable> {
+    let words: [u64; N] = words.try_into().map_err(|_| Unreadable::Damaged)?;
+    if words.iter().fold(0, |all, word| all | word) >> 56 != 0 {
+        return Err(Unreadable::Damaged);
+    }
+    Ok(words)
+}

@@ -1,0 +1,177 @@
+//! Deciding one call on one record.
+//!
+//! A store calls [`assess`], makes room if the verdict [`needs_room`](Verdict::needs_room), and then
+//! calls [`apply`]. It may try [`at_once`] first, which does the commonest calls in one pass.
+
+use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
+use crate::outcome::{Ask, Mode, Outcome, Reason};
+use crate::record::{Record, RecordMut, SectionMut, Unreadable, has_room, set_block_end};
+use crate::rule::Rule;
+
+/// What a call would be told, and what it would write.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Verdict {
+    /// The answer, with the record as it is.
+    pub outcome: Outcome,
+    pub(crate) effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Effect {
+    #[default]
+    None,
+    Take,
+    BlockUntil(u64),
+}
+
+impl Verdict {
+    /// Whether there is anything to [`apply`]. If so, the record must exist.
+    pub fn writes(&self) -> bool {
+        self.effect != Effect::None
+    }
+
+    /// Whether the record must be [reshaped](crate::record::reshape) first.
+    pub fn needs_room(&self, rules: &[Rule], record: Record) -> Result<bool, Unreadable> {
+        Ok(self.effect == Effect::Take && !has_room(rules, record, self.outcome.at)?)
+    }
+}
+
+/// Decides a `consume` under a lone rule, unless that takes more room, or involves a block.
+///
+/// `None` means that nothing was written. The answers are those of [`assess`] and [`apply`].
+#[inline(always)]
+pub fn at_once(rule: &Rule, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome> {
+    let view = Record::new(record.words()).ok()?;
+    if view.block_end() > now || cost == 0 {
+        return None;
+    }
+    with_meter!(rule, M => {
+        let gauge = Gauge::<M>::read(rule, view, now).ok()?;
+        match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
+            Fit::Now { delay } => {
+                let (meter, at) = (gauge.meter, gauge.room()?);
+                let standing = meter.take(rule, cost, now, &mut SectionMut::new(record, at));
+                Some(Outcome { delay, cost, ..describe(Reason::Ok, 0, rule, standing, now) })
+            }
+            Fit::After(retry_after) if rule.block == 0 => {
+                Some(Outcome { retry_after, ..describe(Reason::Limited, 0, rule, gauge.standing(), now) })
+            }
+            _ => None,
+        }
+    })
+}
+
+/// Works out the answer to `ask` under one or more rules, and changes nothing.
+pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
+    let now = ask.now;
+    let (mut first, mut tightest, mut slowest) = (None, None, None::<Outcome>);
+    let (mut longest_delay, mut block) = (0, 0);
+    for (index, rule) in rules.iter().enumerate() {
+        let (fit, standing) = with_meter!(rule, M => {
+            let gauge = Gauge::<M>::read(rule, record, now)?;
+            (gauge.fit(ask), gauge.standing())
+        });
+        let outcome = describe(Reason::Ok, index, rule, standing, now);
+        first.get_or_insert(outcome);
+        keep_tighter(&mut tightest, outcome);
+        match fit {
+            Fit::Never => {
+                return Ok(Verdict { outcome: Outcome { reason: Reason::TooLarge, ..outcome }, effect: Effect::None });
+            }
+            Fit::After(retry_after) if slowest.is_none_or(|other| retry_after > other.retry_after) => {
+                slowest = Some(Outcome { reason: Reason::Limited, retry_after, ..outcome });
+            }
+            Fit::After(_) => {}
+            Fit::Now { delay } => longest_delay = longest_delay.max(delay),
+        }
+        let starts_block = match ask.mode {
+            Mode::Consume => matches!(fit, Fit::After(_)),
+            Mode::Charge => outcome.remaining == 0,
+            Mode::Peek | Mode::Reserve(_) => false,
+        };
+        if starts_block {
+            block = block.max(rule.block);
+        }
+    }
+
+    let running = record.block_end().saturating_sub(now);
+    let (blocked_for, start) =
+        if running == 0 && block > 0 { (block, Effect::BlockUntil(now + block)) } else { (running, Effect::None) };
+    let allowed = Outcome { delay: longest_delay, ..tightest.unwrap_or_default() };
+    let (outcome, effect) = match (ask.mode, slowest) {
+        (Mode::Charge, _) => (allowed, if ask.cost > 0 { Effect::Take } else { start }),
+        _ if blocked_for > 0 => (blocked(slowest.or(first).unwrap_or_default(), blocked_for), start),
+        (_, Some(limited)) => (limited, Effect::None),
+        (mode, None) => (allowed, if mode != Mode::Peek && ask.cost > 0 { Effect::Take } else { Effect::None }),
+    };
+    Ok(Verdict { outcome, effect })
+}
+
+/// Carries out a verdict on a record that has room for it, and gives the final answer.
+pub fn apply(
+    rules: &[Rule],
+    record: &mut impl RecordMut,
+    ask: Ask,
+    verdict: &Verdict,
+) -> Result<Outcome, Unreadable> {
+    match verdict.effect {
+        Effect::None => {}
+        Effect::BlockUntil(end) => set_block_end(record, end),
+        Effect::Take => return Ok(Outcome { delay: verdict.outcome.delay, ..take(rules, record, ask)? }),
+    }
+    Ok(verdict.outcome)
+}
+
+fn take(rules: &[Rule], record: &mut impl RecordMut, Ask { mode, cost, now }: Ask) -> Result<Outcome, Unreadable> {
+    let (mut tightest, mut block) = (None, 0);
+    for (index, rule) in rules.iter().enumerate() {
+        let standing = with_meter!(rule, M => {
+            let gauge = Gauge::<M>::read(rule, Record::new(record.words())?, now)?;
+            if rule.keeps_state() {
+                let (meter, at) = (gauge.meter, gauge.room().ok_or(Unreadable::Damaged)?);
+                meter.take(rule, cost, now, &mut SectionMut::new(record, at))
+            } else {
+                gauge.standing()
+            }
+        });
+        let outcome = describe(Reason::Ok, index, rule, standing, now);
+        keep_tighter(&mut tightest, outcome);
+        if mode == Mode::Charge && outcome.remaining == 0 {
+            block = block.max(rule.block);
+        }
+    }
+    if block > 0 && Record::new(record.words())?.block_end() <= now {
+        set_block_end(record, now + block);
+    }
+    Ok(Outcome { cost, ..tightest.unwrap_or_default() })
+}
+
+#[inline(always)]
+fn describe(reason: Reason, index: usize, rule: &Rule, standing: Standing, now: u64) -> Outcome {
+    Outcome {
+        reason,
+        rule: index as u8,
+        limit: rule.capacity,
+        remaining: rule.capacity.saturating_sub(standing.used),
+        reset_after: standing.zero_at.saturating_sub(now),
+        at: now,
+        ..Outcome::default()
+    }
+}
+
+#[inline]
+fn keep_tighter(tightest: &mut Option<Outcome>, outcome: Outcome) {
+    if tightest.is_none_or(|other| outcome.remaining < other.remaining) {
+        *tightest = Some(outcome);
+    }
+}
+
+fn blocked(deciding: Outcome, blocked_for: u64) -> Outcome {
+    Outcome {
+        reason: Reason::Blocked,
+        remaining: 0,
+        retry_after: deciding.retry_after.max(blocked_for),
+        reset_after: deciding.reset_after.max(blocked_for),
+        ..deciding
+    }
+}

@@ -1,0 +1,62 @@
+//! Changes that give no decision. Both are made in place.
+
+use crate::algorithm::{Meter, with_meter};
+use crate::record::{Record, RecordMut, SectionMut, Unreadable, set_block_end};
+use crate::report;
+use crate::rule::Rule;
+
+/// When the cost of a refund was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Taken {
+    /// The caller doesn't say, so it comes off the newest usage.
+    Lately,
+    /// At this time.
+    At(u64),
+    /// At this time, by a wait that was cancelled: it is still in a bucket's line, however long ago that was.
+    Unserved(u64),
+}
+
+impl Taken {
+    pub(crate) fn at(self) -> Option<u64> {
+        match self {
+            Self::Lately => None,
+            Self::At(at) | Self::Unserved(at) => Some(at),
+        }
+    }
+
+    /// Whether even a full bucket would have drained since, so that a refund would free others' cost.
+    pub(crate) fn has_drained(self, rule: &Rule, now: u64) -> bool {
+        matches!(self, Self::At(at) if now.saturating_sub(at) >= rule.refill_time())
+    }
+}
+
+/// Gives `cost` back to each of `rules`.
+pub fn refund(
+    rules: &[Rule],
+    record: &mut impl RecordMut,
+    cost: u64,
+    taken: Taken,
+    now: u64,
+) -> Result<(), Unreadable> {
+    // Finds any damage before the first write.
+    report::usage(rules, Record::new(record.words())?, now).try_for_each(|usage| usage.map(drop))?;
+    for rule in rules.iter().filter(|rule| rule.keeps_state() && cost > 0) {
+        let section = Record::new(record.words())?.section(rule)?;
+        if let Some(section) = section.filter(|section| section.is_live(now)) {
+            let at = section.at;
+            with_meter!(rule, M => {
+                M::read(rule, section, now)?.refund(rule, cost, taken, now, &mut SectionMut::new(record, at));
+            });
+            // Removing a log's entry may move all the others, and a journal holds that only once.
+            record.checkpoint();
+        }
+    }
+    Ok(())
+}
+
+/// Blocks the key for `duration`; 0 lifts a block.
+pub fn block(record: &mut impl RecordMut, duration: u64, now: u64) -> Result<(), Unreadable> {
+    Record::new(record.words())?;
+    set_block_end(record, if duration == 0 { 0 } else { now + duration });
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! What a limit means: rule text, the algorithms and the record that holds their state.
+//!
+//! This crate is handed the time and a record, and has no clock, I/O or locks. Its API is not
+//! stable: depend on `sluicegate` instead. Times are Unix microseconds, and durations microseconds.
+
+#![forbid(unsafe_code)]
+
+mod algorithm;
+pub mod bounds;
+mod calendar;
+pub mod decide;
+pub mod edit;
+pub mod group;
+mod outcome;
+mod parse;
+pub mod record;
+pub mod report;
+mod rule;
+
+pub use outcome::{Ask, Mode, Outcome, Reason};
+pub use parse::{ParseError, parse_duration, parse_rules, quote};
+pub use rule::{Algorithm, Rule};

@@ -1,0 +1,119 @@
+//! The state of one (name, key), as 64-bit words. `docs/formats.md` has the layout.
+//!
+//! A record changes in two ways. [`reshape`] copies it with room for a limiter's rules, and leaves
+//! its meaning alone. Everything else is a few small writes in place, which can't fail. So a store
+//! can find all the room that a call needs before it changes any count, and can journal the change.
+
+mod section;
+mod shape;
+
+pub(crate) use section::{Kind, SECTION_HEADER, Section, SectionMut};
+pub use shape::{has_room, reshape, reshaped_len};
+
+use crate::rule::Rule;
+
+const VERSION: u8 = 1;
+
+/// The record of a key that has none.
+pub const EMPTY: &[u64] = &[stamp(VERSION, 0)];
+
+/// Why a record can't be used. It is left as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    /// Another release wrote it.
+    #[error("the key's record has format version {0}, and this release reads version {VERSION}")]
+    Version(u8),
+    /// Its parts don't add up.
+    #[error("the key's record is damaged; reset the key to start it afresh")]
+    Damaged,
+}
+
+/// A record that can be edited in place.
+pub trait RecordMut {
+    /// The whole record.
+    fn words(&self) -> &[u64];
+
+    /// Overwrites words that the record already has.
+    fn write<const N: usize>(&mut self, at: usize, words: [u64; N]);
+
+    /// The record is valid here, so a journal may forget the writes so far.
+    fn checkpoint(&mut self) {}
+}
+
+impl RecordMut for Vec<u64> {
+    fn words(&self) -> &[u64] {
+        self
+    }
+
+    fn write<const N: usize>(&mut self, at: usize, words: [u64; N]) {
+        self[at..at + N].copy_from_slice(&words);
+    }
+}
+
+/// A byte and a 56-bit time in one word.
+#[inline]
+pub(crate) const fn stamp(tag: u8, time: u64) -> u64 {
+    time << 8 | tag as u64
+}
+
+#[inline]
+pub(crate) const fn time_of(stamp: u64) -> u64 {
+    stamp >> 8
+}
+
+/// A record of a known version. Its sections are checked as they are read.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a>(&'a [u64]);
+
+impl<'a> Record<'a> {
+    /// Checks the version.
+    #[inline]
+    pub fn new(words: &'a [u64]) -> Result<Self, Unreadable> {
+        match words.first().map(|&word| word as u8) {
+            Some(VERSION) => Ok(Self(words)),
+            Some(other) => Err(Unreadable::Version(other)),
+            None => Err(Unreadable::Damaged),
+        }
+    }
+
+    /// When the block ends, or ended; 0 if there has been none.
+    #[inline]
+    pub fn block_end(self) -> u64 {
+        time_of(self.0[0])
+    }
+
+    /// The instant from which the record holds nothing, and may be reclaimed.
+    #[inline]
+    pub fn expiry(self) -> Result<u64, Unreadable> {
+        self.sections().try_fold(self.block_end(), |latest, section| Ok(latest.max(section?.expiry)))
+    }
+
+    /// Every section, live or expired. Ends after an error.
+    #[inline]
+    pub(crate) fn sections(self) -> impl Iterator<Item = Result<Section<'a>, Unreadable>> {
+        let mut at = 1;
+        std::iter::from_fn(move || {
+            let section = (at < self.0.len()).then(|| Section::read(self.0, at))?;
+            at = section.map_or(usize::MAX, |section| section.end());
+            Some(section)
+        })
+    }
+
+    /// The section that `rule` counts in, live or expired.
+    #[inline(always)]
+    pub(crate) fn section(self, rule: &Rule) -> Result<Option<Section<'a>>, Unreadable> {
+        let mut at = 1;
+        while at < self.0.len() {
+            let section = Section::read(self.0, at)?;
+            if section.serves(rule) {
+                return Ok(Some(section));
+            }
+            at = section.end();
+        }
+        Ok(None)
+    }
+}
+
+pub(crate) fn set_block_end(record: &mut impl RecordMut, end: u64) {
+    record.write(0, [stamp(VERSION, end)]);
+}

@@ -1,0 +1,92 @@
+//! One algorithm's state for one period: a two-word header, then a body.
+
+use super::{RecordMut, Unreadable, stamp, time_of};
+use crate::rule::Rule;
+
+pub(crate) const SECTION_HEADER: usize = 2;
+const PERIOD_BITS: u32 = 48;
+
+/// What a section's body holds. The numbers are stored; sections of any other number are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Log = 1,
+    FixedWindow = 2,
+    AlignedWindow = 3,
+    SlidingWindow = 4,
+    Bucket = 5,
+    SteppedBucket = 6,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Section<'a> {
+    /// Where the header is in the record.
+    pub(crate) at: usize,
+    tag: u8,
+    pub(crate) period: u64,
+    pub(crate) expiry: u64,
+    pub(crate) body: &'a [u64],
+}
+
+impl<'a> Section<'a> {
+    #[inline(always)]
+    pub(super) fn read(record: &'a [u64], at: usize) -> Result<Self, Unreadable> {
+        let Some([first, second, rest @ ..]) = record.get(at..) else { return Err(Unreadable::Damaged) };
+        let body = rest.get(..(second >> PERIOD_BITS) as usize).ok_or(Unreadable::Damaged)?;
+        Ok(Self { at, tag: *first as u8, period: second & ((1 << PERIOD_BITS) - 1), expiry: time_of(*first), body })
+    }
+
+    pub(super) fn header(rule: &Rule, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {
+        [stamp(rule.kind as u8, expiry), (body_len as u64) << PERIOD_BITS | rule.period]
+    }
+
+    #[inline]
+    pub(super) fn end(&self) -> usize {
+        self.at + SECTION_HEADER + self.body.len()
+    }
+
+    #[inline]
+    pub(super) fn serves(&self, rule: &Rule) -> bool {
+        self.tag == rule.kind as u8 && self.period == rule.period
+    }
+
+    #[inline]
+    pub(crate) fn is_live(&self, now: u64) -> bool {
+        now < self.expiry
+    }
+
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        use Kind::*;
+        [Log, FixedWindow, AlignedWindow, SlidingWindow, Bucket, SteppedBucket]
+            .into_iter()
+            .find(|&kind| kind as u8 == self.tag)
+    }
+}
+
+/// Writes to one section of a record.
+pub(crate) struct SectionMut<'a, R> {
+    record: &'a mut R,
+    at: usize,
+}
+
+impl<'a, R: RecordMut> SectionMut<'a, R> {
+    #[inline]
+    pub(crate) fn new(record: &'a mut R, at: usize) -> Self {
+        Self { record, at }
+    }
+
+    #[inline]
+    pub(crate) fn get<const N: usize>(&self, offset: usize) -> [u64; N] {
+        let words = &self.record.words()[self.at + SECTION_HEADER + offset..][..N];
+        std::array::from_fn(|i| words[i])
+    }
+
+    #[inline(always)]
+    pub(crate) fn set<const N: usize>(&mut self, offset: usize, words: [u64; N]) {
+        self.record.write(self.at + SECTION_HEADER + offset, words);
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_expiry(&mut self, rule: &Rule, expiry: u64) {
+        self.record.write(self.at, [stamp(rule.kind as u8, expiry)]);
+    }
+}

@@ -1,0 +1,80 @@
+//! Reading a record for people.
+
+use crate::algorithm::{Bucket, Gauge, Meter, SteppedBucket, with_meter};
+use crate::record::{Kind, Record, Section, Unreadable};
+use crate::rule::{Algorithm, Rule};
+
+/// How much of one rule is in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Usage {
+    /// Rounded up.
+    pub used: u64,
+    /// The least wait until `used` is 0.
+    pub reset_after: u64,
+}
+
+/// One live section, read without its rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SectionReport {
+    /// `None` for a section of a later release.
+    pub algorithm: Option<Algorithm>,
+    /// Whether it is a window with `align=`.
+    pub aligned: bool,
+    /// Whether it is a bucket with `refill=step`.
+    pub stepped: bool,
+    /// The period.
+    pub period: u64,
+    /// The usage under the rule that wrote it, rounded up.
+    pub used: u64,
+    /// When it expires.
+    pub expiry: u64,
+}
+
+/// The usage of each of `rules`.
+pub fn usage(rules: &[Rule], record: Record, now: u64) -> impl Iterator<Item = Result<Usage, Unreadable>> {
+    rules.iter().map(move |rule| {
+        let standing = with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.standing());
+        Ok(Usage { used: standing.used, reset_after: standing.zero_at.saturating_sub(now) })
+    })
+}
+
+/// Every live section.
+pub fn sections(record: Record, now: u64) -> Result<Vec<SectionReport>, Unreadable> {
+    let mut reports = Vec::new();
+    for section in record.sections() {
+        let section = section?;
+        if !section.is_live(now) {
+            continue;
+        }
+        let rule = writer(section)?;
+        let used = match &rule {
+            Some(rule) => with_meter!(rule, M => M::read(rule, section, now)?.standing(rule).used),
+            None => 0,
+        };
+        reports.push(SectionReport {
+            algorithm: rule.map(|rule| rule.algorithm),
+            aligned: section.kind() == Some(Kind::AlignedWindow),
+            stepped: section.kind() == Some(Kind::SteppedBucket),
+            period: section.period,
+            used,
+            expiry: section.expiry,
+        });
+    }
+    Ok(reports)
+}
+
+/// A rule that reads `section` as the rule that wrote it would.
+fn writer(section: Section) -> Result<Option<Rule>, Unreadable> {
+    let Some(kind) = section.kind() else { return Ok(None) };
+    if section.period == 0 {
+        return Err(Unreadable::Damaged);
+    }
+    let counter = |algorithm| Rule::plain(algorithm, kind, 1, section.period);
+    Ok(Some(match kind {
+        Kind::Log => counter(Algorithm::SlidingLog),
+        Kind::FixedWindow | Kind::AlignedWindow => counter(Algorithm::FixedWindow),
+        Kind::SlidingWindow => counter(Algorithm::SlidingWindow),
+        Kind::Bucket => Bucket::writer(section)?,
+        Kind::SteppedBucket => SteppedBucket::writer(section)?,
+    }))
+}

@@ -1,0 +1,123 @@
+//! One parsed rule.
+
+use crate::bounds::{MAX_DEBT, MAX_USAGE};
+use crate::calendar::Calendar;
+use crate::record::Kind;
+
+/// How a rule counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// Remembers each hit for one period: a hard cap over any span of that length.
+    SlidingLog,
+    /// Counts in windows of one period.
+    FixedWindow,
+    /// Counts in windows, and weighs in the previous one.
+    SlidingWindow,
+    /// A level that drains steadily, and allows a burst of the count by default.
+    TokenBucket,
+    /// A level that drains steadily, and spaces calls evenly by default.
+    LeakyBucket,
+}
+
+impl Algorithm {
+    /// The name in rule text, such as `sliding_log`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::SlidingLog => "sliding_log",
+            Self::FixedWindow => "fixed_window",
+            Self::SlidingWindow => "sliding_window",
+            Self::TokenBucket => "token_bucket",
+            Self::LeakyBucket => "leaky_bucket",
+        }
+    }
+}
+
+impl std::fmt::Display for Algorithm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// A rule whose numbers are within [`bounds`](crate::bounds).
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// The rule as it was written, with single spaces.
+    pub text: String,
+    /// How it counts.
+    pub algorithm: Algorithm,
+    /// The cost allowed in each period.
+    pub count: u64,
+    /// The period.
+    pub period: u64,
+    /// The level up to which a bucket admits without delay; 0 for other algorithms.
+    pub burst: u64,
+    /// The level beyond `burst` up to which a bucket admits with a delay.
+    pub queue: u64,
+    /// The length of the block that a refusal starts, or 0.
+    pub block: u64,
+    /// The most that can be in use at once.
+    pub capacity: u64,
+    pub(crate) kind: Kind,
+    pub(crate) calendar: Option<Calendar>,
+    /// The width of a log's cells.
+    pub(crate) cell: u64,
+    /// The level to which a write cuts a bucket.
+    pub(crate) max_level: u64,
+}
+
+/// Logs up to this count are exact; larger ones have this many cells in a period.
+pub(crate) const EXACT_LOG: u64 = 128;
+
+impl Rule {
+    /// A rule with no options.
+    pub(crate) fn plain(algorithm: Algorithm, kind: Kind, count: u64, period: u64) -> Self {
+        let debt = u128::from(MAX_DEBT) * u128::from(count) / u128::from(period);
+        Self {
+            text: String::new(),
+            algorithm,
+            count,
+            period,
+            burst: 0,
+            queue: 0,
+            block: 0,
+            capacity: count,
+            kind,
+            calendar: None,
+            cell: if count <= EXACT_LOG { 1 } else { period.div_ceil(EXACT_LOG) },
+            max_level: debt.min(MAX_USAGE.into()) as u64,
+        }
+    }
+
+    /// Whether this is a token or leaky bucket.
+    pub fn is_bucket(&self) -> bool {
+        matches!(self.kind, Kind::Bucket | Kind::SteppedBucket)
+    }
+
+    /// Whether it has `refill=step`.
+    pub fn is_stepped(&self) -> bool {
+        self.kind == Kind::SteppedBucket
+    }
+
+    /// The IANA name given to `align=`.
+    pub fn zone(&self) -> Option<&'static str> {
+        self.calendar.as_ref().map(Calendar::name)
+    }
+
+    /// The time in which a whole `capacity` becomes free again.
+    pub fn refill_time(&self) -> u64 {
+        match self.kind {
+            _ if self.count == 0 => self.period,
+            Kind::Bucket => {
+                let scaled = u128::from(self.capacity) * u128::from(self.period);
+                u64::try_from(scaled.div_ceil(self.count.into())).unwrap_or(u64::MAX)
+            }
+            Kind::SteppedBucket => self.capacity.div_ceil(self.count).saturating_mul(self.period),
+            _ => self.period,
+        }
+    }
+
+    pub(crate) fn keeps_state(&self) -> bool {
+        self.count > 0
+    }
+}
