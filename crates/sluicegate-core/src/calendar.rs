@@ -31,8 +31,11 @@ impl Calendar {
     /// The start and end of the unit that holds `now`; `None` past the year 9999.
     pub(crate) fn window(&self, period: u64, now: u64) -> Option<(u64, u64)> {
         let now = Timestamp::from_microsecond(now.try_into().ok()?).ok()?;
-        let (start, end) =
-            if period < DAY { self.clock_unit(period as i64, now)? } else { self.date_unit(period, now).ok()? };
+        let (start, end) = if period < DAY {
+            self.clock_unit(period as i64, now)?
+        } else {
+            self.date_unit(period, now).ok()?
+        };
         Some((start.max(0) as u64, end as u64))
     }
 
@@ -41,7 +44,8 @@ impl Calendar {
         let offset = i64::from(self.zone.to_offset(now).seconds()) * SECOND as i64;
         let start = now.as_microsecond() - (now.as_microsecond() + offset).rem_euclid(period);
         let just_after = now.checked_add(1.microsecond()).ok()?;
-        let last = self.zone.preceding(just_after).next().map_or(i64::MIN, |t| t.timestamp().as_microsecond());
+        let last =
+            self.zone.preceding(just_after).next().map_or(i64::MIN, |t| t.timestamp().as_microsecond());
         let next = self.zone.following(now).next().map_or(i64::MAX, |t| t.timestamp().as_microsecond());
         Some((start.max(last), (start + period).min(next)))
     }

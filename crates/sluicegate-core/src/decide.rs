@@ -76,7 +76,10 @@ pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unrea
         keep_tighter(&mut tightest, outcome);
         match fit {
             Fit::Never => {
-                return Ok(Verdict { outcome: Outcome { reason: Reason::TooLarge, ..outcome }, effect: Effect::None });
+                return Ok(Verdict {
+                    outcome: Outcome { reason: Reason::TooLarge, ..outcome },
+                    effect: Effect::None,
+                });
             }
             Fit::After(retry_after) if slowest.is_none_or(|other| retry_after > other.retry_after) => {
                 slowest = Some(Outcome { reason: Reason::Limited, retry_after, ..outcome });
@@ -95,14 +98,19 @@ pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unrea
     }
 
     let running = record.block_end().saturating_sub(now);
-    let (blocked_for, start) =
-        if running == 0 && block > 0 { (block, Effect::BlockUntil(now + block)) } else { (running, Effect::None) };
+    let (blocked_for, start) = if running == 0 && block > 0 {
+        (block, Effect::BlockUntil(now + block))
+    } else {
+        (running, Effect::None)
+    };
     let allowed = Outcome { delay: longest_delay, ..tightest.unwrap_or_default() };
     let (outcome, effect) = match (ask.mode, slowest) {
         (Mode::Charge, _) => (allowed, if ask.cost > 0 { Effect::Take } else { start }),
         _ if blocked_for > 0 => (blocked(slowest.or(first).unwrap_or_default(), blocked_for), start),
         (_, Some(limited)) => (limited, Effect::None),
-        (mode, None) => (allowed, if mode != Mode::Peek && ask.cost > 0 { Effect::Take } else { Effect::None }),
+        (mode, None) => {
+            (allowed, if mode != Mode::Peek && ask.cost > 0 { Effect::Take } else { Effect::None })
+        }
     };
     Ok(Verdict { outcome, effect })
 }
@@ -122,7 +130,11 @@ pub fn apply(
     Ok(verdict.outcome)
 }
 
-fn take(rules: &[Rule], record: &mut impl RecordMut, Ask { mode, cost, now }: Ask) -> Result<Outcome, Unreadable> {
+fn take(
+    rules: &[Rule],
+    record: &mut impl RecordMut,
+    Ask { mode, cost, now }: Ask,
+) -> Result<Outcome, Unreadable> {
     let (mut tightest, mut block) = (None, 0);
     for (index, rule) in rules.iter().enumerate() {
         let standing = with_meter!(rule, M => {

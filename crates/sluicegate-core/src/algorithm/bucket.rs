@@ -23,7 +23,8 @@ impl Bucket {
     pub(crate) fn writer(section: Section) -> Result<Rule, Unreadable> {
         let (written, scaled) = Self::stored(section)?;
         let count = divide_up(scaled, section.expiry.saturating_sub(written).max(1)).max(1);
-        let algorithm = if section.body[0] as u8 == 1 { Algorithm::LeakyBucket } else { Algorithm::TokenBucket };
+        let algorithm =
+            if section.body[0] as u8 == 1 { Algorithm::LeakyBucket } else { Algorithm::TokenBucket };
         Ok(Rule::plain(algorithm, Kind::Bucket, count, section.period))
     }
 
@@ -46,7 +47,10 @@ impl Bucket {
         let scaled = scaled.min(product(rule.max_level, rule.period));
         let (whole, remainder) = divide(scaled, rule.period);
         let zero_at = if scaled == 0 { 0 } else { self.since + divide_up(scaled, rule.count) };
-        section.set(0, [stamp(u8::from(rule.algorithm == Algorithm::LeakyBucket), self.since), whole, remainder]);
+        section.set(
+            0,
+            [stamp(u8::from(rule.algorithm == Algorithm::LeakyBucket), self.since), whole, remainder],
+        );
         section.set_expiry(rule, zero_at);
         Standing { used: whole + u64::from(remainder > 0), zero_at }
     }
@@ -62,7 +66,11 @@ impl Meter for Bucket {
     fn read(rule: &Rule, section: Section, now: u64) -> Result<Self, Unreadable> {
         let (written, scaled) = Self::stored(section)?;
         let since = now.max(written);
-        Ok(Self { scaled: scaled.saturating_sub(product(since - written, rule.count)), since, expiry: section.expiry })
+        Ok(Self {
+            scaled: scaled.saturating_sub(product(since - written, rule.count)),
+            since,
+            expiry: section.expiry,
+        })
     }
 
     #[inline(always)]
@@ -96,7 +104,14 @@ impl Meter for Bucket {
         self.store(rule, self.scaled + product(cost, rule.period), section)
     }
 
-    fn refund(self, rule: &Rule, cost: u64, taken: Taken, now: u64, section: &mut SectionMut<impl RecordMut>) {
+    fn refund(
+        self,
+        rule: &Rule,
+        cost: u64,
+        taken: Taken,
+        now: u64,
+        section: &mut SectionMut<impl RecordMut>,
+    ) {
         if !taken.has_drained(rule, now) {
             self.store(rule, self.scaled.saturating_sub(product(cost, rule.period)), section);
         }

@@ -65,7 +65,14 @@ impl Meter for FixedWindow {
         window.store(rule, window.used + cost, section)
     }
 
-    fn refund(self, rule: &Rule, cost: u64, taken: Taken, _now: u64, section: &mut SectionMut<impl RecordMut>) {
+    fn refund(
+        self,
+        rule: &Rule,
+        cost: u64,
+        taken: Taken,
+        _now: u64,
+        section: &mut SectionMut<impl RecordMut>,
+    ) {
         if taken.at().is_none_or(|at| (self.start..self.end).contains(&at)) {
             self.store(rule, self.used.saturating_sub(cost), section);
         }

@@ -145,7 +145,13 @@ impl Meter for SlidingLog {
     }
 
     #[inline(always)]
-    fn take(mut self, rule: &Rule, cost: u64, now: u64, section: &mut SectionMut<impl RecordMut>) -> Standing {
+    fn take(
+        mut self,
+        rule: &Rule,
+        cost: u64,
+        now: u64,
+        section: &mut SectionMut<impl RecordMut>,
+    ) -> Standing {
         let cost = cost.min(MAX_USAGE.saturating_sub(self.total));
         if self.joins(rule, now) {
             let offset = self.offset(self.len - 1);
@@ -161,7 +167,14 @@ impl Meter for SlidingLog {
         self.store(rule, section)
     }
 
-    fn refund(mut self, rule: &Rule, mut cost: u64, taken: Taken, _: u64, section: &mut SectionMut<impl RecordMut>) {
+    fn refund(
+        mut self,
+        rule: &Rule,
+        mut cost: u64,
+        taken: Taken,
+        _: u64,
+        section: &mut SectionMut<impl RecordMut>,
+    ) {
         if let Some(at) = taken.at() {
             let holds_it = |&age: &usize| {
                 let [time] = section.get(self.offset(age));

@@ -85,11 +85,20 @@ impl Meter for SlidingWindow {
         Self { current: (self.current + cost).saturating_sub(excess), ..self }.store(rule, section)
     }
 
-    fn refund(mut self, rule: &Rule, cost: u64, taken: Taken, _now: u64, section: &mut SectionMut<impl RecordMut>) {
+    fn refund(
+        mut self,
+        rule: &Rule,
+        cost: u64,
+        taken: Taken,
+        _now: u64,
+        section: &mut SectionMut<impl RecordMut>,
+    ) {
         let window = match taken.at() {
             None => &mut self.current,
             Some(at) if (self.start..self.start + rule.period).contains(&at) => &mut self.current,
-            Some(at) if (self.start.saturating_sub(rule.period)..self.start).contains(&at) => &mut self.previous,
+            Some(at) if (self.start.saturating_sub(rule.period)..self.start).contains(&at) => {
+                &mut self.previous
+            }
             Some(_) => return,
         };
         *window = window.saturating_sub(cost);

@@ -61,7 +61,10 @@ impl Meter for SteppedBucket {
 
     #[inline]
     fn standing(&self, rule: &Rule) -> Standing {
-        Standing { used: self.level, zero_at: self.dropped_to(rule, 0, 0).map_or(0, |at| at.min(self.expiry)) }
+        Standing {
+            used: self.level,
+            zero_at: self.dropped_to(rule, 0, 0).map_or(0, |at| at.min(self.expiry)),
+        }
     }
 
     #[inline]
@@ -84,7 +87,14 @@ impl Meter for SteppedBucket {
         self.store(rule, self.level + cost, section)
     }
 
-    fn refund(self, rule: &Rule, cost: u64, taken: Taken, now: u64, section: &mut SectionMut<impl RecordMut>) {
+    fn refund(
+        self,
+        rule: &Rule,
+        cost: u64,
+        taken: Taken,
+        now: u64,
+        section: &mut SectionMut<impl RecordMut>,
+    ) {
         if !taken.has_drained(rule, now) {
             self.store(rule, self.level.saturating_sub(cost), section);
         }

@@ -43,7 +43,11 @@ pub fn parse_rules(text: &str) -> Result<Vec<Rule>, ParseError> {
         return Ok(Vec::new());
     }
     if parts.len() > MAX_RULES {
-        fail!("there are {} rules; the most is {MAX_RULES}, so {} is one too many", parts.len(), quote(&parts[MAX_RULES]));
+        fail!(
+            "there are {} rules; the most is {MAX_RULES}, so {} is one too many",
+            parts.len(),
+            quote(&parts[MAX_RULES])
+        );
     }
     let mut rules: Vec<Rule> = Vec::with_capacity(parts.len());
     for part in parts {
@@ -51,7 +55,8 @@ pub fn parse_rules(text: &str) -> Result<Vec<Rule>, ParseError> {
             Ok(rule) => Rule { text: part, ..rule },
             Err(error) => fail!("in the rule {}: {error}", quote(&part)),
         };
-        if let Some(twin) = rules.iter().find(|other| (other.kind, other.period) == (rule.kind, rule.period)) {
+        if let Some(twin) = rules.iter().find(|other| (other.kind, other.period) == (rule.kind, rule.period))
+        {
             fail!(
                 "{} and {} have the same algorithm and period, so they would share one count: keep one of them",
                 quote(&twin.text),
@@ -81,7 +86,10 @@ fn parse_rule(text: &str) -> Result<Rule, ParseError> {
     if !scanner.eat('/') && !scanner.eat_word(&["per"]) {
         match scanner.rest() {
             "" => fail!("the period is missing: write \"{count}/minute\", for example"),
-            rest => fail!("expected \"/\" or \"per\" after the count, not {}: write \"1000/hour\", for example", quote(rest)),
+            rest => fail!(
+                "expected \"/\" or \"per\" after the count, not {}: write \"1000/hour\", for example",
+                quote(rest)
+            ),
         }
     }
     let start = scanner.rest();

@@ -77,7 +77,10 @@ impl Options<'_> {
                 let zone = scanner.until_space();
                 self.calendar = Calendar::find(zone);
                 if self.calendar.is_none() {
-                    fail!("{} is not a time zone: write UTC or an IANA name such as Europe/Berlin", quote(zone));
+                    fail!(
+                        "{} is not a time zone: write UTC or an IANA name such as Europe/Berlin",
+                        quote(zone)
+                    );
                 }
             }
             _ => fail!("{} is not an option: write block, burst, queue, refill or align", quote(as_written)),
@@ -99,9 +102,14 @@ impl Options<'_> {
         for (name, text) in &self.given {
             let owners: &[Algorithm] = match name.as_str() {
                 "burst" | "queue" if count == 0 => {
-                    fail!("{} can't go with a count of 0, which refuses everything: leave it out", quote(text))
+                    fail!(
+                        "{} can't go with a count of 0, which refuses everything: leave it out",
+                        quote(text)
+                    )
                 }
-                "burst" if self.burst == Some(0) => fail!("{} would admit nothing: write 1 or more", quote(text)),
+                "burst" if self.burst == Some(0) => {
+                    fail!("{} would admit nothing: write 1 or more", quote(text))
+                }
                 "burst" | "queue" => &[TokenBucket, LeakyBucket],
                 "refill" => &[TokenBucket],
                 "align" => &[FixedWindow],
@@ -109,7 +117,11 @@ impl Options<'_> {
             };
             if !owners.contains(&algorithm) {
                 let owners: Vec<&str> = owners.iter().map(|owner| owner.as_str()).collect();
-                fail!("{} is not an option of {algorithm}: leave it out, or use {}", quote(text), owners.join(" or "));
+                fail!(
+                    "{} is not an option of {algorithm}: leave it out, or use {}",
+                    quote(text),
+                    owners.join(" or ")
+                );
             }
         }
         Ok(())

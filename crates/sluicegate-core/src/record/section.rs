@@ -32,7 +32,13 @@ impl<'a> Section<'a> {
     pub(super) fn read(record: &'a [u64], at: usize) -> Result<Self, Unreadable> {
         let Some([first, second, rest @ ..]) = record.get(at..) else { return Err(Unreadable::Damaged) };
         let body = rest.get(..(second >> PERIOD_BITS) as usize).ok_or(Unreadable::Damaged)?;
-        Ok(Self { at, tag: *first as u8, period: second & ((1 << PERIOD_BITS) - 1), expiry: time_of(*first), body })
+        Ok(Self {
+            at,
+            tag: *first as u8,
+            period: second & ((1 << PERIOD_BITS) - 1),
+            expiry: time_of(*first),
+            body,
+        })
     }
 
     pub(super) fn header(rule: &Rule, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {

@@ -19,7 +19,8 @@ pub fn has_room(rules: &[Rule], record: Record, now: u64) -> Result<bool, Unread
 pub fn reshaped_len(rules: &[Rule], record: Record, now: u64) -> Result<usize, Unreadable> {
     let mut len = 1;
     for rule in stateful(rules) {
-        len += SECTION_HEADER + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.meter.body_len(rule));
+        len += SECTION_HEADER
+            + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.meter.body_len(rule));
     }
     Ok(len + kept(rules, record, now)?.map(|section| section.end() - section.at).sum::<usize>())
 }

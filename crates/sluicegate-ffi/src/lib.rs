@@ -1,0 +1,1 @@
+//! Sluicegate's C ABI.

@@ -1,0 +1,1 @@
+//! The addon of Sluicegate's npm package.

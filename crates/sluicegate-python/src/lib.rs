@@ -1,0 +1,1 @@
+//! The native module of Sluicegate's Python package.

@@ -1,0 +1,81 @@
+//! Which record a call is about: a limiter's name and a key, as they are stored.
+
+use sha2::{Digest, Sha256};
+use siphasher::sip::SipHasher13;
+use sluicegate_core::quote;
+
+use crate::Error;
+
+const MAX_NAME: usize = 128;
+const MAX_KEY: usize = 64 * 1024;
+const MAX_READABLE_KEY: usize = 256;
+const KEPT_PREFIX: usize = 192;
+const HASH_MARK: &[u8] = b"#sha256:";
+
+/// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
+pub(crate) type HashedKey = [u8; KEPT_PREFIX + HASH_MARK.len() + 64];
+
+/// A limiter's name, with the forms that tables use.
+#[derive(Debug)]
+pub(crate) struct Name {
+    pub(crate) text: Box<str>,
+    /// The text, padded with zeros.
+    pub(crate) words: Box<[u64]>,
+    /// Mixed into a table's secret seed, so that a call hashes only its key.
+    pub(crate) digest: u64,
+}
+
+impl Name {
+    pub(crate) fn new(text: &str) -> Result<Self, Error> {
+        if !(1..=MAX_NAME).contains(&text.len()) || !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return Err(Error::config(format!(
+                "a limiter's name must be 1 to {MAX_NAME} printable ASCII characters, not {}",
+                quote(text)
+            )));
+        }
+        let mut words: Box<[u64]> = vec![0; text.len().div_ceil(8)].into();
+        bytemuck::cast_slice_mut(&mut words)[..text.len()].copy_from_slice(text.as_bytes());
+        Ok(Self { text: text.into(), words, digest: SipHasher13::new().hash(text.as_bytes()) })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Id<'a> {
+    pub(crate) name: &'a Name,
+    /// As it is stored.
+    pub(crate) key: &'a [u8],
+}
+
+impl<'a> Id<'a> {
+    /// `spare` is where a long key's stored form is kept.
+    #[inline(always)]
+    pub(crate) fn new(
+        name: &'a Name,
+        key: &'a [u8],
+        spare: &'a mut Option<HashedKey>,
+    ) -> Result<Self, Error> {
+        let key = if key.len() <= MAX_READABLE_KEY { key } else { hash(key, spare)? };
+        Ok(Self { name, key })
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.key == other.key && self.name.text == other.name.text
+    }
+}
+
+#[cold]
+fn hash<'a>(key: &[u8], spare: &'a mut Option<HashedKey>) -> Result<&'a [u8], Error> {
+    if key.len() > MAX_KEY {
+        return Err(Error::config(format!(
+            "the key is {} bytes long, and the most is {MAX_KEY} (64 KiB): use a shorter key, or a hash of it",
+            key.len()
+        )));
+    }
+    let stored = spare.insert([0; size_of::<HashedKey>()]);
+    let (prefix, rest) = stored.split_at_mut(KEPT_PREFIX);
+    let (mark, digest) = rest.split_at_mut(HASH_MARK.len());
+    prefix.copy_from_slice(&key[..KEPT_PREFIX]);
+    mark.copy_from_slice(HASH_MARK);
+    hex::encode_to_slice(Sha256::digest(key), digest).expect("a SHA-256 digest is 64 hex digits");
+    Ok(stored)
+}

@@ -1,0 +1,203 @@
+//! A name, rules and a store.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sluicegate_core::bounds::MAX_COUNT;
+use sluicegate_core::edit::Taken;
+use sluicegate_core::{Mode, Outcome, Reason, parse_rules, report};
+
+use crate::http::Quotas;
+use crate::identity::{Id, Name};
+use crate::store::{Edit, Item};
+use crate::{Decision, Error, Keys, OnError, Rule, Store, Usage, argument, wait_all};
+
+/// Applies rules to keys. Limiters of one name on one store count together, in any language.
+///
+/// A key is any bytes, up to 64 KiB. Pass a number as its decimal text, which is what an integer key
+/// means in the other languages. Clones are cheap, and count together.
+#[derive(Clone)]
+pub struct Limiter {
+    pub(crate) spec: Arc<Spec>,
+    pub(crate) store: Store,
+    pub(crate) shadow: bool,
+    pub(crate) on_error: OnError,
+}
+
+pub(crate) struct Spec {
+    pub(crate) name: Name,
+    pub(crate) rules: Vec<sluicegate_core::Rule>,
+    pub(crate) quotas: Quotas,
+}
+
+impl Limiter {
+    /// Makes a limiter from rule text such as `100/minute` or `10/s burst=50; 1000/day`.
+    ///
+    /// The name is 1 to 128 printable ASCII characters.
+    pub fn new(name: &str, rules: &str, store: &Store) -> Result<Self, Error> {
+        let name = Name::new(name)?;
+        let rules = parse_rules(rules).map_err(Error::config)?;
+        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules });
+        Ok(Self { spec, store: store.clone(), shadow: false, on_error: store.on_error() })
+    }
+
+    /// In shadow mode a limiter counts as usual but allows every call, without delay. Its decisions'
+    /// [`reason`](Decision::reason) tells what would have happened.
+    #[must_use]
+    pub fn with_shadow(self, shadow: bool) -> Self {
+        Self { shadow, ..self }
+    }
+
+    /// Sets this limiter's failure policy, in place of the store's.
+    #[must_use]
+    pub fn with_on_error(self, on_error: OnError) -> Self {
+        Self { on_error, ..self }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.spec.name.text
+    }
+
+    /// The rules, in order; none for `unlimited`.
+    pub fn rules(&self) -> Vec<Rule> {
+        self.spec.rules.iter().map(Rule::describe).collect()
+    }
+
+    /// The store.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Takes `cost` from every rule if it fits them all, else from none.
+    #[inline]
+    pub fn consume(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {
+        self.decide(Mode::Consume, key.as_ref(), cost)
+    }
+
+    /// Says whether [`consume`](Self::consume) would be allowed, and changes nothing.
+    #[inline]
+    pub fn peek(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {
+        self.decide(Mode::Peek, key.as_ref(), cost)
+    }
+
+    /// Like [`consume`](Self::consume), but a bucket admits the call if its [`delay`](Decision::delay)
+    /// is at most `max_wait`, however long the line. Never starts a block.
+    pub fn reserve(&self, key: impl AsRef<[u8]>, cost: u64, max_wait: Duration) -> Result<Decision, Error> {
+        self.decide(Mode::Reserve(argument::duration("max_wait", max_wait)?), key.as_ref(), cost)
+    }
+
+    /// Sleeps until the call may go ahead. Returns a refusal as soon as it is clear that `timeout`
+    /// is not enough. Under a manual clock it moves the clock instead of sleeping.
+    pub fn wait(&self, key: impl AsRef<[u8]>, cost: u64, timeout: Duration) -> Result<Decision, Error> {
+        wait_all(&[(self, key, cost)], timeout)
+    }
+
+    /// Takes `cost` whether or not it fits, for work that is already done.
+    #[inline]
+    pub fn charge(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {
+        self.decide(Mode::Charge, key.as_ref(), cost)
+    }
+
+    /// Gives back cost that was taken [`at`](Decision::at) that time, if it still counts.
+    /// With no time, it comes off the newest usage.
+    pub fn refund(&self, key: impl AsRef<[u8]>, cost: u64, at: Option<u64>) -> Result<(), Error> {
+        let at = at.map(|at| argument::time("at", at)).transpose()?;
+        self.give_back(key.as_ref(), argument::cost(cost)?, at.map_or(Taken::Lately, Taken::At))
+    }
+
+    /// Refuses the key for `duration` from now. Zero lifts a block.
+    pub fn block(&self, key: impl AsRef<[u8]>, duration: Duration) -> Result<(), Error> {
+        let edit = Edit::Block(argument::duration("a block", duration)?);
+        self.store.edit(Id::new(&self.spec.name, key.as_ref(), &mut None)?, edit, OnError::Raise)
+    }
+
+    /// Forgets the key's usage and its block.
+    pub fn reset(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
+        self.store.edit(Id::new(&self.spec.name, key.as_ref(), &mut None)?, Edit::Reset, OnError::Raise)
+    }
+
+    /// How much of each rule the key has used.
+    pub fn usage(&self, key: impl AsRef<[u8]>) -> Result<Vec<Usage>, Error> {
+        let rules = &self.spec.rules;
+        self.store.read(Id::new(&self.spec.name, key.as_ref(), &mut None)?, |record, now| {
+            let describe = |(usage, rule): (Result<report::Usage, _>, &sluicegate_core::Rule)| {
+                usage.map(|usage| Usage {
+                    rule: rule.text.clone(),
+                    limit: rule.capacity,
+                    used: usage.used,
+                    remaining: rule.capacity.saturating_sub(usage.used),
+                    reset_after: Duration::from_micros(usage.reset_after),
+                })
+            };
+            report::usage(rules, record, now).zip(rules).map(describe).collect()
+        })
+    }
+
+    /// The live keys of this limiter's name, or only the `blocked` ones.
+    pub fn keys(&self, blocked: bool) -> Keys {
+        Keys::new(self.clone(), blocked)
+    }
+
+    pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+        let mut spare = None;
+        let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
+        if item.rules.is_empty() {
+            return Ok(self.unlimited(mode, cost, self.store.now()));
+        }
+        match self.store.decide(mode, item) {
+            Ok(outcome) => Ok(self.decision(outcome, false)),
+            Err(failure) => {
+                let decided = self.store.decide_by_policy(failure, self.on_error, mode, &[item])?;
+                Ok(self.decision(decided.outcome, true))
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn item<'a>(&'a self, id: Id<'a>, cost: u64) -> Result<Item<'a>, Error> {
+        Ok(Item { id, rules: &self.spec.rules, cost: argument::cost(cost)?, apart: self.shadow })
+    }
+
+    #[inline(always)]
+    pub(crate) fn decision(&self, outcome: Outcome, degraded: bool) -> Decision {
+        Decision {
+            allowed: self.shadow || outcome.reason == Reason::Ok,
+            outcome: Outcome { delay: if self.shadow { 0 } else { outcome.delay }, ..outcome },
+            quotas: self.spec.quotas.clone(),
+            index: 0,
+            degraded,
+        }
+    }
+
+    pub(crate) fn unlimited(&self, mode: Mode, cost: u64, at: u64) -> Decision {
+        let cost = if mode == Mode::Peek { 0 } else { cost };
+        self.decision(
+            Outcome { limit: MAX_COUNT, remaining: MAX_COUNT, cost, at, ..Outcome::default() },
+            false,
+        )
+    }
+
+    pub(crate) fn give_back(&self, key: &[u8], cost: u64, taken: Taken) -> Result<(), Error> {
+        let mut spare = None;
+        let id = Id::new(&self.spec.name, key, &mut spare)?;
+        if cost == 0 || self.spec.rules.is_empty() {
+            return Ok(());
+        }
+        self.store.edit(id, Edit::Refund { rules: &self.spec.rules, cost, taken }, self.on_error)
+    }
+}
+
+impl fmt::Debug for Limiter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rules: Vec<&str> = self.spec.rules.iter().map(|rule| &*rule.text).collect();
+        f.debug_struct("Limiter")
+            .field("name", &self.name())
+            .field("rules", &rules)
+            .field("store", &self.store)
+            .field("shadow", &self.shadow)
+            .field("on_error", &self.on_error)
+            .finish()
+    }
+}

@@ -1,0 +1,111 @@
+//! Opening, sizing and locking a shared file.
+
+use std::fs::{File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use memmap2::{Advice, MmapOptions, MmapRaw};
+
+/// Which file a path or a descriptor leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileId(u64, u64);
+
+impl FileId {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        Self(metadata.dev(), metadata.ino())
+    }
+}
+
+pub(crate) fn owner(metadata: &Metadata) -> u32 {
+    metadata.uid()
+}
+
+pub(crate) fn is_deleted(metadata: &Metadata) -> bool {
+    metadata.nlink() == 0
+}
+
+fn options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    // Whatever else is at the path, opening it must not follow it, wait on it or adopt it.
+    options.read(true).write(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY);
+    options
+}
+
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    options().open(path)
+}
+
+/// Tries without `O_CREAT` first, which `fs.protected_regular` refuses on another user's file.
+pub(crate) fn open_or_create(path: &Path, mode: u32) -> io::Result<File> {
+    match open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        result => return result,
+    }
+    match options().create_new(true).mode(mode).open(path) {
+        Ok(file) => file.set_permissions(Permissions::from_mode(mode)).map(|()| file),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open(path),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
+}
+
+pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+/// Takes the file's blocks now: touching a hole in a file on a full disk is `SIGBUS`.
+pub(crate) fn reserve(file: &File, len: u64) -> io::Result<()> {
+    // In steps, because tmpfs gives back all of a call's blocks when a signal interrupts it.
+    const STEP: u64 = 1 << 20;
+    let mut done = 0;
+    while done < len {
+        // SAFETY: takes only an open descriptor and numbers.
+        match unsafe { libc::posix_fallocate(file.as_raw_fd(), done as _, STEP.min(len - done) as _) } {
+            0 => done += STEP,
+            libc::EINTR => {}
+            code => return Err(io::Error::from_raw_os_error(code)),
+        }
+    }
+    Ok(())
+}
+
+/// Locks one byte for this `open` of the file, unless another has it.
+pub(crate) fn try_lock(file: &File, byte: u64) -> io::Result<bool> {
+    match byte_lock(file, libc::F_OFD_SETLK, libc::F_WRLCK, byte) {
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
+        result => result.map(|_| true),
+    }
+}
+
+pub(crate) fn unlock(file: &File, byte: u64) -> io::Result<()> {
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, byte).map(drop)
+}
+
+/// Whether another `open` of the file has the byte locked.
+pub(crate) fn is_locked(file: &File, byte: u64) -> io::Result<bool> {
+    Ok(byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte)? != libc::F_UNLCK)
+}
+
+/// Keeps this `open` of the file, and so its locks, for as long as the result and this process live.
+/// Unlike a descriptor, no child inherits it and no host can close it.
+pub(crate) fn pin(file: File) -> io::Result<MmapRaw> {
+    let page = MmapOptions::new().len(1).map_raw_read_only(&file)?;
+    page.advise(Advice::DontFork)?;
+    Ok(page)
+}
+
+fn byte_lock(file: &File, command: libc::c_int, kind: libc::c_int, byte: u64) -> io::Result<libc::c_int> {
+    // SAFETY: a flock is plain numbers, for which zero is valid.
+    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
+    (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) = (kind as _, libc::SEEK_SET as _, byte as _, 1);
+    // SAFETY: these commands take a pointer to a flock, and this one is live.
+    match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(lock.l_type.into()),
+    }
+}

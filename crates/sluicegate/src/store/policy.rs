@@ -1,0 +1,118 @@
+//! What happens when a store fails.
+
+use std::fmt;
+use std::str::FromStr;
+
+use sluicegate_core::bounds::SECOND;
+use sluicegate_core::{Mode, Outcome, Reason, quote};
+
+use super::Store;
+use super::backend::{Backend, Call, Decided, Edit, Failure, Item, Reply};
+use crate::Error;
+use crate::identity::Id;
+
+/// What a decision says when the store fails. Every such decision is [`degraded`](crate::Decision::degraded).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OnError {
+    /// Decide by the same rules in the next store down, which starts empty: process memory for
+    /// `shared://`. Below process memory there is none, so there it refuses.
+    #[default]
+    Local,
+    /// Allow the call.
+    Allow,
+    /// Refuse it, with [`Reason::StoreError`].
+    Deny,
+    /// Return an [`Error`].
+    Raise,
+}
+
+impl OnError {
+    const BY_STRICTNESS: [Self; 4] = [Self::Allow, Self::Local, Self::Deny, Self::Raise];
+
+    /// The name in a URL, such as `deny`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Allow => "allow",
+            Self::Deny => "deny",
+            Self::Raise => "raise",
+        }
+    }
+
+    pub(crate) fn strictness(self) -> Option<usize> {
+        Self::BY_STRICTNESS.iter().position(|&policy| policy == self)
+    }
+}
+
+impl fmt::Display for OnError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for OnError {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let known =
+            Self::BY_STRICTNESS.into_iter().find(|policy| text.trim().eq_ignore_ascii_case(policy.as_str()));
+        known.ok_or_else(|| {
+            Error::config(format!(
+                "{} is not a choice for on_error: write local, allow, deny or raise",
+                quote(text)
+            ))
+        })
+    }
+}
+
+impl Store {
+    /// Answers a decision that the store failed to make.
+    #[cold]
+    pub(crate) fn decide_by_policy(
+        &self,
+        failure: Failure,
+        policy: OnError,
+        mode: Mode,
+        items: &[Item],
+    ) -> Result<Decided, Error> {
+        let at = self.now();
+        self.0.outage.failed(&self.0.url, &failure, at);
+        if policy == OnError::Raise {
+            return Err(self.error(&failure));
+        }
+        self.0.outage.count_degraded();
+        if policy == OnError::Local
+            && let Some(Ok(reply)) = self.0.fallback.as_ref().map(|next| next.run(&Call::Decide(mode, items)))
+        {
+            return Ok(reply.decided());
+        }
+        let index = items.iter().position(|item| !item.apart).unwrap_or(0);
+        let (reason, retry_after) =
+            if policy == OnError::Allow { (Reason::Ok, 0) } else { (Reason::StoreError, SECOND) };
+        let outcome =
+            Outcome { reason, retry_after, limit: items[index].rules[0].capacity, at, ..Outcome::default() };
+        Ok(Decided { index, outcome, taken: 0 })
+    }
+
+    /// Edits a record. A key that the store has no room for is counted in the fallback, so a refund
+    /// follows it there, and a reset pardons it there too.
+    pub(crate) fn edit(&self, id: Id, edit: Edit, policy: OnError) -> Result<(), Error> {
+        let call = Call::Edit(id, edit);
+        let in_fallback_too = match (self.backend().run(&call), edit) {
+            (Ok(Reply::Edited { found }), Edit::Refund { .. }) => !found,
+            (Ok(_), edit) => matches!(edit, Edit::Reset | Edit::Block(0)),
+            (Err(failure), _) => {
+                self.0.outage.failed(&self.0.url, &failure, self.now());
+                if policy == OnError::Raise {
+                    return Err(self.error(&failure));
+                }
+                true
+            }
+        };
+        if in_fallback_too && let Some(fallback) = &self.0.fallback {
+            fallback.run(&call).map_err(|failure| self.error(&failure))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! A shared file's first words: making a new file, and refusing one that isn't ours.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use siphasher::sip::SipHasher13;
+
+use crate::Error;
+use crate::os::file;
+use crate::store::table::{JOURNAL_WORDS, Layout, MAX_SIZE, MIN_SIZE};
+
+const MAGIC: u64 = u64::from_le_bytes(*b"SLUICEGT");
+const VERSION: u64 = 1;
+const MAKING: u64 = u64::from_le_bytes(*b"making..");
+const READY: u64 = u64::from_le_bytes(*b"ready...");
+/// Which word is the checksum. It differs for each file that is made.
+pub(super) const CHECKSUM: usize = 5;
+/// The byte that the file's maker locks. No token is 0.
+const MAKER: u64 = 0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub(super) size: u64,
+    pub(super) seed: [u64; 2],
+}
+
+/// Why a file can't be used.
+pub(super) enum Unusable {
+    Io(io::Error),
+    Foreign,
+    Version(u64),
+    Damaged(&'static str),
+}
+
+impl From<io::Error> for Unusable {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl Unusable {
+    pub(super) fn at(self, path: &Path) -> Error {
+        match self {
+            Self::Io(error) if error.kind() == io::ErrorKind::StorageFull => Error::store(format!(
+                "there is no room for the shared file {path:?}: free some, or give a smaller size= or another path"
+            )),
+            Self::Io(error) => Error::store(format!("can't use the shared file {path:?}: {error}")),
+            Self::Foreign => Error::config(format!(
+                "{path:?} is not a Sluicegate file, so it is left alone: give another path"
+            )),
+            Self::Version(version) => Error::config(format!(
+                "{path:?} has format version {version}, and this release reads version {VERSION}: upgrade, or give another path"
+            )),
+            Self::Damaged(how) => Error::store(format!(
+                "the shared file {path:?} is damaged ({how}): delete it to start afresh"
+            )),
+        }
+    }
+}
+
+impl Header {
+    /// Reads the header. If the file is empty, or its maker died, makes it `size` bytes long first.
+    pub(super) fn read_or_make(file: &File, size: u64, patience: Duration) -> Result<Self, Unusable> {
+        if let Ok(Some(header)) = Self::read(file) {
+            return Ok(header);
+        }
+        let start = Instant::now();
+        while !file::try_lock(file, MAKER)? {
+            if start.elapsed() > patience {
+                return Err(io::Error::other("another process is still making it, and may be stopped").into());
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let header =
+            Self::read(file).and_then(|header| header.map_or_else(|| Ok(Self::make(file, size)?), Ok));
+        file::unlock(file, MAKER)?;
+        header
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        Layout::new(self.size, JOURNAL_WORDS)
+    }
+
+    pub(super) fn checksum(&self) -> u64 {
+        SipHasher13::new().hash(bytemuck::cast_slice(&[
+            MAGIC,
+            VERSION,
+            self.size,
+            self.seed[0],
+            self.seed[1],
+        ]))
+    }
+
+    /// Whether `words` are this header, of a file that is ready.
+    pub(super) fn is_in(&self, words: [u64; 8]) -> bool {
+        words == self.words(READY)
+    }
+
+    fn words(&self, state: u64) -> [u64; 8] {
+        [MAGIC, VERSION, self.size, self.seed[0], self.seed[1], self.checksum(), state, 0]
+    }
+
+    /// `None` if the file has yet to be made.
+    fn read(file: &File) -> Result<Option<Self>, Unusable> {
+        let len = file.metadata()?.len();
+        let mut words = [0; 8];
+        file::read_at(file, &mut bytemuck::cast_slice_mut(&mut words)[..len.min(64) as usize], 0)?;
+        let [magic, version, size, seed @ .., _, _, _] = words;
+        let header = Self { size, seed };
+        match () {
+            _ if len == 0 => Ok(None),
+            _ if magic != MAGIC => Err(Unusable::Foreign),
+            _ if len < 64 => Err(Unusable::Damaged("it was cut short")),
+            _ if version != VERSION => Err(Unusable::Version(version)),
+            _ if words == header.words(MAKING) => Ok(None),
+            _ if !header.is_in(words) || !(MIN_SIZE..=MAX_SIZE).contains(&size) => {
+                Err(Unusable::Damaged("its header doesn't match its checksum"))
+            }
+            _ if len != size => Err(Unusable::Damaged("its length has changed")),
+            _ => Ok(Some(header)),
+        }
+    }
+
+    fn make(file: &File, size: u64) -> io::Result<Self> {
+        let header = Self { size, seed: [getrandom::u64()?, getrandom::u64()?] };
+        let write = |words: &[u64], offset| file::write_at(file, bytemuck::cast_slice(words), offset);
+        let (offset, latches) = header.layout().new_latches();
+        let made = file
+            .set_len(0)
+            .and_then(|()| write(&header.words(MAKING), 0))
+            .and_then(|()| file::reserve(file, size))
+            .and_then(|()| write(&latches, offset))
+            .and_then(|()| write(&header.words(READY), 0));
+        if made.is_err() {
+            file.set_len(0)?;
+        }
+        made.map(|()| header)
+    }
+}

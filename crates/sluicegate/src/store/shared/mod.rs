@@ -1,0 +1,135 @@
+//! `shared://`: a table in a file that the machine's processes all map.
+
+mod attachment;
+#[cfg(test)]
+mod crash_tests;
+mod header;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::time::Duration;
+
+use sluicegate_core::{Mode, Outcome};
+
+use self::attachment::Attachment;
+use super::backend::{Backend, Call, Failure, Item, Reply};
+use super::url::SharedFile;
+use super::{outage, table};
+use crate::clock::Clock;
+use crate::os::fork::{self, ForkAware, Gated};
+use crate::{Error, os};
+
+/// How often a process checks that the path still leads to the file that it has mapped.
+const CHECK_EVERY_MS: u64 = 250;
+/// Opening may have to wait while another process makes a large file.
+const OPEN_PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) struct Shared {
+    /// The last of `attachments`.
+    current: AtomicPtr<Attachment>,
+    next_check: AtomicU64,
+    clock: Clock,
+    /// Every file that has been at the path. A thread may still be in an earlier one, so none is dropped.
+    attachments: Gated<Vec<Arc<Attachment>>>,
+    file: SharedFile,
+    size: u64,
+    timeout: Duration,
+}
+
+impl Shared {
+    pub(super) fn open(
+        file: SharedFile,
+        size: u64,
+        timeout: Duration,
+        clock: Clock,
+    ) -> Result<Arc<Self>, Error> {
+        fork::without_fork(|| {
+            let first = Arc::new(Attachment::open(&file, size, timeout, OPEN_PATIENCE)?);
+            let current = AtomicPtr::new(Arc::as_ptr(&first).cast_mut());
+            let attachments = Gated::new(vec![first]);
+            let shared =
+                Arc::new(Self { current, next_check: 0.into(), clock, attachments, file, size, timeout });
+            fork::watch(&shared);
+            Ok(shared)
+        })
+    }
+
+    /// Makes sure that the file is still good, as opening it afresh would.
+    pub(super) fn reopen(&self) -> Result<(), Error> {
+        self.refresh(OPEN_PATIENCE).map(drop)
+    }
+
+    /// Whether the file has been deleted or replaced.
+    pub(super) fn is_gone(&self) -> bool {
+        !self.current().is_at_its_path()
+    }
+
+    #[inline(always)]
+    pub(super) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
+        let attachment = self.attached()?;
+        let outcome = table::decide(attachment, &self.clock, mode, item)?;
+        if attachment.is_intact() { Ok(outcome) } else { Err(Failure::Damaged) }
+    }
+
+    #[inline(always)]
+    fn current(&self) -> &Attachment {
+        // SAFETY: it points into one of `attachments`, which live as long as `self`.
+        unsafe { &*self.current.load(Acquire) }
+    }
+
+    #[inline(always)]
+    fn attached(&self) -> Result<&Attachment, Failure> {
+        let attachment = self.current();
+        if os::coarse_millis() < self.next_check.load(Relaxed) && attachment.is_intact() {
+            return Ok(attachment);
+        }
+        self.refresh(self.timeout).map_err(Failure::Unavailable)
+    }
+
+    #[cold]
+    fn refresh(&self, patience: Duration) -> Result<&Attachment, Error> {
+        let replaced = self.attachments.with(|attachments| {
+            let replaced = self.is_gone() || !self.current().is_sound();
+            if replaced {
+                // If there is no good file, every call fails and looks again.
+                self.next_check.store(0, Relaxed);
+                let next = Arc::new(Attachment::open(&self.file, self.size, self.timeout, patience)?);
+                self.current.store(Arc::as_ptr(&next).cast_mut(), Release);
+                attachments.push(next);
+            }
+            self.current().ensure_claimed()?;
+            self.next_check.store(os::coarse_millis() + CHECK_EVERY_MS, Relaxed);
+            Ok(replaced)
+        })?;
+        if replaced {
+            let path = &self.file.path;
+            outage::warn(format_args!(
+                "{path:?} was deleted or replaced, so counting goes on in the new file"
+            ));
+        }
+        Ok(self.current())
+    }
+}
+
+impl Backend for Shared {
+    fn run(&self, call: &Call) -> Result<Reply, Failure> {
+        let attachment = self.attached()?;
+        let reply = table::run(attachment, &self.clock, call)?;
+        if attachment.is_intact() { Ok(reply) } else { Err(Failure::Damaged) }
+    }
+}
+
+/// A child takes its own token at once, because it may be about to give up the right to open the file.
+impl ForkAware for Shared {
+    fn after_fork(&self, in_child: bool) {
+        if in_child {
+            self.attachments
+                .with(|attachments| attachments.iter().for_each(|each| each.forget_parents_claim()));
+            if self.current().ensure_claimed().is_err() {
+                // The child's first call tries again, and reports why it can't.
+                self.next_check.store(0, Relaxed);
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Running calls on a table: lock, find the record, and hand it to the core.
+
+use arrayvec::ArrayVec;
+use sluicegate_core::bounds::MAX_ITEMS;
+use sluicegate_core::decide::{Verdict, apply, assess, at_once};
+use sluicegate_core::{Ask, Mode, Outcome, edit, group};
+
+use super::Host;
+use super::layout::lock;
+use super::node::Node;
+use super::shard::{Shard, State};
+use crate::clock::Clock;
+use crate::identity::{Id, Name};
+use crate::store::backend::{Call, Decided, Edit, Failure, Item, Reply};
+
+pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply, Failure> {
+    match *call {
+        Call::Decide(mode, items) => decide_all(host, clock, mode, items).map(Reply::Decided),
+        Call::Edit(id, change) => edit(host, clock, id, change),
+        Call::Read(id) => {
+            let (shard, hash) = lock_for(host, id)?;
+            Ok(Reply::Record {
+                words: shard.record_words(shard.find(hash, id)?).to_vec(),
+                now: shard.now(clock),
+            })
+        }
+        Call::Keys { name, blocked, cursor } => keys(host, clock, name, blocked, cursor as usize),
+        Call::Measure => measure(host),
+    }
+}
+
+/// `Call::Decide` for one item.
+#[inline(always)]
+pub(crate) fn decide(host: &impl Host, clock: &Clock, mode: Mode, item: Item) -> Result<Outcome, Failure> {
+    let (mut shard, hash) = lock_for(host, item.id)?;
+    let now = shard.now(clock);
+    let node = shard.find(hash, item.id)?;
+    if let (Mode::Consume, [rule], Some(node)) = (mode, item.rules, node)
+        && let Some(outcome) = at_once(rule, &mut shard.record_mut(node), item.cost, now)
+    {
+        shard.commit();
+        return Ok(outcome);
+    }
+    decide_in_steps(shard, hash, node, item, Ask { mode, cost: item.cost, now })
+}
+
+#[inline(never)]
+fn decide_in_steps<H: Host>(
+    mut shard: Shard<H>,
+    hash: u32,
+    node: Option<Node>,
+    item: Item,
+    ask: Ask,
+) -> Result<Outcome, Failure> {
+    let verdict = assess(item.rules, shard.record(node)?, ask)?;
+    let node = prepare(&mut shard, hash, node, item, &verdict, &[hash])?;
+    carry_out(&mut shard, node, item, ask, &verdict)
+}
+
+/// Locks in shard order, and finds all the room before it changes any count.
+fn decide_all<H: Host>(host: &H, clock: &Clock, mode: Mode, items: &[Item]) -> Result<Decided, Failure> {
+    type Each<T> = ArrayVec<T, MAX_ITEMS>;
+    let (homes, hashes): (Each<usize>, Each<u32>) = items
+        .iter()
+        .map(|item| host.hash(item.id))
+        .map(|hash| (host.region().shard_of(hash), hash as u32))
+        .unzip();
+    let (mut numbers, mut shards) = (Each::new(), Each::new());
+    while let Some(&number) = homes.iter().filter(|&home| Some(home) > numbers.last()).min() {
+        numbers.push(number);
+        shards.push(lock(host, number)?);
+    }
+    let shard_of = |index: usize| numbers.partition_point(|&number| number < homes[index]);
+    // Twice round, so that each shard learns the latest of their times.
+    let now = shards.iter().chain(&shards).fold(clock.now(), |now, shard| shard.steady(clock, now));
+    let ask = |item: &Item| Ask { mode, cost: item.cost, now };
+
+    // An item that is decided apart must not fail the others, so it drops out instead.
+    let any_together = items.iter().any(|item| !item.apart);
+    let is_aside = |index: usize| any_together && items[index].apart;
+    let (mut nodes, mut verdicts) = (Each::new(), Each::new());
+    for (index, item) in items.iter().enumerate() {
+        let shard = &shards[shard_of(index)];
+        let node = shard.find(hashes[index], item.id)?;
+        nodes.push(node);
+        verdicts.push(
+            match shard.record(node).and_then(|record| Ok(assess(item.rules, record, ask(item))?)) {
+                Err(_) if is_aside(index) => Verdict::default(),
+                verdict => verdict?,
+            },
+        );
+    }
+    group::all_or_nothing(&mut verdicts, |index| items[index].apart);
+    let enforced_first =
+        (0..items.len()).filter(|&i| !is_aside(i)).chain((0..items.len()).filter(|&i| is_aside(i)));
+    for index in enforced_first {
+        let shard = &mut shards[shard_of(index)];
+        nodes[index] =
+            match prepare(shard, hashes[index], nodes[index], items[index], &verdicts[index], &hashes) {
+                Err(Failure::Full | Failure::Record(_)) if is_aside(index) => {
+                    shard.roll_back().map(|()| None)?
+                }
+                node => node?,
+            };
+    }
+
+    let (mut outcomes, mut taken) = (Each::new(), 0);
+    for (index, item) in items.iter().enumerate() {
+        let outcome =
+            carry_out(&mut shards[shard_of(index)], nodes[index], *item, ask(item), &verdicts[index])?;
+        taken |= u16::from(outcome.cost > 0) << index;
+        outcomes.push(outcome);
+    }
+    let deciding = outcomes.iter().copied().enumerate().filter(|&(index, _)| !is_aside(index));
+    let (index, outcome) = group::pick(deciding).expect("a call has at least one item");
+    Ok(Decided { index, outcome, taken })
+}
+
+/// The node that a verdict writes to, with the room that it needs; `None` if it writes nothing.
+fn prepare<H: Host>(
+    shard: &mut Shard<H>,
+    hash: u32,
+    node: Option<Node>,
+    item: Item,
+    verdict: &Verdict,
+    in_use: &[u32],
+) -> Result<Option<Node>, Failure> {
+    if !verdict.writes() {
+        Ok(None)
+    } else if node.is_none() || verdict.needs_room(item.rules, shard.record(node)?)? {
+        shard.make_room(hash, item.id, node, item.rules, verdict.outcome.at, in_use).map(Some)
+    } else {
+        Ok(node)
+    }
+}
+
+fn carry_out<H: Host>(
+    shard: &mut Shard<H>,
+    node: Option<Node>,
+    item: Item,
+    ask: Ask,
+    verdict: &Verdict,
+) -> Result<Outcome, Failure> {
+    let Some(node) = node else { return Ok(verdict.outcome) };
+    let outcome = apply(item.rules, &mut shard.record_mut(node), ask, verdict)?;
+    shard.commit();
+    Ok(outcome)
+}
+
+fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, Failure> {
+    let (mut shard, hash) = lock_for(host, id)?;
+    let now = shard.now(clock);
+    let node = shard.find(hash, id)?;
+    match (change, node) {
+        (Edit::Refund { .. } | Edit::Reset | Edit::Block(0), None) => {}
+        (Edit::Refund { rules, cost, taken }, Some(node)) => {
+            edit::refund(rules, &mut shard.record_mut(node), cost, taken, now)?;
+        }
+        (Edit::Reset, Some(node)) => shard.remove(node)?,
+        (Edit::Block(duration), node) => {
+            let node = node.map_or_else(|| shard.make_room(hash, id, None, &[], now, &[hash]), Ok)?;
+            edit::block(&mut shard.record_mut(node), duration, now)?;
+        }
+    }
+    shard.commit();
+    Ok(Reply::Edited { found: node.is_some() })
+}
+
+/// A batch is one shard.
+fn keys(
+    host: &impl Host,
+    clock: &Clock,
+    name: &Name,
+    blocked: bool,
+    number: usize,
+) -> Result<Reply, Failure> {
+    let (shards, mut keys) = (host.region().layout.shards, Vec::new());
+    // A file that was replaced during the listing may have fewer.
+    if number < shards {
+        let shard = lock(host, number)?;
+        let now = shard.now(clock);
+        for bucket in 0..shard.buckets() {
+            shard.visit(bucket, |node| {
+                if shard.expiry(node).is_some_and(|expiry| expiry > now)
+                    && shard.spells(node.reference(), name)
+                    && (!blocked || shard.record(Some(node))?.block_end() > now)
+                {
+                    keys.push(shard.key(node).to_vec());
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(Reply::Keys { keys, next: (number + 1 < shards).then_some(number as u64 + 1) })
+}
+
+fn measure(host: &impl Host) -> Result<Reply, Failure> {
+    let layout = host.region().layout;
+    let (mut records, mut bytes_used) = (0, 0);
+    for number in 0..layout.shards {
+        let shard = lock(host, number)?;
+        let count = |state| u64::from(shard.state(state) as u32);
+        records += count(State::Records);
+        bytes_used += count(State::HeapUsed) * 8 + count(State::Splits) * 4;
+    }
+    Ok(Reply::Measured { records, bytes_used, size: layout.bytes() as u64 })
+}
+
+#[inline(always)]
+fn lock_for<'a, H: Host>(host: &'a H, id: Id) -> Result<(Shard<'a, H>, u32), Failure> {
+    let hash = host.hash(id);
+    Ok((lock(host, host.region().shard_of(hash))?, hash as u32))
+}

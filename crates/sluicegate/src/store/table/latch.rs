@@ -1,0 +1,89 @@
+//! A shard's lock: one word, which holds its holder's token.
+//!
+//! It is held for tens of nanoseconds, so a waiter polls rather than queues, and releasing is one
+//! store. A waiter that has slept asks whether the holder has died, and if so takes the lock over.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use sluicegate_core::bounds::MILLISECOND;
+
+use super::Host;
+use crate::store::backend::Failure;
+
+const MARK: u64 = u64::from_le_bytes(*b"sg-shard");
+const SHORTEST_NAP: Duration = Duration::from_micros(20);
+const LONGEST_NAP: Duration = Duration::from_micros(500);
+/// The most that one nap counts towards the time-out. Any longer, and it was the waiter that was paused.
+const LONGEST_ROUND: Duration = Duration::from_millis(20);
+
+#[repr(C)]
+pub(crate) struct Latch {
+    holder: AtomicU64,
+    /// The wall-clock time of the last call.
+    time: AtomicU64,
+    /// How many words of the journal are in use.
+    pub(super) journal_len: AtomicU64,
+    mark: AtomicU64,
+    _unused: [AtomicU64; 4],
+}
+
+impl Latch {
+    pub(super) const NEW: [u64; 8] = [0, 0, 0, MARK, 0, 0, 0, 0];
+
+    /// Whether a shared file still has the mark that it was made with.
+    pub(crate) fn is_marked(&self) -> bool {
+        self.mark.load(Relaxed) == MARK
+    }
+
+    #[inline(always)]
+    pub(crate) fn acquire(&self, host: &impl Host) -> Result<(), Failure> {
+        if self.take_from(0, host) { Ok(()) } else { self.contend(host) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn release(&self) {
+        self.holder.store(0, Release);
+    }
+
+    /// Threads' and processes' readings of the wall clock differ by a microsecond or so. This keeps
+    /// them in order, and lets a real step back through.
+    #[inline(always)]
+    pub(super) fn steady(&self, now: u64) -> u64 {
+        let last = self.time.load(Relaxed);
+        let now = if last.wrapping_sub(now) < MILLISECOND { last } else { now };
+        self.time.store(now, Relaxed);
+        now
+    }
+
+    #[inline(always)]
+    fn take_from(&self, holder: u64, host: &impl Host) -> bool {
+        self.holder.compare_exchange(holder, host.token(), Acquire, Relaxed).is_ok()
+    }
+
+    #[cold]
+    fn contend(&self, host: &impl Host) -> Result<(), Failure> {
+        let (mut waited, mut nap) = (Duration::ZERO, SHORTEST_NAP);
+        loop {
+            for attempt in 0..24 {
+                (0..2 << attempt.min(3)).for_each(|_| std::hint::spin_loop());
+                if self.holder.load(Relaxed) == 0 && self.take_from(0, host) {
+                    return Ok(());
+                }
+            }
+            let holder = self.holder.load(Relaxed);
+            let is_suspect = !waited.is_zero() && holder != 0 && holder != host.token();
+            if is_suspect && host.is_dead(holder) && self.take_from(holder, host) {
+                return Ok(());
+            }
+            if waited >= host.timeout() {
+                return Err(Failure::Busy(host.timeout()));
+            }
+            let start = Instant::now();
+            std::thread::sleep(nap);
+            waited += start.elapsed().min(LONGEST_ROUND);
+            nap = LONGEST_NAP.min(nap * 2);
+        }
+    }
+}

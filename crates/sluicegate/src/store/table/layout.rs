@@ -1,0 +1,101 @@
+//! Where a table's parts are, and the only way from its memory to references.
+
+use std::sync::atomic::AtomicU64;
+
+use super::Host;
+use super::latch::Latch;
+use super::shard::{INDEX, Shard};
+use crate::os::mapping::Mapping;
+use crate::store::backend::Failure;
+
+pub(crate) const MIN_SIZE: u64 = 64 << 10;
+pub(crate) const MAX_SIZE: u64 = 64 << 30;
+
+/// A cache line.
+const LINE: usize = 8;
+/// Left for a shared file's header.
+const HEADER: usize = LINE;
+/// A shard's words for each bucket that its index can grow to.
+const WORDS_PER_BUCKET: usize = 8;
+
+/// Lengths in words. They follow from the size alone, so they are part of the file's format.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    size: u64,
+    pub(super) shards: usize,
+    journal: usize,
+    /// From one shard to the next: its words, then its journal.
+    stride: usize,
+    /// Where the heap begins among a shard's words.
+    pub(super) heap: usize,
+}
+
+impl Layout {
+    /// `size` is from `MIN_SIZE` to `MAX_SIZE`.
+    pub(crate) fn new(size: u64, journal: usize) -> Self {
+        // Enough shards that threads seldom meet, each large enough for the largest record, and
+        // small enough to be walked in about a millisecond.
+        let shards = (size >> 19).clamp(1, 64).max(size >> 20).min(4096) as usize;
+        let lines = ((size / 8) as usize - HEADER) / LINE / shards - 1;
+        // An odd number of lines, so that the shards' first words don't compete for one cache set.
+        let stride = ((lines - 1) | 1) * LINE;
+        Self { size, shards, journal, stride, heap: INDEX + (stride - journal) / WORDS_PER_BUCKET / 2 }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.size as usize
+    }
+
+    /// Where the latches are in a new shared file, and what they hold.
+    pub(crate) fn new_latches(&self) -> (u64, Vec<u64>) {
+        (HEADER as u64 * 8, Latch::NEW.repeat(self.shards))
+    }
+}
+
+pub(crate) struct Region {
+    mapping: Mapping,
+    pub(super) layout: Layout,
+}
+
+impl Region {
+    pub(crate) fn new(mapping: Mapping, layout: Layout) -> Self {
+        assert!((HEADER + layout.shards * (LINE + layout.stride)) * 8 <= mapping.len());
+        Self { mapping, layout }
+    }
+
+    #[inline(always)]
+    pub(crate) fn header(&self) -> &[AtomicU64; HEADER] {
+        // SAFETY: the mapping is aligned, `new` checked its length, and any bits are a valid atomic.
+        unsafe { &*self.mapping.start().cast() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn latches(&self) -> &[Latch] {
+        const { assert!(size_of::<Latch>() == LINE * 8) };
+        // SAFETY: as for the header; a latch is one line of atomics.
+        unsafe { std::slice::from_raw_parts(self.mapping.start().add(HEADER * 8).cast(), self.layout.shards) }
+    }
+
+    /// The high half of a hash picks the shard, and the low half the bucket.
+    #[inline(always)]
+    pub(super) fn shard_of(&self, hash: u64) -> usize {
+        (((hash >> 32) * self.layout.shards as u64) >> 32) as usize
+    }
+}
+
+/// Locks a shard, and undoes whatever a dead holder left half done.
+#[inline(always)]
+pub(super) fn lock<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, Failure> {
+    let region = host.region();
+    let Layout { shards, stride, journal, .. } = region.layout;
+    let latch = &region.latches()[number];
+    latch.acquire(host)?;
+    // SAFETY: `number` is below `shards`, so the words are inside the mapping, and are no other
+    // shard's. The latch makes this the only reference to them until the Shard drops and releases it.
+    let all = unsafe {
+        let start = region.mapping.start().cast::<u64>().add(HEADER + shards * LINE + number * stride);
+        std::slice::from_raw_parts_mut(start, stride)
+    };
+    let (words, journal) = all.split_at_mut(stride - if H::JOURNAL == 0 { 0 } else { journal });
+    Shard::new(host, latch, words, journal)
+}

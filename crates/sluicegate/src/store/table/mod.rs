@@ -1,0 +1,50 @@
+//! The table behind both `memory://` and `shared://`. `docs/formats.md` has the layout.
+//!
+//! It is one run of words, cut into shards. Each shard has a lock, a hash index that grows a bucket
+//! at a time, a heap of nodes and, in a shared file, an undo journal. All zeros is an empty table.
+//! Another process may have written anything there, so every offset is checked before it is used.
+
+#[cfg(test)]
+pub(super) mod audit;
+mod calls;
+mod heap;
+mod index;
+mod journal;
+mod latch;
+mod layout;
+mod node;
+mod room;
+mod shard;
+
+use std::time::Duration;
+
+pub(super) use calls::{decide, run};
+pub(super) use journal::JOURNAL_WORDS;
+pub(super) use layout::{Layout, MAX_SIZE, MIN_SIZE, Region};
+
+use crate::identity::Id;
+
+/// What differs between a table in one process and a table in many.
+pub(super) trait Host: Sized {
+    /// The length of each shard's journal; 0 where no user can die and leave others behind.
+    const JOURNAL: usize;
+
+    fn region(&self) -> &Region;
+
+    fn hash(&self, id: Id) -> u64;
+
+    /// What this process puts in a lock that it holds. Never 0.
+    fn token(&self) -> u64 {
+        1
+    }
+
+    /// Whether the process with this token is certainly gone.
+    fn is_dead(&self, _token: u64) -> bool {
+        false
+    }
+
+    /// How long to wait for a lock.
+    fn timeout(&self) -> Duration {
+        Duration::MAX
+    }
+}

@@ -1,0 +1,148 @@
+//! Waiting for a limit. The steps are here, and the sleeping is the caller's, so that each language
+//! waits on its own timers.
+
+use std::time::{Duration, Instant};
+
+use sluicegate_core::edit::Taken;
+use sluicegate_core::{Mode, Reason};
+
+use crate::group::{GroupDecision, Request, borrowed, decide_all};
+use crate::{Decision, Error, Limiter, Store, argument};
+
+/// [`Limiter::wait`] over the items of [`consume_all`](crate::consume_all).
+pub fn wait_all<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)], timeout: Duration) -> Result<Decision, Error> {
+    let mut waiter = Waiter::new(items, timeout)?;
+    loop {
+        match waiter.step()? {
+            Step::Sleep(duration) => std::thread::sleep(duration),
+            Step::Done(decision) => return Ok(decision),
+        }
+    }
+}
+
+/// What a [`Waiter`] needs next.
+#[derive(Debug)]
+pub enum Step {
+    /// Sleep, then step again. Waking early does no harm.
+    Sleep(Duration),
+    /// The wait is over.
+    Done(Decision),
+}
+
+/// A wait in progress. Dropping it before it is done cancels it, and refunds what it has reserved.
+pub struct Waiter {
+    items: Vec<(Limiter, Vec<u8>, u64)>,
+    timer: Timer,
+    deadline: u64,
+    /// Nothing happens before this time.
+    wake: u64,
+    /// Each item's position and time, once its cost is taken.
+    taken: Vec<(usize, u64)>,
+    retrying: bool,
+    answer: Option<Decision>,
+    /// A forked child that drops its copy must not refund its parent's reservation.
+    process: u32,
+}
+
+impl Waiter {
+    /// Starts the time-out. Nothing is reserved before the first step.
+    pub fn new<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)], timeout: Duration) -> Result<Self, Error> {
+        let requests = borrowed(items)?;
+        let timer = Timer::new(&requests[0].0.store);
+        Ok(Self {
+            deadline: timer.now() + argument::duration("the timeout", timeout)?,
+            items: requests
+                .iter()
+                .map(|&(limiter, key, cost)| (limiter.clone(), key.to_vec(), cost))
+                .collect(),
+            timer,
+            wake: 0,
+            taken: Vec::new(),
+            retrying: false,
+            answer: None,
+            process: std::process::id(),
+        })
+    }
+
+    /// Does all that can be done without sleeping.
+    pub fn step(&mut self) -> Result<Step, Error> {
+        loop {
+            if let Some(rest) = self.timer.pass(self.wake) {
+                return Ok(Step::Sleep(rest));
+            }
+            if let Some(answer) = &self.answer {
+                self.taken.clear();
+                return Ok(Step::Done(answer.clone()));
+            }
+            self.reserve()?;
+        }
+    }
+
+    fn reserve(&mut self) -> Result<(), Error> {
+        // A shadow item counts once, however often the others try again.
+        let positions: Vec<usize> =
+            (0..self.items.len()).filter(|&i| !(self.retrying && self.items[i].0.shadow)).collect();
+        let requests: Vec<Request> = positions
+            .iter()
+            .map(|&i| &self.items[i])
+            .map(|(limiter, key, cost)| (limiter, &key[..], *cost))
+            .collect();
+        let left = self.deadline.saturating_sub(self.timer.now());
+        let GroupDecision { mut decision, taken } = decide_all(Mode::Reserve(left), &requests)?;
+        self.taken.extend(taken.iter().map(|&index| (positions[index], decision.at())));
+
+        let outcome = decision.outcome;
+        let by_bucket = || requests[decision.index()].0.spec.rules[decision.rule()].is_bucket();
+        let is_final = match outcome.reason {
+            _ if decision.allowed => true,
+            Reason::TooLarge => true,
+            Reason::Limited if by_bucket() => true,
+            _ => outcome.retry_after > left,
+        };
+        decision.index = positions[decision.index()] as u8;
+        self.wake = self.timer.now() + if is_final { outcome.delay } else { outcome.retry_after };
+        self.answer = is_final.then_some(decision);
+        self.retrying = true;
+        Ok(())
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        for &(index, at) in self.taken.iter().filter(|_| self.process == std::process::id()) {
+            let (limiter, key, cost) = &self.items[index];
+            // There is nobody left to tell, and a lost refund only makes the limit stricter.
+            let _ = limiter.give_back(key, *cost, Taken::Unserved(at));
+        }
+    }
+}
+
+/// The time that a wait runs on, in microseconds.
+enum Timer {
+    Real(Instant),
+    Manual(Store),
+}
+
+impl Timer {
+    fn new(store: &Store) -> Self {
+        if store.clock().is_manual() { Self::Manual(store.clone()) } else { Self::Real(Instant::now()) }
+    }
+
+    fn now(&self) -> u64 {
+        match self {
+            Self::Real(start) => start.elapsed().as_micros() as u64,
+            Self::Manual(store) => store.now(),
+        }
+    }
+
+    /// How long there is left to sleep until `time`, if at all.
+    fn pass(&self, time: u64) -> Option<Duration> {
+        match self {
+            Self::Real(_) => time.checked_sub(self.now()).filter(|&rest| rest > 0).map(Duration::from_micros),
+            Self::Manual(store) => {
+                store.clock().reach(time);
+                None
+            }
+        }
+    }
+}

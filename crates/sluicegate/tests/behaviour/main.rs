@@ -1,0 +1,4 @@
+//! What a Rust program sees, through the public API alone.
+
+mod conformance;
+mod stores;
