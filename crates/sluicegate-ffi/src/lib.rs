@@ -1,1 +1,37 @@
-//! Sluicegate's C ABI.
+//! Sluicegate's C ABI. `include/sluicegate.h` is made from it.
+//!
+//! Every function has one contract, which the header's preamble states: a pointer is NULL or valid
+//! for its type and length. Handles are checked, so any value is safe there.
+
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod argument;
+mod decision;
+mod group;
+mod handle;
+mod http;
+mod json;
+mod keys;
+mod limiter;
+mod operation;
+mod status;
+mod store;
+mod text;
+mod waiter;
+
+use std::ffi::c_char;
+
+/// The version of the ABI that this header describes. Each version has all of the earlier ones.
+pub const SLUICEGATE_ABI_VERSION: u32 = 1;
+
+/// The library's `SLUICEGATE_ABI_VERSION`. A program needs one that is at least its header's.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_abi_version() -> u32 {
+    SLUICEGATE_ABI_VERSION
+}
+
+/// The library's release, such as "1.2.3". Never freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

@@ -1,0 +1,82 @@
+//! Reading a caller's arguments.
+
+use std::ffi::{CStr, c_char};
+use std::time::Duration;
+
+use sluicegate::bridge;
+
+use crate::status::Failure;
+
+/// The longest time-out, `max_wait` or block: 366 days.
+pub const SLUICEGATE_MAX_WAIT: i64 = 31_622_400_000_000;
+const _: () = assert!(sluicegate::MAX_WAIT.as_micros() == SLUICEGATE_MAX_WAIT as u128);
+
+#[cold]
+pub(crate) fn null(what: &str) -> Failure {
+    Failure::config(format!("{what} must not be NULL"))
+}
+
+/// Where a result goes. Ask before the call is made, so that a NULL changes no count.
+#[inline(always)]
+pub(crate) fn output<'a, T>(what: &str, output: Option<&'a mut T>) -> Result<&'a mut T, Failure> {
+    output.ok_or_else(|| null(&format!("the pointer for {what}")))
+}
+
+/// `data` is NULL, or points to `len` bytes.
+#[inline(always)]
+pub(crate) unsafe fn bytes<'a>(what: &str, data: *const c_char, len: usize) -> Result<&'a [u8], Failure> {
+    if data.is_null() {
+        return Err(null(what));
+    }
+    if len > isize::MAX as usize {
+        return Err(Failure::config(format!("{what} can't be {len} bytes long")));
+    }
+    // SAFETY: the caller's promise, and the two checks.
+    Ok(unsafe { std::slice::from_raw_parts(data.cast(), len) })
+}
+
+/// `text` is NULL, or a C string.
+pub(crate) unsafe fn optional_setting<'a>(
+    what: &str,
+    text: *const c_char,
+) -> Result<Option<&'a str>, Failure> {
+    // SAFETY: the caller's promise.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
+    text.transpose().map_err(|error| Failure::config(format!("{what} must be UTF-8 ({error})")))
+}
+
+/// `text` is NULL, or a C string.
+pub(crate) unsafe fn setting<'a>(what: &str, text: *const c_char) -> Result<&'a str, Failure> {
+    // SAFETY: the caller's promise.
+    unsafe { optional_setting(what, text) }?.ok_or_else(|| null(what))
+}
+
+/// Checks a struct's `size`, which comes first, before anything else in it is touched.
+///
+/// `pointer` is NULL, or points to as many bytes as that `size` says. When a struct grows, this must
+/// go on accepting its earlier sizes.
+#[inline(always)]
+pub(crate) unsafe fn check_size<T>(name: &str, pointer: *const T) -> Result<usize, Failure> {
+    // SAFETY: the caller's promise.
+    match unsafe { pointer.cast::<u32>().as_ref() }.map(|&size| size as usize) {
+        None => Err(null(&format!("the {name}"))),
+        Some(size) if size >= size_of::<T>() && size.is_multiple_of(align_of::<T>()) => Ok(size),
+        Some(size) => {
+            Err(Failure::config(format!("set the size of the {name} to sizeof({name}), not {size}")))
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn cost(cost: i64) -> Result<u64, Failure> {
+    u64::try_from(cost).map_err(|_| bridge::bad_cost(cost).into())
+}
+
+pub(crate) fn time(what: &str, time: i64) -> Result<u64, Failure> {
+    u64::try_from(time).map_err(|_| bridge::bad_time(what, time).into())
+}
+
+pub(crate) fn duration(what: &str, micros: i64) -> Result<Duration, Failure> {
+    let duration = u64::try_from(micros).map(Duration::from_micros);
+    duration.map_err(|_| Failure::config(format!("{what} must be 0 or more, not {micros} microseconds")))
+}

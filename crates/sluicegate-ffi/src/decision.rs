@@ -1,0 +1,119 @@
+//! A decision as a struct.
+
+use std::ffi::{CStr, c_char};
+
+use sluicegate::bridge::{self, Outcome};
+use sluicegate::{Decision, Limiter, Reason};
+
+use crate::argument;
+use crate::status::Failure;
+
+/// The call fits every rule.
+pub const SLUICEGATE_REASON_OK: u32 = 0;
+/// A rule refuses it for now.
+pub const SLUICEGATE_REASON_LIMITED: u32 = 1;
+/// The key is blocked.
+pub const SLUICEGATE_REASON_BLOCKED: u32 = 2;
+/// No wait helps: the cost is more than a rule can ever admit.
+pub const SLUICEGATE_REASON_TOO_LARGE: u32 = 3;
+/// The store failed, and the failure policy refuses.
+pub const SLUICEGATE_REASON_STORE_ERROR: u32 = 4;
+
+const REASONS: [(u32, Reason, &CStr); 5] = [
+    (SLUICEGATE_REASON_OK, Reason::Ok, c"ok"),
+    (SLUICEGATE_REASON_LIMITED, Reason::Limited, c"limited"),
+    (SLUICEGATE_REASON_BLOCKED, Reason::Blocked, c"blocked"),
+    (SLUICEGATE_REASON_TOO_LARGE, Reason::TooLarge, c"too_large"),
+    (SLUICEGATE_REASON_STORE_ERROR, Reason::StoreError, c"store_error"),
+];
+
+/// Whether a call may go ahead, and what is left of the limit.
+#[repr(C)]
+pub struct sluicegate_decision {
+    /// Set this to `sizeof(sluicegate_decision)`.
+    pub size: u32,
+    /// 1 if the call may go ahead: the reason is OK, or the limiter is in shadow mode. Else 0.
+    pub allowed: u32,
+    /// A `SLUICEGATE_REASON_`. Later versions may add more.
+    pub reason: u32,
+    /// 1 if the store failed, so that the answer came from the failure policy. Else 0.
+    pub degraded: u32,
+    /// The deciding rule's position, from 0.
+    pub rule: u32,
+    /// The deciding item's position, in a call over several; else 0.
+    pub index: u32,
+    /// The deciding rule's capacity.
+    pub limit: i64,
+    /// What that rule has left after the call.
+    pub remaining: i64,
+    /// The least wait after which the same call is allowed: 0 if it was, and -1 if no wait helps.
+    pub retry_after: i64,
+    /// The least wait until that rule is unused, and any block has ended.
+    pub reset_after: i64,
+    /// How long to hold an allowed call. A wait has already slept it.
+    pub delay: i64,
+    /// What was taken: 0 for a refusal or a peek.
+    pub cost: i64,
+    /// The store's time, for a refund.
+    pub at: i64,
+}
+
+/// A reason's name in every language, such as "too_large", or "unknown". Never freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_reason_name(reason: u32) -> *const c_char {
+    REASONS.iter().find(|known| known.0 == reason).map_or(c"unknown", |known| known.2).as_ptr()
+}
+
+/// A caller's struct that is large enough for a decision.
+pub(crate) struct Destination(*mut sluicegate_decision, u32);
+
+impl Destination {
+    /// `pointer` is NULL, or points to a struct whose `size` is true, and that outlives the result.
+    #[inline(always)]
+    pub(crate) unsafe fn new(pointer: *mut sluicegate_decision) -> Result<Self, Failure> {
+        // SAFETY: the caller's promise.
+        Ok(Self(pointer, unsafe { argument::check_size("sluicegate_decision", pointer) }? as u32))
+    }
+
+    #[inline(always)]
+    pub(crate) fn fill(self, decision: &Decision) {
+        let outcome = bridge::outcome(decision);
+        let filled = sluicegate_decision {
+            size: self.1,
+            allowed: decision.allowed().into(),
+            reason: REASONS.iter().find(|known| known.1 == outcome.reason).map_or(u32::MAX, |known| known.0),
+            degraded: decision.degraded().into(),
+            rule: outcome.rule.into(),
+            index: decision.index() as u32,
+            limit: outcome.limit as i64,
+            remaining: outcome.remaining as i64,
+            retry_after: if outcome.reason == Reason::TooLarge { -1 } else { outcome.retry_after as i64 },
+            reset_after: outcome.reset_after as i64,
+            delay: outcome.delay as i64,
+            cost: outcome.cost as i64,
+            at: outcome.at as i64,
+        };
+        // SAFETY: `new` checked that there is room.
+        unsafe { self.0.write(filled) };
+    }
+}
+
+impl sluicegate_decision {
+    /// The decision of `limiter` that this was filled from.
+    pub(crate) fn restore(&self, limiter: &Limiter) -> Result<Decision, Failure> {
+        let foreign = || Failure::config("the decision is not one that this limiter made");
+        let number = |number: i64| u64::try_from(number).map_err(|_| foreign());
+        let outcome = Outcome {
+            reason: REASONS.iter().find(|known| known.0 == self.reason).ok_or_else(foreign)?.1,
+            rule: self.rule.try_into().map_err(|_| foreign())?,
+            limit: number(self.limit)?,
+            remaining: number(self.remaining)?,
+            retry_after: self.retry_after.max(0) as u64,
+            reset_after: number(self.reset_after)?,
+            delay: number(self.delay)?,
+            cost: number(self.cost)?,
+            at: number(self.at)?,
+        };
+        Ok(bridge::decision(limiter, outcome, self.degraded != 0))
+    }
+}

@@ -1,0 +1,82 @@
+//! Calls over several limiters and keys.
+
+use std::ffi::c_char;
+
+use sluicegate::{Error, Limiter, bridge};
+
+use crate::argument;
+use crate::decision::{Destination, sluicegate_decision};
+use crate::limiter::{LIMITERS, sluicegate_limiter};
+use crate::status::{Failure, guard, sluicegate_status};
+use crate::text::sluicegate_text;
+
+/// One part of a call over several records.
+#[repr(C)]
+pub struct sluicegate_item {
+    /// Set this to `sizeof(sluicegate_item)`.
+    pub size: u32,
+    /// The limiter.
+    pub limiter: *const sluicegate_limiter,
+    /// The key.
+    pub key: *const c_char,
+    /// Its length in bytes.
+    pub key_length: usize,
+    /// The cost.
+    pub cost: i64,
+}
+
+/// Consumes from 1 to 16 different records of one store: from all of them, or from none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_items_consume(
+    items: *const sluicegate_item,
+    count: usize,
+    decision: *mut sluicegate_decision,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        // SAFETY: the ABI's contract.
+        unsafe { Destination::new(decision)?.fill(&with_items(items, count, sluicegate::consume_all)?) };
+        Ok(())
+    })
+}
+
+/// `sluicegate_limiter_wait` over the same items.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_items_wait(
+    items: *const sluicegate_item,
+    count: usize,
+    timeout: i64,
+    decision: *mut sluicegate_decision,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let timeout = argument::duration("the timeout", timeout)?;
+        // SAFETY: the ABI's contract.
+        unsafe {
+            Destination::new(decision)?
+                .fill(&with_items(items, count, |items| sluicegate::wait_all(items, timeout))?)
+        };
+        Ok(())
+    })
+}
+
+/// `items` is NULL, or points to `count` items that are each as long as the first says.
+pub(crate) unsafe fn with_items<'a, T>(
+    items: *const sluicegate_item,
+    count: usize,
+    call: impl FnOnce(&[(&Limiter, &'a [u8], u64)]) -> Result<T, Error>,
+) -> Result<T, Failure> {
+    bridge::check_item_count(count)?;
+    // SAFETY: the caller's promise.
+    let stride = unsafe { argument::check_size("sluicegate_item", items) }?;
+    let read = |index: usize| {
+        // SAFETY: the caller's promise, and the check of the size.
+        let (item, key) = unsafe {
+            let item = &*items.byte_add(index * stride);
+            (item, argument::bytes("the key", item.key, item.key_length)?)
+        };
+        Ok((LIMITERS.get(item.limiter)?, key, argument::cost(item.cost)?))
+    };
+    let held = (0..count).map(read).collect::<Result<Vec<_>, Failure>>()?;
+    Ok(call(&held.iter().map(|(limiter, key, cost)| (&**limiter, *key, *cost)).collect::<Vec<_>>())?)
+}

@@ -1,0 +1,119 @@
+//! Stores.
+
+use std::ffi::c_char;
+
+use serde_json::Value;
+use sluicegate::Store;
+
+use crate::argument::{self, output};
+use crate::handle::{Handles, Tag};
+use crate::json;
+use crate::status::{guard, sluicegate_status};
+use crate::text::{self, sluicegate_text};
+
+/// Where limiters keep their counts.
+pub struct sluicegate_store;
+
+pub(crate) static STORES: Handles<sluicegate_store, Store> = Handles::new(Tag::Store);
+
+/// Opens the store at `url`; for NULL, the one that SLUICEGATE_STORE names, or else `shared://`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_store_open(
+    url: *const c_char,
+    store: Option<&mut *mut sluicegate_store>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let store = output("the store", store)?;
+        // SAFETY: the ABI's contract.
+        let url = unsafe { argument::optional_setting("the URL", url) }?;
+        *store = STORES.insert(url.map_or_else(Store::open_default, Store::open)?)?;
+        Ok(())
+    })
+}
+
+/// Frees a store's handle. Its limiters go on working.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_free(store: *mut sluicegate_store) {
+    STORES.free(store);
+}
+
+/// Gives the store's URL, without its options or password.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_url(
+    store: *const sluicegate_store,
+    url: Option<&mut *mut sluicegate_text>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let url = output("the URL", url)?;
+        *url = text::new(STORES.get(store)?.url())?;
+        Ok(())
+    })
+}
+
+/// Checks that the store answers.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_ping(
+    store: *const sluicegate_store,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || Ok(STORES.get(store)?.ping()?))
+}
+
+/// Gives `{"degraded", "records", "bytes_used", "size"}`. The last three may be null.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_stats(
+    store: *const sluicegate_store,
+    json: Option<&mut *mut sluicegate_text>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let json = output("the JSON", json)?;
+        *json = text::new(json::stats(STORES.get(store)?.stats()).to_string())?;
+        Ok(())
+    })
+}
+
+/// Gives what the store holds for a limiter's name and a key: `null`, or `{"blocked_until",
+/// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "expires_at"}]}`.
+/// `blocked_until` and `algorithm` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_store_inspect(
+    store: *const sluicegate_store,
+    name: *const c_char,
+    key: *const c_char,
+    key_length: usize,
+    json: Option<&mut *mut sluicegate_text>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let json = output("the JSON", json)?;
+        // SAFETY: the ABI's contract.
+        let (name, key) =
+            unsafe { (argument::setting("the name", name)?, argument::bytes("the key", key, key_length)?) };
+        let record = STORES.get(store)?.inspect(name, key)?;
+        *json = text::new(record.map_or(Value::Null, json::record).to_string())?;
+        Ok(())
+    })
+}
+
+/// Moves a `clock=manual` store's time forward.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_advance(
+    store: *const sluicegate_store,
+    duration: i64,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || Ok(STORES.get(store)?.advance(argument::duration("the duration", duration)?)?))
+}
+
+/// Sets a `clock=manual` store's time.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_set_time(
+    store: *const sluicegate_store,
+    time: i64,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || Ok(STORES.get(store)?.set_time(argument::time("the time", time)?)?))
+}

@@ -1,0 +1,347 @@
+/* Sluicegate's C ABI. docs/c.md is the manual.
+ *
+ * - A call that can fail returns a status. On a failure it stores a message in `*error`, unless
+ *   `error` is NULL; free it with sluicegate_text_free. It changes no other output.
+ * - Durations are microseconds, and times Unix microseconds.
+ * - Settings are NUL-terminated UTF-8. What comes from a request is a pointer and a length.
+ * - Set a struct's `size` to its sizeof before passing it, as an input or as an output.
+ * - Handles may be shared by threads. Using a freed one is an error, and freeing one again, or
+ *   NULL, does nothing.
+ *
+ * Made by cbindgen: run `make header` after changing crates/sluicegate-ffi. */
+
+#ifndef SLUICEGATE_H
+#define SLUICEGATE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The version of the ABI that this header describes. Each version has all of the earlier ones.
+#define SLUICEGATE_ABI_VERSION 1
+
+// The longest time-out, `max_wait` or block: 366 days.
+#define SLUICEGATE_MAX_WAIT 31622400000000
+
+// The call fits every rule.
+#define SLUICEGATE_REASON_OK 0
+
+// A rule refuses it for now.
+#define SLUICEGATE_REASON_LIMITED 1
+
+// The key is blocked.
+#define SLUICEGATE_REASON_BLOCKED 2
+
+// No wait helps: the cost is more than a rule can ever admit.
+#define SLUICEGATE_REASON_TOO_LARGE 3
+
+// The store failed, and the failure policy refuses.
+#define SLUICEGATE_REASON_STORE_ERROR 4
+
+// A listing of a limiter's keys, in no particular order.
+typedef struct sluicegate_keys sluicegate_keys;
+
+// Applies rules to keys. Limiters of one name on one store count together, in any language.
+typedef struct sluicegate_limiter sluicegate_limiter;
+
+// Where limiters keep their counts.
+typedef struct sluicegate_store sluicegate_store;
+
+// Bytes that the caller must free: a message, JSON, a key or headers.
+typedef struct sluicegate_text sluicegate_text;
+
+// A wait whose sleeping is left to the caller, so that it can be cancelled or run on an event loop.
+typedef struct sluicegate_waiter sluicegate_waiter;
+
+// How a call went: `SLUICEGATE_OK`, or a failure. Later versions may add failures.
+typedef int32_t sluicegate_status;
+
+// One part of a call over several records.
+typedef struct sluicegate_item {
+  // Set this to `sizeof(sluicegate_item)`.
+  uint32_t size;
+  // The limiter.
+  const struct sluicegate_limiter *limiter;
+  // The key.
+  const char *key;
+  // Its length in bytes.
+  size_t key_length;
+  // The cost.
+  int64_t cost;
+} sluicegate_item;
+
+// Whether a call may go ahead, and what is left of the limit.
+typedef struct sluicegate_decision {
+  // Set this to `sizeof(sluicegate_decision)`.
+  uint32_t size;
+  // 1 if the call may go ahead: the reason is OK, or the limiter is in shadow mode. Else 0.
+  uint32_t allowed;
+  // A `SLUICEGATE_REASON_`. Later versions may add more.
+  uint32_t reason;
+  // 1 if the store failed, so that the answer came from the failure policy. Else 0.
+  uint32_t degraded;
+  // The deciding rule's position, from 0.
+  uint32_t rule;
+  // The deciding item's position, in a call over several; else 0.
+  uint32_t index;
+  // The deciding rule's capacity.
+  int64_t limit;
+  // What that rule has left after the call.
+  int64_t remaining;
+  // The least wait after which the same call is allowed: 0 if it was, and -1 if no wait helps.
+  int64_t retry_after;
+  // The least wait until that rule is unused, and any block has ended.
+  int64_t reset_after;
+  // How long to hold an allowed call. A wait has already slept it.
+  int64_t delay;
+  // What was taken: 0 for a refusal or a peek.
+  int64_t cost;
+  // The store's time, for a refund.
+  int64_t at;
+} sluicegate_decision;
+
+// A limiter's options. Zero is each one's default.
+typedef struct sluicegate_limiter_options {
+  // Set this to `sizeof(sluicegate_limiter_options)`.
+  uint32_t size;
+  // 1 to count as usual but allow every call.
+  uint32_t shadow;
+  // "local", "allow", "deny" or "raise"; NULL for the store's.
+  const char *on_error;
+} sluicegate_limiter_options;
+
+// The call was made. A refusal is `SLUICEGATE_OK` too.
+#define SLUICEGATE_OK 0
+
+// A rule, a URL or an argument is wrong. Nothing was counted.
+#define SLUICEGATE_CONFIG_ERROR 1
+
+// The store failed.
+#define SLUICEGATE_STORE_ERROR 2
+
+// A handle is NULL, has been freed, or is of another type. Nothing was counted.
+#define SLUICEGATE_HANDLE_ERROR 3
+
+// The library has a bug. The process can go on.
+#define SLUICEGATE_INTERNAL_ERROR 4
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's `SLUICEGATE_ABI_VERSION`. A program needs one that is at least its header's.
+uint32_t sluicegate_abi_version(void);
+
+// The library's release, such as "1.2.3". Never freed.
+const char *sluicegate_version(void);
+
+// A reason's name in every language, such as "too_large", or "unknown". Never freed.
+const char *sluicegate_reason_name(uint32_t reason);
+
+// Consumes from 1 to 16 different records of one store: from all of them, or from none.
+sluicegate_status sluicegate_items_consume(const struct sluicegate_item *items,
+                                           size_t count,
+                                           struct sluicegate_decision *decision,
+                                           struct sluicegate_text **error);
+
+// `sluicegate_limiter_wait` over the same items.
+sluicegate_status sluicegate_items_wait(const struct sluicegate_item *items,
+                                        size_t count,
+                                        int64_t timeout,
+                                        struct sluicegate_decision *decision,
+                                        struct sluicegate_text **error);
+
+// Gives a decision's response headers, each as "Name: value\r\n".
+//
+// `limiter` is the one that decided: in a call over several items, that of the decision's `index`.
+// `style` is "ietf" (the default, for NULL), "legacy" or "both".
+sluicegate_status sluicegate_decision_headers(const struct sluicegate_decision *decision,
+                                              const struct sluicegate_limiter *limiter,
+                                              const char *style,
+                                              struct sluicegate_text **headers,
+                                              struct sluicegate_text **error);
+
+// Gives the key of the nearest address that isn't a trusted proxy's.
+//
+// `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For header, or NULL.
+// `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1"; NULL trusts none.
+sluicegate_status sluicegate_client_key(const char *peer,
+                                        size_t peer_length,
+                                        const char *forwarded_for,
+                                        size_t forwarded_for_length,
+                                        const char *trusted_proxies,
+                                        struct sluicegate_text **key,
+                                        struct sluicegate_text **error);
+
+// Starts a listing of the live keys of a limiter's name or, if `blocked` is 1, of the blocked ones.
+sluicegate_status sluicegate_limiter_keys(const struct sluicegate_limiter *limiter,
+                                          uint32_t blocked,
+                                          struct sluicegate_keys **keys,
+                                          struct sluicegate_text **error);
+
+// Gives the next key, or NULL at the end.
+sluicegate_status sluicegate_keys_next(const struct sluicegate_keys *keys,
+                                       struct sluicegate_text **key,
+                                       struct sluicegate_text **error);
+
+// Frees a listing.
+void sluicegate_keys_free(struct sluicegate_keys *keys);
+
+// Makes a limiter from rule text such as "100/minute". `options` may be NULL.
+sluicegate_status sluicegate_limiter_new(const char *name,
+                                         const char *rules,
+                                         const struct sluicegate_store *store,
+                                         const struct sluicegate_limiter_options *options,
+                                         struct sluicegate_limiter **limiter,
+                                         struct sluicegate_text **error);
+
+// Frees a limiter. Its counts stay in the store.
+void sluicegate_limiter_free(struct sluicegate_limiter *limiter);
+
+// Gives `[{"text", "algorithm", "count", "period", "limit", "burst", "queue", "stepped", "align",
+// "block"}]`, an object for each rule. `align` may be null.
+sluicegate_status sluicegate_limiter_rules(const struct sluicegate_limiter *limiter,
+                                           struct sluicegate_text **json,
+                                           struct sluicegate_text **error);
+
+// Takes `cost` from every rule if it fits them all, else from none.
+sluicegate_status sluicegate_limiter_consume(const struct sluicegate_limiter *limiter,
+                                             const char *key,
+                                             size_t key_length,
+                                             int64_t cost,
+                                             struct sluicegate_decision *decision,
+                                             struct sluicegate_text **error);
+
+// Says whether a consume would be allowed, and changes nothing.
+sluicegate_status sluicegate_limiter_peek(const struct sluicegate_limiter *limiter,
+                                          const char *key,
+                                          size_t key_length,
+                                          int64_t cost,
+                                          struct sluicegate_decision *decision,
+                                          struct sluicegate_text **error);
+
+// Consumes, except that a bucket admits the call if its delay is at most `max_wait`. Starts no block.
+sluicegate_status sluicegate_limiter_reserve(const struct sluicegate_limiter *limiter,
+                                             const char *key,
+                                             size_t key_length,
+                                             int64_t cost,
+                                             int64_t max_wait,
+                                             struct sluicegate_decision *decision,
+                                             struct sluicegate_text **error);
+
+// Sleeps until the call may go ahead, or refuses as soon as it is clear that `timeout` is not enough.
+sluicegate_status sluicegate_limiter_wait(const struct sluicegate_limiter *limiter,
+                                          const char *key,
+                                          size_t key_length,
+                                          int64_t cost,
+                                          int64_t timeout,
+                                          struct sluicegate_decision *decision,
+                                          struct sluicegate_text **error);
+
+// Takes `cost` whether or not it fits, for work that is already done.
+sluicegate_status sluicegate_limiter_charge(const struct sluicegate_limiter *limiter,
+                                            const char *key,
+                                            size_t key_length,
+                                            int64_t cost,
+                                            struct sluicegate_decision *decision,
+                                            struct sluicegate_text **error);
+
+// Gives back cost that was taken at `*at`, a decision's. For NULL it comes off the newest usage.
+sluicegate_status sluicegate_limiter_refund(const struct sluicegate_limiter *limiter,
+                                            const char *key,
+                                            size_t key_length,
+                                            int64_t cost,
+                                            const int64_t *at,
+                                            struct sluicegate_text **error);
+
+// Refuses the key for `duration` from now. 0 lifts a block.
+sluicegate_status sluicegate_limiter_block(const struct sluicegate_limiter *limiter,
+                                           const char *key,
+                                           size_t key_length,
+                                           int64_t duration,
+                                           struct sluicegate_text **error);
+
+// Forgets the key's usage and its block.
+sluicegate_status sluicegate_limiter_reset(const struct sluicegate_limiter *limiter,
+                                           const char *key,
+                                           size_t key_length,
+                                           struct sluicegate_text **error);
+
+// Gives `[{"rule", "limit", "used", "remaining", "reset_after"}]`, an object for each rule.
+sluicegate_status sluicegate_limiter_usage(const struct sluicegate_limiter *limiter,
+                                           const char *key,
+                                           size_t key_length,
+                                           struct sluicegate_text **json,
+                                           struct sluicegate_text **error);
+
+// Opens the store at `url`; for NULL, the one that SLUICEGATE_STORE names, or else `shared://`.
+sluicegate_status sluicegate_store_open(const char *url,
+                                        struct sluicegate_store **store,
+                                        struct sluicegate_text **error);
+
+// Frees a store's handle. Its limiters go on working.
+void sluicegate_store_free(struct sluicegate_store *store);
+
+// Gives the store's URL, without its options or password.
+sluicegate_status sluicegate_store_url(const struct sluicegate_store *store,
+                                       struct sluicegate_text **url,
+                                       struct sluicegate_text **error);
+
+// Checks that the store answers.
+sluicegate_status sluicegate_store_ping(const struct sluicegate_store *store, struct sluicegate_text **error);
+
+// Gives `{"degraded", "records", "bytes_used", "size"}`. The last three may be null.
+sluicegate_status sluicegate_store_stats(const struct sluicegate_store *store,
+                                         struct sluicegate_text **json,
+                                         struct sluicegate_text **error);
+
+// Gives what the store holds for a limiter's name and a key: `null`, or `{"blocked_until",
+// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "expires_at"}]}`.
+// `blocked_until` and `algorithm` may be null.
+sluicegate_status sluicegate_store_inspect(const struct sluicegate_store *store,
+                                           const char *name,
+                                           const char *key,
+                                           size_t key_length,
+                                           struct sluicegate_text **json,
+                                           struct sluicegate_text **error);
+
+// Moves a `clock=manual` store's time forward.
+sluicegate_status sluicegate_store_advance(const struct sluicegate_store *store,
+                                           int64_t duration,
+                                           struct sluicegate_text **error);
+
+// Sets a `clock=manual` store's time.
+sluicegate_status sluicegate_store_set_time(const struct sluicegate_store *store,
+                                            int64_t time,
+                                            struct sluicegate_text **error);
+
+// The bytes, with a NUL after them, valid until the text is freed. Empty for a freed or NULL text.
+const char *sluicegate_text_data(const struct sluicegate_text *text);
+
+// The number of bytes. Only a key can have a NUL among them.
+size_t sluicegate_text_length(const struct sluicegate_text *text);
+
+// Frees a text.
+void sluicegate_text_free(struct sluicegate_text *text);
+
+// Copies the items and starts the time-out. Nothing is reserved before the first step.
+sluicegate_status sluicegate_waiter_new(const struct sluicegate_item *items,
+                                        size_t count,
+                                        int64_t timeout,
+                                        struct sluicegate_waiter **waiter,
+                                        struct sluicegate_text **error);
+
+// Does all that can be done without sleeping. If `*sleep` is then 0, the wait is over and
+// `*decision` is set. Otherwise sleep that long and step again; waking early does no harm.
+sluicegate_status sluicegate_waiter_step(const struct sluicegate_waiter *waiter,
+                                         int64_t *sleep,
+                                         struct sluicegate_decision *decision,
+                                         struct sluicegate_text **error);
+
+// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved.
+void sluicegate_waiter_free(struct sluicegate_waiter *waiter);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SLUICEGATE_H */
