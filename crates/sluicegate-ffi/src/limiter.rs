@@ -45,8 +45,8 @@ pub unsafe extern "C" fn sluicegate_limiter_new(
             unsafe { (argument::setting("the name", name)?, argument::setting("the rules", rules)?) };
         let plain = Limiter::new(name, rules, &*STORES.get(store)?)?;
         // SAFETY: the ABI's contract.
-        *limiter =
-            LIMITERS.insert(if options.is_null() { plain } else { unsafe { configure(plain, options) }? })?;
+        let configured = unsafe { configure(plain, options) }?;
+        *limiter = LIMITERS.insert(configured)?;
         Ok(())
     })
 }
@@ -55,6 +55,9 @@ unsafe fn configure(
     limiter: Limiter,
     options: *const sluicegate_limiter_options,
 ) -> Result<Limiter, Failure> {
+    if options.is_null() {
+        return Ok(limiter);
+    }
     // SAFETY: the ABI's contract, and the check of the size.
     let (shadow, on_error) = unsafe {
         argument::check_size("sluicegate_limiter_options", options)?;

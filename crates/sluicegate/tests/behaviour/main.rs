@@ -1,4 +1,17 @@
 //! What a Rust program sees, through the public API alone.
 
+mod calendar;
+mod capacity;
+mod child;
 mod conformance;
+mod golden;
+mod groups;
+mod http;
+mod input;
+mod processes;
+mod properties;
+mod random;
+mod reports;
+mod shared_file;
 mod stores;
+mod waiting;

@@ -40,3 +40,8 @@ pub fn on_each_table(options: &str, test: impl Fn(&Store)) {
 pub fn on_each_store(test: impl Fn(&Store)) {
     on_each_table("clock=manual&on_error=raise", test);
 }
+
+/// Runs `test` on each kind of store, on real time, with failures as errors.
+pub fn on_each_real_clock(test: impl Fn(&Store)) {
+    on_each_table("on_error=raise", test);
+}

@@ -1,0 +1,64 @@
+//! What a release stored opens in every later one. The samples in `tests/golden` are never rewritten.
+
+use std::time::Duration;
+
+use sluicegate::{Limiter, Reason, Store};
+use tempfile::TempDir;
+
+use crate::random::START;
+
+const EVERY_SECTION: &str = "9/hour; 500/day; 9/hour fixed_window; 9/day align=Asia/Tokyo; 9/hour sliding_window; 7/hour queue=20; 2/hour burst=9 refill=step";
+
+fn keys() -> Vec<Vec<u8>> {
+    let plain = (0..20).map(|number| format!("user_{number}").into_bytes());
+    plain.chain([vec![], vec![0xff, 0, b'{', b'}', b' ', b'%'], vec![b'k'; 256], vec![b'k'; 257]]).collect()
+}
+
+/// The calls that every sample holds the results of.
+pub fn write_sample(store: &Store) {
+    let limiter = Limiter::new("golden", EVERY_SECTION, store).unwrap();
+    for minute in 0..3 {
+        store.set_time(START + minute * 60_000_000).unwrap();
+        keys().iter().for_each(|key| assert!(limiter.consume(key, minute + 1).unwrap().allowed()));
+    }
+    limiter.block("banned", Duration::from_secs(3600)).unwrap();
+}
+
+pub fn assert_holds_sample(store: &Store) {
+    let limiter = Limiter::new("golden", EVERY_SECTION, store).unwrap();
+    store.set_time(START + 600_000_000).unwrap();
+    for key in keys() {
+        let usage: Vec<_> =
+            limiter.usage(&key).unwrap().iter().map(|row| (row.used, row.reset_after.as_secs())).collect();
+        assert_eq!(
+            usage,
+            [(6, 3120), (6, 85_920), (6, 3000), (6, 24_599), (6, 6000), (5, 2485), (6, 10_200)]
+        );
+        assert_eq!(limiter.consume(&key, 3).unwrap().remaining(), 0);
+    }
+    let banned = limiter.consume("banned", 1).unwrap();
+    assert_eq!((banned.reason(), banned.retry_after()), (Reason::Blocked, Some(Duration::from_secs(3120))));
+}
+
+fn open_copy(folder: &TempDir, bytes: &[u8]) -> Store {
+    let path = folder.path().join("limits");
+    std::fs::write(&path, bytes).unwrap();
+    Store::open(&format!("shared://{}?size=64KB&clock=manual&on_error=raise", path.display())).unwrap()
+}
+
+#[test]
+fn a_shared_file_of_version_1_opens_whole() {
+    let folder = TempDir::new().unwrap();
+    assert_holds_sample(&open_copy(&folder, include_bytes!("../../../../tests/golden/shared-1.bin")));
+}
+
+#[test]
+fn a_new_shared_file_holds_what_the_sample_does() {
+    let folder = TempDir::new().unwrap();
+    let store = open_copy(&folder, b"");
+    write_sample(&store);
+    if let Some(path) = std::env::var_os("WRITE_GOLDEN") {
+        std::fs::copy(folder.path().join("limits"), path).unwrap();
+    }
+    assert_holds_sample(&store);
+}

@@ -1,0 +1,117 @@
+//! Processes that fork, race, stop and die.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use sluicegate::{Limiter, Store};
+use tempfile::TempDir;
+
+use crate::child::Child;
+use crate::stores::{Fresh, on_each_table};
+
+fn hammer(limiter: &Limiter) -> u8 {
+    loop {
+        let _ = limiter.consume("a", 1);
+    }
+}
+
+/// Stops `child` at a moment when it holds the lock.
+fn stop_holding(child: &Child, limiter: &Limiter) {
+    for _ in 0..2000 {
+        child.stop();
+        if let Err(error) = limiter.peek("a", 1) {
+            return assert!(error.to_string().contains("held its lock for more than 20ms"), "{error}");
+        }
+        child.resume();
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    panic!("the child was never stopped inside a call");
+}
+
+#[test]
+fn processes_that_make_the_file_at_once_share_one_limit() {
+    for _ in 0..10 {
+        let folder = TempDir::new().unwrap();
+        let race = || {
+            let url =
+                format!("shared://{}/limits?size=4MB&on_error=raise&timeout=30s", folder.path().display());
+            let limiter = Limiter::new("api", "200/hour", &Store::open(&url).unwrap()).unwrap();
+            (0..100).filter(|_| limiter.consume("a", 1).unwrap().allowed()).count() as u8
+        };
+        let children: Vec<_> = (0..8).map(|_| Child::fork(race)).collect();
+        assert_eq!(children.into_iter().map(|child| u32::from(child.exit_status())).sum::<u32>(), 200);
+    }
+}
+
+#[test]
+fn a_child_forked_while_threads_decide_can_go_on() {
+    on_each_table("size=64KB&on_error=raise&timeout=30s", |store| {
+        let (limiter, done) = (Limiter::new("api", "1000000000/s", store).unwrap(), AtomicBool::new(false));
+        let in_child = || {
+            let fresh =
+                Limiter::new("api", "1/day align=Europe/Berlin", &Store::open("memory://forked").unwrap());
+            u8::from(
+                limiter.consume("a", 1).unwrap().allowed()
+                    && fresh.unwrap().consume("a", 1).unwrap().allowed(),
+            )
+        };
+        let children: Vec<Child> = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    let _ = (limiter.consume("a", 1), limiter.reset("a"), Store::open("memory://"));
+                }
+            });
+            let children = (0..50).map(|_| Child::fork(in_child)).collect();
+            done.store(true, Relaxed);
+            children
+        });
+        children.into_iter().for_each(|child| assert_eq!(child.exit_status(), 1));
+    });
+}
+
+#[test]
+fn a_stopped_holder_is_waited_for_and_a_dead_one_is_replaced() {
+    let shared = Fresh::shared("size=64KB&on_error=raise&timeout=20ms");
+    let limiter =
+        Limiter::new("api", "1000000000000/day; 1000000000000/day fixed_window", &shared.store).unwrap();
+    for _ in 0..10 {
+        let child = Child::fork(|| hammer(&limiter));
+        stop_holding(&child, &limiter);
+        drop(child);
+        let usage = limiter.usage("a").unwrap();
+        assert_eq!(usage[0].used, usage[1].used, "a call is counted by both rules or by neither");
+    }
+}
+
+#[test]
+fn a_living_child_does_not_keep_its_dead_parents_lock() {
+    let shared = Fresh::shared("size=64KB&on_error=raise&timeout=20ms");
+    let limiter = Limiter::new("api", "1000000000000/day", &shared.store).unwrap();
+    let folder = shared.path().parent().unwrap().to_owned();
+    let parent = Child::fork(|| {
+        std::mem::forget(Child::fork(|| {
+            while folder.exists() {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            0
+        }));
+        hammer(&limiter)
+    });
+    stop_holding(&parent, &limiter);
+    drop(parent);
+    assert!(limiter.consume("a", 1).unwrap().allowed());
+}
+
+#[test]
+fn a_holder_whose_host_closed_its_descriptors_is_not_taken_for_dead() {
+    let shared = Fresh::shared("size=64KB&on_error=raise&timeout=20ms");
+    let limiter = Limiter::new("api", "1000000000000/day", &shared.store).unwrap();
+    let daemon = Child::fork(|| {
+        // SAFETY: this child never drops the files that own them.
+        (3..1024).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+        hammer(&limiter)
+    });
+    stop_holding(&daemon, &limiter);
+    assert!(limiter.peek("a", 1).is_err());
+}
