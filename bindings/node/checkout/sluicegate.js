@@ -1,0 +1,4 @@
+'use strict'
+
+// What `require('sluicegate')` finds through NODE_PATH, under ../run.
+module.exports = require('../src/index.js')

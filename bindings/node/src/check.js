@@ -1,0 +1,116 @@
+'use strict'
+
+// Checks of arguments' types. The addon checks their ranges.
+
+const { inspect, types } = require('node:util')
+const { ConfigError } = require('./errors.js')
+
+/**
+ * @param {string} what
+ * @param {string} expected
+ * @param {unknown} value
+ * @returns {ConfigError}
+ */
+function mismatch(what, expected, value) {
+  return new ConfigError(`${what} must be ${expected}, not ${describe(value)}`)
+}
+
+/**
+ * Shows no object's contents and no URL, since either may hold a password.
+ *
+ * @param {unknown} value
+ * @returns {string}
+ */
+function describe(value) {
+  if (typeof value === 'string' && value.includes('://')) return 'a URL string'
+  if (typeof value !== 'object' || value === null) return inspect(value, { maxStringLength: 60 })
+  return `an instance of ${value.constructor?.name ?? 'Object'}`
+}
+
+/**
+ * @param {unknown} value
+ * @returns {import('../types/addon.js').RawKey}
+ */
+function key(value) {
+  if (typeof value === 'string') return value
+  // A larger number may have been rounded to another user's.
+  if (Number.isSafeInteger(value) || typeof value === 'bigint') return String(value)
+  if (types.isUint8Array(value)) return value
+  throw mismatch('the key', 'a string, a safe integer, a bigint or a Uint8Array', value)
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} value
+ * @returns {number}
+ */
+function number(what, value) {
+  if (typeof value === 'number') return value
+  throw mismatch(what, 'a number', value)
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} value
+ * @returns {string}
+ */
+function string(what, value) {
+  if (typeof value === 'string') return value
+  throw mismatch(what, 'a string', value)
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} value
+ * @returns {boolean}
+ */
+function boolean(what, value) {
+  if (typeof value === 'boolean') return value
+  throw mismatch(what, 'true or false', value)
+}
+
+/**
+ * Goes by shape, as Node does, so that another realm's signal passes.
+ *
+ * @param {unknown} value
+ * @returns {AbortSignal | undefined}
+ */
+function signal(value) {
+  if (value === undefined || (typeof value === 'object' && value !== null && 'aborted' in value)) {
+    return /** @type {AbortSignal | undefined} */ (value)
+  }
+  throw mismatch('signal', 'an AbortSignal', value)
+}
+
+/**
+ * Refuses an unknown option, since a misspelt one would silently be the default.
+ *
+ * @template {string} Name
+ * @param {unknown} value
+ * @param {readonly Name[]} known
+ * @returns {{ [name in Name]?: unknown }}
+ */
+function options(value, known) {
+  if (value === undefined) return {}
+  if (!isPlain(value)) {
+    throw mismatch('the options', `an object such as { ${known.join(', ')} }`, value)
+  }
+  for (const name of Object.keys(value)) {
+    if (!known.includes(/** @type {Name} */ (name))) {
+      throw new ConfigError(`${inspect(name)} is not an option here: the options are ${known.join(', ')}`)
+    }
+  }
+  return value
+}
+
+/**
+ * A store or a signal in the options' place has no unknown property, and would pass for the defaults.
+ *
+ * @param {unknown} value
+ * @returns {value is object}
+ */
+function isPlain(value) {
+  return Object.prototype.toString.call(value) === '[object Object]'
+}
+
+module.exports = { boolean, key, mismatch, number, options, signal, string }

@@ -1,0 +1,39 @@
+'use strict'
+
+/** @import { KeysHandle, LimiterHandle, RawKey } from '../types/addon.js' */
+
+const { addon } = require('./addon.js')
+const { call, callSync } = require('./call.js')
+const check = require('./check.js')
+
+/**
+ * @param {LimiterHandle} limiter
+ * @param {unknown} options
+ * @returns {KeysHandle}
+ */
+function start(limiter, options) {
+  const { blocked = false } = check.options(options, ['blocked'])
+  return addon.listKeys(limiter, check.boolean('blocked', blocked))
+}
+
+/**
+ * @param {LimiterHandle} limiter
+ * @param {unknown} options
+ * @returns {AsyncIterableIterator<RawKey>}
+ */
+async function* listKeys(limiter, options) {
+  const listing = start(limiter, options)
+  for (let keys; (keys = await call(addon.nextKeys, listing)).length > 0;) yield* keys
+}
+
+/**
+ * @param {LimiterHandle} limiter
+ * @param {unknown} options
+ * @returns {IterableIterator<RawKey>}
+ */
+function* listKeysSync(limiter, options) {
+  const listing = start(limiter, options)
+  for (let keys; (keys = callSync(addon.nextKeys, listing)).length > 0;) yield* keys
+}
+
+module.exports = { listKeys, listKeysSync }

@@ -1,0 +1,188 @@
+'use strict'
+
+/** @import { LimiterHandle, RawItem } from '../types/addon.js' */
+/** @import * as api from '../types/index.js' */
+
+const util = require('node:util')
+const { addon } = require('./addon.js')
+const { call, callSync } = require('./call.js')
+const check = require('./check.js')
+const { listKeys, listKeysSync } = require('./keys.js')
+const { block, decide, refund, reset, usage } = require('./operations.js')
+const { Mode } = require('./slots.js')
+const { resolveStore } = require('./store.js')
+const { waitFor, waitForSync } = require('./wait.js')
+
+/** @type {(value: unknown) => LimiterHandle | undefined} */
+let handleOf
+
+/** @implements {api.Limiter} */
+class Limiter {
+  #handle
+  #name
+  #store
+  #shadow
+  /** @type {readonly api.Rule[] | undefined} */
+  #rules
+
+  static {
+    handleOf = (value) =>
+      typeof value === 'object' && value !== null && #handle in value ? value.#handle : undefined
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} rules
+   * @param {api.LimiterOptions} [options]
+   */
+  constructor(name, rules, options) {
+    const { store: where, shadow = false, onError } = check.options(options, ['store', 'shadow', 'onError'])
+    const text = check.string('the rules', rules)
+    const policy = onError === undefined ? onError : check.string('onError', onError)
+    this.#name = check.string('the name', name)
+    this.#shadow = check.boolean('shadow', shadow)
+    const [store, storeHandle] = resolveStore(where)
+    this.#store = store
+    this.#handle = callSync(addon.newLimiter, name, text, storeHandle, this.#shadow, policy)
+  }
+
+  /** @returns {string} */
+  get name() {
+    return this.#name
+  }
+
+  /** @returns {readonly api.Rule[]} */
+  get rules() {
+    return (this.#rules ??= Object.freeze(addon.rules(this.#handle).map((rule) => Object.freeze(rule))))
+  }
+
+  /** @returns {api.Store} */
+  get store() {
+    return this.#store
+  }
+
+  /** @returns {boolean} */
+  get shadow() {
+    return this.#shadow
+  }
+
+  /** @type {api.Limiter['consume']} */
+  consume(key, cost = 1) {
+    return call(decide, this.#handle, Mode.CONSUME, key, cost, 0)
+  }
+
+  /** @type {api.Limiter['consumeSync']} */
+  consumeSync(key, cost = 1) {
+    return callSync(decide, this.#handle, Mode.CONSUME, key, cost, 0)
+  }
+
+  /** @type {api.Limiter['peek']} */
+  peek(key, cost = 1) {
+    return call(decide, this.#handle, Mode.PEEK, key, cost, 0)
+  }
+
+  /** @type {api.Limiter['peekSync']} */
+  peekSync(key, cost = 1) {
+    return callSync(decide, this.#handle, Mode.PEEK, key, cost, 0)
+  }
+
+  /** @type {api.Limiter['reserve']} */
+  reserve(key, cost = 1, maxWaitMs) {
+    return call(decide, this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
+  }
+
+  /** @type {api.Limiter['reserveSync']} */
+  reserveSync(key, cost = 1, maxWaitMs) {
+    return callSync(decide, this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
+  }
+
+  /** @type {api.Limiter['wait']} */
+  async wait(key, cost, options) {
+    return waitFor([rawItem(this, key, cost)], options)
+  }
+
+  /** @type {api.Limiter['waitSync']} */
+  waitSync(key, cost, options) {
+    return waitForSync([rawItem(this, key, cost)], options)
+  }
+
+  /** @type {api.Limiter['charge']} */
+  charge(key, cost = 1) {
+    return call(decide, this.#handle, Mode.CHARGE, key, cost, 0)
+  }
+
+  /** @type {api.Limiter['chargeSync']} */
+  chargeSync(key, cost = 1) {
+    return callSync(decide, this.#handle, Mode.CHARGE, key, cost, 0)
+  }
+
+  /** @type {api.Limiter['refund']} */
+  refund(key, cost = 1, at) {
+    return call(refund, this.#handle, key, cost, at)
+  }
+
+  /** @type {api.Limiter['refundSync']} */
+  refundSync(key, cost = 1, at) {
+    return callSync(refund, this.#handle, key, cost, at)
+  }
+
+  /** @type {api.Limiter['block']} */
+  block(key, durationMs) {
+    return call(block, this.#handle, key, durationMs)
+  }
+
+  /** @type {api.Limiter['blockSync']} */
+  blockSync(key, durationMs) {
+    return callSync(block, this.#handle, key, durationMs)
+  }
+
+  /** @type {api.Limiter['reset']} */
+  reset(key) {
+    return call(reset, this.#handle, key)
+  }
+
+  /** @type {api.Limiter['resetSync']} */
+  resetSync(key) {
+    return callSync(reset, this.#handle, key)
+  }
+
+  /** @type {api.Limiter['usage']} */
+  usage(key) {
+    return call(usage, this.#handle, key)
+  }
+
+  /** @type {api.Limiter['usageSync']} */
+  usageSync(key) {
+    return callSync(usage, this.#handle, key)
+  }
+
+  /** @type {api.Limiter['keys']} */
+  keys(options) {
+    return listKeys(this.#handle, options)
+  }
+
+  /** @type {api.Limiter['keysSync']} */
+  keysSync(options) {
+    return listKeysSync(this.#handle, options)
+  }
+
+  /** @type {util.CustomInspectFunction} */
+  [util.inspect.custom](_depth, options) {
+    const { name, store, shadow } = this
+    return `Limiter ${util.inspect({ name, rules: this.rules.map((rule) => rule.text), store, shadow }, options)}`
+  }
+}
+
+/**
+ * @param {unknown} limiter
+ * @param {unknown} key
+ * @param {unknown} cost
+ * @returns {RawItem}
+ */
+function rawItem(limiter, key, cost = 1) {
+  const handle = handleOf(limiter)
+  if (handle === undefined) throw check.mismatch("an item's limiter", 'a Limiter', limiter)
+  return [handle, check.key(key), check.number('the cost', cost)]
+}
+
+module.exports = { Limiter, rawItem }

@@ -1,0 +1,27 @@
+'use strict'
+
+// The array through which a decision's numbers cross, in the order of crates/sluicegate-node/src/slots.rs.
+// Each thread has its own, and it is read before anything else can run.
+
+const Slot = Object.freeze({
+  MODE: 0,
+  MAX_WAIT: 1,
+  COST: 2,
+  ALLOWED: 3,
+  REASON: 4,
+  RULE: 5,
+  LIMIT: 6,
+  REMAINING: 7,
+  RETRY_AFTER: 8,
+  RESET_AFTER: 9,
+  DELAY: 10,
+  AT: 11,
+  DEGRADED: 12,
+  INDEX: 13,
+})
+
+const Mode = Object.freeze({ CONSUME: 0, PEEK: 1, RESERVE: 2, CHARGE: 3 })
+
+const slots = new Float64Array(Object.keys(Slot).length)
+
+module.exports = { Mode, Slot, slots }

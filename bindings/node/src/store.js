@@ -1,0 +1,102 @@
+'use strict'
+
+/** @import { StoreHandle } from '../types/addon.js' */
+/** @import * as api from '../types/index.js' */
+
+const util = require('node:util')
+const { addon } = require('./addon.js')
+const { call, callSync } = require('./call.js')
+const check = require('./check.js')
+const { inspect } = require('./operations.js')
+
+/** @type {(value: unknown) => StoreHandle | undefined} */
+let handleOf
+
+/** @implements {api.Store} */
+class Store {
+  #handle
+
+  static {
+    handleOf = (value) =>
+      typeof value === 'object' && value !== null && #handle in value ? value.#handle : undefined
+  }
+
+  /** @param {string} [url] */
+  constructor(url) {
+    this.#handle = callSync(addon.openStore, url === undefined ? url : check.string("the store's URL", url))
+  }
+
+  /** @returns {string} */
+  get url() {
+    return addon.storeUrl(this.#handle)
+  }
+
+  /** @type {api.Store['ping']} */
+  ping() {
+    return call(addon.ping, this.#handle)
+  }
+
+  /** @type {api.Store['pingSync']} */
+  pingSync() {
+    return callSync(addon.ping, this.#handle)
+  }
+
+  /** @type {api.Store['stats']} */
+  stats() {
+    return call(addon.stats, this.#handle)
+  }
+
+  /** @type {api.Store['statsSync']} */
+  statsSync() {
+    return callSync(addon.stats, this.#handle)
+  }
+
+  /** @type {api.Store['inspect']} */
+  inspect(name, key) {
+    return call(inspect, this.#handle, name, key)
+  }
+
+  /** @type {api.Store['inspectSync']} */
+  inspectSync(name, key) {
+    return callSync(inspect, this.#handle, name, key)
+  }
+
+  /** @type {api.Store['advance']} */
+  advance(durationMs) {
+    callSync(addon.advance, this.#handle, check.number('durationMs', durationMs))
+  }
+
+  /** @type {api.Store['setTime']} */
+  setTime(microseconds) {
+    callSync(addon.setTime, this.#handle, check.number('the time', microseconds))
+  }
+
+  /**
+   * Lets a limiter refuse a store that was passed in place of `{ store }`.
+   *
+   * @returns {string}
+   */
+  get [Symbol.toStringTag]() {
+    return 'Store'
+  }
+
+  /** @type {util.CustomInspectFunction} */
+  [util.inspect.custom](_depth, options) {
+    return `Store ${util.inspect({ url: this.url }, options)}`
+  }
+}
+
+/**
+ * The store that a limiter's `store` option means, and its handle.
+ *
+ * @param {unknown} option
+ * @returns {[Store, StoreHandle]}
+ */
+function resolveStore(option) {
+  const store = option === undefined || typeof option === 'string' ? new Store(option) : option
+  const handle = handleOf(store)
+  if (handle === undefined) throw check.mismatch('store', 'a Store or a URL string', option)
+  return [/** @type {Store} */ (store), handle]
+}
+
+module.exports = { Store, resolveStore }

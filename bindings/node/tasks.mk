@@ -1,0 +1,22 @@
+.PHONY: build-node test-node lint-node
+
+NODE_SOURCES := bindings/node examples/race/racer.mjs
+
+build-node:
+	@$(NEED) command cc build-essential
+	@$(NEED) command node nodejs
+	node bindings/node/build.mjs
+
+test-node: build-node node_modules/.package-lock.json
+	node --test --test-reporter=spec bindings/node/test/*.test.mjs
+
+lint-node: node_modules/.package-lock.json
+	node_modules/.bin/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_SOURCES)
+	node_modules/.bin/prettier --config bindings/node/.prettierrc.json --check $(NODE_SOURCES)
+	node_modules/.bin/tsc --project bindings/node
+
+node_modules/.package-lock.json: package-lock.json
+	@$(NEED) command node nodejs
+	@$(NEED) command npm npm
+	@echo "Installing ESLint, Prettier and TypeScript into node_modules" >&2
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund

@@ -1,0 +1,86 @@
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { test } from 'node:test'
+import * as sluicegate from 'sluicegate'
+import { manualStore, testEverywhere } from './stores.mjs'
+
+const { ConfigError, Limiter } = sluicegate
+
+function cases(file) {
+  const text = readFileSync(new URL(`../../../tests/conformance/${file}`, import.meta.url), 'utf8')
+  const lines = text.trimEnd().split('\n')
+  return lines.map((line) => JSON.parse(line))
+}
+
+const micros = (ms) => (ms === null ? null : Math.round(ms * 1000))
+
+function run(store, call, name, scenario, step) {
+  const item = ({ rules = scenario.rules, key = 'a', cost }) => [
+    new Limiter(name, rules, { store }),
+    key,
+    cost,
+  ]
+  const [limiter, key, cost] = item(step)
+  store.setTime(scenario.start + step.t)
+  switch (step.op) {
+    case 'consume_all':
+      return call(sluicegate, 'consumeAll', step.items.map(item))
+    case 'reserve':
+      return call(limiter, 'reserve', key, cost, step.max_wait / 1000)
+    case 'refund':
+      return call(
+        limiter,
+        'refund',
+        key,
+        cost,
+        typeof step.at === 'number' ? scenario.start + step.at : undefined,
+      )
+    case 'block':
+      return call(limiter, 'block', key, step.duration / 1000)
+    default:
+      return call(limiter, step.op, key, cost)
+  }
+}
+
+testEverywhere('every decision is as listed', async ({ store, call }) => {
+  let scenario, name
+  let checked = 0
+  for (const [index, step] of cases('decisions.jsonl').entries()) {
+    if ('scenario' in step) {
+      scenario = step
+      name = `scenario-${index}`
+      continue
+    }
+    const decision = await run(store, call, name, scenario, step)
+    if (!step.expect) continue
+    const fields = {
+      ...decision,
+      retry_after: micros(decision.retryAfterMs),
+      reset_after: micros(decision.resetAfterMs),
+      delay: micros(decision.delayMs),
+    }
+    for (const [field, expected] of Object.entries(step.expect)) {
+      assert.equal(
+        fields[field],
+        expected,
+        `${field} on line ${index + 1} is ${fields[field]}, not ${expected}`,
+      )
+      checked++
+    }
+  }
+  assert.ok(checked > 0)
+})
+
+test('every rule text is read as listed', () => {
+  const store = manualStore()
+  const withoutZeros = (rule) => Object.fromEntries(Object.entries(rule).filter(([, value]) => value))
+  const describe = ({ count, periodMs, algorithm, burst, queue, stepped, align, blockMs }) => {
+    const [period, block, refill] = [micros(periodMs), micros(blockMs), stepped && 'step']
+    return withoutZeros({ count, period, algorithm, burst, queue, refill, align, block })
+  }
+  for (const { text, rules, error_quotes: quoted } of cases('rules.jsonl')) {
+    const make = () => new Limiter('rules', text, { store })
+    if (rules) assert.deepEqual(make().rules.map(describe), rules.map(withoutZeros), text)
+    else assert.throws(make, (error) => error instanceof ConfigError && error.message.includes(quoted), text)
+  }
+})

@@ -1,0 +1,72 @@
+import assert from 'node:assert/strict'
+import { getEventListeners } from 'node:events'
+import { test } from 'node:test'
+import { setTimeout } from 'node:timers/promises'
+import * as sluicegate from 'sluicegate'
+import { START, STORE_URLS, testEverywhere } from './stores.mjs'
+
+const { Limiter, waitAll } = sluicegate
+
+testEverywhere('a wait moves a manual clock', async ({ store, call }) => {
+  const api = new Limiter('api', '1/minute', { store })
+  api.consumeSync('a')
+  const decision = await call(api, 'wait', 'a')
+  assert.deepEqual([decision.allowed, decision.at], [true, START + 60e6])
+})
+
+testEverywhere('a wait that the timeout is too short for is refused', async ({ store, call }) => {
+  const api = new Limiter('api', '1/minute', { store })
+  api.consumeSync('a')
+  const items = [
+    [api, 'b'],
+    [api, 'a'],
+  ]
+  const refusal = await call(sluicegate, 'waitAll', items, { timeoutMs: 59_999.999 })
+  assert.deepEqual([refusal.reason, refusal.index, refusal.at], ['limited', 1, START])
+  assert.equal((await call(sluicegate, 'waitAll', items, { timeoutMs: 60_000 })).allowed, true)
+  assert.equal((await call(api, 'wait', 'a', 1, { timeoutMs: Infinity })).allowed, true)
+})
+
+for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
+  test(`waits sleep on a real clock, and leave no listener (${kind})`, async () => {
+    const api = new Limiter('api', '1/30ms', { store: makeUrl() })
+    const { signal } = new AbortController()
+    const first = api.consumeSync('a')
+    const second = await api.wait('a', 1, { signal })
+    const third = api.waitSync('a')
+    assert.deepEqual([second.allowed, third.allowed], [true, true])
+    assert.ok(second.at - first.at >= 30_000 && third.at - second.at >= 30_000)
+    assert.deepEqual(getEventListeners(signal, 'abort'), [])
+  })
+
+  test(`aborting a wait of months refunds it, and no timer overflows (${kind})`, async () => {
+    const warnings = []
+    process.on('warning', (warning) => warnings.push(warning.name))
+    const api = new Limiter('api', '1/100days burst=1', { store: makeUrl() })
+    const controller = new AbortController()
+    api.consumeSync('a')
+    const waiting = api.wait('a', 1, { signal: controller.signal })
+    await setTimeout(5)
+    assert.equal(api.usageSync('a')[0].used, 2)
+
+    const reason = new Error('the client left')
+    controller.abort(reason)
+    await assert.rejects(waiting, (error) => error === reason)
+    assert.equal(api.usageSync('a')[0].used, 1)
+    assert.deepEqual(warnings, [])
+  })
+}
+
+test('a wait that was aborted beforehand takes nothing', async () => {
+  const api = new Limiter('api', '1/minute', { store: 'memory://' })
+  await assert.rejects(waitAll([[api, 'a']], { signal: AbortSignal.abort() }), { name: 'AbortError' })
+  assert.equal(api.usageSync('a')[0].used, 0)
+})
+
+test('aborting a wait that is over refunds nothing', async () => {
+  const api = new Limiter('api', '1/hour burst=1', { store: 'memory://' })
+  const controller = new AbortController()
+  await api.wait('a', 1, { signal: controller.signal })
+  controller.abort()
+  assert.equal(api.usageSync('a')[0].used, 1)
+})

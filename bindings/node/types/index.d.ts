@@ -1,0 +1,268 @@
+/**
+ * Whom or what a limit counts. Text is stored as UTF-8, and an integer as its decimal text, so `42`,
+ * `42n` and `'42'` are one key, in every language. At most 64 KiB.
+ */
+export type Key = string | number | bigint | Uint8Array
+
+/** Why a decision came out as it did. A later release may add reasons. */
+export type Reason = 'ok' | 'limited' | 'blocked' | 'too_large' | 'store_error' | (string & {})
+
+/** How a rule counts. */
+export type Algorithm = 'sliding_log' | 'fixed_window' | 'sliding_window' | 'token_bucket' | 'leaky_bucket'
+
+/** What a decision says when the store fails. */
+export type OnError = 'local' | 'allow' | 'deny' | 'raise'
+
+/** `RateLimit-Policy` and `RateLimit`, the `X-RateLimit-*` headers, or both sets. */
+export type HeaderStyle = 'ietf' | 'legacy' | 'both'
+
+/** One of the limits on a call. The cost is 1 unless given. */
+export type Item = readonly [limiter: Limiter, key: Key, cost?: number]
+
+/** Whether a call may go ahead, and what is left of the limit. Always truthy: test `allowed`. */
+export interface Decision {
+  /** Whether the call may go ahead: the reason is `ok`, or the limiter is in shadow mode. */
+  readonly allowed: boolean
+  /** Why. In shadow mode, what would have happened. */
+  readonly reason: Reason
+  /** The deciding rule's position in the limiter's `rules`. */
+  readonly rule: number
+  /** The deciding rule's capacity. */
+  readonly limit: number
+  /** What the deciding rule has left after the call; 0 when blocked. */
+  readonly remaining: number
+  /** The least wait after which the same call is allowed: 0 when it was, `null` when no wait helps. */
+  readonly retryAfterMs: number | null
+  /** The least wait until the deciding rule is unused, and any block has ended. */
+  readonly resetAfterMs: number
+  /** How long to hold an allowed call that a bucket has queued. `wait` has already slept it. */
+  readonly delayMs: number
+  /** What was taken: 0 for a refusal or a peek. */
+  readonly cost: number
+  /** The store's time in Unix microseconds: what `refund` takes. */
+  readonly at: number
+  /** Whether the store failed, so that the answer came from the failure policy. */
+  readonly degraded: boolean
+  /** The deciding item's position in `consumeAll` or `waitAll`; 0 for any other call. */
+  readonly index: number
+  /** The response headers, `ietf` by default, with `Retry-After` on a refusal that a wait helps. */
+  headers(style?: HeaderStyle): Record<string, string>
+}
+
+/** One of a limiter's rules, with its defaults filled in. */
+export interface Rule {
+  /** The rule as it was written, with single spaces. */
+  readonly text: string
+  readonly algorithm: Algorithm
+  /** The cost allowed in each period. */
+  readonly count: number
+  readonly periodMs: number
+  /** Its capacity: the count, or `burst + queue` for a bucket. */
+  readonly limit: number
+  /** A bucket's burst; 0 for other algorithms. */
+  readonly burst: number
+  /** A bucket's queue; 0 for other algorithms. */
+  readonly queue: number
+  /** Whether it has `refill=step`. */
+  readonly stepped: boolean
+  /** The time zone of `align=`. */
+  readonly align: string | null
+  /** The length of the block that a refusal starts; 0 for none. */
+  readonly blockMs: number
+}
+
+/** How much of one rule a key has used. */
+export interface Usage {
+  /** The rule's text. */
+  readonly rule: string
+  /** The rule's capacity. */
+  readonly limit: number
+  /** What is in use, rounded up. A charge or a reservation can take it past the limit. */
+  readonly used: number
+  readonly remaining: number
+  /** The least wait until nothing is in use. */
+  readonly resetAfterMs: number
+}
+
+/** What a store holds for one name and key. */
+export interface StoreRecord {
+  /** When a running block ends, in Unix microseconds. */
+  readonly blockedUntil: number | null
+  readonly sections: Section[]
+}
+
+/** A record's count for one algorithm and period. */
+export interface Section {
+  /** The algorithm that last wrote it; `null` for one of a later release. */
+  readonly algorithm: Algorithm | null
+  /** Whether it is a window with `align=`. */
+  readonly aligned: boolean
+  /** Whether it is a bucket with `refill=step`. */
+  readonly stepped: boolean
+  readonly periodMs: number
+  /** What is in use, rounded up. */
+  readonly used: number
+  /** When nothing is, in Unix microseconds. */
+  readonly expiresAt: number
+}
+
+/** A store's health. The figures about its table are `null` while the store can't give them. */
+export interface Stats {
+  /** How many of this process's decisions came from the failure policy. */
+  readonly degraded: number
+  /** The records in the table, with expired ones that have not been reclaimed yet. */
+  readonly records: number | null
+  /** The bytes that those records and their index take. */
+  readonly bytesUsed: number | null
+  /** The table's size in bytes. */
+  readonly size: number | null
+}
+
+export interface LimiterOptions {
+  /** A store or its URL. By default `SLUICEGATE_STORE`, or else `shared://`. */
+  store?: Store | string | undefined
+  /** Count as usual but allow every call, without delay. `reason` tells what would have happened. */
+  shadow?: boolean | undefined
+  /** This limiter's failure policy, in place of the store's. */
+  onError?: OnError | undefined
+}
+
+export interface WaitSyncOptions {
+  /** The longest to wait. By default, and for `Infinity`, 366 days. */
+  timeoutMs?: number | undefined
+}
+
+export interface WaitOptions extends WaitSyncOptions {
+  /** Aborting refunds what the wait has reserved, and rejects with the signal's `reason`. */
+  signal?: AbortSignal | undefined
+}
+
+export interface KeysOptions {
+  /** List only the keys that are blocked. */
+  blocked?: boolean | undefined
+}
+
+/** Where limiters keep their counts. */
+export class Store {
+  /**
+   * Opens `memory://`, `memory://NAME`, `shared://` or `shared:///PATH`; by default `SLUICEGATE_STORE`,
+   * or else `shared://`. The same URL gives the same store again, except a `memory://` with no name.
+   */
+  constructor(url?: string)
+  /** The URL, with a shared file's path and without the options. */
+  get url(): string
+
+  /** Rejects with a {@link StoreError} unless the store answers. */
+  ping(): Promise<void>
+  /** Throws a {@link StoreError} unless the store answers. */
+  pingSync(): void
+  /** How the store is doing. */
+  stats(): Promise<Stats>
+  /** {@link stats}, without a promise. */
+  statsSync(): Stats
+  /** What the store holds for a limiter's name and a key, if anything. Needs no rules. */
+  inspect(name: string, key: Key): Promise<StoreRecord | null>
+  /** {@link inspect}, without a promise. */
+  inspectSync(name: string, key: Key): StoreRecord | null
+
+  /** Moves a `clock=manual` store's time forward. */
+  advance(durationMs: number): void
+  /** Sets a `clock=manual` store's time, in Unix microseconds. */
+  setTime(microseconds: number): void
+}
+
+/** Applies rules to keys. Limiters of one name on one store count together, in any language. */
+export class Limiter {
+  /**
+   * @param name 1 to 128 printable ASCII characters.
+   * @param rules Rule text such as `100/minute` or `10/s burst=50; 1000/day`.
+   */
+  constructor(name: string, rules: string, options?: LimiterOptions)
+  get name(): string
+  /** The rules, in order; none for `unlimited`. */
+  get rules(): readonly Rule[]
+  get store(): Store
+  get shadow(): boolean
+
+  /** Takes `cost`, 1 by default, from every rule if it fits them all, else from none. */
+  consume(key: Key, cost?: number): Promise<Decision>
+  /** {@link consume}, without a promise. */
+  consumeSync(key: Key, cost?: number): Decision
+  /** Says whether {@link consume} would be allowed, and changes nothing. */
+  peek(key: Key, cost?: number): Promise<Decision>
+  /** {@link peek}, without a promise. */
+  peekSync(key: Key, cost?: number): Decision
+  /**
+   * Like {@link consume}, but a bucket admits the call if its `delayMs` is at most `maxWaitMs`, however
+   * long the line. Never starts a block.
+   */
+  reserve(key: Key, cost: number, maxWaitMs: number): Promise<Decision>
+  /** {@link reserve}, without a promise. */
+  reserveSync(key: Key, cost: number, maxWaitMs: number): Decision
+  /**
+   * Resolves when the call may go ahead, or with a refusal as soon as it is clear that `timeoutMs` is
+   * not enough. Under a manual clock it moves the clock instead of sleeping.
+   */
+  wait(key: Key, cost?: number, options?: WaitOptions): Promise<Decision>
+  /** {@link wait}, blocking the thread and its event loop. */
+  waitSync(key: Key, cost?: number, options?: WaitSyncOptions): Decision
+  /** Takes `cost` whether or not it fits, for work that is already done. */
+  charge(key: Key, cost?: number): Promise<Decision>
+  /** {@link charge}, without a promise. */
+  chargeSync(key: Key, cost?: number): Decision
+  /** Gives back cost that was taken at a decision's `at`, if it still counts; without `at`, the newest. */
+  refund(key: Key, cost?: number, at?: number): Promise<void>
+  /** {@link refund}, without a promise. */
+  refundSync(key: Key, cost?: number, at?: number): void
+  /** Refuses the key for `durationMs` from now. 0 lifts a block. */
+  block(key: Key, durationMs: number): Promise<void>
+  /** {@link block}, without a promise. */
+  blockSync(key: Key, durationMs: number): void
+  /** Forgets the key's usage and its block. */
+  reset(key: Key): Promise<void>
+  /** {@link reset}, without a promise. */
+  resetSync(key: Key): void
+  /** How much of each rule the key has used. */
+  usage(key: Key): Promise<Usage[]>
+  /** {@link usage}, without a promise. */
+  usageSync(key: Key): Usage[]
+  /** The live keys of this limiter's name, in no order: strings, or bytes for those that aren't UTF-8. */
+  keys(options?: KeysOptions): AsyncIterableIterator<string | Uint8Array>
+  /** {@link keys}, without promises. */
+  keysSync(options?: KeysOptions): IterableIterator<string | Uint8Array>
+}
+
+/**
+ * Consumes from 1 to 16 different records of one store: from all of them, or from none. The decision
+ * is the deciding item's, with its `index` and the longest wait and delay of all.
+ */
+export function consumeAll(items: readonly Item[]): Promise<Decision>
+/** {@link consumeAll}, without a promise. */
+export function consumeAllSync(items: readonly Item[]): Decision
+/** {@link Limiter.wait} over the items of {@link consumeAll}. */
+export function waitAll(items: readonly Item[], options?: WaitOptions): Promise<Decision>
+/** {@link waitAll}, blocking the thread and its event loop. */
+export function waitAllSync(items: readonly Item[], options?: WaitSyncOptions): Decision
+
+/**
+ * The key of the nearest address that isn't a trusted proxy's: `203.0.113.7` or `2001:db8:0:100::/56`.
+ *
+ * @param peer The socket's `remoteAddress`. A closed socket has none, which is a {@link ConfigError}.
+ * @param forwardedFor The `X-Forwarded-For` header, or headers.
+ * @param trustedProxies Addresses and networks such as `10.0.0.0/8`. By default none is trusted.
+ */
+export function clientKey(
+  peer: string | undefined,
+  forwardedFor?: string | readonly string[] | null,
+  trustedProxies?: string | readonly string[],
+): string
+
+/** A rule, a URL or an argument is wrong. Nothing was counted. */
+export class ConfigError extends Error {
+  readonly code: 'SLUICEGATE_CONFIG'
+}
+
+/** The store failed. */
+export class StoreError extends Error {
+  readonly code: 'SLUICEGATE_STORE'
+}
