@@ -1,1 +1,41 @@
 //! The native module of Sluicegate's Python package.
+//!
+//! It converts values and errors. Whatever sleeps or awaits is in `bindings/python`, where it runs on
+//! Python's own timers.
+
+mod argument;
+mod call;
+mod client;
+mod decision;
+mod error;
+mod group;
+mod key;
+mod limiter;
+mod logging;
+mod report;
+mod store;
+mod waiter;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        argument::check_call,
+        client::client_key,
+        decision::{Decision, restore_decision},
+        group::consume_all,
+        limiter::Limiter,
+        store::{Store, skip_delay},
+        waiter::Waiter,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::logging::forward();
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}

@@ -1,0 +1,51 @@
+"""An exact, fast rate limiter whose limits are shared across threads, processes and languages.
+
+>>> api = Limiter("api", "2/minute", store="memory://")
+>>> [api.consume("user_123").allowed for _ in range(3)]
+[True, True, False]
+"""
+
+from ._awaiting import consume_all_async
+from ._errors import ConfigError, LimitExceeded, SluicegateError, StoreError
+from ._limiter import Limiter
+from ._native import VERSION as _VERSION
+from ._native import Decision, Store, client_key, consume_all
+from ._waiting import wait_all, wait_all_async
+
+__version__: str = _VERSION
+
+__all__ = [
+    "ConfigError",
+    "Decision",
+    "LimitExceeded",
+    "Limiter",
+    "Record",
+    "Rule",
+    "Section",
+    "SluicegateError",
+    "Stats",
+    "Store",
+    "StoreError",
+    "Usage",
+    "client_key",
+    "consume_all",
+    "consume_all_async",
+    "wait_all",
+    "wait_all_async",
+]
+
+# Importing `typing` or `dataclasses` takes several times as long as the whole of this package.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._reports import Record, Rule, Section, Stats, Usage
+else:
+
+    def __getattr__(name: str) -> type:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import _reports
+
+        return getattr(_reports, name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

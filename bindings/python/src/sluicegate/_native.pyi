@@ -1,0 +1,176 @@
+from collections.abc import Collection, Iterator
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from typing import Literal, TypeAlias, final
+
+from typing_extensions import Self, disjoint_base
+
+from ._reports import Record, Rule, Stats, Usage
+from ._types import Duration, Items, Key
+
+__all__ = [
+    "VERSION",
+    "Decision",
+    "Limiter",
+    "Store",
+    "Waiter",
+    "check_call",
+    "client_key",
+    "consume_all",
+    "restore_decision",
+    "skip_delay",
+]
+
+_Proxy: TypeAlias = str | IPv4Address | IPv6Address | IPv4Network | IPv6Network
+
+VERSION: str
+
+@final
+class Decision:
+    """Whether a call may go ahead, and what is left of the limit. True when it is allowed."""
+
+    @property
+    def allowed(self) -> bool:
+        """Whether the call may go ahead: the reason is `ok`, or the limiter is in shadow mode."""
+    @property
+    def reason(self) -> str:
+        """Why: `ok`, `limited`, `blocked`, `too_large`, `store_error`, or one added later."""
+    @property
+    def rule(self) -> int:
+        """The deciding rule's position among the limiter's rules."""
+    @property
+    def limit(self) -> int:
+        """The deciding rule's capacity."""
+    @property
+    def remaining(self) -> int:
+        """What the deciding rule has left after the call."""
+    @property
+    def retry_after(self) -> float | None:
+        """Seconds until the same call is allowed: 0 when it was, `None` when no wait helps."""
+    @property
+    def reset_after(self) -> float:
+        """Seconds until the deciding rule is unused, and any block has ended."""
+    @property
+    def delay(self) -> float:
+        """Seconds to hold an allowed call that a bucket has queued. `wait` has slept them."""
+    @property
+    def cost(self) -> int:
+        """What was taken: 0 for a refusal or a peek."""
+    @property
+    def at(self) -> int:
+        """The store's time in Unix microseconds, which `refund` takes."""
+    @property
+    def degraded(self) -> bool:
+        """Whether the store failed, so that the answer came from `on_error`."""
+    @property
+    def index(self) -> int:
+        """The deciding item's position in `consume_all` or `wait_all`; 0 for any other call."""
+    def headers(self, style: Literal["ietf", "legacy", "both"] = "ietf") -> dict[str, str]:
+        """Return the HTTP response headers."""
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Store:
+    """Where limiters keep their counts.
+
+    With no URL it is the store that SLUICEGATE_STORE names, or else `shared://`. The same URL
+    gives the same store again, except a `memory://` with no name.
+    """
+
+    def __new__(cls, url: str | None = None) -> Self: ...
+    @property
+    def url(self) -> str:
+        """The URL, with a shared file's path and without the options."""
+    def ping(self) -> None:
+        """Raise `StoreError` unless the store answers."""
+    def stats(self) -> Stats:
+        """Report how the store is doing."""
+    def inspect(self, name: str, key: Key) -> Record | None:
+        """Report what the store holds for a limiter's name and a key, if anything."""
+    def advance(self, seconds: Duration) -> None:
+        """Move a `clock=manual` store's time forward."""
+    def set_time(self, microseconds: int) -> None:
+        """Set a `clock=manual` store's time, in Unix microseconds."""
+    def __copy__(self) -> Self: ...
+    def __deepcopy__(self, memo: object, /) -> Self: ...
+
+@disjoint_base
+class Limiter:
+    def __new__(
+        cls,
+        name: str,
+        rules: str,
+        store: Store | str | None = None,
+        *,
+        shadow: bool = False,
+        on_error: Literal["local", "allow", "deny", "raise"] | None = None,
+    ) -> Self: ...
+    @property
+    def name(self) -> str:
+        """The name. Limiters of one name on one store count together."""
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The rules, in order; none for `unlimited`."""
+    @property
+    def store(self) -> Store:
+        """The store that keeps the counts."""
+    @property
+    def shadow(self) -> bool:
+        """Whether it counts as usual but allows every call."""
+    def consume(self, key: Key, cost: int = 1) -> Decision:
+        """Take `cost` from every rule if it fits them all, else from none."""
+    def peek(self, key: Key, cost: int = 1) -> Decision:
+        """Say whether `consume` would be allowed, and change nothing."""
+    def reserve(self, key: Key, cost: int = 1, max_wait: Duration | None = None) -> Decision:
+        """Like `consume`, but a bucket admits the call if its `delay` is at most `max_wait`.
+
+        Serving the delay is left to the caller. Never starts a block.
+        """
+    def charge(self, key: Key, cost: int = 1) -> Decision:
+        """Take `cost` whether or not it fits, for work that is already done."""
+    def refund(self, key: Key, cost: int = 1, at: int | None = None) -> None:
+        """Give back cost that was taken at a decision's `at`, or else the newest."""
+    def block(self, key: Key, duration: Duration) -> None:
+        """Refuse the key for `duration` from now. Zero lifts a block."""
+    def reset(self, key: Key) -> None:
+        """Forget the key's usage and its block."""
+    def usage(self, key: Key) -> list[Usage]:
+        """Report how much of each rule the key has used."""
+    def keys(self, blocked: bool = False) -> Iterator[str | bytes]:
+        """Iterate over this name's live keys, or only the blocked ones, in no particular order.
+
+        Each is a `str`, or `bytes` if it is not UTF-8.
+        """
+    def __getnewargs_ex__(self) -> tuple[tuple[object, ...], dict[str, object]]: ...
+
+@final
+class Waiter:
+    def __new__(cls, items: Items, timeout: Duration | None) -> Self: ...
+    def step(self) -> Decision | float: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+def consume_all(items: Items) -> Decision:
+    """Consume from 1 to 16 different records of one store: from all of them, or from none.
+
+    Each item is `(limiter, key)` or `(limiter, key, cost)`. The decision is the deciding item's,
+    with its `index`.
+    """
+
+def client_key(
+    peer: str | bytes,
+    forwarded_for: str | bytes | None = None,
+    trusted_proxies: str | Collection[_Proxy] | None = None,
+) -> str:
+    """Return the key of the nearest address that isn't a trusted proxy's.
+
+    `peer` is the connection's remote address, and `forwarded_for` the X-Forwarded-For header.
+    `trusted_proxies` are addresses and networks, such as "10.0.0.0/8"; by default there are none.
+    """
+
+def check_call(limiter: Limiter, key: Key, cost: int, timeout: Duration | None) -> None: ...
+def restore_decision(
+    fields: dict[str, object], headers: dict[str, list[tuple[str, str]]]
+) -> Decision: ...
+def skip_delay(store: Store, delay: float) -> float: ...

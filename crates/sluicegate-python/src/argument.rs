@@ -1,0 +1,157 @@
+//! Python's text, numbers and durations as the core's. Whatever doesn't convert is a `ConfigError`.
+
+use std::convert::Infallible;
+use std::str::FromStr;
+use std::time::Duration;
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDelta, PyFloat, PyString};
+use sluicegate::{Error, MAX_WAIT, bridge};
+
+use crate::error::{ConfigError, exception, wrong_type};
+use crate::key::Key;
+
+const MICROSECONDS_PER_SECOND: u32 = 1_000_000;
+
+/// An argument with a default. Unlike an `Option`, it tells one that was left out from `None`.
+pub(crate) enum Optional<'a, 'py> {
+    Omitted,
+    Given(Borrowed<'a, 'py, PyAny>),
+}
+
+impl<'a, 'py> FromPyObject<'a, 'py> for Optional<'a, 'py> {
+    type Error = Infallible;
+
+    #[inline(always)]
+    fn extract(value: Borrowed<'a, 'py, PyAny>) -> Result<Self, Infallible> {
+        Ok(Self::Given(value))
+    }
+}
+
+impl<'py> Optional<'_, 'py> {
+    #[inline(always)]
+    pub(crate) fn convert_or<T>(
+        self,
+        default: T,
+        convert: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>,
+    ) -> PyResult<T> {
+        match self {
+            Self::Omitted => Ok(default),
+            Self::Given(value) => convert(&value),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn cost(self) -> PyResult<u64> {
+        self.convert_or(1, cost)
+    }
+}
+
+pub(crate) fn text<'a>(what: &str, value: &'a Bound<'_, PyAny>) -> PyResult<&'a str> {
+    let value = value.cast::<PyString>().map_err(|_| wrong_type(what, "a str", value))?;
+    value
+        .to_str()
+        .map_err(|_| ConfigError::new_err(format!("{what} has a lone surrogate, so it has no UTF-8 form")))
+}
+
+/// One of a few words, such as a header style.
+pub(crate) fn choice<T: FromStr<Err = Error>>(what: &str, value: &Bound<'_, PyAny>) -> PyResult<T> {
+    text(what, value)?.parse().map_err(exception)
+}
+
+pub(crate) fn flag(what: &str, value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    value.extract().map_err(|_| wrong_type(what, "True or False", value))
+}
+
+/// The plain `int` of anything that stands for one, such as an `IntEnum`. A `bool` is taken for a mistake.
+pub(crate) fn integer<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    static INDEX: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if value.is_instance_of::<PyBool>() {
+        return None;
+    }
+    INDEX.import(value.py(), "operator", "index").and_then(|index| index.call1((value,))).ok()
+}
+
+#[inline]
+pub(crate) fn cost(value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    whole("the cost", value, bridge::cost_from_float, bridge::bad_cost)
+}
+
+/// Unix microseconds.
+pub(crate) fn time(what: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    whole(what, value, |time| bridge::time_from_float(what, time), |time| bridge::bad_time(what, time))
+}
+
+/// Seconds or a `timedelta`.
+pub(crate) fn duration(what: &str, value: &Bound<'_, PyAny>) -> PyResult<Duration> {
+    from_seconds(what, seconds(what, value)?)
+}
+
+/// A duration for which `None` and infinity mean as long as it takes.
+pub(crate) fn patience(what: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult<Duration> {
+    match value.map(|value| seconds(what, value)).transpose()? {
+        None | Some(f64::INFINITY) => Ok(MAX_WAIT),
+        Some(seconds) => from_seconds(what, seconds),
+    }
+}
+
+/// Raises what a wait with these arguments would raise, and touches no store.
+#[pyfunction]
+pub(crate) fn check_call(
+    limiter: &crate::limiter::Limiter,
+    key: &Bound<'_, PyAny>,
+    cost: &Bound<'_, PyAny>,
+    timeout: Option<&Bound<'_, PyAny>>,
+) -> PyResult<()> {
+    let unlimited = sluicegate::Limiter::new(limiter.core.name(), "unlimited", limiter.core.store());
+    let (key, cost, timeout) = (Key::new(key)?, self::cost(cost)?, patience("wait", timeout)?);
+    unlimited.and_then(|limiter| limiter.wait(key, cost, timeout)).map(drop).map_err(exception)
+}
+
+#[inline]
+fn whole(
+    what: &str,
+    value: &Bound<'_, PyAny>,
+    from_float: impl FnOnce(f64) -> Result<u64, Error>,
+    out_of_range: impl FnOnce(String) -> Error,
+) -> PyResult<u64> {
+    if !value.is_instance_of::<PyBool>()
+        && let Ok(number) = value.extract()
+    {
+        return Ok(number);
+    }
+    if let Ok(number) = value.cast::<PyFloat>() {
+        return from_float(number.value()).map_err(exception);
+    }
+    let number = integer(value).ok_or_else(|| wrong_type(what, "an int", value))?;
+    // Python refuses to print the very longest.
+    let shown = number.extract::<i128>().map_or_else(|_| "one this far from 0".into(), |n| n.to_string());
+    Err(exception(out_of_range(shown)))
+}
+
+fn seconds(what: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
+    if !value.is_instance_of::<PyBool>()
+        && let Ok(seconds) = value.extract()
+    {
+        return Ok(seconds);
+    }
+    if value.is_instance_of::<PyDelta>() {
+        return value.call_method0(intern!(value.py(), "total_seconds"))?.extract();
+    }
+    Err(match integer(value) {
+        Some(_) => ConfigError::new_err(format!("{what} is too far from 0 to be a number of seconds")),
+        None => wrong_type(what, "a number of seconds or a timedelta", value),
+    })
+}
+
+fn from_seconds(what: &str, seconds: f64) -> PyResult<Duration> {
+    bridge::duration_from_float(what, seconds, MICROSECONDS_PER_SECOND).map_err(exception)
+}
+
+/// The float nearest to a whole number of microseconds, which `as_secs_f64` can miss by rounding twice.
+#[inline]
+pub(crate) fn to_seconds(duration: Duration) -> f64 {
+    duration.as_micros() as u64 as f64 / f64::from(MICROSECONDS_PER_SECOND)
+}

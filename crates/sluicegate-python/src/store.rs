@@ -1,0 +1,99 @@
+//! Where counts are kept.
+
+use std::time::Duration;
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use crate::argument::{self, text};
+use crate::error::exception;
+use crate::key::Key;
+use crate::{call, report};
+
+/// Where limiters keep their counts.
+///
+/// With no URL it is the store that SLUICEGATE_STORE names, or else `shared://`. The same URL gives
+/// the same store again, except a `memory://` with no name.
+#[pyclass(frozen, module = "sluicegate")]
+pub(crate) struct Store {
+    pub(crate) core: sluicegate::Store,
+    /// With its options, for a pickle to open it by.
+    opened_as: Option<String>,
+}
+
+#[pymethods]
+impl Store {
+    #[new]
+    #[pyo3(signature = (url=None))]
+    pub(crate) fn new(url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let url = url.map(|url| text("a store's URL", url)).transpose()?;
+        let core = call::run(|| url.map_or_else(sluicegate::Store::open_default, sluicegate::Store::open))?;
+        Ok(Self { core, opened_as: url.map(str::to_owned) })
+    }
+
+    /// The URL, with a shared file's path and without the options.
+    #[getter]
+    fn url(&self) -> &str {
+        self.core.url()
+    }
+
+    /// Raise `StoreError` unless the store answers.
+    fn ping(&self) -> PyResult<()> {
+        call::run(|| self.core.ping())
+    }
+
+    /// Report how the store is doing.
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        report::stats(py, &call::run(|| Ok(self.core.stats()))?)
+    }
+
+    /// Report what the store holds for a limiter's name and a key, if anything.
+    fn inspect<'py>(
+        &self,
+        name: &Bound<'py, PyAny>,
+        key: &Bound<'_, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, name, key) = (name.py(), text("a limiter's name", name)?, Key::new(key)?);
+        call::run(|| self.core.inspect(name, key))?.map(|record| report::record(py, &record)).transpose()
+    }
+
+    /// Move a `clock=manual` store's time forward.
+    fn advance(&self, seconds: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.core.advance(argument::duration("the time to advance by", seconds)?).map_err(exception)
+    }
+
+    /// Set a `clock=manual` store's time, in Unix microseconds.
+    fn set_time(&self, microseconds: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.core.set_time(argument::time("the time", microseconds)?).map_err(exception)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Store {}>", self.core.url())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Option<&str>,))> {
+        if self.core.url().starts_with("memory:") {
+            return Err(PyTypeError::new_err(
+                "cannot pickle a memory:// store, because another process would count apart: use shared://",
+            ));
+        }
+        Ok((py.get_type::<Self>(), (self.opened_as.as_deref(),)))
+    }
+
+    fn __copy__(this: Bound<'_, Self>) -> Bound<'_, Self> {
+        this
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__<'py>(this: Bound<'py, Self>, _memo: &Bound<'_, PyAny>) -> Bound<'py, Self> {
+        this
+    }
+}
+
+/// Moves a manual clock past a delay, as a wait does. Returns how long there is left to sleep.
+#[pyfunction]
+pub(crate) fn skip_delay(store: &Store, delay: f64) -> f64 {
+    // Only a manual clock agrees to move.
+    if store.core.advance(Duration::from_secs_f64(delay)).is_ok() { 0.0 } else { delay }
+}
