@@ -23,7 +23,10 @@ class Store {
 
   /** @param {string} [url] */
   constructor(url) {
-    this.#handle = callSync(addon.openStore, url === undefined ? url : check.string("the store's URL", url))
+    this.#handle =
+      url === undefined
+        ? callSync(addon.openDefaultStore, process.env.SLUICEGATE_STORE ?? '')
+        : callSync(addon.openStore, check.string("the store's URL", url))
   }
 
   /** @returns {string} */

@@ -1,13 +1,20 @@
 import assert from 'node:assert/strict'
-import { readFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, truncateSync, writeFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { Limiter, Store, StoreError } from 'sluicegate'
+import { ConfigError, Limiter, Store, StoreError } from 'sluicegate'
 import { START, STORE_URLS, freshPath, testEverywhere } from './stores.mjs'
 
 test('with no URL, the store is the one that SLUICEGATE_STORE names', () => {
   const [url] = process.env.SLUICEGATE_STORE.split('?')
   assert.equal(new Store().url, url)
   assert.equal(new Limiter('api', '1/s').store.url, url)
+})
+
+test('an error in SLUICEGATE_STORE names the variable', (t) => {
+  const url = process.env.SLUICEGATE_STORE
+  t.after(() => (process.env.SLUICEGATE_STORE = url))
+  process.env.SLUICEGATE_STORE = 'carrier-pigeon://'
+  assert.throws(() => new Store(), { name: 'ConfigError', message: /^in SLUICEGATE_STORE: .*carrier-pigeon/ })
 })
 
 test('a URL is the same store again, except a nameless memory://', () => {
@@ -32,11 +39,41 @@ testEverywhere('a store answers, and describes its records', async ({ store, cal
   assert.ok(bytesUsed > 0 && bytesUsed < size)
 })
 
-test("a foreign file is left alone, and the limiter's policy decides", async () => {
+test('a foreign file is refused, and left alone', () => {
   const path = freshPath()
   const content = 'not a store\n'.repeat(10_000)
   writeFileSync(path, content)
-  const store = new Store(`shared://${path}`)
+  assert.throws(
+    () => new Store(`shared://${path}`),
+    (error) => error instanceof ConfigError && error.message.includes('not a Sluicegate file'),
+  )
+  assert.equal(readFileSync(path, 'utf8'), content)
+})
+
+test('a damaged file is refused', () => {
+  const [whole, cut] = [freshPath(), freshPath()]
+  new Store(`shared://${whole}?size=1MB`).pingSync()
+  writeFileSync(cut, readFileSync(whole).subarray(0, 8192))
+  assert.throws(
+    () => new Limiter('api', '1/s', { store: `shared://${cut}` }),
+    (error) => error instanceof StoreError && error.message.includes('damaged'),
+  )
+})
+
+test("a file that is emptied in use doesn't crash Node", () => {
+  const path = freshPath()
+  const api = new Limiter('api', '1/hour', { store: `shared://${path}?size=1MB` })
+  api.consumeSync('a')
+  truncateSync(path)
+  api.consumeSync('b')
+  const { allowed, degraded } = api.consumeSync('a')
+  assert.deepEqual([allowed, degraded], [true, false])
+})
+
+test("when the store fails, the limiter's policy decides", async () => {
+  const path = freshPath()
+  const store = new Store(`shared://${path}?size=1MB`)
+  writeFileSync(path, 'x'.repeat(4096), { flag: 'r+' })
   const limiter = (onError) => new Limiter('api', '5/minute', { store, onError })
   const storeError = (error) =>
     error instanceof StoreError && error.code === 'SLUICEGATE_STORE' && error.message.includes(path)
@@ -59,5 +96,4 @@ test("a foreign file is left alone, and the limiter's policy decides", async () 
   )
   assert.deepEqual(decisions[2].headers(), { 'RateLimit-Policy': '"api";q=5;w=60', 'Retry-After': '1' })
   assert.deepEqual(store.statsSync(), { degraded: 3, records: null, bytesUsed: null, size: null })
-  assert.equal(readFileSync(path, 'utf8'), content)
 })

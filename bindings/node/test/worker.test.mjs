@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { test } from 'node:test'
@@ -10,12 +11,12 @@ import { STORE_URLS } from './stores.mjs'
 const entry = createRequire(import.meta.url).resolve('sluicegate')
 
 /** Runs `job(limiter)` in a worker, which posts what it returns. */
-function inWorker(rules, store, job) {
+function inWorker(rules, store, job, env) {
   const source = `
     const { parentPort, workerData: { entry, rules, store } } = require('node:worker_threads')
     const { Limiter } = require(entry)
     Promise.resolve((${job})(new Limiter('api', rules, { store }))).then((value) => parentPort.postMessage(value))`
-  return new Worker(source, { eval: true, workerData: { entry, rules, store } })
+  return new Worker(source, { eval: true, env, workerData: { entry, rules, store } })
 }
 
 async function untilUsed(limiter, least) {
@@ -23,6 +24,22 @@ async function untilUsed(limiter, least) {
 }
 
 const PATIENCE = { timeout: 60_000 }
+
+test("the default store follows a worker's own environment", PATIENCE, async () => {
+  const worker = inWorker('1/s', undefined, (api) => api.store.url, { SLUICEGATE_STORE: 'memory://mine' })
+  assert.deepEqual(await once(worker, 'message'), ['memory://mine'])
+})
+
+// Node unloads an addon along with the last thread that uses it.
+test('a named memory store outlives the only worker that had loaded the package', () => {
+  const job = `
+    const { Limiter } = require(${JSON.stringify(entry)})
+    process.exit(new Limiter('api', '9/day', { store: 'memory://kept' }).consumeSync('a').remaining)`
+  const program = `
+    const start = () => new worker_threads.Worker(process.argv[1], { eval: true })
+    start().on('exit', () => start().on('exit', (remaining) => console.log(String(remaining))))`
+  assert.equal(execFileSync(process.execPath, ['-e', program, job], { encoding: 'utf8' }), '7\n')
+})
 
 for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
   test(`racing workers are granted exactly the limit (${kind})`, PATIENCE, async () => {

@@ -12,7 +12,8 @@ export type RawKey = string | Uint8Array
 export type RawItem = [limiter: LimiterHandle, key: RawKey, cost: number]
 
 export interface Addon {
-  openStore(url: string | undefined): StoreHandle
+  openStore(url: string): StoreHandle
+  openDefaultStore(variable: string): StoreHandle
   storeUrl(store: StoreHandle): string
   ping(store: StoreHandle): void
   stats(store: StoreHandle): Stats

@@ -2,7 +2,7 @@
 
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{Store, bridge};
+use sluicegate::{ErrorKind, Store, bridge};
 
 use crate::duration;
 use crate::error::Result;
@@ -10,8 +10,21 @@ use crate::key::KeyBuffer;
 use crate::report::{Record, Stats};
 
 #[napi(catch_unwind)]
-pub fn open_store(url: Option<String>) -> Result<External<Store>> {
-    Ok(External::new(url.map_or_else(Store::open_default, |url| Store::open(&url))?))
+pub fn open_store(url: String) -> Result<External<Store>> {
+    Ok(External::new(Store::open(&url)?))
+}
+
+/// JavaScript reads `SLUICEGATE_STORE`, because the `process.env` of a worker or of a test runner's sandbox
+/// is a copy, which [`Store::open_default`] can't see.
+#[napi(catch_unwind)]
+pub fn open_default_store(variable: String) -> Result<External<Store>> {
+    Ok(External::new(match variable.trim() {
+        "" => Store::open("shared://")?,
+        url => Store::open(url).map_err(|error| match error.kind() {
+            ErrorKind::Config => bridge::config_error(format_args!("in SLUICEGATE_STORE: {error}")),
+            _ => error,
+        })?,
+    }))
 }
 
 #[napi(catch_unwind)]
