@@ -8,11 +8,43 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 NEED := scripts/need
 LANGUAGES := c python node php dotnet
 
-.PHONY: library
+.PHONY: demo test lint bench library linker build-rust test-rust test-languages lint-rust lint-shell
+
+demo:
+	@examples/race/demo
+
+test: test-rust $(LANGUAGES:%=test-%) test-languages
+
+lint: lint-rust lint-shell $(LANGUAGES:%=lint-%)
+
+bench: linker
+	cargo run --release --locked -p sluicegate-benches
+
+linker:
+	@$(NEED) command cc build-essential
 
 # target/release/libsluicegate.so and .a, which C, PHP and .NET use.
-library:
-	@$(NEED) command cc build-essential
+library: linker
 	cargo build --release --locked -p sluicegate-ffi
+
+build-rust: linker
+	cargo build --release --locked -p sluicegate-racer
+
+test-rust: linker
+	cargo test --locked
+
+# Races between languages, and the manual's examples.
+test-languages: build-rust $(LANGUAGES:%=build-%)
+	cargo test --locked -p sluicegate-tests
+
+lint-rust: linker
+	@cargo clippy --version >/dev/null && cargo fmt --version >/dev/null || rustup component add clippy rustfmt
+	cargo fmt --all --check
+	PYO3_NO_PYTHON=1 cargo clippy --locked --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps -p sluicegate
+
+lint-shell:
+	@$(NEED) command shellcheck shellcheck
+	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)

@@ -58,10 +58,12 @@ fn passing_keys_do_not_pile_up() {
 
 #[test]
 fn a_million_bucket_keys_take_at_most_100_bytes_each() {
-    on_each_table("size=100000000&clock=manual&on_error=raise", |store| {
+    on_each_table("size=128MB&clock=manual&on_error=raise", |store| {
         let limiter = Limiter::new("many", "1/hour token_bucket", store).unwrap();
         (0..1_000_000).for_each(|key| assert!(limiter.consume(format!("{key:016}"), 1).unwrap().allowed()));
-        assert_eq!(store.stats().records, Some(1_000_000));
+        let stats = store.stats();
+        assert_eq!(stats.records, Some(1_000_000));
+        assert!((16_000_000..=100_000_000).contains(&stats.bytes_used.unwrap()), "{stats:?}");
     });
 }
 

@@ -1,0 +1,105 @@
+#include "check.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+sluicegate_text *error;
+
+static char folder[] = "/tmp/sluicegate-c-XXXXXX";
+static int paths, broken_checks, passed, failed;
+
+bool check(bool holds, const char *what, const char *file, int line) {
+    if (!holds) {
+        printf("%s:%d: %s\n", file, line, what);
+        broken_checks++;
+    }
+    return holds;
+}
+
+bool check_status(sluicegate_status actual, sluicegate_status expected, const char *words, const char *file,
+                  int line) {
+    char what[512];
+    const char *message = sluicegate_text_data(error);
+    snprintf(what, sizeof what, "status %d (%s), not %d (%s)", actual, message, expected, words);
+    bool holds = check(actual == expected && strstr(message, words), what, file, line);
+    sluicegate_text_free(error);
+    error = NULL;
+    return holds;
+}
+
+static const char *path_numbered(int number) {
+    static char path[64];
+    snprintf(path, sizeof path, "%s/%d", folder, number);
+    return path;
+}
+
+const char *temporary_path(void) {
+    return path_numbered(paths++);
+}
+
+void run(const char *name, void (*test)(sluicegate_store *)) {
+    char shared[128];
+    snprintf(shared, sizeof shared, "shared://%s?size=1MB&clock=manual&on_error=raise", temporary_path());
+    const char *urls[] = {"memory://?size=1MB&clock=manual&on_error=raise", shared};
+    for (size_t i = 0; i < sizeof urls / sizeof *urls; i++) {
+        int before = broken_checks;
+        sluicegate_store *store = NULL;
+        if (OK(sluicegate_store_open(urls[i], &store, &error)))
+            test(store);
+        sluicegate_store_free(store);
+        if (broken_checks == before) {
+            passed++;
+        } else {
+            printf("FAILED: %s on %s\n", name, urls[i]);
+            failed++;
+        }
+    }
+}
+
+sluicegate_limiter *new_limiter(const char *name, const char *rules, sluicegate_store *store) {
+    sluicegate_limiter *limiter = NULL;
+    OK(sluicegate_limiter_new(name, rules, store, NULL, &limiter, &error));
+    return limiter;
+}
+
+int64_t used(const sluicegate_limiter *limiter, const char *key) {
+    sluicegate_text *text = NULL;
+    OK(sluicegate_limiter_usage(limiter, KEY(key), &text, &error));
+    json_t *usage = parse(text);
+    json_int_t amount = -1;
+    json_unpack(usage, "[{s:I}]", "used", &amount);
+    json_decref(usage);
+    return amount;
+}
+
+bool text_is(sluicegate_text *text, const char *expected) {
+    bool same = strcmp(sluicegate_text_data(text), expected) == 0;
+    if (!same)
+        printf("the text is: %s\n", sluicegate_text_data(text));
+    sluicegate_text_free(text);
+    return same;
+}
+
+json_t *parse(sluicegate_text *text) {
+    json_t *json =
+        json_loadb(sluicegate_text_data(text), sluicegate_text_length(text), JSON_DECODE_ANY, NULL);
+    CHECK(json != NULL);
+    sluicegate_text_free(text);
+    return json;
+}
+
+int main(void) {
+    if (!mkdtemp(folder)) {
+        perror(folder);
+        return EXIT_FAILURE;
+    }
+    conformance_tests();
+    operation_tests();
+    bad_input_tests();
+    while (paths > 0)
+        unlink(path_numbered(--paths));
+    rmdir(folder);
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

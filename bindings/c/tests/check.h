@@ -1,0 +1,44 @@
+// A small test harness. Run the tests from the checkout's root.
+
+#ifndef CHECK_H
+#define CHECK_H
+
+#include <jansson.h>
+#include <sluicegate.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define SECOND INT64_C(1000000)
+#define KEY(text) (text), strlen(text)
+#define NEW_DECISION ((sluicegate_decision){.size = sizeof(sluicegate_decision)})
+
+// Where a call under OK or FAILS puts its message.
+extern sluicegate_text *error;
+
+#define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
+#define OK(call) check_status((call), SLUICEGATE_OK, "", __FILE__, __LINE__)
+#define FAILS(call, status, words) check_status((call), (status), (words), __FILE__, __LINE__)
+#define RUN(test) run(#test, test)
+
+bool check(bool holds, const char *what, const char *file, int line);
+bool check_status(sluicegate_status actual, sluicegate_status expected, const char *words, const char *file,
+                  int line);
+
+// Runs a test on a fresh store of each kind, under a manual clock.
+void run(const char *name, void (*test)(sluicegate_store *));
+
+// A path in a folder that is removed at the end. Valid until the next call.
+const char *temporary_path(void);
+
+sluicegate_limiter *new_limiter(const char *name, const char *rules, sluicegate_store *store);
+int64_t used(const sluicegate_limiter *limiter, const char *key);
+
+// Both free the text.
+bool text_is(sluicegate_text *text, const char *expected);
+json_t *parse(sluicegate_text *text);
+
+void bad_input_tests(void);
+void conformance_tests(void);
+void operation_tests(void);
+
+#endif

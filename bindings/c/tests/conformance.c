@@ -1,0 +1,144 @@
+// The cases in tests/conformance.
+
+#include "check.h"
+
+#include <stdio.h>
+
+#define MAX_ITEMS 16
+
+static json_t *load(const char *path) {
+    json_t *cases = json_array();
+    FILE *file = fopen(path, "r");
+    if (file) {
+        for (json_t *next; (next = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL));)
+            json_array_append_new(cases, next);
+        CHECK(feof(file));
+        fclose(file);
+    }
+    CHECK(json_array_size(cases) > 0);
+    return cases;
+}
+
+static const char *text_at(const json_t *object, const char *field, const char *otherwise) {
+    const char *text = json_string_value(json_object_get(object, field));
+    return text ? text : otherwise;
+}
+
+static int64_t number_at(const json_t *object, const char *field, int64_t otherwise) {
+    const json_t *number = json_object_get(object, field);
+    return number ? json_integer_value(number) : otherwise;
+}
+
+static sluicegate_status call(const json_t *step, const sluicegate_item *items, size_t count, int64_t start,
+                              sluicegate_decision *decision) {
+    const char *op = text_at(step, "op", ""), *key = items->key;
+    const sluicegate_limiter *limiter = items->limiter;
+    int64_t cost = items->cost, at = start + number_at(step, "at", 0);
+    if (strcmp(op, "consume") == 0)
+        return sluicegate_limiter_consume(limiter, KEY(key), cost, decision, &error);
+    if (strcmp(op, "peek") == 0)
+        return sluicegate_limiter_peek(limiter, KEY(key), cost, decision, &error);
+    if (strcmp(op, "charge") == 0)
+        return sluicegate_limiter_charge(limiter, KEY(key), cost, decision, &error);
+    if (strcmp(op, "reserve") == 0)
+        return sluicegate_limiter_reserve(limiter, KEY(key), cost, number_at(step, "max_wait", -1), decision,
+                                          &error);
+    if (strcmp(op, "refund") == 0)
+        return sluicegate_limiter_refund(limiter, KEY(key), cost, json_object_get(step, "at") ? &at : NULL,
+                                         &error);
+    if (strcmp(op, "block") == 0)
+        return sluicegate_limiter_block(limiter, KEY(key), number_at(step, "duration", -1), &error);
+    if (strcmp(op, "reset") == 0)
+        return sluicegate_limiter_reset(limiter, KEY(key), &error);
+    CHECK(strcmp(op, "consume_all") == 0);
+    return sluicegate_items_consume(items, count, decision, &error);
+}
+
+static json_t *fields(const sluicegate_decision *d) {
+    return json_pack("{s:s, s:i, s:I, s:I, s:o, s:I, s:I, s:i}", "reason", sluicegate_reason_name(d->reason),
+                     "rule", d->rule, "limit", d->limit, "remaining", d->remaining, "retry_after",
+                     d->retry_after < 0 ? json_null() : json_integer(d->retry_after), "reset_after",
+                     d->reset_after, "delay", d->delay, "index", d->index);
+}
+
+static void run_step(sluicegate_store *store, const char *name, const json_t *scenario, const json_t *step,
+                     size_t line) {
+    const json_t *listed = json_object_get(step, "items");
+    size_t count = listed ? json_array_size(listed) : 1;
+    sluicegate_limiter *limiters[MAX_ITEMS] = {0};
+    sluicegate_item items[MAX_ITEMS] = {{.key = ""}};
+    for (size_t i = 0; i < count; i++) {
+        const json_t *item = listed ? json_array_get(listed, i) : step;
+        const char *key = text_at(item, "key", "a");
+        limiters[i] = new_limiter(name, text_at(item, "rules", text_at(scenario, "rules", "")), store);
+        items[i] = (sluicegate_item){sizeof *items, limiters[i], KEY(key), number_at(item, "cost", 1)};
+    }
+
+    int64_t start = number_at(scenario, "start", -1);
+    sluicegate_decision decision = NEW_DECISION;
+    OK(sluicegate_store_set_time(store, start + number_at(step, "t", 0), &error));
+    OK(call(step, items, count, start, &decision));
+
+    const char *field;
+    json_t *expected, *actual = fields(&decision);
+    json_object_foreach(json_object_get(step, "expect"), field, expected) {
+        check(json_equal(json_object_get(actual, field), expected), field, "decisions.jsonl", (int)line);
+    }
+    json_decref(actual);
+    for (size_t i = 0; i < count; i++)
+        sluicegate_limiter_free(limiters[i]);
+}
+
+static void every_decision_is_as_listed(sluicegate_store *store) {
+    json_t *cases = load("tests/conformance/decisions.jsonl"), *scenario = NULL, *step;
+    char name[32] = "";
+    size_t index;
+    json_array_foreach(cases, index, step) {
+        if (json_object_get(step, "scenario")) {
+            scenario = step;
+            snprintf(name, sizeof name, "scenario-%zu", index);
+        } else {
+            run_step(store, name, scenario, step, index + 1);
+        }
+    }
+    json_decref(cases);
+}
+
+static bool rule_is(const json_t *rule, const json_t *expected) {
+    const char *numbers[] = {"count", "period", "burst", "queue", "block"}, *texts[] = {"algorithm", "align"};
+    bool same = json_is_true(json_object_get(rule, "stepped")) == !!json_object_get(expected, "refill");
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        same &= number_at(rule, numbers[i], -1) == number_at(expected, numbers[i], 0);
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        same &= strcmp(text_at(rule, texts[i], ""), text_at(expected, texts[i], "")) == 0;
+    return same;
+}
+
+static void every_rule_text_is_read_as_listed(sluicegate_store *store) {
+    json_t *cases = load("tests/conformance/rules.jsonl"), *each;
+    size_t index;
+    json_array_foreach(cases, index, each) {
+        const char *text = text_at(each, "text", ""), *quoted = text_at(each, "error_quotes", NULL);
+        sluicegate_limiter *limiter = NULL;
+        sluicegate_status status = sluicegate_limiter_new("rules", text, store, NULL, &limiter, &error);
+        if (quoted) {
+            FAILS(status, SLUICEGATE_CONFIG_ERROR, quoted);
+        } else if (OK(status)) {
+            sluicegate_text *described = NULL;
+            OK(sluicegate_limiter_rules(limiter, &described, &error));
+            json_t *rules = parse(described), *expected = json_object_get(each, "rules");
+            bool same = json_array_size(rules) == json_array_size(expected);
+            for (size_t i = 0; i < json_array_size(rules); i++)
+                same &= rule_is(json_array_get(rules, i), json_array_get(expected, i));
+            check(same, text, "rules.jsonl", (int)index + 1);
+            json_decref(rules);
+        }
+        sluicegate_limiter_free(limiter);
+    }
+    json_decref(cases);
+}
+
+void conformance_tests(void) {
+    RUN(every_decision_is_as_listed);
+    RUN(every_rule_text_is_read_as_listed);
+}

@@ -1,0 +1,9 @@
+//! Has rustdoc run the Rust examples in the manual. `languages/docs.rs` runs the others.
+
+#![cfg(doctest)]
+
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[doc = include_str!("../docs/rust.md")]
+struct Rust;
