@@ -1,0 +1,10 @@
+<?xml version="1.0"?>
+<ruleset name="Sluicegate">
+    <file>.</file>
+    <file>../../examples/race/racer.php</file>
+    <arg name="extensions" value="php"/>
+    <arg value="s"/>
+    <rule ref="PSR12"/>
+    <rule ref="Generic.PHP.RequireStrictTypes"/>
+    <rule ref="Generic.PHP.Syntax"/>
+</ruleset>

@@ -1,0 +1,94 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Internal;
+
+use FFI;
+use FFI\CData;
+use Sluicegate\ConfigException;
+
+/**
+ * Converts callers' values for the library, which checks their ranges.
+ *
+ * Keys, costs and times arrive as `mixed`: for a caller without strict types, a narrower type would
+ * have PHP turn a cost of 1.9 into 1, and the `false` of a failed look-up into the key 0.
+ *
+ * @internal
+ */
+final class Argument
+{
+    public static function key(mixed $key): string
+    {
+        return \is_int($key) || \is_string($key) || $key instanceof \Stringable
+            ? (string) $key
+            : throw self::wrong('the key must be a string or an int', $key);
+    }
+
+    public static function cost(mixed $cost): int
+    {
+        return \is_int($cost) ? $cost : throw self::wrong('the cost must be an int', $cost);
+    }
+
+    public static function time(string $what, mixed $time): int
+    {
+        return \is_int($time) ? $time : throw self::wrong("$what must be an int, in Unix microseconds", $time);
+    }
+
+    /** Seconds as microseconds. */
+    public static function duration(string $what, float $seconds): int
+    {
+        if (!($seconds >= 0.0 && is_finite($seconds))) {
+            throw self::wrong("$what must be a finite number of seconds, 0 or more", $seconds);
+        }
+        $microseconds = $seconds * 1e6;
+        if ($microseconds >= PHP_INT_MAX) {
+            throw self::wrong("$what must be a number of seconds that the clock can hold", $seconds);
+        }
+        // Before PHP 8.4, round() first cuts a number to 15 digits.
+        return (int) ($microseconds + 0.5);
+    }
+
+    /** A duration for which null and INF mean the longest there is. */
+    public static function timeout(string $what, ?float $seconds): int
+    {
+        return $seconds === null || $seconds === INF
+            ? Library::ffi()->SLUICEGATE_MAX_WAIT
+            : self::duration($what, $seconds);
+    }
+
+    /** Text that the library reads up to its first NUL. The message doesn't quote it: a URL may hold a password. */
+    public static function setting(string $what, #[\SensitiveParameter] ?string $text): ?string
+    {
+        return $text !== null && str_contains($text, "\0")
+            ? throw new ConfigException("$what must not contain a NUL byte")
+            : $text;
+    }
+
+    /** @param string|array<mixed> $parts */
+    public static function joined(string $what, string|array $parts): string
+    {
+        $text = static fn (mixed $part): string
+            => \is_string($part) ? $part : throw self::wrong("$what must be a string", $part);
+        return implode(',', array_map($text, (array) $parts));
+    }
+
+    /**
+     * Copies bytes, with a NUL after them, for a struct to point to.
+     *
+     * @param list<CData> $buffers Gains the copy, which lives as long as it does.
+     */
+    public static function pointer(string $bytes, array &$buffers): CData
+    {
+        $ffi = Library::ffi();
+        $buffers[] = $buffer = $ffi->new('char[' . (\strlen($bytes) + 1) . ']');
+        FFI::memcpy($buffer, $bytes, \strlen($bytes));
+        return $ffi->cast('char *', FFI::addr($buffer));
+    }
+
+    public static function wrong(string $expectation, mixed $value): ConfigException
+    {
+        $shown = \is_scalar($value) ? ' ' . substr(var_export($value, true), 0, 60) : '';
+        return new ConfigException("$expectation, not " . get_debug_type($value) . $shown);
+    }
+}

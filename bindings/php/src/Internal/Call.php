@@ -1,0 +1,151 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Internal;
+
+use FFI;
+use FFI\CData;
+use Sluicegate\ConfigException;
+use Sluicegate\Decision;
+use Sluicegate\LibraryException;
+use Sluicegate\SluicegateException;
+use Sluicegate\StoreException;
+
+/**
+ * The one path into the library: it supplies a function's outputs, and turns a failure into an exception.
+ *
+ * A signal handler or a destructor may make a call between a function's return and the reading of
+ * its outputs. So each call has its own, and leaves them for the next one when it has read them.
+ *
+ * @internal
+ */
+final class Call
+{
+    private static ?self $spare = null;
+
+    private readonly FFI $ffi;
+    /** Pointers, each to room for one output. */
+    private readonly CData $decisions;
+    private readonly CData $result;
+    private readonly CData $error;
+    /** What $decisions points to. */
+    private readonly CData $decision;
+
+    private function __construct()
+    {
+        $this->ffi = $ffi = Library::ffi();
+        $this->decisions = $ffi->new('sluicegate_decision[1]');
+        $this->result = $ffi->new('intptr_t[1]');
+        $this->error = $ffi->new('intptr_t[1]');
+        $this->decision = $this->decisions[0];
+        $this->decision->size = FFI::sizeof($this->decision);
+    }
+
+    /** Decides on one key. This is every request's path, so it spells out what the others share. */
+    public static function decide(string $function, Handle $limiter, mixed $key, mixed $cost, ?int $maxWait): Decision
+    {
+        $key = \is_string($key) ? $key : Argument::key($key);
+        $cost = \is_int($cost) ? $cost : Argument::cost($cost);
+        $call = self::$spare;
+        self::$spare = null;
+        $call ??= new self();
+        $status = $maxWait === null
+            ? $call->ffi->$function($limiter->id, $key, \strlen($key), $cost, $call->decisions, $call->error)
+            : $call->ffi->$function($limiter->id, $key, \strlen($key), $cost, $maxWait, $call->decisions, $call->error);
+        if ($status !== 0) {
+            throw $call->failure($status);
+        }
+        $decision = new Decision($call->decision, $limiter);
+        self::$spare = $call;
+        return $decision;
+    }
+
+    /** Decides on several. */
+    public static function decideAll(Items $items): Decision
+    {
+        $call = self::take();
+        $call->invoke('sluicegate_items_consume', [$items->array, $items->count, $call->decisions]);
+        $decision = new Decision($call->decision, $items->limiters[$call->decision->index]);
+        self::$spare = $call;
+        return $decision;
+    }
+
+    /** Steps a waiter: the result is its decision, or the microseconds to sleep first. */
+    public static function step(Handle $waiter, Items $items): Decision|int
+    {
+        $call = self::take();
+        $call->invoke('sluicegate_waiter_step', [$waiter->id, $call->result, $call->decisions]);
+        $step = $call->result[0] ?: new Decision($call->decision, $items->limiters[$call->decision->index]);
+        self::$spare = $call;
+        return $step;
+    }
+
+    /** Calls a function that has no output. */
+    public static function run(string $function, mixed ...$arguments): void
+    {
+        $call = self::take();
+        $call->invoke($function, $arguments);
+        self::$spare = $call;
+    }
+
+    /** Calls a function that gives a handle, which the caller must free; 0 is none. */
+    public static function open(string $function, #[\SensitiveParameter] mixed ...$arguments): int
+    {
+        $call = self::take();
+        $call->invoke($function, [...$arguments, $call->result]);
+        $id = $call->result[0];
+        self::$spare = $call;
+        return $id;
+    }
+
+    /** Calls a function that gives a text. */
+    public static function text(string $function, mixed ...$arguments): string
+    {
+        return self::read(self::open($function, ...$arguments));
+    }
+
+    /** Calls a function that gives JSON. */
+    public static function json(string $function, mixed ...$arguments): mixed
+    {
+        return json_decode(self::text($function, ...$arguments), true, flags: JSON_THROW_ON_ERROR);
+    }
+
+    /** Copies a text, and frees it. */
+    public static function read(int $text): string
+    {
+        $ffi = Library::ffi();
+        try {
+            return FFI::string($ffi->sluicegate_text_data($text), $ffi->sluicegate_text_length($text));
+        } finally {
+            $ffi->sluicegate_text_free($text);
+        }
+    }
+
+    private static function take(): self
+    {
+        $call = self::$spare;
+        self::$spare = null;
+        return $call ?? new self();
+    }
+
+    /** @param array<mixed> $arguments */
+    private function invoke(string $function, #[\SensitiveParameter] array $arguments): void
+    {
+        $arguments[] = $this->error;
+        $status = $this->ffi->$function(...$arguments);
+        if ($status !== 0) {
+            throw $this->failure($status);
+        }
+    }
+
+    private function failure(int $status): SluicegateException
+    {
+        $message = self::read($this->error[0]);
+        return match ($status) {
+            $this->ffi->SLUICEGATE_CONFIG_ERROR, $this->ffi->SLUICEGATE_HANDLE_ERROR => new ConfigException($message),
+            $this->ffi->SLUICEGATE_STORE_ERROR => new StoreException($message),
+            default => new LibraryException($message),
+        };
+    }
+}

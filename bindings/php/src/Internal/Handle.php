@@ -1,0 +1,76 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Internal;
+
+use Sluicegate\ConfigException;
+
+/**
+ * Owns one of the library's handles, and frees it when it is collected or when the request ends.
+ *
+ * @internal
+ */
+final class Handle
+{
+    /** @var array<int, string> The function that frees each open handle. */
+    private static array $open = [];
+    private static bool $watching = false;
+    private static bool $shuttingDown = false;
+
+    public function __construct(public readonly int $id, string $free)
+    {
+        self::$open[$id] = $free;
+        if (!self::$watching) {
+            self::$watching = true;
+            register_shutdown_function(static function (): void {
+                self::$shuttingDown = true;
+            });
+            RequestEnd::call(static function (): void {
+                array_map(self::free(...), array_keys(self::$open));
+            });
+        }
+    }
+
+    public function __destruct()
+    {
+        // At shutdown PHP destroys objects that are still in use, perhaps by a later destructor.
+        if (!self::$shuttingDown) {
+            $this->close();
+        }
+    }
+
+    public function close(): void
+    {
+        self::free($this->id);
+    }
+
+    /** @return array<never> */
+    public function __serialize(): array
+    {
+        throw self::notPortable();
+    }
+
+    /** @param array<mixed> $data */
+    public function __unserialize(array $data): void
+    {
+        throw self::notPortable();
+    }
+
+    private static function free(int $id): void
+    {
+        $free = self::$open[$id] ?? null;
+        if ($free !== null) {
+            Library::ffi()->$free($id);
+            unset(self::$open[$id]);
+        }
+    }
+
+    private static function notPortable(): ConfigException
+    {
+        return new ConfigException(
+            "a store, a limiter or a decision belongs to one process, and can't be serialized: "
+            . "keep the limiter's settings or the decision's fields instead",
+        );
+    }
+}

@@ -1,0 +1,65 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Internal;
+
+use FFI;
+use FFI\CData;
+use Sluicegate\Decision;
+use Sluicegate\Limiter;
+
+/**
+ * The items of a call over several records, as the library reads them.
+ *
+ * @internal
+ */
+final class Items
+{
+    public readonly CData $array;
+    public readonly int $count;
+    /** @var list<Handle> */
+    public readonly array $limiters;
+    /** @var list<CData> What the array's keys point to. */
+    private array $buffers = [];
+
+    /** @param array<mixed> $items */
+    public function __construct(array $items)
+    {
+        $this->count = \count($items);
+        // FFI has no empty arrays, and it is for the library to say how many items there may be.
+        $this->array = Library::ffi()->new('sluicegate_item[' . max($this->count, 1) . ']');
+        $limiters = [];
+        foreach (array_values($items) as $index => $item) {
+            $isShaped = \is_array($item) && array_is_list($item) && \in_array(\count($item), [2, 3], true);
+            if (!$isShaped || !$item[0] instanceof Limiter) {
+                throw Argument::wrong("item $index must be [\$limiter, \$key] or [\$limiter, \$key, \$cost]", $item);
+            }
+            $limiters[] = $limiter = $item[0]->handle();
+            $key = Argument::key($item[1]);
+            $slot = $this->array[$index];
+            $slot->size = FFI::sizeof($slot);
+            $slot->limiter = $limiter->id;
+            $slot->key = Argument::pointer($key, $this->buffers);
+            $slot->key_length = \strlen($key);
+            $slot->cost = \count($item) === 3 ? Argument::cost($item[2]) : 1;
+        }
+        $this->limiters = $limiters;
+    }
+
+    /** Sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing. */
+    public function wait(?float $timeout): Decision
+    {
+        $microseconds = Argument::timeout('the timeout', $timeout);
+        $id = Call::open('sluicegate_waiter_new', $this->array, $this->count, $microseconds);
+        $waiter = new Handle($id, 'sluicegate_waiter_free');
+        try {
+            while (\is_int($step = Call::step($waiter, $this))) {
+                time_nanosleep(intdiv($step, 1_000_000), $step % 1_000_000 * 1000);
+            }
+            return $step;
+        } finally {
+            $waiter->close();
+        }
+    }
+}

@@ -1,0 +1,64 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Internal;
+
+use Sluicegate\LibraryException;
+
+/**
+ * What sluicegate-setup does.
+ *
+ * @internal
+ */
+final class Setup
+{
+    /** Fills the package's lib folder, and returns the lines for php.ini. */
+    public static function run(): string
+    {
+        $package = Library::package();
+        $library = Library::named() ?? self::build();
+        // A library that ffi.preload can't load would stop PHP-FPM from starting, so try it now.
+        Library::ffi();
+        $scope = Library::scope($library);
+        self::write(
+            "$package/lib/preload.h",
+            "#define FFI_SCOPE \"$scope\"\n#define FFI_LIB \"$library\"\n" . file_get_contents(Library::DECLARATIONS),
+        );
+        return <<<INI
+            ; Sluicegate is ready for the command line. For PHP-FPM, add this to its php.ini:
+            opcache.preload="$package/preload.php"
+            opcache.preload_user=www-data
+            ffi.preload="$package/lib/preload.h"
+
+            INI;
+    }
+
+    private static function build(): string
+    {
+        $root = dirname(Library::package(), 2);
+        $command = 'cargo build --release --locked -p sluicegate-ffi';
+        passthru('cd ' . escapeshellarg($root) . " && $command --target-dir target", $status);
+        if ($status !== 0) {
+            throw new LibraryException(
+                "`$command` failed in $root: it needs Rust (https://rustup.rs) and a C compiler. "
+                . 'To use a library that is already built, set SLUICEGATE_LIBRARY to its path',
+            );
+        }
+        self::write(Library::own(), (string) file_get_contents("$root/target/release/" . basename(Library::own())));
+        return Library::own();
+    }
+
+    /** Replaces the file in one step: writing over a library would crash the processes that have it loaded. */
+    private static function write(string $path, string $contents): void
+    {
+        $folder = dirname($path);
+        $draft = "$path." . getmypid();
+        $written = (is_dir($folder) || mkdir($folder))
+            && file_put_contents($draft, $contents) === strlen($contents)
+            && rename($draft, $path);
+        if (!$written) {
+            throw new LibraryException("can't write $path: run this as the package's owner");
+        }
+    }
+}

@@ -1,0 +1,79 @@
+// Made from include/sluicegate.h: run `make declarations-php` after changing that.
+enum {
+  SLUICEGATE_ABI_VERSION = 1,
+  SLUICEGATE_MAX_WAIT = 31622400000000,
+  SLUICEGATE_REASON_OK = 0,
+  SLUICEGATE_REASON_LIMITED = 1,
+  SLUICEGATE_REASON_BLOCKED = 2,
+  SLUICEGATE_REASON_TOO_LARGE = 3,
+  SLUICEGATE_REASON_STORE_ERROR = 4,
+  SLUICEGATE_OK = 0,
+  SLUICEGATE_CONFIG_ERROR = 1,
+  SLUICEGATE_STORE_ERROR = 2,
+  SLUICEGATE_HANDLE_ERROR = 3,
+  SLUICEGATE_INTERNAL_ERROR = 4,
+};
+typedef int32_t sluicegate_status;
+typedef struct sluicegate_item {
+  uint32_t size;
+  intptr_t limiter;
+  const char *key;
+  size_t key_length;
+  int64_t cost;
+} sluicegate_item;
+typedef struct sluicegate_decision {
+  uint32_t size;
+  uint32_t allowed;
+  uint32_t reason;
+  uint32_t degraded;
+  uint32_t rule;
+  uint32_t index;
+  int64_t limit;
+  int64_t remaining;
+  int64_t retry_after;
+  int64_t reset_after;
+  int64_t delay;
+  int64_t cost;
+  int64_t at;
+} sluicegate_decision;
+typedef struct sluicegate_limiter_options {
+  uint32_t size;
+  uint32_t shadow;
+  const char *on_error;
+} sluicegate_limiter_options;
+uint32_t sluicegate_abi_version(void);
+const char *sluicegate_version(void);
+const char *sluicegate_reason_name(uint32_t);
+sluicegate_status sluicegate_items_consume(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_items_wait(const sluicegate_item *, size_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_decision_headers(const sluicegate_decision *, intptr_t, const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_client_key(const char *, size_t, const char *, size_t, const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_limiter_keys(intptr_t, uint32_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_keys_next(intptr_t, intptr_t *, intptr_t *);
+void sluicegate_keys_free(intptr_t);
+sluicegate_status sluicegate_limiter_new(const char *, const char *, intptr_t, const sluicegate_limiter_options *, intptr_t *, intptr_t *);
+void sluicegate_limiter_free(intptr_t);
+sluicegate_status sluicegate_limiter_rules(intptr_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_limiter_consume(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_limiter_peek(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_limiter_reserve(intptr_t, const char *, size_t, int64_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_limiter_wait(intptr_t, const char *, size_t, int64_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_limiter_charge(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_limiter_refund(intptr_t, const char *, size_t, int64_t, const int64_t *, intptr_t *);
+sluicegate_status sluicegate_limiter_block(intptr_t, const char *, size_t, int64_t, intptr_t *);
+sluicegate_status sluicegate_limiter_reset(intptr_t, const char *, size_t, intptr_t *);
+sluicegate_status sluicegate_limiter_usage(intptr_t, const char *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_open(const char *, intptr_t *, intptr_t *);
+void sluicegate_store_free(intptr_t);
+sluicegate_status sluicegate_store_url(intptr_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_ping(intptr_t, intptr_t *);
+sluicegate_status sluicegate_store_stats(intptr_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_inspect(intptr_t, const char *, const char *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_advance(intptr_t, int64_t, intptr_t *);
+sluicegate_status sluicegate_store_set_time(intptr_t, int64_t, intptr_t *);
+char *sluicegate_text_data(intptr_t);
+size_t sluicegate_text_length(intptr_t);
+void sluicegate_text_free(intptr_t);
+sluicegate_status sluicegate_waiter_new(const sluicegate_item *, size_t, int64_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_waiter_step(intptr_t, int64_t *, sluicegate_decision *, intptr_t *);
+void sluicegate_waiter_free(intptr_t);
