@@ -1,0 +1,60 @@
+"""The stores that the tests run on, and the two ways to call one."""
+
+import asyncio
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from sluicegate import Store
+
+STORE_URLS = {"memory": "memory://", "shared": "shared://{folder}/limits"}
+
+
+@pytest.fixture(autouse=True)
+def default_file(tmp_path, monkeypatch):
+    """Keeps a test that names no store out of the user's own shared file."""
+    path = tmp_path / "default"
+    monkeypatch.setenv("SLUICEGATE_STORE", f"shared://{path}?size=1MB")
+    return path
+
+
+@pytest.fixture(params=STORE_URLS)
+def url(request, tmp_path):
+    """A fresh store's URL, on real time. More options may follow after `&`."""
+    return STORE_URLS[request.param].format(folder=tmp_path) + "?size=1MB"
+
+
+@pytest.fixture
+def store(url):
+    """A fresh store on a manual clock."""
+    store = Store(f"{url}&clock=manual")
+    store.set_time(1_800_000_000_000_000)
+    return store
+
+
+@pytest.fixture(params=["sync", "async"])
+def call(request):
+    """`call(owner, "consume", ...)` calls that function, or awaits its twin."""
+    if request.param == "sync":
+        yield lambda owner, name, *args, **kwargs: getattr(owner, name)(*args, **kwargs)
+        return
+    loop = asyncio.new_event_loop()
+    yield lambda owner, name, *args, **kwargs: loop.run_until_complete(
+        getattr(owner, f"{name}_async")(*args, **kwargs)
+    )
+    loop.close()
+
+
+@pytest.fixture
+def run_python():
+    """Runs source in a new interpreter, which must succeed, and returns the finished process."""
+
+    def run(source, *args):
+        command = [sys.executable, "-c", textwrap.dedent(source), *map(str, args)]
+        process = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        assert process.returncode == 0, process.stderr
+        return process
+
+    return run

@@ -1,0 +1,83 @@
+"""The cases in tests/conformance."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import sluicegate
+from sluicegate import ConfigError, Limiter
+
+FOLDER = Path(__file__).parents[3] / "tests" / "conformance"
+DURATIONS = {"retry_after", "reset_after", "delay", "period", "block"}
+
+
+def read(name):
+    cases = [json.loads(line) for line in (FOLDER / name).read_text("utf-8").splitlines()]
+    assert cases
+    return cases
+
+
+def in_seconds(fields):
+    return {
+        name: value / 1e6 if name in DURATIONS and value is not None else value
+        for name, value in fields.items()
+    }
+
+
+def run_step(call, store, name, scenario, step):
+    def parts(item):
+        limiter = Limiter(name, item.get("rules", scenario["rules"]), store)
+        return limiter, item.get("key", "a"), item.get("cost", 1)
+
+    store.set_time(scenario["start"] + step["t"])
+    limiter, key, cost = parts(step)
+    match step["op"]:
+        case "consume" | "peek" | "charge" as operation:
+            return call(limiter, operation, key, cost)
+        case "reserve":
+            return call(limiter, "reserve", key, cost, step["max_wait"] / 1e6)
+        case "refund":
+            at = None if step.get("at") is None else scenario["start"] + step["at"]
+            return call(limiter, "refund", key, cost, at)
+        case "block":
+            return call(limiter, "block", key, step["duration"] / 1e6)
+        case "reset":
+            return call(limiter, "reset", key)
+        case "consume_all":
+            return call(sluicegate, "consume_all", map(parts, step["items"]))
+        case other:
+            pytest.fail(f"{other} is not an operation")
+
+
+def test_every_decision_is_as_listed(call, store):
+    for line, step in enumerate(read("decisions.jsonl"), 1):
+        if "scenario" in step:
+            scenario, name = step, f"scenario-{line}"
+            continue
+        decision = run_step(call, store, name, scenario, step)
+        expected = in_seconds(step.get("expect", {}))
+        assert {field: getattr(decision, field) for field in expected} == expected, f"line {line}"
+        if "reason" in expected:
+            assert bool(decision) is decision.allowed is (expected["reason"] == "ok")
+
+
+def describe(rule):
+    names = ["count", "period", "algorithm", "burst", "queue", "align", "block"]
+    return {name: getattr(rule, name) for name in names} | {"refill": rule.stepped and "step"}
+
+
+def without_zeros(rule):
+    return {name: value for name, value in rule.items() if value}
+
+
+@pytest.mark.parametrize("case", read("rules.jsonl"), ids=lambda case: case["text"][:40])
+def test_rule_text_is_read_as_listed(case):
+    if "error_quotes" in case:
+        with pytest.raises(ConfigError, match=re.escape(case["error_quotes"]) or "."):
+            Limiter("rules", case["text"], "memory://")
+    else:
+        rules = Limiter("rules", case["text"], "memory://").rules
+        expected = [without_zeros(in_seconds(rule)) for rule in case["rules"]]
+        assert [without_zeros(describe(rule)) for rule in rules] == expected
