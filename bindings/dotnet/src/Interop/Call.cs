@@ -1,0 +1,70 @@
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
+namespace Sluicegate.Interop;
+
+/// <summary>An operation on one key, as a value. Its microseconds are a max_wait, a refund's time or a block's length.</summary>
+internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key key, long cost, long microseconds = 0)
+{
+    private const int StackRoom = 256;
+
+    public static Call Refund(Limiter limiter, Key key, long cost, long? at) =>
+        new(limiter, at is null ? Operation.Refund : Operation.RefundAt, key, cost, at.GetValueOrDefault());
+
+    /// <summary>The one sync path. It allocates nothing. The result of a refund, a block or a reset means nothing.</summary>
+    [SkipLocalsInit]
+    public Decision Run()
+    {
+        byte* bytes = stackalloc byte[StackRoom];
+        return key.TryWrite(new Span<byte>(bytes, StackRoom), out int length) ? Send(bytes, (nuint)length) : RunWithLongKey();
+    }
+
+    public ValueTask<Decision> DecideAsync(CancellationToken cancellationToken) =>
+        AsyncCall.Start(this, static call => call.Run(), cancellationToken);
+
+    public ValueTask EditAsync(CancellationToken cancellationToken) =>
+        AsyncCall.Start(this, static call => { call.Run(); }, cancellationToken);
+
+    private Decision RunWithLongKey()
+    {
+        int room = key.Room;
+        byte* bytes = (byte*)NativeMemory.Alloc((nuint)room);
+        try
+        {
+            key.TryWrite(new Span<byte>(bytes, room), out int length);
+            return Send(bytes, (nuint)length);
+        }
+        finally
+        {
+            NativeMemory.Free(bytes);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    private Decision Send(byte* bytes, nuint length)
+    {
+        // The library refuses a freed handle, and keeps one that is in use alive. Counting references here as well
+        // would only add two atomic operations to every decision.
+        LimiterHandle owner = limiter.Handle;
+        nint handle = owner.DangerousGetHandle();
+        var decision = new NativeDecision();
+        nint error = 0;
+        long at = microseconds;
+        int status = operation switch
+        {
+            Operation.Consume => Native.LimiterConsume(handle, bytes, length, cost, &decision, &error),
+            Operation.Peek => Native.LimiterPeek(handle, bytes, length, cost, &decision, &error),
+            Operation.Reserve => Native.LimiterReserve(handle, bytes, length, cost, microseconds, &decision, &error),
+            Operation.Charge => Native.LimiterCharge(handle, bytes, length, cost, &decision, &error),
+            Operation.Refund => Native.LimiterRefund(handle, bytes, length, cost, null, &error),
+            Operation.RefundAt => Native.LimiterRefund(handle, bytes, length, cost, &at, &error),
+            Operation.Block => Native.LimiterBlock(handle, bytes, length, microseconds, &error),
+            Operation.Reset => Native.LimiterReset(handle, bytes, length, &error),
+            _ => throw new UnreachableException(),
+        };
+        GC.KeepAlive(owner);
+        Status.Check(status, error);
+        return new Decision(limiter, decision);
+    }
+}

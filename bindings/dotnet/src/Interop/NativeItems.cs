@@ -1,0 +1,81 @@
+using System.Runtime.InteropServices;
+
+namespace Sluicegate.Interop;
+
+/// <summary>Calls over several items, which go to the library in one unmanaged block with their keys behind them.</summary>
+internal static unsafe class NativeItems
+{
+    public static Decision Consume(ReadOnlySpan<LimitItem> items)
+    {
+        NativeItem* block = Copy(items);
+        try
+        {
+            var decision = new NativeDecision();
+            Status.Check(Native.ItemsConsume(block, (nuint)items.Length, ref decision, out nint error), error);
+            return new Decision(items[(int)decision.Index].Limiter, decision);
+        }
+        finally
+        {
+            Free(block, items);
+        }
+    }
+
+    public static WaiterHandle NewWaiter(ReadOnlySpan<LimitItem> items, long timeout)
+    {
+        NativeItem* block = Copy(items);
+        try
+        {
+            Status.Check(Native.WaiterNew(block, (nuint)items.Length, timeout, out WaiterHandle waiter, out nint error), error);
+            return waiter;
+        }
+        finally
+        {
+            Free(block, items);
+        }
+    }
+
+    private static NativeItem* Copy(ReadOnlySpan<LimitItem> items)
+    {
+        long room = 0;
+        foreach (ref readonly LimitItem item in items)
+        {
+            room += item.Key.Room;
+        }
+
+        var block = (NativeItem*)NativeMemory.Alloc((nuint)(((long)items.Length * sizeof(NativeItem)) + room));
+        try
+        {
+            byte* key = (byte*)(block + items.Length);
+            for (int i = 0; i < items.Length; i++)
+            {
+                Limiter limiter = items[i].Limiter ?? throw ConfigException.Null("an item's limiter");
+                if (!items[i].Key.TryWrite(new Span<byte>(key, (int)Math.Min(room, int.MaxValue)), out int length))
+                {
+                    throw new InvalidOperationException("another thread changed the items during the call");
+                }
+
+                block[i] = new NativeItem(limiter.Handle.DangerousGetHandle(), key, (nuint)length, items[i].Cost);
+                key += length;
+                room -= length;
+            }
+
+            return block;
+        }
+        catch
+        {
+            NativeMemory.Free(block);
+            throw;
+        }
+    }
+
+    private static void Free(NativeItem* block, ReadOnlySpan<LimitItem> items)
+    {
+        NativeMemory.Free(block);
+
+        // The block held bare handles, which a finalizer must not close during the call.
+        foreach (ref readonly LimitItem item in items)
+        {
+            GC.KeepAlive(item.Limiter);
+        }
+    }
+}

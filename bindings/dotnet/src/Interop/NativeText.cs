@@ -1,0 +1,21 @@
+using System.Text;
+
+namespace Sluicegate.Interop;
+
+/// <summary>Copies a text that the library has handed over, and frees it.</summary>
+internal static class NativeText
+{
+    public static string TakeString(nint text) => Encoding.UTF8.GetString(TakeBytes(text));
+
+    public static unsafe byte[] TakeBytes(nint text)
+    {
+        try
+        {
+            return new ReadOnlySpan<byte>(Native.TextData(text), checked((int)Native.TextLength(text))).ToArray();
+        }
+        finally
+        {
+            Native.TextFree(text);
+        }
+    }
+}

@@ -1,0 +1,36 @@
+using System.Diagnostics;
+using System.Diagnostics.CodeAnalysis;
+
+namespace Sluicegate.Interop;
+
+/// <summary>Turns the library's failures into exceptions.</summary>
+[StackTraceHidden]
+internal static class Status
+{
+    private const int Ok = 0;
+    private const int ConfigError = 1;
+    private const int StoreError = 2;
+    private const int HandleError = 3;
+
+    /// <summary>The error is read, and freed, only if the status is a failure.</summary>
+    public static void Check(int status, nint error)
+    {
+        if (status != Ok)
+        {
+            Throw(status, error);
+        }
+    }
+
+    [DoesNotReturn]
+    private static void Throw(int status, nint error)
+    {
+        string message = NativeText.TakeString(error);
+        throw status switch
+        {
+            ConfigError => new ConfigException(message),
+            StoreError => new StoreException(message),
+            HandleError => new ObjectDisposedException(null, message),
+            _ => new InvalidOperationException(message),
+        };
+    }
+}

@@ -1,0 +1,44 @@
+using System.Runtime.InteropServices;
+
+namespace Sluicegate.Interop;
+
+/// <summary><c>sluicegate_decision</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal readonly record struct NativeDecision
+{
+    public readonly uint Size;
+    public readonly uint Allowed;
+    public readonly uint Reason;
+    public readonly uint Degraded;
+    public readonly uint Rule;
+    public readonly uint Index;
+    public readonly long Limit;
+    public readonly long Remaining;
+    public readonly long RetryAfter;
+    public readonly long ResetAfter;
+    public readonly long Delay;
+    public readonly long Cost;
+    public readonly long At;
+
+    public unsafe NativeDecision() => Size = (uint)sizeof(NativeDecision);
+}
+
+/// <summary><c>sluicegate_item</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal readonly unsafe struct NativeItem(nint limiter, byte* key, nuint keyLength, long cost)
+{
+    public readonly uint Size = (uint)sizeof(NativeItem);
+    public readonly nint Limiter = limiter;
+    public readonly byte* Key = key;
+    public readonly nuint KeyLength = keyLength;
+    public readonly long Cost = cost;
+}
+
+/// <summary><c>sluicegate_limiter_options</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal readonly unsafe struct NativeLimiterOptions(bool shadow, nint onError)
+{
+    public readonly uint Size = (uint)sizeof(NativeLimiterOptions);
+    public readonly uint Shadow = shadow ? 1u : 0u;
+    public readonly nint OnError = onError;
+}

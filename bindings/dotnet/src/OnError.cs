@@ -1,0 +1,17 @@
+namespace Sluicegate;
+
+/// <summary>What a call does when the store fails. Every such decision is <see cref="Decision.Degraded"/>.</summary>
+public enum OnError
+{
+    /// <summary>Decide by the same rules in the next store down, which starts empty.</summary>
+    Local,
+
+    /// <summary>Allow the call.</summary>
+    Allow,
+
+    /// <summary>Refuse it, with <see cref="Reason.StoreError"/>.</summary>
+    Deny,
+
+    /// <summary>Throw a <see cref="StoreException"/>.</summary>
+    Raise,
+}
