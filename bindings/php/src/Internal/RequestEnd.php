@@ -5,10 +5,11 @@ declare(strict_types=1);
 namespace Sluicegate\Internal;
 
 /**
- * Runs a function at the very end of a request, however it ends.
+ * Runs a function at the very end of a request, even one that ends in a fatal error.
  *
  * PHP skips destructors after a fatal error, and later shutdown functions once one of them exits.
- * But it always closes streams, and only after all of those: so this is a stream, and stays open.
+ * But it still closes streams, and only after all of those: so this is a stream, and stays open.
+ * The exception is a request that runs out of memory while it is already shutting down.
  *
  * @internal
  */

@@ -1,0 +1,87 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Tests;
+
+use PHPUnit\Framework\TestCase;
+use Sluicegate\{ConfigException, Decision, Limiter, Rule, Store};
+
+use function Sluicegate\consumeAll;
+
+final class ConformanceTest extends TestCase
+{
+    /** @dataProvider \Sluicegate\Tests\Harness\Stores::each */
+    public function testEveryDecisionIsAsListed(string $url): void
+    {
+        $store = new Store($url);
+        foreach (self::cases('decisions') as $line => $step) {
+            if (isset($step['scenario'])) {
+                $scenario = $step + ['name' => "scenario-$line"];
+                continue;
+            }
+            $decision = self::perform($store, $scenario, $step);
+            foreach ($step['expect'] ?? [] as $field => $expected) {
+                $actual = $decision->{lcfirst(str_replace('_', '', ucwords($field, '_')))};
+                $expected = is_float($actual) && $expected !== null ? $expected / 1e6 : $expected;
+                $this->assertSame($expected, $actual, "$field on line $line");
+            }
+        }
+    }
+
+    /** @dataProvider ruleTexts */
+    public function testEveryRuleTextIsReadAsListed(array $case): void
+    {
+        if (isset($case['error_quotes'])) {
+            $this->expectException(ConfigException::class);
+            $this->expectExceptionMessageMatches('/' . preg_quote($case['error_quotes'], '/') . '/');
+        }
+        $describe = fn (Rule $rule) => array_filter([
+            'count' => $rule->count,
+            'period' => (int) round($rule->period * 1e6),
+            'algorithm' => $rule->algorithm,
+            'burst' => $rule->burst,
+            'queue' => $rule->queue,
+            'refill' => $rule->stepped ? 'step' : null,
+            'align' => $rule->align,
+            'block' => (int) round($rule->block * 1e6),
+        ]);
+        $actual = array_map($describe, (new Limiter('rules', $case['text'], 'memory://'))->rules());
+        $this->assertEquals(array_map('array_filter', $case['rules'] ?? []), $actual);
+    }
+
+    public static function ruleTexts(): iterable
+    {
+        foreach (self::cases('rules') as $line => $case) {
+            yield "line $line" => [$case];
+        }
+    }
+
+    private static function cases(string $name): iterable
+    {
+        foreach (file(__DIR__ . "/../../../tests/conformance/$name.jsonl") as $index => $line) {
+            yield $index + 1 => json_decode($line, true, flags: JSON_THROW_ON_ERROR);
+        }
+    }
+
+    private static function perform(Store $store, array $scenario, array $step): ?Decision
+    {
+        $item = fn (array $item) => [
+            new Limiter($scenario['name'], $item['rules'] ?? $scenario['rules'], $store),
+            $item['key'] ?? 'a',
+            $item['cost'] ?? 1,
+        ];
+        $store->setTime($scenario['start'] + $step['t']);
+        [$limiter, $key, $cost] = $item($step);
+        return match ($step['op']) {
+            'consume' => $limiter->consume($key, $cost),
+            'peek' => $limiter->peek($key, $cost),
+            'reserve' => $limiter->reserve($key, $cost, $step['max_wait'] / 1e6),
+            'charge' => $limiter->charge($key, $cost),
+            'refund' => $limiter->refund($key, $cost, isset($step['at']) ? $scenario['start'] + $step['at'] : null),
+            'block' => $limiter->block($key, $step['duration'] / 1e6),
+            'reset' => $limiter->reset($key),
+            'consume_all' => consumeAll(array_map($item, $step['items'])),
+        };
+    }
+}

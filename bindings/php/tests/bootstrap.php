@@ -1,0 +1,13 @@
+<?php
+
+declare(strict_types=1);
+
+require __DIR__ . '/../autoload.php';
+
+foreach (glob(__DIR__ . '/Harness/*.php') as $file) {
+    require $file;
+}
+
+// The tests are of the package's own library, and none may touch the user's default store.
+putenv('SLUICEGATE_LIBRARY');
+putenv('SLUICEGATE_STORE=memory://');
