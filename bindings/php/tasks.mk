@@ -4,7 +4,7 @@ PHP_DECLARATIONS := bindings/php/src/Internal/declarations.h
 
 build-php: library
 	@$(NEED) command php php-cli
-	@bindings/php/bin/sluicegate-setup >/dev/null
+	@SLUICEGATE_LIBRARY= bindings/php/bin/sluicegate-setup >/dev/null
 
 test-php: build-php
 	@$(NEED) command phpunit phpunit

@@ -72,6 +72,12 @@ final class InstallTest extends TestCase
         $this->assertStringContainsString('it needs Rust', $process->output);
     }
 
+    public function testSetupRefusesAPathThatFpmWouldNotFind(): void
+    {
+        $process = Process::run(['bin/sluicegate-setup'], ['SLUICEGATE_LIBRARY' => 'lib/x.so'], Scratch::package());
+        $this->assertStringContainsString('write its absolute path', $process->output);
+    }
+
     private static function install(string $checkout): string
     {
         $project = Scratch::folder();

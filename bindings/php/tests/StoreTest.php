@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
-use Sluicegate\{ConfigException, Limiter, SluicegateException, Store};
+use Sluicegate\{ConfigException, Limiter, Store, StoreException};
 use Sluicegate\Tests\Harness\{Process, Scratch, Stores};
 
 final class StoreTest extends TestCase
@@ -60,9 +60,9 @@ final class StoreTest extends TestCase
         $path = Scratch::folder() . '/store';
         $limiter = new Limiter('api', '5/minute', "shared://$path?size=1MB", onError: 'raise');
         $limiter->consume('a');
-        file_put_contents($path, '');
-        $this->expectException(SluicegateException::class);
-        $this->expectExceptionMessage('damaged');
+        file_put_contents($path, str_repeat('x', filesize($path)));
+        $this->expectException(StoreException::class);
+        $this->expectExceptionMessage($path);
         $limiter->consume('a');
     }
 

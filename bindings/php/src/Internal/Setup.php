@@ -18,7 +18,10 @@ final class Setup
     {
         $package = Library::package();
         $library = Library::named() ?? self::build();
-        // A library that ffi.preload can't load would stop PHP-FPM from starting, so try it now.
+        // A library that ffi.preload can't load would stop PHP-FPM from starting, so check it now.
+        if (!str_starts_with($library, '/')) {
+            throw new LibraryException("SLUICEGATE_LIBRARY is \"$library\": write its absolute path");
+        }
         Library::ffi();
         $scope = Library::scope($library);
         self::write(
