@@ -1,0 +1,78 @@
+namespace Sluicegate.Tests;
+
+/// <summary>Calls either the sync methods or their async twins, so that one test covers both.</summary>
+internal sealed class Api(bool sync)
+{
+    public static IEnumerable<Api?> Both => [new(true), new(false)];
+
+    public async Task<Decision> Consume(Limiter limiter, Key key, long cost = 1) =>
+        sync ? limiter.Consume(key, cost) : await limiter.ConsumeAsync(key, cost);
+
+    public async Task<Decision> Peek(Limiter limiter, Key key, long cost = 1) =>
+        sync ? limiter.Peek(key, cost) : await limiter.PeekAsync(key, cost);
+
+    public async Task<Decision> Reserve(Limiter limiter, Key key, long cost, TimeSpan maxWait) =>
+        sync ? limiter.Reserve(key, cost, maxWait) : await limiter.ReserveAsync(key, cost, maxWait);
+
+    public async Task<Decision> Charge(Limiter limiter, Key key, long cost) =>
+        sync ? limiter.Charge(key, cost) : await limiter.ChargeAsync(key, cost);
+
+    public async Task<Decision> ConsumeAll(params LimitItem[] items) =>
+        sync ? Limiter.ConsumeAll(items) : await Limiter.ConsumeAllAsync(items);
+
+    public Task<Decision> Wait(Limiter limiter, Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken token = default) =>
+        sync ? OnThread(() => limiter.Wait(key, cost, timeout, token)) : limiter.WaitAsync(key, cost, timeout, token).AsTask();
+
+    public Task<Decision> WaitAll(LimitItem[] items, TimeSpan? timeout = null, CancellationToken token = default) =>
+        sync ? OnThread(() => Limiter.WaitAll(items, timeout, token)) : Limiter.WaitAllAsync(items, timeout, token).AsTask();
+
+    public Task Refund(Limiter limiter, Key key, long cost = 1, long? at = null) =>
+        sync ? Done(() => limiter.Refund(key, cost, at)) : limiter.RefundAsync(key, cost, at).AsTask();
+
+    public Task Block(Limiter limiter, Key key, TimeSpan duration) =>
+        sync ? Done(() => limiter.Block(key, duration)) : limiter.BlockAsync(key, duration).AsTask();
+
+    public Task Reset(Limiter limiter, Key key) => sync ? Done(() => limiter.Reset(key)) : limiter.ResetAsync(key).AsTask();
+
+    public async Task<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key) => sync ? limiter.Usage(key) : await limiter.UsageAsync(key);
+
+    public Task Ping(Store store) => sync ? Done(store.Ping) : store.PingAsync().AsTask();
+
+    public async Task<StoreStats> Stats(Store store) => sync ? store.Stats() : await store.StatsAsync();
+
+    public async Task<StoreRecord?> Inspect(Store store, string name, Key key) =>
+        sync ? store.Inspect(name, key) : await store.InspectAsync(name, key);
+
+    /// <summary>Every operation that takes a key and a cost.</summary>
+    public Func<Task>[] WithCost(Limiter limiter, Key key, long cost) =>
+    [
+        () => Consume(limiter, key, cost),
+        () => Peek(limiter, key, cost),
+        () => Reserve(limiter, key, cost, TimeSpan.Zero),
+        () => Charge(limiter, key, cost),
+        () => Refund(limiter, key, cost),
+        () => Wait(limiter, key, cost),
+        () => ConsumeAll(new LimitItem(limiter, key, cost)),
+        () => WaitAll([new(limiter, key, cost)]),
+    ];
+
+    /// <summary>Every operation of a limiter that takes a key.</summary>
+    public Func<Task>[] WithKey(Limiter limiter, Key key) =>
+    [
+        .. WithCost(limiter, key, 1),
+        () => Block(limiter, key, TimeSpan.FromHours(1)),
+        () => Reset(limiter, key),
+        () => Usage(limiter, key),
+    ];
+
+    public override string ToString() => sync ? "sync" : "async";
+
+    public static Task<T> OnThread<T>(Func<T> work) =>
+        Task.Factory.StartNew(work, CancellationToken.None, TaskCreationOptions.LongRunning, TaskScheduler.Default);
+
+    private static Task Done(Action action)
+    {
+        action();
+        return Task.CompletedTask;
+    }
+}

@@ -1,0 +1,79 @@
+using System.Diagnostics;
+using System.Globalization;
+
+namespace Sluicegate.Tests;
+
+internal static class InstallTests
+{
+    private const string Program = """
+        using var limiter = new Sluicegate.Limiter("api", "5/hour", "memory://");
+        System.Console.WriteLine(limiter.Consume(42).Remaining);
+        """;
+
+    private static string Project => Files.InCheckout("bindings/dotnet/src/Sluicegate.csproj");
+
+    private static string Run => Files.InCheckout("bindings/dotnet/run");
+
+    public static async Task AProjectReferenceBringsTheLibrary()
+    {
+        Assert.Equal("4", await BuildAndRun(Files.Temporary(), $"""<ProjectReference Include="{Project}" />"""));
+    }
+
+    public static async Task APackageBringsTheLibrary()
+    {
+        string folder = Files.Temporary();
+        await Command.Run([Command.Sdk, "pack", Project, "--no-build", "--output", Path.Join(folder, "feed")]);
+        Assert.Equal("4", await BuildAndRun(folder, """<PackageReference Include="Sluicegate" Version="*" />"""));
+    }
+
+    public static async Task RacersStartedAtOnceShareOneLimit()
+    {
+        string url = $"shared://{Files.Temporary()}?timeout=1m";
+        using var limiter = new Limiter("race", "500/day", url);
+        limiter.Consume("42", 100);
+
+        // A source that is new to the cache, so that they race to compile it too.
+        string source = Files.TemporaryWith(".cs", $"{File.ReadAllText(Files.InCheckout("examples/race/racer.cs"))}// {url}");
+        Process[] racers = [.. Enumerable.Range(0, 4).Select(_ => Command.Start([Run, source, url, "race", "500/day", "42", "1000"]))];
+        try
+        {
+            Array.ForEach(racers, racer => Assert.Equal("ready", racer.StandardOutput.ReadLine()));
+            Array.ForEach(racers, racer => racer.StandardInput.WriteLine());
+            string[] reports = await Task.WhenAll(racers.Select(racer => racer.StandardOutput.ReadToEndAsync()));
+            int Sum(int column) => reports.Sum(report => int.Parse(report.Split(' ')[column], CultureInfo.InvariantCulture));
+            Assert.Equal((4000, 400), (Sum(0), Sum(1)));
+        }
+        finally
+        {
+            Array.ForEach(racers, racer => racer.Kill());
+        }
+    }
+
+    public static async Task RunReportsAProgramThatDoesNotCompile()
+    {
+        string source = Files.TemporaryWith(".cs", """new Sluicegate.Limiter("api", "1/s", "memory://").Consume("a", 0.5);""");
+        Assert.Contains("cannot convert from 'double' to 'long'", await Command.Run([Run, source], status: 1));
+    }
+
+    private static async Task<string> BuildAndRun(string folder, string reference)
+    {
+        Directory.CreateDirectory(Path.Join(folder, "feed"));
+        File.WriteAllText(Path.Join(folder, "Program.cs"), Program);
+        File.WriteAllText(Path.Join(folder, "nuget.config"), """
+            <configuration><packageSources><clear /><add key="feed" value="feed" /></packageSources></configuration>
+            """);
+        File.WriteAllText(Path.Join(folder, "App.csproj"), $"""
+            <Project Sdk="Microsoft.NET.Sdk">
+              <PropertyGroup>
+                <OutputType>Exe</OutputType>
+                <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
+                <RestorePackagesPath>{Files.Temporary()}</RestorePackagesPath>
+              </PropertyGroup>
+              <ItemGroup>{reference}</ItemGroup>
+            </Project>
+            """);
+        await Command.Run([Command.Sdk, "build", folder, "--configuration", "Release"]);
+        string app = Directory.GetDirectories(Path.Join(folder, "bin", "Release")).Single();
+        return await Command.Run([Command.Sdk, Path.Join(app, "App.dll")]);
+    }
+}

@@ -1,0 +1,46 @@
+// Runs the tests whose names contain the first argument, or all of them.
+//
+// A test is a public method of a class named ...Tests. It runs once for each value of its parameters: a Store is a
+// fresh one of each kind on a manual clock, a `string url` is the same unopened, and an Api is sync and then async.
+
+using System.Reflection;
+using Sluicegate;
+using Sluicegate.Tests;
+
+if (args is [LoadingTests.ProbeFlag])
+{
+    return LoadingTests.Probe();
+}
+
+var tests =
+    from type in Assembly.GetExecutingAssembly().GetTypes()
+    where type.Name.EndsWith("Tests", StringComparison.Ordinal)
+    orderby type.Name
+    from method in type.GetMethods(BindingFlags.Public | BindingFlags.Static)
+    let types = method.GetParameters().Select(parameter => parameter.ParameterType).ToArray()
+    from kind in types.Any(type => type != typeof(Api)) ? Stores.Kinds : [null]
+    from api in types.Contains(typeof(Api)) ? Api.Both : [null]
+    let name = string.Join(' ', new[] { $"{type.Name}.{method.Name}", kind, api?.ToString() }.OfType<string>())
+    where name.Contains(args.FirstOrDefault(""), StringComparison.Ordinal)
+    select (name, method, types, kind, api);
+
+// Not even a faulty test may reach the user's default store.
+Environment.SetEnvironmentVariable("SLUICEGATE_STORE", "memory://");
+var (passed, failed) = (0, 0);
+foreach (var (name, method, types, kind, api) in tests)
+{
+    Task test = Task.Run(async () =>
+    {
+        string? url = kind is null ? null : Stores.Url(kind);
+        using Store? store = types.Contains(typeof(Store)) ? new Store($"{url}?clock=manual") : null;
+        object?[] arguments = [.. types.Select(type => type == typeof(Api) ? api : type == typeof(Store) ? store : (object?)url)];
+        await (method.Invoke(null, BindingFlags.DoNotWrapExceptions, null, arguments, null) as Task ?? Task.CompletedTask);
+    }).WaitAsync(TimeSpan.FromMinutes(5));
+    await test.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+    Console.WriteLine(test.IsCompletedSuccessfully ? $"ok   {name}" : $"FAIL {name}\n{test.Exception?.InnerException}");
+    _ = test.IsCompletedSuccessfully ? passed++ : failed++;
+}
+
+Files.DeleteTemporary();
+Console.WriteLine($"{passed} passed, {failed} failed");
+return passed > 0 && failed == 0 ? 0 : 1;

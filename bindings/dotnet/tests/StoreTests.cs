@@ -1,0 +1,97 @@
+namespace Sluicegate.Tests;
+
+internal static class StoreTests
+{
+    public static async Task AUrlOpensTheSameCountsAgain(string url, Api api)
+    {
+        using var store = new Store($"{url}?size=1MB");
+        using var first = new Limiter("api", "5/hour", store);
+        using var second = new Limiter("api", "5/hour", $"{url}?size=1MB");
+        first.Consume("a");
+        await api.Ping(store);
+        StoreStats stats = await api.Stats(store);
+        Assert.Equal((url, 3), (store.Url, second.Consume("a").Remaining));
+        Assert.Equal((0, 1, 1 << 20), (stats.Degraded, stats.Records, stats.Size));
+        Assert.True(stats.BytesUsed > 0);
+    }
+
+    public static void TheDefaultStoreIsTheOneInTheEnvironment(string url)
+    {
+        string? before = Environment.GetEnvironmentVariable("SLUICEGATE_STORE");
+        try
+        {
+            Environment.SetEnvironmentVariable("SLUICEGATE_STORE", url);
+            using var limiter = new Limiter("api", "5/hour");
+            Assert.Equal(url, limiter.Store.Url);
+
+            Environment.SetEnvironmentVariable("SLUICEGATE_STORE", "pigeon://");
+            Assert.Throws<ConfigException>("in SLUICEGATE_STORE", () => new Store().Dispose());
+        }
+        finally
+        {
+            Environment.SetEnvironmentVariable("SLUICEGATE_STORE", before);
+        }
+    }
+
+    public static async Task InspectListsARecordUntilItExpires(Store store, Api api)
+    {
+        var now = DateTimeOffset.FromUnixTimeSeconds(1_800_000_000);
+        using var limiter = new Limiter("api", "5/hour align=UTC", store);
+        store.SetTime(1_800_000_000_000_000);
+        limiter.Consume("a", 2);
+        Assert.Equal(null, store.Inspect("api", "a")!.BlockedUntil);
+        limiter.Block("a", TimeSpan.FromMinutes(5));
+
+        StoreRecord record = (await api.Inspect(store, "api", "a"))!;
+        RecordSection section = record.Sections.Single();
+        Assert.Equal(now.AddMinutes(5), record.BlockedUntil);
+        Assert.Equal(
+            (Algorithm.FixedWindow, true, false, TimeSpan.FromHours(1), 2, now.AddHours(1)),
+            (section.Algorithm, section.Aligned, section.Stepped, section.Period, section.Used, section.ExpiresAt));
+
+        store.Advance(TimeSpan.FromHours(1));
+        Assert.Equal(null, await api.Inspect(store, "api", "a"));
+    }
+
+    public static void ARealClockCannotBeMoved(string url)
+    {
+        using var store = new Store(url);
+        Assert.Throws<ConfigException>("clock=manual", () => store.Advance(TimeSpan.FromSeconds(1)));
+    }
+
+    public static async Task AFullStoreAnswersByEachLimitersPolicy(Api api)
+    {
+        using var store = new Store($"shared://{Files.Temporary()}?size=64KB&on_error=deny");
+        using var denying = new Limiter("api", "5/hour", store);
+        using var allowing = new Limiter("api", "5/hour", store, onError: OnError.Allow);
+        using var local = new Limiter("api", "5/hour", store, onError: OnError.Local);
+        using var raising = new Limiter("api", "5/hour", store, onError: OnError.Raise);
+        int key = Enumerable.Range(0, 100_000).First(key => denying.Consume(key).Degraded);
+
+        static (Reason, bool, long) Brief(Decision decision) => (decision.Reason, decision.Degraded, decision.Remaining);
+        Assert.Equal((Reason.StoreError, true, 0), Brief(await api.Consume(denying, key)));
+        Assert.Equal((Reason.Ok, true, 0), Brief(await api.Consume(allowing, key)));
+        Assert.Equal((Reason.Ok, true, 4), Brief(await api.Consume(local, key)));
+        await Assert.ThrowsAsync<StoreException>("full", () => api.Consume(raising, key));
+        await Assert.ThrowsAsync<StoreException>("full", () => api.Wait(raising, key));
+        Assert.Equal(4, store.Stats().Degraded);
+    }
+
+    public static void AForeignOrDamagedFileIsRefusedAndLeftAlone()
+    {
+        string foreign = Files.TemporaryWith("", new string('x', 100_000));
+        var (whole, cut) = (Files.Temporary(), Files.Temporary());
+        new Store($"shared://{whole}?size=1MB").Dispose();
+        File.WriteAllBytes(cut, File.ReadAllBytes(whole)[..100_000]);
+
+        static void Refused<T>(string path, string cause) where T : Exception
+        {
+            byte[] before = File.ReadAllBytes(path);
+            Assert.Throws<T>(cause, () => new Store($"shared://{path}").Dispose());
+            Assert.True(before.SequenceEqual(File.ReadAllBytes(path)));
+        }
+
+        Refused<ConfigException>(foreign, "is not a Sluicegate file");
+        Refused<StoreException>(cut, "is damaged");
+    }
+}
