@@ -6,20 +6,26 @@ PYTHON_CODE := bindings/python examples/race/racer.py
 WITH_PYTHON_PACKAGE := PYTHONPATH=$(CURDIR)/$(dir $(PYTHON_PACKAGE)) $(PYTHON_TOOLS)/bin/python
 
 # The stable ABI needs no interpreter to build against, and one that is looked up on the PATH would
-# have Cargo start over whenever that changes. The sources are links, so an edit needs no build.
+# have Cargo start over whenever that changes. Exported, for commands on the whole workspace too.
+export PYO3_NO_PYTHON := 1
+export PYO3_BUILD_EXTENSION_MODULE := 1
+
+# The sources are links, so an edit needs no build.
 build-python:
 	@$(NEED) command cc build-essential
 	@$(NEED) command python3 python3
-	PYO3_NO_PYTHON=1 PYO3_BUILD_EXTENSION_MODULE=1 cargo build --release --locked -p sluicegate-python
+	cargo build --release --locked -p sluicegate-python
 	@mkdir -p $(PYTHON_PACKAGE)
 	@find $(PYTHON_PACKAGE) -xtype l -delete
 	@find bindings/python/src/sluicegate -maxdepth 1 -type f -exec ln -sfrt $(PYTHON_PACKAGE) {} +
 	@install -C target/release/libsluicegate_python.so $(PYTHON_PACKAGE)/_native.abi3.so
 
+# The test of `pip install` builds as a user would, without those settings.
 test-python: build-python $(PYTHON_TOOLS)/installed
-	$(WITH_PYTHON_PACKAGE) -m pytest -q
+	env -u PYO3_NO_PYTHON -u PYO3_BUILD_EXTENSION_MODULE $(WITH_PYTHON_PACKAGE) -m pytest -q
 
 lint-python: build-python $(PYTHON_TOOLS)/installed
+	cargo clippy --locked -p sluicegate-python -- -D warnings
 	$(PYTHON_TOOLS)/bin/ruff check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/mypy
