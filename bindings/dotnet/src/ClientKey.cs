@@ -20,7 +20,8 @@ public static class ClientKey
         byte[] hops = Encoding.UTF8.GetBytes(forwardedFor ?? "");
         string? trusted = Setting.Optional("the trusted proxies", trustedProxies);
         Status.Check(
-            Native.ClientKey(address, (nuint)address.Length, hops, (nuint)hops.Length, trusted, out nint key, out nint error),
+            Native.ClientKey(
+                address, (nuint)address.Length, hops, (nuint)hops.Length, trusted, out nint key, out nint error),
             error);
         return NativeText.TakeString(key);
     }

@@ -54,8 +54,10 @@ public readonly record struct Decision
     /// <exception cref="ObjectDisposedException">The limiter that decided has been disposed.</exception>
     public IReadOnlyList<KeyValuePair<string, string>> Headers(HeaderStyle style = HeaderStyle.Ietf)
     {
-        Limiter limiter = _limiter ?? throw new InvalidOperationException("a default decision has no headers: get one from a limiter");
-        Status.Check(Native.DecisionHeaders(_native, limiter.Handle, style.ToString(), out nint text, out nint error), error);
+        Limiter limiter = _limiter
+            ?? throw new InvalidOperationException("a default decision has no headers: get one from a limiter");
+        Status.Check(
+            Native.DecisionHeaders(_native, limiter.Handle, style.ToString(), out nint text, out nint error), error);
         return Array.ConvertAll(
             NativeText.TakeString(text).Split("\r\n", StringSplitOptions.RemoveEmptyEntries),
             static line =>

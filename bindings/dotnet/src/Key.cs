@@ -80,7 +80,8 @@ public readonly struct Key : IEquatable<Key>
     }
 
     /// <summary>The key as text, with U+FFFD for bytes that aren't UTF-8.</summary>
-    public override string ToString() => _value is null or string ? (string?)_value ?? "" : Encoding.UTF8.GetString(ToArray());
+    public override string ToString() =>
+        _value is null or string ? (string?)_value ?? "" : Encoding.UTF8.GetString(ToArray());
 
     /// <summary>Whether the other key has the same bytes.</summary>
     public bool Equals(Key other) => (Form, other.Form) switch
@@ -105,7 +106,8 @@ public readonly struct Key : IEquatable<Key>
         }
 
         // Replacing a lone surrogate would make two different strings one key.
-        OperationStatus status = Utf8.FromUtf16(text, destination, out int read, out length, replaceInvalidSequences: false);
+        OperationStatus status =
+            Utf8.FromUtf16(text, destination, out int read, out length, replaceInvalidSequences: false);
         if (status == OperationStatus.InvalidData)
         {
             ThrowLoneSurrogate(read);

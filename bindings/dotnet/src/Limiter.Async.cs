@@ -5,7 +5,8 @@ namespace Sluicegate;
 public sealed partial class Limiter
 {
     /// <inheritdoc cref="ConsumeAll"/>
-    public static ValueTask<Decision> ConsumeAllAsync(ReadOnlySpan<LimitItem> items, CancellationToken cancellationToken = default) =>
+    public static ValueTask<Decision> ConsumeAllAsync(
+        ReadOnlySpan<LimitItem> items, CancellationToken cancellationToken = default) =>
         AsyncCall.Start(items.ToArray(), static items => ConsumeAll(items), cancellationToken);
 
     /// <inheritdoc cref="WaitAll"/>
@@ -22,7 +23,8 @@ public sealed partial class Limiter
         new Call(this, Operation.Peek, key, cost).DecideAsync(cancellationToken);
 
     /// <inheritdoc cref="Reserve"/>
-    public ValueTask<Decision> ReserveAsync(Key key, long cost, TimeSpan maxWait, CancellationToken cancellationToken = default) =>
+    public ValueTask<Decision> ReserveAsync(
+        Key key, long cost, TimeSpan maxWait, CancellationToken cancellationToken = default) =>
         new Call(this, Operation.Reserve, key, cost, Microseconds.FromTimeout(maxWait)).DecideAsync(cancellationToken);
 
     /// <inheritdoc cref="Wait"/>

@@ -120,7 +120,8 @@ public sealed partial class Limiter : IDisposable
     public void Refund(Key key, long cost = 1, long? at = null) => Call.Refund(this, key, cost, at).Run();
 
     /// <summary>Refuses the key for <paramref name="duration"/> from now. Zero lifts a block.</summary>
-    public void Block(Key key, TimeSpan duration) => new Call(this, Operation.Block, key, 0, Microseconds.From(duration)).Run();
+    public void Block(Key key, TimeSpan duration) =>
+        new Call(this, Operation.Block, key, 0, Microseconds.From(duration)).Run();
 
     /// <summary>Forgets the key's usage and its block.</summary>
     public void Reset(Key key) => new Call(this, Operation.Reset, key, 0).Run();
@@ -174,7 +175,8 @@ public sealed partial class Limiter : IDisposable
         var options = new NativeLimiterOptions(Shadow, Marshal.StringToCoTaskMemUTF8(onError?.ToString()));
         try
         {
-            Status.Check(Native.LimiterNew(name, rules, Store.Handle, options, out LimiterHandle handle, out nint error), error);
+            Status.Check(
+                Native.LimiterNew(name, rules, Store.Handle, options, out LimiterHandle handle, out nint error), error);
             return handle;
         }
         finally

@@ -64,7 +64,8 @@ public sealed class Store : IDisposable
     {
         byte[] bytes = key.ToArray();
         Status.Check(
-            Native.StoreInspect(Handle, Setting.Required("the name", name), bytes, (nuint)bytes.Length, out nint json, out nint error),
+            Native.StoreInspect(
+                Handle, Setting.Required("the name", name), bytes, (nuint)bytes.Length, out nint json, out nint error),
             error);
         return Report.Take(json, static record => record.ValueKind == JsonValueKind.Null ? null : new StoreRecord(record));
     }
@@ -78,7 +79,8 @@ public sealed class Store : IDisposable
         Status.Check(Native.StoreAdvance(Handle, Microseconds.From(duration), out nint error), error);
 
     /// <summary>Sets a <c>clock=manual</c> store's time, in Unix microseconds.</summary>
-    public void SetTime(long microseconds) => Status.Check(Native.StoreSetTime(Handle, microseconds, out nint error), error);
+    public void SetTime(long microseconds) =>
+        Status.Check(Native.StoreSetTime(Handle, microseconds, out nint error), error);
 
     /// <summary>Closes this handle on the store. Its limiters go on working.</summary>
     public void Dispose() => _handle.Dispose();

@@ -22,9 +22,14 @@ internal static class BadInputTests
         using var limiter = new Limiter("api", "5/hour", store);
         (Key, string)[] keys =
         [
-            (default, "must not be null"), ((string)null!, "must not be null"), ((byte[])null!, "must not be null"),
-            (new string('x', 65_537), "65537"), (new string('€', 30_000), "90000"), (new byte[65_537], "65537"),
-            ("a\ud800", "lone surrogate at index 1"), ("\udc00a", "lone surrogate at index 0"),
+            (default, "must not be null"),
+            ((string)null!, "must not be null"),
+            ((byte[])null!, "must not be null"),
+            (new string('x', 65_537), "65537"),
+            (new string('€', 30_000), "90000"),
+            (new byte[65_537], "65537"),
+            ("a\ud800", "lone surrogate at index 1"),
+            ("\udc00a", "lone surrogate at index 0"),
             (new string('x', 999) + "\ud800", "lone surrogate at index 999"),
         ];
         foreach (var (key, cause) in keys)
@@ -47,7 +52,8 @@ internal static class BadInputTests
     public static async Task ABadDurationOrTimeCountsNothing(Store store, Api api)
     {
         using var limiter = new Limiter("api", "5/hour", store);
-        (TimeSpan, string)[] durations = [(new(-1), "0 or more"), (TimeSpan.MinValue, "0 or more"), (TimeSpan.FromDays(367), "366 days")];
+        (TimeSpan, string)[] durations =
+            [(new(-1), "0 or more"), (TimeSpan.MinValue, "0 or more"), (TimeSpan.FromDays(367), "366 days")];
         foreach (var (duration, cause) in durations)
         {
             await Assert.ThrowsAsync<ConfigException>(cause, () => api.Reserve(limiter, "a", 1, duration));
@@ -68,7 +74,9 @@ internal static class BadInputTests
         using var elsewhere = new Limiter("api", "5/hour", "memory://");
         (LimitItem[], string)[] lists =
         [
-            ([], "16"), (null!, "16"), ([.. Enumerable.Range(0, 17).Select(key => new LimitItem(limiter, key))], "16"),
+            ([], "16"),
+            (null!, "16"),
+            ([.. Enumerable.Range(0, 17).Select(key => new LimitItem(limiter, key))], "16"),
             ([new(limiter, "a"), default], "limiter must not be null"),
             ([new(limiter, "a"), new(elsewhere, "b")], "store"),
             ([new(limiter, "a"), new(limiter, "a")], "same key"),
@@ -112,7 +120,9 @@ internal static class BadInputTests
         using var limiter = new Limiter("api", "5/hour", store);
         Task[] tasks =
         [
-            limiter.ConsumeAsync(default).AsTask(), limiter.WaitAsync("a", -1).AsTask(), limiter.ResetAsync(default).AsTask(),
+            limiter.ConsumeAsync(default).AsTask(),
+            limiter.WaitAsync("a", -1).AsTask(),
+            limiter.ResetAsync(default).AsTask(),
             Limiter.ConsumeAllAsync([]).AsTask(),
         ];
         Assert.True(tasks.All(task => task.Exception?.InnerException is ConfigException));

@@ -21,7 +21,8 @@ internal static class ConformanceTests
             Decision? decision = await Run(store, api, name, scenario, step);
             foreach (var (field, expected) in step["expect"]?.AsObject() ?? [])
             {
-                Assert.Equal(expected?.ToJsonString() ?? "null", JsonSerializer.Serialize(Field(decision!.Value, field)), $"{field} on line {line}");
+                Assert.Equal(
+                    expected?.ToJsonString() ?? "null", JsonSerializer.Serialize(Field(decision!.Value, field)), $"{field} on line {line}");
             }
         }
     }
@@ -38,13 +39,15 @@ internal static class ConformanceTests
             }
 
             using var limiter = new Limiter("rules", text, store);
-            Assert.Equal(Canonical(listed["rules"]!), Canonical(JsonSerializer.SerializeToNode(limiter.Rules.Select(Fields))!), text);
+            Assert.Equal(
+                Canonical(listed["rules"]!), Canonical(JsonSerializer.SerializeToNode(limiter.Rules.Select(Fields))!), text);
         }
     }
 
     private static JsonNode[] Cases(string name)
     {
-        JsonNode[] cases = [.. File.ReadLines(Files.InCheckout($"tests/conformance/{name}.jsonl")).Select(line => JsonNode.Parse(line)!)];
+        JsonNode[] cases =
+            [.. File.ReadLines(Files.InCheckout($"tests/conformance/{name}.jsonl")).Select(line => JsonNode.Parse(line)!)];
         Assert.True(cases.Length > 0);
         return cases;
     }

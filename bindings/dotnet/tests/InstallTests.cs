@@ -33,8 +33,10 @@ internal static class InstallTests
         limiter.Consume("42", 100);
 
         // A source that is new to the cache, so that they race to compile it too.
-        string source = Files.TemporaryWith(".cs", $"{File.ReadAllText(Files.InCheckout("examples/race/racer.cs"))}// {url}");
-        Process[] racers = [.. Enumerable.Range(0, 4).Select(_ => Command.Start([Run, source, url, "race", "500/day", "42", "1000"]))];
+        string source =
+            Files.TemporaryWith(".cs", $"{File.ReadAllText(Files.InCheckout("examples/race/racer.cs"))}// {url}");
+        Process[] racers =
+            [.. Enumerable.Range(0, 4).Select(_ => Command.Start([Run, source, url, "race", "500/day", "42", "1000"]))];
         try
         {
             Array.ForEach(racers, racer => Assert.Equal("ready", racer.StandardOutput.ReadLine()));
@@ -51,7 +53,8 @@ internal static class InstallTests
 
     public static async Task RunReportsAProgramThatDoesNotCompile()
     {
-        string source = Files.TemporaryWith(".cs", """new Sluicegate.Limiter("api", "1/s", "memory://").Consume("a", 0.5);""");
+        string source =
+            Files.TemporaryWith(".cs", """new Sluicegate.Limiter("api", "1/s", "memory://").Consume("a", 0.5);""");
         Assert.Contains("cannot convert from 'double' to 'long'", await Command.Run([Run, source], status: 1));
     }
 

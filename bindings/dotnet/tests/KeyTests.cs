@@ -13,8 +13,11 @@ internal static class KeyTests
         using var limiter = new Limiter("api", "1/hour", store);
         (Key, string)[] pairs =
         [
-            (0, "0"), (-7, "-7"), (uint.MaxValue, "4294967295"),
-            (long.MinValue, "-9223372036854775808"), (ulong.MaxValue, "18446744073709551615"),
+            (0, "0"),
+            (-7, "-7"),
+            (uint.MaxValue, "4294967295"),
+            (long.MinValue, "-9223372036854775808"),
+            (ulong.MaxValue, "18446744073709551615"),
         ];
         foreach (var (number, text) in pairs)
         {
@@ -29,8 +32,18 @@ internal static class KeyTests
         using var limiter = new Limiter("api", "9/hour", store);
         string[] texts =
         [
-            "", "a", "a\0", "a\0b", "żółć 🌊", "\ufffd",
-            new('x', 255), new('x', 256), new('x', 257), new string('x', 254) + "🌊", new('€', 200), new('x', 65_536),
+            "",
+            "a",
+            "a\0",
+            "a\0b",
+            "żółć 🌊",
+            "\ufffd",
+            new('x', 255),
+            new('x', 256),
+            new('x', 257),
+            new string('x', 254) + "🌊",
+            new('€', 200),
+            new('x', 65_536),
         ];
         foreach (string text in texts)
         {

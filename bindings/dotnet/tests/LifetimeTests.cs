@@ -26,8 +26,12 @@ internal static class LifetimeTests
         store.Dispose();
         Action[] calls =
         [
-            store.Ping, () => store.Stats(), () => store.Inspect("api", "a"), () => store.Advance(TimeSpan.Zero),
-            () => store.SetTime(1), () => new Limiter("api", "5/hour", store).Dispose(),
+            store.Ping,
+            () => store.Stats(),
+            () => store.Inspect("api", "a"),
+            () => store.Advance(TimeSpan.Zero),
+            () => store.SetTime(1),
+            () => new Limiter("api", "5/hour", store).Dispose(),
         ];
         foreach (Action call in calls)
         {

@@ -40,12 +40,14 @@ internal static class LoadingTests
 
     public static async Task ANamedLibraryThatIsUnusableIsAnError()
     {
-        string[] libraries = [Files.Temporary(), Files.TemporaryWith(".so", "text"), await Compile("int other;"), await Compile(version: 0)];
+        string[] libraries =
+            [Files.Temporary(), Files.TemporaryWith(".so", "text"), await Compile("int other;"), await Compile(version: 0)];
         string[] causes = ["Unable to load", "Unable to load", "sluicegate_abi_version", "It has ABI version 0"];
         foreach (var (library, cause) in libraries.Zip(causes))
         {
             string message = await RunProbe(library);
-            Assert.Contains($"DllNotFoundException: Sluicegate can't load \"{library}\", which SLUICEGATE_LIBRARY names", message);
+            Assert.Contains(
+                $"DllNotFoundException: Sluicegate can't load \"{library}\", which SLUICEGATE_LIBRARY names", message);
             Assert.Contains(cause, message);
         }
     }
@@ -76,7 +78,8 @@ internal static class LoadingTests
         Command.Run([Command.Sdk, Path.Join(folder ?? AppContext.BaseDirectory, "Sluicegate.Tests.dll"), ProbeFlag], library);
 
     private static Task<string> Compile(int version) =>
-        Compile(LaterLibrary, $"-DVERSION={version}", $"-I{Files.InCheckout("include")}", Library, $"-Wl,-rpath,{Path.GetDirectoryName(Library)}");
+        Compile(
+            LaterLibrary, $"-DVERSION={version}", $"-I{Files.InCheckout("include")}", Library, $"-Wl,-rpath,{Path.GetDirectoryName(Library)}");
 
     private static async Task<string> Compile(string source, params string[] options)
     {

@@ -33,7 +33,8 @@ foreach (var (name, method, types, kind, api) in tests)
     {
         string? url = kind is null ? null : Stores.Url(kind);
         using Store? store = types.Contains(typeof(Store)) ? new Store($"{url}?clock=manual") : null;
-        object?[] arguments = [.. types.Select(type => type == typeof(Api) ? api : type == typeof(Store) ? store : (object?)url)];
+        object?[] arguments =
+            [.. types.Select(type => type == typeof(Api) ? api : type == typeof(Store) ? store : (object?)url)];
         await (method.Invoke(null, BindingFlags.DoNotWrapExceptions, null, arguments, null) as Task ?? Task.CompletedTask);
     }).WaitAsync(TimeSpan.FromMinutes(5));
     await test.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);

@@ -73,13 +73,20 @@ internal static class WaitTests
         limiter.Consume("a");
         Task[] tasks =
         [
-            limiter.ConsumeAsync("a", 1, token).AsTask(), limiter.PeekAsync("a", 1, token).AsTask(),
-            limiter.ReserveAsync("a", 1, TimeSpan.Zero, token).AsTask(), limiter.ChargeAsync("a", 1, token).AsTask(),
-            limiter.WaitAsync("a", 1, null, token).AsTask(), limiter.RefundAsync("a", 1, null, token).AsTask(),
-            limiter.BlockAsync("a", TimeSpan.FromHours(1), token).AsTask(), limiter.ResetAsync("a", token).AsTask(),
-            limiter.UsageAsync("a", token).AsTask(), Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
-            Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(), store.PingAsync(token).AsTask(),
-            store.StatsAsync(token).AsTask(), store.InspectAsync("api", "a", token).AsTask(),
+            limiter.ConsumeAsync("a", 1, token).AsTask(),
+            limiter.PeekAsync("a", 1, token).AsTask(),
+            limiter.ReserveAsync("a", 1, TimeSpan.Zero, token).AsTask(),
+            limiter.ChargeAsync("a", 1, token).AsTask(),
+            limiter.WaitAsync("a", 1, null, token).AsTask(),
+            limiter.RefundAsync("a", 1, null, token).AsTask(),
+            limiter.BlockAsync("a", TimeSpan.FromHours(1), token).AsTask(),
+            limiter.ResetAsync("a", token).AsTask(),
+            limiter.UsageAsync("a", token).AsTask(),
+            Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
+            Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(),
+            store.PingAsync(token).AsTask(),
+            store.StatsAsync(token).AsTask(),
+            store.InspectAsync("api", "a", token).AsTask(),
         ];
         Assert.True(tasks.All(task => task.IsCanceled));
         Assert.Throws<OperationCanceledException>("", () => limiter.Wait("a", cancellationToken: token));

@@ -14,7 +14,8 @@ internal static class Loader
     // A failure is not remembered, so a later call tries again.
     private static readonly Lazy<nint> s_library = new(Load, LazyThreadSafetyMode.PublicationOnly);
 
-    public static nint Resolve(string name, Assembly assembly, DllImportSearchPath? searchPath) => name == Library ? s_library.Value : 0;
+    public static nint Resolve(string name, Assembly assembly, DllImportSearchPath? searchPath) =>
+        name == Library ? s_library.Value : 0;
 
     private static unsafe nint Load()
     {
@@ -30,7 +31,8 @@ internal static class Loader
             uint version = ((delegate* unmanaged<uint>)NativeLibrary.GetExport(library, "sluicegate_abi_version"))();
             return version >= AbiVersion
                 ? library
-                : throw new BadImageFormatException($"It has ABI version {version}, and this assembly needs {AbiVersion} or later.");
+                : throw new BadImageFormatException(
+                    $"It has ABI version {version}, and this assembly needs {AbiVersion} or later.");
         }
         catch (Exception error) when (error is DllNotFoundException or BadImageFormatException or EntryPointNotFoundException)
         {

@@ -25,7 +25,8 @@ internal static unsafe class NativeItems
         NativeItem* block = Copy(items);
         try
         {
-            Status.Check(Native.WaiterNew(block, (nuint)items.Length, timeout, out WaiterHandle waiter, out nint error), error);
+            Status.Check(
+                Native.WaiterNew(block, (nuint)items.Length, timeout, out WaiterHandle waiter, out nint error), error);
             return waiter;
         }
         finally

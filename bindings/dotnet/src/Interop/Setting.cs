@@ -24,7 +24,8 @@ internal static class Setting
         }
         catch (EncoderFallbackException error)
         {
-            throw new ConfigException($"there is a lone surrogate at index {error.Index} of {what}: pass well-formed text", error);
+            throw new ConfigException(
+                $"there is a lone surrogate at index {error.Index} of {what}: pass well-formed text", error);
         }
     }
 }

@@ -20,7 +20,8 @@ internal sealed class Api(bool sync)
     public async Task<Decision> ConsumeAll(params LimitItem[] items) =>
         sync ? Limiter.ConsumeAll(items) : await Limiter.ConsumeAllAsync(items);
 
-    public Task<Decision> Wait(Limiter limiter, Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken token = default) =>
+    public Task<Decision> Wait(
+        Limiter limiter, Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken token = default) =>
         sync ? OnThread(() => limiter.Wait(key, cost, timeout, token)) : limiter.WaitAsync(key, cost, timeout, token).AsTask();
 
     public Task<Decision> WaitAll(LimitItem[] items, TimeSpan? timeout = null, CancellationToken token = default) =>
@@ -34,7 +35,8 @@ internal sealed class Api(bool sync)
 
     public Task Reset(Limiter limiter, Key key) => sync ? Done(() => limiter.Reset(key)) : limiter.ResetAsync(key).AsTask();
 
-    public async Task<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key) => sync ? limiter.Usage(key) : await limiter.UsageAsync(key);
+    public async Task<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key) =>
+        sync ? limiter.Usage(key) : await limiter.UsageAsync(key);
 
     public Task Ping(Store store) => sync ? Done(store.Ping) : store.PingAsync().AsTask();
 

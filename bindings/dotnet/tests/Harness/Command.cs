@@ -24,7 +24,8 @@ internal static class Command
     {
         using Process process = Start(command, library);
         process.StandardInput.Close();
-        string output = string.Concat(await Task.WhenAll(process.StandardOutput.ReadToEndAsync(), process.StandardError.ReadToEndAsync()));
+        string output =
+            string.Concat(await Task.WhenAll(process.StandardOutput.ReadToEndAsync(), process.StandardError.ReadToEndAsync()));
         await process.WaitForExitAsync();
         Assert.Equal(status, process.ExitCode, $"the status of {string.Join(' ', command)}, after \"{output}\",");
         return output.Trim();

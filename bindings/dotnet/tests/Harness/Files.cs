@@ -8,9 +8,11 @@ internal static class Files
     private static readonly Lazy<DirectoryInfo> s_temporary = new(() => Directory.CreateTempSubdirectory("sluicegate-"));
 
     public static string InCheckout(string path) =>
-        Assembly.GetExecutingAssembly().GetCustomAttributes<AssemblyMetadataAttribute>().Single(item => item.Key == "Checkout").Value + path;
+        Assembly.GetExecutingAssembly().GetCustomAttributes<AssemblyMetadataAttribute>()
+            .Single(item => item.Key == "Checkout").Value + path;
 
-    public static string Temporary(string extension = "") => Path.Join(s_temporary.Value.FullName, $"{Guid.NewGuid():N}{extension}");
+    public static string Temporary(string extension = "") =>
+        Path.Join(s_temporary.Value.FullName, $"{Guid.NewGuid():N}{extension}");
 
     public static string TemporaryWith(string extension, string text)
     {
