@@ -6,6 +6,7 @@ use sluicegate_core::decide::{Verdict, apply, assess, at_once};
 use sluicegate_core::{Ask, Mode, Outcome, edit, group};
 
 use super::Host;
+use super::index::FIRST_BUCKETS;
 use super::layout::lock;
 use super::node::Node;
 use super::shard::{Shard, State};
@@ -166,20 +167,21 @@ fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, 
     Ok(Reply::Edited { found: node.is_some() })
 }
 
-/// A batch is one shard.
+/// A batch is every eighth bucket of one shard. A split never moves a key from one batch to another.
 fn keys(
     host: &impl Host,
     clock: &Clock,
     name: &Name,
     blocked: bool,
-    number: usize,
+    batch: usize,
 ) -> Result<Reply, Failure> {
     let (shards, mut keys) = (host.region().layout.shards, Vec::new());
+    let number = batch / FIRST_BUCKETS;
     // A file that was replaced during the listing may have fewer.
     if number < shards {
         let shard = lock(host, number)?;
         let now = shard.now(clock);
-        for bucket in 0..shard.buckets() {
+        for bucket in (batch % FIRST_BUCKETS..shard.buckets()).step_by(FIRST_BUCKETS) {
             shard.visit(bucket, |node| {
                 if shard.expiry(node).is_some_and(|expiry| expiry > now)
                     && shard.spells(node.reference(), name)
@@ -191,7 +193,7 @@ fn keys(
             })?;
         }
     }
-    Ok(Reply::Keys { keys, next: (number + 1 < shards).then_some(number as u64 + 1) })
+    Ok(Reply::Keys { keys, next: (batch + 1 < shards * FIRST_BUCKETS).then_some(batch as u64 + 1) })
 }
 
 fn measure(host: &impl Host) -> Result<Reply, Failure> {

@@ -6,7 +6,7 @@ use super::node::Node;
 use super::shard::{INDEX, Link, Shard, State};
 use crate::store::backend::Failure;
 
-const FIRST_BUCKETS: usize = 8;
+pub(super) const FIRST_BUCKETS: usize = 8;
 /// No seeded hash makes a chain this long, and the journal holds the split of any shorter one.
 const MAX_CHAIN: usize = 200;
 

@@ -33,12 +33,13 @@ pub(crate) struct Layout {
 impl Layout {
     /// `size` is from `MIN_SIZE` to `MAX_SIZE`.
     pub(crate) fn new(size: u64, journal: usize) -> Self {
-        // Enough shards that threads seldom meet, each large enough for the largest record, and
-        // small enough to be walked in about a millisecond.
-        let shards = (size >> 19).clamp(1, 64).max(size >> 20).min(4096) as usize;
+        // Enough shards that threads seldom meet, each large enough for the largest record, and few
+        // enough that the processor keeps their indexes' pages at hand.
+        let shards = (size >> 19).clamp(1, 64).max(size >> 23).min(4096) as usize;
         let lines = ((size / 8) as usize - HEADER) / LINE / shards - 1;
-        // An odd number of lines, so that the shards' first words don't compete for one cache set.
-        let stride = ((lines - 1) | 1) * LINE;
+        // An odd number of pages and a line, so that the shards' first words don't compete for one set
+        // of the processor's caches, of addresses or of data.
+        let stride = if shards == 1 { (lines - 1) | 1 } else { lines - (lines - 65) % 128 } * LINE;
         Self { size, shards, journal, stride, heap: INDEX + (stride - journal) / WORDS_PER_BUCKET / 2 }
     }
 
