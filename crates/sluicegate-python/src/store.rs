@@ -9,7 +9,7 @@ use pyo3::types::PyType;
 use crate::argument::{self, text};
 use crate::error::exception;
 use crate::key::Key;
-use crate::{call, logging, report};
+use crate::{call, report};
 
 /// Where limiters keep their counts.
 ///
@@ -29,7 +29,7 @@ impl Store {
     pub(crate) fn new(url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let url = url.map(|url| text("a store's URL", url)).transpose()?;
         let open = || url.map_or_else(sluicegate::Store::open_default, sluicegate::Store::open);
-        let core = call::run(|| logging::postponed(open))?;
+        let core = call::run(open)?;
         Ok(Self { core, opened_as: url.map(str::to_owned) })
     }
 

@@ -23,20 +23,22 @@ struct Registry {
 static REGISTRY: Gated<Registry> = Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new() });
 
 pub(super) fn open(settings: Settings) -> Result<Store, Error> {
-    REGISTRY.with(|registry| {
+    let (store, was_open) = REGISTRY.with(|registry| {
         if let Some((_, store)) = registry.stores.iter().find(|(other, _)| *other == settings) {
-            if let Engine::Shared(shared) = &store.0.engine {
-                shared.reopen()?;
-            }
-            return Ok(store.clone());
+            return Ok((store.clone(), true));
         }
         let store = registry.build(&settings)?;
         if settings.place != Place::Memory(String::new()) {
             registry.stores.retain(|(_, store)| !is_abandoned(store));
             registry.stores.push((settings, store.clone()));
         }
-        Ok(store)
-    })
+        Ok((store, false))
+    })?;
+    // This may log, and a host's logger may wait for a thread that is waiting for the registry.
+    if was_open && let Engine::Shared(shared) = &store.0.engine {
+        shared.reopen()?;
+    }
+    Ok(store)
 }
 
 /// Whether keeping a store would only pin a deleted file's memory.
