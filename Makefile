@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 NEED := scripts/need
 LANGUAGES := c python node php dotnet
 
-.PHONY: demo test lint bench library linker build-rust test-rust test-languages lint-rust lint-shell
+.PHONY: demo test lint bench library linker servers build-rust test-rust test-languages lint-rust lint-shell
 
 demo:
 	@examples/race/demo
@@ -30,11 +30,18 @@ library: linker
 build-rust: linker
 	cargo build --release --locked -p sluicegate-racer
 
-test-rust: linker
+# target/debug/servers, which starts Redis and Memcached for any language's tests.
+servers: linker
+	@$(NEED) command redis-server redis-server
+	@$(NEED) command memcached memcached
+	@$(NEED) command openssl openssl
+	cargo build --locked -p sluicegate-servers
+
+test-rust: servers
 	cargo test --locked
 
 # Races between languages, and the manual's examples.
-test-languages: build-rust $(LANGUAGES:%=build-%)
+test-languages: servers build-rust $(LANGUAGES:%=build-%)
 	cargo test --locked -p sluicegate-tests
 
 lint-rust: linker

@@ -109,6 +109,9 @@ typedef struct sluicegate_limiter_options {
   const char *on_error;
 } sluicegate_limiter_options;
 
+// Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
+typedef void (*sluicegate_log_callback)(void *context, const char *line);
+
 // The call was made. A refusal is `SLUICEGATE_OK` too.
 #define SLUICEGATE_OK 0
 
@@ -203,6 +206,17 @@ sluicegate_status sluicegate_limiter_rules(const struct sluicegate_limiter *limi
                                            struct sluicegate_text **json,
                                            struct sluicegate_text **error);
 
+// Sends the process's log lines, such as an outage's start and end, to `callback`. For NULL they go to
+// standard error, as they do at first. A call that is logging may still use the one before.
+void sluicegate_log_redirect(sluicegate_log_callback callback, void *context);
+
+// Holds the process's log lines for `sluicegate_log_next`, in a host that can't be called back.
+// Returns where to read how many are waiting, which stays valid.
+const uint32_t *sluicegate_log_hold(void);
+
+// Takes the oldest held line, or gives NULL if there is none.
+struct sluicegate_text *sluicegate_log_next(void);
+
 // Takes `cost` from every rule if it fits them all, else from none.
 sluicegate_status sluicegate_limiter_consume(const struct sluicegate_limiter *limiter,
                                              const char *key,
@@ -277,6 +291,12 @@ sluicegate_status sluicegate_limiter_usage(const struct sluicegate_limiter *limi
 sluicegate_status sluicegate_store_open(const char *url,
                                         struct sluicegate_store **store,
                                         struct sluicegate_text **error);
+
+// Opens the default store, in a host that has its own copy of the environment: `variable` is the
+// value of SLUICEGATE_STORE there, or NULL.
+sluicegate_status sluicegate_store_open_default(const char *variable,
+                                                struct sluicegate_store **store,
+                                                struct sluicegate_text **error);
 
 // Frees a store's handle. Its limiters go on working.
 void sluicegate_store_free(struct sluicegate_store *store);

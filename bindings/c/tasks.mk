@@ -22,3 +22,4 @@ lint-c:
 
 header:
 	WRITE_HEADER=1 cargo test --locked -p sluicegate-ffi --test header
+	@$(MAKE) declarations-php

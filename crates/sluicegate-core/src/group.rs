@@ -12,9 +12,10 @@ pub fn all_or_nothing(verdicts: &mut [Verdict], apart: impl Fn(usize) -> bool) {
     let reasons = (0..verdicts.len()).filter(together).map(|index| verdicts[index].outcome.reason);
     let worst = reasons.max_by_key(|&reason| precedence(reason)).unwrap_or_default();
     for index in (0..verdicts.len()).filter(together) {
-        let effect = &mut verdicts[index].effect;
-        if worst == Reason::TooLarge || (worst != Reason::Ok && *effect == Effect::Take) {
-            *effect = Effect::None;
+        match worst {
+            Reason::Ok => {}
+            Reason::TooLarge => verdicts[index].effect = Effect::None,
+            _ => verdicts[index].withhold(),
         }
     }
 }

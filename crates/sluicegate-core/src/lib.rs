@@ -16,6 +16,7 @@ mod parse;
 pub mod record;
 pub mod report;
 mod rule;
+pub mod twin;
 
 pub use outcome::{Ask, Mode, Outcome, Reason};
 pub use parse::{ParseError, parse_duration, parse_rules, quote};

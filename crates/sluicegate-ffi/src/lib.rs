@@ -13,6 +13,7 @@ mod http;
 mod json;
 mod keys;
 mod limiter;
+mod log;
 mod operation;
 mod status;
 mod store;

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use serde_json::Value;
-use sluicegate::Store;
+use sluicegate::{Store, bridge};
 
 use crate::argument::{self, output};
 use crate::handle::{Handles, Tag};
@@ -28,6 +28,23 @@ pub unsafe extern "C" fn sluicegate_store_open(
         // SAFETY: the ABI's contract.
         let url = unsafe { argument::optional_setting("the URL", url) }?;
         *store = STORES.insert(url.map_or_else(Store::open_default, Store::open)?)?;
+        Ok(())
+    })
+}
+
+/// Opens the default store, in a host that has its own copy of the environment: `variable` is the
+/// value of SLUICEGATE_STORE there, or NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_store_open_default(
+    variable: *const c_char,
+    store: Option<&mut *mut sluicegate_store>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let store = output("the store", store)?;
+        // SAFETY: the ABI's contract.
+        let variable = unsafe { argument::optional_setting("SLUICEGATE_STORE", variable) }?;
+        *store = STORES.insert(bridge::open_default(variable.unwrap_or_default())?)?;
         Ok(())
     })
 }

@@ -8,8 +8,9 @@ use sluicegate_core::bounds::{MAX_COUNT, MAX_TIME};
 pub use sluicegate_core::{Mode, quote};
 
 pub use crate::os::fork::without_fork;
+pub use crate::task::start;
 pub use crate::wait::{Step, Waiter};
-use crate::{Decision, Error, Limiter, argument};
+use crate::{Decision, Error, Limiter, Store, argument};
 
 /// An error about an argument that a bridge can't convert.
 pub fn config_error(message: impl ToString) -> Error {
@@ -54,6 +55,23 @@ pub fn check_item_count(count: usize) -> Result<(), Error> {
 #[inline]
 pub fn decide(limiter: &Limiter, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
     limiter.decide(mode, key, cost)
+}
+
+/// [`decide`], without blocking on the network.
+pub async fn decide_async(limiter: &Limiter, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+    limiter.decide_async(mode, key, cost).await
+}
+
+/// Whether a store's calls wait for the network. If not, a sync call is the quickest way to an async one.
+#[inline]
+pub fn is_remote(store: &Store) -> bool {
+    store.is_remote()
+}
+
+/// [`Store::open_default`] for a host that has its own copy of the environment: `variable` is the value
+/// of `SLUICEGATE_STORE` there, or empty.
+pub fn open_default(variable: &str) -> Result<Store, Error> {
+    Store::open_variable(variable)
 }
 
 /// The mode of a reservation.

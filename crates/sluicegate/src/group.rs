@@ -6,6 +6,7 @@ use sluicegate_core::{Mode, quote};
 
 use crate::identity::Id;
 use crate::store::Item;
+use crate::task::{Via, finish};
 use crate::{Decision, Error, Limiter, OnError};
 
 /// Consumes from 1 to 16 different records of one store: from all of them, or from none.
@@ -13,6 +14,9 @@ use crate::{Decision, Error, Limiter, OnError};
 /// Each item is a limiter, a key and a cost. The decision is the deciding item's, with its
 /// [`index`](Decision::index) and the longest wait and delay of all; its [`at`](Decision::at) refunds any
 /// item. A shadow limiter's item is decided apart, and never refuses or delays the others.
+///
+/// On Memcached, and across a Cluster's slots, the items are taken one after another and given back on
+/// a refusal. For a moment that may refuse too much, but it never admits too much.
 ///
 /// ```
 /// # use sluicegate::{Limiter, Store, consume_all};
@@ -27,7 +31,12 @@ use crate::{Decision, Error, Limiter, OnError};
 /// # Ok::<(), sluicegate::Error>(())
 /// ```
 pub fn consume_all<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Decision, Error> {
-    Ok(decide_all(Mode::Consume, &borrowed(items)?)?.decision)
+    Ok(finish(decide_all(Mode::Consume, &borrowed(items)?, Via::Thread))?.decision)
+}
+
+/// [`consume_all`], without blocking on the network.
+pub async fn consume_all_async<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Decision, Error> {
+    Ok(decide_all(Mode::Consume, &borrowed(items)?, Via::Waker).await?.decision)
 }
 
 pub(crate) type Request<'a> = (&'a Limiter, &'a [u8], u64);
@@ -53,7 +62,11 @@ pub(crate) fn check_count(count: usize) -> Result<(), Error> {
 }
 
 /// Takes from 1 to `MAX_ITEMS` requests.
-pub(crate) fn decide_all(mode: Mode, requests: &[Request]) -> Result<GroupDecision, Error> {
+pub(crate) async fn decide_all(
+    mode: Mode,
+    requests: &[Request<'_>],
+    via: Via,
+) -> Result<GroupDecision, Error> {
     let store = &requests[0].0.store;
     let mut spares: ArrayVec<_, MAX_ITEMS> = requests.iter().map(|_| None).collect();
     let mut items = ArrayVec::<Item, MAX_ITEMS>::new();
@@ -89,7 +102,7 @@ pub(crate) fn decide_all(mode: Mode, requests: &[Request]) -> Result<GroupDecisi
         return Ok(GroupDecision { decision, taken: ArrayVec::new() });
     }
 
-    let (decided, degraded) = match store.decide_all(mode, &items) {
+    let (decided, degraded) = match store.decide_all(mode, &items, via).await {
         Ok(decided) => (decided, false),
         Err(failure) => {
             let limiters = stored.iter().map(|&index| requests[index].0);

@@ -33,9 +33,22 @@ impl Name {
                 quote(text)
             )));
         }
+        Ok(Self::unchecked(text))
+    }
+
+    /// This name in a table that a remote store falls back on. It begins as no limiter's name can.
+    pub(crate) fn of_tenant(&self, tenant: u64) -> Self {
+        Self::unchecked(&format!("\x01{tenant:016x}{}", self.text))
+    }
+
+    pub(crate) fn digest_of(text: &str) -> u64 {
+        SipHasher13::new().hash(text.as_bytes())
+    }
+
+    fn unchecked(text: &str) -> Self {
         let mut words: Box<[u64]> = vec![0; text.len().div_ceil(8)].into();
         bytemuck::cast_slice_mut(&mut words)[..text.len()].copy_from_slice(text.as_bytes());
-        Ok(Self { text: text.into(), words, digest: SipHasher13::new().hash(text.as_bytes()) })
+        Self { text: text.into(), words, digest: Self::digest_of(text) }
     }
 }
 

@@ -106,7 +106,8 @@ impl Section {
     }
 }
 
-/// A store's health. The figures about its table are `None` while the store can't give them.
+/// A store's health. The figures about its table are `None` for a remote store, and while a local one
+/// can't give them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {

@@ -3,10 +3,10 @@
 
 use std::time::{Duration, Instant};
 
-use sluicegate_core::edit::Taken;
 use sluicegate_core::{Mode, Reason};
 
 use crate::group::{GroupDecision, Request, borrowed, decide_all};
+use crate::task::{self, Via, finish};
 use crate::{Decision, Error, Limiter, Store, argument};
 
 /// [`Limiter::wait`] over the items of [`consume_all`](crate::consume_all).
@@ -16,6 +16,25 @@ pub fn wait_all<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)], timeout: Duration)
         match waiter.step()? {
             Step::Sleep(duration) => std::thread::sleep(duration),
             Step::Done(decision) => return Ok(decision),
+        }
+    }
+}
+
+/// [`wait_all`], without blocking. Dropping the future refunds what it has reserved.
+pub async fn wait_all_async<K: AsRef<[u8]>>(
+    items: &[(&Limiter, K, u64)],
+    timeout: Duration,
+) -> Result<Decision, Error> {
+    let mut waiter = Waiter::new(items, timeout)?;
+    loop {
+        let step;
+        (waiter, step) = task::to_its_end(waiter.step_async()).await;
+        match step? {
+            Step::Sleep(duration) => Via::Waker.sleep_until(Instant::now() + duration).await,
+            Step::Done(decision) => {
+                waiter.keep();
+                return Ok(decision);
+            }
         }
     }
 }
@@ -36,12 +55,19 @@ pub struct Waiter {
     deadline: u64,
     /// Nothing happens before this time.
     wake: u64,
-    /// Each item's position and time, once its cost is taken.
-    taken: Vec<(usize, u64)>,
+    taken: Vec<Reservation>,
+    /// How the last step waited, and so how a refund does when this is dropped.
+    via: Via,
     retrying: bool,
     answer: Option<Decision>,
     /// A forked child that drops its copy must not refund its parent's reservation.
     process: u32,
+}
+
+struct Reservation {
+    item: usize,
+    at: u64,
+    degraded: bool,
 }
 
 impl Waiter {
@@ -58,6 +84,7 @@ impl Waiter {
             timer,
             wake: 0,
             taken: Vec::new(),
+            via: Via::Thread,
             retrying: false,
             answer: None,
             process: std::process::id(),
@@ -66,19 +93,56 @@ impl Waiter {
 
     /// Does all that can be done without sleeping.
     pub fn step(&mut self) -> Result<Step, Error> {
+        let step = finish(self.step_via(Via::Thread))?;
+        if matches!(step, Step::Done(_)) {
+            self.keep();
+        }
+        Ok(step)
+    }
+
+    /// [`step`](Self::step), without blocking on the network. Run it to its end, so that a reservation
+    /// that is on its way can be refunded. After `Done` the wait can still be cancelled, until `keep`.
+    pub async fn step_async(mut self) -> (Self, Result<Step, Error>) {
+        let step = self.step_via(Via::Waker).await;
+        (self, step)
+    }
+
+    /// The caller has the decision, so there is nothing to refund any more.
+    pub fn keep(&mut self) {
+        self.taken.clear();
+    }
+
+    /// Cancels the wait, and is ready when its refunds are made. A dropped waiter's go on unwatched.
+    pub fn cancel(mut self) -> impl Future<Output = ()> + Send {
+        self.refunds(Via::Waker)
+    }
+
+    fn refunds(&mut self, via: Via) -> impl Future<Output = ()> + Send + use<> {
+        let (items, taken) = (std::mem::take(&mut self.items), std::mem::take(&mut self.taken));
+        let is_ours = self.process == std::process::id();
+        async move {
+            for Reservation { item, at, degraded } in taken.into_iter().filter(|_| is_ours) {
+                let (limiter, key, cost) = &items[item];
+                // There is nobody left to tell, and a lost refund only makes the limit stricter.
+                let _ = limiter.withdraw(key, *cost, at, degraded, via).await;
+            }
+        }
+    }
+
+    async fn step_via(&mut self, via: Via) -> Result<Step, Error> {
+        self.via = via;
         loop {
             if let Some(rest) = self.timer.pass(self.wake) {
                 return Ok(Step::Sleep(rest));
             }
             if let Some(answer) = &self.answer {
-                self.taken.clear();
                 return Ok(Step::Done(answer.clone()));
             }
-            self.reserve()?;
+            self.reserve().await?;
         }
     }
 
-    fn reserve(&mut self) -> Result<(), Error> {
+    async fn reserve(&mut self) -> Result<(), Error> {
         // A shadow item counts once, however often the others try again.
         let positions: Vec<usize> =
             (0..self.items.len()).filter(|&i| !(self.retrying && self.items[i].0.shadow)).collect();
@@ -88,8 +152,10 @@ impl Waiter {
             .map(|(limiter, key, cost)| (limiter, &key[..], *cost))
             .collect();
         let left = self.deadline.saturating_sub(self.timer.now());
-        let GroupDecision { mut decision, taken } = decide_all(Mode::Reserve(left), &requests)?;
-        self.taken.extend(taken.iter().map(|&index| (positions[index], decision.at())));
+        let GroupDecision { mut decision, taken } =
+            decide_all(Mode::Reserve(left), &requests, self.via).await?;
+        let (at, degraded) = (decision.at(), decision.degraded);
+        self.taken.extend(taken.iter().map(|&index| Reservation { item: positions[index], at, degraded }));
 
         let outcome = decision.outcome;
         let by_bucket = || requests[decision.index()].0.spec.rules[decision.rule()].is_bucket();
@@ -109,10 +175,10 @@ impl Waiter {
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        for &(index, at) in self.taken.iter().filter(|_| self.process == std::process::id()) {
-            let (limiter, key, cost) = &self.items[index];
-            // There is nobody left to tell, and a lost refund only makes the limit stricter.
-            let _ = limiter.give_back(key, *cost, Taken::Unserved(at));
+        match self.via {
+            _ if self.taken.is_empty() => {}
+            Via::Thread => finish(self.refunds(Via::Thread)),
+            Via::Waker => drop(task::start(self.refunds(Via::Waker), drop)),
         }
     }
 }

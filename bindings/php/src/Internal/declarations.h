@@ -41,6 +41,7 @@ typedef struct sluicegate_limiter_options {
   uint32_t shadow;
   const char *on_error;
 } sluicegate_limiter_options;
+typedef void (*)(void *, const char *);
 uint32_t sluicegate_abi_version(void);
 const char *sluicegate_version(void);
 const char *sluicegate_reason_name(uint32_t);
@@ -54,6 +55,9 @@ void sluicegate_keys_free(intptr_t);
 sluicegate_status sluicegate_limiter_new(const char *, const char *, intptr_t, const sluicegate_limiter_options *, intptr_t *, intptr_t *);
 void sluicegate_limiter_free(intptr_t);
 sluicegate_status sluicegate_limiter_rules(intptr_t, intptr_t *, intptr_t *);
+void sluicegate_log_redirect(sluicegate_log_callback, void *);
+const uint32_t *sluicegate_log_hold(void);
+intptr_t sluicegate_log_next(void);
 sluicegate_status sluicegate_limiter_consume(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_limiter_peek(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_limiter_reserve(intptr_t, const char *, size_t, int64_t, int64_t, sluicegate_decision *, intptr_t *);
@@ -64,6 +68,7 @@ sluicegate_status sluicegate_limiter_block(intptr_t, const char *, size_t, int64
 sluicegate_status sluicegate_limiter_reset(intptr_t, const char *, size_t, intptr_t *);
 sluicegate_status sluicegate_limiter_usage(intptr_t, const char *, size_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_open(const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_open_default(const char *, intptr_t *, intptr_t *);
 void sluicegate_store_free(intptr_t);
 sluicegate_status sluicegate_store_url(intptr_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_ping(intptr_t, intptr_t *);

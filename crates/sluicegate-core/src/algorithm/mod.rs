@@ -123,6 +123,10 @@ impl<'a, M: Meter> Gauge<'a, M> {
         Ok(Self { meter, rule, at: section.map(|section| section.at), body, now })
     }
 
+    pub(crate) fn unused(rule: &'a Rule, now: u64) -> Self {
+        Self { meter: M::unused(0, now), rule, at: None, body: &[], now }
+    }
+
     /// Where the section is, if it can take a hit in place.
     #[inline(always)]
     pub(crate) fn room(&self) -> Option<usize> {

@@ -50,6 +50,14 @@ impl RecordMut for Vec<u64> {
     }
 }
 
+/// The words of a record that a server holds as little-endian bytes.
+pub fn from_bytes(bytes: &[u8]) -> Result<Vec<u64>, Unreadable> {
+    match bytes.as_chunks() {
+        (words, []) => Ok(words.iter().copied().map(u64::from_le_bytes).collect()),
+        _ => Err(Unreadable::Damaged),
+    }
+}
+
 /// A byte and a 56-bit time in one word.
 #[inline]
 pub(crate) const fn stamp(tag: u8, time: u64) -> u64 {

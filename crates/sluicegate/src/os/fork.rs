@@ -4,8 +4,8 @@
 //! busy for that, are told before and after each fork instead.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ pub(crate) trait ForkAware: Send + Sync {
 }
 
 static GATE: AtomicBool = AtomicBool::new(false);
+static GENERATION: AtomicU64 = AtomicU64::new(0);
 static HANDLERS_SET: AtomicBool = AtomicBool::new(false);
 static WATCHERS: Gated<Watchers> = Gated::new(Watchers { all: Vec::new(), told: Vec::new(), forks: 0 });
 
@@ -66,6 +67,12 @@ pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
     enter();
     let _leave = Leave;
     work()
+}
+
+/// A number that differs in a child that is forked after the first [`without_fork`].
+#[inline]
+pub(crate) fn generation() -> u64 {
+    GENERATION.load(Relaxed)
 }
 
 /// Tells `watcher` of every fork for as long as it lives.
@@ -120,5 +127,6 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    GENERATION.fetch_add(1, Relaxed);
     after(true);
 }

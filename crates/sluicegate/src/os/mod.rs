@@ -3,6 +3,8 @@
 pub(crate) mod file;
 pub(crate) mod fork;
 pub(crate) mod mapping;
+pub(crate) mod process;
+pub(crate) mod socket;
 
 /// Milliseconds on a monotonic clock that is very cheap to read, and a few of them coarse.
 #[inline]

@@ -1,13 +1,18 @@
 //! The seam: an operation is a value, and a store is whatever runs it.
 //!
-//! A backend has its own clock and time-out. The failure policy and shadow mode sit above it.
+//! A backend has its own clock and time-out. The failure policy and shadow mode sit above it. A local
+//! one is a [`Backend`]. A remote one runs the same calls as futures.
 
+use std::fmt::Display;
+use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sluicegate_core::edit::Taken;
 use sluicegate_core::record::Unreadable;
-use sluicegate_core::{Mode, Outcome, Rule};
+use sluicegate_core::{Mode, Outcome, Rule, group};
 
+use super::remote::Address;
 use crate::Error;
 use crate::identity::{Id, Name};
 
@@ -20,20 +25,30 @@ pub(crate) enum Call<'a> {
     Decide(Mode, &'a [Item<'a>]),
     Edit(Id<'a>, Edit<'a>),
     Read(Id<'a>),
-    /// One batch of a name's live keys. The first cursor is 0.
+    /// One batch of a name's live keys.
     Keys {
         name: &'a Name,
         blocked: bool,
-        cursor: u64,
+        cursor: Cursor,
     },
     Measure,
+    Ping,
+}
+
+/// Where a listing has got to. It begins at the default.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cursor {
+    /// Which part of a table, or which server.
+    pub(crate) part: usize,
+    /// Where in a server.
+    pub(crate) position: u64,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'a> {
     pub(crate) id: Id<'a>,
     /// At least one.
-    pub(crate) rules: &'a [Rule],
+    pub(crate) rules: &'a Arc<[Rule]>,
     pub(crate) cost: u64,
     /// Decided on its own, at the same instant as the others. It decides the call only if all are apart.
     pub(crate) apart: bool,
@@ -41,7 +56,7 @@ pub(crate) struct Item<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Edit<'a> {
-    Refund { rules: &'a [Rule], cost: u64, taken: Taken },
+    Refund { rules: &'a Arc<[Rule]>, cost: u64, taken: Taken },
     Block(u64),
     Reset,
 }
@@ -50,8 +65,9 @@ pub(crate) enum Reply {
     Decided(Decided),
     Edited { found: bool },
     Record { words: Vec<u64>, now: u64 },
-    Keys { keys: Vec<Vec<u8>>, next: Option<u64> },
+    Keys { keys: Vec<Vec<u8>>, next: Option<Cursor> },
     Measured { records: u64, bytes_used: u64, size: u64 },
+    Pong,
 }
 
 pub(crate) struct Decided {
@@ -60,6 +76,16 @@ pub(crate) struct Decided {
     pub(crate) outcome: Outcome,
     /// A bit for each item whose cost was taken.
     pub(crate) taken: u16,
+}
+
+impl Decided {
+    /// From each item's outcome. One that is `aside` never decides the call.
+    pub(crate) fn among(outcomes: &[Outcome], is_aside: impl Fn(usize) -> bool) -> Self {
+        let taken = outcomes.iter().rev().fold(0, |bits, outcome| bits << 1 | u16::from(outcome.cost > 0));
+        let deciding = outcomes.iter().copied().enumerate().filter(|&(index, _)| !is_aside(index));
+        let (index, outcome) = group::pick(deciding).expect("a call has at least one item");
+        Self { index, outcome, taken }
+    }
 }
 
 impl Reply {
@@ -75,7 +101,7 @@ impl Reply {
     }
 }
 
-/// Why a call didn't run.
+/// Why a call has no answer. On a remote store it may have been counted all the same.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Failure {
     #[error("it is full of live records; give it a larger size= (a shared file must be deleted for that)")]
@@ -88,4 +114,42 @@ pub(crate) enum Failure {
     Record(#[from] Unreadable),
     #[error(transparent)]
     Unavailable(Error),
+    #[error(transparent)]
+    Unreachable(Error),
+    #[error(transparent)]
+    Silent(Error),
+    #[error("its master was not found within {0:?}")]
+    Undiscovered(Duration),
+    #[error("no node of the Cluster holds the key's slot")]
+    NoOwner,
+    #[error("the key's slot is moving from one node to another")]
+    Resharding,
+    #[error("other clients kept changing the key first, until the time ran out")]
+    Contended,
+    #[error("Memcached can't list its keys")]
+    Unlistable,
+}
+
+impl Failure {
+    /// Something that is wrong with a server that answers.
+    pub(crate) fn server(address: &Address, fault: impl Display) -> Self {
+        Self::Unavailable(Error::store(format_args!("{address} {fault}")))
+    }
+
+    pub(crate) fn io(address: &Address, error: &io::Error, timeout: Duration) -> Self {
+        match error.kind() {
+            io::ErrorKind::TimedOut => {
+                Self::Silent(Error::store(format_args!("{address} timed out: no answer within {timeout:?}")))
+            }
+            io::ErrorKind::UnexpectedEof => {
+                Self::Unreachable(Error::store(format_args!("{address} closed the connection")))
+            }
+            _ => Self::Unreachable(Error::store(format_args!("can't use {address}: {error}"))),
+        }
+    }
+
+    /// Whether a whole server is out of reach, rather than some calls failing.
+    pub(crate) fn is_of_a_server(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Silent(_) | Self::Undiscovered(_))
+    }
 }

@@ -1,10 +1,14 @@
 //! Where counts are kept.
 
 mod backend;
+mod fallback;
+mod memcached;
 mod memory;
 mod outage;
 mod policy;
+mod redis;
 mod registry;
+mod remote;
 mod shared;
 mod table;
 mod url;
@@ -16,15 +20,18 @@ use std::time::Duration;
 use sluicegate_core::record::{self, Unreadable};
 use sluicegate_core::{Mode, Outcome, report};
 
-use self::backend::{Backend, Decided, Failure};
-pub(crate) use self::backend::{Call, Edit, Item, Reply};
+use self::backend::{Backend, Decided};
+pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Item, Reply};
+use self::fallback::Fallback;
 use self::memory::Memory;
 use self::outage::Outage;
 pub use self::policy::OnError;
+use self::remote::Remote;
 use self::shared::Shared;
 use self::url::Settings;
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
+use crate::task::{Via, finish};
 use crate::{Error, Record, Section, Stats, argument};
 
 /// Where limiters keep their counts. Clones are cheap, and are the same store.
@@ -34,16 +41,17 @@ use crate::{Error, Record, Section, Stats, argument};
 /// | `memory://` | this store and its clones |
 /// | `memory://NAME` | the process |
 /// | `shared://`, `shared:///PATH` | the machine's processes, in any language |
+/// | `redis://HOST`, `rediss://`, `redis+unix://`, `redis+sentinel://H1,H2/MASTER`, `redis+cluster://H1,H2` | a fleet |
+/// | `memcached://H1,H2` | a fleet |
 ///
-/// Options follow as in `shared://?size=64MB&on_error=deny`: `size`, `mode`, `timeout`, `on_error`
-/// and `clock`.
+/// Options follow as in `redis://localhost?timeout=50ms&on_error=deny`. The manual lists them.
 #[derive(Clone)]
 pub struct Store(Arc<Inner>);
 
 struct Inner {
     engine: Engine,
     /// Where `on_error=local` decides.
-    fallback: Option<Memory>,
+    fallback: Option<Fallback>,
     clock: Clock,
     outage: Outage,
     on_error: OnError,
@@ -54,11 +62,12 @@ struct Inner {
 enum Engine {
     Memory(Memory),
     Shared(Arc<Shared>),
+    Remote(Remote),
 }
 
 impl Store {
     /// Opens the store that `url` names. The same URL gives the same store again, except a
-    /// `memory://` with no name.
+    /// `memory://` with no name. Nothing connects to a server before the first call.
     pub fn open(url: &str) -> Result<Self, Error> {
         registry::open(Settings::parse(url)?)
     }
@@ -66,30 +75,39 @@ impl Store {
     /// Opens the store that the `SLUICEGATE_STORE` environment variable names, or else `shared://`.
     pub fn open_default() -> Result<Self, Error> {
         let url = std::env::var_os("SLUICEGATE_STORE").unwrap_or_default();
-        match url.to_str().map(str::trim) {
-            Some("") => Self::open("shared://"),
-            Some(url) => Settings::parse(url)
+        let not_text = || Error::config("SLUICEGATE_STORE is not UTF-8: percent-encode the other bytes");
+        Self::open_variable(url.to_str().ok_or_else(not_text)?)
+    }
+
+    pub(crate) fn open_variable(value: &str) -> Result<Self, Error> {
+        match value.trim() {
+            "" => Self::open("shared://"),
+            url => Settings::parse(url)
                 .map_err(|error| Error::config(format!("in SLUICEGATE_STORE: {error}")))
                 .and_then(registry::open),
-            None => Err(Error::config("SLUICEGATE_STORE is not UTF-8: percent-encode the other bytes")),
         }
     }
 
-    /// The URL, with a shared file's path and without the options.
+    /// The URL, with a shared file's path and without the options, user or password.
     pub fn url(&self) -> &str {
         &self.0.url
     }
 
-    /// Checks that the store answers.
+    /// Checks that the store answers: each of its servers, if it has several.
     pub fn ping(&self) -> Result<(), Error> {
-        self.run(&Call::Measure).map(drop)
+        finish(self.run(&Call::Ping, Via::Thread)).map(drop)
     }
 
-    /// How the store is doing.
+    /// [`ping`](Self::ping), without blocking on the network.
+    pub async fn ping_async(&self) -> Result<(), Error> {
+        self.run(&Call::Ping, Via::Waker).await.map(drop)
+    }
+
+    /// How the store is doing. This never waits for the network.
     pub fn stats(&self) -> Stats {
         let degraded = self.0.outage.degraded();
-        match self.backend().run(&Call::Measure) {
-            Ok(Reply::Measured { records, bytes_used, size }) => {
+        match (!self.is_remote()).then(|| finish(self.try_run(&Call::Measure, Via::Thread))) {
+            Some(Ok(Reply::Measured { records, bytes_used, size })) => {
                 Stats { degraded, records: Some(records), bytes_used: Some(bytes_used), size: Some(size) }
             }
             _ => Stats { degraded, records: None, bytes_used: None, size: None },
@@ -98,13 +116,12 @@ impl Store {
 
     /// What the store holds for a limiter's name and a key, if anything. Needs no rules.
     pub fn inspect(&self, name: &str, key: impl AsRef<[u8]>) -> Result<Option<Record>, Error> {
-        self.read(Id::new(&Name::new(name)?, key.as_ref(), &mut None)?, |record, now| {
-            let blocked_until = Some(record.block_end()).filter(|&end| end > now);
-            let sections: Vec<_> =
-                report::sections(record, now)?.into_iter().map(Section::describe).collect();
-            Ok((blocked_until.is_some() || !sections.is_empty())
-                .then_some(Record { blocked_until, sections }))
-        })
+        finish(self.inspect_via(name, key.as_ref(), Via::Thread))
+    }
+
+    /// [`inspect`](Self::inspect), without blocking on the network.
+    pub async fn inspect_async(&self, name: &str, key: impl AsRef<[u8]>) -> Result<Option<Record>, Error> {
+        self.inspect_via(name, key.as_ref(), Via::Waker).await
     }
 
     /// Moves a `clock=manual` store's time forward.
@@ -133,36 +150,53 @@ impl Store {
         self.0.on_error
     }
 
+    #[inline]
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self.0.engine, Engine::Remote(_))
+    }
+
     /// A failure goes to [`decide_by_policy`](Self::decide_by_policy).
     #[inline(always)]
     pub(crate) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
         let outcome = match &self.0.engine {
             Engine::Memory(memory) => memory.decide(mode, item),
             Engine::Shared(shared) => shared.decide(mode, item),
+            Engine::Remote(_) => return self.decide_remotely(mode, item),
         }?;
-        self.0.outage.succeeded(&self.0.url, outcome.at);
+        self.note_success();
         Ok(outcome)
     }
 
+    #[inline(never)]
+    fn decide_remotely(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
+        finish(self.decide_all(mode, &[item], Via::Thread)).map(|decided| decided.outcome)
+    }
+
     /// A failure goes to [`decide_by_policy`](Self::decide_by_policy).
-    pub(crate) fn decide_all(&self, mode: Mode, items: &[Item]) -> Result<Decided, Failure> {
-        let decided = self.backend().run(&Call::Decide(mode, items))?.decided();
-        self.0.outage.succeeded(&self.0.url, decided.outcome.at);
+    pub(crate) async fn decide_all(
+        &self,
+        mode: Mode,
+        items: &[Item<'_>],
+        via: Via,
+    ) -> Result<Decided, Failure> {
+        let decided = self.try_run(&Call::Decide(mode, items), via).await?.decided();
+        self.note_success();
         Ok(decided)
     }
 
     /// Runs a call that has no failure policy.
-    pub(crate) fn run(&self, call: &Call) -> Result<Reply, Error> {
-        self.backend().run(call).map_err(|failure| self.error(&failure))
+    pub(crate) async fn run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Error> {
+        self.try_run(call, via).await.map_err(|failure| self.error(&failure))
     }
 
     /// Hands `describe` a copy of a record, and the store's time.
-    pub(crate) fn read<T>(
+    pub(crate) async fn read<T>(
         &self,
-        id: Id,
+        id: Id<'_>,
+        via: Via,
         describe: impl FnOnce(record::Record, u64) -> Result<T, Unreadable>,
     ) -> Result<T, Error> {
-        match self.run(&Call::Read(id))? {
+        match self.run(&Call::Read(id), via).await? {
             Reply::Record { words, now } => record::Record::new(&words)
                 .and_then(|record| describe(record, now))
                 .map_err(|unreadable| self.error(&unreadable.into())),
@@ -170,10 +204,23 @@ impl Store {
         }
     }
 
-    fn backend(&self) -> &dyn Backend {
+    async fn inspect_via(&self, name: &str, key: &[u8], via: Via) -> Result<Option<Record>, Error> {
+        self.read(Id::new(&Name::new(name)?, key, &mut None)?, via, |record, now| {
+            let blocked_until = Some(record.block_end()).filter(|&end| end > now);
+            let sections: Vec<_> =
+                report::sections(record, now)?.into_iter().map(Section::describe).collect();
+            Ok((blocked_until.is_some() || !sections.is_empty())
+                .then_some(Record { blocked_until, sections }))
+        })
+        .await
+    }
+
+    async fn try_run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Failure> {
         match &self.0.engine {
-            Engine::Memory(memory) => memory,
-            Engine::Shared(shared) => &**shared,
+            Engine::Memory(memory) => memory.run(call),
+            Engine::Shared(shared) => shared.run(call),
+            // In a box, so that every other call's future needn't have room for it.
+            Engine::Remote(remote) => Box::pin(remote.run(call, via)).await,
         }
     }
 

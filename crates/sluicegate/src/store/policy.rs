@@ -7,16 +7,18 @@ use sluicegate_core::bounds::SECOND;
 use sluicegate_core::{Mode, Outcome, Reason, quote};
 
 use super::Store;
-use super::backend::{Backend, Call, Decided, Edit, Failure, Item, Reply};
+use super::backend::{Call, Decided, Edit, Failure, Item, Reply};
 use crate::Error;
 use crate::identity::Id;
+use crate::task::Via;
 
 /// What a decision says when the store fails. Every such decision is [`degraded`](crate::Decision::degraded).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OnError {
-    /// Decide by the same rules in the next store down, which starts empty: process memory for
-    /// `shared://`. Below process memory there is none, so there it refuses.
+    /// Decide by the same rules in the next store down, which starts empty: this machine's
+    /// `shared://` for a remote store, and process memory for that. Below process memory there is none,
+    /// so there it refuses.
     #[default]
     Local,
     /// Allow the call.
@@ -76,17 +78,19 @@ impl Store {
         mode: Mode,
         items: &[Item],
     ) -> Result<Decided, Error> {
-        let at = self.now();
-        self.0.outage.failed(&self.0.url, &failure, at);
+        self.note_failure(&failure);
+        // A flood on one key must not be a way around its limit.
+        let policy = if matches!(failure, Failure::Contended) { OnError::Deny } else { policy };
         if policy == OnError::Raise {
             return Err(self.error(&failure));
         }
         self.0.outage.count_degraded();
         if policy == OnError::Local
-            && let Some(Ok(reply)) = self.0.fallback.as_ref().map(|next| next.run(&Call::Decide(mode, items)))
+            && let Some(decided) = self.0.fallback.as_ref().and_then(|next| next.decide(mode, items))
         {
-            return Ok(reply.decided());
+            return Ok(decided);
         }
+        let at = self.now();
         let index = items.iter().position(|item| !item.apart).unwrap_or(0);
         let (reason, retry_after) =
             if policy == OnError::Allow { (Reason::Ok, 0) } else { (Reason::StoreError, SECOND) };
@@ -97,22 +101,33 @@ impl Store {
 
     /// Edits a record. A key that the store has no room for is counted in the fallback, so a refund
     /// follows it there, and a reset pardons it there too.
-    pub(crate) fn edit(&self, id: Id, edit: Edit, policy: OnError) -> Result<(), Error> {
-        let call = Call::Edit(id, edit);
-        let in_fallback_too = match (self.backend().run(&call), edit) {
+    pub(crate) async fn edit(
+        &self,
+        id: Id<'_>,
+        edit: Edit<'_>,
+        policy: OnError,
+        via: Via,
+    ) -> Result<(), Error> {
+        let in_fallback_too = match (self.try_run(&Call::Edit(id, edit), via).await, edit) {
             (Ok(Reply::Edited { found }), Edit::Refund { .. }) => !found,
             (Ok(_), edit) => matches!(edit, Edit::Reset | Edit::Block(0)),
             (Err(failure), _) => {
-                self.0.outage.failed(&self.0.url, &failure, self.now());
+                self.note_failure(&failure);
                 if policy == OnError::Raise {
                     return Err(self.error(&failure));
                 }
                 true
             }
         };
-        if in_fallback_too && let Some(fallback) = &self.0.fallback {
-            fallback.run(&call).map_err(|failure| self.error(&failure))?;
+        if in_fallback_too {
+            self.edit_fallback(id, edit);
         }
         Ok(())
+    }
+
+    pub(crate) fn edit_fallback(&self, id: Id, edit: Edit) {
+        if let Some(fallback) = &self.0.fallback {
+            fallback.edit(id, edit);
+        }
     }
 }

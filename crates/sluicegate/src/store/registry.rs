@@ -2,25 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::fallback::Fallback;
 use super::memory::{Memory, MemoryTable};
 use super::outage::Outage;
+use super::remote::{Fleets, Remote};
 use super::shared::Shared;
-use super::url::{Place, Settings};
-use super::{Engine, Inner, Store};
+use super::url::{Place, Servers, Settings};
+use super::{Engine, Inner, Store, memcached, redis};
 use crate::Error;
 use crate::clock::Clock;
 use crate::os::fork::Gated;
-
-const FALLBACK_SIZE: u64 = 32 << 20;
 
 struct Registry {
     stores: Vec<(Settings, Store)>,
     /// By name. URLs that differ only in their options share a table.
     tables: BTreeMap<String, Arc<MemoryTable>>,
+    /// By their servers and time-out.
+    fleets: Vec<(Servers, Duration, Arc<Fleets>)>,
 }
 
-static REGISTRY: Gated<Registry> = Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new() });
+static REGISTRY: Gated<Registry> =
+    Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new(), fleets: Vec::new() });
 
 pub(super) fn open(settings: Settings) -> Result<Store, Error> {
     let (store, was_open) = REGISTRY.with(|registry| {
@@ -28,7 +32,7 @@ pub(super) fn open(settings: Settings) -> Result<Store, Error> {
             return Ok((store.clone(), true));
         }
         let store = registry.build(&settings)?;
-        if settings.place != Place::Memory(String::new()) {
+        if !matches!(&settings.place, Place::Memory { name, .. } if name.is_empty()) {
             registry.stores.retain(|(_, store)| !is_abandoned(store));
             registry.stores.push((settings, store.clone()));
         }
@@ -48,17 +52,22 @@ fn is_abandoned(store: &Store) -> bool {
 
 impl Registry {
     fn build(&mut self, settings: &Settings) -> Result<Store, Error> {
-        let clock = Clock::new(settings.manual_clock);
-        let (engine, fallback) = match &settings.place {
-            Place::Memory(name) => {
-                (Engine::Memory(Memory::new(self.table(name, settings.size)?, clock.clone())), None)
-            }
-            Place::Shared(file) => (
-                Engine::Shared(Shared::open(file.clone(), settings.size, settings.timeout, clock.clone())?),
-                Some(Memory::new(MemoryTable::new(FALLBACK_SIZE)?, clock.clone())),
-            ),
-        };
+        let (clock, timeout) = (Clock::new(settings.manual_clock), settings.timeout);
         let (on_error, url) = (settings.on_error, settings.place.to_string());
+        let (engine, fallback) = match &settings.place {
+            Place::Memory { name, size } => {
+                (Engine::Memory(Memory::new(self.table(name, *size)?, clock.clone())), None)
+            }
+            Place::Shared { file, size } => (
+                Engine::Shared(Shared::open(file.clone(), *size, timeout, clock.clone())?),
+                Some(Fallback::in_process(&clock)?),
+            ),
+            Place::Remote { servers, prefix } => {
+                let fleets = self.fleets(servers, timeout)?;
+                let remote = Remote { fleets, prefix: prefix.clone(), timeout, clock: clock.clone() };
+                (Engine::Remote(remote), Some(Fallback::on_machine(&clock, &format!("{url} {prefix}"))?))
+            }
+        };
         Ok(Store(Arc::new(Inner { engine, fallback, clock, outage: Outage::default(), on_error, url })))
     }
 
@@ -71,5 +80,18 @@ impl Registry {
             self.tables.insert(name.to_owned(), table.clone());
         }
         Ok(table)
+    }
+
+    fn fleets(&mut self, servers: &Servers, timeout: Duration) -> Result<Arc<Fleets>, Error> {
+        if let Some((.., fleets)) = self.fleets.iter().find(|other| (&other.0, other.1) == (servers, timeout))
+        {
+            return Ok(fleets.clone());
+        }
+        let fleets = match servers {
+            Servers::Redis(servers) => redis::fleets(servers, timeout)?,
+            Servers::Memcached(addresses) => memcached::fleets(addresses, timeout),
+        };
+        self.fleets.push((servers.clone(), timeout, fleets.clone()));
+        Ok(fleets)
     }
 }

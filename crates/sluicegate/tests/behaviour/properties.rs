@@ -6,7 +6,7 @@ use fastrand::Rng;
 use sluicegate::{Algorithm, Limiter, Reason, Rule, consume_all};
 
 use crate::random::{self, START};
-use crate::stores::on_each_store;
+use crate::stores::{EXACT, on_each_table};
 
 const SEEDS: u64 = 400;
 
@@ -42,7 +42,7 @@ fn assert_within(rule: &Rule, admitted: &[(u64, u64)], seed: u64) {
 
 #[test]
 fn no_run_of_consume_admits_more_than_a_rule_allows() {
-    on_each_store(|store| {
+    on_each_table(EXACT, |store| {
         let mut refused = 0;
         for seed in 0..SEEDS {
             let rng = &mut Rng::with_seed(seed);
@@ -68,7 +68,7 @@ fn no_run_of_consume_admits_more_than_a_rule_allows() {
 
 #[test]
 fn a_call_is_refused_a_microsecond_before_retry_after_and_allowed_at_it() {
-    on_each_store(|store| {
+    on_each_table(EXACT, |store| {
         let mut checked = 0;
         for seed in 0..SEEDS {
             let rng = &mut Rng::with_seed(seed);
@@ -102,7 +102,7 @@ fn a_call_is_refused_a_microsecond_before_retry_after_and_allowed_at_it() {
 
 #[test]
 fn a_rule_is_in_use_until_reset_after_and_no_longer() {
-    on_each_store(|store| {
+    on_each_table(EXACT, |store| {
         for seed in 0..SEEDS {
             let rng = &mut Rng::with_seed(seed);
             let limiter = random::limiter(rng, &format!("reset-{seed}"), store, 1, false);
@@ -122,7 +122,7 @@ fn a_rule_is_in_use_until_reset_after_and_no_longer() {
 /// `consume` has a short cut for the commonest calls, which `consume_all` and `peek` don't take.
 #[test]
 fn consume_agrees_with_peek_and_with_consume_all_of_one_item() {
-    on_each_store(|store| {
+    on_each_table(EXACT, |store| {
         for seed in 0..SEEDS {
             let rng = &mut Rng::with_seed(seed);
             let limiter = random::limiter(rng, &format!("paths-{seed}"), store, 1, true);
@@ -151,7 +151,7 @@ fn consume_agrees_with_peek_and_with_consume_all_of_one_item() {
 
 #[test]
 fn racing_threads_are_granted_exactly_the_limit() {
-    on_each_store(|store| {
+    on_each_table(EXACT, |store| {
         for algorithm in ["sliding_log", "fixed_window", "sliding_window", "token_bucket", "queue=4999"] {
             let first = Limiter::new(algorithm, &format!("5000/hour {algorithm}"), store).unwrap();
             let second = Limiter::new("second", "1000000/hour", store).unwrap();

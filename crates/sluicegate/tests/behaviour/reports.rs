@@ -5,7 +5,7 @@ use std::time::Duration;
 use sluicegate::{Algorithm, Limiter, Reason};
 
 use crate::random::START;
-use crate::stores::on_each_store;
+use crate::stores::{on_each_listable_store, on_each_store};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -32,7 +32,7 @@ fn usage_lists_each_rule_and_rounds_up() {
 
 #[test]
 fn keys_lists_a_names_live_keys_or_its_blocked_ones() {
-    on_each_store(|store| {
+    on_each_listable_store(|store| {
         let limiter = Limiter::new("a", "1/minute", store).unwrap();
         assert!(limiter.consume("expired", 1).unwrap().allowed());
         store.advance(60 * SECOND).unwrap();

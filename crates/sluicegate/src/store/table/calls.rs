@@ -12,7 +12,7 @@ use super::node::Node;
 use super::shard::{Shard, State};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
-use crate::store::backend::{Call, Decided, Edit, Failure, Item, Reply};
+use crate::store::backend::{Call, Cursor, Decided, Edit, Failure, Item, Reply};
 
 pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply, Failure> {
     match *call {
@@ -25,8 +25,8 @@ pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply,
                 now: shard.now(clock),
             })
         }
-        Call::Keys { name, blocked, cursor } => keys(host, clock, name, blocked, cursor as usize),
-        Call::Measure => measure(host),
+        Call::Keys { name, blocked, cursor } => keys(host, clock, name, blocked, cursor.part),
+        Call::Measure | Call::Ping => measure(host),
     }
 }
 
@@ -36,7 +36,7 @@ pub(crate) fn decide(host: &impl Host, clock: &Clock, mode: Mode, item: Item) ->
     let (mut shard, hash) = lock_for(host, item.id)?;
     let now = shard.now(clock);
     let node = shard.find(hash, item.id)?;
-    if let (Mode::Consume, [rule], Some(node)) = (mode, item.rules, node)
+    if let (Mode::Consume, [rule], Some(node)) = (mode, &item.rules[..], node)
         && let Some(outcome) = at_once(rule, &mut shard.record_mut(node), item.cost, now)
     {
         shard.commit();
@@ -105,16 +105,12 @@ fn decide_all<H: Host>(host: &H, clock: &Clock, mode: Mode, items: &[Item]) -> R
             };
     }
 
-    let (mut outcomes, mut taken) = (Each::new(), 0);
+    let mut outcomes = Each::new();
     for (index, item) in items.iter().enumerate() {
-        let outcome =
-            carry_out(&mut shards[shard_of(index)], nodes[index], *item, ask(item), &verdicts[index])?;
-        taken |= u16::from(outcome.cost > 0) << index;
-        outcomes.push(outcome);
+        let shard = &mut shards[shard_of(index)];
+        outcomes.push(carry_out(shard, nodes[index], *item, ask(item), &verdicts[index])?);
     }
-    let deciding = outcomes.iter().copied().enumerate().filter(|&(index, _)| !is_aside(index));
-    let (index, outcome) = group::pick(deciding).expect("a call has at least one item");
-    Ok(Decided { index, outcome, taken })
+    Ok(Decided::among(&outcomes, is_aside))
 }
 
 /// The node that a verdict writes to, with the room that it needs; `None` if it writes nothing.
@@ -168,13 +164,7 @@ fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, 
 }
 
 /// A batch is every eighth bucket of one shard. A split never moves a key from one batch to another.
-fn keys(
-    host: &impl Host,
-    clock: &Clock,
-    name: &Name,
-    blocked: bool,
-    batch: usize,
-) -> Result<Reply, Failure> {
+fn keys(host: &impl Host, clock: &Clock, name: &Name, blocked: bool, batch: usize) -> Result<Reply, Failure> {
     let (shards, mut keys) = (host.region().layout.shards, Vec::new());
     let number = batch / FIRST_BUCKETS;
     // A file that was replaced during the listing may have fewer.
@@ -193,7 +183,10 @@ fn keys(
             })?;
         }
     }
-    Ok(Reply::Keys { keys, next: (batch + 1 < shards * FIRST_BUCKETS).then_some(batch as u64 + 1) })
+    Ok(Reply::Keys {
+        keys,
+        next: (batch + 1 < shards * FIRST_BUCKETS).then_some(Cursor { part: batch + 1, position: 0 }),
+    })
 }
 
 fn measure(host: &impl Host) -> Result<Reply, Failure> {

@@ -1,16 +1,17 @@
 //! A name, rules and a store.
 
+mod calls;
+mod futures;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sluicegate_core::bounds::MAX_COUNT;
-use sluicegate_core::edit::Taken;
-use sluicegate_core::{Mode, Outcome, Reason, parse_rules, report};
+use sluicegate_core::{Mode, parse_rules};
 
 use crate::http::Quotas;
-use crate::identity::{Id, Name};
-use crate::store::{Edit, Item};
+use crate::identity::Name;
+use crate::task::{Via, finish};
 use crate::{Decision, Error, Keys, OnError, Rule, Store, Usage, argument, wait_all};
 
 /// Applies rules to keys. Limiters of one name on one store count together, in any language.
@@ -27,7 +28,7 @@ pub struct Limiter {
 
 pub(crate) struct Spec {
     pub(crate) name: Name,
-    pub(crate) rules: Vec<sluicegate_core::Rule>,
+    pub(crate) rules: Arc<[sluicegate_core::Rule]>,
     pub(crate) quotas: Quotas,
 }
 
@@ -38,7 +39,7 @@ impl Limiter {
     pub fn new(name: &str, rules: &str, store: &Store) -> Result<Self, Error> {
         let name = Name::new(name)?;
         let rules = parse_rules(rules).map_err(Error::config)?;
-        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules });
+        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules: rules.into() });
         Ok(Self { spec, store: store.clone(), shadow: false, on_error: store.on_error() })
     }
 
@@ -103,89 +104,27 @@ impl Limiter {
     /// Gives back cost that was taken [`at`](Decision::at) that time, if it still counts.
     /// With no time, it comes off the newest usage.
     pub fn refund(&self, key: impl AsRef<[u8]>, cost: u64, at: Option<u64>) -> Result<(), Error> {
-        let at = at.map(|at| argument::time("at", at)).transpose()?;
-        self.give_back(key.as_ref(), argument::cost(cost)?, at.map_or(Taken::Lately, Taken::At))
+        finish(self.refund_via(key.as_ref(), cost, at, Via::Thread))
     }
 
     /// Refuses the key for `duration` from now. Zero lifts a block.
     pub fn block(&self, key: impl AsRef<[u8]>, duration: Duration) -> Result<(), Error> {
-        let edit = Edit::Block(argument::duration("a block", duration)?);
-        self.store.edit(Id::new(&self.spec.name, key.as_ref(), &mut None)?, edit, OnError::Raise)
+        finish(self.block_via(key.as_ref(), duration, Via::Thread))
     }
 
     /// Forgets the key's usage and its block.
     pub fn reset(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
-        self.store.edit(Id::new(&self.spec.name, key.as_ref(), &mut None)?, Edit::Reset, OnError::Raise)
+        finish(self.reset_via(key.as_ref(), Via::Thread))
     }
 
     /// How much of each rule the key has used.
     pub fn usage(&self, key: impl AsRef<[u8]>) -> Result<Vec<Usage>, Error> {
-        let rules = &self.spec.rules;
-        self.store.read(Id::new(&self.spec.name, key.as_ref(), &mut None)?, |record, now| {
-            let describe = |(usage, rule): (Result<report::Usage, _>, &sluicegate_core::Rule)| {
-                usage.map(|usage| Usage {
-                    rule: rule.text.clone(),
-                    limit: rule.capacity,
-                    used: usage.used,
-                    remaining: rule.capacity.saturating_sub(usage.used),
-                    reset_after: Duration::from_micros(usage.reset_after),
-                })
-            };
-            report::usage(rules, record, now).zip(rules).map(describe).collect()
-        })
+        finish(self.usage_via(key.as_ref(), Via::Thread))
     }
 
-    /// The live keys of this limiter's name, or only the `blocked` ones.
+    /// The live keys of this limiter's name, or only the `blocked` ones. Memcached can't list them.
     pub fn keys(&self, blocked: bool) -> Keys {
         Keys::new(self.clone(), blocked)
-    }
-
-    pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
-        let mut spare = None;
-        let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
-        if item.rules.is_empty() {
-            return Ok(self.unlimited(mode, cost, self.store.now()));
-        }
-        match self.store.decide(mode, item) {
-            Ok(outcome) => Ok(self.decision(outcome, false)),
-            Err(failure) => {
-                let decided = self.store.decide_by_policy(failure, self.on_error, mode, &[item])?;
-                Ok(self.decision(decided.outcome, true))
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn item<'a>(&'a self, id: Id<'a>, cost: u64) -> Result<Item<'a>, Error> {
-        Ok(Item { id, rules: &self.spec.rules, cost: argument::cost(cost)?, apart: self.shadow })
-    }
-
-    #[inline(always)]
-    pub(crate) fn decision(&self, outcome: Outcome, degraded: bool) -> Decision {
-        Decision {
-            allowed: self.shadow || outcome.reason == Reason::Ok,
-            outcome: Outcome { delay: if self.shadow { 0 } else { outcome.delay }, ..outcome },
-            quotas: self.spec.quotas.clone(),
-            index: 0,
-            degraded,
-        }
-    }
-
-    pub(crate) fn unlimited(&self, mode: Mode, cost: u64, at: u64) -> Decision {
-        let cost = if mode == Mode::Peek { 0 } else { cost };
-        self.decision(
-            Outcome { limit: MAX_COUNT, remaining: MAX_COUNT, cost, at, ..Outcome::default() },
-            false,
-        )
-    }
-
-    pub(crate) fn give_back(&self, key: &[u8], cost: u64, taken: Taken) -> Result<(), Error> {
-        let mut spare = None;
-        let id = Id::new(&self.spec.name, key, &mut spare)?;
-        if cost == 0 || self.spec.rules.is_empty() {
-            return Ok(());
-        }
-        self.store.edit(id, Edit::Refund { rules: &self.spec.rules, cost, taken }, self.on_error)
     }
 }
 

@@ -1,0 +1,132 @@
+//! From a limiter's operations to calls on its store. The sync and async methods both come here.
+
+use std::time::Duration;
+
+use sluicegate_core::bounds::MAX_COUNT;
+use sluicegate_core::edit::Taken;
+use sluicegate_core::{Mode, Outcome, Reason, report};
+
+use crate::identity::Id;
+use crate::store::{Edit, Failure, Item};
+use crate::task::Via;
+use crate::{Decision, Error, Limiter, OnError, Usage, argument};
+
+impl Limiter {
+    pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+        let mut spare = None;
+        let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
+        if item.rules.is_empty() {
+            return Ok(self.unlimited(mode, cost, self.store.now()));
+        }
+        match self.store.decide(mode, item) {
+            Ok(outcome) => Ok(self.decision(outcome, false)),
+            Err(failure) => self.degraded(failure, mode, item),
+        }
+    }
+
+    pub(crate) async fn decide_async(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+        if !self.store.is_remote() || self.spec.rules.is_empty() {
+            return self.decide(mode, key, cost);
+        }
+        let mut spare = None;
+        let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
+        match self.store.decide_all(mode, &[item], Via::Waker).await {
+            Ok(decided) => Ok(self.decision(decided.outcome, false)),
+            Err(failure) => self.degraded(failure, mode, item),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn item<'a>(&'a self, id: Id<'a>, cost: u64) -> Result<Item<'a>, Error> {
+        Ok(Item { id, rules: &self.spec.rules, cost: argument::cost(cost)?, apart: self.shadow })
+    }
+
+    #[inline(always)]
+    pub(crate) fn decision(&self, outcome: Outcome, degraded: bool) -> Decision {
+        Decision {
+            allowed: self.shadow || outcome.reason == Reason::Ok,
+            outcome: Outcome { delay: if self.shadow { 0 } else { outcome.delay }, ..outcome },
+            quotas: self.spec.quotas.clone(),
+            index: 0,
+            degraded,
+        }
+    }
+
+    pub(crate) fn unlimited(&self, mode: Mode, cost: u64, at: u64) -> Decision {
+        let cost = if mode == Mode::Peek { 0 } else { cost };
+        self.decision(
+            Outcome { limit: MAX_COUNT, remaining: MAX_COUNT, cost, at, ..Outcome::default() },
+            false,
+        )
+    }
+
+    #[inline(always)]
+    fn degraded(&self, failure: Failure, mode: Mode, item: Item) -> Result<Decision, Error> {
+        let decided = self.store.decide_by_policy(failure, self.on_error, mode, &[item])?;
+        Ok(self.decision(decided.outcome, true))
+    }
+
+    pub(super) async fn refund_via(
+        &self,
+        key: &[u8],
+        cost: u64,
+        at: Option<u64>,
+        via: Via,
+    ) -> Result<(), Error> {
+        let at = at.map(|at| argument::time("at", at)).transpose()?;
+        let (mut spare, cost) = (None, argument::cost(cost)?);
+        let id = Id::new(&self.spec.name, key, &mut spare)?;
+        if cost == 0 || self.spec.rules.is_empty() {
+            return Ok(());
+        }
+        let refund =
+            Edit::Refund { rules: &self.spec.rules, cost, taken: at.map_or(Taken::Lately, Taken::At) };
+        self.store.edit(id, refund, self.on_error, via).await
+    }
+
+    /// Gives back what a cancelled wait reserved, to the store or the fallback that it came from.
+    pub(crate) async fn withdraw(
+        &self,
+        key: &[u8],
+        cost: u64,
+        at: u64,
+        degraded: bool,
+        via: Via,
+    ) -> Result<(), Error> {
+        let mut spare = None;
+        let id = Id::new(&self.spec.name, key, &mut spare)?;
+        let refund = Edit::Refund { rules: &self.spec.rules, cost, taken: Taken::Unserved(at) };
+        if degraded {
+            self.store.edit_fallback(id, refund);
+            return Ok(());
+        }
+        self.store.edit(id, refund, self.on_error, via).await
+    }
+
+    pub(super) async fn block_via(&self, key: &[u8], duration: Duration, via: Via) -> Result<(), Error> {
+        let edit = Edit::Block(argument::duration("a block", duration)?);
+        self.store.edit(Id::new(&self.spec.name, key, &mut None)?, edit, OnError::Raise, via).await
+    }
+
+    pub(super) async fn reset_via(&self, key: &[u8], via: Via) -> Result<(), Error> {
+        self.store.edit(Id::new(&self.spec.name, key, &mut None)?, Edit::Reset, OnError::Raise, via).await
+    }
+
+    pub(super) async fn usage_via(&self, key: &[u8], via: Via) -> Result<Vec<Usage>, Error> {
+        let rules = &self.spec.rules[..];
+        let describe = |(usage, rule): (Result<report::Usage, _>, &sluicegate_core::Rule)| {
+            usage.map(|usage| Usage {
+                rule: rule.text.clone(),
+                limit: rule.capacity,
+                used: usage.used,
+                remaining: rule.capacity.saturating_sub(usage.used),
+                reset_after: Duration::from_micros(usage.reset_after),
+            })
+        };
+        let mut spare = None;
+        let id = Id::new(&self.spec.name, key, &mut spare)?;
+        self.store
+            .read(id, via, |record, now| report::usage(rules, record, now).zip(rules).map(describe).collect())
+            .await
+    }
+}

@@ -1,0 +1,83 @@
+//! Where `on_error=local` decides: the next store down.
+
+use std::sync::OnceLock;
+
+use super::backend::{Backend, Call, Decided, Edit, Item};
+use super::memory::{Memory, MemoryTable};
+use super::{Engine, Store, outage};
+use crate::clock::Clock;
+use crate::identity::{Id, Name};
+use crate::os::fork::without_fork;
+use crate::{Error, os};
+
+const SIZE: u64 = 32 << 20;
+
+pub(super) struct Fallback {
+    machine: Option<Machine>,
+    memory: Memory,
+}
+
+/// A remote store's share of this machine's `shared://`.
+struct Machine {
+    /// Keeps its records apart from the file's own, and from other stores'.
+    tenant: u64,
+    /// Opened at the first failure.
+    store: OnceLock<Option<Store>>,
+}
+
+impl Fallback {
+    pub(super) fn in_process(clock: &Clock) -> Result<Self, Error> {
+        Ok(Self { machine: None, memory: Memory::new(MemoryTable::new(SIZE)?, clock.clone()) })
+    }
+
+    /// `identity` is the same in every process that uses the remote store. A manual clock stays out of the
+    /// machine's file, where it would expire other programs' records.
+    pub(super) fn on_machine(clock: &Clock, identity: &str) -> Result<Self, Error> {
+        let machine = Machine { tenant: Name::digest_of(identity), store: OnceLock::new() };
+        Ok(Self { machine: (!clock.is_manual()).then_some(machine), ..Self::in_process(clock)? })
+    }
+
+    /// `None` if there is no room.
+    pub(super) fn decide(&self, mode: sluicegate_core::Mode, items: &[Item]) -> Option<Decided> {
+        let on_machine = self.machine.as_ref().and_then(|machine| {
+            let names: Vec<Name> = items.iter().map(|item| item.id.name.of_tenant(machine.tenant)).collect();
+            let items: Vec<Item> = items
+                .iter()
+                .zip(&names)
+                .map(|(item, name)| Item { id: Id { name, ..item.id }, ..*item })
+                .collect();
+            machine.open()?.run(&Call::Decide(mode, &items)).ok()
+        });
+        on_machine.or_else(|| self.memory.run(&Call::Decide(mode, items)).ok()).map(|reply| reply.decided())
+    }
+
+    /// Nothing reports a failure here, which only leaves the fallback stricter than it need be.
+    pub(super) fn edit(&self, id: Id, edit: Edit) {
+        // Another process may have counted there, but that is no reason to make the file.
+        if let Some(machine) = &self.machine
+            && (machine.store.get().is_some() || os::default_shared_path().exists())
+            && let Some(shared) = machine.open()
+        {
+            let _ = shared.run(&Call::Edit(Id { name: &id.name.of_tenant(machine.tenant), ..id }, edit));
+        }
+        let _ = self.memory.run(&Call::Edit(id, edit));
+    }
+}
+
+impl Machine {
+    fn open(&self) -> Option<&dyn Backend> {
+        if self.store.get().is_none() {
+            let opened = Store::open("shared://");
+            // Inside the gate, so that no child inherits the cell half set.
+            if without_fork(|| self.store.set(opened.clone().ok())).is_ok()
+                && let Err(error) = opened
+            {
+                outage::warn(format_args!("on_error=local counts in this process alone, because {error}"));
+            }
+        }
+        match &self.store.get()?.as_ref()?.0.engine {
+            Engine::Shared(shared) => Some(&**shared),
+            _ => None,
+        }
+    }
+}

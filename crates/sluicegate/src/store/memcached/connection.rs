@@ -1,0 +1,135 @@
+//! The few commands that we need of Memcached's text protocol, several at a time.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::time::Instant;
+
+use crate::store::remote::{Address, Stream};
+
+const MAX_LINE: u64 = 1024;
+/// Larger than any record. A longer value is read past, and stands as an empty one.
+const MAX_VALUE: u64 = 1 << 20;
+
+pub(super) struct Connection {
+    pub(super) address: Address,
+    reader: BufReader<Stream>,
+}
+
+pub(super) struct Value {
+    pub(super) bytes: Vec<u8>,
+    /// Changes with every write.
+    pub(super) version: u64,
+}
+
+pub(super) enum Change<'a> {
+    /// Only if the key still has this version or, for none, is still missing.
+    Swap {
+        key: &'a str,
+        version: Option<u64>,
+        bytes: Vec<u8>,
+        expiry: u64,
+    },
+    Delete(&'a str),
+}
+
+pub(super) enum Effect {
+    Made,
+    /// The key was not as expected.
+    Missed,
+    /// With the server's words, such as that it is out of memory.
+    Refused(String),
+}
+
+impl Connection {
+    /// Ends with a round trip, so that no call is sent to a server that accepts connections but is frozen.
+    pub(super) fn open(address: &Address, deadline: Instant) -> io::Result<Self> {
+        let reader = BufReader::new(Stream::open(address, None, deadline)?);
+        let mut connection = Self { address: address.clone(), reader };
+        connection.ping(deadline)?;
+        Ok(connection)
+    }
+
+    pub(super) fn is_quiet(&self) -> bool {
+        self.reader.buffer().is_empty() && self.reader.get_ref().is_quiet()
+    }
+
+    pub(super) fn ping(&mut self, deadline: Instant) -> io::Result<()> {
+        self.reader.get_mut().send(b"version\r\n", deadline)?;
+        let line = self.line()?;
+        if line.starts_with("VERSION ") { Ok(()) } else { Err(unexpected(&line)) }
+    }
+
+    /// The values of those keys that exist.
+    pub(super) fn get(&mut self, keys: &[&str], deadline: Instant) -> io::Result<BTreeMap<String, Value>> {
+        let mut values = BTreeMap::new();
+        if keys.is_empty() {
+            return Ok(values);
+        }
+        self.reader.get_mut().send(format!("gets {}\r\n", keys.join(" ")).as_bytes(), deadline)?;
+        for _ in 0..=keys.len() {
+            let line = self.line()?;
+            let (key, length, version) = match line.split(' ').collect::<Vec<_>>()[..] {
+                ["END"] => return Ok(values),
+                ["VALUE", key, _flags, length, version] => (key, length.parse(), version.parse()),
+                _ => return Err(unexpected(&line)),
+            };
+            let (Ok(length), Ok(version)) = (length, version) else { return Err(unexpected(&line)) };
+            if version == 0 {
+                return Err(io::Error::other("it has compare-and-swap turned off: start it without -C"));
+            }
+            values.insert(key.to_owned(), Value { bytes: self.block(length)?, version });
+        }
+        Err(unexpected("more values than there were keys"))
+    }
+
+    pub(super) fn change(&mut self, changes: &[Change], deadline: Instant) -> io::Result<Vec<Effect>> {
+        let mut commands = Vec::new();
+        for change in changes {
+            match change {
+                Change::Delete(key) => commands.extend(format!("delete {key}\r\n").bytes()),
+                Change::Swap { key, version, bytes, expiry } => {
+                    let line = match version {
+                        Some(version) => format!("cas {key} 0 {expiry} {} {version}\r\n", bytes.len()),
+                        None => format!("add {key} 0 {expiry} {}\r\n", bytes.len()),
+                    };
+                    commands.extend([line.as_bytes(), bytes, b"\r\n"].into_iter().flatten());
+                }
+            }
+        }
+        self.reader.get_mut().send(&commands, deadline)?;
+        let effect = |line: String| match line.as_str() {
+            "STORED" | "DELETED" => Ok(Effect::Made),
+            "EXISTS" | "NOT_STORED" | "NOT_FOUND" => Ok(Effect::Missed),
+            _ if line.starts_with("SERVER_ERROR") => Ok(Effect::Refused(line.escape_debug().to_string())),
+            _ => Err(unexpected(&line)),
+        };
+        changes.iter().map(|_| effect(self.line()?)).collect()
+    }
+
+    fn line(&mut self) -> io::Result<String> {
+        let mut line = Vec::new();
+        self.reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut line)?;
+        match line.strip_suffix(b"\r\n") {
+            Some(line) => Ok(String::from_utf8_lossy(line).into_owned()),
+            None if line.is_empty() => Err(ErrorKind::UnexpectedEof.into()),
+            None => Err(unexpected(&String::from_utf8_lossy(&line))),
+        }
+    }
+
+    fn block(&mut self, length: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut block = self.reader.by_ref().take(length);
+        if length <= MAX_VALUE {
+            block.read_to_end(&mut bytes)?;
+        } else {
+            io::copy(&mut block, &mut io::sink())?;
+        }
+        let rest = self.line()?;
+        if rest.is_empty() { Ok(bytes) } else { Err(unexpected(&rest)) }
+    }
+}
+
+fn unexpected(reply: &str) -> io::Error {
+    let reply = sluicegate_core::quote(reply);
+    io::Error::new(ErrorKind::InvalidData, format!("its reply is not what Memcached gives: {reply}"))
+}

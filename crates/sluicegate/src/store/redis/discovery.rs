@@ -1,0 +1,119 @@
+//! Asking Sentinels, or a Cluster's nodes, who holds which slots.
+
+use std::io;
+use std::ops::RangeInclusive;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use redis::{FromRedisValue, Value, cmd};
+use sluicegate_core::quote;
+
+use super::connection::{Connection, Login, foreign, words_of};
+use super::slot::SLOTS;
+use crate::os::process;
+use crate::store::backend::Failure;
+use crate::store::remote::{Address, Server};
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Source {
+    /// With the master's name.
+    Sentinel(String),
+    Cluster,
+}
+
+/// Slots and their master. A Sentinel's master has them all.
+pub(super) type Owners = Vec<(RangeInclusive<u16>, Address)>;
+
+pub(super) struct Scout {
+    pub(super) source: Source,
+    pub(super) login: Login,
+    pub(super) timeout: Duration,
+    /// To the one that answered last, which is asked first.
+    pub(super) connection: Option<Connection>,
+}
+
+impl Scout {
+    /// The first good answer. A frozen informant has only a short start on the next, so it fails no call.
+    pub(super) fn look(&mut self, informants: &[Address]) -> Result<Owners, Failure> {
+        let kept = self.connection.take().filter(Connection::is_quiet);
+        let first = kept.as_ref().map(|connection| connection.address.clone());
+        let others = informants.iter().filter(|&address| Some(address) != first.as_ref());
+        let mut turns = first.iter().zip([kept]).chain(others.map(|address| (address, None)));
+
+        let (sender, receiver) = mpsc::channel();
+        let patience = Server::patience(self.timeout);
+        let (mut unanswered, mut failure) = (0, Failure::Undiscovered(self.timeout));
+        loop {
+            let mut wait = patience;
+            if let Some((address, kept)) = turns.next() {
+                let (address, sender) = (address.clone(), sender.clone());
+                let (source, login, deadline) =
+                    (self.source.clone(), self.login.clone(), Instant::now() + patience);
+                let asking = process::spawn("sluicegate-ask", move || {
+                    let connection = kept.map_or_else(|| Connection::open(&address, &login, deadline), Ok);
+                    let answer =
+                        connection.and_then(|mut open| Ok((ask(&source, &mut open, deadline)?, open)));
+                    // Another informant may have answered first.
+                    let _ = sender.send((address, answer));
+                });
+                unanswered += usize::from(asking.is_ok());
+                wait = (self.timeout / 5).min(Duration::from_millis(100));
+            } else if unanswered == 0 {
+                return Err(failure);
+            }
+            match receiver.recv_timeout(wait) {
+                Ok((_, Ok((owners, connection)))) => {
+                    self.connection = Some(connection);
+                    return Ok(owners);
+                }
+                Ok((address, Err(error))) => {
+                    failure = Failure::io(&address, &error, patience);
+                    unanswered -= 1;
+                }
+                Err(RecvTimeoutError::Timeout) if wait < patience => {}
+                Err(_) => return Err(failure),
+            }
+        }
+    }
+}
+
+/// A node as `informant` names it. One with no host is on the informant's own.
+pub(super) fn node(informant: &Address, host: &str, port: u16) -> Address {
+    match informant {
+        Address::Tcp(own, _) if host.is_empty() => Address::Tcp(own.clone(), port),
+        _ => Address::Tcp(host.to_ascii_lowercase(), port),
+    }
+}
+
+fn ask(source: &Source, connection: &mut Connection, deadline: Instant) -> io::Result<Owners> {
+    let refused = |error, fix| io::Error::other(format!("it says {}{fix}", words_of(&error)));
+    let owners: Option<Owners> = match source {
+        Source::Sentinel(master) => {
+            let (host, port) = connection
+                .query::<Option<(String, u16)>>(
+                    cmd("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(master),
+                    deadline,
+                )?
+                .map_err(|error| refused(error, " (is it a Sentinel?)"))?
+                .ok_or_else(|| io::Error::other(format!("it watches no master named {}", quote(master))))?;
+            Some(vec![(0..=SLOTS - 1, node(&connection.address, &host, port))])
+        }
+        Source::Cluster => {
+            let ranges = connection.query::<Vec<Value>>(cmd("CLUSTER").arg("SLOTS"), deadline)?;
+            let ranges = ranges.map_err(|error| refused(error, ""))?;
+            if ranges.is_empty() {
+                return Err(io::Error::other("it knows of no node with any slots"));
+            }
+            ranges.iter().map(|range| owner(&connection.address, range)).collect()
+        }
+    };
+    owners.ok_or_else(foreign)
+}
+
+fn owner(informant: &Address, range: &Value) -> Option<(RangeInclusive<u16>, Address)> {
+    let number = |value| u16::from_redis_value_ref(value).ok();
+    let [first, last, master, ..] = range.as_sequence()? else { return None };
+    let [host, port, ..] = master.as_sequence()? else { return None };
+    let host = Option::<String>::from_redis_value_ref(host).ok()?.unwrap_or_default();
+    Some((number(first)?..=number(last)?, node(informant, &host, number(port)?)))
+}

@@ -1,0 +1,140 @@
+//! Sending a batch of requests to one Redis, and telling what its errors mean.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::Instant;
+
+use redis::{ServerError, Value, cmd};
+
+use super::batch::Batch;
+use super::connection::{Connection, foreign, words_of};
+use super::scan::scan;
+use super::slot::slot_of;
+use crate::clock::Clock;
+use crate::store::backend::Failure;
+use crate::store::remote::{Action, Address, Link, Request, Response, Routing, Setback};
+
+/// A request goes again when the script wasn't loaded, or had the wrong calendar. More tries than this
+/// mean a server whose clock or scripts are changing all the time.
+const MOST_ROUNDS: usize = 8;
+
+pub(super) struct RedisLink {
+    connection: Connection,
+    is_cluster: bool,
+    /// How far the server's clock is ahead of ours, as last learnt.
+    skew: i64,
+}
+
+impl RedisLink {
+    pub(super) fn new(connection: Connection, is_cluster: bool) -> Self {
+        Self { connection, is_cluster, skew: 0 }
+    }
+
+    /// The positions of the requests that each script call takes.
+    fn groups(&self, requests: &[&Request], waiting: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
+        let mut groups = BTreeMap::<_, Vec<usize>>::new();
+        for index in waiting {
+            let Request { entries, routing, .. } = requests[index];
+            let slot = entries.first().filter(|_| self.is_cluster).map(|entry| slot_of(&entry.key));
+            groups.entry(((*routing != Routing::Usual).then_some(index), slot)).or_default().push(index);
+        }
+        groups.into_values().collect()
+    }
+
+    /// Sends the requests that have no response yet. Says whether the script was missing.
+    fn round(
+        &mut self,
+        requests: &[&Request],
+        responses: &mut [Option<Response>],
+        with_source: bool,
+        deadline: Instant,
+    ) -> io::Result<bool> {
+        let groups = self.groups(requests, (0..requests.len()).filter(|&index| responses[index].is_none()));
+        let is_asking = |group: &[usize]| requests[group[0]].routing == Routing::Asking;
+        let batch = |group: &[usize]| Batch(group.iter().map(|&index| requests[index]).collect());
+        let (now, mut commands) = (Clock::Wall.now().saturating_add_signed(self.skew), Vec::new());
+        for (number, group) in groups.iter().enumerate() {
+            commands.extend(is_asking(group).then(|| cmd("ASKING")));
+            commands.push(batch(group).command(now, with_source && number == 0));
+        }
+        self.connection.send(&commands, deadline)?;
+
+        let mut was_missing = false;
+        for group in &groups {
+            let asking = if is_asking(group) { self.connection.receive()? } else { Ok(Value::Okay) };
+            match self.connection.receive()?.map_err(|error| asking.err().unwrap_or(error)) {
+                Ok(Value::BulkString(reply)) => {
+                    for (&index, response) in group.iter().zip(batch(group).read(&reply).ok_or_else(foreign)?)
+                    {
+                        match response {
+                            Ok(response) => responses[index] = Some(response),
+                            Err(clock) => self.skew = clock as i64 - Clock::Wall.now() as i64,
+                        }
+                    }
+                }
+                Ok(_) => return Err(foreign()),
+                Err(error) if error.code() == "NOSCRIPT" => was_missing = true,
+                Err(error) => {
+                    let setback = setback(&self.connection.address, &error);
+                    group.iter().for_each(|&index| responses[index] = Some(Err(setback.clone())));
+                }
+            }
+        }
+        Ok(was_missing)
+    }
+}
+
+impl Link for RedisLink {
+    fn exchange(&mut self, requests: &[&Request], deadline: Instant) -> io::Result<Vec<Response>> {
+        let mut responses = Vec::with_capacity(requests.len());
+        for request in requests {
+            responses.push(match &request.action {
+                Action::Scan { prefix, blocked, position } => Some(
+                    scan(&mut self.connection, prefix, *blocked, *position, request.time, deadline)?
+                        .map_err(|error| setback(&self.connection.address, &error)),
+                ),
+                _ => None,
+            });
+        }
+        let mut with_source = false;
+        for _ in 0..MOST_ROUNDS {
+            if responses.iter().all(Option::is_some) {
+                break;
+            }
+            with_source = self.round(requests, &mut responses, with_source, deadline)?;
+        }
+        let unsettled =
+            || Failure::server(&self.connection.address, "keeps losing the script, or changing its clock");
+        Ok(responses
+            .into_iter()
+            .map(|response| response.unwrap_or_else(|| Err(unsettled().into())))
+            .collect())
+    }
+
+    fn is_sound(&self) -> bool {
+        self.connection.is_quiet()
+    }
+}
+
+/// The script writes last, and a server that refuses writes refuses the first, so none of these ran in part.
+fn setback(server: &Address, error: &ServerError) -> Setback {
+    let words = words_of(error);
+    let target = || {
+        let (host, port) = words.rsplit_once(' ')?.1.rsplit_once(':')?;
+        Some(super::discovery::node(server, host, port.parse().ok()?))
+    };
+    let failure = |hint: &str| Failure::server(server, format_args!("says {words}{hint}"));
+    match (error.code(), target()) {
+        ("MOVED", Some(target)) => Setback::Redirected(target, Routing::Usual),
+        ("ASK", Some(target)) => Setback::Redirected(target, Routing::Asking),
+        ("TRYAGAIN", _) => Setback::Straddling,
+        ("CLUSTERDOWN" | "MASTERDOWN" | "LOADING", _) => Setback::Misplaced(failure("")),
+        ("CROSSSLOT", _) => failure(": for a Cluster, begin the URL with redis+cluster://").into(),
+        // Redis 6 puts a script's own words first.
+        _ if words.contains("READONLY ") => Setback::Misplaced(failure("")),
+        _ if words.contains("NOPERM") || words.contains("can't run this command") => {
+            failure(" (the user needs +eval +evalsha +time +get +set +del +scan +select +asking +cluster|slots, and the prefix's keys)").into()
+        }
+        _ => failure("").into(),
+    }
+}

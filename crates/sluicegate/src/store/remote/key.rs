@@ -1,0 +1,36 @@
+//! A record's key in a server: `PREFIX NAME :{ KEY }`. This is a stored format.
+//!
+//! The braces make the user's key a Cluster's hash tag, so one key's records under several names
+//! share a slot, and can be changed together.
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
+
+use crate::identity::{Id, Name};
+
+const IN_KEY: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'{').add(b'}');
+const IN_NAME: &AsciiSet = &IN_KEY.add(b':');
+
+pub(super) fn encode(prefix: &str, id: Id) -> String {
+    let mut key = String::with_capacity(prefix.len() + id.name.text.len() + id.key.len() + 3);
+    begin(&mut key, prefix, id.name);
+    key.extend(percent_encode(id.key, IN_KEY));
+    key.push('}');
+    key
+}
+
+/// What all of a name's keys begin with.
+pub(super) fn beginning(prefix: &str, name: &Name) -> String {
+    let mut key = String::new();
+    begin(&mut key, prefix, name);
+    key
+}
+
+pub(super) fn decode(beginning: &str, key: &[u8]) -> Option<Vec<u8>> {
+    Some(percent_decode(key.strip_prefix(beginning.as_bytes())?.strip_suffix(b"}")?).collect())
+}
+
+fn begin(key: &mut String, prefix: &str, name: &Name) {
+    key.push_str(prefix);
+    key.extend(percent_encode(name.text.as_bytes(), IN_NAME));
+    key.push_str(":{");
+}

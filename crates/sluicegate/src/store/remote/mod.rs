@@ -1,0 +1,143 @@
+//! What Redis and Memcached stores share: turning a call into requests, and getting those to a server.
+
+mod breaker;
+mod delivery;
+mod key;
+mod parts;
+mod queue;
+mod request;
+mod server;
+mod stream;
+mod tls;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_channel::oneshot;
+
+use self::delivery::Courier;
+pub(super) use self::request::{
+    Action, Answer, Entry, MANUAL_LIFE, Request, Response, Routing, Setback, Time,
+};
+pub(super) use self::server::{Dial, Link, Server};
+pub(super) use self::stream::{Address, Stream};
+pub(super) use self::tls::Tls;
+use super::backend::{Call, Cursor, Edit, Failure, Reply};
+use crate::clock::Clock;
+use crate::identity::{Id, Name};
+use crate::os::process::PerProcess;
+use crate::task::Via;
+
+/// The servers of one store, as one process knows them.
+pub(super) trait Fleet: Send + Sync {
+    /// The server that holds a key, unless that has to be found out first.
+    fn server_for(&self, key: &str) -> Option<Arc<Server>>;
+
+    /// Every server that holds keys, unless that has to be found out first.
+    fn servers(&self) -> Option<Vec<Arc<Server>>>;
+
+    /// Whether one request may have both keys.
+    fn keeps_together(&self, one: &str, other: &str) -> bool;
+
+    /// The form in which servers take a key.
+    fn fit_key(&self, key: String) -> String {
+        key
+    }
+
+    /// Has the servers looked for afresh, if they can change. The receiver hears how that went.
+    fn rediscover(&self) -> Option<oneshot::Receiver<Result<(), Failure>>> {
+        None
+    }
+
+    /// The server that another has named, if this fleet follows such directions.
+    fn server_at(&self, _address: &Address) -> Option<Arc<Server>> {
+        None
+    }
+}
+
+/// A fleet for each process. Stores that differ only in their prefix, policy or clock share one.
+pub(super) struct Fleets {
+    make: Box<dyn Fn() -> Arc<dyn Fleet> + Send + Sync>,
+    own: PerProcess<Arc<dyn Fleet>>,
+}
+
+impl Fleets {
+    pub(super) fn new(make: impl Fn() -> Arc<dyn Fleet> + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { make: Box::new(make), own: PerProcess::new() })
+    }
+
+    fn own(&self) -> &dyn Fleet {
+        &**self.own.get_or_init(&self.make)
+    }
+}
+
+pub(super) struct Remote {
+    pub(super) fleets: Arc<Fleets>,
+    pub(super) prefix: String,
+    pub(super) timeout: Duration,
+    pub(super) clock: Clock,
+}
+
+impl Remote {
+    pub(super) async fn run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Failure> {
+        let (fleet, timeout) = (self.fleets.own(), self.timeout);
+        let courier = Courier { fleet, via, timeout, deadline: Instant::now() + timeout };
+        let time = if self.clock.is_manual() { Time::Manual(self.clock.now()) } else { Time::Real };
+        let entry = |id: Id, rules, cost, apart| Entry {
+            key: fleet.fit_key(key::encode(&self.prefix, id)),
+            rules,
+            cost,
+            apart,
+        };
+        let (action, entry) = match *call {
+            Call::Decide(mode, items) => {
+                let entries =
+                    items.iter().map(|item| entry(item.id, item.rules.clone(), item.cost, item.apart));
+                return parts::decide(&courier, mode, entries.collect(), time).await.map(Reply::Decided);
+            }
+            Call::Keys { name, blocked, cursor } => {
+                return self.keys(&courier, name, blocked, cursor, time).await;
+            }
+            Call::Ping | Call::Measure => return courier.ping().await.map(|()| Reply::Pong),
+            Call::Edit(id, Edit::Refund { rules, cost, taken }) => {
+                (Action::Refund(taken), entry(id, rules.clone(), cost, false))
+            }
+            Call::Edit(id, Edit::Block(duration)) => {
+                (Action::Block(duration), entry(id, Arc::default(), 0, false))
+            }
+            Call::Edit(id, Edit::Reset) => (Action::Reset, entry(id, Arc::default(), 0, false)),
+            Call::Read(id) => (Action::Read, entry(id, Arc::default(), 0, false)),
+        };
+        match courier.deliver(Request::new(action, vec![entry], time)).await? {
+            Answer::Edited { found } => Ok(Reply::Edited { found }),
+            Answer::Record { words, now } => Ok(Reply::Record { words, now }),
+            answer => answer.mismatch(),
+        }
+    }
+
+    /// Whether every server answered when it was last asked.
+    pub(super) fn is_well(&self) -> bool {
+        self.fleets.own().servers().is_some_and(|servers| servers.iter().all(|server| server.is_well()))
+    }
+
+    async fn keys(
+        &self,
+        courier: &Courier<'_>,
+        name: &Name,
+        blocked: bool,
+        Cursor { part, position }: Cursor,
+        time: Time,
+    ) -> Result<Reply, Failure> {
+        let servers = courier.servers().await?;
+        let Some(server) = servers.get(part) else { return Ok(Reply::Keys { keys: Vec::new(), next: None }) };
+        let prefix = key::beginning(&self.prefix, name);
+        let scan = Action::Scan { prefix: prefix.clone(), blocked, position };
+        match courier.ask(server, Request::new(scan, Vec::new(), time)).await? {
+            Answer::Keys { keys, next } => Ok(Reply::Keys {
+                keys: keys.iter().filter_map(|key| key::decode(&prefix, key)).collect(),
+                next: Some(Cursor { part: part + usize::from(next == 0), position: next }),
+            }),
+            answer => answer.mismatch(),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Store URLs. No message here quotes a part that could hold a password.
+
+macro_rules! fail {
+    ($($message:tt)*) => { return Err($crate::Error::config(format!($($message)*))) };
+}
+
+mod local;
+mod remote;
+
+use std::fmt;
+use std::time::Duration;
+
+use sluicegate_core::{parse_duration, quote};
+
+pub(super) use self::local::SharedFile;
+pub(super) use self::remote::{RedisKind, RedisServers, Servers, TlsFiles, User};
+use super::OnError;
+use crate::Error;
+
+const FORMS: &str = "memory://, shared://, shared:///PATH, redis://HOST or memcached://HOST";
+const MAX_URL: usize = 8192;
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Settings {
+    pub(super) place: Place,
+    pub(super) timeout: Duration,
+    pub(super) on_error: OnError,
+    pub(super) manual_clock: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Place {
+    /// The name may be empty.
+    Memory {
+        name: String,
+        size: u64,
+    },
+    Shared {
+        file: SharedFile,
+        size: u64,
+    },
+    Remote {
+        servers: Servers,
+        prefix: String,
+    },
+}
+
+impl Settings {
+    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+        if text.len() > MAX_URL {
+            fail!("the store URL is {} bytes long, and the most is {MAX_URL}", text.len());
+        }
+        let text = text.trim();
+        let is_scheme =
+            |scheme: &str| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
+        let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
+            fail!("{} is not a store URL: write {FORMS}", shown(text));
+        };
+        let scheme = scheme.to_ascii_lowercase();
+        let place = match scheme.as_str() {
+            "memory" | "shared" => local::parse(text)?,
+            scheme => remote::parse(scheme, rest)?,
+        };
+        let timeout = Duration::from_millis(250);
+        let mut settings = Self { place, timeout, on_error: OnError::Local, manual_clock: false };
+        // In a password or a path, a plus is no space.
+        let query = rest.split_once('?').map_or("", |(_, query)| query).replace('+', "%2B");
+        let mut seen = Vec::new();
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            let name = name.trim().to_ascii_lowercase();
+            settings.set(&name, &value)?;
+            if seen.contains(&name) {
+                fail!("the store option {} is given twice: keep one", quote(&name));
+            }
+            seen.push(name);
+        }
+        Ok(settings)
+    }
+
+    fn set(&mut self, name: &str, untrimmed: &str) -> Result<(), Error> {
+        let value = untrimmed.trim();
+        match (name, &mut self.place) {
+            ("on_error", _) => self.on_error = value.parse()?,
+            ("timeout", _) => match parse_duration(value) {
+                Ok(micros) => self.timeout = Duration::from_micros(micros),
+                Err(error) => fail!("in the store option timeout: {error}"),
+            },
+            ("clock", _) if value.eq_ignore_ascii_case("manual") => self.manual_clock = true,
+            ("clock", _) => fail!("{} is not a clock: write clock=manual, or leave it out", quote(value)),
+            ("size", Place::Memory { size, .. } | Place::Shared { size, .. }) => *size = local::size(value)?,
+            ("mode", Place::Shared { file, .. }) => file.mode = local::mode(value)?,
+            (_, Place::Memory { .. }) => return Err(unknown(name, "size")),
+            (_, Place::Shared { .. }) => return Err(unknown(name, "size, mode")),
+            ("prefix", Place::Remote { prefix, .. }) => *prefix = remote::prefix(value)?,
+            (_, Place::Remote { servers, .. }) => servers.set(name, untrimmed)?,
+        }
+        Ok(())
+    }
+}
+
+/// `own` lists the options that only this kind of store has.
+fn unknown(option: &str, own: &str) -> Error {
+    Error::config(format!(
+        "{} is not an option of this store: write {own}, timeout, on_error or clock",
+        quote(option)
+    ))
+}
+
+/// A bad URL, quoted without whatever may be a password.
+fn shown(text: &str) -> String {
+    let place = text.split(['?', ',', ';']).next().unwrap_or(text);
+    match text.contains('@') {
+        true => quote(&format!("...@{}", place.rsplit_once('@').map_or("...", |(_, host)| host))),
+        false => quote(place),
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Memory { name, .. } => write!(f, "memory://{name}"),
+            Self::Shared { file, .. } => write!(f, "shared://{}", local::encoded(&file.path)),
+            Self::Remote { servers, .. } => servers.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Redis and Memcached URLs. They may list several hosts, which the `url` crate can't read as a whole.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use percent_encoding::percent_decode_str;
+use sluicegate_core::quote;
+use url::Host;
+
+use super::{FORMS, Place, local, unknown};
+use crate::Error;
+use crate::store::remote::Address;
+
+const MAX_PREFIX: usize = 128;
+const ESCAPES: &str = "in a password, write %40 for @, %2F for /, %3F for ? and %23 for #";
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Servers {
+    Redis(Box<RedisServers>),
+    Memcached(Vec<Address>),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct RedisServers {
+    pub(crate) kind: RedisKind,
+    /// At least one.
+    pub(crate) addresses: Vec<Address>,
+    pub(crate) user: User,
+    pub(crate) database: u32,
+    pub(crate) tls: Option<TlsFiles>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum RedisKind {
+    Single,
+    /// With the Sentinels' own user.
+    Sentinel {
+        master: String,
+        user: User,
+    },
+    Cluster,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct User {
+    pub(crate) name: Option<Vec<u8>>,
+    pub(crate) password: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct TlsFiles {
+    pub(crate) ca: Option<PathBuf>,
+    pub(crate) cert: Option<PathBuf>,
+    pub(crate) key: Option<PathBuf>,
+}
+
+/// `rest` is what follows `scheme://`.
+pub(super) fn parse(scheme: &str, rest: &str) -> Result<Place, Error> {
+    let (family, variant) = scheme.split_once('+').unwrap_or((scheme, ""));
+    if !matches!(
+        (family, variant),
+        ("memcached", "") | ("redis", "unix") | ("redis" | "rediss", "" | "sentinel" | "cluster")
+    ) {
+        fail!(
+            "{} is not a kind of store: write {FORMS}; Redis also has rediss://, redis+unix://, redis+sentinel:// and redis+cluster://",
+            quote(scheme)
+        );
+    }
+    let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    if tail.contains(['@', '#']) {
+        fail!("the store URL has an @ or a # after its host: there and {ESCAPES}");
+    }
+    let (user, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let path = tail.split('?').next().unwrap_or_default();
+    let servers = match family {
+        "memcached" if !user.is_empty() => {
+            fail!("a Memcached URL takes no user or password: SASL is not supported")
+        }
+        "memcached" => {
+            let addresses = addresses(hosts, 11211)?;
+            if !matches!(path, "" | "/") {
+                fail!("a Memcached URL has nothing after its hosts: write memcached://HOST:PORT,HOST:PORT");
+            }
+            Servers::Memcached(addresses)
+        }
+        _ => {
+            let (name, password) = user.split_once(':').unwrap_or((user, ""));
+            let bytes = |text: &str| Some(percent_decode_str(text).collect()).filter(|_| !text.is_empty());
+            if !user.is_empty() && !user.contains(':') {
+                fail!(
+                    "what is before the @ in the store URL needs a colon: write :PASSWORD@ or USER:PASSWORD@"
+                );
+            }
+            let (kind, addresses, database) = redis(variant, hosts, path)?;
+            let user = User { name: bytes(name), password: bytes(password) };
+            let tls = (family == "rediss").then(TlsFiles::default);
+            Servers::Redis(RedisServers { kind, addresses, user, database, tls }.into())
+        }
+    };
+    Ok(Place::Remote { servers, prefix: "sluicegate:".to_owned() })
+}
+
+fn redis(variant: &str, hosts: &str, path: &str) -> Result<(RedisKind, Vec<Address>, u32), Error> {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    if variant == "unix" {
+        if !hosts.is_empty() || path.len() < 2 {
+            fail!("a Unix socket needs its absolute path: write redis+unix:///PATH");
+        }
+        return Ok((RedisKind::Single, vec![Address::Unix(decoded(path).into())], 0));
+    }
+    let addresses = addresses(hosts, if variant == "sentinel" { 26379 } else { 6379 })?;
+    let path = path.trim().trim_matches('/');
+    let (kind, number) = match variant {
+        "sentinel" if path.is_empty() => {
+            fail!("the master's name is missing: write redis+sentinel://HOST,HOST/MASTER")
+        }
+        "sentinel" => {
+            let (master, number) = path.split_once('/').unwrap_or((path, ""));
+            (RedisKind::Sentinel { master: decoded(master), user: User::default() }, number)
+        }
+        "cluster" if !matches!(path, "" | "0") => {
+            fail!("a Cluster has only database 0: end the URL with its hosts")
+        }
+        "cluster" => (RedisKind::Cluster, ""),
+        _ if addresses.len() > 1 => fail!("several Redis hosts need redis+cluster:// or redis+sentinel://"),
+        _ => (RedisKind::Single, path),
+    };
+    Ok((kind, addresses, if number.is_empty() { 0 } else { database(number)? }))
+}
+
+/// In order and without repeats, so that one set of servers is one store however it is listed.
+fn addresses(hosts: &str, default_port: u16) -> Result<Vec<Address>, Error> {
+    let mut addresses = Vec::new();
+    for text in hosts.split(',').map(str::trim).filter(|text| !text.is_empty()) {
+        let (host, port) =
+            text.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((text, ""));
+        let port = match port.parse() {
+            _ if port.is_empty() => default_port,
+            Ok(port @ 1..) => port,
+            _ => fail!("a port in the store URL is not a number from 1 to 65535: write HOST:PORT; {ESCAPES}"),
+        };
+        let host = match Host::parse(if host.is_empty() { "localhost" } else { host }) {
+            Ok(Host::Ipv6(address)) => address.to_string(),
+            Ok(host) => host.to_string(),
+            Err(error) => fail!(
+                "a host in the store URL is not valid ({error}): put commas between hosts, and an IPv6 address in brackets"
+            ),
+        };
+        addresses.push(Address::Tcp(host, port));
+    }
+    addresses.sort();
+    addresses.dedup();
+    if addresses.is_empty() {
+        addresses.push(Address::Tcp("localhost".to_owned(), default_port));
+    }
+    Ok(addresses)
+}
+
+fn database(text: &str) -> Result<u32, Error> {
+    text.parse().map_err(|_| Error::config("the database in the store URL must be a whole number, such as 0"))
+}
+
+pub(super) fn prefix(text: &str) -> Result<String, Error> {
+    if text.len() > MAX_PREFIX || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        fail!("a prefix is up to {MAX_PREFIX} printable ASCII characters with no space, not {}", quote(text));
+    }
+    Ok(text.to_owned())
+}
+
+impl Servers {
+    pub(super) fn set(&mut self, option: &str, value: &str) -> Result<(), Error> {
+        let Self::Redis(redis) = self else { return Err(unknown(option, "prefix")) };
+        let path = || Some(PathBuf::from(value.trim()));
+        match (option, &mut redis.kind, &mut redis.tls) {
+            ("db", RedisKind::Single | RedisKind::Sentinel { .. }, _) => match database(value.trim())? {
+                number if redis.database == 0 || redis.database == number => redis.database = number,
+                _ => fail!("the store URL names two databases: keep one"),
+            },
+            ("sentinel_user", RedisKind::Sentinel { user, .. }, _) => user.name = Some(value.trim().into()),
+            ("sentinel_password", RedisKind::Sentinel { user, .. }, _) => user.password = Some(value.into()),
+            ("ca", _, Some(files)) => files.ca = path(),
+            ("cert", _, Some(files)) => files.cert = path(),
+            ("key", _, Some(files)) => files.key = path(),
+            ("ca" | "cert" | "key", _, None) => fail!("{option}= is for TLS: begin the URL with rediss"),
+            (_, kind, tls) => {
+                let own = match kind {
+                    RedisKind::Single => ", db",
+                    RedisKind::Sentinel { .. } => ", db, sentinel_user, sentinel_password",
+                    RedisKind::Cluster => "",
+                };
+                return Err(unknown(
+                    option,
+                    &format!("prefix{own}{}", if tls.is_some() { ", ca, cert, key" } else { "" }),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Without any user, password or option.
+impl fmt::Display for Servers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list =
+            |addresses: &[Address]| addresses.iter().map(Address::to_string).collect::<Vec<_>>().join(",");
+        let redis = match self {
+            Self::Memcached(addresses) => return write!(f, "memcached://{}", list(addresses)),
+            Self::Redis(redis) => redis,
+        };
+        let (family, hosts) = (if redis.tls.is_some() { "rediss" } else { "redis" }, list(&redis.addresses));
+        let (separator, _) = match (&redis.kind, &redis.addresses[0]) {
+            (_, Address::Unix(path)) => ("?db=", write!(f, "redis+unix://{}", local::encoded(path))?),
+            (RedisKind::Single, _) => ("/", write!(f, "{family}://{hosts}")?),
+            (RedisKind::Cluster, _) => ("/", write!(f, "{family}+cluster://{hosts}")?),
+            (RedisKind::Sentinel { master, .. }, _) => {
+                ("/", write!(f, "{family}+sentinel://{hosts}/{}", local::encoded(master.as_ref()))?)
+            }
+        };
+        if redis.database == 0 { Ok(()) } else { write!(f, "{separator}{}", redis.database) }
+    }
+}

@@ -1,0 +1,120 @@
+//! Futures that are ready at an instant, on one thread for the process.
+//!
+//! `futures-timer` does the like, but its thread doesn't come back after a fork.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use super::lock;
+use crate::os::process::{self, PerProcess};
+
+/// With nothing to time for this long, the thread ends.
+const IDLE: Duration = Duration::from_secs(30);
+/// A thread that wakes this late was paused, with its whole process. Replies that came meanwhile then
+/// get a moment to be read, before their calls time out.
+const PAUSE: Duration = Duration::from_millis(20);
+
+#[derive(Default)]
+struct Timer {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// By time and serial number.
+    sleepers: BTreeMap<(Instant, u64), Waker>,
+    serial: u64,
+    /// When the thread looks next; `None` if there is no thread.
+    next_look: Option<Instant>,
+}
+
+fn timer() -> &'static Timer {
+    static TIMER: PerProcess<Timer> = PerProcess::new();
+    TIMER.get_or_init(Timer::default)
+}
+
+pub(super) struct Sleep {
+    time: Instant,
+    entry: Option<(&'static Timer, u64)>,
+}
+
+impl Sleep {
+    pub(super) fn until(time: Instant) -> Self {
+        Self { time, entry: None }
+    }
+
+    fn leave(&mut self) {
+        // A forked child leaves its parent's timer alone.
+        if let Some((owner, serial)) = self.entry.take().filter(|entry| std::ptr::eq(entry.0, timer())) {
+            let waker = lock(&owner.state).sleepers.remove(&(self.time, serial));
+            // This may drop a task, and with it another sleep, so the lock is released first.
+            drop(waker);
+        }
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        self.leave();
+        if Instant::now() >= self.time {
+            return Poll::Ready(());
+        }
+        let timer = timer();
+        let mut state = lock(&timer.state);
+        match state.next_look {
+            None => process::spawn("sluicegate-time", || timer.run()).expect("a thread can be started"),
+            Some(next_look) if self.time < next_look => timer.changed.notify_one(),
+            Some(_) => {}
+        }
+        state.next_look = Some(state.next_look.map_or(self.time, |next_look| next_look.min(self.time)));
+        state.serial += 1;
+        let serial = state.serial;
+        state.sleepers.insert((self.time, serial), context.waker().clone());
+        self.entry = Some((timer, serial));
+        Poll::Pending
+    }
+}
+
+impl Drop for Sleep {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl Timer {
+    fn run(&self) {
+        let mut state = lock(&self.state);
+        loop {
+            let now = Instant::now();
+            if let Some(due) = state.sleepers.first_entry().filter(|first| first.key().0 <= now) {
+                let waker = due.remove();
+                drop(state);
+                // Other sleepers still need this thread if a waker panics.
+                let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+                state = lock(&self.state);
+                continue;
+            }
+            let first = state.sleepers.first_key_value().map(|((time, _), _)| *time);
+            let next_look = *state.next_look.insert(first.unwrap_or(now + IDLE));
+            let waited = self.changed.wait_timeout(state, next_look - now);
+            let timeout;
+            (state, timeout) = waited.unwrap_or_else(PoisonError::into_inner);
+            if first.is_none() && timeout.timed_out() && state.sleepers.is_empty() {
+                state.next_look = None;
+                return;
+            }
+            if next_look.elapsed() > PAUSE {
+                drop(state);
+                std::thread::sleep(PAUSE / 2);
+                state = lock(&self.state);
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A Redis Cluster.
+
+use crate::{Port, Server, eventually};
+
+/// Where each of the three masters' slots begin, and where the last one's end.
+const EDGES: [u16; 4] = [0, 5461, 10_923, 16_384];
+
+/// Three masters and, after [`add_replica`](Self::add_replica), a replica of the first.
+pub struct Cluster {
+    /// The masters, in the order of their slots.
+    pub nodes: Vec<Server>,
+    buses: Vec<Port>,
+}
+
+impl Cluster {
+    /// Returns once every node serves.
+    pub fn start() -> Self {
+        let mut cluster = Self { nodes: Vec::new(), buses: Vec::new() };
+        for (epoch, slots) in (1..).zip(EDGES.windows(2)) {
+            let node = cluster.add_node();
+            node.query::<()>(&format!("CLUSTER SET-CONFIG-EPOCH {epoch}"));
+            node.query::<()>(&format!("CLUSTER ADDSLOTSRANGE {} {}", slots[0], slots[1] - 1));
+        }
+        cluster.introduce();
+        cluster
+    }
+
+    /// Returns once the replica could take over.
+    pub fn add_replica(&mut self) {
+        self.add_node();
+        self.introduce();
+        let (master, replica) = (self.nodes[0].query::<String>("CLUSTER MYID"), &self.nodes[3]);
+        eventually("the replica knows its master", || {
+            replica.try_query::<()>(&format!("CLUSTER REPLICATE {master}")).is_ok()
+        });
+        eventually("it has synced", || {
+            self.nodes[0].query::<String>("INFO replication").contains("state=online")
+        });
+        for node in &self.nodes {
+            eventually("all know of it", || node.query::<String>("CLUSTER NODES").contains("slave"));
+        }
+    }
+
+    /// The store's URL.
+    pub fn url(&self) -> String {
+        format!(
+            "redis+cluster://{}",
+            self.nodes[..3].iter().map(Server::address).collect::<Vec<_>>().join(",")
+        )
+    }
+
+    /// A key's slot, and the master that had it at the start.
+    pub fn home_of(&self, key: &str) -> (u16, usize) {
+        let slot = self.nodes[1].query(&format!("CLUSTER KEYSLOT {key}"));
+        (slot, EDGES.partition_point(|&edge| edge <= slot) - 1)
+    }
+
+    fn add_node(&mut self) -> &Server {
+        let bus = Port::reserve();
+        self.nodes.push(Server::redis(&format!(
+            "cluster-enabled yes\ncluster-port {}\ncluster-node-timeout 2000\ncluster-require-full-coverage no\n\
+             cluster-replica-validity-factor 0",
+            bus.number()
+        )));
+        self.buses.push(bus);
+        &self.nodes[self.nodes.len() - 1]
+    }
+
+    fn introduce(&self) {
+        for (index, (node, bus)) in self.nodes.iter().zip(&self.buses).enumerate() {
+            for earlier in &self.nodes[..index] {
+                earlier.query::<()>(&format!("CLUSTER MEET 127.0.0.1 {} {}", node.port(), bus.number()));
+            }
+        }
+        let signs = ["state:ok", "slots_ok:16384", &format!("known_nodes:{}", self.nodes.len())];
+        for node in &self.nodes {
+            eventually("the Cluster is up", || {
+                let info: String = node.query("CLUSTER INFO");
+                signs.iter().all(|sign| info.contains(sign))
+            });
+        }
+    }
+}

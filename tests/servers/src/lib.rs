@@ -1,0 +1,24 @@
+//! Real servers on free loopback ports. Each is killed when it is dropped, or when its starter ends.
+//!
+//! `REDIS_SERVER` names another program to run as Redis, such as `valkey-server`.
+
+mod cluster;
+mod process;
+mod secure;
+mod sentinel;
+
+use std::time::{Duration, Instant};
+
+pub use cluster::Cluster;
+pub use process::{Port, Server};
+pub use secure::SecureRedis;
+pub use sentinel::Sentinels;
+
+/// Waits for something that a server does in its own time.
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

@@ -1,0 +1,189 @@
+//! One server's process.
+
+use std::fs::File;
+use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::{LazyLock, mpsc};
+use std::time::Duration;
+
+use redis::{FromRedisValue, RedisResult};
+use tempfile::TempDir;
+
+use crate::eventually;
+
+/// A loopback port that nothing listens on, and that no other test takes while this lives.
+pub struct Port(UdpSocket);
+
+impl Port {
+    /// From below the range that outgoing connections use. Holding the UDP port is the reservation.
+    pub fn reserve() -> Self {
+        loop {
+            let address = ("127.0.0.1", fastrand::u16(12_000..32_000));
+            if let Ok(socket) = UdpSocket::bind(address)
+                && TcpListener::bind(address).is_ok()
+            {
+                return Self(socket);
+            }
+        }
+    }
+
+    /// Its number.
+    pub fn number(&self) -> u16 {
+        self.0.local_addr().unwrap().port()
+    }
+}
+
+/// A Redis, a Sentinel or a Memcached.
+pub struct Server {
+    scheme: &'static str,
+    command: Vec<String>,
+    child: Option<Child>,
+    port: Port,
+    folder: TempDir,
+}
+
+impl Server {
+    /// A Redis that saves nothing, with more lines for its configuration file.
+    pub fn redis(configuration: &str) -> Self {
+        Self::redis_with(configuration, &[])
+    }
+
+    /// A Memcached, with more flags.
+    pub fn memcached(flags: &[&str]) -> Self {
+        let port = Port::reserve();
+        // With a change of user, the process would lose the signal that ends it with its starter.
+        let fixed =
+            ["memcached", "-l", "127.0.0.1", "-t", "1", "-u", "root", "-p", &port.number().to_string()];
+        let command = fixed.iter().chain(flags).map(|&word| word.to_owned()).collect();
+        Self { scheme: "memcached", command, child: None, port, folder: TempDir::new().unwrap() }.started()
+    }
+
+    pub(crate) fn redis_with(configuration: &str, flags: &[&str]) -> Self {
+        let (port, folder) = (Port::reserve(), TempDir::new().unwrap());
+        let fixed = format!("bind 127.0.0.1\nport {}\n", port.number());
+        let saving = if flags.is_empty() { "save \"\"\nrepl-diskless-sync-delay 0\n" } else { "" };
+        std::fs::write(folder.path().join("redis.conf"), [&fixed, saving, configuration, "\n"].concat())
+            .unwrap();
+        let program = std::env::var("REDIS_SERVER").unwrap_or_else(|_| "redis-server".to_owned());
+        let command = [&program, "redis.conf"].iter().chain(flags).map(|&word| word.to_owned()).collect();
+        Self { scheme: "redis", command, child: None, port, folder }.started()
+    }
+
+    fn started(mut self) -> Self {
+        self.start();
+        self
+    }
+
+    /// Its port.
+    pub fn port(&self) -> u16 {
+        self.port.number()
+    }
+
+    /// As `HOST:PORT`.
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port())
+    }
+
+    /// The URL of a store on this server alone.
+    pub fn url(&self) -> String {
+        format!("{}://{}", self.scheme, self.address())
+    }
+
+    /// Its working folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Its process id, while it runs.
+    pub fn id(&self) -> u32 {
+        self.child.as_ref().expect("the server is running").id()
+    }
+
+    /// Starts it after a [`kill`](Self::kill), empty and on the same port.
+    pub fn start(&mut self) {
+        assert!(self.child.is_none(), "the server is running already");
+        let log = self.folder().join("log");
+        let output = File::create(&log).unwrap();
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).current_dir(self.folder()).stdin(Stdio::null());
+        command.stdout(output.try_clone().unwrap()).stderr(output);
+        let mut child =
+            spawn(command).unwrap_or_else(|error| panic!("can't run {}: {error}", self.command[0]));
+        eventually("the server listens", || {
+            assert!(child.try_wait().unwrap().is_none(), "{}", std::fs::read_to_string(&log).unwrap());
+            TcpStream::connect(self.address()).is_ok()
+        });
+        self.child = Some(child);
+    }
+
+    /// As `kill -9`.
+    pub fn kill(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+    }
+
+    /// Stops the process. The system goes on accepting its connections.
+    pub fn freeze(&self) {
+        let id = self.id() as libc::pid_t;
+        // SAFETY: the id is that of a child that hasn't been reaped, and a null status is allowed.
+        unsafe {
+            libc::kill(id, libc::SIGSTOP);
+            libc::waitpid(id, std::ptr::null_mut(), libc::WUNTRACED);
+        }
+    }
+
+    /// Lets it go on after a [`freeze`](Self::freeze).
+    pub fn resume(&self) {
+        // SAFETY: takes only numbers, and the id is that of a child that hasn't been reaped.
+        unsafe { libc::kill(self.id() as libc::pid_t, libc::SIGCONT) };
+    }
+
+    /// A plain connection to a Redis.
+    pub fn connect(&self) -> RedisResult<redis::Connection> {
+        let connection = redis::Client::open(self.url())?.get_connection()?;
+        connection.set_read_timeout(Some(Duration::from_secs(30)))?;
+        Ok(connection)
+    }
+
+    /// Sends a Redis a command whose words are separated by spaces.
+    pub fn try_query<T: FromRedisValue>(&self, command: &str) -> RedisResult<T> {
+        redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).query(&mut self.connect()?)
+    }
+
+    /// The same, for a command that must succeed.
+    pub fn query<T: FromRedisValue>(&self, command: &str) -> T {
+        self.try_query(command).unwrap_or_else(|error| panic!("{command}: {error}"))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// A child gets its death signal when the *thread* that started it ends, so a lasting one starts them all.
+fn spawn(mut command: Command) -> std::io::Result<Child> {
+    type Order = (Command, mpsc::Sender<std::io::Result<Child>>);
+    static STARTER: LazyLock<mpsc::Sender<Order>> = LazyLock::new(|| {
+        let (sender, orders) = mpsc::channel::<Order>();
+        std::thread::spawn(|| {
+            orders.into_iter().for_each(|(mut command, back)| back.send(command.spawn()).unwrap())
+        });
+        sender
+    });
+    // SAFETY: `prctl` is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+    let (back, child) = mpsc::channel();
+    STARTER.send((command, back)).unwrap();
+    child.recv().unwrap()
+}
