@@ -19,14 +19,21 @@ $handle = implode('|', $opaqueTypes[1]);
 $edits = [
     '~^#.*~m' => '',
     "~^typedef struct ($handle) \\1;$~m" => '',
-    "~(const )?struct ($handle) \\*~" => 'intptr_t ',
+    "~(const )?struct ($handle) ?\\*~" => 'intptr_t ',
     '~struct (\w+ \*)~' => '$1',
     // FFI would turn a `const char *` into a string that ends at the first NUL, and a key may hold one.
     '~const (char \*sluicegate_text_data)~' => '$1',
     '~,\s+~' => ', ',
-    '~( |(?<=\*))\w+(?=[,)])~' => '',
     '~\n\s*\n~' => "\n",
 ];
+$header = (string) preg_replace(array_keys($edits), $edits, $header);
+
+// Only in plain prototypes. In a function pointer, the word before a `)` may be its own name, or a type.
+$header = (string) preg_replace_callback(
+    '~^(?!typedef)\w[\w *]*\([^()]*\);$~m',
+    static fn (array $prototype): string => (string) preg_replace('~( +|(?<=\*))\w+(?=[,)])~', '', $prototype[0]),
+    $header,
+);
 
 echo "// Made from include/sluicegate.h: run `make declarations-php` after changing that.\n";
 echo "enum {\n";
@@ -34,4 +41,4 @@ foreach ($constants as [, $name, $value]) {
     echo "  $name = $value,\n";
 }
 echo "};\n";
-echo trim((string) preg_replace(array_keys($edits), $edits, $header)), "\n";
+echo trim($header), "\n";

@@ -41,7 +41,7 @@ typedef struct sluicegate_limiter_options {
   uint32_t shadow;
   const char *on_error;
 } sluicegate_limiter_options;
-typedef void (*)(void *, const char *);
+typedef void (*sluicegate_log_callback)(void *context, const char *line);
 uint32_t sluicegate_abi_version(void);
 const char *sluicegate_version(void);
 const char *sluicegate_reason_name(uint32_t);
