@@ -22,6 +22,49 @@
 // The longest time-out, `max_wait` or block: 366 days.
 #define SLUICEGATE_MAX_WAIT 31622400000000
 
+// `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
+#define SLUICEGATE_CALL_CONSUME 1
+
+// `sluicegate_limiter_peek`: a limiter, `key` and `cost`. Gives a decision.
+#define SLUICEGATE_CALL_PEEK 2
+
+// `sluicegate_limiter_reserve`: a limiter, `key`, `cost`, and `max_wait` in `duration`. Gives a decision.
+#define SLUICEGATE_CALL_RESERVE 3
+
+// `sluicegate_limiter_charge`: a limiter, `key` and `cost`. Gives a decision.
+#define SLUICEGATE_CALL_CHARGE 4
+
+// `sluicegate_items_consume`: no handle, `items` and `count`. Gives a decision.
+#define SLUICEGATE_CALL_CONSUME_ALL 5
+
+// `sluicegate_limiter_refund`: a limiter, `key`, `cost` and `at`.
+#define SLUICEGATE_CALL_REFUND 6
+
+// `sluicegate_limiter_block`: a limiter, `key` and `duration`.
+#define SLUICEGATE_CALL_BLOCK 7
+
+// `sluicegate_limiter_reset`: a limiter and `key`.
+#define SLUICEGATE_CALL_RESET 8
+
+// `sluicegate_limiter_usage`: a limiter and `key`. Gives a text.
+#define SLUICEGATE_CALL_USAGE 9
+
+// `sluicegate_store_inspect`: a store, `name` and `key`. Gives a text.
+#define SLUICEGATE_CALL_INSPECT 10
+
+// `sluicegate_store_ping`: a store.
+#define SLUICEGATE_CALL_PING 11
+
+// `sluicegate_keys_next`: a listing that has no call in flight. Gives a text, or none at the end.
+#define SLUICEGATE_CALL_NEXT_KEY 12
+
+// `sluicegate_waiter_step`: a waiter that has no call in flight. Gives a sleep, or else a decision.
+#define SLUICEGATE_CALL_STEP 13
+
+// Frees a waiter that has no call in flight, and answers when its refunds are made. Unlike
+// `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_STEP` has ended.
+#define SLUICEGATE_CALL_CANCEL 14
+
 // The call fits every rule.
 #define SLUICEGATE_REASON_OK 0
 
@@ -112,6 +155,52 @@ typedef struct sluicegate_limiter_options {
 // Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
 
+// An operation and its arguments. Only the fields that the operation names are read.
+typedef struct sluicegate_call {
+  // Set this to `sizeof(sluicegate_call)`.
+  uint32_t size;
+  // A `SLUICEGATE_CALL_`.
+  uint32_t operation;
+  // The limiter, store, listing or waiter.
+  const void *handle;
+  // The key.
+  const char *key;
+  // Its length in bytes.
+  size_t key_length;
+  // The cost.
+  int64_t cost;
+  // A block's length, or a reservation's `max_wait`.
+  int64_t duration;
+  // When a refund's cost was taken, or NULL.
+  const int64_t *at;
+  // A limiter's name.
+  const char *name;
+  // The items.
+  const struct sluicegate_item *items;
+  // How many there are.
+  size_t count;
+} sluicegate_call;
+
+// What a `sluicegate_call` gave.
+typedef struct sluicegate_reply {
+  // Set this to `sizeof(sluicegate_reply)`.
+  uint32_t size;
+  // The decision. For an operation that can give one, point this at where it is to go.
+  struct sluicegate_decision *decision;
+  // JSON or a key, which you must free; else NULL.
+  struct sluicegate_text *text;
+  // How long to sleep before a waiter's next step; else 0.
+  int64_t sleep;
+} sluicegate_reply;
+
+// Takes the end of a pending call. The reply and its decision are valid until this returns. The reply's
+// text, and on a failure `error`, are yours to free. Other calls wait for this thread, so be quick: start
+// calls and free handles if you like, but don't block.
+typedef void (*sluicegate_call_callback)(void *context,
+                                         sluicegate_status status,
+                                         const struct sluicegate_reply *reply,
+                                         struct sluicegate_text *error);
+
 // The call was made. A refusal is `SLUICEGATE_OK` too.
 #define SLUICEGATE_OK 0
 
@@ -126,6 +215,9 @@ typedef void (*sluicegate_log_callback)(void *context, const char *line);
 
 // The library has a bug. The process can go on.
 #define SLUICEGATE_INTERNAL_ERROR 4
+
+// Only from `sluicegate_call_start`, and not a failure: the callback will get the answer.
+#define SLUICEGATE_PENDING 5
 
 #ifdef __cplusplus
 extern "C" {
@@ -287,6 +379,18 @@ sluicegate_status sluicegate_limiter_usage(const struct sluicegate_limiter *limi
                                            struct sluicegate_text **json,
                                            struct sluicegate_text **error);
 
+// Starts a call, and never waits for the network. Its arguments are copied, and its handles may be freed
+// while it is in flight.
+//
+// For `SLUICEGATE_PENDING`, `callback` is called exactly once, on any thread, with no lock held, and perhaps
+// before this returns; `*reply` is left alone. Any other status is the answer, with `*reply` or `*error`,
+// and there is no callback.
+sluicegate_status sluicegate_call_start(const struct sluicegate_call *call,
+                                        sluicegate_call_callback callback,
+                                        void *context,
+                                        struct sluicegate_reply *reply,
+                                        struct sluicegate_text **error);
+
 // Opens the store at `url`; for NULL, the one that SLUICEGATE_STORE names, or else `shared://`.
 sluicegate_status sluicegate_store_open(const char *url,
                                         struct sluicegate_store **store,
@@ -305,6 +409,12 @@ void sluicegate_store_free(struct sluicegate_store *store);
 sluicegate_status sluicegate_store_url(const struct sluicegate_store *store,
                                        struct sluicegate_text **url,
                                        struct sluicegate_text **error);
+
+// Gives 1 if the store's calls wait for the network. For 0, no call on it is ever pending, and the sync
+// functions are the quickest.
+sluicegate_status sluicegate_store_is_remote(const struct sluicegate_store *store,
+                                             uint32_t *is_remote,
+                                             struct sluicegate_text **error);
 
 // Checks that the store answers.
 sluicegate_status sluicegate_store_ping(const struct sluicegate_store *store, struct sluicegate_text **error);
@@ -357,7 +467,8 @@ sluicegate_status sluicegate_waiter_step(const struct sluicegate_waiter *waiter,
                                          struct sluicegate_decision *decision,
                                          struct sluicegate_text **error);
 
-// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved.
+// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved: in the
+// background, if its last step was a `SLUICEGATE_CALL_STEP`.
 void sluicegate_waiter_free(struct sluicegate_waiter *waiter);
 
 #ifdef __cplusplus

@@ -29,6 +29,7 @@ const REASONS: [(u32, Reason, &CStr); 5] = [
 
 /// Whether a call may go ahead, and what is left of the limit.
 #[repr(C)]
+#[derive(Default)]
 pub struct sluicegate_decision {
     /// Set this to `sizeof(sluicegate_decision)`.
     pub size: u32,
@@ -99,6 +100,10 @@ impl Destination {
 }
 
 impl sluicegate_decision {
+    pub(crate) fn empty() -> Self {
+        Self { size: size_of::<Self>() as u32, ..Self::default() }
+    }
+
     /// The decision of `limiter` that this was filled from.
     pub(crate) fn restore(&self, limiter: &Limiter) -> Result<Decision, Failure> {
         let foreign = || Failure::config("the decision is not one that this limiter made");

@@ -24,7 +24,11 @@ pub(crate) fn rule(rule: Rule) -> Value {
     })
 }
 
-pub(crate) fn usage(usage: Usage) -> Value {
+pub(crate) fn usage(rules: Vec<Usage>) -> Value {
+    rules.into_iter().map(rule_usage).collect()
+}
+
+fn rule_usage(usage: Usage) -> Value {
     json!({
         "rule": usage.rule,
         "limit": usage.limit,
@@ -34,7 +38,8 @@ pub(crate) fn usage(usage: Usage) -> Value {
     })
 }
 
-pub(crate) fn record(record: Record) -> Value {
+pub(crate) fn record(record: Option<Record>) -> Value {
+    let Some(record) = record else { return Value::Null };
     json!({
         "blocked_until": record.blocked_until,
         "sections": Value::from_iter(record.sections.into_iter().map(section)),

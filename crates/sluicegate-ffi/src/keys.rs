@@ -1,19 +1,20 @@
 //! Listing a limiter's keys.
 
-use std::sync::{Mutex, PoisonError};
-
 use sluicegate::Keys;
 
 use crate::argument::output;
+use crate::call::Work;
 use crate::handle::{Handles, Tag};
+use crate::lendable::Lendable;
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::status::{guard, sluicegate_status};
+use crate::reply::Answer;
+use crate::status::{Failure, guard, sluicegate_status};
 use crate::text::{self, sluicegate_text};
 
 /// A listing of a limiter's keys, in no particular order.
 pub struct sluicegate_keys;
 
-static LISTINGS: Handles<sluicegate_keys, Mutex<Keys>> = Handles::new(Tag::Keys);
+static LISTINGS: Handles<sluicegate_keys, Lendable<Keys>> = Handles::new(Tag::Keys);
 
 /// Starts a listing of the live keys of a limiter's name or, if `blocked` is 1, of the blocked ones.
 #[unsafe(no_mangle)]
@@ -25,7 +26,7 @@ pub extern "C" fn sluicegate_limiter_keys(
 ) -> sluicegate_status {
     guard(error, || {
         let keys = output("the listing", keys)?;
-        *keys = LISTINGS.insert(Mutex::new(LIMITERS.get(limiter)?.keys(blocked != 0)))?;
+        *keys = LISTINGS.insert(Lendable::new(LIMITERS.get(limiter)?.keys(blocked != 0)))?;
         Ok(())
     })
 }
@@ -39,7 +40,7 @@ pub extern "C" fn sluicegate_keys_next(
 ) -> sluicegate_status {
     guard(error, || {
         let key = output("the key", key)?;
-        let next = LISTINGS.get(keys)?.lock().unwrap_or_else(PoisonError::into_inner).next().transpose()?;
+        let next = LISTINGS.get(keys)?.with(Keys::next)?.transpose()?;
         *key = next.map_or(Ok(std::ptr::null_mut()), text::new)?;
         Ok(())
     })
@@ -49,4 +50,15 @@ pub extern "C" fn sluicegate_keys_next(
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_keys_free(keys: *mut sluicegate_keys) {
     LISTINGS.free(keys);
+}
+
+/// `SLUICEGATE_CALL_NEXT_KEY`.
+pub(crate) fn next(keys: *const sluicegate_keys) -> Result<Work, Failure> {
+    let held = LISTINGS.get(keys)?;
+    let mut keys = held.take()?;
+    Ok(Box::pin(async move {
+        let next = keys.next_async().await;
+        held.give_back(keys);
+        Ok(next.transpose()?.map_or(Answer::Nothing, Answer::Text))
+    }))
 }

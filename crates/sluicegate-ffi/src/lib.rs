@@ -6,15 +6,19 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod argument;
+mod call;
 mod decision;
 mod group;
 mod handle;
 mod http;
 mod json;
 mod keys;
+mod lendable;
 mod limiter;
 mod log;
 mod operation;
+mod reply;
+mod start;
 mod status;
 mod store;
 mod text;

@@ -2,7 +2,6 @@
 
 use std::ffi::c_char;
 
-use serde_json::Value;
 use sluicegate::{Decision, Limiter};
 
 use crate::argument::{self, duration, output};
@@ -165,8 +164,7 @@ pub unsafe extern "C" fn sluicegate_limiter_usage(
     unsafe {
         on_key(limiter, key, key_length, error, |limiter, key| {
             let json = output("the JSON", json)?;
-            *json =
-                text::new(Value::from_iter(limiter.usage(key)?.into_iter().map(json::usage)).to_string())?;
+            *json = text::new(json::usage(limiter.usage(key)?).to_string())?;
             Ok(())
         })
     }

@@ -19,6 +19,8 @@ pub const SLUICEGATE_STORE_ERROR: sluicegate_status = 2;
 pub const SLUICEGATE_HANDLE_ERROR: sluicegate_status = 3;
 /// The library has a bug. The process can go on.
 pub const SLUICEGATE_INTERNAL_ERROR: sluicegate_status = 4;
+/// Only from `sluicegate_call_start`, and not a failure: the callback will get the answer.
+pub const SLUICEGATE_PENDING: sluicegate_status = 5;
 
 pub(crate) struct Failure {
     status: sluicegate_status,

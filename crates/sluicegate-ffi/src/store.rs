@@ -2,7 +2,6 @@
 
 use std::ffi::c_char;
 
-use serde_json::Value;
 use sluicegate::{Store, bridge};
 
 use crate::argument::{self, output};
@@ -69,6 +68,21 @@ pub extern "C" fn sluicegate_store_url(
     })
 }
 
+/// Gives 1 if the store's calls wait for the network. For 0, no call on it is ever pending, and the sync
+/// functions are the quickest.
+#[unsafe(no_mangle)]
+pub extern "C" fn sluicegate_store_is_remote(
+    store: *const sluicegate_store,
+    is_remote: Option<&mut u32>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let is_remote = output("the answer", is_remote)?;
+        *is_remote = bridge::is_remote(&*STORES.get(store)?).into();
+        Ok(())
+    })
+}
+
 /// Checks that the store answers.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_store_ping(
@@ -110,7 +124,7 @@ pub unsafe extern "C" fn sluicegate_store_inspect(
         let (name, key) =
             unsafe { (argument::setting("the name", name)?, argument::bytes("the key", key, key_length)?) };
         let record = STORES.get(store)?.inspect(name, key)?;
-        *json = text::new(record.map_or(Value::Null, json::record).to_string())?;
+        *json = text::new(json::record(record).to_string())?;
         Ok(())
     })
 }

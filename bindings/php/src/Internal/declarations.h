@@ -2,6 +2,20 @@
 enum {
   SLUICEGATE_ABI_VERSION = 1,
   SLUICEGATE_MAX_WAIT = 31622400000000,
+  SLUICEGATE_CALL_CONSUME = 1,
+  SLUICEGATE_CALL_PEEK = 2,
+  SLUICEGATE_CALL_RESERVE = 3,
+  SLUICEGATE_CALL_CHARGE = 4,
+  SLUICEGATE_CALL_CONSUME_ALL = 5,
+  SLUICEGATE_CALL_REFUND = 6,
+  SLUICEGATE_CALL_BLOCK = 7,
+  SLUICEGATE_CALL_RESET = 8,
+  SLUICEGATE_CALL_USAGE = 9,
+  SLUICEGATE_CALL_INSPECT = 10,
+  SLUICEGATE_CALL_PING = 11,
+  SLUICEGATE_CALL_NEXT_KEY = 12,
+  SLUICEGATE_CALL_STEP = 13,
+  SLUICEGATE_CALL_CANCEL = 14,
   SLUICEGATE_REASON_OK = 0,
   SLUICEGATE_REASON_LIMITED = 1,
   SLUICEGATE_REASON_BLOCKED = 2,
@@ -12,6 +26,7 @@ enum {
   SLUICEGATE_STORE_ERROR = 2,
   SLUICEGATE_HANDLE_ERROR = 3,
   SLUICEGATE_INTERNAL_ERROR = 4,
+  SLUICEGATE_PENDING = 5,
 };
 typedef int32_t sluicegate_status;
 typedef struct sluicegate_item {
@@ -42,6 +57,26 @@ typedef struct sluicegate_limiter_options {
   const char *on_error;
 } sluicegate_limiter_options;
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
+typedef struct sluicegate_call {
+  uint32_t size;
+  uint32_t operation;
+  const void *handle;
+  const char *key;
+  size_t key_length;
+  int64_t cost;
+  int64_t duration;
+  const int64_t *at;
+  const char *name;
+  const sluicegate_item *items;
+  size_t count;
+} sluicegate_call;
+typedef struct sluicegate_reply {
+  uint32_t size;
+  sluicegate_decision *decision;
+  intptr_t text;
+  int64_t sleep;
+} sluicegate_reply;
+typedef void (*sluicegate_call_callback)(void *context, sluicegate_status status, const sluicegate_reply *reply, intptr_t error);
 uint32_t sluicegate_abi_version(void);
 const char *sluicegate_version(void);
 const char *sluicegate_reason_name(uint32_t);
@@ -67,10 +102,12 @@ sluicegate_status sluicegate_limiter_refund(intptr_t, const char *, size_t, int6
 sluicegate_status sluicegate_limiter_block(intptr_t, const char *, size_t, int64_t, intptr_t *);
 sluicegate_status sluicegate_limiter_reset(intptr_t, const char *, size_t, intptr_t *);
 sluicegate_status sluicegate_limiter_usage(intptr_t, const char *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_call_start(const sluicegate_call *, sluicegate_call_callback, void *, sluicegate_reply *, intptr_t *);
 sluicegate_status sluicegate_store_open(const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_open_default(const char *, intptr_t *, intptr_t *);
 void sluicegate_store_free(intptr_t);
 sluicegate_status sluicegate_store_url(intptr_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_is_remote(intptr_t, uint32_t *, intptr_t *);
 sluicegate_status sluicegate_store_ping(intptr_t, intptr_t *);
 sluicegate_status sluicegate_store_stats(intptr_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_inspect(intptr_t, const char *, const char *, size_t, intptr_t *, intptr_t *);
