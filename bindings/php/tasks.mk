@@ -6,7 +6,7 @@ build-php: library
 	@$(NEED) command php php-cli
 	@SLUICEGATE_LIBRARY= bindings/php/bin/sluicegate-setup >/dev/null
 
-test-php: build-php
+test-php: build-php servers
 	@$(NEED) command phpunit phpunit
 	@$(NEED) command composer composer
 	@$(NEED) command cgi-fcgi libfcgi-bin

@@ -186,7 +186,8 @@ final class Limiter
     }
 
     /**
-     * The live keys of this limiter's name, or only the blocked ones, in no particular order.
+     * The live keys of this limiter's name, or only the blocked ones, in no particular order. Memcached
+     * can't list them.
      *
      * @return \Iterator<int, string>
      * @throws SluicegateException

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-/** A store's health. The figures about its table are null while it can't give them. */
+/** A store's health. The figures about its table are null for a server, and while it can't give them. */
 final class Stats
 {
     /** How many of this process's decisions came from the failure policy. */

@@ -15,7 +15,7 @@ final class Store
 
     /**
      * Opens a store. The same URL gives the same store again, in a later request too, except a
-     * `memory://` with no name.
+     * `memory://` with no name. It doesn't connect to a server: the first call does.
      *
      * @param string|null $url By default the one in SLUICEGATE_STORE, or else `shared://`.
      * @throws SluicegateException
@@ -26,7 +26,7 @@ final class Store
         $this->handle = new Handle($id, 'sluicegate_store_free');
     }
 
-    /** The URL, with a shared file's path and without the options. */
+    /** The URL, with a shared file's path and without a password or options. */
     public function url(): string
     {
         return Call::text('sluicegate_store_url', $this->handle->id);

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
-use Sluicegate\Tests\Harness\{Fpm, Process, Scratch};
+use Sluicegate\Tests\Harness\{Fpm, Scratch};
 
 final class FpmTest extends TestCase
 {
@@ -30,7 +30,7 @@ final class FpmTest extends TestCase
     /** @dataProvider setups */
     public function testWorkersShareOneLimit(string $setup): void
     {
-        $this->fpm = new Fpm($this->ini($setup), workers: 3);
+        $this->fpm = new Fpm(Fpm::ini($this->package, $setup), workers: 3);
         $this->assertSame(['ok 1 127.0.0.1', 'ok 2 127.0.0.1', 'ok 3 127.0.0.1'], $this->pages(3));
         $refusal = $this->fpm->request("$this->package/tests/programs/page.php");
         $this->assertMatchesRegularExpression('/^Retry-After: \d+\r$.*^limited 3/ms', $refusal);
@@ -40,14 +40,14 @@ final class FpmTest extends TestCase
     /** @dataProvider setups */
     public function testANamedMemoryStoreOutlivesARequest(string $setup): void
     {
-        $this->fpm = new Fpm($this->ini($setup));
+        $this->fpm = new Fpm(Fpm::ini($this->package, $setup));
         $this->assertSame(['ok 1 127.0.0.1', 'ok 2 127.0.0.1'], $this->pages(2, ['store' => 'memory://kept']));
     }
 
     /** @dataProvider setups */
     public function testNoHandleOutlivesItsRequest(string $setup): void
     {
-        $this->fpm = new Fpm($this->ini($setup));
+        $this->fpm = new Fpm(Fpm::ini($this->package, $setup));
         $script = "$this->package/tests/programs/ending.php";
         foreach (['return', 'exit', 'exception', 'fatal', 'fatal, then exit', 'fatal in shutdown'] as $ending) {
             [$worker, $handle] = explode(' ', $this->fpm->body($script, ['ending' => $ending]));
@@ -58,7 +58,7 @@ final class FpmTest extends TestCase
 
     public function testWithFfiPreloadARequestReadsNoDeclarations(): void
     {
-        $ini = $this->ini('as sluicegate-setup says');
+        $ini = Fpm::ini($this->package, 'as sluicegate-setup says');
         unlink("$this->package/src/Internal/declarations.h");
         $this->fpm = new Fpm($ini);
         $this->assertSame(['ok 1 127.0.0.1'], $this->pages(1));
@@ -66,7 +66,8 @@ final class FpmTest extends TestCase
 
     public function testTheLibraryThatIsNamedWinsOverAPreloadedOne(): void
     {
-        $this->fpm = new Fpm($this->ini('as sluicegate-setup says'), ['SLUICEGATE_LIBRARY' => "$this->package/no.so"]);
+        $ini = Fpm::ini($this->package, 'as sluicegate-setup says');
+        $this->fpm = new Fpm($ini, ['SLUICEGATE_LIBRARY' => "$this->package/no.so"]);
         $this->assertStringContainsString("can't load its library $this->package/no.so", $this->pages(1)[0]);
     }
 
@@ -74,18 +75,6 @@ final class FpmTest extends TestCase
     {
         $this->fpm = new Fpm([]);
         $this->assertStringContainsString("set opcache.preload=$this->package/preload.php", $this->pages(1)[0]);
-    }
-
-    private function ini(string $setup): array
-    {
-        $own = ['SLUICEGATE_LIBRARY' => "$this->package/lib/libsluicegate.so"];
-        $advised = parse_ini_string(Process::run(["$this->package/bin/sluicegate-setup"], $own)->output);
-        $advised['opcache.preload_user'] = 'nobody';
-        return match ($setup) {
-            'as sluicegate-setup says' => $advised,
-            'opcache.preload alone' => array_diff_key($advised, ['ffi.preload' => true]),
-            'ffi.enable=true' => ['ffi.enable' => 'true'],
-        };
     }
 
     private function pages(int $count, array $query = []): array

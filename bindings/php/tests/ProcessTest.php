@@ -6,13 +6,21 @@ namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
 use Sluicegate\Limiter;
-use Sluicegate\Tests\Harness\{Process, Stores};
+use Sluicegate\Tests\Harness\{Process, Server, Stores};
 
 final class ProcessTest extends TestCase
 {
     public function testForkedChildrenShareOneExactLimitWithTheirParent(): void
     {
         $this->assertSame("500 granted, then limited\n", Process::program('forked', Stores::shared())->output);
+    }
+
+    public function testForkedChildrenConnectForThemselvesAndLeaveTheirParentsConnectionOpen(): void
+    {
+        $server = new Server('redis');
+        $before = $server->connections();
+        $this->assertSame("500 granted, then limited\n", Process::program('forked', $server->url())->output);
+        $this->assertSame(1 + 8, $server->connections() - $before);
     }
 
     public function testASignalHandlersCallsNeverAlterTheDecisionTheyInterrupt(): void

@@ -31,8 +31,12 @@ final class StoreTest extends TestCase
         ]], array_map('get_object_vars', $record->sections));
 
         $stats = $store->stats();
-        $this->assertSame([0, 1], [$stats->degraded, $stats->records]);
-        $this->assertGreaterThan($stats->bytesUsed, $stats->size);
+        if (str_starts_with($url, 'redis:')) {
+            $this->assertSame([0, null, null, null], array_values(get_object_vars($stats)));
+        } else {
+            $this->assertSame([0, 1], [$stats->degraded, $stats->records]);
+            $this->assertGreaterThan($stats->bytesUsed, $stats->size);
+        }
     }
 
     public function testTheEnvironmentNamesTheDefaultStore(): void

@@ -6,7 +6,7 @@ namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
 use Sluicegate\{Limiter, Store};
-use Sluicegate\Tests\Harness\{Process, Stores};
+use Sluicegate\Tests\Harness\{Process, Server, Stores};
 
 use function Sluicegate\waitAll;
 
@@ -43,13 +43,15 @@ final class WaitTest extends TestCase
     }
 
     /**
-     * @testWith ["throw"]
-     *           ["exit"]
-     *           ["fatal"]
+     * @testWith ["throw", "shared"]
+     *           ["exit", "shared"]
+     *           ["fatal", "shared"]
+     *           ["throw", "redis"]
+     *           ["fatal", "redis"]
      */
-    public function testASignalHandlerThatEndsAWaitRefundsIt(string $how): void
+    public function testASignalHandlerThatEndsAWaitRefundsIt(string $how, string $kind): void
     {
-        $url = Stores::shared();
+        $url = $kind === 'shared' ? Stores::shared() : Server::lasting($kind)->url();
         $this->assertStringStartsWith('2 while waiting', Process::program('interrupted', $url, $how)->output);
         $this->assertSame(1, (new Limiter('api', '1/hour queue=5', $url))->usage('a')[0]->used);
     }

@@ -13,7 +13,8 @@ use Sluicegate\SluicegateException;
 use Sluicegate\StoreException;
 
 /**
- * The one path into the library: it supplies a function's outputs, and turns a failure into an exception.
+ * The one path into the library: it supplies a function's outputs, logs what it had to say, and turns a
+ * failure into an exception.
  *
  * A signal handler or a destructor may make a call between a function's return and the reading of
  * its outputs. So each call has its own, and leaves them for the next one when it has read them.
@@ -31,6 +32,8 @@ final class Call
     private readonly CData $error;
     /** What $decisions points to. */
     private readonly CData $decision;
+    /** Points to the number of log lines that are waiting. */
+    private readonly CData $lines;
 
     private function __construct()
     {
@@ -40,6 +43,7 @@ final class Call
         $this->error = $ffi->new('intptr_t[1]');
         $this->decision = $this->decisions[0];
         $this->decision->size = FFI::sizeof($this->decision);
+        $this->lines = Log::waiting();
     }
 
     /** Decides on one key. This is every request's path, so it spells out what the others share. */
@@ -53,6 +57,9 @@ final class Call
         $status = $maxWait === null
             ? $call->ffi->$function($limiter->id, $key, \strlen($key), $cost, $call->decisions, $call->error)
             : $call->ffi->$function($limiter->id, $key, \strlen($key), $cost, $maxWait, $call->decisions, $call->error);
+        if ($call->lines[0] !== 0) {
+            Log::flush();
+        }
         if ($status !== 0) {
             throw $call->failure($status);
         }
@@ -134,6 +141,9 @@ final class Call
     {
         $arguments[] = $this->error;
         $status = $this->ffi->$function(...$arguments);
+        if ($this->lines[0] !== 0) {
+            Log::flush();
+        }
         if ($status !== 0) {
             throw $this->failure($status);
         }

@@ -63,6 +63,8 @@ final class Handle
         if ($free !== null) {
             Library::ffi()->$free($id);
             unset(self::$open[$id]);
+            // Freeing a waiter refunds it, which may be the first call to find the store down, or back.
+            Log::flush();
         }
     }
 

@@ -13,6 +13,7 @@ final class Stores
         return [
             'memory' => ['memory://?clock=manual'],
             'shared' => [self::shared() . '&clock=manual'],
+            'redis' => [Server::lasting('redis')->url('clock=manual')],
         ];
     }
 

@@ -2,12 +2,16 @@
 
 declare(strict_types=1);
 
+use Sluicegate\Tests\Harness\Alarm;
+
+require __DIR__ . '/../Harness/Alarm.php';
+require __DIR__ . '/../Harness/Eventually.php';
+
 [, $url, $how] = $argv;
 $limiter = new Sluicegate\Limiter('api', '1/hour queue=5', $url);
 $limiter->consume('a');
 
-pcntl_async_signals(true);
-pcntl_signal(SIGALRM, function () use ($limiter, $how): void {
+Alarm::duringWait($limiter, function () use ($limiter, $how): void {
     echo $limiter->usage('a')[0]->used, " while waiting\n";
     match ($how) {
         'throw' => throw new DomainException(),
@@ -16,7 +20,6 @@ pcntl_signal(SIGALRM, function () use ($limiter, $how): void {
     };
 });
 ini_set('memory_limit', '32M');
-pcntl_alarm(1);
 try {
     $limiter->wait('a');
 } catch (DomainException) {
