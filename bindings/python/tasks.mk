@@ -6,8 +6,9 @@ PYTHON_CODE := bindings/python examples/race/racer.py
 WITH_PYTHON_PACKAGE := PYTHONPATH=$(CURDIR)/$(dir $(PYTHON_PACKAGE)) $(PYTHON_TOOLS)/bin/python
 
 # The stable ABI needs no interpreter to build against, and one that is looked up on the PATH would
-# have Cargo start over whenever that changes. Exported, for commands on the whole workspace too.
-export PYO3_NO_PYTHON := 1
+# have Cargo start over whenever that changes. maturin takes these settings as they are, so the test of
+# `pip install` finds everything compiled. Exported, for commands on the whole workspace too.
+export PYO3_CONFIG_FILE := $(CURDIR)/bindings/python/pyo3.cfg
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
 # The sources are links, so an edit needs no build.
@@ -20,9 +21,8 @@ build-python:
 	@find bindings/python/src/sluicegate -maxdepth 1 -type f -exec ln -sfrt $(PYTHON_PACKAGE) {} +
 	@install -C target/release/libsluicegate_python.so $(PYTHON_PACKAGE)/_native.abi3.so
 
-# The test of `pip install` builds as a user would, without those settings.
-test-python: build-python $(PYTHON_TOOLS)/installed
-	env -u PYO3_NO_PYTHON -u PYO3_BUILD_EXTENSION_MODULE $(WITH_PYTHON_PACKAGE) -m pytest -q
+test-python: build-python servers $(PYTHON_TOOLS)/installed
+	$(WITH_PYTHON_PACKAGE) -m pytest -q
 
 lint-python: build-python $(PYTHON_TOOLS)/installed
 	cargo clippy --locked -p sluicegate-python -- -D warnings

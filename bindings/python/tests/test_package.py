@@ -55,8 +55,8 @@ async def main() -> None:
 
 
 def test_pip_installs_the_checkout(tmp_path, monkeypatch, run_python):
-    # maturin configures pyo3 in its own way, so in Cargo's usual folder each would undo the other.
-    environment = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "target/python/pip")}
+    # Stripping is a compiler flag, and all that differs from the build that `make` has just done.
+    environment = os.environ | {"MATURIN_STRIP": "false"}
     site = tmp_path / "site"
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", site, "."]
     subprocess.run(pip, cwd=ROOT, env=environment, check=True)
