@@ -6,10 +6,11 @@ import sys
 import textwrap
 
 import pytest
+from servers import Servers
 
 from sluicegate import Store
 
-STORE_URLS = {"memory": "memory://", "shared": "shared://{folder}/limits"}
+LOCAL_URLS = {"memory": "memory://", "shared": "shared://{folder}/limits"}
 
 
 @pytest.fixture(autouse=True)
@@ -20,10 +21,26 @@ def default_file(tmp_path, monkeypatch):
     return path
 
 
-@pytest.fixture(params=STORE_URLS)
+@pytest.fixture(scope="session")
+def redis():
+    """A Redis that is always well."""
+    with Servers("redis") as servers:
+        yield servers
+
+
+@pytest.fixture
+def frail():
+    """A Redis that this test may freeze or kill."""
+    with Servers("redis") as servers:
+        yield servers
+
+
+@pytest.fixture(params=[*LOCAL_URLS, "redis"])
 def url(request, tmp_path):
     """A fresh store's URL, on real time. More options may follow after `&`."""
-    return STORE_URLS[request.param].format(folder=tmp_path) + "?size=1MB"
+    if request.param == "redis":
+        return request.getfixturevalue("redis").url()
+    return LOCAL_URLS[request.param].format(folder=tmp_path) + "?size=1MB"
 
 
 @pytest.fixture

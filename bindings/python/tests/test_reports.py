@@ -84,6 +84,11 @@ def test_a_store_lists_a_record(store):
     assert store.inspect("api", "a") == Record(blocked_until=at + 60_000_000, sections=(section,))
 
 
+def test_a_remote_store_has_no_table_to_report(redis):
+    assert Store(redis.url()).stats() == Stats(degraded=0, records=None, bytes_used=None, size=None)
+
+
+@pytest.mark.parametrize("url", ["memory", "shared"], indirect=True)
 def test_a_store_reports_its_health(store):
     Limiter("api", "5/s", store).consume("a")
     stats = store.stats()

@@ -63,7 +63,8 @@ def test_cancelling_refunds(url, start):
     async def main():
         task = asyncio.create_task(start(limiter))
         await asyncio.sleep(0)
-        assert limiter.usage("a")[0].used == 2
+        # Its answer comes after the task's own, so the task is asleep by then.
+        assert (await limiter.usage_async("a"))[0].used == 2
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
@@ -89,9 +90,15 @@ def test_other_threads_run_during_a_wait_and_ctrl_c_refunds_it(run_python, url, 
         limiter = Limiter("api", "1/hour queue=5", sys.argv[1])
         limiter.consume("a")
 
+        def announced(sleep):
+            return lambda seconds: asleep.set() or sleep(seconds)
+
+        asleep = threading.Event()
+        time.sleep, asyncio.sleep = announced(time.sleep), announced(asyncio.sleep)
+
         def interrupt():
-            while limiter.usage("a")[0].used < 2:
-                time.sleep(0.001)
+            asleep.wait()
+            print(limiter.usage("a")[0].used)
             # Python misses a signal that comes just before a sleep's system call.
             while not interrupted.wait(0.05):
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
@@ -111,4 +118,4 @@ def test_other_threads_run_during_a_wait_and_ctrl_c_refunds_it(run_python, url, 
         except KeyboardInterrupt:
             print(limiter.usage("a")[0].used)
     """
-    assert run_python(source, url).stdout == "1\n"
+    assert run_python(source, url).stdout == "2\n1\n"

@@ -97,6 +97,11 @@ pub(crate) fn patience(what: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult
     }
 }
 
+/// The mode of a reservation.
+pub(crate) fn reserve_mode(max_wait: Option<&Bound<'_, PyAny>>) -> PyResult<bridge::Mode> {
+    bridge::reserve_mode(patience("max_wait", max_wait)?).map_err(exception)
+}
+
 /// Raises what a wait with these arguments would raise, and touches no store.
 #[pyfunction]
 pub(crate) fn check_call(

@@ -1,12 +1,30 @@
 //! The one path by which a sync call reaches a store.
 
 use pyo3::prelude::*;
-use sluicegate::Error;
+use sluicegate::{Error, Store, bridge};
 
 use crate::error::exception;
+use crate::logging;
 
-/// Keeps the GIL: a local store answers in less time than it takes to give that up and get it back.
+/// Gives up the GIL if the store is remote. A local one answers in less time than that would take.
 #[inline(always)]
-pub(crate) fn run<T: Send>(operation: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
-    operation().map_err(exception)
+pub(crate) fn run<T: Send>(
+    py: Python<'_>,
+    store: &Store,
+    operation: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    if bridge::is_remote(store) { detached(py, operation) } else { attached(py, operation) }
+}
+
+/// For an operation that never waits for the network.
+#[inline(always)]
+pub(crate) fn attached<T>(py: Python<'_>, operation: impl FnOnce() -> Result<T, Error>) -> PyResult<T> {
+    let result = operation();
+    logging::flush(py);
+    result.map_err(exception)
+}
+
+#[inline(never)]
+fn detached<T: Send>(py: Python<'_>, operation: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
+    attached(py, || py.detach(operation))
 }

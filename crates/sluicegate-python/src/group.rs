@@ -20,9 +20,17 @@ pub(crate) type Item<'a> = (&'a sluicegate::Limiter, Key<'a>, u64);
 /// its `index`.
 #[pyfunction]
 pub(crate) fn consume_all(items: &Bound<'_, PyAny>) -> PyResult<Decision> {
-    with_items(items, |items| call::run(|| sluicegate::consume_all(items))).map(Decision::from)
+    let py = items.py();
+    with_items(items, |items| call::run(py, store(items), || sluicegate::consume_all(items)))
+        .map(Decision::from)
 }
 
+/// The store of the first item. The core refuses items on any other before it sends anything.
+pub(crate) fn store<'a>(items: &[Item<'a>]) -> &'a sluicegate::Store {
+    items[0].0.store()
+}
+
+/// `work` gets at least one item.
 pub(crate) fn with_items<T>(
     items: &Bound<'_, PyAny>,
     work: impl FnOnce(&[Item]) -> PyResult<T>,

@@ -29,6 +29,10 @@ impl<'a> Key<'a> {
         Self::of_any_type(key)
     }
 
+    pub(crate) fn to_vec(&self) -> Vec<u8> {
+        self.as_ref().to_vec()
+    }
+
     fn of_any_type(key: &'a Bound<'_, PyAny>) -> PyResult<Self> {
         if key.is_instance_of::<PyString>() {
             return Ok(Self::Borrowed(text("the key", key)?.as_bytes()));

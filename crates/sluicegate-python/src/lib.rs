@@ -1,7 +1,7 @@
 //! The native module of Sluicegate's Python package.
 //!
 //! It converts values and errors. Whatever sleeps or awaits is in `bindings/python`, where it runs on
-//! Python's own timers.
+//! Python's own timers. No thread of the library ever touches Python: see `inbox` and `logging`.
 
 mod argument;
 mod call;
@@ -9,10 +9,13 @@ mod client;
 mod decision;
 mod error;
 mod group;
+mod inbox;
 mod key;
+mod keys;
 mod limiter;
 mod logging;
 mod report;
+mod request;
 mod store;
 mod waiter;
 
@@ -28,14 +31,16 @@ mod _native {
         client::client_key,
         decision::{Decision, restore_decision},
         group::consume_all,
+        inbox::Inbox,
         limiter::Limiter,
+        request::Request,
         store::{Store, skip_delay},
         waiter::Waiter,
     };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::logging::forward();
+        crate::logging::hold();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

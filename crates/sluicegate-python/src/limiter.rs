@@ -8,7 +8,8 @@ use crate::argument::Optional::{self, Omitted};
 use crate::argument::{self, choice, flag, text};
 use crate::decision::Decision;
 use crate::error::{exception, wrong_type};
-use crate::key::{self, Key};
+use crate::key::Key;
+use crate::keys::Keys;
 use crate::store::Store;
 use crate::{call, report};
 
@@ -46,7 +47,7 @@ impl Limiter {
         let on_error = on_error.map(|policy| choice("on_error", policy)).transpose()?;
         let store = match store.filter(|store| !store.is_instance_of::<PyString>()) {
             Some(store) => store.extract().map_err(|_| wrong_type("the store", "a URL or a Store", store))?,
-            None => Py::new(py, Store::new(store)?)?,
+            None => Py::new(py, Store::new(py, store)?)?,
         };
         let core = sluicegate::Limiter::new(name, rules, &store.get().core).map_err(exception)?;
         let core = match on_error {
@@ -66,6 +67,11 @@ impl Limiter {
     #[getter]
     fn rules<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         report::rules(py, &self.core.rules())
+    }
+
+    #[getter(_is_remote)]
+    fn is_remote(&self) -> bool {
+        bridge::is_remote(self.core.store())
     }
 
     /// Take `cost` from every rule if it fits them all, else from none.
@@ -93,11 +99,7 @@ impl Limiter {
         cost: Optional<'_, '_>,
         max_wait: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Decision> {
-        self.decide(
-            bridge::reserve_mode(argument::patience("max_wait", max_wait)?).map_err(exception)?,
-            key,
-            cost,
-        )
+        self.decide(argument::reserve_mode(max_wait)?, key, cost)
     }
 
     /// Take `cost` whether or not it fits, for work that is already done.
@@ -114,27 +116,27 @@ impl Limiter {
         cost: Optional<'_, '_>,
         at: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
-        let (key, cost) = (Key::new(key)?, cost.cost()?);
+        let (py, key, cost) = (key.py(), Key::new(key)?, cost.cost()?);
         let at = at.map(|at| argument::time("at", at)).transpose()?;
-        call::run(|| self.core.refund(key, cost, at))
+        call::run(py, self.core.store(), || self.core.refund(key, cost, at))
     }
 
     /// Refuse the key for `duration` from now. Zero lifts a block.
     fn block(&self, key: &Bound<'_, PyAny>, duration: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (key, duration) = (Key::new(key)?, argument::duration("a block", duration)?);
-        call::run(|| self.core.block(key, duration))
+        let (py, key, duration) = (key.py(), Key::new(key)?, argument::duration("a block", duration)?);
+        call::run(py, self.core.store(), || self.core.block(key, duration))
     }
 
     /// Forget the key's usage and its block.
     fn reset(&self, key: &Bound<'_, PyAny>) -> PyResult<()> {
-        let key = Key::new(key)?;
-        call::run(|| self.core.reset(key))
+        let (py, key) = (key.py(), Key::new(key)?);
+        call::run(py, self.core.store(), || self.core.reset(key))
     }
 
     /// Report how much of each rule the key has used.
     fn usage<'py>(&self, py: Python<'py>, key: &Bound<'_, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let key = Key::new(key)?;
-        call::run(|| self.core.usage(key))?.iter().map(|usage| report::usage(py, usage)).collect()
+        report::usages(py, &call::run(py, self.core.store(), || self.core.usage(key))?)
     }
 
     /// Iterate over this name's live keys, or only the blocked ones, in no particular order.
@@ -142,7 +144,7 @@ impl Limiter {
     /// Each is a `str`, or `bytes` if it is not UTF-8.
     #[pyo3(signature = (blocked=Omitted), text_signature = "($self, blocked=False)")]
     fn keys(&self, blocked: Optional<'_, '_>) -> PyResult<Keys> {
-        Ok(Keys(self.core.keys(blocked.convert_or(false, |blocked| flag("blocked", blocked))?)))
+        Ok(Keys::new(&self.core, blocked.convert_or(false, |blocked| flag("blocked", blocked))?))
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -167,21 +169,8 @@ impl Limiter {
 impl Limiter {
     #[inline(always)]
     fn decide(&self, mode: Mode, key: &Bound<'_, PyAny>, cost: Optional<'_, '_>) -> PyResult<Decision> {
-        let (key, cost) = (Key::new(key)?, cost.cost()?);
-        call::run(|| bridge::decide(&self.core, mode, key.as_ref(), cost)).map(Decision::from)
-    }
-}
-
-#[pyclass(module = "sluicegate._native")]
-struct Keys(sluicegate::Keys);
-
-#[pymethods]
-impl Keys {
-    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
-        this
-    }
-
-    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        Ok(call::run(|| self.0.next().transpose())?.map(|key| key::to_python(py, &key)))
+        let (py, key, cost) = (key.py(), Key::new(key)?, cost.cost()?);
+        call::run(py, self.core.store(), || bridge::decide(&self.core, mode, key.as_ref(), cost))
+            .map(Decision::from)
     }
 }

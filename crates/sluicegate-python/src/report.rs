@@ -18,7 +18,11 @@ pub(crate) fn rules<'py>(py: Python<'py>, rules: &[Rule]) -> PyResult<Bound<'py,
     tuple(py, rules, rule)
 }
 
-pub(crate) fn usage<'py>(py: Python<'py>, usage: &Usage) -> PyResult<Bound<'py, PyAny>> {
+pub(crate) fn usages<'py>(py: Python<'py>, usages: &[Usage]) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    usages.iter().map(|each| usage(py, each)).collect()
+}
+
+fn usage<'py>(py: Python<'py>, usage: &Usage) -> PyResult<Bound<'py, PyAny>> {
     dataclass!(
         py,
         Usage {

@@ -18,7 +18,7 @@ use crate::{call, report};
 #[pyclass(frozen, module = "sluicegate")]
 pub(crate) struct Store {
     pub(crate) core: sluicegate::Store,
-    /// With its options, for a pickle to open it by.
+    /// With its options and any password, for a pickle to open it by.
     opened_as: Option<String>,
 }
 
@@ -26,27 +26,27 @@ pub(crate) struct Store {
 impl Store {
     #[new]
     #[pyo3(signature = (url=None))]
-    pub(crate) fn new(url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+    pub(crate) fn new(py: Python<'_>, url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let url = url.map(|url| text("a store's URL", url)).transpose()?;
         let open = || url.map_or_else(sluicegate::Store::open_default, sluicegate::Store::open);
-        let core = call::run(open)?;
+        let core = call::attached(py, open)?;
         Ok(Self { core, opened_as: url.map(str::to_owned) })
     }
 
-    /// The URL, with a shared file's path and without the options.
+    /// The URL, with a shared file's path and without the options, user or password.
     #[getter]
     fn url(&self) -> &str {
         self.core.url()
     }
 
     /// Raise `StoreError` unless the store answers.
-    fn ping(&self) -> PyResult<()> {
-        call::run(|| self.core.ping())
+    fn ping(&self, py: Python<'_>) -> PyResult<()> {
+        call::run(py, &self.core, || self.core.ping())
     }
 
     /// Report how the store is doing.
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        report::stats(py, &call::run(|| Ok(self.core.stats()))?)
+        report::stats(py, &call::attached(py, || Ok(self.core.stats()))?)
     }
 
     /// Report what the store holds for a limiter's name and a key, if anything.
@@ -56,7 +56,9 @@ impl Store {
         key: &Bound<'_, PyAny>,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, name, key) = (name.py(), text("a limiter's name", name)?, Key::new(key)?);
-        call::run(|| self.core.inspect(name, key))?.map(|record| report::record(py, &record)).transpose()
+        call::run(py, &self.core, || self.core.inspect(name, key))?
+            .map(|record| report::record(py, &record))
+            .transpose()
     }
 
     /// Move a `clock=manual` store's time forward.

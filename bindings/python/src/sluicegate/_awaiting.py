@@ -1,26 +1,66 @@
-"""The one path by which an awaited call reaches a store."""
+"""The one path by which an awaited call reaches a remote store.
+
+A local store needs none: it answers in less time than a turn of the event loop would take.
+"""
 
 from __future__ import annotations
 
-from ._native import consume_all
+import os
+
+from ._native import Inbox, Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import ParamSpec, TypeVar
+    from asyncio import AbstractEventLoop, Future
+    from typing import Any, TypeVar
+    from weakref import ref
 
     from ._native import Decision
     from ._types import Items
 
-    P = ParamSpec("P")
     T = TypeVar("T")
 
 
-async def run(operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Answer at once: a local store takes less time than a turn of the event loop would."""
-    return operation(*args, **kwargs)
+class Courier:
+    """Brings one event loop its answers. Only that loop holds it, so it goes when that closes."""
+
+    def __init__(self, loop: AbstractEventLoop) -> None:
+        import contextvars
+        import weakref
+
+        self.loop = loop  # So that no other loop gets this one's id meanwhile.
+        self.inbox = Inbox()
+        self.futures: dict[int, Future[Any]] = {}
+        # In a context of its own, or the loop would keep the first caller's variables.
+        contextvars.Context().run(loop.add_reader, self.inbox.fileno(), self.deliver)
+        key, forget = id(loop), COURIERS.pop
+        COURIERS[key] = weakref.ref(self, lambda _: forget(key, None))
+
+    def deliver(self) -> None:
+        """Settle the futures whose answers have come."""
+        self.inbox.deliver(self.futures)
+
+
+COURIERS: dict[int, ref[Courier]] = {}
+# A child shares its parent's sockets, so it makes its own couriers.
+os.register_at_fork(after_in_child=COURIERS.clear)
+
+
+def send(request: Request[T]) -> Future[T]:
+    """Send a request from the running loop. Cancelling the future doesn't call the request back."""
+    # It is slow to import, and most programs never need it.
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    known = COURIERS.get(id(loop))
+    courier = (known() if known else None) or Courier(loop)
+    future: Future[T] = loop.create_future()
+    courier.futures[id(future)] = future
+    courier.inbox.send(request, id(future))
+    return future
 
 
 async def consume_all_async(items: Items) -> Decision:
     """Await `consume_all`."""
-    return await run(consume_all, items)
+    answer = Request.consume_all(items)
+    return await send(answer) if isinstance(answer, Request) else answer

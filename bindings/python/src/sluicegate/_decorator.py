@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import time
 
-from ._errors import ConfigError, LimitExceeded
-from ._native import check_call, skip_delay
-from ._waiting import sleep
+from ._errors import ConfigError, LimitExceeded, StoreError
+from ._native import Request, check_call, skip_delay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     from ._limiter import Limiter
+    from ._native import Decision
     from ._types import Duration, Key
 
     F = TypeVar("F", bound=Callable[..., Any])
@@ -75,11 +76,7 @@ class Guard:
         if not decision:
             raise LimitExceeded(decision)
         if decision.delay and not self.waits:
-            try:
-                time.sleep(skip_delay(limiter.store, decision.delay))
-            except BaseException:
-                limiter.refund(key, decision.cost, decision.at)
-                raise
+            hold(limiter, key, decision)
 
     async def admit_async(self, key: Key, cost: int) -> None:
         """Await `admit`."""
@@ -92,12 +89,34 @@ class Guard:
         if not decision:
             raise LimitExceeded(decision)
         if decision.delay and not self.waits:
-            try:
-                await sleep(skip_delay(limiter.store, decision.delay))
-            except BaseException:
-                # Not awaited: a coroutine that is being closed may not suspend again.
-                limiter.refund(key, decision.cost, decision.at)
-                raise
+            await hold_async(limiter, key, decision)
+
+
+def hold(limiter: Limiter, key: Key, decision: Decision) -> None:
+    """Sleep for a queued call's delay, and refund it if that is cut short."""
+    try:
+        time.sleep(skip_delay(limiter.store, decision.delay))
+    except BaseException:
+        # A lost refund only makes the limit stricter, and must not hide the interruption.
+        with contextlib.suppress(StoreError):
+            limiter.refund(key, decision.cost, decision.at)
+        raise
+
+
+async def hold_async(limiter: Limiter, key: Key, decision: Decision) -> None:
+    """Await `hold`."""
+    import asyncio
+
+    try:
+        await asyncio.sleep(skip_delay(limiter.store, decision.delay))
+    except asyncio.CancelledError:
+        with contextlib.suppress(StoreError):
+            await limiter.refund_async(key, decision.cost, decision.at)
+        raise
+    except BaseException:
+        # A coroutine that is being closed may not suspend again.
+        Request.refund(limiter, key, decision.cost, decision.at).send_unwatched()
+        raise
 
 
 def check_decorated(function: object) -> None:

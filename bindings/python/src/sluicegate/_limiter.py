@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from . import _native
-from ._awaiting import run
+from ._awaiting import send
+from ._native import Request
 from ._waiting import wait_all, wait_all_async
 
 TYPE_CHECKING = False
@@ -56,17 +57,23 @@ class Limiter(_native.Limiter):
 
     async def consume_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `consume`."""
-        return await run(self.consume, key, cost)
+        if self._is_remote:
+            return await send(Request.consume(self, key, cost))
+        return self.consume(key, cost)
 
     async def peek_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `peek`."""
-        return await run(self.peek, key, cost)
+        if self._is_remote:
+            return await send(Request.peek(self, key, cost))
+        return self.peek(key, cost)
 
     async def reserve_async(
         self, key: Key, cost: int = 1, max_wait: Duration | None = None
     ) -> Decision:
         """Await `reserve`."""
-        return await run(self.reserve, key, cost, max_wait)
+        if self._is_remote:
+            return await send(Request.reserve(self, key, cost, max_wait))
+        return self.reserve(key, cost, max_wait)
 
     async def wait_async(
         self, key: Key, cost: int = 1, timeout: Duration | None = None
@@ -76,20 +83,30 @@ class Limiter(_native.Limiter):
 
     async def charge_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `charge`."""
-        return await run(self.charge, key, cost)
+        if self._is_remote:
+            return await send(Request.charge(self, key, cost))
+        return self.charge(key, cost)
 
     async def refund_async(self, key: Key, cost: int = 1, at: int | None = None) -> None:
         """Await `refund`."""
-        await run(self.refund, key, cost, at)
+        if self._is_remote:
+            return await send(Request.refund(self, key, cost, at))
+        return self.refund(key, cost, at)
 
     async def block_async(self, key: Key, duration: Duration) -> None:
         """Await `block`."""
-        await run(self.block, key, duration)
+        if self._is_remote:
+            return await send(Request.block(self, key, duration))
+        return self.block(key, duration)
 
     async def reset_async(self, key: Key) -> None:
         """Await `reset`."""
-        await run(self.reset, key)
+        if self._is_remote:
+            return await send(Request.reset(self, key))
+        return self.reset(key)
 
     async def usage_async(self, key: Key) -> list[Usage]:
         """Await `usage`."""
-        return await run(self.usage, key)
+        if self._is_remote:
+            return await send(Request.usage(self, key))
+        return self.usage(key)

@@ -1,6 +1,8 @@
+from asyncio import Future
 from collections.abc import Collection, Iterator
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
-from typing import Literal, TypeAlias, final
+from types import GenericAlias
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, final
 
 from typing_extensions import Self, disjoint_base
 
@@ -10,7 +12,9 @@ from ._types import Duration, Items, Key
 __all__ = [
     "VERSION",
     "Decision",
+    "Inbox",
     "Limiter",
+    "Request",
     "Store",
     "Waiter",
     "check_call",
@@ -20,6 +24,7 @@ __all__ = [
     "skip_delay",
 ]
 
+_T = TypeVar("_T")
 _Proxy: TypeAlias = str | IPv4Address | IPv6Address | IPv4Network | IPv6Network
 
 VERSION: str
@@ -81,7 +86,7 @@ class Store:
     def __new__(cls, url: str | None = None) -> Self: ...
     @property
     def url(self) -> str:
-        """The URL, with a shared file's path and without the options."""
+        """The URL, with a shared file's path and without the options, user or password."""
     def ping(self) -> None:
         """Raise `StoreError` unless the store answers."""
     def stats(self) -> Stats:
@@ -118,6 +123,8 @@ class Limiter:
     @property
     def shadow(self) -> bool:
         """Whether it counts as usual but allows every call."""
+    @property
+    def _is_remote(self) -> bool: ...
     def consume(self, key: Key, cost: int = 1) -> Decision:
         """Take `cost` from every rule if it fits them all, else from none."""
     def peek(self, key: Key, cost: int = 1) -> Decision:
@@ -145,9 +152,46 @@ class Limiter:
     def __getnewargs_ex__(self) -> tuple[tuple[object, ...], dict[str, object]]: ...
 
 @final
+class Request(Generic[_T]):
+    @staticmethod
+    def consume(limiter: Limiter, key: Key, cost: int) -> Request[Decision]: ...
+    @staticmethod
+    def peek(limiter: Limiter, key: Key, cost: int) -> Request[Decision]: ...
+    @staticmethod
+    def reserve(
+        limiter: Limiter, key: Key, cost: int, max_wait: Duration | None
+    ) -> Request[Decision]: ...
+    @staticmethod
+    def charge(limiter: Limiter, key: Key, cost: int) -> Request[Decision]: ...
+    @staticmethod
+    def refund(limiter: Limiter, key: Key, cost: int, at: int | None) -> Request[None]: ...
+    @staticmethod
+    def block(limiter: Limiter, key: Key, duration: Duration) -> Request[None]: ...
+    @staticmethod
+    def reset(limiter: Limiter, key: Key) -> Request[None]: ...
+    @staticmethod
+    def usage(limiter: Limiter, key: Key) -> Request[list[Usage]]: ...
+    @staticmethod
+    def consume_all(items: Items) -> Request[Decision] | Decision: ...
+    def send_unwatched(self) -> None: ...
+    def __class_getitem__(cls, key: object) -> GenericAlias: ...
+
+@final
+class Inbox:
+    def __new__(cls) -> Self: ...
+    def fileno(self) -> int: ...
+    def send(self, request: Request[Any], ticket: int) -> None: ...
+    def deliver(self, futures: dict[int, Future[Any]]) -> None: ...
+
+@final
 class Waiter:
     def __new__(cls, items: Items, timeout: Duration | None) -> Self: ...
+    @property
+    def is_remote(self) -> bool: ...
     def step(self) -> Decision | float: ...
+    def request_step(self) -> Request[Decision | float]: ...
+    def keep(self) -> None: ...
+    def request_refund(self) -> Request[None]: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
 

@@ -69,7 +69,7 @@ class Record:
 
 @dataclass(frozen=True, kw_only=True)
 class Stats:
-    """A store's health. The figures about its table are `None` while it can't give them."""
+    """A store's health. The figures about its table are `None` if it is remote or failing."""
 
     degraded: int
     """How many of this process's decisions came from `on_error`."""
