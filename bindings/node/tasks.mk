@@ -1,19 +1,27 @@
-.PHONY: build-node test-node lint-node
+.PHONY: build-node test-node lint-node bench-node
 
-NODE_SOURCES := bindings/node examples/race/racer.mjs
+NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node
 
 build-node:
 	@$(NEED) command cc build-essential
 	@$(NEED) command node nodejs
 	node bindings/node/build.mjs
 
-test-node: build-node node_modules/.package-lock.json
+test-node: build-node servers node_modules/.package-lock.json
 	node --test --test-reporter=spec bindings/node/test/*.test.mjs
 
 lint-node: node_modules/.package-lock.json
 	node_modules/.bin/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_SOURCES)
 	node_modules/.bin/prettier --config bindings/node/.prettierrc.json --check $(NODE_SOURCES)
 	node_modules/.bin/tsc --project bindings/node
+
+bench-node: build-node servers benches/node/node_modules/.package-lock.json
+	target/debug/servers redis bindings/node/run benches/node/main.mjs
+
+benches/node/node_modules/.package-lock.json: benches/node/package-lock.json
+	@$(NEED) command npm npm
+	@echo "Installing rate-limiter-flexible and ioredis into benches/node/node_modules" >&2
+	npm ci --prefix benches/node --ignore-scripts --no-audit --no-fund
 
 node_modules/.package-lock.json: package-lock.json
 	@$(NEED) command node nodejs

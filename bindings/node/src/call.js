@@ -1,9 +1,9 @@
 'use strict'
 
-// The two paths by which an operation reaches the addon. An operation checks its own arguments, so that
-// on the async path a bad one is a rejection.
+// The path by which a call is answered on this thread. mailbox.js has the other.
 
 const { classify } = require('./errors.js')
+const { emitLogLines } = require('./log.js')
 
 /**
  * @template {unknown[]} Arguments
@@ -17,20 +17,9 @@ function callSync(operation, ...args) {
     return operation(...args)
   } catch (error) {
     throw classify(error)
+  } finally {
+    emitLogLines()
   }
 }
 
-/**
- * A local store answers sooner than a thread could be woken, so it is asked at once.
- *
- * @template {unknown[]} Arguments
- * @template Answer
- * @param {(...args: Arguments) => Answer} operation
- * @param {Arguments} args
- * @returns {Promise<Answer>}
- */
-async function call(operation, ...args) {
-  return callSync(operation, ...args)
-}
-
-module.exports = { call, callSync }
+module.exports = { callSync }

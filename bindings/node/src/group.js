@@ -5,10 +5,13 @@
 /** @import { RawItem } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
-const { call, callSync } = require('./call.js')
+const { addon } = require('./addon.js')
+const { callSync } = require('./call.js')
 const check = require('./check.js')
+const { decisionAmong } = require('./decision.js')
 const { rawItem } = require('./limiter.js')
-const operations = require('./operations.js')
+const { areRemote, callLater } = require('./mailbox.js')
+const { slots } = require('./slots.js')
 const { waitFor, waitForSync } = require('./wait.js')
 
 /**
@@ -24,14 +27,24 @@ function rawItems(items) {
   })
 }
 
+/**
+ * @param {RawItem[]} items
+ * @returns {api.Decision}
+ */
+function consumeNow(items) {
+  addon.consumeAll(items, slots)
+  return decisionAmong(items)
+}
+
 /** @type {typeof api.consumeAll} */
 async function consumeAll(items) {
-  return call(operations.consumeAll, rawItems(items))
+  const raw = rawItems(items)
+  return areRemote(raw) ? callLater(raw, addon.consumeAllLater, raw) : callSync(consumeNow, raw)
 }
 
 /** @type {typeof api.consumeAllSync} */
 function consumeAllSync(items) {
-  return callSync(operations.consumeAll, rawItems(items))
+  return callSync(consumeNow, rawItems(items))
 }
 
 /** @type {typeof api.waitAll} */

@@ -3,8 +3,8 @@
 /** @import { KeysHandle, LimiterHandle, RawKey } from '../types/addon.js' */
 
 const { addon } = require('./addon.js')
-const { call, callSync } = require('./call.js')
 const check = require('./check.js')
+const { nextKeys } = require('./operations.js')
 
 /**
  * @param {LimiterHandle} limiter
@@ -17,13 +17,14 @@ function start(limiter, options) {
 }
 
 /**
+ * @param {boolean} isRemote
  * @param {LimiterHandle} limiter
  * @param {unknown} options
  * @returns {AsyncIterableIterator<RawKey>}
  */
-async function* listKeys(limiter, options) {
+async function* listKeys(isRemote, limiter, options) {
   const listing = start(limiter, options)
-  for (let keys; (keys = await call(addon.nextKeys, listing)).length > 0;) yield* keys
+  for (let keys; (keys = await nextKeys.async(isRemote, listing)).length > 0;) yield* keys
 }
 
 /**
@@ -33,7 +34,7 @@ async function* listKeys(limiter, options) {
  */
 function* listKeysSync(limiter, options) {
   const listing = start(limiter, options)
-  for (let keys; (keys = callSync(addon.nextKeys, listing)).length > 0;) yield* keys
+  for (let keys; (keys = nextKeys.sync(listing)).length > 0;) yield* keys
 }
 
 module.exports = { listKeys, listKeysSync }

@@ -1,20 +1,21 @@
 'use strict'
 
-/** @import { LimiterHandle, RawItem } from '../types/addon.js' */
+/** @import { RawItem } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const util = require('node:util')
 const { addon } = require('./addon.js')
-const { call, callSync } = require('./call.js')
+const { callSync } = require('./call.js')
 const check = require('./check.js')
+const { decideLocally, decideRemotely, decideSync } = require('./decide.js')
 const { listKeys, listKeysSync } = require('./keys.js')
-const { block, decide, refund, reset, usage } = require('./operations.js')
+const { block, refund, reset, usage } = require('./operations.js')
 const { Mode } = require('./slots.js')
 const { resolveStore } = require('./store.js')
 const { waitFor, waitForSync } = require('./wait.js')
 
-/** @type {(value: unknown) => LimiterHandle | undefined} */
-let handleOf
+/** @type {(limiter: unknown, key: unknown, cost: unknown) => RawItem} */
+let rawItem
 
 /** @implements {api.Limiter} */
 class Limiter {
@@ -22,12 +23,18 @@ class Limiter {
   #name
   #store
   #shadow
+  #isRemote
+  #decide
   /** @type {readonly api.Rule[] | undefined} */
   #rules
 
   static {
-    handleOf = (value) =>
-      typeof value === 'object' && value !== null && #handle in value ? value.#handle : undefined
+    rawItem = (limiter, key, cost = 1) => {
+      if (typeof limiter !== 'object' || limiter === null || !(#handle in limiter)) {
+        throw check.mismatch("an item's limiter", 'a Limiter', limiter)
+      }
+      return [limiter.#handle, check.key(key), check.number('the cost', cost), limiter.#isRemote]
+    }
   }
 
   /**
@@ -44,6 +51,8 @@ class Limiter {
     const [store, storeHandle] = resolveStore(where)
     this.#store = store
     this.#handle = callSync(addon.newLimiter, name, text, storeHandle, this.#shadow, policy)
+    this.#isRemote = addon.isRemote(storeHandle)
+    this.#decide = this.#isRemote ? decideRemotely : decideLocally
   }
 
   /** @returns {string} */
@@ -68,32 +77,32 @@ class Limiter {
 
   /** @type {api.Limiter['consume']} */
   consume(key, cost = 1) {
-    return call(decide, this.#handle, Mode.CONSUME, key, cost, 0)
+    return this.#decide(this.#handle, Mode.CONSUME, key, cost, 0)
   }
 
   /** @type {api.Limiter['consumeSync']} */
   consumeSync(key, cost = 1) {
-    return callSync(decide, this.#handle, Mode.CONSUME, key, cost, 0)
+    return decideSync(this.#handle, Mode.CONSUME, key, cost, 0)
   }
 
   /** @type {api.Limiter['peek']} */
   peek(key, cost = 1) {
-    return call(decide, this.#handle, Mode.PEEK, key, cost, 0)
+    return this.#decide(this.#handle, Mode.PEEK, key, cost, 0)
   }
 
   /** @type {api.Limiter['peekSync']} */
   peekSync(key, cost = 1) {
-    return callSync(decide, this.#handle, Mode.PEEK, key, cost, 0)
+    return decideSync(this.#handle, Mode.PEEK, key, cost, 0)
   }
 
   /** @type {api.Limiter['reserve']} */
   reserve(key, cost = 1, maxWaitMs) {
-    return call(decide, this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
+    return this.#decide(this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
   }
 
   /** @type {api.Limiter['reserveSync']} */
   reserveSync(key, cost = 1, maxWaitMs) {
-    return callSync(decide, this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
+    return decideSync(this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
   }
 
   /** @type {api.Limiter['wait']} */
@@ -108,57 +117,57 @@ class Limiter {
 
   /** @type {api.Limiter['charge']} */
   charge(key, cost = 1) {
-    return call(decide, this.#handle, Mode.CHARGE, key, cost, 0)
+    return this.#decide(this.#handle, Mode.CHARGE, key, cost, 0)
   }
 
   /** @type {api.Limiter['chargeSync']} */
   chargeSync(key, cost = 1) {
-    return callSync(decide, this.#handle, Mode.CHARGE, key, cost, 0)
+    return decideSync(this.#handle, Mode.CHARGE, key, cost, 0)
   }
 
   /** @type {api.Limiter['refund']} */
   refund(key, cost = 1, at) {
-    return call(refund, this.#handle, key, cost, at)
+    return refund.async(this.#isRemote, this.#handle, key, cost, at)
   }
 
   /** @type {api.Limiter['refundSync']} */
   refundSync(key, cost = 1, at) {
-    return callSync(refund, this.#handle, key, cost, at)
+    return refund.sync(this.#handle, key, cost, at)
   }
 
   /** @type {api.Limiter['block']} */
   block(key, durationMs) {
-    return call(block, this.#handle, key, durationMs)
+    return block.async(this.#isRemote, this.#handle, key, durationMs)
   }
 
   /** @type {api.Limiter['blockSync']} */
   blockSync(key, durationMs) {
-    return callSync(block, this.#handle, key, durationMs)
+    return block.sync(this.#handle, key, durationMs)
   }
 
   /** @type {api.Limiter['reset']} */
   reset(key) {
-    return call(reset, this.#handle, key)
+    return reset.async(this.#isRemote, this.#handle, key)
   }
 
   /** @type {api.Limiter['resetSync']} */
   resetSync(key) {
-    return callSync(reset, this.#handle, key)
+    return reset.sync(this.#handle, key)
   }
 
   /** @type {api.Limiter['usage']} */
   usage(key) {
-    return call(usage, this.#handle, key)
+    return usage.async(this.#isRemote, this.#handle, key)
   }
 
   /** @type {api.Limiter['usageSync']} */
   usageSync(key) {
-    return callSync(usage, this.#handle, key)
+    return usage.sync(this.#handle, key)
   }
 
   /** @type {api.Limiter['keys']} */
   keys(options) {
-    return listKeys(this.#handle, options)
+    return listKeys(this.#isRemote, this.#handle, options)
   }
 
   /** @type {api.Limiter['keysSync']} */
@@ -171,18 +180,6 @@ class Limiter {
     const { name, store, shadow } = this
     return `Limiter ${util.inspect({ name, rules: this.rules.map((rule) => rule.text), store, shadow }, options)}`
   }
-}
-
-/**
- * @param {unknown} limiter
- * @param {unknown} key
- * @param {unknown} cost
- * @returns {RawItem}
- */
-function rawItem(limiter, key, cost = 1) {
-  const handle = handleOf(limiter)
-  if (handle === undefined) throw check.mismatch("an item's limiter", 'a Limiter', limiter)
-  return [handle, check.key(key), check.number('the cost', cost)]
 }
 
 module.exports = { Limiter, rawItem }

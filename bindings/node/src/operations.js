@@ -1,53 +1,79 @@
 'use strict'
 
-// Each operation once, for both paths of call.js: check the arguments, ask the addon, shape the answer.
+// The operations that give no decision, each with its two forms.
 
-/** @import { LimiterHandle, RawItem, StoreHandle } from '../types/addon.js' */
-/** @import * as api from '../types/index.js' */
+/** @import { KeysHandle, LimiterHandle, MailboxHandle, StoreHandle, Ticket } from '../types/addon.js' */
 
 const { addon } = require('./addon.js')
+const { callSync } = require('./call.js')
 const check = require('./check.js')
-const { Decision, decisionAmong } = require('./decision.js')
-const { Slot, slots } = require('./slots.js')
+const { callLater } = require('./mailbox.js')
 
-const decideInSlots = addon.decider(slots)
-
-/** @type {(limiter: LimiterHandle, mode: number, key: unknown, cost: unknown, maxWaitMs: unknown) => Decision} */
-const decide = (limiter, mode, key, cost, maxWaitMs) => {
-  const rawKey = check.key(key)
-  slots[Slot.MODE] = mode
-  slots[Slot.COST] = check.number('the cost', cost)
-  slots[Slot.MAX_WAIT] = check.number('maxWaitMs', maxWaitMs)
-  decideInSlots(limiter, rawKey)
-  return new Decision(limiter)
+/**
+ * In the async form a bad argument is a rejection, and a local store is asked at once, since it answers
+ * sooner than a thread could be woken.
+ *
+ * @template {unknown[]} Given
+ * @template {unknown[]} Checked
+ * @template Answer
+ * @param {(...args: Checked) => Answer} now
+ * @param {(mailbox: MailboxHandle, ...args: Checked) => Ticket<Answer>} later
+ * @param {(...args: Given) => Checked} checked
+ * @returns {{ sync(...args: Given): Answer, async(isRemote: boolean, ...args: Given): Promise<Answer> }}
+ */
+function operation(now, later, checked) {
+  return {
+    sync: (...args) => callSync(now, ...checked(...args)),
+    async: async (isRemote, ...args) =>
+      isRemote ? callLater(null, later, ...checked(...args)) : callSync(now, ...checked(...args)),
+  }
 }
 
-/** @type {(items: RawItem[]) => Decision} */
-const consumeAll = (items) => {
-  addon.consumeAll(items, slots)
-  return decisionAmong(items)
-}
-
-/** @type {(limiter: LimiterHandle, key: unknown, cost: unknown, at: unknown) => void} */
-const refund = (limiter, key, cost, at) =>
-  addon.refund(
+const refund = operation(
+  addon.refund,
+  addon.refundLater,
+  /** @type {(limiter: LimiterHandle, key: unknown, cost: unknown, at: unknown) => Parameters<typeof addon.refund>} */
+  (limiter, key, cost, at) => [
     limiter,
     check.key(key),
     check.number('the cost', cost),
     at === undefined ? at : check.number('at', at),
-  )
+  ],
+)
 
-/** @type {(limiter: LimiterHandle, key: unknown, durationMs: unknown) => void} */
-const block = (limiter, key, durationMs) =>
-  addon.block(limiter, check.key(key), check.number('durationMs', durationMs))
+const block = operation(
+  addon.block,
+  addon.blockLater,
+  /** @type {(limiter: LimiterHandle, key: unknown, durationMs: unknown) => Parameters<typeof addon.block>} */
+  (limiter, key, durationMs) => [limiter, check.key(key), check.number('durationMs', durationMs)],
+)
 
-/** @type {(limiter: LimiterHandle, key: unknown) => void} */
-const reset = (limiter, key) => addon.reset(limiter, check.key(key))
+/** @type {(limiter: LimiterHandle, key: unknown) => Parameters<typeof addon.usage>} */
+const withKey = (limiter, key) => [limiter, check.key(key)]
 
-/** @type {(limiter: LimiterHandle, key: unknown) => api.Usage[]} */
-const usage = (limiter, key) => addon.usage(limiter, check.key(key))
+const reset = operation(addon.reset, addon.resetLater, withKey)
 
-/** @type {(store: StoreHandle, name: unknown, key: unknown) => api.StoreRecord | null} */
-const inspect = (store, name, key) => addon.inspect(store, check.string('the name', name), check.key(key))
+const usage = operation(addon.usage, addon.usageLater, withKey)
 
-module.exports = { block, consumeAll, decide, inspect, refund, reset, usage }
+const nextKeys = operation(
+  addon.nextKeys,
+  addon.nextKeysLater,
+  /** @type {(keys: KeysHandle) => [KeysHandle]} */
+  (keys) => [keys],
+)
+
+const ping = operation(
+  addon.ping,
+  addon.pingLater,
+  /** @type {(store: StoreHandle) => [StoreHandle]} */
+  (store) => [store],
+)
+
+const inspect = operation(
+  addon.inspect,
+  addon.inspectLater,
+  /** @type {(store: StoreHandle, name: unknown, key: unknown) => Parameters<typeof addon.inspect>} */
+  (store, name, key) => [store, check.string('the name', name), check.key(key)],
+)
+
+module.exports = { block, inspect, nextKeys, ping, refund, reset, usage }

@@ -18,6 +18,7 @@ const Slot = Object.freeze({
   AT: 11,
   DEGRADED: 12,
   INDEX: 13,
+  LOGGED: 14,
 })
 
 const Mode = Object.freeze({ CONSUME: 0, PEEK: 1, RESERVE: 2, CHARGE: 3 })

@@ -5,9 +5,9 @@
 
 const util = require('node:util')
 const { addon } = require('./addon.js')
-const { call, callSync } = require('./call.js')
+const { callSync } = require('./call.js')
 const check = require('./check.js')
-const { inspect } = require('./operations.js')
+const { inspect, ping } = require('./operations.js')
 
 /** @type {(value: unknown) => StoreHandle | undefined} */
 let handleOf
@@ -15,6 +15,7 @@ let handleOf
 /** @implements {api.Store} */
 class Store {
   #handle
+  #isRemote
 
   static {
     handleOf = (value) =>
@@ -27,6 +28,7 @@ class Store {
       url === undefined
         ? callSync(addon.openDefaultStore, process.env.SLUICEGATE_STORE ?? '')
         : callSync(addon.openStore, check.string("the store's URL", url))
+    this.#isRemote = addon.isRemote(this.#handle)
   }
 
   /** @returns {string} */
@@ -36,17 +38,17 @@ class Store {
 
   /** @type {api.Store['ping']} */
   ping() {
-    return call(addon.ping, this.#handle)
+    return ping.async(this.#isRemote, this.#handle)
   }
 
   /** @type {api.Store['pingSync']} */
   pingSync() {
-    return callSync(addon.ping, this.#handle)
+    return ping.sync(this.#handle)
   }
 
   /** @type {api.Store['stats']} */
-  stats() {
-    return call(addon.stats, this.#handle)
+  async stats() {
+    return callSync(addon.stats, this.#handle)
   }
 
   /** @type {api.Store['statsSync']} */
@@ -56,12 +58,12 @@ class Store {
 
   /** @type {api.Store['inspect']} */
   inspect(name, key) {
-    return call(inspect, this.#handle, name, key)
+    return inspect.async(this.#isRemote, this.#handle, name, key)
   }
 
   /** @type {api.Store['inspectSync']} */
   inspectSync(name, key) {
-    return callSync(inspect, this.#handle, name, key)
+    return inspect.sync(this.#handle, name, key)
   }
 
   /** @type {api.Store['advance']} */

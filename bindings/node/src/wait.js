@@ -7,9 +7,10 @@
 
 const { setTimeout } = require('node:timers/promises')
 const { addon } = require('./addon.js')
-const { call, callSync } = require('./call.js')
+const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { decisionAmong } = require('./decision.js')
+const { areRemote, callLater } = require('./mailbox.js')
 const { slots } = require('./slots.js')
 
 /** Node fires a longer timer at once. */
@@ -34,6 +35,19 @@ function step(wait, items) {
 }
 
 /**
+ * @param {number} ms
+ * @param {AbortSignal | undefined} signal Ends the sleep early.
+ * @returns {Promise<void>}
+ */
+async function sleep(ms, signal) {
+  try {
+    await setTimeout(Math.min(Math.ceil(ms), LONGEST_TIMER_MS), undefined, { signal })
+  } catch (error) {
+    if (!signal?.aborted) throw error
+  }
+}
+
+/**
  * @param {RawItem[]} items
  * @param {unknown} options
  * @returns {Promise<api.Decision>}
@@ -42,17 +56,23 @@ async function waitFor(items, options) {
   const given = check.options(options, ['timeoutMs', 'signal'])
   const signal = check.signal(given.signal)
   const wait = callSync(start, items, given.timeoutMs)
+  const isRemote = areRemote(items)
   try {
-    for (;;) {
-      if (signal?.aborted) throw signal.reason
-      const next = await call(step, wait, items)
-      if (typeof next !== 'number') return next
-      await setTimeout(Math.min(Math.ceil(next), LONGEST_TIMER_MS), undefined, { signal }).catch((error) => {
-        if (!signal?.aborted) throw error
-      })
+    while (!signal?.aborted) {
+      const next = isRemote ? await callLater(items, addon.stepWaitLater, wait) : callSync(step, wait, items)
+      if (typeof next === 'number') {
+        await sleep(next, signal)
+      } else if (!signal?.aborted) {
+        addon.keepWait(wait)
+        return next
+      }
     }
-  } finally {
-    addon.endWait(wait)
+    throw signal.reason
+  } catch (error) {
+    // Whoever hears of the abort finds the refund made.
+    if (isRemote) await callLater(null, addon.endWaitLater, wait)
+    else callSync(addon.endWait, wait)
+    throw error
   }
 }
 
@@ -71,7 +91,7 @@ function waitForSync(items, options) {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, next)
     }
   } finally {
-    addon.endWait(wait)
+    callSync(addon.endWait, wait)
   }
 }
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { inspect } from 'node:util'
 import * as sluicegate from 'sluicegate'
-import { START, manualStore, testEverywhere } from './stores.mjs'
+import { ALL_STORE_URLS, START, manualStore, testEverywhere } from './stores.mjs'
 
 const { Limiter } = sluicegate
 
@@ -68,18 +68,20 @@ testEverywhere(
   },
 )
 
-test('keys lists every live key, or the blocked ones', async () => {
-  const limiter = new Limiter('api', '1/minute', { store: manualStore() })
-  const keys = Array.from({ length: 1000 }, (_, i) => `ключ ${i}`)
-  for (const key of keys) limiter.consumeSync(key)
-  limiter.blockSync(keys[7], 1000)
-  const collect = async (listing) => {
-    const found = []
-    for await (const key of listing) found.push(key)
-    return found.sort()
-  }
-  assert.deepEqual([...limiter.keysSync({ blocked: true })], [keys[7]])
-  assert.deepEqual(await collect(limiter.keys({ blocked: true })), [keys[7]])
-  assert.deepEqual([...limiter.keysSync()].sort(), keys.sort())
-  assert.deepEqual(await collect(limiter.keys()), keys)
-})
+for (const [kind, makeUrl] of Object.entries(ALL_STORE_URLS)) {
+  test(`keys lists every live key, or the blocked ones (${kind})`, async () => {
+    const limiter = new Limiter('api', '1/minute', { store: manualStore(await makeUrl()) })
+    const keys = Array.from({ length: 1000 }, (_, i) => `ключ ${i}`)
+    for (const key of keys) limiter.consumeSync(key)
+    limiter.blockSync(keys[7], 1000)
+    const collect = async (listing) => {
+      const found = []
+      for await (const key of listing) found.push(key)
+      return found.sort()
+    }
+    assert.deepEqual([...limiter.keysSync({ blocked: true })], [keys[7]])
+    assert.deepEqual(await collect(limiter.keys({ blocked: true })), [keys[7]])
+    assert.deepEqual([...limiter.keysSync()].sort(), keys.sort())
+    assert.deepEqual(await collect(limiter.keys()), keys)
+  })
+}

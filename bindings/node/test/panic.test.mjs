@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url'
 // No public call panics, so this misuses the addon itself: the hand-written export, and a generated one.
 const PROGRAM = `
   const addon = require(process.argv[1])
-  const slots = new Float64Array(14)
+  const slots = new Float64Array(15)
   const decide = addon.decider(slots)
   const limiter = addon.newLimiter('api', '1/s', addon.openStore('memory://'), false)
   const wait = addon.startWait([[limiter, 'a', 1]], 0)

@@ -35,8 +35,12 @@ testEverywhere('a store answers, and describes its records', async ({ store, cal
   assert.equal((await call(store, 'inspect', 'api', 42)).blockedUntil, START + 1500)
 
   const { bytesUsed, size, ...counts } = await call(store, 'stats')
-  assert.deepEqual(counts, { degraded: 0, records: 1 })
-  assert.ok(bytesUsed > 0 && bytesUsed < size)
+  if (store.url.startsWith('redis:')) {
+    assert.deepEqual([counts, bytesUsed, size], [{ degraded: 0, records: null }, null, null])
+  } else {
+    assert.deepEqual(counts, { degraded: 0, records: 1 })
+    assert.ok(bytesUsed > 0 && bytesUsed < size)
+  }
 })
 
 test('a foreign file is refused, and left alone', () => {

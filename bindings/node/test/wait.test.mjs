@@ -3,7 +3,7 @@ import { getEventListeners } from 'node:events'
 import { test } from 'node:test'
 import { setTimeout } from 'node:timers/promises'
 import * as sluicegate from 'sluicegate'
-import { START, STORE_URLS, testEverywhere } from './stores.mjs'
+import { ALL_STORE_URLS, START, redisUrl, testEverywhere } from './stores.mjs'
 
 const { Limiter, waitAll } = sluicegate
 
@@ -27,9 +27,9 @@ testEverywhere('a wait that the timeout is too short for is refused', async ({ s
   assert.equal((await call(api, 'wait', 'a', 1, { timeoutMs: Infinity })).allowed, true)
 })
 
-for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
+for (const [kind, makeUrl] of Object.entries(ALL_STORE_URLS)) {
   test(`waits sleep on a real clock, and leave no listener (${kind})`, async () => {
-    const api = new Limiter('api', '1/30ms', { store: makeUrl() })
+    const api = new Limiter('api', '1/30ms', { store: await makeUrl() })
     const { signal } = new AbortController()
     const first = api.consumeSync('a')
     const second = await api.wait('a', 1, { signal })
@@ -42,10 +42,11 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
   test(`aborting a wait of months refunds it, and no timer overflows (${kind})`, async () => {
     const warnings = []
     process.on('warning', (warning) => warnings.push(warning.name))
-    const api = new Limiter('api', '1/100days burst=1', { store: makeUrl() })
+    const api = new Limiter('api', '1/100days burst=1', { store: await makeUrl() })
     const controller = new AbortController()
     api.consumeSync('a')
     const waiting = api.wait('a', 1, { signal: controller.signal })
+    await api.usage('a')
     await setTimeout(5)
     assert.equal(api.usageSync('a')[0].used, 2)
 
@@ -54,6 +55,16 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
     await assert.rejects(waiting, (error) => error === reason)
     assert.equal(api.usageSync('a')[0].used, 1)
     assert.deepEqual(warnings, [])
+  })
+
+  test(`a wait that is aborted as it starts is refunded (${kind})`, async () => {
+    const api = new Limiter('api', '1/day burst=1', { store: await makeUrl() })
+    const controller = new AbortController()
+    api.consumeSync('a')
+    const waiting = api.wait('a', 1, { signal: controller.signal })
+    controller.abort()
+    await assert.rejects(waiting, { name: 'AbortError' })
+    assert.equal(api.usageSync('a')[0].used, 1)
   })
 }
 
@@ -69,4 +80,14 @@ test('aborting a wait that is over refunds nothing', async () => {
   await api.wait('a', 1, { signal: controller.signal })
   controller.abort()
   assert.equal(api.usageSync('a')[0].used, 1)
+})
+
+test('a grant that is on its way when the wait is aborted is given back, and any other is kept', async () => {
+  const api = new Limiter('api', '1/day', { store: await redisUrl() })
+  const controller = new AbortController()
+  const waiting = api.wait('a', 1, { signal: controller.signal })
+  controller.abort()
+  await assert.rejects(waiting, { name: 'AbortError' })
+  assert.equal((await api.wait('a', 1, { timeoutMs: 0 })).allowed, true)
+  assert.equal((await api.usage('a'))[0].used, 1)
 })

@@ -6,7 +6,8 @@ import { test } from 'node:test'
 import { setTimeout } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
 import { Limiter } from 'sluicegate'
-import { STORE_URLS } from './stores.mjs'
+import { freshUrl, startServers } from './servers.mjs'
+import { STORE_URLS, redisUrl } from './stores.mjs'
 
 const entry = createRequire(import.meta.url).resolve('sluicegate')
 
@@ -21,6 +22,10 @@ function inWorker(rules, store, job, env) {
 
 async function untilUsed(limiter, least) {
   while (limiter.usageSync('a')[0].used < least) await setTimeout(2)
+}
+
+async function untilRefunded(limiter, { signal }) {
+  while ((await limiter.usage('a'))[0].used !== 1) await setTimeout(2, undefined, { signal })
 }
 
 const PATIENCE = { timeout: 60_000 }
@@ -94,3 +99,59 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
     }
   })
 }
+
+test('workers with many calls in flight on Redis are granted exactly the limit', PATIENCE, async () => {
+  const store = await redisUrl()
+  const race = async (api) => {
+    const decisions = await Promise.all(Array.from({ length: 500 }, () => api.consume('a')))
+    return decisions.filter((decision) => decision.allowed).length
+  }
+  const answers = await Promise.all([1, 2, 3].map(() => once(inWorker('1000/day', store, race), 'message')))
+  assert.equal(
+    answers.reduce((sum, [granted]) => sum + granted, 0),
+    1000,
+  )
+})
+
+test('a worker that is terminated with calls in flight leaves Redis working', PATIENCE, async () => {
+  const store = await redisUrl()
+  const limiter = new Limiter('api', '1000000000/day', { store })
+  const flood = (api) => {
+    const lane = async () => {
+      for (;;) await Promise.allSettled([api.consume('a'), api.usage('a'), api.wait('b'), api.peek('a', -1)])
+    }
+    return Promise.all(Array.from({ length: 32 }, lane))
+  }
+  for (let round = 0; round < 5; round++) {
+    const worker = inWorker('1000000000/day', store, flood)
+    await untilUsed(limiter, 200)
+    assert.equal(await worker.terminate(), 1)
+    await limiter.reset('a')
+    assert.equal((await limiter.consume('a')).remaining, 999_999_999)
+  }
+})
+
+test('a worker that is terminated while its wait sleeps is refunded on Redis', PATIENCE, async (t) => {
+  const store = await redisUrl()
+  const limiter = new Limiter('api', '1/day burst=1', { store })
+  limiter.consumeSync('a')
+  const worker = inWorker('1/day burst=1', store, (api) => api.wait('a'))
+  await untilUsed(limiter, 2)
+  await worker.terminate()
+  await untilRefunded(limiter, t)
+})
+
+test("a reservation that Redis grants after its worker's end is refunded", PATIENCE, async (t) => {
+  const redis = await startServers('redis', t)
+  const store = freshUrl(redis.url)
+  const limiter = new Limiter('api', '1/day burst=1', { store })
+  limiter.consumeSync('a')
+  await redis.tell('freeze')
+  const worker = inWorker('1/day burst=1', store, (api) => void [api.wait('a'), api.consume('b')])
+  await once(worker, 'message')
+  await worker.terminate()
+  await redis.tell('resume')
+  // Calls go out in order, so this one shows that the reservation was made.
+  assert.equal((await limiter.usage('b'))[0].used, 1)
+  await untilRefunded(limiter, t)
+})

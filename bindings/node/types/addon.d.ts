@@ -1,20 +1,30 @@
 // The exports of crates/sluicegate-node. Private to this package.
 
-import type { Rule, Stats, StoreRecord, Usage } from './index.js'
+import type { Decision, Rule, Stats, StoreRecord, Usage } from './index.js'
 
 type Handle<Kind> = { readonly kind: Kind }
 export type StoreHandle = Handle<'store'>
 export type LimiterHandle = Handle<'limiter'>
 export type KeysHandle = Handle<'keys'>
 export type WaitHandle = Handle<'wait'>
+export type MailboxHandle = Handle<'mailbox'>
+
+/** The number under which the mailbox will have a call's answer. */
+export type Ticket<Answer> = number & { readonly answer: Answer }
 
 export type RawKey = string | Uint8Array
-export type RawItem = [limiter: LimiterHandle, key: RawKey, cost: number]
+export type RawItem = [limiter: LimiterHandle, key: RawKey, cost: number, isRemote: boolean]
+
+/** The form of a call that answers through a mailbox. */
+type Later<Call> = Call extends (...args: infer Arguments) => infer Answer
+  ? (mailbox: MailboxHandle, ...args: Arguments) => Ticket<Answer>
+  : never
 
 export interface Addon {
   openStore(url: string): StoreHandle
   openDefaultStore(variable: string): StoreHandle
   storeUrl(store: StoreHandle): string
+  isRemote(store: StoreHandle): boolean
   ping(store: StoreHandle): void
   stats(store: StoreHandle): Stats
   inspect(store: StoreHandle, name: string, key: RawKey): StoreRecord | null
@@ -41,7 +51,25 @@ export interface Addon {
   consumeAll(items: RawItem[], slots: Float64Array): void
   startWait(items: RawItem[], timeoutMs: number): WaitHandle
   stepWait(wait: WaitHandle, slots: Float64Array): number | null
+  keepWait(wait: WaitHandle): void
   endWait(wait: WaitHandle): void
+
+  openMailbox(listener: () => void): MailboxHandle
+  collect(mailbox: MailboxHandle, rows: Float64Array): [count: number, others: unknown[]]
+  pingLater: Later<Addon['ping']>
+  inspectLater: Later<Addon['inspect']>
+  refundLater: Later<Addon['refund']>
+  blockLater: Later<Addon['block']>
+  resetLater: Later<Addon['reset']>
+  usageLater: Later<Addon['usage']>
+  nextKeysLater: Later<Addon['nextKeys']>
+  decideLater: Later<(limiter: LimiterHandle, key: RawKey, slots: Float64Array) => Decision>
+  consumeAllLater: Later<(items: RawItem[]) => Decision>
+  stepWaitLater: Later<(wait: WaitHandle) => number | Decision>
+  endWaitLater: Later<Addon['endWait']>
+
+  openLogbook(): void
+  takeLogLines(): string[] | null
 
   headers(limiter: LimiterHandle, slots: Float64Array, style: string): [name: string, value: string][]
   clientKey(peer: string, forwardedFor: string, trustedProxies: string): string

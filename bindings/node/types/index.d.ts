@@ -106,7 +106,7 @@ export interface Section {
   readonly expiresAt: number
 }
 
-/** A store's health. The figures about its table are `null` while the store can't give them. */
+/** A store's health. The figures about its table are `null` on a remote store, or a failing one. */
 export interface Stats {
   /** How many of this process's decisions came from the failure policy. */
   readonly degraded: number
@@ -133,7 +133,7 @@ export interface WaitSyncOptions {
 }
 
 export interface WaitOptions extends WaitSyncOptions {
-  /** Aborting refunds what the wait has reserved, and rejects with the signal's `reason`. */
+  /** Aborting refunds what the wait has reserved, and then rejects with the signal's `reason`. */
   signal?: AbortSignal | undefined
 }
 
@@ -145,18 +145,19 @@ export interface KeysOptions {
 /** Where limiters keep their counts. */
 export class Store {
   /**
-   * Opens `memory://`, `memory://NAME`, `shared://` or `shared:///PATH`; by default `SLUICEGATE_STORE`,
-   * or else `shared://`. The same URL gives the same store again, except a `memory://` with no name.
+   * Opens a URL such as `memory://`, `shared://`, `redis://HOST` or `memcached://HOST`; by default
+   * `SLUICEGATE_STORE`, or else `shared://`. The same URL gives the same store again, except a `memory://`
+   * with no name. Nothing connects before the first call, and there is nothing to close.
    */
   constructor(url?: string)
-  /** The URL, with a shared file's path and without the options. */
+  /** The URL, with a shared file's path and without the options, user or password. */
   get url(): string
 
   /** Rejects with a {@link StoreError} unless the store answers. */
   ping(): Promise<void>
   /** Throws a {@link StoreError} unless the store answers. */
   pingSync(): void
-  /** How the store is doing. */
+  /** How the store is doing. This never waits for the network. */
   stats(): Promise<Stats>
   /** {@link stats}, without a promise. */
   statsSync(): Stats
@@ -171,7 +172,11 @@ export class Store {
   setTime(microseconds: number): void
 }
 
-/** Applies rules to keys. Limiters of one name on one store count together, in any language. */
+/**
+ * Applies rules to keys. Limiters of one name on one store count together, in any language.
+ *
+ * On a remote store a `Sync` method blocks its thread until the server answers, and a promise never does.
+ */
 export class Limiter {
   /**
    * @param name 1 to 128 printable ASCII characters.

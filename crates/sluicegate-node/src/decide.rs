@@ -1,5 +1,5 @@
-//! The hot path: `consume`, `peek`, `reserve` and `charge`. It is written against Node-API itself,
-//! because napi-rs's checks of the arguments take longer than the decision.
+//! The hot path: `consume`, `peek`, `reserve` and `charge`. Its sync form is written against Node-API
+//! itself, because napi-rs's checks of the arguments take longer than the decision.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
@@ -10,13 +10,31 @@ use napi_derive::napi;
 use sluicegate::{Limiter, bridge};
 
 use crate::error::Result;
-use crate::key::KeyBuffer;
+use crate::key::{self, KeyBuffer};
+use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::slots::{Numbers, REASONS, Slots};
 
 /// The names of the reasons, by their number in the slots.
 #[napi(catch_unwind)]
 pub fn reasons() -> Vec<&'static str> {
     REASONS.iter().map(|reason| reason.as_str()).collect()
+}
+
+/// Takes the mode and the cost from `slots`.
+#[napi(catch_unwind)]
+pub fn decide_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    limiter: &External<Limiter>,
+    key: Unknown,
+    slots: Numbers,
+) -> Result<Ticket> {
+    let slots = Slots::of(slots);
+    let (limiter, mode, key, cost) =
+        (Limiter::clone(limiter), slots.mode()?, key::to_vec(key)?, slots.cost()?);
+    mailbox.start(env, async move {
+        Ok(Answer::Decision(bridge::decide_async(&limiter, mode, &key, cost).await?))
+    })
 }
 
 /// Makes `decide(limiter, key)`, which takes its other arguments from `slots` and answers there.

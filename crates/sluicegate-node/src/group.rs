@@ -1,21 +1,16 @@
-//! Calls over several items: `consumeAll`, and every wait.
+//! Calls over several items.
 
-use std::cell::RefCell;
-
+use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::Limiter;
-use sluicegate::bridge::{self, Step, Waiter};
+use sluicegate::{Limiter, bridge};
 
-use crate::duration;
 use crate::error::Result;
-use crate::key::KeyBuffer;
+use crate::key;
+use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::slots::{Numbers, Slots};
 
-type Item<'a> = (&'a External<Limiter>, Unknown<'a>, f64);
-
-/// Empty once the wait has ended. Node drops the rest when their worker ends, which refunds them.
-type Wait = RefCell<Option<Waiter>>;
+pub type Item<'a> = (&'a External<Limiter>, Unknown<'a>, f64);
 
 #[napi(catch_unwind)]
 pub fn consume_all(items: Vec<Item>, slots: Numbers) -> Result<()> {
@@ -24,35 +19,19 @@ pub fn consume_all(items: Vec<Item>, slots: Numbers) -> Result<()> {
 }
 
 #[napi(catch_unwind)]
-pub fn start_wait(items: Vec<Item>, timeout_ms: f64) -> Result<External<Wait>> {
-    let waiter = Waiter::new(&convert(items)?, duration::wait_from_ms("timeoutMs", timeout_ms)?)?;
-    Ok(External::new(RefCell::new(Some(waiter))))
-}
-
-/// The milliseconds to sleep, or nothing once the decision is in `slots`.
-#[napi(catch_unwind)]
-pub fn step_wait(wait: &External<Wait>, slots: Numbers) -> Result<Option<f64>> {
-    Ok(match wait.borrow_mut().as_mut().expect("the wait has ended").step()? {
-        Step::Sleep(rest) => Some(duration::to_ms(rest)),
-        Step::Done(decision) => {
-            Slots::of(slots).put(&decision);
-            None
-        }
+pub fn consume_all_later(env: &Env, mailbox: &External<Mailbox>, items: Vec<Item>) -> Result<Ticket> {
+    let items: Vec<_> =
+        convert(items)?.into_iter().map(|(limiter, key, cost)| (limiter.clone(), key, cost)).collect();
+    mailbox.start(env, async move {
+        let items: Vec<_> = items.iter().map(|(limiter, key, cost)| (limiter, key, *cost)).collect();
+        Ok(Answer::Decision(sluicegate::consume_all_async(&items).await?))
     })
 }
 
-/// Refunds a wait that wasn't done, without waiting for the garbage collector.
-#[napi(catch_unwind)]
-pub fn end_wait(wait: &External<Wait>) {
-    wait.take();
-}
-
-fn convert(items: Vec<Item<'_>>) -> Result<Vec<(&Limiter, Vec<u8>, u64)>> {
+pub fn convert(items: Vec<Item<'_>>) -> Result<Vec<(&Limiter, Vec<u8>, u64)>> {
     bridge::check_item_count(items.len())?;
     items
         .into_iter()
-        .map(|(limiter, key, cost)| {
-            Ok((&**limiter, KeyBuffer::new().read(key)?.to_vec(), bridge::cost_from_float(cost)?))
-        })
+        .map(|(limiter, key, cost)| Ok((&**limiter, key::to_vec(key)?, bridge::cost_from_float(cost)?)))
         .collect()
 }

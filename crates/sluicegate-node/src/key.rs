@@ -12,6 +12,11 @@ use crate::error::Result;
 /// A string of up to this many UTF-16 units, or an array of thrice as many bytes, needs no allocation.
 const SHORT: usize = 128;
 
+/// A key for a call that outlasts its export.
+pub fn to_vec(key: Unknown) -> Result<Vec<u8>> {
+    Ok(KeyBuffer::new().read(key)?.to_vec())
+}
+
 /// Room for one key.
 pub struct KeyBuffer {
     short: [MaybeUninit<u8>; 3 * SHORT],

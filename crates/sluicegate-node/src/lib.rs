@@ -3,13 +3,19 @@
 //! Only `bindings/node/src` calls it. That checks the types of a user's arguments; their ranges are
 //! checked here. Every export catches panics, since one that reached Node would abort it.
 
+mod bell;
 mod decide;
 mod duration;
 mod error;
 mod group;
 mod http;
 mod key;
+mod keys;
 mod limiter;
+mod locker;
+mod logbook;
+mod mailbox;
 mod report;
 mod slots;
 mod store;
+mod wait;

@@ -1,17 +1,15 @@
 //! A limiter, and its operations that give no decision.
 
-use std::cell::RefCell;
-
-use napi::bindgen_prelude::{Buffer, Either, External, Unknown};
+use napi::Env;
+use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{Keys, Limiter, Store, bridge};
+use sluicegate::{Limiter, Store, bridge};
 
 use crate::duration;
 use crate::error::Result;
-use crate::key::KeyBuffer;
+use crate::key::{self, KeyBuffer};
+use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::report::{Rule, Usage};
-
-const KEYS_PER_CALL: usize = 256;
 
 #[napi(catch_unwind)]
 pub fn new_limiter(
@@ -40,8 +38,35 @@ pub fn refund(limiter: &External<Limiter>, key: Unknown, cost: f64, at: Option<f
 }
 
 #[napi(catch_unwind)]
+pub fn refund_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    limiter: &External<Limiter>,
+    key: Unknown,
+    cost: f64,
+    at: Option<f64>,
+) -> Result<Ticket> {
+    let at = at.map(|at| bridge::time_from_float("at", at)).transpose()?;
+    let (limiter, key, cost) = (Limiter::clone(limiter), key::to_vec(key)?, bridge::cost_from_float(cost)?);
+    mailbox.start(env, async move { Ok(limiter.refund_async(key, cost, at).await.map(Answer::value)?) })
+}
+
+#[napi(catch_unwind)]
 pub fn block(limiter: &External<Limiter>, key: Unknown, duration_ms: f64) -> Result<()> {
     Ok(limiter.block(KeyBuffer::new().read(key)?, duration::from_ms("durationMs", duration_ms)?)?)
+}
+
+#[napi(catch_unwind)]
+pub fn block_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    limiter: &External<Limiter>,
+    key: Unknown,
+    duration_ms: f64,
+) -> Result<Ticket> {
+    let (limiter, key) = (Limiter::clone(limiter), key::to_vec(key)?);
+    let duration = duration::from_ms("durationMs", duration_ms)?;
+    mailbox.start(env, async move { Ok(limiter.block_async(key, duration).await.map(Answer::value)?) })
 }
 
 #[napi(catch_unwind)]
@@ -50,19 +75,31 @@ pub fn reset(limiter: &External<Limiter>, key: Unknown) -> Result<()> {
 }
 
 #[napi(catch_unwind)]
+pub fn reset_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    limiter: &External<Limiter>,
+    key: Unknown,
+) -> Result<Ticket> {
+    let (limiter, key) = (Limiter::clone(limiter), key::to_vec(key)?);
+    mailbox.start(env, async move { Ok(limiter.reset_async(key).await.map(Answer::value)?) })
+}
+
+#[napi(catch_unwind)]
 pub fn usage(limiter: &External<Limiter>, key: Unknown) -> Result<Vec<Usage>> {
     Ok(limiter.usage(KeyBuffer::new().read(key)?)?.into_iter().map(Usage::from).collect())
 }
 
 #[napi(catch_unwind)]
-pub fn list_keys(limiter: &External<Limiter>, blocked: bool) -> External<RefCell<Keys>> {
-    External::new(RefCell::new(limiter.keys(blocked)))
-}
-
-/// Some more keys, or none at the end. A key that isn't UTF-8 stays bytes.
-#[napi(catch_unwind)]
-pub fn next_keys(keys: &External<RefCell<Keys>>) -> Result<Vec<Either<String, Buffer>>> {
-    let convert =
-        |key| String::from_utf8(key).map_or_else(|raw| Either::B(raw.into_bytes().into()), Either::A);
-    keys.borrow_mut().by_ref().take(KEYS_PER_CALL).map(|key| Ok(convert(key?))).collect()
+pub fn usage_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    limiter: &External<Limiter>,
+    key: Unknown,
+) -> Result<Ticket> {
+    let (limiter, key) = (Limiter::clone(limiter), key::to_vec(key)?);
+    mailbox.start(env, async move {
+        let usage: Vec<Usage> = limiter.usage_async(key).await?.into_iter().map(Usage::from).collect();
+        Ok(Answer::value(usage))
+    })
 }

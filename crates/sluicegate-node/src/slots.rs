@@ -4,7 +4,7 @@
 use sluicegate::bridge::{self, Mode, Outcome};
 use sluicegate::{Decision, Error, Limiter, Reason};
 
-use crate::duration;
+use crate::{duration, logbook};
 
 /// A reason crosses as its position here.
 pub const REASONS: [Reason; 5] =
@@ -32,9 +32,13 @@ pub struct Slots {
     at: f64,
     degraded: f64,
     index: f64,
+    /// Whether the logbook has lines, which spares a decision the call to ask.
+    logged: f64,
 }
 
 impl Slots {
+    pub const COUNT: usize = size_of::<Self>() / size_of::<f64>();
+
     pub fn of(numbers: &mut [f64]) -> &mut Self {
         assert_eq!(size_of_val(numbers), size_of::<Self>(), "the addon was built from other sources");
         // SAFETY: `Self` is that many `f64`s in a row.
@@ -76,6 +80,7 @@ impl Slots {
         self.at = number(outcome.at);
         self.degraded = decision.degraded().into();
         self.index = number(decision.index() as u64);
+        self.logged = logbook::has_lines().into();
     }
 
     /// The decision whose numbers JavaScript has put back.

@@ -1,12 +1,14 @@
 //! A store and its operations.
 
+use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{ErrorKind, Store, bridge};
+use sluicegate::{Store, bridge};
 
 use crate::duration;
 use crate::error::Result;
-use crate::key::KeyBuffer;
+use crate::key::{self, KeyBuffer};
+use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::report::{Record, Stats};
 
 #[napi(catch_unwind)]
@@ -18,13 +20,7 @@ pub fn open_store(url: String) -> Result<External<Store>> {
 /// is a copy, which [`Store::open_default`] can't see.
 #[napi(catch_unwind)]
 pub fn open_default_store(variable: String) -> Result<External<Store>> {
-    Ok(External::new(match variable.trim() {
-        "" => Store::open("shared://")?,
-        url => Store::open(url).map_err(|error| match error.kind() {
-            ErrorKind::Config => bridge::config_error(format_args!("in SLUICEGATE_STORE: {error}")),
-            _ => error,
-        })?,
-    }))
+    Ok(External::new(bridge::open_default(&variable)?))
 }
 
 #[napi(catch_unwind)]
@@ -33,8 +29,19 @@ pub fn store_url(store: &External<Store>) -> String {
 }
 
 #[napi(catch_unwind)]
+pub fn is_remote(store: &External<Store>) -> bool {
+    bridge::is_remote(store)
+}
+
+#[napi(catch_unwind)]
 pub fn ping(store: &External<Store>) -> Result<()> {
     Ok(store.ping()?)
+}
+
+#[napi(catch_unwind)]
+pub fn ping_later(env: &Env, mailbox: &External<Mailbox>, store: &External<Store>) -> Result<Ticket> {
+    let store = Store::clone(store);
+    mailbox.start(env, async move { Ok(store.ping_async().await.map(Answer::value)?) })
 }
 
 #[napi(catch_unwind)]
@@ -45,6 +52,21 @@ pub fn stats(store: &External<Store>) -> Stats {
 #[napi(catch_unwind)]
 pub fn inspect(store: &External<Store>, name: String, key: Unknown) -> Result<Option<Record>> {
     Ok(store.inspect(&name, KeyBuffer::new().read(key)?)?.map(Record::from))
+}
+
+#[napi(catch_unwind)]
+pub fn inspect_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    store: &External<Store>,
+    name: String,
+    key: Unknown,
+) -> Result<Ticket> {
+    let (store, key) = (Store::clone(store), key::to_vec(key)?);
+    mailbox.start(
+        env,
+        async move { Ok(Answer::value(store.inspect_async(&name, key).await?.map(Record::from))) },
+    )
 }
 
 #[napi(catch_unwind)]

@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { setImmediate, setTimeout } from 'node:timers/promises'
+import { Limiter, Store, StoreError, consumeAll, waitAll } from 'sluicegate'
+import { freshUrl, startServers } from './servers.mjs'
+import { FORMS } from './stores.mjs'
+
+const PATIENCE = { timeout: 60_000 }
+/** Far more than the stores' time-out, and far less than a hang. */
+const SOON_MS = 5000
+
+const warnings = []
+process.on('warning', (warning) => warnings.push(warning))
+
+test('outages', { ...PATIENCE, concurrency: true }, async (t) => {
+  // The manual clock keeps the fallback out of this machine's shared file.
+  async function outage(t, begin, end, call) {
+    const redis = await startServers('redis', t)
+    const store = new Store(`${freshUrl(redis.url, '200ms')}&clock=manual`)
+    const limiter = (onError) => new Limiter('api', '5/minute', { store, onError })
+    const lines = async () => {
+      await setImmediate()
+      return warnings.filter(({ message }) => message.includes(`${store.url} `))
+    }
+    const soon = async (target, name, ...args) => {
+      const start = performance.now()
+      try {
+        return await call(target, name, ...args)
+      } finally {
+        assert.ok(performance.now() - start < SOON_MS)
+      }
+    }
+
+    await redis.tell(begin)
+    const decisions = []
+    for (const onError of ['local', 'allow', 'deny'])
+      decisions.push(await soon(limiter(onError), 'consume', 'a'))
+    assert.deepEqual(
+      decisions.map(({ reason, remaining, degraded }) => [reason, remaining, degraded]),
+      [
+        ['ok', 4, true],
+        ['ok', 0, true],
+        ['store_error', 0, true],
+      ],
+    )
+    await assert.rejects(soon(limiter('raise'), 'consume', 'a'), StoreError)
+    await assert.rejects(soon(limiter('raise'), 'wait', 'a'), StoreError)
+    await assert.rejects(soon(limiter('allow'), 'usage', 'a'), StoreError)
+    assert.equal((await call(store, 'stats')).degraded, 3)
+    assert.equal((await lines()).length, 1)
+
+    await redis.tell(end)
+    while ((await call(limiter('deny'), 'peek', 'b')).degraded)
+      await setTimeout(20, undefined, { signal: t.signal })
+    const [start, finish, ...more] = await lines()
+    assert.match(String(start), /^SluicegateWarning: the store .* is failing/)
+    assert.match(String(finish), /^SluicegateWarning: the store .* works again/)
+    assert.deepEqual(more, [])
+  }
+
+  const cases = [
+    ['freeze', 'resume'],
+    ['kill', 'start'],
+  ].flatMap(([begin, end]) =>
+    Object.entries(FORMS).map(([form, call]) =>
+      t.test(`each policy answers, and two warnings tell (${begin}, ${form})`, (t) =>
+        outage(t, begin, end, call),
+      ),
+    ),
+  )
+  await Promise.all(cases)
+})
+
+test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) => {
+  const redis = await startServers('redis', t)
+  const store = new Store(freshUrl(redis.url))
+  const api = new Limiter('api', '100/minute', { store, onError: 'raise' })
+  await redis.tell('freeze')
+  let settled = 0
+  const calls = [
+    ...['consume', 'peek', 'charge', 'wait', 'refund', 'reset', 'usage'].map((name) => api[name]('a')),
+    api.reserve('a', 1, 0),
+    api.block('b', 1000),
+    api.keys().next(),
+    consumeAll([[api, 'a']]),
+    waitAll([[api, 'a']]),
+    store.ping(),
+    store.inspect('api', 'a'),
+  ].map((call) => call.finally(() => settled++))
+  await setTimeout(50)
+  assert.deepEqual([settled, (await store.stats()).degraded], [0, 0])
+  await redis.tell('resume')
+  await Promise.all(calls)
+})

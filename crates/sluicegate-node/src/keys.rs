@@ -1,0 +1,49 @@
+//! Listing a limiter's keys.
+
+use napi::Env;
+use napi::bindgen_prelude::{Buffer, Either, External};
+use napi_derive::napi;
+use sluicegate::{Keys, Limiter};
+
+use crate::error::Result;
+use crate::locker::Locker;
+use crate::mailbox::{Answer, Mailbox, Ticket};
+
+const KEYS_PER_CALL: usize = 256;
+const IN_USE: &str = "the listing is in use";
+
+#[napi(catch_unwind)]
+pub fn list_keys(limiter: &External<Limiter>, blocked: bool) -> External<Locker<Keys>> {
+    External::new(Locker::new(limiter.keys(blocked)))
+}
+
+/// Some more keys, or none at the end.
+#[napi(catch_unwind)]
+pub fn next_keys(listing: &External<Locker<Keys>>) -> Result<Vec<Either<String, Buffer>>> {
+    listing.open().as_mut().expect(IN_USE).take(KEYS_PER_CALL).map(|key| Ok(convert(key?))).collect()
+}
+
+#[napi(catch_unwind)]
+pub fn next_keys_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    listing: &External<Locker<Keys>>,
+) -> Result<Ticket> {
+    let listing = Locker::clone(listing);
+    let mut keys = listing.open().take().expect(IN_USE);
+    mailbox.start(env, async move {
+        let mut found = Vec::new();
+        while found.len() < KEYS_PER_CALL
+            && let Some(key) = keys.next_async().await
+        {
+            found.push(convert(key?));
+        }
+        *listing.open() = Some(keys);
+        Ok(Answer::value(found))
+    })
+}
+
+/// A key that isn't UTF-8 stays bytes.
+fn convert(key: Vec<u8>) -> Either<String, Buffer> {
+    String::from_utf8(key).map_or_else(|raw| Either::B(raw.into_bytes().into()), Either::A)
+}
