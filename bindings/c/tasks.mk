@@ -7,15 +7,16 @@ C_FLAGS := -std=c11 -D_XOPEN_SOURCE=700 -Wall -Wextra -Wpedantic -Wconversion -W
 build-c: library
 
 # The tests link the static library; `run` links the shared one.
-test-c: library
+test-c: library servers
 	@$(NEED) package libjansson-dev valgrind
 	@mkdir -p target/c
 	$(CC) $(C_FLAGS) -g -O1 $(C_TESTS) target/release/libsluicegate.a -ljansson -lpthread -lm -ldl -o target/c/tests
+	target/c/tests native
 	valgrind --quiet --error-exitcode=1 --leak-check=full --show-leak-kinds=definite \
 		--errors-for-leak-kinds=definite --fair-sched=yes target/c/tests
 
 lint-c:
-	@$(NEED) package build-essential clang-format libjansson-dev
+	@$(NEED) package build-essential clang-format libjansson-dev valgrind
 	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror $(C_CODE)
 	for file in $(filter %.c,$(C_CODE)); do $(CC) $(C_FLAGS) -fanalyzer -c $$file -o /dev/null; done
 	$(CXX) -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ include/sluicegate.h

@@ -2,9 +2,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 sluicegate_text *error;
+struct server redis;
 
 static char folder[] = "/tmp/sluicegate-c-XXXXXX";
 static int paths, broken_checks, passed, failed;
@@ -38,23 +40,38 @@ const char *temporary_path(void) {
     return path_numbered(paths++);
 }
 
+static void tally(bool has_passed, const char *name, const char *where) {
+    if (has_passed) {
+        passed++;
+    } else {
+        printf("FAILED: %s %s\n", name, where);
+        failed++;
+    }
+}
+
 void run(const char *name, void (*test)(sluicegate_store *)) {
     char shared[128];
     snprintf(shared, sizeof shared, "shared://%s?size=1MB&clock=manual&on_error=raise", temporary_path());
-    const char *urls[] = {"memory://?size=1MB&clock=manual&on_error=raise", shared};
+    const char *urls[] = {"memory://?size=1MB&clock=manual&on_error=raise", shared,
+                          server_url(&redis, "timeout=30s&clock=manual&on_error=raise")};
     for (size_t i = 0; i < sizeof urls / sizeof *urls; i++) {
         int before = broken_checks;
         sluicegate_store *store = NULL;
         if (OK(sluicegate_store_open(urls[i], &store, &error)))
             test(store);
         sluicegate_store_free(store);
-        if (broken_checks == before) {
-            passed++;
-        } else {
-            printf("FAILED: %s on %s\n", name, urls[i]);
-            failed++;
-        }
+        tally(broken_checks == before, name, urls[i]);
     }
+}
+
+void run_once(const char *name, void (*test)(void)) {
+    int before = broken_checks;
+    test();
+    tally(broken_checks == before, name, "");
+}
+
+void nap(void) {
+    nanosleep(&(struct timespec){.tv_nsec = 10 * 1000 * 1000}, NULL);
 }
 
 sluicegate_limiter *new_limiter(const char *name, const char *rules, sluicegate_store *store) {
@@ -89,14 +106,26 @@ json_t *parse(sluicegate_text *text) {
     return json;
 }
 
-int main(void) {
+int main(int count, char **arguments) {
     if (!mkdtemp(folder)) {
         perror(folder);
         return EXIT_FAILURE;
     }
-    conformance_tests();
-    operation_tests();
-    bad_input_tests();
+    // A callback that never comes must not hang the tests.
+    alarm(600);
+    redis = server_start("redis");
+    if (count > 1 && strcmp(arguments[1], "native") == 0) {
+        native_conformance_tests();
+        native_remote_tests();
+    } else {
+        conformance_tests();
+        operation_tests();
+        bad_input_tests();
+        async_tests();
+        remote_tests();
+        outage_tests();
+    }
+    server_stop(&redis);
     while (paths > 0)
         unlink(path_numbered(--paths));
     rmdir(folder);

@@ -3,6 +3,8 @@
 #ifndef CHECK_H
 #define CHECK_H
 
+#include "server.h"
+
 #include <jansson.h>
 #include <sluicegate.h>
 #include <stdbool.h>
@@ -15,10 +17,14 @@
 // Where a call under OK or FAILS puts its message.
 extern sluicegate_text *error;
 
+// Runs from the first test to the last.
+extern struct server redis;
+
 #define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
 #define OK(call) check_status((call), SLUICEGATE_OK, "", __FILE__, __LINE__)
 #define FAILS(call, status, words) check_status((call), (status), (words), __FILE__, __LINE__)
 #define RUN(test) run(#test, test)
+#define RUN_ONCE(test) run_once(#test, test)
 
 bool check(bool holds, const char *what, const char *file, int line);
 bool check_status(sluicegate_status actual, sluicegate_status expected, const char *words, const char *file,
@@ -26,6 +32,10 @@ bool check_status(sluicegate_status actual, sluicegate_status expected, const ch
 
 // Runs a test on a fresh store of each kind, under a manual clock.
 void run(const char *name, void (*test)(sluicegate_store *));
+void run_once(const char *name, void (*test)(void));
+
+// Sleeps for 10 ms.
+void nap(void);
 
 // A path in a folder that is removed at the end. Valid until the next call.
 const char *temporary_path(void);
@@ -37,8 +47,15 @@ int64_t used(const sluicegate_limiter *limiter, const char *key);
 bool text_is(sluicegate_text *text, const char *expected);
 json_t *parse(sluicegate_text *text);
 
+void async_tests(void);
 void bad_input_tests(void);
 void conformance_tests(void);
 void operation_tests(void);
+void outage_tests(void);
+void remote_tests(void);
+
+// What `tests native` runs instead, for valgrind is too slow or too strict.
+void native_conformance_tests(void);
+void native_remote_tests(void);
 
 #endif

@@ -1,6 +1,7 @@
 // The cases in tests/conformance.
 
 #include "check.h"
+#include "flight.h"
 
 #include <stdio.h>
 
@@ -29,8 +30,11 @@ static int64_t number_at(const json_t *object, const char *field, int64_t otherw
     return number ? json_integer_value(number) : otherwise;
 }
 
-static sluicegate_status call(const json_t *step, const sluicegate_item *items, size_t count, int64_t start,
-                              sluicegate_decision *decision) {
+typedef sluicegate_status caller(const json_t *step, const sluicegate_item *items, size_t count,
+                                 int64_t start, sluicegate_decision *decision);
+
+static sluicegate_status call_sync(const json_t *step, const sluicegate_item *items, size_t count,
+                                   int64_t start, sluicegate_decision *decision) {
     const char *op = text_at(step, "op", ""), *key = items->key;
     const sluicegate_limiter *limiter = items->limiter;
     int64_t cost = items->cost, at = start + number_at(step, "at", 0);
@@ -54,6 +58,37 @@ static sluicegate_status call(const json_t *step, const sluicegate_item *items, 
     return sluicegate_items_consume(items, count, decision, &error);
 }
 
+static sluicegate_status call_async(const json_t *step, const sluicegate_item *items, size_t count,
+                                    int64_t start, sluicegate_decision *decision) {
+    const char *ops[] = {
+        [SLUICEGATE_CALL_CONSUME] = "consume",
+        [SLUICEGATE_CALL_PEEK] = "peek",
+        [SLUICEGATE_CALL_RESERVE] = "reserve",
+        [SLUICEGATE_CALL_CHARGE] = "charge",
+        [SLUICEGATE_CALL_CONSUME_ALL] = "consume_all",
+        [SLUICEGATE_CALL_REFUND] = "refund",
+        [SLUICEGATE_CALL_BLOCK] = "block",
+        [SLUICEGATE_CALL_RESET] = "reset",
+    };
+    int64_t at = start + number_at(step, "at", 0);
+    sluicegate_call call = {
+        .size = sizeof call,
+        ON(items->limiter, items->key),
+        .cost = items->cost,
+        .duration = number_at(step, "max_wait", number_at(step, "duration", -1)),
+        .at = json_object_get(step, "at") ? &at : NULL,
+        .items = items,
+        .count = count,
+    };
+    for (uint32_t i = 1; i < sizeof ops / sizeof *ops; i++)
+        if (strcmp(ops[i], text_at(step, "op", "")) == 0)
+            call.operation = i;
+    struct flight flight;
+    sluicegate_status status = fly(&flight, call);
+    *decision = flight.decision;
+    return status;
+}
+
 static json_t *fields(const sluicegate_decision *d) {
     return json_pack("{s:s, s:i, s:I, s:I, s:o, s:I, s:I, s:i}", "reason", sluicegate_reason_name(d->reason),
                      "rule", d->rule, "limit", d->limit, "remaining", d->remaining, "retry_after",
@@ -61,8 +96,8 @@ static json_t *fields(const sluicegate_decision *d) {
                      d->reset_after, "delay", d->delay, "index", d->index);
 }
 
-static void run_step(sluicegate_store *store, const char *name, const json_t *scenario, const json_t *step,
-                     size_t line) {
+static void run_step(sluicegate_store *store, caller *call, const char *name, const json_t *scenario,
+                     const json_t *step, size_t line) {
     const json_t *listed = json_object_get(step, "items");
     size_t count = listed ? json_array_size(listed) : 1;
     sluicegate_limiter *limiters[MAX_ITEMS] = {0};
@@ -89,7 +124,7 @@ static void run_step(sluicegate_store *store, const char *name, const json_t *sc
         sluicegate_limiter_free(limiters[i]);
 }
 
-static void every_decision_is_as_listed(sluicegate_store *store) {
+static void run_steps(sluicegate_store *store, caller *call) {
     json_t *cases = load("tests/conformance/decisions.jsonl"), *scenario = NULL, *step;
     char name[32] = "";
     size_t index;
@@ -98,10 +133,18 @@ static void every_decision_is_as_listed(sluicegate_store *store) {
             scenario = step;
             snprintf(name, sizeof name, "scenario-%zu", index);
         } else {
-            run_step(store, name, scenario, step, index + 1);
+            run_step(store, call, name, scenario, step, index + 1);
         }
     }
     json_decref(cases);
+}
+
+static void every_sync_decision_is_as_listed(sluicegate_store *store) {
+    run_steps(store, call_sync);
+}
+
+static void every_async_decision_is_as_listed(sluicegate_store *store) {
+    run_steps(store, call_async);
 }
 
 static bool rule_is(const json_t *rule, const json_t *expected) {
@@ -138,7 +181,18 @@ static void every_rule_text_is_read_as_listed(sluicegate_store *store) {
     json_decref(cases);
 }
 
+static void every_async_decision_is_as_listed_on_redis(void) {
+    sluicegate_store *store = server_open(&redis, "timeout=30s&clock=manual&on_error=raise");
+    every_async_decision_is_as_listed(store);
+    sluicegate_store_free(store);
+}
+
+void native_conformance_tests(void) {
+    RUN(every_async_decision_is_as_listed);
+}
+
 void conformance_tests(void) {
-    RUN(every_decision_is_as_listed);
+    RUN(every_sync_decision_is_as_listed);
+    RUN_ONCE(every_async_decision_is_as_listed_on_redis);
     RUN(every_rule_text_is_read_as_listed);
 }

@@ -3,6 +3,7 @@
 #include "check.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 static void a_decision_gives_its_headers(sluicegate_store *store) {
     sluicegate_limiter *api = new_limiter("api", "1/minute", store);
@@ -154,7 +155,24 @@ static void a_struct_of_a_later_version_keeps_its_extra_fields(sluicegate_store 
     sluicegate_limiter_free(limiter);
 }
 
+static void the_host_may_say_what_names_the_default_store(void) {
+    sluicegate_store *store = NULL;
+    sluicegate_text *url = NULL;
+    setenv("SLUICEGATE_STORE", "memory://process", 1);
+    OK(sluicegate_store_open_default(" memory://host ", &store, &error));
+    OK(sluicegate_store_url(store, &url, &error));
+    CHECK(text_is(url, "memory://host"));
+    sluicegate_store_free(store);
+    OK(sluicegate_store_open(NULL, &store, &error));
+    OK(sluicegate_store_url(store, &url, &error));
+    CHECK(text_is(url, "memory://process"));
+    sluicegate_store_free(store);
+    FAILS(sluicegate_store_open_default("floppy://", &store, &error), SLUICEGATE_CONFIG_ERROR,
+          "in SLUICEGATE_STORE");
+}
+
 void operation_tests(void) {
+    RUN_ONCE(the_host_may_say_what_names_the_default_store);
     RUN(a_decision_gives_its_headers);
     RUN(only_a_trusted_proxy_names_the_client);
     RUN(a_key_is_any_bytes);
