@@ -7,7 +7,7 @@ build-dotnet: library
 	@$(NEED) dotnet
 	$(DOTNET_BUILD) bindings/dotnet/src
 
-test-dotnet: build-dotnet
+test-dotnet: build-dotnet servers
 	$(DOTNET_BUILD) bindings/dotnet/tests
 	$(DOTNET) target/dotnet/bin/Sluicegate.Tests/release/Sluicegate.Tests.dll
 

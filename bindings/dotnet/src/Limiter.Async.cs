@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using Sluicegate.Interop;
 
 namespace Sluicegate;
@@ -6,8 +7,9 @@ public sealed partial class Limiter
 {
     /// <inheritdoc cref="ConsumeAll"/>
     public static ValueTask<Decision> ConsumeAllAsync(
-        ReadOnlySpan<LimitItem> items, CancellationToken cancellationToken = default) =>
-        AsyncCall.Start(items.ToArray(), static items => ConsumeAll(items), cancellationToken);
+        ReadOnlySpan<LimitItem> items, CancellationToken cancellationToken = default) => NativeItems.AreRemote(items)
+        ? RemoteCall.ConsumeAll(items.ToArray(), cancellationToken)
+        : LocalCall.ConsumeAll(items, cancellationToken);
 
     /// <inheritdoc cref="WaitAll"/>
     public static ValueTask<Decision> WaitAllAsync(
@@ -49,6 +51,18 @@ public sealed partial class Limiter
         new Call(this, Operation.Reset, key, 0).EditAsync(cancellationToken);
 
     /// <inheritdoc cref="Usage"/>
-    public ValueTask<IReadOnlyList<RuleUsage>> UsageAsync(Key key, CancellationToken cancellationToken = default) =>
-        AsyncCall.Start((limiter: this, key), static call => call.limiter.Usage(call.key), cancellationToken);
+    public ValueTask<IReadOnlyList<RuleUsage>> UsageAsync(Key key, CancellationToken cancellationToken = default) => Store.IsRemote
+        ? RemoteCall.Usage(this, key, cancellationToken)
+        : LocalCall.Run((limiter: this, key), static call => call.limiter.Usage(call.key), cancellationToken);
+
+    /// <inheritdoc cref="Keys"/>
+    public async IAsyncEnumerable<Key> KeysAsync(
+        bool blocked = false, [EnumeratorCancellation] CancellationToken cancellationToken = default)
+    {
+        using KeysHandle listing = StartListing(blocked);
+        while (await RemoteCall.NextKey(listing, cancellationToken).ConfigureAwait(false) is byte[] key)
+        {
+            yield return key;
+        }
+    }
 }

@@ -131,28 +131,26 @@ public sealed partial class Limiter : IDisposable
     {
         byte[] bytes = key.ToArray();
         Status.Check(Native.LimiterUsage(Handle, bytes, (nuint)bytes.Length, out nint json, out nint error), error);
-        return Report.Take(json, static rules => rules.List(static usage => new RuleUsage(usage)));
+        return Report.Take(json, RuleUsage.ReadAll);
     }
 
     /// <summary>
     /// The live keys of this limiter's name, or only the <paramref name="blocked"/> ones, in no particular order.
     /// They are read from the store as you enumerate.
     /// </summary>
+    /// <exception cref="StoreException">The store failed, or is Memcached, which can't list keys.</exception>
     public IEnumerable<Key> Keys(bool blocked = false)
     {
-        Status.Check(Native.LimiterKeys(Handle, blocked ? 1u : 0u, out KeysHandle listing, out nint error), error);
-        using (listing)
+        using KeysHandle listing = StartListing(blocked);
+        while (true)
         {
-            while (true)
+            Status.Check(Native.KeysNext(listing, out nint key, out nint error), error);
+            if (key == 0)
             {
-                Status.Check(Native.KeysNext(listing, out nint key, out error), error);
-                if (key == 0)
-                {
-                    yield break;
-                }
-
-                yield return NativeText.TakeBytes(key);
+                yield break;
             }
+
+            yield return NativeText.TakeBytes(key);
         }
     }
 
@@ -183,6 +181,12 @@ public sealed partial class Limiter : IDisposable
         {
             Marshal.FreeCoTaskMem(options.OnError);
         }
+    }
+
+    private KeysHandle StartListing(bool blocked)
+    {
+        Status.Check(Native.LimiterKeys(Handle, blocked ? 1u : 0u, out KeysHandle listing, out nint error), error);
+        return listing;
     }
 
     private ReadOnlyCollection<Rule> ReadRules()

@@ -6,7 +6,7 @@ namespace Sluicegate;
 /// <summary>How much of one rule a key has used.</summary>
 public sealed record RuleUsage
 {
-    internal RuleUsage(JsonElement json)
+    private RuleUsage(JsonElement json)
     {
         Rule = json.String("rule")!;
         Limit = json.Number("limit");
@@ -29,4 +29,6 @@ public sealed record RuleUsage
 
     /// <summary>The least wait until nothing is in use.</summary>
     public TimeSpan ResetAfter { get; }
+
+    internal static IReadOnlyList<RuleUsage> ReadAll(JsonElement json) => json.List(static usage => new RuleUsage(usage));
 }

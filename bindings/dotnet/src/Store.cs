@@ -1,5 +1,4 @@
 using System.Diagnostics.CodeAnalysis;
-using System.Text.Json;
 using Sluicegate.Interop;
 
 namespace Sluicegate;
@@ -15,7 +14,7 @@ public sealed class Store : IDisposable
 
     /// <summary>Opens a store. The same URL gives the same counts again, except a <c>memory://</c> with no name.</summary>
     /// <param name="url">
-    /// Such as <c>memory://</c> or <c>shared:///run/app/limits?size=64MB</c>. By default the environment variable
+    /// Such as <c>memory://</c>, <c>shared:///run/app/limits</c> or <c>redis://localhost</c>. By default the environment variable
     /// <c>SLUICEGATE_STORE</c>, or else <c>shared://</c>.
     /// </param>
     /// <exception cref="ConfigException">The URL is wrong.</exception>
@@ -23,13 +22,18 @@ public sealed class Store : IDisposable
     /// <exception cref="DllNotFoundException">The native library can't be loaded.</exception>
     public Store(string? url = null)
     {
+        StoreLog.Connect();
         _handle = url is null ? OpenDefault() : Open(url);
         Status.Check(Native.StoreUrl(_handle, out nint text, out nint error), error);
         Url = NativeText.TakeString(text);
+        Status.Check(Native.StoreIsRemote(_handle, out uint isRemote, out error), error);
+        IsRemote = isRemote != 0;
     }
 
-    /// <summary>The URL, with a shared file's path and without the options.</summary>
+    /// <summary>The URL, with a shared file's path and without the options, user or password.</summary>
     public string Url { get; }
+
+    internal bool IsRemote { get; }
 
     internal StoreHandle Handle
     {
@@ -45,10 +49,11 @@ public sealed class Store : IDisposable
     public void Ping() => Status.Check(Native.StorePing(Handle, out nint error), error);
 
     /// <inheritdoc cref="Ping"/>
-    public ValueTask PingAsync(CancellationToken cancellationToken = default) =>
-        AsyncCall.Start(this, static store => store.Ping(), cancellationToken);
+    public ValueTask PingAsync(CancellationToken cancellationToken = default) => IsRemote
+        ? RemoteCall.Ping(this, cancellationToken)
+        : LocalCall.Run(this, static store => store.Ping(), cancellationToken);
 
-    /// <summary>How the store is doing.</summary>
+    /// <summary>How the store is doing. This never waits for the network.</summary>
     public StoreStats Stats()
     {
         Status.Check(Native.StoreStats(Handle, out nint json, out nint error), error);
@@ -57,7 +62,7 @@ public sealed class Store : IDisposable
 
     /// <inheritdoc cref="Stats"/>
     public ValueTask<StoreStats> StatsAsync(CancellationToken cancellationToken = default) =>
-        AsyncCall.Start(this, static store => store.Stats(), cancellationToken);
+        LocalCall.Run(this, static store => store.Stats(), cancellationToken);
 
     /// <summary>What the store holds for a limiter's name and a key, or null for nothing. Needs no rules.</summary>
     public StoreRecord? Inspect(string name, Key key)
@@ -67,12 +72,13 @@ public sealed class Store : IDisposable
             Native.StoreInspect(
                 Handle, Setting.Required("the name", name), bytes, (nuint)bytes.Length, out nint json, out nint error),
             error);
-        return Report.Take(json, static record => record.ValueKind == JsonValueKind.Null ? null : new StoreRecord(record));
+        return Report.Take(json, StoreRecord.Read);
     }
 
     /// <inheritdoc cref="Inspect"/>
-    public ValueTask<StoreRecord?> InspectAsync(string name, Key key, CancellationToken cancellationToken = default) =>
-        AsyncCall.Start((store: this, name, key), static call => call.store.Inspect(call.name, call.key), cancellationToken);
+    public ValueTask<StoreRecord?> InspectAsync(string name, Key key, CancellationToken cancellationToken = default) => IsRemote
+        ? RemoteCall.Inspect(this, name, key, cancellationToken)
+        : LocalCall.Run((store: this, name, key), static call => call.store.Inspect(call.name, call.key), cancellationToken);
 
     /// <summary>Moves a <c>clock=manual</c> store's time forward.</summary>
     public void Advance(TimeSpan duration) =>
@@ -97,14 +103,8 @@ public sealed class Store : IDisposable
     // Environment.SetEnvironmentVariable changes a copy that the native library can't see.
     private static StoreHandle OpenDefault()
     {
-        string? url = Environment.GetEnvironmentVariable(Variable);
-        try
-        {
-            return Open(string.IsNullOrWhiteSpace(url) ? "shared://" : url);
-        }
-        catch (ConfigException error) when (!string.IsNullOrWhiteSpace(url))
-        {
-            throw new ConfigException($"in {Variable}: {error.Message}", error);
-        }
+        string? variable = Setting.Optional(Variable, Environment.GetEnvironmentVariable(Variable));
+        Status.Check(Native.StoreOpenDefault(variable, out StoreHandle handle, out nint error), error);
+        return handle;
     }
 }

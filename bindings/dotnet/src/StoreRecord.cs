@@ -6,7 +6,7 @@ namespace Sluicegate;
 /// <summary>What a store holds for one name and key.</summary>
 public sealed class StoreRecord
 {
-    internal StoreRecord(JsonElement json)
+    private StoreRecord(JsonElement json)
     {
         BlockedUntil = json.OptionalNumber("blocked_until") is long end ? Microseconds.ToTime(end) : null;
         Sections = json.GetProperty("sections").List(static section => new RecordSection(section));
@@ -17,4 +17,6 @@ public sealed class StoreRecord
 
     /// <summary>The live sections.</summary>
     public IReadOnlyList<RecordSection> Sections { get; }
+
+    internal static StoreRecord? Read(JsonElement json) => json.ValueKind == JsonValueKind.Null ? null : new StoreRecord(json);
 }

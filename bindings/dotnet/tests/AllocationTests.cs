@@ -2,8 +2,9 @@ namespace Sluicegate.Tests;
 
 internal static class AllocationTests
 {
-    public static void DecisionsAllocateNothing(Store store)
+    public static void DecisionsAllocateNothing(string url)
     {
+        using var store = new Store($"{url}?clock=manual");
         using var limiter = new Limiter("api", "100/hour", store);
         using var other = new Limiter("other", "100/hour", store);
         Func<Key, Decision>[] calls =
@@ -17,6 +18,7 @@ internal static class AllocationTests
             key => Finished(limiter.ReserveAsync(key, 1, TimeSpan.Zero)),
             key => Finished(limiter.ChargeAsync(key, 1)),
             key => Limiter.ConsumeAll([new(limiter, key), new(other, key)]),
+            key => Finished(Limiter.ConsumeAllAsync([new(limiter, key), new(other, key)])),
         ];
         Key[] keys = ["user_123", "żółć", new string('x', 1000), 42, ulong.MaxValue, new byte[] { 1, 2 }];
         for (int call = 0; call < calls.Length; call++)

@@ -57,7 +57,7 @@ internal static class KeyTests
         }
     }
 
-    public static void ListedKeysEqualTheOnesThatWereUsed(Store store)
+    public static async Task ListedKeysEqualTheOnesThatWereUsed(Store store, Api api)
     {
         using var limiter = new Limiter("api", "1/hour", store);
         HashSet<Key> keys = ["", "a\0b", "żółć", 42, new byte[] { 0xff }, new byte[] { 0xfe }, "\ufffd"];
@@ -65,8 +65,8 @@ internal static class KeyTests
         Assert.True(keys.All(key => limiter.Consume(key).Allowed));
         limiter.Block(42, TimeSpan.FromHours(1));
 
-        Assert.True(keys.SetEquals(limiter.Keys()));
-        Assert.Equal<Key>("42", limiter.Keys(blocked: true).Single());
+        Assert.True(keys.SetEquals(await api.Keys(limiter)));
+        Assert.Equal<Key>("42", (await api.Keys(limiter, blocked: true)).Single());
         foreach (Key key in limiter.Keys())
         {
             limiter.Reset(key);

@@ -1,7 +1,8 @@
 // Runs the tests whose names contain the first argument, or all of them.
 //
 // A test is a public method of a class named ...Tests. It runs once for each value of its parameters: a Store is a
-// fresh one of each kind on a manual clock, a `string url` is the same unopened, and an Api is sync and then async.
+// fresh one of each kind on a manual clock, a `string url` is an unopened one of each local kind, and an Api is sync
+// and then async.
 
 using System.Reflection;
 using Sluicegate;
@@ -12,13 +13,18 @@ if (args is [LoadingTests.ProbeFlag])
     return LoadingTests.Probe();
 }
 
+if (args is [ExitTests.ChildFlag, string ending, string childUrl])
+{
+    return await ExitTests.Child(ending, childUrl);
+}
+
 var tests =
     from type in Assembly.GetExecutingAssembly().GetTypes()
     where type.Name.EndsWith("Tests", StringComparison.Ordinal)
     orderby type.Name
     from method in type.GetMethods(BindingFlags.Public | BindingFlags.Static)
     let types = method.GetParameters().Select(parameter => parameter.ParameterType).ToArray()
-    from kind in types.Any(type => type != typeof(Api)) ? Stores.Kinds : [null]
+    from kind in types.Contains(typeof(Store)) ? Stores.Kinds : types.Contains(typeof(string)) ? Stores.LocalKinds : [null]
     from api in types.Contains(typeof(Api)) ? Api.Both : [null]
     let name = string.Join(' ', new[] { $"{type.Name}.{method.Name}", kind, api?.ToString() }.OfType<string>())
     where name.Contains(args.FirstOrDefault(""), StringComparison.Ordinal)
@@ -31,8 +37,8 @@ foreach (var (name, method, types, kind, api) in tests)
 {
     Task test = Task.Run(async () =>
     {
-        string? url = kind is null ? null : Stores.Url(kind);
-        using Store? store = types.Contains(typeof(Store)) ? new Store($"{url}?clock=manual") : null;
+        string? url = types.Contains(typeof(string)) ? Stores.Url(kind!) : null;
+        using Store? store = types.Contains(typeof(Store)) ? Stores.OpenOnManualClock(kind!) : null;
         object?[] arguments =
             [.. types.Select(type => type == typeof(Api) ? api : type == typeof(Store) ? store : (object?)url)];
         await (method.Invoke(null, BindingFlags.DoNotWrapExceptions, null, arguments, null) as Task ?? Task.CompletedTask);
@@ -42,6 +48,7 @@ foreach (var (name, method, types, kind, api) in tests)
     _ = test.IsCompletedSuccessfully ? passed++ : failed++;
 }
 
+Stores.StopServer();
 Files.DeleteTemporary();
 Console.WriteLine($"{passed} passed, {failed} failed");
 return passed > 0 && failed == 0 ? 0 : 1;

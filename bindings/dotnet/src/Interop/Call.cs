@@ -5,12 +5,14 @@ using System.Runtime.InteropServices;
 namespace Sluicegate.Interop;
 
 /// <summary>An operation on one key, as a value. Its microseconds are a max_wait, a refund's time or a block's length.</summary>
-internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key key, long cost, long microseconds = 0)
+internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key key, long cost, long microseconds = 0, bool hasTime = false)
 {
     private const int StackRoom = 256;
 
+    public Limiter Limiter => limiter;
+
     public static Call Refund(Limiter limiter, Key key, long cost, long? at) =>
-        new(limiter, at is null ? Operation.Refund : Operation.RefundAt, key, cost, at.GetValueOrDefault());
+        new(limiter, Operation.Refund, key, cost, at.GetValueOrDefault(), at.HasValue);
 
     /// <summary>The one sync path. It allocates nothing. The result of a refund, a block or a reset means nothing.</summary>
     [SkipLocalsInit]
@@ -20,11 +22,15 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
         return key.TryWrite(new Span<byte>(bytes, StackRoom), out int length) ? Send(bytes, (nuint)length) : RunWithLongKey();
     }
 
-    public ValueTask<Decision> DecideAsync(CancellationToken cancellationToken) =>
-        AsyncCall.Start(this, static call => call.Run(), cancellationToken);
+    public Task<Reply> Start() => Flight.Start(operation, limiter.Handle, key, cost, microseconds, hasTime ? microseconds : null);
 
-    public ValueTask EditAsync(CancellationToken cancellationToken) =>
-        AsyncCall.Start(this, static call => { call.Run(); }, cancellationToken);
+    public ValueTask<Decision> DecideAsync(CancellationToken cancellationToken) => limiter.Store.IsRemote
+        ? RemoteCall.Decide(this, cancellationToken)
+        : LocalCall.Run(this, static call => call.Run(), cancellationToken);
+
+    public ValueTask EditAsync(CancellationToken cancellationToken) => limiter.Store.IsRemote
+        ? RemoteCall.Edit(this, cancellationToken)
+        : LocalCall.Run(this, static call => { call.Run(); }, cancellationToken);
 
     private Decision RunWithLongKey()
     {
@@ -57,8 +63,7 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
             Operation.Peek => Native.LimiterPeek(handle, bytes, length, cost, &decision, &error),
             Operation.Reserve => Native.LimiterReserve(handle, bytes, length, cost, microseconds, &decision, &error),
             Operation.Charge => Native.LimiterCharge(handle, bytes, length, cost, &decision, &error),
-            Operation.Refund => Native.LimiterRefund(handle, bytes, length, cost, null, &error),
-            Operation.RefundAt => Native.LimiterRefund(handle, bytes, length, cost, &at, &error),
+            Operation.Refund => Native.LimiterRefund(handle, bytes, length, cost, hasTime ? &at : null, &error),
             Operation.Block => Native.LimiterBlock(handle, bytes, length, microseconds, &error),
             Operation.Reset => Native.LimiterReset(handle, bytes, length, &error),
             _ => throw new UnreachableException(),

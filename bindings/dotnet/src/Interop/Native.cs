@@ -14,6 +14,12 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_store_open", StringMarshalling = StringMarshalling.Utf8)]
     public static partial int StoreOpen(string url, out StoreHandle store, out nint error);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_store_open_default", StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int StoreOpenDefault(string? variable, out StoreHandle store, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_store_is_remote")]
+    public static partial int StoreIsRemote(StoreHandle store, out uint isRemote, out nint error);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_store_free")]
     public static partial void StoreFree(nint store);
 
@@ -97,6 +103,13 @@ internal static unsafe partial class Native
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_waiter_free")]
     public static partial void WaiterFree(nint waiter);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_call_start")]
+    public static partial int CallStart(
+        NativeCall* call, delegate* unmanaged<nint, int, NativeReply*, nint, void> callback, nint context, NativeReply* reply, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_log_redirect")]
+    public static partial void LogRedirect(delegate* unmanaged<nint, nint, void> callback, nint context);
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_decision_headers", StringMarshalling = StringMarshalling.Utf8)]
     public static partial int DecisionHeaders(

@@ -5,6 +5,9 @@ namespace Sluicegate.Interop;
 /// <summary>Calls over several items, which go to the library in one unmanaged block with their keys behind them.</summary>
 internal static unsafe class NativeItems
 {
+    /// <summary>The first item speaks for all: the library refuses items of different stores before it does anything.</summary>
+    public static bool AreRemote(ReadOnlySpan<LimitItem> items) => items is [{ Limiter.Store.IsRemote: true }, ..];
+
     public static Decision Consume(ReadOnlySpan<LimitItem> items)
     {
         NativeItem* block = Copy(items);
@@ -13,6 +16,19 @@ internal static unsafe class NativeItems
             var decision = new NativeDecision();
             Status.Check(Native.ItemsConsume(block, (nuint)items.Length, ref decision, out nint error), error);
             return new Decision(items[(int)decision.Index].Limiter, decision);
+        }
+        finally
+        {
+            Free(block, items);
+        }
+    }
+
+    public static Task<Reply> StartConsuming(ReadOnlySpan<LimitItem> items)
+    {
+        NativeItem* block = Copy(items);
+        try
+        {
+            return Flight.Start(new NativeCall(Operation.ConsumeAll) { Items = block, Count = (nuint)items.Length });
         }
         finally
         {

@@ -1,14 +1,20 @@
 namespace Sluicegate.Interop;
 
-/// <summary>What a <see cref="Call"/> does.</summary>
-internal enum Operation
+/// <summary>The <c>SLUICEGATE_CALL_</c> constants.</summary>
+internal enum Operation : uint
 {
-    Consume,
+    Consume = 1,
     Peek,
     Reserve,
     Charge,
+    ConsumeAll,
     Refund,
-    RefundAt,
     Block,
     Reset,
+    Usage,
+    Inspect,
+    Ping,
+    NextKey,
+    Step,
+    Cancel,
 }

@@ -6,9 +6,11 @@ namespace Sluicegate.Interop;
 /// <summary>Reads the library's JSON reports, without reflection.</summary>
 internal static class Report
 {
-    public static T Take<T>(nint json, Func<JsonElement, T> read)
+    public static T Take<T>(nint json, Func<JsonElement, T> read) => Read(NativeText.TakeBytes(json), read);
+
+    public static T Read<T>(ReadOnlyMemory<byte> json, Func<JsonElement, T> read)
     {
-        using var document = JsonDocument.Parse(NativeText.TakeBytes(json));
+        using var document = JsonDocument.Parse(json);
         return read(document.RootElement);
     }
 

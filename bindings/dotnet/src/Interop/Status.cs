@@ -7,7 +7,9 @@ namespace Sluicegate.Interop;
 [StackTraceHidden]
 internal static class Status
 {
-    private const int Ok = 0;
+    public const int Ok = 0;
+    public const int Pending = 5;
+
     private const int ConfigError = 1;
     private const int StoreError = 2;
     private const int HandleError = 3;
@@ -21,16 +23,14 @@ internal static class Status
         }
     }
 
-    [DoesNotReturn]
-    private static void Throw(int status, nint error)
+    public static Exception Error(int status, string message) => status switch
     {
-        string message = NativeText.TakeString(error);
-        throw status switch
-        {
-            ConfigError => new ConfigException(message),
-            StoreError => new StoreException(message),
-            HandleError => new ObjectDisposedException(null, message),
-            _ => new InvalidOperationException(message),
-        };
-    }
+        ConfigError => new ConfigException(message),
+        StoreError => new StoreException(message),
+        HandleError => new ObjectDisposedException(null, message),
+        _ => new InvalidOperationException(message),
+    };
+
+    [DoesNotReturn]
+    private static void Throw(int status, nint error) => throw Error(status, NativeText.TakeString(error));
 }

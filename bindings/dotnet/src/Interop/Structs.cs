@@ -42,3 +42,30 @@ internal readonly unsafe struct NativeLimiterOptions(bool shadow, nint onError)
     public readonly uint Shadow = shadow ? 1u : 0u;
     public readonly nint OnError = onError;
 }
+
+/// <summary><c>sluicegate_call</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe struct NativeCall(Operation operation)
+{
+    public readonly uint Size = (uint)sizeof(NativeCall);
+    public readonly Operation Operation = operation;
+    public nint Handle;
+    public byte* Key;
+    public nuint KeyLength;
+    public long Cost;
+    public long Duration;
+    public long* At;
+    public nint Name;
+    public NativeItem* Items;
+    public nuint Count;
+}
+
+/// <summary><c>sluicegate_reply</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal readonly unsafe struct NativeReply(NativeDecision* decision)
+{
+    public readonly uint Size = (uint)sizeof(NativeReply);
+    public readonly NativeDecision* Decision = decision;
+    public readonly nint Text;
+    public readonly long Sleep;
+}

@@ -3,6 +3,9 @@ namespace Sluicegate.Interop;
 /// <summary>Steps the library's waiter on .NET's timers. Freeing a waiter before it is done refunds its reservation.</summary>
 internal static class Waiter
 {
+    /// <summary>How long a cancelled wait waits for its refund, which then goes on unwatched.</summary>
+    private static readonly TimeSpan s_refundPatience = TimeSpan.FromSeconds(1);
+
     public static Decision Wait(ReadOnlySpan<LimitItem> items, TimeSpan? timeout, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();
@@ -18,7 +21,10 @@ internal static class Waiter
         return decision;
     }
 
-    public static async ValueTask<Decision> WaitAsync(LimitItem[] items, TimeSpan? timeout, CancellationToken cancellationToken)
+    public static ValueTask<Decision> WaitAsync(LimitItem[] items, TimeSpan? timeout, CancellationToken cancellationToken) =>
+        NativeItems.AreRemote(items) ? WaitRemotely(items, timeout, cancellationToken) : WaitLocally(items, timeout, cancellationToken);
+
+    private static async ValueTask<Decision> WaitLocally(LimitItem[] items, TimeSpan? timeout, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();
         using WaiterHandle waiter = NativeItems.NewWaiter(items, Microseconds.FromTimeout(timeout));
@@ -31,14 +37,50 @@ internal static class Waiter
         return decision;
     }
 
+    private static async ValueTask<Decision> WaitRemotely(LimitItem[] items, TimeSpan? timeout, CancellationToken cancellationToken)
+    {
+        cancellationToken.ThrowIfCancellationRequested();
+        WaiterHandle waiter = NativeItems.NewWaiter(items, Microseconds.FromTimeout(timeout));
+        Task<Reply> step = Flight.Start(Operation.Step, waiter);
+        try
+        {
+            Reply reply;
+            while ((reply = (await step.WaitAsync(cancellationToken).ConfigureAwait(false)).Checked()).Sleep != 0)
+            {
+                await Task.Delay(Milliseconds(reply.Sleep), cancellationToken).ConfigureAwait(false);
+                step = Flight.Start(Operation.Step, waiter);
+            }
+
+            waiter.Dispose();
+            return new Decision(items[reply.Decision.Index].Limiter, reply.Decision);
+        }
+        catch
+        {
+            await Cancel(waiter, step).WaitAsync(s_refundPatience, CancellationToken.None)
+                .ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+            throw;
+        }
+    }
+
+    /// <summary>Refunds whatever the steps took. The last may still be in flight, and may yet end the wait.</summary>
+    private static async Task Cancel(WaiterHandle waiter, Task lastStep)
+    {
+        using (waiter)
+        {
+            await lastStep.ConfigureAwait(false);
+            await Flight.Start(Operation.Cancel, waiter).ConfigureAwait(false);
+        }
+    }
+
     /// <summary>Gives the milliseconds to sleep before the next step, or null and the decision.</summary>
     private static int? Step(WaiterHandle waiter, ReadOnlySpan<LimitItem> items, out Decision decision)
     {
         var native = new NativeDecision();
         Status.Check(Native.WaiterStep(waiter, out long sleep, ref native, out nint error), error);
         decision = new Decision(items[(int)native.Index].Limiter, native);
-
-        // A timer holds under 25 days, and waking early does no harm.
-        return sleep == 0 ? null : (int)Math.Min((sleep + 999) / 1000, int.MaxValue);
+        return sleep == 0 ? null : Milliseconds(sleep);
     }
+
+    // A timer holds under 25 days, and waking early does no harm.
+    private static int Milliseconds(long sleep) => (int)Math.Min((sleep + 999) / 1000, int.MaxValue);
 }

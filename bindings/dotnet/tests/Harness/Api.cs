@@ -38,6 +38,22 @@ internal sealed class Api(bool sync)
     public async Task<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key) =>
         sync ? limiter.Usage(key) : await limiter.UsageAsync(key);
 
+    public async Task<List<Key>> Keys(Limiter limiter, bool blocked = false)
+    {
+        if (sync)
+        {
+            return [.. limiter.Keys(blocked)];
+        }
+
+        List<Key> keys = [];
+        await foreach (Key key in limiter.KeysAsync(blocked))
+        {
+            keys.Add(key);
+        }
+
+        return keys;
+    }
+
     public Task Ping(Store store) => sync ? Done(store.Ping) : store.PingAsync().AsTask();
 
     public async Task<StoreStats> Stats(Store store) => sync ? store.Stats() : await store.StatsAsync();

@@ -18,6 +18,16 @@ internal static class Assert
     public static void Contains(string part, string text) =>
         True(text.Contains(part, StringComparison.Ordinal), $"\"{part}\" is in \"{text}\"");
 
+    public static async Task Eventually(Func<bool> condition, [CallerArgumentExpression(nameof(condition))] string what = "")
+    {
+        long deadline = Environment.TickCount64 + 30_000;
+        while (!condition())
+        {
+            True(Environment.TickCount64 < deadline, $"in the end, {what}");
+            await Task.Delay(10);
+        }
+    }
+
     public static void Throws<T>(string part, Action action) where T : Exception =>
         ThrowsAsync<T>(part, () =>
         {

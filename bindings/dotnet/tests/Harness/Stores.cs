@@ -9,8 +9,26 @@ internal static class Stores
         ["shared"] = () => $"shared://{Files.Temporary()}",
     };
 
-    public static IEnumerable<string?> Kinds => s_urls.Keys;
+    private static readonly Lazy<Server> s_redis = new(() => new Server("redis"));
 
-    /// <summary>The URL of an empty store, without options.</summary>
+    public static IEnumerable<string?> LocalKinds => s_urls.Keys;
+
+    public static IEnumerable<string?> Kinds => [.. LocalKinds, "redis"];
+
+    /// <summary>One server for all tests. A test that stops it must leave it running again.</summary>
+    public static Server Redis => s_redis.Value;
+
+    /// <summary>The URL of an empty local store, without options.</summary>
     public static string Url(string kind) => s_urls[kind]();
+
+    public static Store OpenOnManualClock(string kind) =>
+        new(kind == "redis" ? Redis.Url($"{Server.Patient}&clock=manual") : $"{Url(kind)}?clock=manual");
+
+    public static void StopServer()
+    {
+        if (s_redis.IsValueCreated)
+        {
+            Redis.Dispose();
+        }
+    }
 }

@@ -1,0 +1,46 @@
+namespace Sluicegate.Interop;
+
+/// <summary>The async twins on a remote store. Cancelling one abandons its call, which the library still ends.</summary>
+internal static class RemoteCall
+{
+    public static async ValueTask<Decision> Decide(Call call, CancellationToken cancellationToken) =>
+        new(call.Limiter, (await Send(call, static call => call.Start(), cancellationToken).ConfigureAwait(false)).Decision);
+
+    public static async ValueTask Edit(Call call, CancellationToken cancellationToken) =>
+        await Send(call, static call => call.Start(), cancellationToken).ConfigureAwait(false);
+
+    public static async ValueTask<Decision> ConsumeAll(LimitItem[] items, CancellationToken cancellationToken)
+    {
+        Reply reply = await Send(items, static items => NativeItems.StartConsuming(items), cancellationToken).ConfigureAwait(false);
+        return new Decision(items[reply.Decision.Index].Limiter, reply.Decision);
+    }
+
+    public static async ValueTask<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key, CancellationToken cancellationToken)
+    {
+        Reply reply = await Send(
+            key, key => Flight.Start(Operation.Usage, limiter.Handle, key), cancellationToken).ConfigureAwait(false);
+        return Report.Read(reply.Text, RuleUsage.ReadAll);
+    }
+
+    public static async ValueTask<StoreRecord?> Inspect(Store store, string name, Key key, CancellationToken cancellationToken)
+    {
+        Reply reply = await Send(
+            key,
+            key => Flight.Start(Operation.Inspect, store.Handle, key, name: Setting.Required("the name", name)),
+            cancellationToken).ConfigureAwait(false);
+        return Report.Read(reply.Text, StoreRecord.Read);
+    }
+
+    public static async ValueTask Ping(Store store, CancellationToken cancellationToken) =>
+        await Send(store, static store => Flight.Start(Operation.Ping, store.Handle), cancellationToken).ConfigureAwait(false);
+
+    /// <summary>Null at the end. This serves a local store too.</summary>
+    public static async ValueTask<byte[]?> NextKey(KeysHandle listing, CancellationToken cancellationToken) =>
+        (await Send(listing, static listing => Flight.Start(Operation.NextKey, listing), cancellationToken).ConfigureAwait(false)).Text;
+
+    private static async ValueTask<Reply> Send<T>(T argument, Func<T, Task<Reply>> start, CancellationToken cancellationToken)
+    {
+        cancellationToken.ThrowIfCancellationRequested();
+        return (await start(argument).WaitAsync(cancellationToken).ConfigureAwait(false)).Checked();
+    }
+}

@@ -1,0 +1,26 @@
+using System.Text;
+
+namespace Sluicegate.Interop;
+
+/// <summary>An async call's answer, in managed memory, so that one that nobody awaits leaks nothing.</summary>
+internal readonly struct Reply
+{
+    private readonly int _status;
+
+    /// <summary>Frees the text or the error.</summary>
+    public unsafe Reply(int status, NativeReply* reply, nint error)
+    {
+        nint text = status == Status.Ok ? reply->Text : error;
+        (_status, Decision, Sleep) = (status, *reply->Decision, reply->Sleep);
+        Text = text == 0 ? null : NativeText.TakeBytes(text);
+    }
+
+    public NativeDecision Decision { get; }
+
+    public long Sleep { get; }
+
+    /// <summary>JSON, a key, or a failure's message.</summary>
+    public byte[]? Text { get; }
+
+    public Reply Checked() => _status == Status.Ok ? this : throw Status.Error(_status, Encoding.UTF8.GetString(Text ?? []));
+}

@@ -1,0 +1,41 @@
+namespace Sluicegate.Tests;
+
+internal static class ExitTests
+{
+    internal const string ChildFlag = "--exit";
+
+    public static async Task AProcessExitsWithIdleConnections() => Assert.Equal("", await RunChild("idle", Stores.Redis.Url()));
+
+    public static async Task AProcessExitsWhileAnswersArrive() => Assert.Equal("", await RunChild("busy", Stores.Redis.Url()));
+
+    public static Task AProcessExitsWithoutWaitingForAFrozenServer() => Stores.Redis.WhileDown(async () =>
+        Assert.Equal("", await RunChild("pending", Stores.Redis.Url("timeout=1m")).WaitAsync(TimeSpan.FromSeconds(40))));
+
+    public static async Task ALastLineThatNoHandlerTakesGoesToStandardError()
+    {
+        foreach (string ending in new[] { "idle", "broken handler" })
+        {
+            string output = await RunChild(ending, OutageTests.WithPassword(Stores.Redis.Url("timeout=30s&on_error=deny")));
+            Assert.Contains("sluicegate: the store redis://", output);
+            Assert.Equal(1, output.Split('\n').Length);
+        }
+    }
+
+    /// <summary>What the child process does.</summary>
+    internal static async Task<int> Child(string ending, string url)
+    {
+        using var limiter = new Limiter("api", "5/hour", url);
+        if (ending == "broken handler")
+        {
+            StoreLog.Warning += line => throw new InvalidOperationException(line);
+        }
+
+        Task[] calls =
+            [.. Enumerable.Range(0, ending is "busy" or "pending" ? 10_000 : 1).Select(key => limiter.ConsumeAsync(key).AsTask())];
+        await (ending == "pending" ? Task.CompletedTask : calls[0]);
+        return 0;
+    }
+
+    private static Task<string> RunChild(string ending, string url) =>
+        Command.Run([Command.Sdk, Path.Join(AppContext.BaseDirectory, "Sluicegate.Tests.dll"), ChildFlag, ending, url]);
+}

@@ -1,0 +1,130 @@
+namespace Sluicegate.Tests;
+
+internal static class RemoteTests
+{
+    public static async Task TlsClusterAndMemcachedDecide()
+    {
+        foreach (string kind in new[] { "secure", "cluster", "memcached" })
+        {
+            using var server = new Server(kind);
+            using var limiter = new Limiter("api", "2/hour", server.Url());
+            Assert.Equal(
+                (true, true, false),
+                (limiter.Consume("a").Allowed, (await limiter.ConsumeAsync("a")).Allowed, (await limiter.ConsumeAsync("a")).Allowed),
+                kind);
+            if (kind == "memcached")
+            {
+                await Assert.ThrowsAsync<StoreException>("keys", () => new Api(sync: false).Keys(limiter));
+            }
+        }
+    }
+
+    public static async Task CallsInFlightOutliveTheirLimiterAndAreGrantedExactlyTheLimit()
+    {
+        Task<Decision>[] calls = [];
+        await Stores.Redis.WhileDown(() =>
+        {
+            using (var limiter = new Limiter("api", "700/hour", Stores.Redis.Url()))
+            {
+                calls = [.. Enumerable.Range(0, 2000).Select(_ => limiter.ConsumeAsync("a").AsTask())];
+            }
+
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+            Assert.True(!calls.Any(call => call.IsCompleted));
+            return Task.CompletedTask;
+        });
+        Assert.Equal(700, (await Task.WhenAll(calls)).Count(decision => decision.Allowed));
+    }
+
+    public static async Task EveryTwinReturnsWhileTheServerIsFrozenAndCanBeCancelled()
+    {
+        using var limiter = new Limiter("api", "5/hour", Stores.Redis.Url());
+        using var source = new CancellationTokenSource();
+        CancellationToken token = source.Token;
+        await Stores.Redis.WhileDown(async () =>
+        {
+            Task[] tasks =
+            [
+                limiter.ConsumeAsync("a", 1, token).AsTask(),
+                limiter.PeekAsync("a", 1, token).AsTask(),
+                limiter.ReserveAsync("a", 1, TimeSpan.Zero, token).AsTask(),
+                limiter.ChargeAsync("a", 1, token).AsTask(),
+                limiter.WaitAsync("a", 1, null, token).AsTask(),
+                limiter.RefundAsync("a", 1, null, token).AsTask(),
+                limiter.BlockAsync("a", TimeSpan.FromHours(1), token).AsTask(),
+                limiter.ResetAsync("a", token).AsTask(),
+                limiter.UsageAsync("a", token).AsTask(),
+                limiter.KeysAsync(false, token).GetAsyncEnumerator().MoveNextAsync().AsTask(),
+                Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
+                Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(),
+                limiter.Store.PingAsync(token).AsTask(),
+                limiter.Store.InspectAsync("api", "a", token).AsTask(),
+            ];
+            Assert.True(!tasks.Any(task => task.IsCompleted));
+            await source.CancelAsync();
+            await Assert.Eventually(() => tasks.All(task => task.IsCanceled));
+        });
+        Assert.True((await limiter.ConsumeAsync("b")).Allowed);
+    }
+
+    public static async Task EvenASynchronousContinuationRunsOnThePool()
+    {
+        using var limiter = new Limiter("api", "5/hour", Stores.Redis.Url());
+        using var source = new CancellationTokenSource();
+        Task<bool>[] onPool = [];
+        await Stores.Redis.WhileDown(() =>
+        {
+            onPool =
+            [
+                .. from token in new[] { default, source.Token }
+                   from call in new[] { limiter.ConsumeAsync("a", 1, token).AsTask(), limiter.WaitAsync("a", 1, null, token).AsTask() }
+                   select call.ContinueWith(
+                       _ => Thread.CurrentThread.IsThreadPoolThread,
+                       CancellationToken.None,
+                       TaskContinuationOptions.ExecuteSynchronously,
+                       TaskScheduler.Default),
+            ];
+            return Task.CompletedTask;
+        });
+        Assert.Equal(4, (await Task.WhenAll(onPool)).Count(isOnPool => isOnPool));
+    }
+
+    public static async Task AWaitEndsInAnAdmissionThatIsKept(Api api)
+    {
+        using var limiter = new Limiter("api", "1/100ms; 5/day", Stores.Redis.Url());
+        long first = limiter.Consume("a").At;
+        Decision decision = await api.Wait(limiter, "a");
+        Assert.True(decision.Allowed && decision.At >= first + 100_000);
+        Assert.Equal(2, (await limiter.UsageAsync("a"))[1].Used);
+    }
+
+    public static async Task AWaitThatIsCancelledInItsSleepIsRefunded(Api api)
+    {
+        using var limiter = new Limiter("api", "1/day token_bucket", Stores.Redis.Url());
+        using var source = new CancellationTokenSource();
+        limiter.Consume("a");
+        Task wait = api.Wait(limiter, "a", token: source.Token);
+        await Assert.Eventually(() => limiter.Usage("a")[0].Used == 2);
+        await source.CancelAsync();
+        await Assert.ThrowsAsync<OperationCanceledException>("", () => wait);
+        await Assert.Eventually(() => limiter.Usage("a")[0].Used == 1);
+    }
+
+    public static async Task AWaitThatIsCancelledWhileItsAdmissionIsInFlightIsRefunded()
+    {
+        using var limiter = new Limiter("api", "5/day", Stores.Redis.Url());
+        using var source = new CancellationTokenSource();
+        Task<Decision>? behind = null;
+        await limiter.PeekAsync("a");
+        await Stores.Redis.WhileDown(async () =>
+        {
+            Task wait = limiter.WaitAsync("a", 2, null, source.Token).AsTask();
+            behind = limiter.PeekAsync("a").AsTask();
+            await source.CancelAsync();
+            await Assert.ThrowsAsync<OperationCanceledException>("", () => wait);
+        });
+        Assert.Equal(3, (await behind!).Remaining);
+        await Assert.Eventually(() => limiter.Usage("a")[0].Used == 0);
+    }
+}
