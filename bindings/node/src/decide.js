@@ -19,6 +19,7 @@ const { Slot, slots } = require('./slots.js')
  */
 
 const decideInSlots = addon.decider(slots)
+const decideLater = addon.laterDecider(slots)
 
 /**
  * Checks the arguments, and puts all but the key in the slots.
@@ -57,7 +58,7 @@ const decideLocally = async (limiter, mode, key, cost, maxWaitMs) =>
  */
 const decideRemotely = (limiter, mode, key, cost, maxWaitMs) => {
   try {
-    return callLater(limiter, addon.decideLater, limiter, prepare(mode, key, cost, maxWaitMs), slots)
+    return callLater(limiter, decideLater, limiter, prepare(mode, key, cost, maxWaitMs))
   } catch (error) {
     return Promise.reject(error)
   }

@@ -63,7 +63,7 @@ export interface Addon {
   resetLater: Later<Addon['reset']>
   usageLater: Later<Addon['usage']>
   nextKeysLater: Later<Addon['nextKeys']>
-  decideLater: Later<(limiter: LimiterHandle, key: RawKey, slots: Float64Array) => Decision>
+  laterDecider(slots: Float64Array): Later<(limiter: LimiterHandle, key: RawKey) => Decision>
   consumeAllLater: Later<(items: RawItem[]) => Decision>
   stepWaitLater: Later<(wait: WaitHandle) => number | Decision>
   endWaitLater: Later<Addon['endWait']>

@@ -1,17 +1,17 @@
-//! The hot path: `consume`, `peek`, `reserve` and `charge`. Its sync form is written against Node-API
-//! itself, because napi-rs's checks of the arguments take longer than the decision.
+//! The hot path: `consume`, `peek`, `reserve` and `charge`. It is written against Node-API itself,
+//! because napi-rs's checks of the arguments take longer than a local decision.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use napi::bindgen_prelude::{External, FromNapiValue, Function, Unknown, panic_to_error};
+use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue, Unknown, panic_to_error};
 use napi::{Env, JsError, JsValue, check_status, sys};
 use napi_derive::napi;
 use sluicegate::{Limiter, bridge};
 
 use crate::error::Result;
 use crate::key::{self, KeyBuffer};
-use crate::mailbox::{Answer, Mailbox, Ticket};
+use crate::mailbox::{Answer, Mailbox};
 use crate::slots::{Numbers, REASONS, Slots};
 
 /// The names of the reasons, by their number in the slots.
@@ -20,26 +20,23 @@ pub fn reasons() -> Vec<&'static str> {
     REASONS.iter().map(|reason| reason.as_str()).collect()
 }
 
-/// Takes the mode and the cost from `slots`.
-#[napi(catch_unwind)]
-pub fn decide_later(
-    env: &Env,
-    mailbox: &External<Mailbox>,
-    limiter: &External<Limiter>,
-    key: Unknown,
-    slots: Numbers,
-) -> Result<Ticket> {
-    let slots = Slots::of(slots);
-    let (limiter, mode, key, cost) =
-        (Limiter::clone(limiter), slots.mode()?, key::to_vec(key)?, slots.cost()?);
-    mailbox.start(env, async move {
-        Ok(Answer::Decision(bridge::decide_async(&limiter, mode, &key, cost).await?))
-    })
-}
-
 /// Makes `decide(limiter, key)`, which takes its other arguments from `slots` and answers there.
 #[napi(catch_unwind)]
 pub fn decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'env>> {
+    function_over(env, slots, Some(guarded::<false>))
+}
+
+/// Makes `decide(mailbox, limiter, key)`, which takes its other arguments from `slots` and returns a ticket.
+#[napi(catch_unwind)]
+pub fn later_decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'env>> {
+    function_over(env, slots, Some(guarded::<true>))
+}
+
+fn function_over<'env>(
+    env: &'env Env,
+    slots: Unknown<'env>,
+    body: sys::napi_callback,
+) -> Result<Function<'env>> {
     let data = ptr::from_mut(Slots::of(Numbers::from_unknown(slots)?));
     let (env, name, mut function) = (env.raw(), c"decide", ptr::null_mut());
     // SAFETY: the values are live. An array's memory never moves once its address has been asked for,
@@ -49,7 +46,7 @@ pub fn decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'e
             env,
             name.as_ptr(),
             name.count_bytes() as isize,
-            Some(guarded),
+            body,
             data.cast(),
             &mut function
         ))?;
@@ -58,27 +55,66 @@ pub fn decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'e
     }
 }
 
-unsafe extern "C" fn guarded(env: sys::napi_env, info: sys::napi_callback_info) -> sys::napi_value {
-    // SAFETY: Node is calling the function that `decider` made.
-    let result = catch_unwind(AssertUnwindSafe(|| unsafe { decide(env, info) }));
-    if let Err(thrown) = result.unwrap_or_else(|panic| Err(panic_to_error(panic).into())) {
+unsafe extern "C" fn guarded<const LATER: bool>(
+    env: sys::napi_env,
+    info: sys::napi_callback_info,
+) -> sys::napi_value {
+    // SAFETY: Node is calling the function that `later_decider` made, or else `decider`.
+    let call = || unsafe { if LATER { decide_later(env, info) } else { decide(env, info) } };
+    let result = catch_unwind(AssertUnwindSafe(call));
+    result.unwrap_or_else(|panic| Err(panic_to_error(panic).into())).unwrap_or_else(|thrown| {
         // SAFETY: `env` is this call's.
         unsafe { JsError::from(thrown).throw_into(env) };
-    }
-    ptr::null_mut()
+        ptr::null_mut()
+    })
 }
 
 /// # Safety
 ///
 /// `info` must be a call of a function that `decider` made.
 #[inline(always)]
-unsafe fn decide(env: sys::napi_env, info: sys::napi_callback_info) -> Result<()> {
-    let mut arguments = [ptr::null_mut(); 2];
-    let (mut count, mut slots, mut limiter) = (arguments.len(), ptr::null_mut(), ptr::null_mut());
-    // SAFETY: the data is `decider`'s slots, which nothing else touches while this thread is here.
-    // The external is one that `new_limiter` made: JavaScript takes it from a private field.
+unsafe fn decide(env: sys::napi_env, info: sys::napi_callback_info) -> Result<sys::napi_value> {
+    // SAFETY: the external is one that `new_limiter` made: JavaScript takes it from a private field.
     let (slots, limiter, key) = unsafe {
-        let this = ptr::null_mut();
+        let (slots, [limiter, key]) = arguments(env, info)?;
+        (slots, external::<Limiter>(env, limiter)?, Unknown::from_raw_unchecked(env, key))
+    };
+    let mut buffer = KeyBuffer::new();
+    let decision = bridge::decide(limiter, slots.mode()?, buffer.read(key)?, slots.cost()?)?;
+    slots.put(&decision);
+    Ok(ptr::null_mut())
+}
+
+/// # Safety
+///
+/// `info` must be a call of a function that `later_decider` made.
+unsafe fn decide_later(env: sys::napi_env, info: sys::napi_callback_info) -> Result<sys::napi_value> {
+    // SAFETY: the externals are ones that `open_mailbox` and `new_limiter` made: JavaScript keeps both private.
+    let (slots, mailbox, limiter, key) = unsafe {
+        let (slots, [mailbox, limiter, key]) = arguments(env, info)?;
+        let key = Unknown::from_raw_unchecked(env, key);
+        (slots, external::<Mailbox>(env, mailbox)?, external::<Limiter>(env, limiter)?.clone(), key)
+    };
+    let (mode, key, cost) = (slots.mode()?, key::to_vec(key)?, slots.cost()?);
+    let ticket = mailbox.start(&Env::from_raw(env), async move {
+        Ok(Answer::Decision(bridge::decide_async(&limiter, mode, &key, cost).await?))
+    })?;
+    // SAFETY: `env` is this call's.
+    Ok(unsafe { u32::to_napi_value(env, ticket) }?)
+}
+
+/// # Safety
+///
+/// `info` must be a call of a function that `function_over` made, and the slots must not outlast it.
+#[inline(always)]
+unsafe fn arguments<'call, const COUNT: usize>(
+    env: sys::napi_env,
+    info: sys::napi_callback_info,
+) -> Result<(&'call mut Slots, [sys::napi_value; COUNT])> {
+    let (mut arguments, mut count) = ([ptr::null_mut(); COUNT], COUNT);
+    let (this, mut slots) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: the data is the function's slots, which nothing else touches while this thread is here.
+    unsafe {
         check_status!(sys::napi_get_cb_info(
             env,
             info,
@@ -87,12 +123,19 @@ unsafe fn decide(env: sys::napi_env, info: sys::napi_callback_info) -> Result<()
             this,
             &mut slots
         ))?;
-        check_status!(sys::napi_get_value_external(env, arguments[0], &mut limiter))?;
-        let key = Unknown::from_raw_unchecked(env, arguments[1]);
-        (&mut *slots.cast::<Slots>(), &*limiter.cast::<External<Limiter>>(), key)
-    };
-    let mut buffer = KeyBuffer::new();
-    let decision = bridge::decide(limiter, slots.mode()?, buffer.read(key)?, slots.cost()?)?;
-    slots.put(&decision);
-    Ok(())
+        Ok((&mut *slots.cast::<Slots>(), arguments))
+    }
+}
+
+/// # Safety
+///
+/// `argument` must be an `External<T>`, and the reference must not outlast its call.
+#[inline(always)]
+unsafe fn external<'call, T: 'static>(env: sys::napi_env, argument: sys::napi_value) -> Result<&'call T> {
+    let mut data = ptr::null_mut();
+    // SAFETY: the caller's promise.
+    unsafe {
+        check_status!(sys::napi_get_value_external(env, argument, &mut data))?;
+        Ok(&*data.cast::<External<T>>())
+    }
 }
