@@ -8,16 +8,21 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 NEED := scripts/need
 LANGUAGES := c python node php dotnet
 
-.PHONY: demo test lint bench library linker servers build-rust test-rust test-languages lint-rust lint-shell
+.PHONY: demo test lint bench library linker servers build-rust test-rust test-languages lint-rust lint-lua lint-shell bench-rust
 
 demo:
 	@examples/race/demo
 
 test: test-rust $(LANGUAGES:%=test-%) test-languages
 
-lint: lint-rust lint-shell $(LANGUAGES:%=lint-%)
+lint: lint-rust lint-lua lint-shell $(LANGUAGES:%=lint-%)
 
-bench: linker
+# One after the other, so that neither disturbs the other's timing.
+bench:
+	@$(MAKE) bench-rust
+	@$(MAKE) bench-node
+
+bench-rust: servers
 	cargo run --release --locked -p sluicegate-benches
 
 linker:
@@ -49,6 +54,10 @@ lint-rust: linker
 	cargo fmt --all --check
 	PYO3_NO_PYTHON=1 cargo clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps -p sluicegate
+
+lint-lua:
+	@$(NEED) command luacheck lua-check
+	luacheck --quiet crates/sluicegate/src/store/redis/script
 
 lint-shell:
 	@$(NEED) command shellcheck shellcheck

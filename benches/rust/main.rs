@@ -4,10 +4,12 @@
 
 mod footprint;
 mod local;
+mod remote;
 mod timing;
 
 fn main() {
-    let parts: [(&str, fn()); 2] = [("local", local::report), ("footprint", footprint::report)];
+    let parts: [(&str, fn()); 3] =
+        [("local", local::report), ("footprint", footprint::report), ("remote", remote::report)];
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     for name in &wanted {
         assert!(

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use sluicegate::{Limiter, Store};
+use sluicegate_servers::{Cluster, Server};
 use tempfile::TempDir;
 
 use crate::{output_of, root};
@@ -37,6 +38,22 @@ fn eight_processes_are_granted_exactly_the_limit() {
         // No racer can take the whole limit, so at least five of them share it.
         let granted = race(&shared_in(&folder), rules, 120);
         assert_eq!((granted.len(), granted.iter().sum()), (8, 500), "{rules}: {granted:?}");
+    }
+}
+
+/// Each race starts eight runtimes, so one limiter has every algorithm, and each section is checked.
+#[test]
+fn eight_processes_are_granted_exactly_the_limit_through_servers() {
+    let (redis, cluster, memcached) =
+        (Server::redis(""), Cluster::start(), [(); 2].map(|()| Server::memcached(&[])));
+    // The two buckets share a section.
+    let rules = EACH_ALGORITHM[..5].join(";");
+    for url in [redis.url(), cluster.url(), format!("{},{}", memcached[0].url(), memcached[1].address())] {
+        let url = format!("{url}?timeout=30s&on_error=raise");
+        let granted = race(&url, &rules, 120);
+        assert_eq!(granted.iter().sum::<u64>(), 500, "{url}: {granted:?}");
+        let usage = Limiter::new("race", &rules, &Store::open(&url).unwrap()).unwrap().usage("42").unwrap();
+        assert_eq!(usage.iter().map(|rule| rule.used).collect::<Vec<_>>(), [500; 5], "{url}");
     }
 }
 

@@ -60,7 +60,12 @@ impl Server {
         Self { scheme: "memcached", command, child: None, port, folder: TempDir::new().unwrap() }.started()
     }
 
-    pub(crate) fn redis_with(configuration: &str, flags: &[&str]) -> Self {
+    /// A Sentinel, with these lines in its configuration file.
+    pub fn sentinel(configuration: &str) -> Self {
+        Self::redis_with(configuration, &["--sentinel"])
+    }
+
+    fn redis_with(configuration: &str, flags: &[&str]) -> Self {
         let (port, folder) = (Port::reserve(), TempDir::new().unwrap());
         let fixed = format!("bind 127.0.0.1\nport {}\n", port.number());
         let saving = if flags.is_empty() { "save \"\"\nrepl-diskless-sync-delay 0\n" } else { "" };

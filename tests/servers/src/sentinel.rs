@@ -25,7 +25,7 @@ impl Sentinels {
              sentinel failover-timeout main 3000",
             master.port()
         );
-        let sentinels = std::array::from_fn(|_| Server::redis_with(&configuration, &["--sentinel"]));
+        let sentinels = std::array::from_fn(|_| Server::sentinel(&configuration));
         Self { nodes: [master, replica], sentinels }
     }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use futures_executor::block_on;
 use serde_json::{Value, json};
-use sluicegate::{Decision, ErrorKind, Limiter, Rule, Store, consume_all};
+use sluicegate::{Decision, Error, ErrorKind, Limiter, Rule, Store, consume_all, consume_all_async};
 
-use crate::stores::on_each_store;
+use crate::stores::{EXACT, SECURE, SENTINELS, on_each_of, on_each_store};
 
 fn cases(text: &str) -> Vec<Value> {
     let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -19,49 +20,93 @@ fn micros(duration: Duration) -> u64 {
 
 #[test]
 fn every_decision_is_as_listed() {
-    let cases = cases(include_str!("../../../../tests/conformance/decisions.jsonl"));
-    on_each_store(|store| {
-        let (mut scenario, mut name) = (&cases[0], String::new());
-        for (line, step) in (1..).zip(&cases) {
-            if step.get("scenario").is_some() {
-                (scenario, name) = (step, format!("scenario-{line}"));
-                continue;
-            }
-            let answer = run(store, &name, scenario, step).map(|decision| fields(&decision));
-            for (field, expected) in step["expect"].as_object().into_iter().flatten() {
-                assert_eq!(answer.as_ref().unwrap().get(field), Some(expected), "{field} on line {line}");
-            }
-        }
-    });
+    on_each_store(|store| check_decisions(store, run));
+    on_each_of(&[SECURE.url(), SENTINELS.url()], EXACT, |store| check_decisions(store, run));
 }
 
-fn run(store: &Store, name: &str, scenario: &Value, step: &Value) -> Option<Decision> {
-    let start = scenario["start"].as_u64().unwrap();
-    let parts = |item: &Value| {
-        let rules = item.get("rules").unwrap_or(&scenario["rules"]).as_str().unwrap();
-        let key = item["key"].as_str().unwrap_or("a").to_owned();
-        (Limiter::new(name, rules, store).unwrap(), key, item["cost"].as_u64().unwrap_or(1))
-    };
-    let duration = |field: &str| Duration::from_micros(step[field].as_u64().unwrap());
-    let time = |field: &str| step[field].as_i64().map(|offset| start.checked_add_signed(offset).unwrap());
-    store.set_time(time("t").unwrap()).unwrap();
-    let (limiter, key, cost) = parts(step);
-    match step["op"].as_str().unwrap() {
+#[test]
+fn every_async_decision_is_as_listed() {
+    on_each_store(|store| check_decisions(store, |step| block_on(run_async(step))));
+}
+
+fn check_decisions(store: &Store, run: impl Fn(&Step) -> Result<Option<Decision>, Error>) {
+    let cases = cases(include_str!("../../../../tests/conformance/decisions.jsonl"));
+    let (mut scenario, mut name) = (&cases[0], String::new());
+    for (line, case) in (1..).zip(&cases) {
+        if case.get("scenario").is_some() {
+            (scenario, name) = (case, format!("scenario-{line}"));
+            continue;
+        }
+        let answer = run(&Step::new(store, &name, scenario, case)).unwrap().map(|decision| fields(&decision));
+        for (field, expected) in case["expect"].as_object().into_iter().flatten() {
+            assert_eq!(answer.as_ref().unwrap().get(field), Some(expected), "{field} on line {line}");
+        }
+    }
+}
+
+struct Step<'a> {
+    op: &'a str,
+    items: Vec<(Limiter, &'a str, u64)>,
+    /// A `max_wait`, or a block's length.
+    duration: Duration,
+    at: Option<u64>,
+}
+
+impl<'a> Step<'a> {
+    /// Sets the clock too.
+    fn new(store: &Store, name: &str, scenario: &Value, case: &'a Value) -> Self {
+        let start = scenario["start"].as_u64().unwrap();
+        let time = |field: &str| case[field].as_i64().map(|offset| start.checked_add_signed(offset).unwrap());
+        store.set_time(time("t").unwrap()).unwrap();
+        let item = |item: &'a Value| {
+            let rules = item.get("rules").unwrap_or(&scenario["rules"]).as_str().unwrap();
+            let key = item["key"].as_str().unwrap_or("a");
+            (Limiter::new(name, rules, store).unwrap(), key, item["cost"].as_u64().unwrap_or(1))
+        };
+        let items = case["items"].as_array().map_or(std::slice::from_ref(case), Vec::as_slice);
+        Self {
+            op: case["op"].as_str().unwrap(),
+            items: items.iter().map(item).collect(),
+            duration: Duration::from_micros(
+                case["max_wait"].as_u64().or(case["duration"].as_u64()).unwrap_or(0),
+            ),
+            at: time("at"),
+        }
+    }
+
+    fn items(&self) -> Vec<(&Limiter, &str, u64)> {
+        self.items.iter().map(|(limiter, key, cost)| (limiter, *key, *cost)).collect()
+    }
+}
+
+fn run(step: &Step) -> Result<Option<Decision>, Error> {
+    let (limiter, key, cost) = step.items()[0];
+    match step.op {
         "consume" => limiter.consume(key, cost).map(Some),
         "peek" => limiter.peek(key, cost).map(Some),
-        "reserve" => limiter.reserve(key, cost, duration("max_wait")).map(Some),
+        "reserve" => limiter.reserve(key, cost, step.duration).map(Some),
         "charge" => limiter.charge(key, cost).map(Some),
-        "refund" => limiter.refund(key, cost, time("at")).map(|()| None),
-        "block" => limiter.block(key, duration("duration")).map(|()| None),
+        "refund" => limiter.refund(key, cost, step.at).map(|()| None),
+        "block" => limiter.block(key, step.duration).map(|()| None),
         "reset" => limiter.reset(key).map(|()| None),
-        "consume_all" => {
-            let items: Vec<_> = step["items"].as_array().unwrap().iter().map(parts).collect();
-            let items: Vec<_> = items.iter().map(|(limiter, key, cost)| (limiter, key, *cost)).collect();
-            consume_all(&items).map(Some)
-        }
+        "consume_all" => consume_all(&step.items()).map(Some),
         other => panic!("{other} is not an operation"),
     }
-    .unwrap()
+}
+
+async fn run_async(step: &Step<'_>) -> Result<Option<Decision>, Error> {
+    let (limiter, key, cost) = step.items()[0];
+    match step.op {
+        "consume" => limiter.consume_async(key, cost).await.map(Some),
+        "peek" => limiter.peek_async(key, cost).await.map(Some),
+        "reserve" => limiter.reserve_async(key, cost, step.duration).await.map(Some),
+        "charge" => limiter.charge_async(key, cost).await.map(Some),
+        "refund" => limiter.refund_async(key, cost, step.at).await.map(|()| None),
+        "block" => limiter.block_async(key, step.duration).await.map(|()| None),
+        "reset" => limiter.reset_async(key).await.map(|()| None),
+        "consume_all" => consume_all_async(&step.items()).await.map(Some),
+        other => panic!("{other} is not an operation"),
+    }
 }
 
 fn fields(decision: &Decision) -> Value {

@@ -1,4 +1,5 @@
 //! What a release stored opens in every later one. The samples in `tests/golden` are never rewritten.
+//! With a folder in `WRITE_GOLDEN`, the tests write samples of today's formats there.
 
 use std::time::Duration;
 
@@ -58,7 +59,7 @@ fn a_new_shared_file_holds_what_the_sample_does() {
     let store = open_copy(&folder, b"");
     write_sample(&store);
     if let Some(path) = std::env::var_os("WRITE_GOLDEN") {
-        std::fs::copy(folder.path().join("limits"), path).unwrap();
+        std::fs::copy(folder.path().join("limits"), std::path::Path::new(&path).join("shared.bin")).unwrap();
     }
     assert_holds_sample(&store);
 }

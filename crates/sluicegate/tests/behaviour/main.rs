@@ -12,6 +12,7 @@ mod logbook;
 mod processes;
 mod properties;
 mod random;
+mod remote;
 mod reports;
 mod shared_file;
 mod stores;

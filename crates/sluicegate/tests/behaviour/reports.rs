@@ -77,9 +77,15 @@ fn no_name_and_key_is_mistaken_for_another() {
                 assert_eq!(consume(name, key.as_bytes()), expected, "{name} {key:.20}");
             }
         }
-        let listed = sorted_keys(&Limiter::new("a", "1/minute", store).unwrap(), false);
-        let hashed = listed.iter().find(|key| key.len() > 256).unwrap();
-        assert!(consume("a", hashed), "a long key's listed form is another key");
+    });
+}
+
+#[test]
+fn a_long_keys_listed_form_is_another_key() {
+    on_each_listable_store(|store| {
+        let limiter = Limiter::new("a", "1/minute", store).unwrap();
+        assert!(limiter.consume([b'k'; 257], 1).unwrap().allowed());
+        assert!(limiter.consume(&sorted_keys(&limiter, false)[0], 1).unwrap().allowed());
     });
 }
 

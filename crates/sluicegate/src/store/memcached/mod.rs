@@ -19,19 +19,23 @@ const KEPT_PREFIX: usize = 170;
 
 pub(super) fn fleets(addresses: &[Address], timeout: Duration) -> Arc<Fleets> {
     let addresses = addresses.to_vec();
-    let dial: Dial = Arc::new(|address, deadline| Ok(Box::new(Connection::open(address, deadline)?)));
-    Fleets::new(move || {
-        let server = |address: &Address| {
-            let seed = SipHasher13::new().hash(address.to_string().as_bytes());
-            (SipHasher13::new_with_keys(seed, 0), Server::new(address.clone(), dial.clone(), timeout))
-        };
-        Arc::new(Ring(addresses.iter().map(server).collect()))
-    })
+    Fleets::new(move || Arc::new(Ring::new(&addresses, timeout)))
 }
 
 /// Each server with the hash that its address gives. Which server holds a key, and the key's form
 /// there, are stored formats.
 struct Ring(Vec<(SipHasher13, Arc<Server>)>);
+
+impl Ring {
+    fn new(addresses: &[Address], timeout: Duration) -> Self {
+        let dial: Dial = Arc::new(|address, deadline| Ok(Box::new(Connection::open(address, deadline)?)));
+        let server = |address: &Address| {
+            let seed = SipHasher13::new().hash(address.to_string().as_bytes());
+            (SipHasher13::new_with_keys(seed, 0), Server::new(address.clone(), dial.clone(), timeout))
+        };
+        Self(addresses.iter().map(server).collect())
+    }
+}
 
 impl Fleet for Ring {
     /// The server whose hash of the key is highest. Their order doesn't matter, and adding or removing
@@ -54,5 +58,23 @@ impl Fleet for Ring {
             return key;
         }
         format!("{}#sha256:{}", &key[..KEPT_PREFIX], hex::encode(Sha256::digest(&key)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A test can't choose its servers' addresses, so this sample is checked without any.
+    #[test]
+    fn each_key_has_the_server_that_it_had_in_version_1() {
+        let addresses = [("10.0.0.1", 11211), ("10.0.0.1", 11212), ("::1", 11211), ("cache.example", 11211)];
+        let ring = Ring::new(&addresses.map(|(host, port)| Address::Tcp(host.into(), port)), Duration::ZERO);
+        let sample = include_str!("../../../../../tests/golden/memcached-servers-1.txt");
+        let line = |user| {
+            let key = format!("sluicegate:api:{{user_{user}}}");
+            format!("{key} {}\n", ring.server_for(&key).unwrap().address())
+        };
+        assert_eq!((0..20).map(line).collect::<String>(), sample);
     }
 }

@@ -59,7 +59,7 @@ local function edit(item, now, number)
     local at = number >= 0 and number or nil
     for _, rule in ipairs(item.rules) do
       local section = section_for(record, rule)
-      if section.expiry > now then
+      if rule.count > 0 and section.expiry > now then
         local has_drained = step == REFUND and at and now - at >= rule.refill_time
         rule.meter.refund(rule, section, now, item.cost, at, has_drained)
         record.written = now

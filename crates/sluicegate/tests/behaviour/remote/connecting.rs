@@ -1,0 +1,166 @@
+//! Each way to reach a server, and what is said when one is set up wrongly.
+
+use sluicegate::{ErrorKind, Store};
+use sluicegate_servers::{Port, SecureRedis, Server};
+
+use super::{limiter, statistic};
+use crate::stores::{CLUSTER, MEMCACHED, REDIS, SECURE, SENTINELS, open, remote};
+
+/// Every operation, on a store that is empty.
+fn assert_works(store: &Store) {
+    let limiter = limiter(store, "2/hour");
+    store.ping().unwrap();
+    let first = limiter.consume("a", 2).unwrap();
+    assert!(first.allowed() && !first.degraded() && !limiter.consume("a", 1).unwrap().allowed());
+    limiter.refund("a", 1, Some(first.at())).unwrap();
+    assert_eq!(limiter.usage("a").unwrap()[0].used, 1);
+    assert_eq!(limiter.keys(false).map(Result::unwrap).collect::<Vec<_>>(), [b"a"]);
+    limiter.reset("a").unwrap();
+    assert_eq!(store.inspect("api", "a").unwrap(), None);
+}
+
+fn assert_fails(url: &str, cause: &str) {
+    let store = remote(url, "on_error=raise");
+    let error = limiter(&store, "1/hour").consume("a", 1).expect_err(url);
+    assert_eq!(error.kind(), ErrorKind::Store);
+    assert!(error.to_string().contains(cause), "{url}: {error}");
+    assert!(!error.to_string().contains("hunter"), "{error}");
+    assert!(crate::logbook::lines_about("hunter").is_empty());
+}
+
+#[test]
+fn tls_a_password_a_restricted_user_and_a_unix_socket_work() {
+    let password = format!("redis://:hunter2@{}", SECURE.server.address());
+    let socket = format!("redis+unix://limiter:p%40ss%2Fw:rd%23%3F@{}?db=3", SECURE.file("redis.sock"));
+    for url in [SECURE.url(), password, socket] {
+        assert_works(&remote(&url, "on_error=raise"));
+    }
+}
+
+#[test]
+fn the_manual_lists_the_permissions_that_are_tested() {
+    assert!(include_str!("../../../../../docs/servers.md").contains(SecureRedis::PERMISSIONS));
+}
+
+#[test]
+fn a_client_certificate_is_shown_to_a_server_that_wants_one() {
+    let secure = SecureRedis::start(true);
+    let url =
+        format!("{}&cert={}&key={}", secure.url(), secure.file("client.crt"), secure.file("client.key"));
+    assert_works(&remote(&url, "on_error=raise"));
+    assert!(remote(&secure.url(), "").ping().is_err());
+}
+
+#[test]
+fn sentinels_and_a_cluster_are_found_through_any_one_that_answers() {
+    let (nobody, frozen) = (Port::reserve(), Server::redis(""));
+    frozen.freeze();
+    let others = format!("127.0.0.1:{},{}", nobody.number(), frozen.address());
+    // Hosts are asked in the order of their names, and `localhost` comes last.
+    assert_works(&remote(
+        &format!("redis+sentinel://{others},localhost:{}/main/2", SENTINELS.sentinels[2].port()),
+        "",
+    ));
+    assert_works(&remote(&format!("redis+cluster://{others},localhost:{}", CLUSTER.nodes[2].port()), ""));
+}
+
+#[test]
+fn databases_and_prefixes_count_apart() {
+    let allowed = |tail: &str| {
+        let store = open(&format!("{}{tail}&timeout=30s&on_error=raise", REDIS.url()));
+        limiter(&store, "1/hour").consume("apart", 1).unwrap().allowed()
+    };
+    let tails = ["/1?", "/2?", "/1?prefix=other:", "?db=1", "/2?prefix=sluicegate:"];
+    assert_eq!(tails.map(allowed), [true, true, true, false, false]);
+}
+
+#[test]
+fn a_wrong_login_names_its_cause_and_hides_the_password() {
+    let (plain, tls) = (SECURE.server.address(), SECURE.tls_port());
+    assert_fails(&format!("redis://:hunter3@{plain}"), "the password is wrong");
+    assert_fails(&format!("redis://nobody:hunter2@{plain}"), "the user is unknown");
+    assert_fails(&format!("redis://{plain}"), "it needs a password");
+    assert_fails(&format!("redis://:hunter2@{plain}/99"), "DB index is out of range");
+    assert_fails(&format!("redis://:hunter2@{}", REDIS.address()), "without any password configured");
+    assert_fails(&format!("redis://:hunter2@localhost:{tls}"), "rediss");
+    assert_fails(
+        &format!("rediss://:hunter2@localhost:{tls}?ca={}", SECURE.file("other-ca.crt")),
+        "UnknownIssuer",
+    );
+    assert_fails(&format!("rediss://:hunter2@localhost:{tls}"), "UnknownIssuer");
+    assert_fails(
+        &format!("rediss://:hunter2@127.0.0.1:{tls}?ca={}", SECURE.file("ca.crt")),
+        "not valid for name",
+    );
+
+    let store = open(&format!("{}&prefix=elsewhere:&timeout=30s", SECURE.url()));
+    let error = limiter(&store, "1/hour").usage("a").unwrap_err().to_string();
+    assert!(error.contains("NOPERM") && error.contains("the prefix's keys"), "{error}");
+}
+
+#[test]
+fn a_wrong_server_names_its_cause() {
+    let nobody = Port::reserve();
+    for scheme in ["redis", "redis+cluster", "memcached"] {
+        assert_fails(&format!("{scheme}://127.0.0.1:{}", nobody.number()), "Connection refused");
+    }
+    // A label of this length is refused before any name server is asked.
+    assert_fails(&format!("redis://:hunter2@{}.invalid", "x".repeat(70)), "its name can't be resolved");
+    assert_fails("redis+unix://:hunter2@/nowhere/redis.sock", "No such file");
+    assert_fails(&format!("redis://{}", MEMCACHED[0].address()), "not one of Redis's");
+    assert_fails(&format!("memcached://{}", REDIS.address()), "not what Memcached gives");
+    assert_fails(&format!("redis+cluster://{}", REDIS.address()), "cluster support disabled");
+    assert_fails(&format!("redis+sentinel://{}/main", REDIS.address()), "is it a Sentinel?");
+    assert_fails(&SENTINELS.url().replace("/main", "/other"), "no master named \"other\"");
+    assert_fails(&SENTINELS.nodes[1].url(), "READONLY");
+    assert_fails(&CLUSTER.nodes[(CLUSTER.home_of("a").1 + 1) % 3].url(), "redis+cluster://");
+
+    let no_swap = Server::memcached(&["-C"]);
+    let limiter = limiter(&remote(&no_swap.url(), "on_error=raise"), "5/hour");
+    let error = limiter.consume("a", 1).and_then(|_| limiter.consume("a", 1)).unwrap_err();
+    assert!(error.to_string().contains("without -C"), "{error}");
+}
+
+#[test]
+fn a_sentinel_has_a_password_of_its_own() {
+    let (master, url) = (&SECURE.server, |sentinel: &Server, options| {
+        format!("redis+sentinel://:hunter2@{}/main{options}", sentinel.address())
+    });
+    let sentinel = Server::sentinel(&format!(
+        "sentinel monitor main 127.0.0.1 {} 1\nsentinel auth-pass main hunter2\nrequirepass hunter+3",
+        master.port()
+    ));
+    assert_works(&remote(&url(&sentinel, "?sentinel_password=hunter+3"), "on_error=raise"));
+    assert_fails(&url(&sentinel, ""), "sentinel_password=");
+}
+
+#[test]
+fn a_decision_is_one_script_call_on_a_connection_that_is_kept() {
+    let redis = Server::redis("");
+    let connections = || statistic(&redis, "total_connections_received:");
+    let before = connections();
+    let limiter =
+        limiter(&remote(&redis.url(), "on_error=raise"), "10/s; 1000/day align=Asia/Tokyo; 5/m burst=9");
+    assert_eq!(connections(), before + 1, "opening connects to nothing");
+    for key in 0..50 {
+        assert!(limiter.consume(key.to_string(), 1).unwrap().allowed());
+    }
+    assert_eq!(connections(), before + 3);
+    assert_eq!(
+        ["cmdstat_evalsha:calls=", "cmdstat_eval:calls="].map(|label| statistic(&redis, label)),
+        [50, 1]
+    );
+}
+
+#[test]
+fn a_flushed_script_and_a_closed_connection_cost_no_decision() {
+    let redis = Server::redis("");
+    let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "9/hour");
+    for (command, remaining) in ["PING", "SCRIPT FLUSH", "CLIENT KILL TYPE normal"].into_iter().zip([8, 7, 6])
+    {
+        redis.query::<()>(command);
+        // Redis has closed its other clients by the time that it answers again.
+        redis.query::<()>("PING");
+        assert_eq!(limiter.consume("a", 1).unwrap().remaining(), remaining);
+    }
+}

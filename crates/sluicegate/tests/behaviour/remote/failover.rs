@@ -1,0 +1,150 @@
+//! Masters that change, and slots that move.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures_executor::block_on;
+use futures_util::future::join_all;
+use sluicegate::{Limiter, consume_all};
+use sluicegate_servers::{Cluster, Sentinels, Server, eventually};
+
+use super::{QUICK, in_time, limiter, recovery, statistic};
+use crate::stores::remote;
+
+const LIMIT: u64 = 1_000_000;
+
+/// Consumes on another thread for as long as `event` takes. Gives the calls that the store granted, and all calls.
+fn under_load(limiter: &Limiter, key: &str, event: impl FnOnce()) -> (u64, u64) {
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Relaxed);
+        }
+    }
+    let is_over = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let load = scope.spawn(|| {
+            let (mut granted, mut calls) = (0, 0);
+            while !is_over.load(Relaxed) {
+                let consume = || {
+                    if calls % 2 == 0 {
+                        limiter.consume(key, 1)
+                    } else {
+                        block_on(limiter.consume_async(key, 1))
+                    }
+                };
+                granted += u64::from(!in_time(consume).unwrap().degraded());
+                calls += 1;
+                std::thread::sleep(std::time::Duration::from_millis(2));
+            }
+            (granted, calls)
+        });
+        let stop = Stop(&is_over);
+        event();
+        drop(stop);
+        load.join().unwrap()
+    })
+}
+
+fn replicated(master: &Server, replica: &Server) {
+    let offset = statistic(master, "master_repl_offset:");
+    eventually("the replica has caught up", || statistic(replica, "slave_repl_offset:") >= offset);
+}
+
+fn used(limiter: &Limiter, key: &str) -> u64 {
+    LIMIT - recovery(limiter, key)
+}
+
+#[test]
+fn sentinels_lead_to_the_new_master_when_the_old_one_dies() {
+    let mut set = Sentinels::start();
+    set.settle();
+    let limiter = limiter(&remote(&set.url(), &format!("{QUICK}&on_error=deny")), "1000000/day fixed_window");
+    eventually("a call is counted", || limiter.consume("before", 7).unwrap().allowed());
+    let before = used(&limiter, "before");
+    replicated(&set.nodes[0], &set.nodes[1]);
+
+    let (granted, calls) = under_load(&limiter, "a", || {
+        set.nodes[0].kill();
+        eventually("the replica is the master", || set.agree_on(1));
+        recovery(&limiter, "a");
+    });
+    assert!(granted < calls && used(&limiter, "a") <= calls);
+    assert_eq!(used(&limiter, "before"), before);
+}
+
+/// The old master stays up and goes on taking writes, which it will lose.
+#[test]
+fn a_planned_sentinel_failover_is_followed_too() {
+    let set = Sentinels::start();
+    set.settle();
+    let limiter = limiter(&remote(&set.url(), "on_error=raise"), "1000000/day fixed_window");
+    assert!(limiter.consume("a", 1).unwrap().allowed());
+    eventually("it begins", || set.sentinels[0].try_query::<()>("SENTINEL FAILOVER main").is_ok());
+    eventually("the replica is the master", || set.agree_on(1));
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let calls = || statistic(&set.nodes[1], "cmdstat_time:calls=");
+    let before = calls();
+    assert!(limiter.consume("a", 1).unwrap().allowed());
+    assert_eq!(calls(), before + 1);
+}
+
+#[test]
+fn a_cluster_serves_the_other_slots_while_a_frozen_master_is_replaced() {
+    let mut cluster = Cluster::start();
+    cluster.add_replica();
+    let key_on = |node| (0..).map(|key| key.to_string()).find(|key| cluster.home_of(key).1 == node).unwrap();
+    let (key, elsewhere) = (key_on(0), key_on(1));
+    let limiter =
+        limiter(&remote(&cluster.url(), &format!("{QUICK}&on_error=deny")), "1000000/day fixed_window");
+    eventually("a call is counted", || limiter.consume(&key, 7).unwrap().allowed());
+    let before = used(&limiter, &key);
+    replicated(&cluster.nodes[0], &cluster.nodes[3]);
+
+    let (granted, calls) = under_load(&limiter, &key, || {
+        cluster.nodes[0].freeze();
+        recovery(&limiter, &elsewhere);
+        let successor = format!("{}@", cluster.nodes[3].address());
+        let has_heard = |node: &Server| {
+            node.query::<String>("CLUSTER NODES")
+                .lines()
+                .any(|line| line.contains(&successor) && line.contains("0-5460"))
+        };
+        eventually("the replica is the master", || cluster.nodes[1..].iter().all(has_heard));
+        recovery(&limiter, &key);
+    });
+    assert!(granted < calls && (before..=before + calls).contains(&used(&limiter, &key)));
+}
+
+#[test]
+fn a_slot_moves_under_load_and_every_call_is_counted_once() {
+    let cluster = Cluster::start();
+    let store = remote(&cluster.url(), "on_error=raise");
+    let named = |name| Limiter::new(name, "1000000/day", &store).unwrap();
+    let (limiter, stays, new) = (named("api"), named("stays"), named("new"));
+    let (slot, home) = cluster.home_of("a");
+    let (from, to) = (&cluster.nodes[home], &cluster.nodes[(home + 1) % 3]);
+    let id = |node: &Server| node.query::<String>("CLUSTER MYID");
+    let keys = || from.query::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 9"));
+    let migrate = |key: &String| from.query::<()>(&format!("MIGRATE 127.0.0.1 {} {key} 0 30000", to.port()));
+    assert!(consume_all(&[(&limiter, "a", 1), (&stays, "a", 1)]).unwrap().allowed());
+
+    let (granted, calls) = under_load(&limiter, "a", || {
+        to.query::<()>(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(from)));
+        from.query::<()>(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(to)));
+        keys().iter().filter(|key| key.contains("api:")).for_each(migrate);
+        // One batch, of a key that has moved, one that hasn't, and one that is on neither side.
+        for _ in 0..10 {
+            let batch = [&limiter, &stays, &new].map(|limiter| limiter.consume_async("a", 1));
+            assert!(block_on(join_all(batch)).into_iter().all(|decision| decision.unwrap().allowed()));
+        }
+        keys().iter().for_each(migrate);
+        [to, from]
+            .iter()
+            .for_each(|node| node.query::<()>(&format!("CLUSTER SETSLOT {slot} NODE {}", id(to))));
+        assert!(consume_all(&[(&limiter, "a", 1), (&stays, "a", 1)]).unwrap().allowed());
+    });
+    assert_eq!(granted, calls);
+    assert_eq!([&limiter, &stays, &new].map(|limiter| used(limiter, "a")), [calls + 12, 12, 10]);
+    assert!(statistic(from, "errorstat_ASK:count=") > 0);
+}

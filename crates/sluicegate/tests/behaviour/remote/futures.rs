@@ -1,0 +1,140 @@
+//! Async calls: batches, cancelling, and forks.
+
+use std::pin::pin;
+use std::task::{Context, Waker};
+use std::time::{Duration, Instant};
+
+use futures_executor::block_on;
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use sluicegate::{MAX_WAIT, consume_all_async, wait_all_async};
+use sluicegate_servers::{Server, eventually};
+
+use super::{limiter, statistic};
+use crate::child::Child;
+use crate::stores::{Fresh, on_each_of, on_each_real_clock, remote, remote_urls};
+
+fn is_pending(future: impl Future) -> bool {
+    pin!(future).poll(&mut Context::from_waker(Waker::noop())).is_pending()
+}
+
+#[test]
+fn every_future_can_move_between_threads_and_is_ready_at_once_on_a_local_store() {
+    fn ready<T>(future: impl Future<Output = Result<T, sluicegate::Error>> + Send) -> T {
+        future.now_or_never().unwrap().unwrap()
+    }
+    let store = Fresh::memory("").store;
+    let limiter = limiter(&store, "9/hour");
+    assert_eq!(ready(limiter.consume_async("a", 1)).remaining(), 8);
+    assert_eq!(ready(limiter.peek_async("a", 1)).remaining(), 8);
+    assert_eq!(ready(limiter.reserve_async("a", 1, MAX_WAIT)).remaining(), 7);
+    assert_eq!(ready(limiter.wait_async("a", 1, MAX_WAIT)).remaining(), 6);
+    assert_eq!(ready(limiter.charge_async("a", 1)).remaining(), 5);
+    assert_eq!(ready(consume_all_async(&[(&limiter, "a", 1)])).remaining(), 4);
+    assert_eq!(ready(wait_all_async(&[(&limiter, "a", 1)], MAX_WAIT)).remaining(), 3);
+    ready(limiter.refund_async("a", 1, None));
+    assert_eq!(ready(limiter.usage_async("a"))[0].used, 5);
+    ready(limiter.block_async("a", MAX_WAIT));
+    assert_eq!(ready(limiter.keys(true).next_async().map(Option::unwrap)), b"a");
+    ready(limiter.reset_async("a"));
+    assert_eq!(ready(store.inspect_async("api", "a")), None);
+    ready(store.ping_async());
+}
+
+#[test]
+fn calls_that_wait_go_as_one_batch_and_dropped_ones_are_not_sent() {
+    let redis = Server::redis("");
+    let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "150/hour");
+    redis.freeze();
+    // The first call holds the sending thread, which can't connect.
+    let mut first = pin!(limiter.peek_async("first", 1));
+    assert!(is_pending(&mut first));
+    std::thread::sleep(Duration::from_millis(200));
+    let mut calls: Vec<_> = (0..200).map(|_| Box::pin(limiter.consume_async("a", 1))).collect();
+    assert!(calls.iter_mut().all(is_pending) && is_pending(limiter.consume_async("dropped", 1)));
+    redis.resume();
+
+    let allowed: Vec<_> =
+        block_on(join_all(calls)).into_iter().map(|decision| decision.unwrap().allowed()).collect();
+    assert_eq!(allowed, (0..200).map(|call| call < 150).collect::<Vec<_>>());
+    assert!(statistic(&redis, "cmdstat_time:calls=") <= 2);
+    assert_eq!((statistic(&redis, "cmdstat_set:calls="), redis.query("DBSIZE")), (1, 1));
+}
+
+#[test]
+fn a_call_that_expires_in_the_queue_is_never_sent() {
+    let redis = Server::redis("");
+    let limiter = limiter(&remote(&redis.url(), "timeout=250ms&on_error=deny"), "1000/hour");
+    redis.freeze();
+    let mut calls: Vec<_> = (0..600).map(|_| Box::pin(limiter.consume_async("a", 1))).collect();
+    assert!(calls.iter_mut().all(is_pending));
+    std::thread::sleep(Duration::from_millis(600));
+    redis.resume();
+    assert!(block_on(join_all(calls)).into_iter().all(|decision| decision.unwrap().degraded()));
+    assert_eq!(super::recovery(&limiter, "a"), 1000);
+}
+
+#[test]
+fn the_queue_is_bounded() {
+    let redis = Server::redis("");
+    let limiter = limiter(&remote(&redis.url(), "timeout=5m&on_error=raise"), "1/hour");
+    redis.freeze();
+    let mut waiting = Vec::new();
+    let error = (0..66_000).find_map(|_| {
+        waiting.push(Box::pin(limiter.consume_async("a", 1)));
+        waiting.last_mut().unwrap().now_or_never()
+    });
+    assert!(error.unwrap().unwrap_err().to_string().contains("65536 calls waiting"));
+}
+
+#[test]
+fn an_async_wait_sleeps_its_delay() {
+    on_each_real_clock(|store| {
+        let (limiter, start) = (limiter(store, "1/20ms leaky_bucket"), Instant::now());
+        let waits = block_on(join_all((0..3).map(|_| limiter.wait_async("a", 1, MAX_WAIT))));
+        assert!(waits.into_iter().all(|decision| decision.unwrap().allowed()));
+        assert!(start.elapsed() >= Duration::from_millis(39));
+    });
+}
+
+#[test]
+fn a_dropped_wait_is_refunded_even_if_its_reservation_was_on_its_way() {
+    on_each_real_clock(|store| {
+        let limiter = limiter(store, "1/hour leaky_bucket");
+        let used = || block_on(limiter.usage_async("a")).unwrap()[0].used;
+        assert!(limiter.consume("a", 1).unwrap().allowed());
+
+        let mut sleeping = Box::pin(limiter.wait_async("a", 1, MAX_WAIT));
+        eventually("it has reserved", || is_pending(&mut sleeping) && used() == 2);
+        drop(sleeping);
+        eventually("it is refunded", || used() == 1);
+
+        assert!(is_pending(limiter.wait_async("a", 1, MAX_WAIT)));
+        // This goes through the same queue, so the reservation has been made by the time it is answered.
+        used();
+        eventually("it is refunded", || used() == 1);
+    });
+}
+
+#[test]
+fn a_forked_child_has_connections_and_threads_of_its_own() {
+    on_each_of(&remote_urls(), "on_error=raise", |store| {
+        let limiter = limiter(store, "1000/hour");
+        // A reply that reached the wrong process would have another key's count.
+        let count = |key: &str, cost| {
+            (1..=40).all(|call| {
+                let decision = if call % 2 == 0 {
+                    limiter.consume(key, cost)
+                } else {
+                    block_on(limiter.consume_async(key, cost))
+                };
+                decision.unwrap().remaining() == 1000 - call * cost
+            })
+        };
+        assert!(count("before", 1));
+        let children = [2, 3].map(|cost| Child::fork(|| count(&cost.to_string(), cost).into()));
+        assert!(count("parent", 4));
+        assert_eq!(children.map(Child::exit_status), [1, 1]);
+        assert!(count("after", 5));
+    });
+}

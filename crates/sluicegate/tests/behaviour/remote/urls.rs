@@ -1,0 +1,64 @@
+//! Reading remote stores' URLs. Opening one connects to nothing.
+
+use sluicegate::{ErrorKind, Store};
+
+#[test]
+fn a_url_is_read_as_people_type_it() {
+    for (typed, meant) in [
+        ("redis://", "redis://localhost:6379"),
+        (" REDIS://Cache.Example:6380/2/?Timeout=1 s\r\n", "redis://cache.example:6380/2"),
+        ("redis://:hunter2@[::1]?db=3", "redis://[::1]:6379/3"),
+        ("redis://user:hunter@2:x@my_redis/0", "redis://my_redis:6379"),
+        ("redis+unix://user:hunter2@/run/my%20redis.sock?db=1", "redis+unix:///run/my%20redis.sock?db=1"),
+        (
+            "redis+sentinel://b, a:5000,/Main/1?sentinel_password=hunter2",
+            "redis+sentinel://a:5000,b:26379/Main/1",
+        ),
+        ("redis+cluster://b:7001,a:7000,b:7001/", "redis+cluster://a:7000,b:7001"),
+        ("memcached://b,[::1]:1,A", "memcached://[::1]:1,a:11211,b:11211"),
+    ] {
+        let store = Store::open(typed).unwrap();
+        assert_eq!(store.url(), meant);
+        assert!(!format!("{store:?}").contains("hunter"));
+    }
+}
+
+#[test]
+fn a_bad_url_names_its_fault_and_hides_its_password() {
+    for (url, cause) in [
+        ("localhost:6379,password=hunter2", "is not a store URL"),
+        ("redis:hunter2@host", "is not a store URL"),
+        ("redis+tls://:hunter2@host", "rediss://"),
+        ("redis://user:hunter2", "port"),
+        ("redis://:hunter2@host:70000", "from 1 to 65535"),
+        ("redis://:hun/ter2@host", "%2F for /"),
+        ("redis://:hunter2?x@host", "%3F for ?"),
+        ("redis://:hunter2#@host", "%23 for #"),
+        ("redis://hunter2@host", ":PASSWORD@"),
+        ("redis://:hunter2@a b", "commas between hosts"),
+        ("redis://::1", "IPv6 address in brackets"),
+        ("redis://:hunter2@a,b", "redis+cluster://"),
+        ("redis://host/hunter2", "whole number"),
+        ("redis://host/1?db=2", "two databases"),
+        ("redis://host?password=hunter2", "write prefix, db, timeout, on_error or clock"),
+        ("redis://host?size=1MB", "\"size\" is not an option"),
+        ("redis://host?ca=/etc/ca.pem", "rediss"),
+        ("redis://host?prefix=my app", "no space"),
+        ("rediss://:hunter2@host?ca=/nowhere/ca.pem", "\"/nowhere/ca.pem\""),
+        ("rediss://host?ca=/dev/null", "must be a PEM file"),
+        ("redis+unix://redis.sock", "absolute path"),
+        ("redis+sentinel://:hunter2@a,b", "master's name"),
+        ("redis+cluster://a/1", "only database 0"),
+        ("memcached://user:hunter2@host", "no user or password"),
+        ("memcached://host?db=1", "write prefix, timeout, on_error or clock"),
+        (&format!("redis://:{}@host", "hunter2".repeat(2000)), "the most is 8192"),
+    ] {
+        let error = Store::open(url).expect_err(url);
+        let message = error.to_string();
+        assert_eq!(error.kind(), ErrorKind::Config, "{url}");
+        assert!(
+            message.contains(cause) && !message.contains("hun") && !message.contains("ter2"),
+            "{url}: {message}"
+        );
+    }
+}
