@@ -70,36 +70,21 @@ pub fn at_once(rule: &Rule, record: &mut impl RecordMut, cost: u64, now: u64) ->
 
 /// Whether no wait helps a call. That doesn't depend on the record, or on the time.
 pub fn is_too_large(rules: &[Rule], mode: Mode, cost: u64) -> bool {
-    rules.iter().any(|rule| matches!(fit_when_unused(rule, mode, cost), Fit::Never))
-}
-
-pub(crate) fn fit_when_unused(rule: &Rule, mode: Mode, cost: u64) -> Fit {
-    with_meter!(rule, M => Gauge::<M>::unused(rule, 0).fit(Ask { mode, cost, now: 0 }))
+    let fit =
+        |rule: &Rule| with_meter!(rule, M => Gauge::<M>::unused(rule, 0).fit(Ask { mode, cost, now: 0 }));
+    rules.iter().any(|rule| matches!(fit(rule), Fit::Never))
 }
 
 /// Works out the answer to `ask` under one or more rules, and changes nothing.
 pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
-    weigh(rules, record.block_end(), ask, |_, rule| {
-        with_meter!(rule, M => {
-            let gauge = Gauge::<M>::read(rule, record, ask.now)?;
-            Ok((gauge.fit(ask), gauge.standing()))
-        })
-    })
-}
-
-/// The verdict, from what `read` says of the rule at each position.
-#[inline(always)]
-pub(crate) fn weigh<E>(
-    rules: &[Rule],
-    block_end: u64,
-    ask: Ask,
-    read: impl Fn(usize, &Rule) -> Result<(Fit, Standing), E>,
-) -> Result<Verdict, E> {
     let now = ask.now;
     let (mut first, mut tightest, mut slowest) = (None, None, None::<Outcome>);
     let (mut longest_delay, mut block) = (0, 0);
     for (index, rule) in rules.iter().enumerate() {
-        let (fit, standing) = read(index, rule)?;
+        let (fit, standing) = with_meter!(rule, M => {
+            let gauge = Gauge::<M>::read(rule, record, now)?;
+            (gauge.fit(ask), gauge.standing())
+        });
         let outcome = describe(Reason::Ok, index, rule, standing, now);
         first.get_or_insert(outcome);
         keep_tighter(&mut tightest, outcome);
@@ -126,7 +111,7 @@ pub(crate) fn weigh<E>(
         }
     }
 
-    let running = block_end.saturating_sub(now);
+    let running = record.block_end().saturating_sub(now);
     let (blocked_for, start) = if running == 0 && block > 0 {
         (block, Effect::BlockUntil(now + block))
     } else {

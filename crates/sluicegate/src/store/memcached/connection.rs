@@ -15,7 +15,7 @@ pub(super) struct Connection {
     reader: BufReader<Stream>,
 }
 
-pub(super) struct Value {
+pub(super) struct Stored {
     pub(super) bytes: Vec<u8>,
     /// Changes with every write.
     pub(super) version: u64,
@@ -60,7 +60,7 @@ impl Connection {
     }
 
     /// The values of those keys that exist.
-    pub(super) fn get(&mut self, keys: &[&str], deadline: Instant) -> io::Result<BTreeMap<String, Value>> {
+    pub(super) fn get(&mut self, keys: &[&str], deadline: Instant) -> io::Result<BTreeMap<String, Stored>> {
         let mut values = BTreeMap::new();
         if keys.is_empty() {
             return Ok(values);
@@ -77,7 +77,7 @@ impl Connection {
             if version == 0 {
                 return Err(io::Error::other("it has compare-and-swap turned off: start it without -C"));
             }
-            values.insert(key.to_owned(), Value { bytes: self.block(length)?, version });
+            values.insert(key.to_owned(), Stored { bytes: self.block(length)?, version });
         }
         Err(unexpected("more values than there were keys"))
     }

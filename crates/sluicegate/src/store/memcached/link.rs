@@ -5,7 +5,7 @@ use std::io;
 use std::time::Instant;
 
 use super::connection::{Change, Connection, Effect};
-use super::draft::Draft;
+use super::value::Value;
 use crate::store::backend::Failure;
 use crate::store::remote::{Action, Answer, Link, Request, Response, Setback};
 
@@ -35,14 +35,14 @@ impl Link for Connection {
         let (mut changes, mut dependents) = (Vec::new(), Vec::new());
         for (key, mut indexes) in by_key {
             let value = values.get(key);
-            let mut draft = Draft::new(value.map(|value| &value.bytes[..]));
+            let mut draft = Value::new(value.map(|value| &value.bytes[..]));
             indexes.retain(|&index| {
                 let answer =
                     draft.as_mut().map_err(|fault| *fault).and_then(|draft| draft.run(requests[index]));
                 responses[index] = answer.map_err(|unreadable| Failure::from(unreadable).into());
                 draft.as_ref().is_ok_and(|draft| draft.is_changed)
             });
-            if let Ok(draft @ Draft { is_changed: true, .. }) = draft {
+            if let Ok(draft @ Value { is_changed: true, .. }) = draft {
                 let version = value.map(|value| value.version);
                 changes.push(Change::Swap { key, version, bytes: draft.bytes(), expiry: draft.expiry() });
                 dependents.push(indexes);

@@ -1,8 +1,8 @@
 //! Memcached: the core edits a copy of the record here, and compare-and-swap puts it back.
 
 mod connection;
-mod draft;
 mod link;
+mod value;
 
 use std::sync::Arc;
 use std::time::Duration;

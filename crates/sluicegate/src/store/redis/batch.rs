@@ -1,27 +1,32 @@
 //! Requests as the script's arguments, and its reply as answers. `script/main.lua` is the other end.
 //!
-//! Every number travels as a little-endian double, which is exact for all that a rule can make.
+//! The script only makes the changes, and gives back its clock and the records as they were. The core
+//! then runs the same requests on those, for the answers. So a run of like calls on one key is one step
+//! for the server, and a peek is none.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use redis::{Cmd, cmd};
-use sluicegate_core::bounds::{MAX_RULES, MAX_TIME};
+use redis::{Cmd, Value};
+use sluicegate_core::bounds::{MAX_ITEMS, MAX_TIME, SECOND};
 use sluicegate_core::decide::is_too_large;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::record::{self, Unreadable};
-use sluicegate_core::twin::{self, Reading};
-use sluicegate_core::{Ask, Mode, Outcome, Rule};
+use sluicegate_core::{Mode, Rule, twin};
 
 use super::script;
 use crate::store::backend::Failure;
-use crate::store::remote::{Action, Answer, Entry, MANUAL_LIFE, Request, Response, Time};
+use crate::store::remote::{Action, Answer, Draft, Entry, Request, Response, Time, draft};
 
-/// What the script does with one record.
-#[derive(Clone, Copy)]
-enum Step {
-    Look,
-    Consume,
+/// The script passes over a pinned time that is further than this from its own.
+const MOST_SKEW: u64 = SECOND;
+/// Added to an action, for an entry that is decided apart.
+const APART: u8 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Change {
+    Consume = 1,
     Reserve,
     Charge,
     Refund,
@@ -29,163 +34,182 @@ enum Step {
     Withdraw,
     Block,
     Reset,
-    Read,
 }
 
-/// How a step went.
-const UNCHANGED: u64 = 0;
-const CHANGED: u64 = 1;
-const DAMAGED: u64 = 2;
-const OTHER_VERSION: u64 = 3;
-const OTHER_CALENDAR: u64 = 4;
+/// What the script does to one record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Step {
+    action: u8,
+    /// How many steps its call has.
+    items: u8,
+    time: Time,
+    key: usize,
+    rules: usize,
+    cost: u64,
+    /// A `max_wait`, a refund's time, or a block's length.
+    number: Option<u64>,
+}
 
 /// Requests that go in one script call. None is a scan.
-pub(super) struct Batch<'a>(pub(super) Vec<&'a Request>);
+pub(super) struct Batch<'a> {
+    requests: Vec<&'a Request>,
+    keys: Vec<&'a str>,
+    /// For each entry of each request, its key's position, and its step's if it has one.
+    entries: Vec<(usize, Option<usize>)>,
+    /// Each with how many times it is made.
+    steps: Vec<(Step, u16)>,
+    /// Each with the time that its calendars are for.
+    rule_sets: Vec<(&'a Arc<[Rule]>, u64)>,
+}
 
-impl Batch<'_> {
-    /// `clock` is a guess at the server's time, from which calendars are made.
-    pub(super) fn command(&self, clock: u64, with_source: bool) -> Cmd {
-        let keys = self.0.iter().flat_map(|request| &request.entries).map(|entry| &entry.key);
-        let (mut calls, mut rule_sets) = (Vec::with_capacity(self.0.len() * 80), RuleSets::default());
-        for request in &self.0 {
-            let (time, life) = match request.time {
-                Time::Real => (None, 0),
-                Time::Pinned(time) => (Some(time), 0),
-                Time::Manual(time) => (Some(time), MANUAL_LIFE),
-            };
-            let (withheld, number) = match request.action {
-                Action::Decide { mode: Mode::Reserve(max_wait), withheld } => (withheld, Some(max_wait)),
-                Action::Decide { withheld, .. } => (withheld, None),
-                Action::Refund(Taken::At(at) | Taken::Unserved(at)) => (false, Some(at)),
-                Action::Block(duration) => (false, Some(duration)),
-                _ => (false, None),
-            };
-            let or_minus_one = |number: Option<u64>| number.map_or(-1.0, |number| number as f64);
-            calls.extend([request.entries.len() as u8, withheld.into()]);
-            calls.extend(
-                [or_minus_one(time), life as f64, or_minus_one(number)].map(f64::to_le_bytes).as_flattened(),
-            );
-            // The server passes over a pinned time that is far from its own.
-            let calendar_time = if let Time::Manual(time) = request.time { time } else { clock };
-            for entry in &request.entries {
-                let (step, cost) = step(request, entry);
-                calls.extend([step as u8, entry.apart.into()]);
-                calls.extend(rule_sets.position(&entry.rules, calendar_time).to_le_bytes());
-                calls.extend((cost as f64).to_le_bytes());
+impl<'a> Batch<'a> {
+    /// `clock` is a guess at the server's time.
+    pub(super) fn new(requests: Vec<&'a Request>, clock: u64) -> Self {
+        let count = requests.len();
+        let (keys, entries, steps) =
+            (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut batch = Self { requests: Vec::new(), keys, entries, steps, rule_sets: Vec::new() };
+        // Each key's position, and the step that its next call may join.
+        let mut seen = HashMap::<&str, (usize, Option<usize>)>::with_capacity(count);
+        for &request in &requests {
+            let changes: ArrayVec<_, MAX_ITEMS> =
+                request.entries.iter().map(|entry| change(request, entry)).collect();
+            let items = changes.iter().flatten().count() as u8;
+            for (entry, change) in request.entries.iter().zip(changes) {
+                let (key, joinable) = seen.entry(&entry.key).or_insert_with(|| {
+                    batch.keys.push(&entry.key);
+                    (batch.keys.len() - 1, None)
+                });
+                let step = change.map(|(change, number)| {
+                    let action = change as u8 + if entry.apart && items > 1 { APART } else { 0 };
+                    let rules = batch.rule_set(entry, request.time, clock);
+                    let step = Step {
+                        action,
+                        items,
+                        time: request.time,
+                        key: *key,
+                        rules,
+                        cost: entry.cost,
+                        number,
+                    };
+                    batch.add(step, request, joinable)
+                });
+                batch.entries.push((*key, step));
             }
         }
-        let mut command = if with_source { cmd("EVAL") } else { cmd("EVALSHA") };
-        command.arg(if with_source { script::SOURCE } else { script::hash() }).arg(keys.clone().count());
-        keys.for_each(|key| _ = command.arg(key));
-        command.arg(calls);
-        rule_sets.0.iter().for_each(|(rules, time)| _ = command.arg(pack(rules, *time)));
+        Self { requests, ..batch }
+    }
+
+    fn rule_set(&mut self, entry: &'a Entry, time: Time, clock: u64) -> usize {
+        let time = if let Time::Manual(time) = time { time } else { clock };
+        let known = self.rule_sets.iter().position(|set| Arc::ptr_eq(set.0, &entry.rules) && set.1 == time);
+        known.unwrap_or_else(|| {
+            self.rule_sets.push((&entry.rules, time));
+            self.rule_sets.len() - 1
+        })
+    }
+
+    /// Calls at one instant take as much as their sum would, until one is refused. Only a block tells them apart.
+    fn add(&mut self, step: Step, request: &Request, joinable: &mut Option<usize>) -> usize {
+        let is_withheld = matches!(request.action, Action::Decide { withheld: true, .. });
+        if let Some(last) = joinable.filter(|&last| self.steps[last].0 == step && !is_withheld) {
+            self.steps[last].1 += 1;
+            return last;
+        }
+        let is_plain = (step.action, step.items) == (Change::Consume as u8, 1);
+        let has_block = self.rule_sets[step.rules].0.iter().any(|rule| rule.block > 0);
+        *joinable = (is_plain && !has_block).then_some(self.steps.len());
+        self.steps.push((step, u16::from(!is_withheld)));
+        self.steps.len() - 1
+    }
+
+    /// Numbers travel as little-endian doubles, which are exact for all that a rule can make.
+    pub(super) fn command(&self, with_source: bool) -> Cmd {
+        let mut steps = Vec::with_capacity(self.steps.len() * 33);
+        for &(Step { action, items, time, key, rules, cost, number }, times) in &self.steps {
+            let (timing, time) = match time {
+                Time::Real => (0, 0),
+                Time::Pinned(time) => (1, time),
+                Time::Manual(time) => (2, time),
+            };
+            let doubles = [cost as f64, time as f64, number.map_or(-1.0, |number| number as f64)];
+            steps.extend([action, items, timing]);
+            steps.extend([key as u16 + 1, rules as u16 + 1, times].map(u16::to_le_bytes).as_flattened());
+            steps.extend(doubles.map(f64::to_le_bytes).as_flattened());
+        }
+        let mut command = Cmd::with_capacity(self.keys.len() + 5, self.keys.len() * 96 + 160);
+        let (name, script) = if with_source { ("EVAL", script::SOURCE) } else { ("EVALSHA", script::hash()) };
+        command.arg(name).arg(script).arg(self.keys.len()).arg(&self.keys).arg(steps);
+        for (rules, time) in &self.rule_sets {
+            let doubles = twin::numbers(rules, *time).into_iter().map(|number| (number as f64).to_le_bytes());
+            command.arg(doubles.collect::<Vec<_>>().as_flattened());
+        }
         command
     }
 
     /// For each request its response or, if it must go again with another calendar, the server's time.
     /// `None` if the reply isn't the script's.
-    pub(super) fn read(&self, reply: &[u8]) -> Option<Vec<Result<Response, u64>>> {
-        let mut reply = Reader(reply);
-        let responses = self.0.iter().map(|request| reply.response(request)).collect();
-        if reply.0.is_empty() { responses } else { None }
-    }
-}
+    pub(super) fn read(&self, reply: &[Value]) -> Option<Vec<Result<Response, u64>>> {
+        let (&Value::Int(clock), rest) = reply.split_first()? else { return None };
+        let clock = u64::try_from(clock).ok().filter(|&clock| clock <= MAX_TIME)?;
+        let (values, passed_over) = rest.split_at_checked(self.keys.len())?;
+        let draft = |value: &Value| match value {
+            Value::BulkString(bytes) => record::from_bytes(bytes).and_then(|words| Draft::new(Some(words))),
+            _ => Draft::new(None),
+        };
+        // The last stands in for a record that the script can't use, though the core could.
+        let mut drafts: Vec<_> = values.iter().map(draft).chain([Err(Unreadable::Damaged)]).collect();
+        let is_listed = |step: Option<usize>, sign: i64| {
+            step.is_some_and(|step| passed_over.contains(&Value::Int(sign * (step as i64 + 1))))
+        };
 
-/// A call that is too large only looks, and so do those that stand or fall with it.
-fn step(request: &Request, entry: &Entry) -> (Step, u64) {
-    let step = match request.action {
-        Action::Decide { mode, .. } => {
-            let is_bound_to = |other: &&Entry| std::ptr::eq(*other, entry) || !(other.apart || entry.apart);
-            let mut fellows = request.entries.iter().filter(is_bound_to);
-            if fellows.any(|other| is_too_large(&other.rules, mode, other.cost)) {
-                return (Step::Look, 0);
+        let mut rest = &self.entries[..];
+        let respond = |request: &&Request| {
+            let entries;
+            (entries, rest) = rest.split_at(request.entries.len());
+            if entries.is_empty() {
+                return Ok(Ok(Answer::Pong));
             }
-            match mode {
-                Mode::Peek => Step::Look,
-                Mode::Consume => Step::Consume,
-                Mode::Reserve(_) => Step::Reserve,
-                Mode::Charge => Step::Charge,
+            if entries.iter().any(|&(_, step)| is_listed(step, -1)) {
+                return Err(clock);
             }
-        }
-        Action::Refund(Taken::Unserved(_)) => Step::Withdraw,
-        Action::Refund(_) => Step::Refund,
-        Action::Block(_) => Step::Block,
-        Action::Reset => Step::Reset,
-        Action::Read | Action::Scan { .. } | Action::Ping => Step::Read,
-    };
-    (step, entry.cost)
-}
-
-/// The different limiters' rules in a batch, each with the time that its calendars are for.
-#[derive(Default)]
-struct RuleSets<'a>(Vec<(&'a Arc<[Rule]>, u64)>);
-
-impl<'a> RuleSets<'a> {
-    fn position(&mut self, rules: &'a Arc<[Rule]>, time: u64) -> u16 {
-        let known = self.0.iter().position(|other| Arc::ptr_eq(other.0, rules) && other.1 == time);
-        known.unwrap_or_else(|| {
-            self.0.push((rules, time));
-            self.0.len() - 1
-        }) as u16
-    }
-}
-
-fn pack(rules: &[Rule], time: u64) -> Vec<u8> {
-    let boundaries = |rule| twin::boundaries(rule, time).into_iter().flatten();
-    let numbers = rules.iter().flat_map(|rule| twin::numbers(rule).into_iter().chain(boundaries(rule)));
-    let mut bytes = Vec::with_capacity(rules.len() * 112);
-    numbers.for_each(|number| bytes.extend((number as f64).to_le_bytes()));
-    bytes
-}
-
-struct Reader<'a>(&'a [u8]);
-
-impl Reader<'_> {
-    fn numbers<const N: usize>(&mut self) -> Option<[u64; N]> {
-        let (numbers, _) = self.0.split_off(..N * 8)?.as_chunks();
-        // The cap keeps a damaged record's numbers from overflowing any sum.
-        Some(std::array::from_fn(|index| (f64::from_le_bytes(numbers[index]) as u64).min(MAX_TIME * 2)))
-    }
-
-    fn response(&mut self, request: &Request) -> Option<Result<Response, u64>> {
-        let mut outcomes = Vec::new();
-        let (mut answer, mut clock) = (Ok(Answer::Pong), None);
-        for entry in &request.entries {
-            let [status, number, now] = self.numbers()?;
-            let is_changed = match status {
-                UNCHANGED | CHANGED => Ok(status == CHANGED),
-                OTHER_VERSION => Err(Unreadable::Version(number as u8)),
-                DAMAGED | OTHER_CALENDAR => Err(Unreadable::Damaged),
-                _ => return None,
+            let home = |&(key, step): &(usize, _)| {
+                if is_listed(step, 1) && drafts[key].is_ok() { values.len() } else { key }
             };
-            clock = clock.or((status == OTHER_CALENDAR).then_some(now));
-            match (&request.action, is_changed) {
-                (&Action::Decide { mode, .. }, Ok(is_taken)) => {
-                    outcomes.push(Ok(self.outcome(
-                        entry,
-                        number,
-                        Ask { mode, cost: entry.cost, now },
-                        is_taken,
-                    )?));
-                }
-                (Action::Decide { .. }, Err(unreadable)) => outcomes.push(Err(unreadable.into())),
-                (Action::Read, Ok(_)) => {
-                    let words = record::from_bytes(self.0.split_off(..number as usize)?);
-                    answer = words.map(|words| Answer::Record { words, now });
-                }
-                (_, is_changed) => answer = is_changed.map(|found| Answer::Edited { found }),
+            let homes: ArrayVec<_, MAX_ITEMS> = entries.iter().map(home).collect();
+            let now = match request.time {
+                Time::Manual(time) => time,
+                Time::Pinned(time) if time.abs_diff(clock) <= MOST_SKEW => time,
+                _ => clock,
+            };
+            Ok(draft::run(request, &mut drafts, &homes, now)
+                .map_err(|unreadable| Failure::from(unreadable).into()))
+        };
+        Some(self.requests.iter().map(respond).collect())
+    }
+}
+
+/// What a request may change in one entry's record, if anything, and the number that goes with that.
+fn change(request: &Request, entry: &Entry) -> Option<(Change, Option<u64>)> {
+    match request.action {
+        Action::Decide { mode, .. } => {
+            let is_bound = |other: &&Entry| std::ptr::eq(*other, entry) || !(other.apart || entry.apart);
+            let mut fellows = request.entries.iter().filter(is_bound);
+            match mode {
+                Mode::Charge => Some((Change::Charge, None)),
+                Mode::Peek => None,
+                _ if fellows.any(|other| is_too_large(&other.rules, mode, other.cost)) => None,
+                // It takes nothing, but a block on its record refuses the others.
+                _ if entry.cost == 0 && request.entries.len() == 1 => None,
+                Mode::Consume => Some((Change::Consume, None)),
+                Mode::Reserve(max_wait) => Some((Change::Reserve, Some(max_wait))),
             }
         }
-        let answer = if outcomes.is_empty() { answer } else { Ok(Answer::Outcomes(outcomes)) };
-        Some(clock.map_or(Ok(answer.map_err(|unreadable| Failure::from(unreadable).into())), Err))
-    }
-
-    fn outcome(&mut self, entry: &Entry, block_end: u64, ask: Ask, is_taken: bool) -> Option<Outcome> {
-        let mut readings = ArrayVec::<Reading, MAX_RULES>::new();
-        for _ in entry.rules.iter() {
-            let [used, zero_at, fits_at, held_until] = self.numbers()?;
-            readings.push(Reading { used, zero_at, fits_at, held_until });
-        }
-        Some(twin::outcome(&entry.rules, &readings, block_end, ask, is_taken))
+        Action::Refund(Taken::Lately) => Some((Change::Refund, None)),
+        Action::Refund(Taken::At(at)) => Some((Change::Refund, Some(at))),
+        Action::Refund(Taken::Unserved(at)) => Some((Change::Withdraw, Some(at))),
+        Action::Block(duration) => Some((Change::Block, Some(duration))),
+        Action::Reset => Some((Change::Reset, None)),
+        Action::Read | Action::Scan { .. } | Action::Ping => None,
     }
 }

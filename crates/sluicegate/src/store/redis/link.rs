@@ -51,21 +51,22 @@ impl RedisLink {
     ) -> io::Result<bool> {
         let groups = self.groups(requests, (0..requests.len()).filter(|&index| responses[index].is_none()));
         let is_asking = |group: &[usize]| requests[group[0]].routing == Routing::Asking;
-        let batch = |group: &[usize]| Batch(group.iter().map(|&index| requests[index]).collect());
-        let (now, mut commands) = (Clock::Wall.now().saturating_add_signed(self.skew), Vec::new());
-        for (number, group) in groups.iter().enumerate() {
+        let now = Clock::Wall.now().saturating_add_signed(self.skew);
+        let batch =
+            |group: &Vec<usize>| Batch::new(group.iter().map(|&index| requests[index]).collect(), now);
+        let (batches, mut commands): (Vec<_>, _) = (groups.iter().map(batch).collect(), Vec::new());
+        for (number, (group, batch)) in groups.iter().zip(&batches).enumerate() {
             commands.extend(is_asking(group).then(|| cmd("ASKING")));
-            commands.push(batch(group).command(now, with_source && number == 0));
+            commands.push(batch.command(with_source && number == 0));
         }
         self.connection.send(&commands, deadline)?;
 
         let mut was_missing = false;
-        for group in &groups {
+        for (group, batch) in groups.iter().zip(&batches) {
             let asking = if is_asking(group) { self.connection.receive()? } else { Ok(Value::Okay) };
             match self.connection.receive()?.map_err(|error| asking.err().unwrap_or(error)) {
-                Ok(Value::BulkString(reply)) => {
-                    for (&index, response) in group.iter().zip(batch(group).read(&reply).ok_or_else(foreign)?)
-                    {
+                Ok(Value::Array(reply)) => {
+                    for (&index, response) in group.iter().zip(batch.read(&reply).ok_or_else(foreign)?) {
                         match response {
                             Ok(response) => responses[index] = Some(response),
                             Err(clock) => self.skew = clock as i64 - Clock::Wall.now() as i64,

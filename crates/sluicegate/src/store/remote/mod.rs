@@ -2,6 +2,7 @@
 
 mod breaker;
 mod delivery;
+pub(super) mod draft;
 mod key;
 mod parts;
 mod queue;
@@ -16,9 +17,8 @@ use std::time::{Duration, Instant};
 use futures_channel::oneshot;
 
 use self::delivery::Courier;
-pub(super) use self::request::{
-    Action, Answer, Entry, MANUAL_LIFE, Request, Response, Routing, Setback, Time,
-};
+pub(super) use self::draft::Draft;
+pub(super) use self::request::{Action, Answer, Entry, Request, Response, Routing, Setback, Time};
 pub(super) use self::server::{Dial, Link, Server};
 pub(super) use self::stream::{Address, Stream};
 pub(super) use self::tls::Tls;

@@ -62,9 +62,6 @@ pub(crate) enum Time {
     Manual(u64),
 }
 
-/// A manual clock says nothing of real time, so servers keep its records at least this long.
-pub(crate) const MANUAL_LIFE: u64 = 3_600_000_000;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Routing {
     Usual,

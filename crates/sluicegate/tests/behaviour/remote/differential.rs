@@ -171,7 +171,9 @@ fn compare(url: &str, seeds: u64, most_in_flight: usize) {
         let mut pair = Pair::new(seed, [&core.store, &remote]);
         for _ in 0..40 {
             let calls: Vec<_> = (0..pair.rng.usize(1..=most_in_flight)).map(|_| pair.pick()).collect();
-            pair.step(&calls);
+            // Like calls in a row are one step for the script.
+            let repeats = if pair.rng.u8(..3) == 0 { pair.rng.usize(..most_in_flight) * 2 } else { 0 };
+            pair.step(&[&calls[..], &vec![calls[0].clone(); repeats]].concat());
         }
     }
 }

@@ -1,135 +1,78 @@
--- Runs a batch of calls. `batch.rs` is the other end.
+-- Runs a batch of changes. `batch.rs` is the other end.
 --
--- ARGV[1] is the calls, the later arguments are sets of rules, and each call's items take the next keys.
--- A script that fails is not rolled back, so each record is read once, changed here, and written last.
+-- ARGV[1] is the steps, and each later argument is a set of rules. The reply is the clock, each key's value before the
+-- batch, and the number of each step that was passed over: negative for want of a calendar, else for a bad record.
 local import = ...
-local pack, unpack = struct.pack, struct.unpack
+local unpack, redis, keys = struct.unpack, redis, KEYS
 
-local CHARGE, REFUND, WITHDRAW, BLOCK, RESET = 3, 4, 5, 6, 7
-local UNCHANGED, CHANGED, OTHER_CALENDAR = 0, 1, 4
-local ALIGNED_WINDOW = 3
--- A pinned time that is further than this from the server's comes from a clock that is wrong.
-local MOST_SKEW = 1000000
-
-local decode, encode, section_for = import('record')
-local decide = import('decide', section_for)
-
-local meters = {}
-local function meter_for(kind)
-  local name = kind == 1 and 'sliding_log' or kind <= ALIGNED_WINDOW and 'fixed_window'
-    or kind == 4 and 'sliding_window' or kind == 5 and 'bucket' or 'stepped_bucket'
-  meters[kind] = import(name, import)
-  return meters[kind]
-end
-
--- The times from `rules.from` until `rules.to` are those that its calendars cover.
-local rule_sets = {}
-local function read_rules(position)
-  local text, at, rules = ARGV[position + 2], 1, { from = 0, to = math.huge }
-  while at <= #text do
-    local kind, leaky, count, period, capacity, burst, block, cell, max_level, refill_time
-    kind, leaky, count, period, capacity, burst, block, cell, max_level, refill_time, at =
-      unpack('<dddddddddd', text, at)
-    local edges
-    if kind == ALIGNED_WINDOW then
-      edges, at = { unpack('<dddd', text, at) }, at + 32
-      rules.from, rules.to = math.max(rules.from, edges[1]), math.min(rules.to, edges[4])
-    end
-    rules[#rules + 1] = {
-      kind = kind, leaky = leaky, count = count, period = period, capacity = capacity, burst = burst,
-      block = block, cell = cell, max_level = max_level, refill_time = refill_time, edges = edges,
-      meter = meters[kind] or meter_for(kind),
-    }
-  end
-  rule_sets[position] = rules
-  return rules
-end
-
--- Gives the step's status, its number and, for a read, the record.
-local function edit(item, now, number)
-  local record, step = item.record, item.step
-  if step == RESET then
-    for i = #record, 1, -1 do record[i] = nil end
-    record.block_end, record.fault, record.written = 0, nil, now
-  elseif record.fault then
-    return record.fault, record.version
-  elseif step == BLOCK then
-    record.block_end, record.written = number == 0 and 0 or now + number, now
-  elseif step == REFUND or step == WITHDRAW then
-    local at = number >= 0 and number or nil
-    for _, rule in ipairs(item.rules) do
-      local section = section_for(record, rule)
-      if rule.count > 0 and section.expiry > now then
-        local has_drained = step == REFUND and at and now - at >= rule.refill_time
-        rule.meter.refund(rule, section, now, item.cost, at, has_drained)
-        record.written = now
-      end
-    end
-  else
-    local bytes = encode(record, now)
-    return UNCHANGED, #bytes, bytes
-  end
-  return record.found and CHANGED or UNCHANGED, 0
-end
+local STEP, STEP_SIZE = '<BBBHHHddd', 33
+local CONSUME, PINNED, MANUAL = 1, 1, 2
+-- A manual clock says nothing of real time, so its records are kept at least this long.
+local MANUAL_LIFE = 3600000000
 
 local clock = redis.call('TIME')
 clock = clock[1] * 1000000 + clock[2]
+local reply = { clock }
+for key = 1, #keys do
+  local value = redis.pcall('GET', keys[key])
+  if value and value.err then
+    if not string.find(value.err, 'WRONGTYPE', 1, true) then return value end
+    value = ''
+  end
+  reply[key + 1] = value
+end
 
-local calls, at, taken_keys = ARGV[1], 1, 0
-local records, keys, items, reply = {}, {}, {}, {}
+local read_rules, rewrite = import('rules', import), import('rewrite', import)
+-- A table that is made with one element doesn't have to grow for a batch of one.
+local calls, at, rule_sets, run_call = ARGV[1], 1, { false }, nil
+-- The changed records, and how long each is to live; `true` where that stays as it is.
+local records, lives = { false }, { false }
+local function keep(key, bytes, expiry, old_expiry, now, timing)
+  records[key] = bytes
+  if timing == MANUAL and expiry > now then
+    lives[key] = math.max(expiry - now, MANUAL_LIFE)
+  else
+    lives[key] = expiry == old_expiry and expiry > now and (lives[key] or true) or expiry - now
+  end
+end
+
 while at <= #calls do
-  local count, withheld, now, life, number
-  count, withheld, now, life, number, at = unpack('<BBddd', calls, at)
-  if life == 0 and (now < clock - MOST_SKEW or now > clock + MOST_SKEW) then now = clock end
-  local has_calendars = true
-  for i = 1, count do
-    local step, apart, position, cost
-    step, apart, position, cost, at = unpack('<BBHd', calls, at)
-    local key = KEYS[taken_keys + i]
-    local record = records[key]
-    if not record then
-      local bytes = redis.pcall('GET', key)
-      if type(bytes) == 'table' and not string.find(bytes.err, 'WRONGTYPE', 1, true) then return bytes end
-      record = decode(bytes)
-      records[key], keys[#keys + 1] = record, key
-    end
-    if life > record.life then record.life = life end
-    local rules = rule_sets[position] or read_rules(position)
-    if now < rules.from or now >= rules.to then has_calendars = false end
-    local item = items[i]
-    if item then
-      item.step, item.apart, item.record, item.rules, item.cost = step, apart == 1, record, rules, cost
-    else
-      items[i] = { step = step, apart = apart == 1, record = record, rules = rules, cost = cost,
-        at = 0, refuses = false, block = 0 }
-    end
-  end
-  taken_keys = taken_keys + count
+  local action, items, timing, key, position, times, cost, now = unpack(STEP, calls, at)
+  -- A pinned time that is more than a second from the server's comes from a clock that is wrong.
+  if timing ~= MANUAL and (timing ~= PINNED or math.abs(now - clock) > 1000000) then now = clock end
+  local rules = rule_sets[position] or read_rules(rule_sets, position)
 
-  if not has_calendars then
-    reply[#reply + 1] = string.rep(pack('<ddd', OTHER_CALENDAR, 0, clock), count)
-  elseif count > 0 and items[1].step <= CHARGE then
-    decide(items, count, now, number, withheld == 1, reply)
-  elseif count > 0 then
-    local status, detail, bytes = edit(items[1], now, number)
-    reply[#reply + 1] = pack('<ddd', status, detail, now) .. (bytes or '')
+  if action == CONSUME and items == 1 and rules.is_plain then
+    -- The commonest call takes one pass, however many times it is made.
+    local is_sound, bytes, expiry, old_expiry = rewrite(records[key] or reply[key + 1], rules, now, cost * times, cost)
+    if not is_sound then
+      reply[#reply + 1] = (at - 1) / STEP_SIZE + 1
+    elseif bytes then
+      keep(key, bytes, expiry, old_expiry, now, timing)
+    end
+  else
+    run_call = run_call or import('call', rewrite, keep, reply, function(step)
+      local its_action, _, _, its_key, its_position, its_times, its_cost, _, number =
+        unpack(STEP, calls, (step - 1) * STEP_SIZE + 1)
+      local its_rules = rule_sets[its_position] or read_rules(rule_sets, its_position)
+      return its_action, its_key, records[its_key] or reply[its_key + 1], its_rules, its_times, its_cost, number
+    end)
+    run_call((at - 1) / STEP_SIZE + 1, items, now, timing)
   end
+  at = at + items * STEP_SIZE
 end
 
-for i = 1, #keys do
-  local record = records[keys[i]]
-  local now = record.written
-  if now then
-    local bytes, expiry = encode(record, now)
-    local result
-    if expiry > now then
-      -- A little over, because the server times a key from a slightly earlier reading of its clock.
-      local millis = math.floor(math.max(expiry - now, record.life) / 1000) + 10
-      result = redis.pcall('SET', keys[i], bytes, 'PX', string.format('%d', millis))
-    else
-      result = redis.pcall('DEL', keys[i])
-    end
-    if type(result) == 'table' and result.err then return result end
+-- A script that fails is not rolled back, so it writes last.
+for key = 1, #keys do
+  local life, result = lives[key], nil
+  if life == true then
+    result = redis.pcall('SET', keys[key], records[key], 'KEEPTTL')
+  elseif life and life > 0 then
+    -- A little over, because the server times a key from a slightly earlier reading of its clock.
+    result = redis.pcall('SET', keys[key], records[key], 'PX', string.format('%d', life / 1000 + 10))
+  elseif life then
+    result = redis.pcall('DEL', keys[key])
   end
+  if result and result ~= 0 and result ~= 1 and result.err then return result end
 end
-return table.concat(reply)
+return reply

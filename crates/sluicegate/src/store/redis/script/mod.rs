@@ -1,4 +1,4 @@
-//! The Lua twin of the core's algorithms. The tests hold it to the core's answers.
+//! The Lua twin of the core's changes to a record. The tests hold it to the core.
 //!
 //! Redis has no modules, and runs a script from its top each time. So each file is the body of a
 //! function here, which is called only if the batch needs that file.
@@ -18,14 +18,17 @@ macro_rules! modules {
 }
 
 pub(super) const SOURCE: &str = modules!(
-    "record",
-    "decide",
-    "arithmetic",
+    "rules",
+    "rewrite",
     "sliding_log",
     "fixed_window",
-    "sliding_window",
     "bucket",
-    "stepped_bucket"
+    "arithmetic",
+    "sliding_window",
+    "stepped_bucket",
+    "call",
+    "others",
+    "log_refund"
 );
 
 pub(super) fn hash() -> &'static str {

@@ -1,44 +1,25 @@
--- The token bucket with `refill=step`. A section holds the last step's time, the level, and the writer's count.
+-- The meter of a bucket with `refill=step`. A body is the last step's time, the level, and the writer's count.
 --
--- A product here that is too large to be exact is also past any level or expiry, which then stands in for it.
-local floor, ceil, min, max = math.floor, math.ceil, math.min, math.max
-
-local function read(rule, section, now)
-  if section.expiry <= now then return now, 0 end
-  local steps = floor(max(now - section[1], 0) / rule.period)
-  local level = section[2] - steps * rule.count
-  if level <= 0 then return now, 0 end
-  return section[1] + steps * rule.period, level
-end
-
--- When a level has dropped to zero; 0 if it is there already.
-local function dropped_at(rule, last_step, level)
-  return level > 0 and last_step + ceil(level / rule.count) * rule.period or 0
-end
-
-local function write(rule, section, last_step, level)
-  level = min(level, rule.max_level)
-  section[1], section[2], section[3], section.expiry = last_step, level, rule.count, dropped_at(rule, last_step, level)
-  return level, section.expiry
-end
-
-local function weigh(rule, section, now, cost, must_fit, take, max_wait)
-  local last_step, level = read(rule, section, now)
-  local zero_at = min(dropped_at(rule, last_step, level), section.expiry)
-  local held_until, fits_at = dropped_at(rule, last_step, level + cost - rule.burst), 0
-  if must_fit and max_wait then
-    fits_at = held_until - max_wait > now and min(held_until - max_wait, zero_at) or 0
-  elseif must_fit then
-    fits_at = min(dropped_at(rule, last_step, level + cost - rule.capacity), section.expiry)
+-- A product here that is too large to be exact is also far past any level or cost that it is compared with.
+return function(rule, bytes, body, ends, _, now, cost, unit, max_wait)
+  local count, period, last_step, level = rule.count, rule.period, now, 0
+  if body then
+    if ends - body ~= 23 then return end
+    last_step, level = struct.unpack('<I8I8', bytes, body)
+    if last_step >= 2 ^ 53 or level > 1e15 then return end
+    local steps = math.floor(math.max(now - last_step, 0) / period)
+    last_step, level = last_step + steps * period, level - steps * count
+    if level <= 0 then last_step, level = now, 0 end
   end
-  if take and fits_at == 0 then level, zero_at = write(rule, section, last_step, level + cost) end
-  return level, zero_at, fits_at, held_until
-end
+  if not cost and max_wait then
+    return rule.burst - level + math.floor(math.max(now + max_wait - last_step, 0) / period) * count
+  end
+  local free = rule.capacity - level
+  if unit and cost > free then cost = free > 0 and free - free % unit or 0 end
+  if not cost or cost == 0 or cost < 0 and not body then return free end
 
-local function refund(rule, section, now, cost, _, has_drained)
-  if has_drained then return end
-  local last_step, level = read(rule, section, now)
-  write(rule, section, last_step, max(level - cost, 0))
+  level = math.min(level + cost, rule.max_level)
+  if level <= 0 then return free, '', 0 end
+  local expiry = last_step + math.ceil(level / count) * period
+  return free, struct.pack('<BI7I6HI8I8I8', rule.kind, expiry, period, 3, last_step, level, count), expiry
 end
-
-return { weigh = weigh, refund = refund }

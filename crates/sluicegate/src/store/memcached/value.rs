@@ -1,0 +1,74 @@
+//! What Memcached holds for a key: a stamp of its version and the time of its last write, then the record.
+
+use sluicegate_core::bounds::{MAX_TIME, SECOND};
+use sluicegate_core::record::{self, Record, Unreadable};
+
+use crate::clock::Clock;
+use crate::store::remote::{Answer, Draft, Request, Time, draft};
+
+const VERSION: u8 = 1;
+/// Memcached's clock ticks in whole seconds, and lags.
+const SLACK_SECONDS: u64 = 2;
+/// Memcached reads a longer life as a Unix time, by a clock that may be ahead of ours.
+const LONGEST_LIFE_SECONDS: u64 = 30 * 86_400;
+const SKEW_SECONDS: u64 = 86_400;
+/// A manual clock says nothing of real time, so its records are kept at least this long.
+const MANUAL_LIFE: u64 = 3600 * SECOND;
+
+pub(super) struct Value {
+    draft: Draft,
+    /// The time of the last write.
+    written: u64,
+    /// The least time that the server is to keep it.
+    life: u64,
+    pub(super) is_changed: bool,
+}
+
+impl Value {
+    pub(super) fn new(value: Option<&[u8]>) -> Result<Self, Unreadable> {
+        let (words, written) = match value.map(record::from_bytes).transpose()?.as_deref() {
+            None => (None, 0),
+            Some([stamp, ..]) if *stamp as u8 != VERSION => return Err(Unreadable::Version(*stamp as u8)),
+            Some([stamp, words @ ..]) if stamp >> 8 <= MAX_TIME => (Some(words.to_vec()), stamp >> 8),
+            Some(_) => return Err(Unreadable::Damaged),
+        };
+        Ok(Self { draft: Draft::new(words)?, written, life: 0, is_changed: false })
+    }
+
+    /// Runs a request that has this record as its one entry.
+    pub(super) fn run(&mut self, request: &Request) -> Result<Answer, Unreadable> {
+        let (clock, life) = match request.time {
+            Time::Real => (Clock::Wall.now(), 0),
+            Time::Pinned(time) => (time, 0),
+            Time::Manual(time) => (time, MANUAL_LIFE),
+        };
+        // Another client's clock may be ahead of ours.
+        let now = clock.max(self.written);
+        let mut drafts = [Ok(self.draft.clone())];
+        let answer = draft::run(request, &mut drafts, &[0], now)?;
+        if let [Ok(draft)] = drafts
+            && draft != self.draft
+        {
+            // The server times it from our clock's now, not from the later one.
+            self.life = Record::new(&draft.words)?.expiry()?.saturating_sub(clock).max(life);
+            (self.draft, self.written, self.is_changed) = (draft, now, true);
+        }
+        Ok(answer)
+    }
+
+    pub(super) fn bytes(&self) -> Vec<u8> {
+        let stamp = self.written << 8 | u64::from(VERSION);
+        [stamp].iter().chain(&self.draft.words).flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// As Memcached takes it. A time that its 32 bits can't hold becomes 0, for never.
+    pub(super) fn expiry(&self) -> u64 {
+        match self.life.div_ceil(SECOND) + SLACK_SECONDS {
+            seconds @ ..=LONGEST_LIFE_SECONDS => seconds,
+            seconds => {
+                let time = Clock::Wall.now() / SECOND + seconds + SKEW_SECONDS;
+                if time > i32::MAX as u64 { 0 } else { time }
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+-- Reads a limiter's rules. Those with a count of 0 keep no state, and come only as their longest block.
+--
+-- A set `is_plain` if it has one rule, with no block and no calendar. A set's calendars cover the times from its
+-- `from` until its `to`.
+local import = ...
+
+return function(rule_sets, position)
+  local text, unpack = ARGV[position + 1], struct.unpack
+  local rules, at = { false, is_plain = false }, 9
+  rules[1] = nil
+  while at <= #text do
+    local kind, leaky, count, period, capacity, burst, block, cell, max_level, refill_time =
+      unpack('<dddddddddd', text, at)
+    local name = kind == 1 and 'sliding_log' or kind <= 3 and 'fixed_window' or kind == 4 and 'sliding_window'
+      or kind == 5 and 'bucket' or 'stepped_bucket'
+    local rule = {
+      kind = kind, leaky = leaky, count = count, period = period, capacity = capacity, burst = burst, block = block,
+      cell = cell, max_level = max_level, refill_time = refill_time, meter = import(name, import),
+    }
+    rules[#rules + 1], at = rule, at + 80
+    if kind == 3 then
+      rule.edges, at = { unpack('<dddd', text, at) }, at + 32
+      rules.from, rules.to = math.max(rules.from or 0, rule.edges[1]), math.min(rules.to or math.huge, rule.edges[4])
+    end
+  end
+  local zero_block = unpack('<d', text)
+  if zero_block > 0 then rules.zero_block = zero_block end
+  rules.is_plain = #rules == 1 and rules[1].block == 0 and not rules.to
+  rule_sets[position] = rules
+  return rules
+end
