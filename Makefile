@@ -52,7 +52,7 @@ test-languages: servers build-rust $(LANGUAGES:%=build-%)
 lint-rust: linker
 	@cargo clippy --version >/dev/null && cargo fmt --version >/dev/null || rustup component add clippy rustfmt
 	cargo fmt --all --check
-	PYO3_NO_PYTHON=1 cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps -p sluicegate
 
 lint-lua:

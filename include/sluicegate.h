@@ -132,7 +132,7 @@ typedef struct sluicegate_decision {
   int64_t remaining;
   // The least wait after which the same call is allowed: 0 if it was, and -1 if no wait helps.
   int64_t retry_after;
-  // The least wait until that rule is unused, and any block has ended.
+  // The least wait until that rule is unused, or a refusing block ends if later.
   int64_t reset_after;
   // How long to hold an allowed call. A wait has already slept it.
   int64_t delay;

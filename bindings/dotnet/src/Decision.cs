@@ -32,7 +32,7 @@ public readonly record struct Decision
     /// <summary>The least wait after which the same call is allowed: zero if it was, and null if no wait helps.</summary>
     public TimeSpan? RetryAfter => _native.RetryAfter < 0 ? null : Microseconds.ToTimeSpan(_native.RetryAfter);
 
-    /// <summary>The least wait until the deciding rule is unused, and any block has ended.</summary>
+    /// <summary>The least wait until the deciding rule is unused, or a refusing block ends if later.</summary>
     public TimeSpan ResetAfter => Microseconds.ToTimeSpan(_native.ResetAfter);
 
     /// <summary>How long to hold an allowed call that a bucket has queued. A wait has already slept it.</summary>

@@ -13,6 +13,12 @@ internal static class LimiterTests
         Assert.Contains("Allowed = False, Reason = Limited", refused.ToString());
     }
 
+    public static void AnItemFromAnInitializerCostsOne(Store store)
+    {
+        using var limiter = new Limiter("api", "5/minute", store);
+        Assert.Equal(4, Limiter.ConsumeAll([new() { Limiter = limiter, Key = "a" }]).Remaining);
+    }
+
     public static void AShadowLimiterCountsAndAllows(Store store)
     {
         using var limiter = new Limiter("api", "1/minute", store, shadow: true);

@@ -33,7 +33,7 @@ export interface Decision {
   readonly remaining: number
   /** The least wait after which the same call is allowed: 0 when it was, `null` when no wait helps. */
   readonly retryAfterMs: number | null
-  /** The least wait until the deciding rule is unused, and any block has ended. */
+  /** The least wait until the deciding rule is unused, or a refusing block ends if later. */
   readonly resetAfterMs: number
   /** How long to hold an allowed call that a bucket has queued. `wait` has already slept it. */
   readonly delayMs: number

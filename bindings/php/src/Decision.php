@@ -26,7 +26,7 @@ final class Decision
     public readonly int $remaining;
     /** Seconds until the same call is allowed: 0 when it was, and null when no wait helps. */
     public readonly ?float $retryAfter;
-    /** Seconds until the deciding rule is unused, and any block has ended. */
+    /** Seconds until the deciding rule is unused, or a refusing block ends if later. */
     public readonly float $resetAfter;
     /** Seconds to hold an allowed call that a bucket has queued. A wait has slept them. */
     public readonly float $delay;

@@ -21,6 +21,9 @@ final class Limiter
     /** The store that keeps the counts. */
     public readonly Store $store;
 
+    /** Whether it counts as usual but allows every call. */
+    public readonly bool $shadow;
+
     private readonly Handle $handle;
 
     /**
@@ -35,12 +38,13 @@ final class Limiter
         public readonly string $name,
         string $rules,
         #[\SensitiveParameter] Store|string|null $store = null,
-        public readonly bool $shadow = false,
+        mixed $shadow = false,
         ?string $onError = null,
     ) {
         Argument::setting('the name', $name);
         Argument::setting('the rules', $rules);
         Argument::setting('onError', $onError);
+        $this->shadow = Argument::flag('shadow', $shadow);
         $this->store = $store instanceof Store ? $store : new Store($store);
 
         $options = null;
@@ -99,7 +103,7 @@ final class Limiter
      * @param float|null $maxWait Seconds; null or INF for any delay.
      * @throws SluicegateException
      */
-    public function reserve(mixed $key, mixed $cost = 1, ?float $maxWait = null): Decision
+    public function reserve(mixed $key, mixed $cost = 1, mixed $maxWait = null): Decision
     {
         $microseconds = Argument::timeout('maxWait', $maxWait);
         return Call::decide('sluicegate_limiter_reserve', $this->handle, $key, $cost, $microseconds);
@@ -114,7 +118,7 @@ final class Limiter
      * @param float|null $timeout Seconds; null or INF for as long as it takes.
      * @throws SluicegateException
      */
-    public function wait(mixed $key, mixed $cost = 1, ?float $timeout = null): Decision
+    public function wait(mixed $key, mixed $cost = 1, mixed $timeout = null): Decision
     {
         return (new Items([[$this, $key, $cost]]))->wait($timeout);
     }
@@ -156,7 +160,7 @@ final class Limiter
      * @param float $duration Seconds; 0 lifts a block.
      * @throws SluicegateException
      */
-    public function block(mixed $key, float $duration): void
+    public function block(mixed $key, mixed $duration): void
     {
         Call::run('sluicegate_limiter_block', ...$this->record($key), ...[Argument::duration('a block', $duration)]);
     }

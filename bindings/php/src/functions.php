@@ -28,7 +28,7 @@ function consumeAll(array $items): Decision
  * @param float|null $timeout Seconds; null or INF for as long as it takes.
  * @throws SluicegateException
  */
-function waitAll(array $items, ?float $timeout = null): Decision
+function waitAll(array $items, mixed $timeout = null): Decision
 {
     return (new Items($items))->wait($timeout);
 }

@@ -49,7 +49,7 @@ pub struct sluicegate_decision {
     pub remaining: i64,
     /// The least wait after which the same call is allowed: 0 if it was, and -1 if no wait helps.
     pub retry_after: i64,
-    /// The least wait until that rule is unused, and any block has ended.
+    /// The least wait until that rule is unused, or a refusing block ends if later.
     pub reset_after: i64,
     /// How long to hold an allowed call. A wait has already slept it.
     pub delay: i64,

@@ -82,7 +82,7 @@ impl Decision {
         self.fields().retry_after
     }
 
-    /// Seconds until the deciding rule is unused, and any block has ended.
+    /// Seconds until the deciding rule is unused, or a refusing block ends if later.
     #[getter]
     fn reset_after(&self) -> f64 {
         self.fields().reset_after

@@ -56,7 +56,7 @@ impl Decision {
         (self.outcome.reason != Reason::TooLarge).then(|| Duration::from_micros(self.outcome.retry_after))
     }
 
-    /// The least wait until the deciding rule is unused, and any block has ended.
+    /// The least wait until the deciding rule is unused, or a refusing block ends if later.
     #[inline]
     pub fn reset_after(&self) -> Duration {
         Duration::from_micros(self.outcome.reset_after)

@@ -72,10 +72,14 @@ pub(crate) async fn decide_all(
     let mut items = ArrayVec::<Item, MAX_ITEMS>::new();
     for (index, (&(limiter, key, cost), spare)) in requests.iter().zip(&mut spares).enumerate() {
         if !limiter.store.is(store) {
+            let (first, other) = (store.url(), limiter.store.url());
+            let hint = if first == other {
+                ": their options differ, or each is a memory:// with no name"
+            } else {
+                ""
+            };
             return Err(Error::config(format!(
-                "all items must use one store, but item 0 uses {} and item {index} another, {}",
-                store.url(),
-                limiter.store.url()
+                "all items must use one store, but item 0 uses {first} and item {index} another, {other}{hint}"
             )));
         }
         let item = limiter.item(Id::new(&limiter.spec.name, key, spare)?, cost)?;

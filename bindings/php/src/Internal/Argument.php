@@ -11,8 +11,9 @@ use Sluicegate\ConfigException;
 /**
  * Converts callers' values for the library, which checks their ranges.
  *
- * Keys, costs and times arrive as `mixed`: for a caller without strict types, a narrower type would
- * have PHP turn a cost of 1.9 into 1, and the `false` of a failed look-up into the key 0.
+ * Keys, flags and numbers arrive as `mixed`: for a caller without strict types, a narrower type would
+ * have PHP turn a cost of 1.9 into 1, the text 'false' into true, and the `false` of a failed look-up
+ * into the key 0.
  *
  * @internal
  */
@@ -30,15 +31,20 @@ final class Argument
         return \is_int($cost) ? $cost : throw self::wrong('the cost must be an int', $cost);
     }
 
+    public static function flag(string $what, mixed $flag): bool
+    {
+        return \is_bool($flag) ? $flag : throw self::wrong("$what must be true or false", $flag);
+    }
+
     public static function time(string $what, mixed $time): int
     {
         return \is_int($time) ? $time : throw self::wrong("$what must be an int, in Unix microseconds", $time);
     }
 
     /** Seconds as microseconds. */
-    public static function duration(string $what, float $seconds): int
+    public static function duration(string $what, mixed $seconds): int
     {
-        if (!($seconds >= 0.0 && is_finite($seconds))) {
+        if (!((\is_int($seconds) || \is_float($seconds)) && $seconds >= 0.0 && is_finite($seconds))) {
             throw self::wrong("$what must be a finite number of seconds, 0 or more", $seconds);
         }
         $microseconds = $seconds * 1e6;
@@ -50,7 +56,7 @@ final class Argument
     }
 
     /** A duration for which null and INF mean the longest there is. */
-    public static function timeout(string $what, ?float $seconds): int
+    public static function timeout(string $what, mixed $seconds): int
     {
         return $seconds === null || $seconds === INF
             ? Library::ffi()->SLUICEGATE_MAX_WAIT

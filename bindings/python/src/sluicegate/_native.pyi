@@ -53,7 +53,7 @@ class Decision:
         """Seconds until the same call is allowed: 0 when it was, `None` when no wait helps."""
     @property
     def reset_after(self) -> float:
-        """Seconds until the deciding rule is unused, and any block has ended."""
+        """Seconds until the deciding rule is unused, or a refusing block ends if later."""
     @property
     def delay(self) -> float:
         """Seconds to hold an allowed call that a bucket has queued. `wait` has slept them."""

@@ -11,10 +11,15 @@ pub(super) fn count(scanner: &mut Scanner) -> Result<u64, ParseError> {
     match scanner.number() {
         "" if start.is_empty() => fail!("a number is missing at the end"),
         "" => fail!("expected a whole number at {}, as in \"100/minute\" or \"burst=50\"", quote(start)),
-        digits => match whole(digits, "write \"1/2s\" for half a call a second")? {
-            count if count > MAX_COUNT => fail!("{} is too large: the most is {MAX_COUNT}", quote(digits)),
-            count => Ok(count),
-        },
+        digits => {
+            match whole(digits, "write \"1/2s\" for half a call a second, and 1000 or 1_000 for a thousand")?
+            {
+                count if count > MAX_COUNT => {
+                    fail!("{} is too large: the most is {MAX_COUNT}", quote(digits))
+                }
+                count => Ok(count),
+            }
+        }
     }
 }
 

@@ -114,7 +114,8 @@ fn write(
     if style != HeaderStyle::Ietf {
         headers.push(("X-RateLimit-Limit", outcome.limit.to_string()));
         if counted {
-            let reset = outcome.at.saturating_add(outcome.reset_after).div_ceil(SECOND);
+            let reset =
+                outcome.at.saturating_add(outcome.reset_after.max(outcome.retry_after)).div_ceil(SECOND);
             headers.push(("X-RateLimit-Remaining", outcome.remaining.to_string()));
             headers.push(("X-RateLimit-Reset", reset.to_string()));
         }

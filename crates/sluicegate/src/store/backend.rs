@@ -67,7 +67,6 @@ pub(crate) enum Reply {
     Record { words: Vec<u64>, now: u64 },
     Keys { keys: Vec<Vec<u8>>, next: Option<Cursor> },
     Measured { records: u64, bytes_used: u64, size: u64 },
-    Pong,
 }
 
 pub(crate) struct Decided {
@@ -105,7 +104,10 @@ impl Reply {
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Failure {
     #[error("it is full of live records; give it a larger size= (a shared file must be deleted for that)")]
-    Full,
+    Full {
+        /// Whether the key has a record, which can't grow.
+        is_known: bool,
+    },
     #[error("another process held its lock for more than {0:?}, and may be stopped")]
     Busy(Duration),
     #[error("its table is damaged; delete the file to start afresh")]

@@ -1,8 +1,11 @@
 //! Where `on_error=local` decides: the next store down.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use super::backend::{Backend, Call, Decided, Edit, Item};
+use super::backend::{Backend, Call, Decided, Edit, Failure, Item, Reply};
 use super::memory::{Memory, MemoryTable};
 use super::{Engine, Store, outage};
 use crate::clock::Clock;
@@ -11,6 +14,10 @@ use crate::os::fork::without_fork;
 use crate::{Error, os};
 
 const SIZE: u64 = 32 << 20;
+/// The longest wait for a lock in the machine's file, after a call's own time is up.
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+/// How long the file is passed over after such a wait, so that calls don't each wait for a stopped process.
+const SHUNNED_MS: u64 = 1000;
 
 pub(super) struct Fallback {
     machine: Option<Machine>,
@@ -23,6 +30,8 @@ struct Machine {
     tenant: u64,
     /// Opened at the first failure.
     store: OnceLock<Option<Store>>,
+    timeout: Duration,
+    shunned_until: AtomicU64,
 }
 
 impl Fallback {
@@ -32,8 +41,9 @@ impl Fallback {
 
     /// `identity` is the same in every process that uses the remote store. A manual clock stays out of the
     /// machine's file, where it would expire other programs' records.
-    pub(super) fn on_machine(clock: &Clock, identity: &str) -> Result<Self, Error> {
-        let machine = Machine { tenant: Name::digest_of(identity), store: OnceLock::new() };
+    pub(super) fn on_machine(clock: &Clock, identity: &str, timeout: Duration) -> Result<Self, Error> {
+        let (tenant, timeout) = (Name::digest_of(identity), timeout.min(LONGEST_WAIT));
+        let machine = Machine { tenant, store: OnceLock::new(), timeout, shunned_until: 0.into() };
         Ok(Self { machine: (!clock.is_manual()).then_some(machine), ..Self::in_process(clock)? })
     }
 
@@ -46,7 +56,7 @@ impl Fallback {
                 .zip(&names)
                 .map(|(item, name)| Item { id: Id { name, ..item.id }, ..*item })
                 .collect();
-            machine.open()?.run(&Call::Decide(mode, &items)).ok()
+            machine.run(&Call::Decide(mode, &items))
         });
         on_machine.or_else(|| self.memory.run(&Call::Decide(mode, items)).ok()).map(|reply| reply.decided())
     }
@@ -56,18 +66,28 @@ impl Fallback {
         // Another process may have counted there, but that is no reason to make the file.
         if let Some(machine) = &self.machine
             && (machine.store.get().is_some() || os::default_shared_path().exists())
-            && let Some(shared) = machine.open()
         {
-            let _ = shared.run(&Call::Edit(Id { name: &id.name.of_tenant(machine.tenant), ..id }, edit));
+            machine.run(&Call::Edit(Id { name: &id.name.of_tenant(machine.tenant), ..id }, edit));
         }
         let _ = self.memory.run(&Call::Edit(id, edit));
     }
 }
 
 impl Machine {
+    fn run(&self, call: &Call) -> Option<Reply> {
+        if os::coarse_millis() < self.shunned_until.load(Relaxed) {
+            return None;
+        }
+        let reply = self.open()?.run(call);
+        if matches!(reply, Err(Failure::Busy(_))) {
+            self.shunned_until.store(os::coarse_millis() + SHUNNED_MS, Relaxed);
+        }
+        reply.ok()
+    }
+
     fn open(&self) -> Option<&dyn Backend> {
         if self.store.get().is_none() {
-            let opened = Store::open("shared://");
+            let opened = Store::open(&format!("shared://?timeout={}ms", self.timeout.as_millis()));
             // Inside the gate, so that no child inherits the cell half set.
             if without_fork(|| self.store.set(opened.clone().ok())).is_ok()
                 && let Err(error) = opened

@@ -79,8 +79,13 @@ impl Store {
         items: &[Item],
     ) -> Result<Decided, Error> {
         self.note_failure(&failure);
-        // A flood on one key must not be a way around its limit.
-        let policy = if matches!(failure, Failure::Contended) { OnError::Deny } else { policy };
+        let policy = match (&failure, policy) {
+            // A flood on one key must not be a way around its limit.
+            (Failure::Contended, _) => OnError::Deny,
+            // Nor a flood of other keys: the fallback would grant this one its whole limit again.
+            (Failure::Full { is_known: true }, OnError::Local) => OnError::Deny,
+            _ => policy,
+        };
         if policy == OnError::Raise {
             return Err(self.error(&failure));
         }

@@ -65,7 +65,10 @@ impl Registry {
             Place::Remote { servers, prefix } => {
                 let fleets = self.fleets(servers, timeout)?;
                 let remote = Remote { fleets, prefix: prefix.clone(), timeout, clock: clock.clone() };
-                (Engine::Remote(remote), Some(Fallback::on_machine(&clock, &format!("{url} {prefix}"))?))
+                (
+                    Engine::Remote(remote),
+                    Some(Fallback::on_machine(&clock, &format!("{url} {prefix}"), timeout)?),
+                )
             }
         };
         Ok(Store(Arc::new(Inner { engine, fallback, clock, outage: Outage::default(), on_error, url })))

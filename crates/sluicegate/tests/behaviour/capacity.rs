@@ -32,6 +32,20 @@ fn a_flood_of_new_keys_erases_no_count_or_block() {
 }
 
 #[test]
+fn a_known_key_whose_log_cannot_grow_gets_no_new_limit_from_the_fallback() {
+    let shared = Fresh::shared(SMALL);
+    let login = Limiter::new("login", "100/hour", &shared.store).unwrap().with_on_error(OnError::Local);
+    let hit = |limiter: &Limiter, key: &str| {
+        shared.store.advance(Duration::from_micros(1)).and_then(|()| limiter.consume(key, 1))
+    };
+    (0..64).for_each(|_| assert!(hit(&login, "victim").unwrap().allowed()));
+    let (flood, count) =
+        (Limiter::new("flood", "9/hour", &shared.store).unwrap(), fill(&shared.store, "flood", "9/hour"));
+    assert!((0..count * 2).filter(|key| hit(&flood, &format!("{:016}", key / 2)).is_err()).count() > 0);
+    assert_eq!(hit(&login, "victim").unwrap().reason(), Reason::StoreError);
+}
+
+#[test]
 fn expired_records_make_room_for_records_of_any_size() {
     on_each_table(SMALL, |store| {
         let small = fill(store, "first", "1/s token_bucket");

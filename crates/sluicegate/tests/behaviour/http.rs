@@ -51,6 +51,15 @@ fn headers_name_the_deciding_limiter_as_a_quoted_string() {
 }
 
 #[test]
+fn the_reset_is_never_before_the_wait_that_another_item_needs() {
+    let api = limiter("api", "1/minute");
+    api.block("banned", Duration::from_secs(5)).unwrap();
+    assert!(api.consume("spent", 1).unwrap().allowed());
+    let lines = lines(&consume_all(&[(&api, "banned", 1), (&api, "spent", 1)]).unwrap(), "legacy");
+    assert_eq!(lines[2..], ["X-RateLimit-Reset: 1800000061", "Retry-After: 60"]);
+}
+
+#[test]
 fn the_client_is_the_nearest_address_that_is_not_trusted() {
     let inside = "10.0.0.0/8,\n fd00::/8; 192.0.2.1";
     for (peer, forwarded_for, trusted, expected) in [

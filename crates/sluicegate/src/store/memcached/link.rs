@@ -1,4 +1,5 @@
 //! A batch of requests in two round trips: one reads every record, and one swaps those that changed.
+//! Its resets go first, in a third.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,22 +13,31 @@ use crate::store::remote::{Action, Answer, Link, Request, Response, Setback};
 impl Link for Connection {
     fn exchange(&mut self, requests: &[&Request], deadline: Instant) -> io::Result<Vec<Response>> {
         let mut by_key = BTreeMap::<&str, Vec<usize>>::new();
-        let mut responses = Vec::with_capacity(requests.len());
+        let (mut responses, mut deletions, mut resets) =
+            (Vec::with_capacity(requests.len()), Vec::new(), Vec::new());
         for (index, request) in requests.iter().enumerate() {
             responses.push(match request.action {
-                Action::Ping => Ok(self.ping(deadline).map(|()| Answer::Pong)?),
+                Action::Ping => Ok(Answer::Pong),
                 Action::Scan { .. } => Err(Failure::Unlistable.into()),
-                Action::Reset => {
-                    match self.change(&[Change::Delete(&request.entries[0].key)], deadline)?.remove(0) {
-                        Effect::Refused(words) => Err(self.refusal(&words)),
-                        effect => Ok(Answer::Edited { found: matches!(effect, Effect::Made) }),
-                    }
-                }
-                _ => {
-                    by_key.entry(&request.entries[0].key).or_default().push(index);
-                    Err(Setback::Overtaken)
-                }
+                _ => Err(Setback::Overtaken),
             });
+            match (&request.action, request.entries.first()) {
+                (Action::Reset, Some(entry)) => {
+                    deletions.push(Change::Delete(&entry.key));
+                    resets.push(index);
+                }
+                (_, Some(entry)) => by_key.entry(&entry.key).or_default().push(index),
+                (_, None) => {}
+            }
+        }
+        if responses.iter().any(Result::is_ok) {
+            self.ping(deadline)?;
+        }
+        for (effect, index) in self.change(&deletions, deadline)?.into_iter().zip(resets) {
+            responses[index] = match effect {
+                Effect::Refused(words) => Err(self.refusal(&words)),
+                effect => Ok(Answer::Edited { found: matches!(effect, Effect::Made) }),
+            };
         }
 
         let values = self.get(&by_key.keys().copied().collect::<Vec<_>>(), deadline)?;

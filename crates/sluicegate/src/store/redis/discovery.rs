@@ -34,11 +34,16 @@ pub(super) struct Scout {
 
 impl Scout {
     /// The first good answer. A frozen informant has only a short start on the next, so it fails no call.
-    pub(super) fn look(&mut self, informants: &[Address]) -> Result<Owners, Failure> {
-        let kept = self.connection.take().filter(Connection::is_quiet);
-        let first = kept.as_ref().map(|connection| connection.address.clone());
-        let others = informants.iter().filter(|&address| Some(address) != first.as_ref());
-        let mut turns = first.iter().zip([kept]).chain(others.map(|address| (address, None)));
+    ///
+    /// If its last answer is `in_doubt`, that informant is asked last: it may be cut off from the others.
+    pub(super) fn look(&mut self, mut informants: Vec<Address>, in_doubt: bool) -> Result<Owners, Failure> {
+        let last = self.connection.take();
+        let place =
+            last.as_ref().and_then(|last| informants.iter().position(|address| *address == last.address));
+        informants.rotate_left(place.map_or(0, |place| place + usize::from(in_doubt)));
+        let mut kept = last.filter(Connection::is_quiet);
+        let mut turns =
+            informants.iter().map(|address| (address, kept.take_if(|kept| kept.address == *address)));
 
         let (sender, receiver) = mpsc::channel();
         let patience = Server::patience(self.timeout);

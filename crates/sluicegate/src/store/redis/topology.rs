@@ -53,6 +53,12 @@ struct State {
     is_used: bool,
 }
 
+impl State {
+    fn is_well(&self) -> bool {
+        matches!(self.news, Some(Ok(()))) && self.owners.iter().all(|owner| owner.1.is_well())
+    }
+}
+
 impl Topology {
     pub(super) fn new(
         source: Source,
@@ -85,7 +91,8 @@ impl Topology {
         };
         let mut last_use = Instant::now();
         loop {
-            let found = scout.look(&self.informants());
+            let in_doubt = !lock(&self.state).is_well();
+            let found = scout.look(self.informants(), in_doubt);
             self.announce(found);
             let looked = Instant::now();
             std::thread::sleep(BREATHER);
@@ -104,10 +111,8 @@ impl Topology {
     }
 
     fn interval(&self, state: &State) -> Duration {
-        let is_well =
-            matches!(state.news, Some(Ok(()))) && state.owners.iter().all(|owner| owner.1.is_well());
         match self.source {
-            _ if !is_well => IN_TROUBLE,
+            _ if !state.is_well() => IN_TROUBLE,
             Source::Sentinel(_) => WITH_SENTINELS,
             Source::Cluster => WITH_A_CLUSTER,
         }

@@ -98,7 +98,12 @@ impl Remote {
             Call::Keys { name, blocked, cursor } => {
                 return self.keys(&courier, name, blocked, cursor, time).await;
             }
-            Call::Ping | Call::Measure => return courier.ping().await.map(|()| Reply::Pong),
+            Call::Ping | Call::Measure => {
+                courier.ping().await?;
+                // Deleting a key that no limiter has shows that the store takes writes under the prefix.
+                let key = format!("{}:{{ping}}", self.prefix);
+                (Action::Reset, Entry { key, rules: Arc::default(), cost: 0, apart: false })
+            }
             Call::Edit(id, Edit::Refund { rules, cost, taken }) => {
                 (Action::Refund(taken), entry(id, rules.clone(), cost, false))
             }

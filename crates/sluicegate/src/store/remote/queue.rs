@@ -80,19 +80,28 @@ impl Server {
     }
 
     fn send_batch(self: &Arc<Self>, mut jobs: Vec<Job>) {
-        let now = Instant::now();
-        jobs.retain(|job| now < job.deadline && !job.sender.is_canceled());
-        if jobs.is_empty() {
+        let is_wanted = |job: &Job| Instant::now() < job.deadline && !job.sender.is_canceled();
+        if !jobs.iter().any(is_wanted) {
             return;
         }
-        let requests: Vec<&Request> = jobs.iter().map(|job| &*job.request).collect();
-        let responses = match self.breaker.check() {
-            Err(cause) if !requests.iter().any(|request| matches!(request.action, Action::Ping)) => {
+        // Each call times out by itself. The batch gets the whole time, to judge the server fairly.
+        let link = match self.breaker.check() {
+            Err(cause) if !jobs.iter().any(|job| matches!(job.request.action, Action::Ping)) => {
                 Err(Setback::Misplaced(cause))
             }
-            // Each call times out by itself. The batch gets the whole time, to judge the server fairly.
-            _ => self.exchange(&requests, now + self.timeout),
+            _ => self.link(Instant::now() + self.timeout),
         };
+        let responses = link.and_then(|link| {
+            // Only now, because connecting takes time.
+            jobs.retain(is_wanted);
+            if jobs.is_empty() {
+                self.keep(link);
+                return Ok(Vec::new());
+            }
+            let (requests, now): (Vec<&Request>, _) =
+                (jobs.iter().map(|job| &*job.request).collect(), Instant::now());
+            self.exchange(link, &requests, now, now + self.timeout)
+        });
         let responses =
             responses.unwrap_or_else(|setback| jobs.iter().map(|_| Err(setback.clone())).collect());
         for (job, response) in jobs.into_iter().zip(responses) {

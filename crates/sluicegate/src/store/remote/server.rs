@@ -73,7 +73,8 @@ impl Server {
             return Err(self.silence().into());
         }
         if via == Via::Thread {
-            return self.exchange(&[request], deadline)?.swap_remove(0);
+            let start = Instant::now();
+            return self.exchange(self.link(deadline)?, &[request], start, deadline)?.swap_remove(0);
         }
         match via.until(deadline, self.enqueue(request.clone(), deadline)?).await {
             Some(Ok(response)) => response,
@@ -81,46 +82,55 @@ impl Server {
         }
     }
 
-    /// Sends requests as one batch, on this thread.
+    /// Sends requests as one batch, on this thread. The wait for the server began at `start`.
     pub(super) fn exchange(
         self: &Arc<Self>,
+        mut link: Box<dyn Link>,
         requests: &[&Request],
+        start: Instant,
         deadline: Instant,
     ) -> Result<Vec<Response>, Setback> {
-        let start = Instant::now();
-        let blame = |error: io::Error| {
-            let failure = self.describe(&error);
-            // A call that had little time left says nothing about the server.
-            if error.kind() != io::ErrorKind::TimedOut || start.elapsed() >= self.timeout / 2 {
-                self.failed(&failure);
-            }
-            failure
-        };
-        let mut link = self.link(deadline).map_err(|error| Setback::Misplaced(blame(error)))?;
-        let responses = link.exchange(requests, deadline).map_err(blame)?;
-        self.breaker.succeeded();
-        if responses.iter().any(|response| matches!(response, Err(Setback::Misplaced(_)))) {
-            // It has become a replica. Its name may lead to the new master by now.
+        let responses = link.exchange(requests, deadline).map_err(|error| self.blame(&error, start))?;
+        if let Some(Err(Setback::Misplaced(failure))) =
+            responses.iter().find(|response| matches!(response, Err(Setback::Misplaced(_))))
+        {
+            // It may have become a replica, and its name may lead to the new master by now.
             lock(&self.idle).clear();
+            self.failed(failure);
         } else {
+            self.breaker.succeeded();
             self.keep(link);
         }
         Ok(responses)
     }
 
-    /// Tries the server on a new connection, which is kept if it works.
+    /// Tries the server on a new connection, which is kept if it answers as quickly as a call needs.
     pub(super) fn probe(&self) -> Result<(), Failure> {
-        let deadline = Instant::now() + Self::patience(self.timeout);
         let ping = Request::new(Action::Ping, Vec::new(), Time::Real);
-        let mut link = (self.dial)(&self.address, deadline).map_err(|error| self.describe(&error))?;
-        link.exchange(&[&ping], deadline).map_err(|error| self.describe(&error))?;
+        let dialled = (self.dial)(&self.address, Instant::now() + Self::patience(self.timeout));
+        let mut link = dialled.map_err(|error| self.describe(&error))?;
+        link.exchange(&[&ping], Instant::now() + self.timeout).map_err(|error| self.describe(&error))?;
         // The others may be to a machine that has gone without closing them.
         *lock(&self.idle) = vec![link];
         Ok(())
     }
 
+    pub(super) fn link(self: &Arc<Self>, deadline: Instant) -> Result<Box<dyn Link>, Setback> {
+        let start = Instant::now();
+        self.idle_or_new(deadline).map_err(|error| Setback::Misplaced(self.blame(&error, start)))
+    }
+
+    fn blame(self: &Arc<Self>, error: &io::Error, start: Instant) -> Failure {
+        let failure = self.describe(error);
+        // A call that had little time left says nothing about the server.
+        if error.kind() != io::ErrorKind::TimedOut || start.elapsed() >= self.timeout / 2 {
+            self.failed(&failure);
+        }
+        failure
+    }
+
     /// A connection that the server has closed is found out here, while it is still safe to use another.
-    fn link(self: &Arc<Self>, deadline: Instant) -> io::Result<Box<dyn Link>> {
+    fn idle_or_new(self: &Arc<Self>, deadline: Instant) -> io::Result<Box<dyn Link>> {
         if let Some(link) = std::iter::from_fn(|| lock(&self.idle).pop()).find(|link| link.is_sound()) {
             return Ok(link);
         }
@@ -138,7 +148,7 @@ impl Server {
         }
     }
 
-    fn keep(&self, link: Box<dyn Link>) {
+    pub(super) fn keep(&self, link: Box<dyn Link>) {
         let mut idle = lock(&self.idle);
         if idle.len() < MOST_IDLE {
             idle.push(link);

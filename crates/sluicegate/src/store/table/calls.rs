@@ -98,7 +98,7 @@ fn decide_all<H: Host>(host: &H, clock: &Clock, mode: Mode, items: &[Item]) -> R
         let shard = &mut shards[shard_of(index)];
         nodes[index] =
             match prepare(shard, hashes[index], nodes[index], items[index], &verdicts[index], &hashes) {
-                Err(Failure::Full | Failure::Record(_)) if is_aside(index) => {
+                Err(Failure::Full { .. } | Failure::Record(_)) if is_aside(index) => {
                     shard.roll_back().map(|()| None)?
                 }
                 node => node?,

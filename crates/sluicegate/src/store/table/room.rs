@@ -55,13 +55,13 @@ impl<H: Host> Shard<'_, H> {
             }
             let quiet_for = self.state(State::QuietUntil).wrapping_sub(now);
             if (1..=LONGEST_QUIET).contains(&quiet_for) {
-                return Err(Failure::Full);
+                return Err(Failure::Full { is_known: old.is_some() });
             }
             let swept = self.sweep(FULL_SWEEP, now, in_use)?;
             if !swept.freed {
                 self.set_state(State::QuietUntil, swept.next_expiry.min(now + LONGEST_QUIET));
                 self.commit();
-                return Err(Failure::Full);
+                return Err(Failure::Full { is_known: old.is_some() });
             }
         }
     }

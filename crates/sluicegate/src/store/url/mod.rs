@@ -68,7 +68,20 @@ impl Settings {
         let mut seen = Vec::new();
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
             let name = name.trim().to_ascii_lowercase();
-            settings.set(&name, &value)?;
+            match settings.set(&name, &value) {
+                // A slip of one separator would put the password in any part that a message quotes.
+                Err(_)
+                    if !matches!(&*name, "password" | "sentinel_password")
+                        && query.to_ascii_lowercase().contains("password") =>
+                {
+                    fail!(
+                        "option {} of the store URL is unknown or wrong, and may hold the password: put & between options, \
+                     and write %26 for an & in a password",
+                        seen.len() + 1
+                    )
+                }
+                result => result?,
+            }
             if seen.contains(&name) {
                 fail!("the store option {} is given twice: keep one", quote(&name));
             }
@@ -108,7 +121,7 @@ fn unknown(option: &str, own: &str) -> Error {
 
 /// A bad URL, quoted without whatever may be a password.
 fn shown(text: &str) -> String {
-    let place = text.split(['?', ',', ';']).next().unwrap_or(text);
+    let place = text.split(['?', '&', ',', ';', ' ']).next().unwrap_or(text);
     match text.contains('@') {
         true => quote(&format!("...@{}", place.rsplit_once('@').map_or("...", |(_, host)| host))),
         false => quote(place),

@@ -71,6 +71,9 @@ pub(super) fn parse(scheme: &str, rest: &str) -> Result<Place, Error> {
         fail!("the store URL has an @ or a # after its host: there and {ESCAPES}");
     }
     let (user, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
+    if user.split_once('@').is_some_and(|(_, rest)| rest.contains(',')) {
+        fail!("the store URL has a login for more than one host: give it once, before the first; {ESCAPES}");
+    }
     let path = tail.split('?').next().unwrap_or_default();
     let servers = match family {
         "memcached" if !user.is_empty() => {
@@ -114,6 +117,9 @@ fn redis(variant: &str, hosts: &str, path: &str) -> Result<(RedisKind, Vec<Addre
         "sentinel" if path.is_empty() => {
             fail!("the master's name is missing: write redis+sentinel://HOST,HOST/MASTER")
         }
+        "sentinel" if path.contains('=') => {
+            fail!("the master's name has an = in it: put a ? before the first option")
+        }
         "sentinel" => {
             let (master, number) = path.split_once('/').unwrap_or((path, ""));
             (RedisKind::Sentinel { master: decoded(master), user: User::default() }, number)
@@ -141,9 +147,14 @@ fn addresses(hosts: &str, default_port: u16) -> Result<Vec<Address>, Error> {
         };
         let host = match Host::parse(if host.is_empty() { "localhost" } else { host }) {
             Ok(Host::Ipv6(address)) => address.to_string(),
-            Ok(host) => host.to_string(),
-            Err(error) => fail!(
-                "a host in the store URL is not valid ({error}): put commas between hosts, and an IPv6 address in brackets"
+            Ok(Host::Ipv4(address)) => address.to_string(),
+            Ok(Host::Domain(name))
+                if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)) =>
+            {
+                name
+            }
+            _ => fail!(
+                "a host in the store URL is not valid: put commas between hosts, an IPv6 address in brackets, and :PASSWORD@ first"
             ),
         };
         addresses.push(Address::Tcp(host, port));

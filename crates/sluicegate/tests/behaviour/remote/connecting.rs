@@ -122,6 +122,25 @@ fn a_wrong_server_names_its_cause() {
 }
 
 #[test]
+fn ping_finds_a_store_that_takes_no_writes() {
+    let elsewhere = open(&format!("{}&prefix=elsewhere:&timeout=30s", SECURE.url()));
+    assert!(elsewhere.ping().unwrap_err().to_string().contains("NOPERM"));
+    assert!(
+        remote(&SENTINELS.nodes[1].url(), "timeout=31s").ping().unwrap_err().to_string().contains("READONLY")
+    );
+}
+
+#[test]
+fn a_renewed_authority_is_trusted_without_a_restart() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::copy(SECURE.file("other-ca.crt"), &file).unwrap();
+    let store = remote(&SECURE.url().replace(&SECURE.file("ca.crt"), file.path().to_str().unwrap()), "");
+    assert!(store.ping().is_err());
+    std::fs::copy(SECURE.file("ca.crt"), &file).unwrap();
+    store.ping().unwrap();
+}
+
+#[test]
 fn a_sentinel_has_a_password_of_its_own() {
     let (master, url) = (&SECURE.server, |sentinel: &Server, options| {
         format!("redis+sentinel://:hunter2@{}/main{options}", sentinel.address())

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_executor::block_on;
 use futures_util::future::join_all;
 use sluicegate::{Limiter, consume_all};
-use sluicegate_servers::{Cluster, Sentinels, Server, eventually};
+use sluicegate_servers::{Cluster, Port, Sentinels, Server, eventually};
 
 use super::{QUICK, in_time, limiter, recovery, statistic};
 use crate::stores::remote;
@@ -71,6 +71,16 @@ fn sentinels_lead_to_the_new_master_when_the_old_one_dies() {
     });
     assert!(granted < calls && used(&limiter, "a") <= calls);
     assert_eq!(used(&limiter, "before"), before);
+}
+
+#[test]
+fn a_sentinel_that_names_a_dead_master_is_passed_over() {
+    let (dead, master) = (Port::reserve(), Server::redis(""));
+    let [stale, sound] = [dead.number(), master.port()]
+        .map(|port| Server::sentinel(&format!("sentinel monitor main 127.0.0.1 {port} 2")));
+    // Hosts are asked in the order of their names.
+    let url = format!("redis+sentinel://{},localhost:{}/main", stale.address(), sound.port());
+    assert_eq!(recovery(&limiter(&remote(&url, QUICK), "3/hour"), "a"), 3);
 }
 
 /// The old master stays up and goes on taking writes, which it will lose.

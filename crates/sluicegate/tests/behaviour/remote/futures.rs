@@ -66,9 +66,13 @@ fn a_call_that_expires_in_the_queue_is_never_sent() {
     let redis = Server::redis("");
     let limiter = limiter(&remote(&redis.url(), "timeout=250ms&on_error=deny"), "1000/hour");
     redis.freeze();
-    let mut calls: Vec<_> = (0..600).map(|_| Box::pin(limiter.consume_async("a", 1))).collect();
-    assert!(calls.iter_mut().all(is_pending));
-    std::thread::sleep(Duration::from_millis(600));
+    // These are taken up when the first call's try to connect ends, and expire during the next.
+    let mut calls = vec![Box::pin(limiter.consume_async("a", 1))];
+    assert!(is_pending(&mut calls[0]));
+    std::thread::sleep(Duration::from_millis(30));
+    calls.extend((0..600).map(|_| Box::pin(limiter.consume_async("a", 1))));
+    assert!(calls[1..].iter_mut().all(is_pending));
+    std::thread::sleep(Duration::from_millis(300));
     redis.resume();
     assert!(block_on(join_all(calls)).into_iter().all(|decision| decision.unwrap().degraded()));
     assert_eq!(super::recovery(&limiter, "a"), 1000);
