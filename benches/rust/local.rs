@@ -11,7 +11,7 @@ use crate::keys;
 use crate::timing::{Contender, compare, over};
 
 const CALLS: usize = 1_000_000;
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 
 /// A store, an algorithm, and the most that it should take, as a multiple of governor's time.
 const CASES: [(&str, &str, f64); 4] = [

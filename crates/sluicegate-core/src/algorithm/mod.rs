@@ -130,7 +130,7 @@ impl<'a, M: Meter> Gauge<'a, M> {
     /// Where the section is, if it can take a hit in place.
     #[inline(always)]
     pub(crate) fn room(&self) -> Option<usize> {
-        self.at.filter(|_| self.meter.has_room(self.rule, self.body, self.now))
+        if self.meter.has_room(self.rule, self.body, self.now) { self.at } else { None }
     }
 
     #[inline(always)]

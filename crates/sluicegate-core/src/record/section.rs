@@ -80,7 +80,7 @@ impl<'a, R: RecordMut> SectionMut<'a, R> {
         Self { record, at }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get<const N: usize>(&self, offset: usize) -> [u64; N] {
         let words = &self.record.words()[self.at + SECTION_HEADER + offset..][..N];
         std::array::from_fn(|i| words[i])

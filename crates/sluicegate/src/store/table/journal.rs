@@ -23,7 +23,7 @@ impl Journal<'_> {
     #[inline(always)]
     pub(super) fn save<const N: usize>(&mut self, at: usize, old: &[u64; N]) {
         let len = self.len.load(Relaxed) as usize;
-        let entry = &mut self.words[len..][..=N];
+        let entry = &mut self.words[len..][..N + 1];
         // Word by word: a wider load of words that were just stored one at a time would stall.
         entry.iter_mut().zip(old).for_each(|(kept, old)| *kept = *old);
         entry[N] = (N as u64) << 32 | at as u64;

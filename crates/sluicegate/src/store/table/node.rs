@@ -101,7 +101,7 @@ impl<'a, H: Host> Shard<'a, H> {
             |node| {
                 Ok(node.hash == hash
                     && !node.is_name()
-                    && self.key(node) == id.key
+                    && same(self.key(node), id.key)
                     && self.spells(node.reference(), id.name))
             },
         )?;
@@ -208,6 +208,21 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 }
 
+/// `a == b`, without the call to `memcmp` for keys of the usual lengths.
+#[inline(always)]
+fn same(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    a.len() == b.len()
+        && match a.len() {
+            8..=16 => ends::<8>(a, b),
+            17..=32 => ends::<16>(a, b),
+            _ => a == b,
+        }
+}
+
 /// A node's record, for the core to edit.
 pub(super) struct NodeRecord<'s, 'a, H: Host> {
     shard: &'s mut Shard<'a, H>,
@@ -228,5 +243,19 @@ impl<H: Host> RecordMut for NodeRecord<'_, '_, H> {
 
     fn checkpoint(&mut self) {
         self.shard.commit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_of_any_length_differ_at_any_byte() {
+        for len in 0..40 {
+            let key = vec![7; len];
+            assert!(super::same(&key, &key.clone()) && !super::same(&key, &vec![7; len + 1]));
+            for at in 0..len {
+                assert!(!super::same(&key, &[&key[..at], &[8], &key[at + 1..]].concat()), "{at} of {len}");
+            }
+        }
     }
 }
