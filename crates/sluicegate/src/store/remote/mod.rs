@@ -100,8 +100,8 @@ impl Remote {
             }
             Call::Ping | Call::Measure => {
                 courier.ping().await?;
-                // Deleting a key that no limiter has shows that the store takes writes under the prefix.
-                let key = format!("{}:{{ping}}", self.prefix);
+                // Deleting a key that no record can have shows that the store takes writes under the prefix.
+                let key = format!("{}:{{%ping}}", self.prefix);
                 (Action::Reset, Entry { key, rules: Arc::default(), cost: 0, apart: false })
             }
             Call::Edit(id, Edit::Refund { rules, cost, taken }) => {
