@@ -81,7 +81,7 @@ final class BadInputTest extends TestCase
             ['not an IP address', fn () => clientKey('')],
             ['a trusted proxy must be a string, not null', fn () => clientKey('10.0.0.1', null, [null])],
             ['clock=manual', fn () => (new Store('memory://'))->advance(1)],
-            ['not float -1.0', fn ($limiter) => $limiter->block('1', -1)],
+            ['not int -1', fn ($limiter) => $limiter->block('1', -1)],
             ['not float INF', fn ($limiter) => $limiter->block('1', INF)],
             ['not float 1.0E+30', fn ($limiter) => $limiter->block('1', 1e30)],
             ['not float NAN', fn ($limiter) => $limiter->reserve('1', 1, NAN)],

@@ -48,7 +48,7 @@ final class Items
     }
 
     /** Sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing. */
-    public function wait(?float $timeout): Decision
+    public function wait(mixed $timeout): Decision
     {
         $microseconds = Argument::timeout('the timeout', $timeout);
         $id = Call::open('sluicegate_waiter_new', $this->array, $this->count, $microseconds);
