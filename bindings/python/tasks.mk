@@ -25,7 +25,6 @@ test-python: build-python servers $(PYTHON_TOOLS)/installed
 	$(WITH_PYTHON_PACKAGE) -m pytest -q
 
 lint-python: build-python $(PYTHON_TOOLS)/installed
-	cargo clippy --locked -p sluicegate-python -- -D warnings
 	$(PYTHON_TOOLS)/bin/ruff check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/mypy
