@@ -60,12 +60,13 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Vec<u64>, Unreadable> {
 
 /// A byte and a 56-bit time in one word.
 #[inline]
-pub(crate) const fn stamp(tag: u8, time: u64) -> u64 {
+pub const fn stamp(tag: u8, time: u64) -> u64 {
     time << 8 | tag as u64
 }
 
+/// The time in a [`stamp`].
 #[inline]
-pub(crate) const fn time_of(stamp: u64) -> u64 {
+pub const fn time_of(stamp: u64) -> u64 {
     stamp >> 8
 }
 

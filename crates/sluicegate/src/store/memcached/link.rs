@@ -30,7 +30,7 @@ impl Link for Connection {
                 (_, None) => {}
             }
         }
-        if responses.iter().any(Result::is_ok) {
+        if requests.iter().any(|request| matches!(request.action, Action::Ping)) {
             self.ping(deadline)?;
         }
         for (effect, index) in self.change(&deletions, deadline)?.into_iter().zip(resets) {

@@ -1,7 +1,7 @@
 //! What Memcached holds for a key: a stamp of its version and the time of its last write, then the record.
 
 use sluicegate_core::bounds::{MAX_TIME, SECOND};
-use sluicegate_core::record::{self, Record, Unreadable};
+use sluicegate_core::record::{self, Record, Unreadable, time_of};
 
 use crate::clock::Clock;
 use crate::store::remote::{Answer, Draft, Request, Time, draft};
@@ -29,7 +29,9 @@ impl Value {
         let (words, written) = match value.map(record::from_bytes).transpose()?.as_deref() {
             None => (None, 0),
             Some([stamp, ..]) if *stamp as u8 != VERSION => return Err(Unreadable::Version(*stamp as u8)),
-            Some([stamp, words @ ..]) if stamp >> 8 <= MAX_TIME => (Some(words.to_vec()), stamp >> 8),
+            Some([stamp, words @ ..]) if time_of(*stamp) <= MAX_TIME => {
+                (Some(words.to_vec()), time_of(*stamp))
+            }
             Some(_) => return Err(Unreadable::Damaged),
         };
         Ok(Self { draft: Draft::new(words)?, written, life: 0, is_changed: false })
@@ -57,7 +59,7 @@ impl Value {
     }
 
     pub(super) fn bytes(&self) -> Vec<u8> {
-        let stamp = self.written << 8 | u64::from(VERSION);
+        let stamp = record::stamp(VERSION, self.written);
         [stamp].iter().chain(&self.draft.words).flat_map(|word| word.to_le_bytes()).collect()
     }
 

@@ -72,8 +72,7 @@ impl<'a> Batch<'a> {
         // Each key's position, and the step that its next call may join.
         let mut seen = HashMap::<&str, (usize, Option<usize>)>::with_capacity(count);
         for &request in &requests {
-            let changes: ArrayVec<_, MAX_ITEMS> =
-                request.entries.iter().map(|entry| change(request, entry)).collect();
+            let changes = changes(request);
             let items = changes.iter().flatten().count() as u8;
             for (entry, change) in request.entries.iter().zip(changes) {
                 let (key, joinable) = seen.entry(&entry.key).or_insert_with(|| {
@@ -190,15 +189,28 @@ impl<'a> Batch<'a> {
 }
 
 /// What a request may change in one entry's record, if anything, and the number that goes with that.
-fn change(request: &Request, entry: &Entry) -> Option<(Change, Option<u64>)> {
+type Planned = Option<(Change, Option<u64>)>;
+
+/// An entry that is too large changes nothing, and nor do those that stand or fall with it.
+fn changes(request: &Request) -> ArrayVec<Planned, MAX_ITEMS> {
+    let too_large = |entry: &Entry| match request.action {
+        Action::Decide { mode, .. } => is_too_large(&entry.rules, mode, entry.cost),
+        _ => false,
+    };
+    let together_too_large = request.entries.iter().any(|entry| !entry.apart && too_large(entry));
+    let plan = |entry: &Entry| {
+        let is_void = if entry.apart { too_large(entry) } else { together_too_large };
+        if is_void { None } else { change(request, entry) }
+    };
+    request.entries.iter().map(plan).collect()
+}
+
+fn change(request: &Request, entry: &Entry) -> Planned {
     match request.action {
         Action::Decide { mode, .. } => {
-            let is_bound = |other: &&Entry| std::ptr::eq(*other, entry) || !(other.apart || entry.apart);
-            let mut fellows = request.entries.iter().filter(is_bound);
             match mode {
                 Mode::Charge => Some((Change::Charge, None)),
                 Mode::Peek => None,
-                _ if fellows.any(|other| is_too_large(&other.rules, mode, other.cost)) => None,
                 // It takes nothing, but a block on its record refuses the others.
                 _ if entry.cost == 0 && request.entries.len() == 1 => None,
                 Mode::Consume => Some((Change::Consume, None)),

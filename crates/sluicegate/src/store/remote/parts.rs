@@ -65,9 +65,10 @@ impl InParts<'_> {
     async fn run(mut self) -> Result<Outcomes, Failure> {
         let (apart, together): (Vec<usize>, Vec<usize>) =
             (0..self.entries.len()).partition(|&index| self.entries[index].apart);
-        let too_large = together.iter().map(|&index| (index, &self.entries[index]));
-        match too_large.into_iter().find(|(_, entry)| is_too_large(&entry.rules, self.mode, entry.cost)) {
-            Some((index, _)) => drop(self.ask(&[index], true).await?),
+        let too_large =
+            |&index: &usize| is_too_large(&self.entries[index].rules, self.mode, self.entries[index].cost);
+        match together.iter().copied().find(too_large) {
+            Some(index) => drop(self.ask(&[index], true).await?),
             None => self.all_or_nothing(&self.split(together)).await?,
         }
         for index in apart {

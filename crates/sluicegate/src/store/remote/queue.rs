@@ -80,8 +80,9 @@ impl Server {
     }
 
     fn send_batch(self: &Arc<Self>, mut jobs: Vec<Job>) {
-        let is_wanted = |job: &Job| Instant::now() < job.deadline && !job.sender.is_canceled();
-        if !jobs.iter().any(is_wanted) {
+        let is_wanted = |job: &Job, now| now < job.deadline && !job.sender.is_canceled();
+        let start = Instant::now();
+        if !jobs.iter().any(|job| is_wanted(job, start)) {
             return;
         }
         // Each call times out by itself. The batch gets the whole time, to judge the server fairly.
@@ -89,17 +90,17 @@ impl Server {
             Err(cause) if !jobs.iter().any(|job| matches!(job.request.action, Action::Ping)) => {
                 Err(Setback::Misplaced(cause))
             }
-            _ => self.link(Instant::now() + self.timeout),
+            _ => self.link(start + self.timeout),
         };
         let responses = link.and_then(|link| {
             // Only now, because connecting takes time.
-            jobs.retain(is_wanted);
+            let now = Instant::now();
+            jobs.retain(|job| is_wanted(job, now));
             if jobs.is_empty() {
                 self.keep(link);
                 return Ok(Vec::new());
             }
-            let (requests, now): (Vec<&Request>, _) =
-                (jobs.iter().map(|job| &*job.request).collect(), Instant::now());
+            let requests: Vec<&Request> = jobs.iter().map(|job| &*job.request).collect();
             self.exchange(link, &requests, now, now + self.timeout)
         });
         let responses =
