@@ -6,7 +6,7 @@ MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 NEED := scripts/need
-LANGUAGES := c python node php dotnet
+LANGUAGES := c python node php dotnet mruby apache
 
 .PHONY: demo test lint bench library linker servers build-rust test-rust test-languages lint-rust lint-lua lint-shell bench-rust
 
@@ -28,7 +28,7 @@ bench-rust: servers
 linker:
 	@$(NEED) command cc build-essential
 
-# target/release/libsluicegate.so and .a, which C, PHP and .NET use.
+# target/release/libsluicegate.so and .a, which the bindings on the C ABI use.
 library: linker
 	cargo build --release --locked -p sluicegate-ffi
 

@@ -65,6 +65,19 @@
 // `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_STEP` has ended.
 #define SLUICEGATE_CALL_CANCEL 14
 
+// `sluicegate_in_flight_limiter_acquire`: an in-flight limiter, `key`, and the time-out in `duration`. Gives a
+// grant. It can't be cancelled: for that, step an acquirer.
+#define SLUICEGATE_CALL_ACQUIRE 15
+
+// `sluicegate_acquirer_step`: an acquirer that has no call in flight. Gives a sleep, or else a grant.
+#define SLUICEGATE_CALL_ACQUIRER_STEP 16
+
+// `sluicegate_lease_renew`: a lease. Gives the number 1 if it is live, else 0.
+#define SLUICEGATE_CALL_RENEW 17
+
+// `sluicegate_lease_release`: a lease. Gives the count as a number.
+#define SLUICEGATE_CALL_RELEASE 18
+
 // The call fits every rule.
 #define SLUICEGATE_REASON_OK 0
 
@@ -80,8 +93,18 @@
 // The store failed, and the failure policy refuses.
 #define SLUICEGATE_REASON_STORE_ERROR 4
 
+// A wait for a slot whose sleeping is left to the caller, so that it can be cancelled or run on an event loop.
+typedef struct sluicegate_acquirer sluicegate_acquirer;
+
+// Caps how much work goes on at once for each key. Those of one name on one store count together.
+typedef struct sluicegate_in_flight_limiter sluicegate_in_flight_limiter;
+
 // A listing of a limiter's keys, in no particular order.
 typedef struct sluicegate_keys sluicegate_keys;
+
+// A slot that work holds. The library renews it until it is released or freed. In a forked child it holds
+// nothing. NULL and a freed handle are leases that are over, and no error.
+typedef struct sluicegate_lease sluicegate_lease;
 
 // Applies rules to keys. Limiters of one name on one store count together, in any language.
 typedef struct sluicegate_limiter sluicegate_limiter;
@@ -97,6 +120,26 @@ typedef struct sluicegate_waiter sluicegate_waiter;
 
 // How a call went: `SLUICEGATE_OK`, or a failure. Later versions may add failures.
 typedef int32_t sluicegate_status;
+
+// Whether work may go ahead, and its lease.
+typedef struct sluicegate_grant {
+  // Set this to `sizeof(sluicegate_grant)`.
+  uint32_t size;
+  // 1 if the work may go ahead: the reason is OK, or the limiter is in shadow mode. Else 0.
+  uint32_t allowed;
+  // A `SLUICEGATE_REASON_`: `TOO_LARGE` is for a limit of 0.
+  uint32_t reason;
+  // 1 if the store failed, so that the answer came from the failure policy. Else 0.
+  uint32_t degraded;
+  // The limiter's limit.
+  int64_t limit;
+  // The key's free slots after the call.
+  int64_t remaining;
+  // The key's live leases after the call, or -1 if nothing counted them.
+  int64_t count;
+  // If the reason is OK, the lease, which you must free; else NULL.
+  struct sluicegate_lease *lease;
+} sluicegate_grant;
 
 // One part of a call over several records.
 typedef struct sluicegate_item {
@@ -142,6 +185,20 @@ typedef struct sluicegate_decision {
   int64_t at;
 } sluicegate_decision;
 
+// An in-flight limiter's options. Zero is each one's default.
+typedef struct sluicegate_in_flight_options {
+  // Set this to `sizeof(sluicegate_in_flight_options)`.
+  uint32_t size;
+  // 1 to count as usual but allow every call, without waiting.
+  uint32_t shadow;
+  // "local", "allow", "deny" or "raise"; NULL for the store's.
+  const char *on_error;
+  // The lease time, which is how long a dead or paused process keeps its slot; NULL for 30 seconds.
+  const int64_t *lease;
+  // How long the library goes on renewing a lease; NULL for as long as it is held.
+  const int64_t *max_hold;
+} sluicegate_in_flight_options;
+
 // A limiter's options. Zero is each one's default.
 typedef struct sluicegate_limiter_options {
   // Set this to `sizeof(sluicegate_limiter_options)`.
@@ -161,7 +218,7 @@ typedef struct sluicegate_call {
   uint32_t size;
   // A `SLUICEGATE_CALL_`.
   uint32_t operation;
-  // The limiter, store, listing or waiter.
+  // The limiter, or whatever other handle the operation names.
   const void *handle;
   // The key.
   const char *key;
@@ -169,7 +226,7 @@ typedef struct sluicegate_call {
   size_t key_length;
   // The cost.
   int64_t cost;
-  // A block's length, or a reservation's `max_wait`.
+  // A block's length, a reservation's `max_wait`, or a time-out.
   int64_t duration;
   // When a refund's cost was taken, or NULL.
   const int64_t *at;
@@ -189,13 +246,17 @@ typedef struct sluicegate_reply {
   struct sluicegate_decision *decision;
   // JSON or a key, which you must free; else NULL.
   struct sluicegate_text *text;
-  // How long to sleep before a waiter's next step; else 0.
+  // How long to sleep before a waiter's or an acquirer's next step; else 0.
   int64_t sleep;
+  // The grant. For an operation that can give one, point this at where it is to go.
+  struct sluicegate_grant *grant;
+  // The number, for an operation that gives one; else 0.
+  int64_t number;
 } sluicegate_reply;
 
-// Takes the end of a pending call. The reply and its decision are valid until this returns. The reply's
-// text, and on a failure `error`, are yours to free. Other calls wait for this thread, so be quick: start
-// calls and free handles if you like, but don't block.
+// Takes the end of a pending call. The reply, its decision and its grant are valid until this returns. The
+// reply's text, the grant's lease, and on a failure `error`, are yours to free. Other calls wait for this
+// thread, so be quick: start calls and free handles if you like, but don't block.
 typedef void (*sluicegate_call_callback)(void *context,
                                          sluicegate_status status,
                                          const struct sluicegate_reply *reply,
@@ -229,8 +290,32 @@ uint32_t sluicegate_abi_version(void);
 // The library's release, such as "1.2.3". Never freed.
 const char *sluicegate_version(void);
 
+// Copies the key and starts the time-out. Nothing is taken before the first step.
+sluicegate_status sluicegate_acquirer_new(const struct sluicegate_in_flight_limiter *limiter,
+                                          const char *key,
+                                          size_t key_length,
+                                          int64_t timeout,
+                                          struct sluicegate_acquirer **acquirer,
+                                          struct sluicegate_text **error);
+
+// Does all that can be done without sleeping. If `*sleep` is then 0, the wait is over and `*grant` is set.
+// Otherwise sleep that long and step again; waking early does no harm. A step after the end asks for
+// another slot.
+sluicegate_status sluicegate_acquirer_step(const struct sluicegate_acquirer *acquirer,
+                                           int64_t *sleep,
+                                           struct sluicegate_grant *grant,
+                                           struct sluicegate_text **error);
+
+// Frees an acquirer, which holds nothing between its steps. A step in flight still gives its answer.
+void sluicegate_acquirer_free(struct sluicegate_acquirer *acquirer);
+
 // A reason's name in every language, such as "too_large", or "unknown". Never freed.
 const char *sluicegate_reason_name(uint32_t reason);
+
+// Reads a duration as rule text has it, such as "30s" or "15 minutes": from 1 ms to 366 days.
+sluicegate_status sluicegate_duration_parse(const char *text,
+                                            int64_t *duration,
+                                            struct sluicegate_text **error);
 
 // Consumes from 1 to 16 different records of one store: from all of them, or from none.
 sluicegate_status sluicegate_items_consume(const struct sluicegate_item *items,
@@ -244,6 +329,26 @@ sluicegate_status sluicegate_items_wait(const struct sluicegate_item *items,
                                         int64_t timeout,
                                         struct sluicegate_decision *decision,
                                         struct sluicegate_text **error);
+
+// `sluicegate_in_flight_limiter_acquire` for a request, whose `id` is 1 to 256 bytes that no other request in
+// this process has. The library keeps the lease, so don't free it. If the request holds one for this
+// limiter's name and this key already, it gets that one again.
+sluicegate_status sluicegate_in_flight_limiter_acquire_for(const struct sluicegate_in_flight_limiter *limiter,
+                                                           const char *id,
+                                                           size_t id_length,
+                                                           const char *key,
+                                                           size_t key_length,
+                                                           int64_t timeout,
+                                                           struct sluicegate_grant *grant,
+                                                           struct sluicegate_text **error);
+
+// Releases the leases that a request holds under this limiter's name, if it holds any. `count` is as in
+// `sluicegate_lease_release`, for the last of them.
+sluicegate_status sluicegate_in_flight_limiter_release_for(const struct sluicegate_in_flight_limiter *limiter,
+                                                           const char *id,
+                                                           size_t id_length,
+                                                           int64_t *count,
+                                                           struct sluicegate_text **error);
 
 // Gives a decision's response headers, each as "Name: value\r\n".
 //
@@ -267,6 +372,26 @@ sluicegate_status sluicegate_client_key(const char *peer,
                                         struct sluicegate_text **key,
                                         struct sluicegate_text **error);
 
+// Makes an in-flight limiter that allows each key `limit` leases at once: from 0 to 10,000, or to 256 on
+// Memcached. `options` may be NULL.
+sluicegate_status sluicegate_in_flight_limiter_new(const char *name,
+                                                   int64_t limit,
+                                                   const struct sluicegate_store *store,
+                                                   const struct sluicegate_in_flight_options *options,
+                                                   struct sluicegate_in_flight_limiter **limiter,
+                                                   struct sluicegate_text **error);
+
+// Frees an in-flight limiter. Its leases go on.
+void sluicegate_in_flight_limiter_free(struct sluicegate_in_flight_limiter *limiter);
+
+// Takes one of the key's slots, sleeping up to `timeout` for one. Free the grant's lease when the work ends.
+sluicegate_status sluicegate_in_flight_limiter_acquire(const struct sluicegate_in_flight_limiter *limiter,
+                                                       const char *key,
+                                                       size_t key_length,
+                                                       int64_t timeout,
+                                                       struct sluicegate_grant *grant,
+                                                       struct sluicegate_text **error);
+
 // Starts a listing of the live keys of a limiter's name or, if `blocked` is 1, of the blocked ones.
 sluicegate_status sluicegate_limiter_keys(const struct sluicegate_limiter *limiter,
                                           uint32_t blocked,
@@ -280,6 +405,22 @@ sluicegate_status sluicegate_keys_next(const struct sluicegate_keys *keys,
 
 // Frees a listing.
 void sluicegate_keys_free(struct sluicegate_keys *keys);
+
+// Starts the lease time afresh. Gives 0 for a lease that is over, else 1. If the store fails, it gives whether
+// the last renewal still holds, or under "raise" fails.
+sluicegate_status sluicegate_lease_renew(const struct sluicegate_lease *lease,
+                                         uint32_t *is_live,
+                                         struct sluicegate_text **error);
+
+// Frees the lease's slot and its handle. `*count`, unless that is NULL, is then the key's live leases, or -1
+// if nothing counted them. A store's failure is no error: the library goes on trying until the lease runs out.
+sluicegate_status sluicegate_lease_release(struct sluicegate_lease *lease,
+                                           int64_t *count,
+                                           struct sluicegate_text **error);
+
+// `sluicegate_lease_release` that never waits for the network, for a garbage collector or an event loop.
+// On a remote store the slot is freed in the background, unless the process ends first.
+void sluicegate_lease_free(struct sluicegate_lease *lease);
 
 // Makes a limiter from rule text such as "100/minute". `options` may be NULL.
 sluicegate_status sluicegate_limiter_new(const char *name,
@@ -401,6 +542,12 @@ sluicegate_status sluicegate_store_open(const char *url,
 sluicegate_status sluicegate_store_open_default(const char *variable,
                                                 struct sluicegate_store **store,
                                                 struct sluicegate_text **error);
+
+// Checks a URL as `sluicegate_store_open` would, but opens and makes nothing. `*is_remote`, unless that is
+// NULL, is then as `sluicegate_store_is_remote` would give.
+sluicegate_status sluicegate_store_check(const char *url,
+                                         uint32_t *is_remote,
+                                         struct sluicegate_text **error);
 
 // Frees a store's handle. Its limiters go on working.
 void sluicegate_store_free(struct sluicegate_store *store);

@@ -21,6 +21,8 @@ pub const MAX_TIME: u64 = 7_258_118_400 * SECOND;
 pub const MAX_RULES: usize = 16;
 /// The most records in one all-or-nothing call.
 pub const MAX_ITEMS: usize = 16;
+/// The largest in-flight limit.
+pub const MAX_LEASES: u64 = 10_000;
 
 pub(crate) const MAX_TEXT: usize = 4096;
 pub(crate) const MAX_SECTIONS: usize = 32;

@@ -37,7 +37,7 @@ impl Verdict {
         }
     }
 
-    /// Whether the record must be [reshaped](crate::record::reshape) first.
+    /// Whether the record must be [reshaped](crate::record::Shape) first.
     pub fn needs_room(&self, rules: &[Rule], record: Record) -> Result<bool, Unreadable> {
         Ok(self.effect == Effect::Take && !has_room(rules, record, self.outcome.at)?)
     }

@@ -11,6 +11,7 @@ mod calendar;
 pub mod decide;
 pub mod edit;
 pub mod group;
+pub mod lease;
 mod outcome;
 mod parse;
 pub mod record;

@@ -3,15 +3,16 @@
 use std::ffi::{c_char, c_void};
 use std::pin::Pin;
 
-use sluicegate::bridge::{self, Mode};
-use sluicegate::{Limiter, consume_all_async};
+use sluicegate::Limiter;
+use sluicegate::bridge::{self, Items, Mode};
 
 use crate::group::{sluicegate_item, with_items};
+use crate::in_flight::IN_FLIGHT_LIMITERS;
 use crate::limiter::LIMITERS;
 use crate::reply::Answer;
 use crate::status::Failure;
 use crate::store::STORES;
-use crate::{argument, json, keys, waiter};
+use crate::{acquirer, argument, json, keys, lease, waiter};
 
 /// `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
 pub const SLUICEGATE_CALL_CONSUME: u32 = 1;
@@ -42,6 +43,15 @@ pub const SLUICEGATE_CALL_STEP: u32 = 13;
 /// Frees a waiter that has no call in flight, and answers when its refunds are made. Unlike
 /// `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_STEP` has ended.
 pub const SLUICEGATE_CALL_CANCEL: u32 = 14;
+/// `sluicegate_in_flight_limiter_acquire`: an in-flight limiter, `key`, and the time-out in `duration`. Gives a
+/// grant. It can't be cancelled: for that, step an acquirer.
+pub const SLUICEGATE_CALL_ACQUIRE: u32 = 15;
+/// `sluicegate_acquirer_step`: an acquirer that has no call in flight. Gives a sleep, or else a grant.
+pub const SLUICEGATE_CALL_ACQUIRER_STEP: u32 = 16;
+/// `sluicegate_lease_renew`: a lease. Gives the number 1 if it is live, else 0.
+pub const SLUICEGATE_CALL_RENEW: u32 = 17;
+/// `sluicegate_lease_release`: a lease. Gives the count as a number.
+pub const SLUICEGATE_CALL_RELEASE: u32 = 18;
 
 /// An operation and its arguments. Only the fields that the operation names are read.
 #[repr(C)]
@@ -50,7 +60,7 @@ pub struct sluicegate_call {
     pub size: u32,
     /// A `SLUICEGATE_CALL_`.
     pub operation: u32,
-    /// The limiter, store, listing or waiter.
+    /// The limiter, or whatever other handle the operation names.
     pub handle: *const c_void,
     /// The key.
     pub key: *const c_char,
@@ -58,7 +68,7 @@ pub struct sluicegate_call {
     pub key_length: usize,
     /// The cost.
     pub cost: i64,
-    /// A block's length, or a reservation's `max_wait`.
+    /// A block's length, a reservation's `max_wait`, or a time-out.
     pub duration: i64,
     /// When a refund's cost was taken, or NULL.
     pub at: *const i64,
@@ -77,6 +87,10 @@ pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Se
 impl sluicegate_call {
     pub(crate) fn may_decide(&self) -> bool {
         matches!(self.operation, SLUICEGATE_CALL_CONSUME..=SLUICEGATE_CALL_CONSUME_ALL | SLUICEGATE_CALL_STEP)
+    }
+
+    pub(crate) fn may_grant(&self) -> bool {
+        matches!(self.operation, SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP)
     }
 
     /// Copies the arguments. Nothing is counted before the result is polled.
@@ -112,6 +126,10 @@ impl sluicegate_call {
                 SLUICEGATE_CALL_NEXT_KEY => keys::next(self.handle.cast()),
                 SLUICEGATE_CALL_STEP => waiter::step(self.handle.cast()),
                 SLUICEGATE_CALL_CANCEL => waiter::cancel(self.handle.cast()),
+                SLUICEGATE_CALL_ACQUIRE => self.acquire(),
+                SLUICEGATE_CALL_ACQUIRER_STEP => acquirer::step(self.handle.cast()),
+                SLUICEGATE_CALL_RENEW => lease::renew_later(self.handle.cast()),
+                SLUICEGATE_CALL_RELEASE => lease::release_later(self.handle.cast()),
                 other => {
                     Err(Failure::config(format!("set the operation to a SLUICEGATE_CALL_, not {other}")))
                 }
@@ -130,14 +148,9 @@ impl sluicegate_call {
     }
 
     unsafe fn consume_all(&self) -> Result<Work, Failure> {
-        let copy = |&(limiter, key, cost): &(&Limiter, &[u8], u64)| (limiter.clone(), key.to_vec(), cost);
         // SAFETY: the caller's promise.
-        let items: Vec<_> =
-            unsafe { with_items(self.items, self.count, |items| Ok(items.iter().map(copy).collect())) }?;
-        Ok(Box::pin(async move {
-            let items: Vec<_> = items.iter().map(|(limiter, key, cost)| (limiter, key, *cost)).collect();
-            Ok(Answer::Decision(consume_all_async(&items).await?))
-        }))
+        let items = unsafe { with_items(self.items, self.count, Items::copy) }?;
+        Ok(Box::pin(async move { Ok(Answer::Decision(items.consume().await?)) }))
     }
 
     unsafe fn refund(&self) -> Result<Work, Failure> {
@@ -147,6 +160,13 @@ impl sluicegate_call {
             let at = self.at.as_ref().map(|&at| argument::time("at", at)).transpose()?;
             self.on_key(async move |limiter, key| Ok(limiter.refund_async(key, cost, at).await?.into()))
         }
+    }
+
+    unsafe fn acquire(&self) -> Result<Work, Failure> {
+        let limiter = IN_FLIGHT_LIMITERS.get(self.handle.cast())?;
+        // SAFETY: the caller's promise.
+        let (key, timeout) = (unsafe { self.key() }?, argument::duration("the timeout", self.duration)?);
+        Ok(Box::pin(async move { Ok(Answer::Grant(limiter.acquire_async(key, timeout).await?)) }))
     }
 
     unsafe fn inspect(&self) -> Result<Work, Failure> {

@@ -65,6 +65,11 @@ pub extern "C" fn sluicegate_reason_name(reason: u32) -> *const c_char {
     REASONS.iter().find(|known| known.0 == reason).map_or(c"unknown", |known| known.2).as_ptr()
 }
 
+#[inline(always)]
+pub(crate) fn reason_number(reason: Reason) -> u32 {
+    REASONS.iter().find(|known| known.1 == reason).map_or(u32::MAX, |known| known.0)
+}
+
 /// A caller's struct that is large enough for a decision.
 pub(crate) struct Destination(*mut sluicegate_decision, u32);
 
@@ -82,7 +87,7 @@ impl Destination {
         let filled = sluicegate_decision {
             size: self.1,
             allowed: decision.allowed().into(),
-            reason: REASONS.iter().find(|known| known.1 == outcome.reason).map_or(u32::MAX, |known| known.0),
+            reason: reason_number(outcome.reason),
             degraded: decision.degraded().into(),
             rule: outcome.rule.into(),
             index: decision.index() as u32,

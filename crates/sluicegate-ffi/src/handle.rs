@@ -30,6 +30,9 @@ pub(crate) enum Tag {
     Limiter,
     Keys,
     Waiter,
+    InFlightLimiter,
+    Lease,
+    Acquirer,
 }
 
 struct Slot<T> {
@@ -81,6 +84,12 @@ impl<H, T> Handles<H, T> {
         self.hold(handle.addr() as u64).ok_or_else(|| self.refuse(handle))
     }
 
+    /// `None` for NULL, and for a handle that has been freed.
+    pub(crate) fn get_if_open(&self, handle: *const H) -> Result<Option<Held<'_, H, T>>, Failure> {
+        let is_ours = handle.is_null() || handle.addr() % (1 << TAG_BITS) == self.tag as usize;
+        if is_ours { Ok(self.hold(handle.addr() as u64)) } else { Err(self.refuse(handle)) }
+    }
+
     /// Does nothing for a handle that isn't open.
     pub(crate) fn free(&self, handle: *const H) {
         // A destructor's panic must not cross the ABI, and there is no status to report it in.
@@ -110,7 +119,10 @@ impl<H, T> Handles<H, T> {
             handle if handle % (1 << TAG_BITS) != self.tag as usize => "is some other pointer",
             _ => "has been closed",
         };
-        let name = format!("{:?}", self.tag).to_lowercase();
+        let name = match self.tag {
+            Tag::InFlightLimiter => "in-flight limiter".to_owned(),
+            tag => format!("{tag:?}").to_lowercase(),
+        };
         Failure::new(SLUICEGATE_HANDLE_ERROR, format!("the {name} handle {why}"))
     }
 

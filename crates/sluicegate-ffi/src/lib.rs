@@ -5,14 +5,19 @@
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod acquirer;
 mod argument;
 mod call;
 mod decision;
+mod duration;
 mod group;
 mod handle;
+mod held;
 mod http;
+mod in_flight;
 mod json;
 mod keys;
+mod lease;
 mod lendable;
 mod limiter;
 mod log;

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use sluicegate::Decision;
+use sluicegate::{Decision, Lease};
 
 use crate::decision::{Destination, sluicegate_decision};
+use crate::lease::{GrantDestination, sluicegate_grant};
 use crate::status::Failure;
 use crate::text::{self, sluicegate_text};
 
@@ -18,8 +19,12 @@ pub struct sluicegate_reply {
     pub decision: *mut sluicegate_decision,
     /// JSON or a key, which you must free; else NULL.
     pub text: *mut sluicegate_text,
-    /// How long to sleep before a waiter's next step; else 0.
+    /// How long to sleep before a waiter's or an acquirer's next step; else 0.
     pub sleep: i64,
+    /// The grant. For an operation that can give one, point this at where it is to go.
+    pub grant: *mut sluicegate_grant,
+    /// The number, for an operation that gives one; else 0.
+    pub number: i64,
 }
 
 pub(crate) enum Answer {
@@ -27,6 +32,8 @@ pub(crate) enum Answer {
     Decision(Decision),
     Text(Vec<u8>),
     Sleep(Duration),
+    Grant(Lease),
+    Number(i64),
 }
 
 impl From<()> for Answer {
@@ -42,22 +49,31 @@ impl From<Value> for Answer {
 }
 
 impl sluicegate_reply {
-    pub(crate) fn new(decision: &mut sluicegate_decision) -> Self {
-        Self { size: size_of::<Self>() as u32, decision, text: std::ptr::null_mut(), sleep: 0 }
+    pub(crate) fn new(decision: &mut sluicegate_decision, grant: &mut sluicegate_grant) -> Self {
+        Self {
+            size: size_of::<Self>() as u32,
+            decision,
+            text: std::ptr::null_mut(),
+            sleep: 0,
+            grant,
+            number: 0,
+        }
     }
 
-    /// If the answer is a decision, `self.decision` is NULL or points to a struct whose `size` is true.
+    /// If the answer is a decision or a grant, its pointer is NULL or leads to a struct whose `size` is true.
     pub(crate) unsafe fn fill(&mut self, answer: Answer) -> Result<(), Failure> {
-        (self.text, self.sleep) = match answer {
-            Answer::Nothing => (std::ptr::null_mut(), 0),
-            Answer::Decision(decision) => {
-                // SAFETY: the caller's promise.
-                unsafe { Destination::new(self.decision) }?.fill(&decision);
-                (std::ptr::null_mut(), 0)
-            }
-            Answer::Text(bytes) => (text::new(bytes)?, 0),
-            Answer::Sleep(duration) => (std::ptr::null_mut(), duration.as_micros() as i64),
-        };
+        let (mut text, mut sleep, mut number) = (std::ptr::null_mut(), 0, 0);
+        match answer {
+            Answer::Nothing => {}
+            // SAFETY: the caller's promise.
+            Answer::Decision(decision) => unsafe { Destination::new(self.decision) }?.fill(&decision),
+            // SAFETY: the caller's promise.
+            Answer::Grant(lease) => unsafe { GrantDestination::new(self.grant) }?.fill(lease)?,
+            Answer::Text(bytes) => text = text::new(bytes)?,
+            Answer::Sleep(duration) => sleep = duration.as_micros() as i64,
+            Answer::Number(answer) => number = answer,
+        }
+        (self.text, self.sleep, self.number) = (text, sleep, number);
         Ok(())
     }
 }

@@ -9,13 +9,14 @@ use sluicegate::bridge;
 use crate::argument;
 use crate::call::sluicegate_call;
 use crate::decision::{Destination, sluicegate_decision};
+use crate::lease::{GrantDestination, sluicegate_grant};
 use crate::reply::{Answer, sluicegate_reply};
 use crate::status::{Failure, SLUICEGATE_PENDING, guard, sluicegate_status};
 use crate::text::sluicegate_text;
 
-/// Takes the end of a pending call. The reply and its decision are valid until this returns. The reply's
-/// text, and on a failure `error`, are yours to free. Other calls wait for this thread, so be quick: start
-/// calls and free handles if you like, but don't block.
+/// Takes the end of a pending call. The reply, its decision and its grant are valid until this returns. The
+/// reply's text, the grant's lease, and on a failure `error`, are yours to free. Other calls wait for this
+/// thread, so be quick: start calls and free handles if you like, but don't block.
 pub type sluicegate_call_callback = Option<
     unsafe extern "C" fn(
         context: *mut c_void,
@@ -52,6 +53,9 @@ pub unsafe extern "C" fn sluicegate_call_start(
             if (*call).may_decide() {
                 Destination::new((*reply).decision)?;
             }
+            if (*call).may_grant() {
+                GrantDestination::new((*reply).grant)?;
+            }
             (*call).work()?
         };
         let context = context.expose_provenance();
@@ -73,10 +77,10 @@ fn answer(outcome: Outcome) -> Result<Answer, Failure> {
 }
 
 fn call_back(callback: sluicegate_call_callback, context: usize, outcome: Outcome) {
-    let mut decision = sluicegate_decision::empty();
-    let mut reply = sluicegate_reply::new(&mut decision);
+    let (mut decision, mut grant) = (sluicegate_decision::empty(), sluicegate_grant::empty());
+    let mut reply = sluicegate_reply::new(&mut decision, &mut grant);
     let mut error = std::ptr::null_mut();
-    // SAFETY: the reply's decision is the one above.
+    // SAFETY: the reply's decision and grant are the ones above.
     let status = guard(Some(&mut error), || unsafe { reply.fill(answer(outcome)?) });
     if let Some(callback) = callback {
         // SAFETY: the ABI's contract.

@@ -48,6 +48,22 @@ pub unsafe extern "C" fn sluicegate_store_open_default(
     })
 }
 
+/// Checks a URL as `sluicegate_store_open` would, but opens and makes nothing. `*is_remote`, unless that is
+/// NULL, is then as `sluicegate_store_is_remote` would give.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_store_check(
+    url: *const c_char,
+    is_remote: Option<&mut u32>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        // SAFETY: the ABI's contract.
+        let answer = bridge::check_url(unsafe { argument::setting("the URL", url) }?)?;
+        *is_remote.unwrap_or(&mut 0) = answer.into();
+        Ok(())
+    })
+}
+
 /// Frees a store's handle. Its limiters go on working.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_store_free(store: *mut sluicegate_store) {

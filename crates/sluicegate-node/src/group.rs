@@ -20,12 +20,8 @@ pub fn consume_all(items: Vec<Item>, slots: Numbers) -> Result<()> {
 
 #[napi(catch_unwind)]
 pub fn consume_all_later(env: &Env, mailbox: &External<Mailbox>, items: Vec<Item>) -> Result<Ticket> {
-    let items: Vec<_> =
-        convert(items)?.into_iter().map(|(limiter, key, cost)| (limiter.clone(), key, cost)).collect();
-    mailbox.start(env, async move {
-        let items: Vec<_> = items.iter().map(|(limiter, key, cost)| (limiter, key, *cost)).collect();
-        Ok(Answer::Decision(sluicegate::consume_all_async(&items).await?))
-    })
+    let items = bridge::Items::copy(&convert(items)?)?;
+    mailbox.start(env, async move { Ok(Answer::Decision(items.consume().await?)) })
 }
 
 pub fn convert(items: Vec<Item<'_>>) -> Result<Vec<(&Limiter, Vec<u8>, u64)>> {

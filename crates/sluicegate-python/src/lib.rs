@@ -40,7 +40,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::logging::hold();
+        sluicegate::bridge::logbook::hold();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

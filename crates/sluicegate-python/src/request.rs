@@ -92,13 +92,7 @@ impl Request {
             if !bridge::is_remote(store(items)) {
                 return decision(py, call::attached(py, || sluicegate::consume_all(items))?);
             }
-            let items: Vec<_> =
-                items.iter().map(|&(limiter, ref key, cost)| (limiter.clone(), key.to_vec(), cost)).collect();
-            let operation = async move {
-                let items: Vec<_> = items.iter().map(|(limiter, key, cost)| (limiter, key, *cost)).collect();
-                sluicegate::consume_all_async(&items).await
-            };
-            Self::new(operation, decision).into_py_any(py)
+            Self::new(bridge::Items::copy(items).map_err(exception)?.consume(), decision).into_py_any(py)
         })
     }
 

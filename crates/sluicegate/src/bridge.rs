@@ -4,13 +4,20 @@ use std::fmt::Display;
 use std::time::Duration;
 
 pub use sluicegate_core::Outcome;
-use sluicegate_core::bounds::{MAX_COUNT, MAX_TIME};
+use sluicegate_core::bounds::{MAX_COUNT, MAX_LEASES, MAX_TIME};
 pub use sluicegate_core::{Mode, quote};
 
+pub use crate::group::Items;
+pub use crate::in_flight::Acquirer;
 pub use crate::os::fork::without_fork;
 pub use crate::task::start;
 pub use crate::wait::{Step, Waiter};
-use crate::{Decision, Error, Limiter, Store, argument};
+use crate::{Decision, Error, Lease, Limiter, Store, argument, in_flight};
+
+/// The process's log lines.
+pub mod logbook {
+    pub use crate::logbook::{Writer, held, hold, next, redirect};
+}
 
 /// An error about an argument that a bridge can't convert.
 pub fn config_error(message: impl ToString) -> Error {
@@ -25,6 +32,16 @@ pub fn bad_cost(cost: impl Display) -> Error {
 /// The error for a time that is no whole number in range.
 pub fn bad_time(what: &str, time: impl Display) -> Error {
     argument::bad_time(what, time)
+}
+
+/// The error for an in-flight limit that is no whole number in range.
+pub fn bad_limit(limit: impl Display) -> Error {
+    in_flight::bad_limit(limit)
+}
+
+/// An in-flight limit from a language whose numbers are floats.
+pub fn limit_from_float(limit: f64) -> Result<u64, Error> {
+    whole(limit, MAX_LEASES).ok_or_else(|| bad_limit(format_args!("{limit:?}")))
 }
 
 /// A cost from a language whose numbers are floats.
@@ -44,6 +61,11 @@ pub fn duration_from_float(what: &str, number: f64, unit: u32) -> Result<Duratio
         return Err(Error::config(format!("{what} must be a finite number, 0 or more, not {number:?}")));
     }
     Ok(Duration::from_micros((number * f64::from(unit)).round() as u64))
+}
+
+/// A duration as rule text has it, such as `15m`.
+pub fn duration_from_text(text: &str) -> Result<Duration, Error> {
+    sluicegate_core::parse_duration(text).map(Duration::from_micros).map_err(Error::config)
 }
 
 /// Refuses a number of items that no call takes, before a bridge converts them.
@@ -72,6 +94,36 @@ pub fn is_remote(store: &Store) -> bool {
 /// of `SLUICEGATE_STORE` there, or empty.
 pub fn open_default(variable: &str) -> Result<Store, Error> {
     Store::open_variable(variable)
+}
+
+/// Reads a store's URL, and opens nothing. Says whether the store is remote.
+pub fn check_url(url: &str) -> Result<bool, Error> {
+    Store::check(url)
+}
+
+/// The key's live leases after this one was asked for, if anything counted them.
+pub fn lease_count(lease: &Lease) -> Option<u64> {
+    lease.count()
+}
+
+/// Whether a lease is live, as far as this process knows without asking the store.
+pub fn is_held(lease: &Lease) -> bool {
+    lease.is_held()
+}
+
+/// [`Lease::release`], with the key's live leases afterwards if this call was counted.
+pub fn release_and_count(lease: &Lease) -> Option<u64> {
+    lease.release_and_count()
+}
+
+/// [`release_and_count`], without blocking on the network.
+pub async fn release_and_count_async(lease: &Lease) -> Option<u64> {
+    lease.release_and_count_async().await
+}
+
+/// [`Lease::release`] for a garbage collector: at once on a local store, else in the background.
+pub fn release_in_background(lease: &Lease) {
+    lease.release_in_background();
 }
 
 /// The mode of a reservation.

@@ -39,6 +39,27 @@ pub async fn consume_all_async<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> 
     Ok(decide_all(Mode::Consume, &borrowed(items)?, Via::Waker).await?.decision)
 }
 
+/// The items of a call that outlives its caller's arguments.
+#[derive(Default)]
+pub struct Items(Vec<(Limiter, Vec<u8>, u64)>);
+
+impl Items {
+    /// Copies 1 to 16 items.
+    pub fn copy<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Self, Error> {
+        let copy = |&(limiter, key, cost): &Request| (limiter.clone(), key.to_vec(), cost);
+        Ok(Self(borrowed(items)?.iter().map(copy).collect()))
+    }
+
+    /// [`consume_all_async`].
+    pub async fn consume(self) -> Result<Decision, Error> {
+        consume_all_async(&self.requests()).await
+    }
+
+    pub(crate) fn requests(&self) -> ArrayVec<Request<'_>, MAX_ITEMS> {
+        self.0.iter().map(|(limiter, key, cost)| (limiter, &key[..], *cost)).collect()
+    }
+}
+
 pub(crate) type Request<'a> = (&'a Limiter, &'a [u8], u64);
 
 pub(crate) struct GroupDecision {
@@ -47,7 +68,7 @@ pub(crate) struct GroupDecision {
     pub(crate) taken: ArrayVec<usize, MAX_ITEMS>,
 }
 
-pub(crate) fn borrowed<'a, K: AsRef<[u8]>>(
+fn borrowed<'a, K: AsRef<[u8]>>(
     items: &'a [(&Limiter, K, u64)],
 ) -> Result<ArrayVec<Request<'a>, MAX_ITEMS>, Error> {
     check_count(items.len())?;

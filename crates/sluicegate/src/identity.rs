@@ -10,6 +10,7 @@ const MAX_NAME: usize = 128;
 const MAX_KEY: usize = 64 * 1024;
 const MAX_READABLE_KEY: usize = 256;
 const KEPT_PREFIX: usize = 192;
+const LEASES_MARK: char = '\x02';
 const HASH_MARK: &[u8] = b"#sha256:";
 
 /// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
@@ -39,6 +40,20 @@ impl Name {
     /// This name in a table that a remote store falls back on. It begins as no limiter's name can.
     pub(crate) fn of_tenant(&self, tenant: u64) -> Self {
         Self::unchecked(&format!("\x01{tenant:016x}{}", self.text))
+    }
+
+    /// What an in-flight limiter of this name keeps its leases under, apart from any limiter's records.
+    pub(crate) fn of_leases(&self) -> Self {
+        Self::unchecked(&format!("{LEASES_MARK}{}", self.text))
+    }
+
+    /// The name as its user wrote it.
+    pub(crate) fn plain(&self) -> &str {
+        self.text.strip_prefix(LEASES_MARK).unwrap_or(&self.text)
+    }
+
+    pub(crate) fn is_of_leases(&self) -> bool {
+        self.text.starts_with(LEASES_MARK)
     }
 
     pub(crate) fn digest_of(text: &str) -> u64 {

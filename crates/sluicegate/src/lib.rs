@@ -14,6 +14,7 @@
 //!
 //! A [`Limiter`] applies rules to keys, and keeps its counts in a [`Store`]. A refusal is a
 //! [`Decision`] like any other; an [`Error`] means bad input or, if you ask for that, a failed store.
+//! An [`InFlightLimiter`] caps the work that goes on at once, and gives out [`Lease`]s.
 
 mod argument;
 #[doc(hidden)]
@@ -24,8 +25,10 @@ mod error;
 mod group;
 mod http;
 mod identity;
+mod in_flight;
 mod keys;
 mod limiter;
+mod logbook;
 mod os;
 mod report;
 mod store;
@@ -37,6 +40,7 @@ pub use decision::Decision;
 pub use error::{Error, ErrorKind};
 pub use group::{consume_all, consume_all_async};
 pub use http::{HeaderStyle, TrustedProxies, client_key};
+pub use in_flight::{InFlightLimiter, Lease};
 pub use keys::Keys;
 pub use limiter::Limiter;
 pub use report::{Record, Rule, Section, Stats, Usage};

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use sluicegate_core::{Mode, Reason};
 
-use crate::group::{GroupDecision, Request, borrowed, decide_all};
+use crate::clock::Stopwatch;
+use crate::group::{GroupDecision, Items, Request, decide_all};
 use crate::task::{self, Via, finish};
-use crate::{Decision, Error, Limiter, Store, argument};
+use crate::{Decision, Error, Limiter, argument};
 
 /// [`Limiter::wait`] over the items of [`consume_all`](crate::consume_all).
 pub fn wait_all<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)], timeout: Duration) -> Result<Decision, Error> {
@@ -39,19 +40,19 @@ pub async fn wait_all_async<K: AsRef<[u8]>>(
     }
 }
 
-/// What a [`Waiter`] needs next.
+/// What a wait needs next.
 #[derive(Debug)]
-pub enum Step {
+pub enum Step<T = Decision> {
     /// Sleep, then step again. Waking early does no harm.
     Sleep(Duration),
     /// The wait is over.
-    Done(Decision),
+    Done(T),
 }
 
 /// A wait in progress. Dropping it before it is done cancels it, and refunds what it has reserved.
 pub struct Waiter {
-    items: Vec<(Limiter, Vec<u8>, u64)>,
-    timer: Timer,
+    items: Items,
+    timer: Stopwatch,
     deadline: u64,
     /// Nothing happens before this time.
     wake: u64,
@@ -73,14 +74,11 @@ struct Reservation {
 impl Waiter {
     /// Starts the time-out. Nothing is reserved before the first step.
     pub fn new<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)], timeout: Duration) -> Result<Self, Error> {
-        let requests = borrowed(items)?;
-        let timer = Timer::new(&requests[0].0.store);
+        let items = Items::copy(items)?;
+        let timer = Stopwatch::new(items.requests()[0].0.store.clock());
         Ok(Self {
             deadline: timer.now() + argument::duration("the timeout", timeout)?,
-            items: requests
-                .iter()
-                .map(|&(limiter, key, cost)| (limiter.clone(), key.to_vec(), cost))
-                .collect(),
+            items,
             timer,
             wake: 0,
             taken: Vec::new(),
@@ -122,9 +120,9 @@ impl Waiter {
         let is_ours = self.process == std::process::id();
         async move {
             for Reservation { item, at, degraded } in taken.into_iter().filter(|_| is_ours) {
-                let (limiter, key, cost) = &items[item];
+                let (limiter, key, cost) = items.requests()[item];
                 // There is nobody left to tell, and a lost refund only makes the limit stricter.
-                let _ = limiter.withdraw(key, *cost, at, degraded, via).await;
+                let _ = limiter.withdraw(key, cost, at, degraded, via).await;
             }
         }
     }
@@ -144,13 +142,10 @@ impl Waiter {
 
     async fn reserve(&mut self) -> Result<(), Error> {
         // A shadow item counts once, however often the others try again.
+        let items = self.items.requests().to_vec();
         let positions: Vec<usize> =
-            (0..self.items.len()).filter(|&i| !(self.retrying && self.items[i].0.shadow)).collect();
-        let requests: Vec<Request> = positions
-            .iter()
-            .map(|&i| &self.items[i])
-            .map(|(limiter, key, cost)| (limiter, &key[..], *cost))
-            .collect();
+            (0..items.len()).filter(|&i| !(self.retrying && items[i].0.shadow)).collect();
+        let requests: Vec<Request> = positions.iter().map(|&i| items[i]).collect();
         let left = self.deadline.saturating_sub(self.timer.now());
         let GroupDecision { mut decision, taken } =
             decide_all(Mode::Reserve(left), &requests, self.via).await?;
@@ -179,36 +174,6 @@ impl Drop for Waiter {
             _ if self.taken.is_empty() => {}
             Via::Thread => finish(self.refunds(Via::Thread)),
             Via::Waker => drop(task::start(self.refunds(Via::Waker), drop)),
-        }
-    }
-}
-
-/// The time that a wait runs on, in microseconds.
-enum Timer {
-    Real(Instant),
-    Manual(Store),
-}
-
-impl Timer {
-    fn new(store: &Store) -> Self {
-        if store.clock().is_manual() { Self::Manual(store.clone()) } else { Self::Real(Instant::now()) }
-    }
-
-    fn now(&self) -> u64 {
-        match self {
-            Self::Real(start) => start.elapsed().as_micros() as u64,
-            Self::Manual(store) => store.now(),
-        }
-    }
-
-    /// How long there is left to sleep until `time`, if at all.
-    fn pass(&self, time: u64) -> Option<Duration> {
-        match self {
-            Self::Real(_) => time.checked_sub(self.now()).filter(|&rest| rest > 0).map(Duration::from_micros),
-            Self::Manual(store) => {
-                store.clock().reach(time);
-                None
-            }
         }
     }
 }

@@ -16,6 +16,10 @@ enum {
   SLUICEGATE_CALL_NEXT_KEY = 12,
   SLUICEGATE_CALL_STEP = 13,
   SLUICEGATE_CALL_CANCEL = 14,
+  SLUICEGATE_CALL_ACQUIRE = 15,
+  SLUICEGATE_CALL_ACQUIRER_STEP = 16,
+  SLUICEGATE_CALL_RENEW = 17,
+  SLUICEGATE_CALL_RELEASE = 18,
   SLUICEGATE_REASON_OK = 0,
   SLUICEGATE_REASON_LIMITED = 1,
   SLUICEGATE_REASON_BLOCKED = 2,
@@ -29,6 +33,16 @@ enum {
   SLUICEGATE_PENDING = 5,
 };
 typedef int32_t sluicegate_status;
+typedef struct sluicegate_grant {
+  uint32_t size;
+  uint32_t allowed;
+  uint32_t reason;
+  uint32_t degraded;
+  int64_t limit;
+  int64_t remaining;
+  int64_t count;
+  intptr_t lease;
+} sluicegate_grant;
 typedef struct sluicegate_item {
   uint32_t size;
   intptr_t limiter;
@@ -51,6 +65,13 @@ typedef struct sluicegate_decision {
   int64_t cost;
   int64_t at;
 } sluicegate_decision;
+typedef struct sluicegate_in_flight_options {
+  uint32_t size;
+  uint32_t shadow;
+  const char *on_error;
+  const int64_t *lease;
+  const int64_t *max_hold;
+} sluicegate_in_flight_options;
 typedef struct sluicegate_limiter_options {
   uint32_t size;
   uint32_t shadow;
@@ -75,18 +96,32 @@ typedef struct sluicegate_reply {
   sluicegate_decision *decision;
   intptr_t text;
   int64_t sleep;
+  sluicegate_grant *grant;
+  int64_t number;
 } sluicegate_reply;
 typedef void (*sluicegate_call_callback)(void *context, sluicegate_status status, const sluicegate_reply *reply, intptr_t error);
 uint32_t sluicegate_abi_version(void);
 const char *sluicegate_version(void);
+sluicegate_status sluicegate_acquirer_new(intptr_t, const char *, size_t, int64_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_acquirer_step(intptr_t, int64_t *, sluicegate_grant *, intptr_t *);
+void sluicegate_acquirer_free(intptr_t);
 const char *sluicegate_reason_name(uint32_t);
+sluicegate_status sluicegate_duration_parse(const char *, int64_t *, intptr_t *);
 sluicegate_status sluicegate_items_consume(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_items_wait(const sluicegate_item *, size_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_in_flight_limiter_acquire_for(intptr_t, const char *, size_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);
+sluicegate_status sluicegate_in_flight_limiter_release_for(intptr_t, const char *, size_t, int64_t *, intptr_t *);
 sluicegate_status sluicegate_decision_headers(const sluicegate_decision *, intptr_t, const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_client_key(const char *, size_t, const char *, size_t, const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_in_flight_limiter_new(const char *, int64_t, intptr_t, const sluicegate_in_flight_options *, intptr_t *, intptr_t *);
+void sluicegate_in_flight_limiter_free(intptr_t);
+sluicegate_status sluicegate_in_flight_limiter_acquire(intptr_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);
 sluicegate_status sluicegate_limiter_keys(intptr_t, uint32_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_keys_next(intptr_t, intptr_t *, intptr_t *);
 void sluicegate_keys_free(intptr_t);
+sluicegate_status sluicegate_lease_renew(intptr_t, uint32_t *, intptr_t *);
+sluicegate_status sluicegate_lease_release(intptr_t, int64_t *, intptr_t *);
+void sluicegate_lease_free(intptr_t);
 sluicegate_status sluicegate_limiter_new(const char *, const char *, intptr_t, const sluicegate_limiter_options *, intptr_t *, intptr_t *);
 void sluicegate_limiter_free(intptr_t);
 sluicegate_status sluicegate_limiter_rules(intptr_t, intptr_t *, intptr_t *);
@@ -105,6 +140,7 @@ sluicegate_status sluicegate_limiter_usage(intptr_t, const char *, size_t, intpt
 sluicegate_status sluicegate_call_start(const sluicegate_call *, sluicegate_call_callback, void *, sluicegate_reply *, intptr_t *);
 sluicegate_status sluicegate_store_open(const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_open_default(const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_check(const char *, uint32_t *, intptr_t *);
 void sluicegate_store_free(intptr_t);
 sluicegate_status sluicegate_store_url(intptr_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_is_remote(intptr_t, uint32_t *, intptr_t *);

@@ -1,14 +1,14 @@
 //! The state of one (name, key), as 64-bit words. `docs/formats.md` has the layout.
 //!
-//! A record changes in two ways. [`reshape`] copies it with room for a limiter's rules, and leaves
+//! A record changes in two ways. A [`Shape`] copies it with room for a call, and leaves
 //! its meaning alone. Everything else is a few small writes in place, which can't fail. So a store
 //! can find all the room that a call needs before it changes any count, and can journal the change.
 
 mod section;
 mod shape;
 
-pub(crate) use section::{Kind, SECTION_HEADER, Section, SectionMut};
-pub use shape::{has_room, reshape, reshaped_len};
+pub(crate) use section::{Kind, LEASES, SECTION_HEADER, Section, SectionMut};
+pub use shape::{Shape, has_room};
 
 use crate::rule::Rule;
 
@@ -106,6 +106,13 @@ impl<'a> Record<'a> {
             at = section.map_or(usize::MAX, |section| section.end());
             Some(section)
         })
+    }
+
+    /// The section that holds leases, live or expired.
+    pub(crate) fn leases(self) -> Result<Option<Section<'a>>, Unreadable> {
+        self.sections()
+            .find(|section| section.is_err() || section.is_ok_and(|it| it.holds_leases()))
+            .transpose()
     }
 
     /// The section that `rule` counts in, live or expired.

@@ -5,6 +5,8 @@ use crate::rule::Rule;
 
 pub(crate) const SECTION_HEADER: usize = 2;
 const PERIOD_BITS: u32 = 48;
+/// The number of a section of leases, which no rule counts in.
+pub(crate) const LEASES: u8 = 7;
 
 /// What a section's body holds. The numbers are stored; sections of any other number are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +43,8 @@ impl<'a> Section<'a> {
         })
     }
 
-    pub(super) fn header(rule: &Rule, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {
-        [stamp(rule.kind as u8, expiry), (body_len as u64) << PERIOD_BITS | rule.period]
+    pub(super) fn header(tag: u8, period: u64, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {
+        [stamp(tag, expiry), (body_len as u64) << PERIOD_BITS | period]
     }
 
     #[inline]
@@ -53,6 +55,10 @@ impl<'a> Section<'a> {
     #[inline]
     pub(super) fn serves(&self, rule: &Rule) -> bool {
         self.tag == rule.kind as u8 && self.period == rule.period
+    }
+
+    pub(super) fn holds_leases(&self) -> bool {
+        self.tag == LEASES
     }
 
     #[inline]

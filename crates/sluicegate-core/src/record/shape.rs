@@ -1,9 +1,90 @@
-//! Making room in a record for a limiter's rules.
+//! Making room in a record for a limiter's rules, or for a lease.
 
-use super::{Record, SECTION_HEADER, Section, Unreadable};
+use super::{LEASES, Record, SECTION_HEADER, Section, Unreadable};
 use crate::algorithm::{Gauge, Meter, with_meter};
 use crate::bounds::MAX_SECTIONS;
+use crate::lease;
 use crate::rule::Rule;
+
+/// What a record needs room for.
+#[derive(Clone, Copy)]
+pub enum Shape<'a> {
+    /// A hit on each of these.
+    Rules(&'a [Rule]),
+    /// This many leases, which is more than are live.
+    Leases(usize),
+}
+
+impl Shape<'_> {
+    /// The number of words that [`copy`](Self::copy) writes.
+    pub fn len_of(self, record: Record, now: u64) -> Result<usize, Unreadable> {
+        let mut len = 1;
+        if let Self::Leases(slots) = self {
+            len += SECTION_HEADER + slots * lease::SLOT;
+        }
+        for rule in self.rules() {
+            len += SECTION_HEADER
+                + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.meter.body_len(rule));
+        }
+        Ok(len + self.kept(record, now)?.map(|section| section.end() - section.at).sum::<usize>())
+    }
+
+    /// Copies `record` to `out` with that room, and without its expired sections.
+    pub fn copy(self, record: Record, now: u64, out: &mut [u64]) -> Result<(), Unreadable> {
+        out.fill(0);
+        out[0] = record.0[0];
+        let mut at = 1;
+        if let Self::Leases(slots) = self {
+            let len = slots * lease::SLOT;
+            let (header, body) = out[at..][..SECTION_HEADER + len].split_at_mut(SECTION_HEADER);
+            header.copy_from_slice(&Section::header(LEASES, 0, lease::copy(record, now, body)?, len));
+            at += SECTION_HEADER + len;
+        }
+        for rule in self.rules() {
+            with_meter!(rule, M => {
+                let gauge = Gauge::<M>::read(rule, record, now)?;
+                let len = gauge.meter.body_len(rule);
+                let (header, body) = out[at..][..SECTION_HEADER + len].split_at_mut(SECTION_HEADER);
+                let live = record.section(rule)?.filter(|section| section.is_live(now));
+                let expiry = live.map_or(0, |section| section.expiry);
+                header.copy_from_slice(&Section::header(rule.kind as u8, rule.period, expiry, len));
+                if let Some(section) = live {
+                    gauge.meter.copy(section.body, body);
+                }
+                at += SECTION_HEADER + len;
+            });
+        }
+        for section in self.kept(record, now)? {
+            let words = &record.0[section.at..section.end()];
+            out[at..][..words.len()].copy_from_slice(words);
+            at += words.len();
+        }
+        Ok(())
+    }
+
+    fn rules(&self) -> impl Iterator<Item = &Rule> {
+        stateful(if let Self::Rules(rules) = self { rules } else { &[] })
+    }
+
+    /// The live sections of other limiters, less the first to expire if there are too many.
+    fn kept<'r>(
+        &self,
+        record: Record<'r>,
+        now: u64,
+    ) -> Result<impl Iterator<Item = Section<'r>>, Unreadable> {
+        record.expiry()?;
+        let is_own = |section: &Section| match self {
+            Self::Rules(_) => self.rules().any(|rule| section.serves(rule)),
+            Self::Leases(_) => section.holds_leases(),
+        };
+        let others = move || record.sections().flatten().filter(move |it| it.is_live(now) && !is_own(it));
+        let places = MAX_SECTIONS - self.rules().count();
+        Ok(others().filter(move |section| {
+            let outliving = others().filter(|other| (other.expiry, other.at) > (section.expiry, section.at));
+            outliving.take(places).count() < places
+        }))
+    }
+}
 
 /// Whether each of `rules` can take a hit at `now` in place.
 pub fn has_room(rules: &[Rule], record: Record, now: u64) -> Result<bool, Unreadable> {
@@ -15,60 +96,6 @@ pub fn has_room(rules: &[Rule], record: Record, now: u64) -> Result<bool, Unread
     Ok(true)
 }
 
-/// The number of words that [`reshape`] writes.
-pub fn reshaped_len(rules: &[Rule], record: Record, now: u64) -> Result<usize, Unreadable> {
-    let mut len = 1;
-    for rule in stateful(rules) {
-        len += SECTION_HEADER
-            + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.meter.body_len(rule));
-    }
-    Ok(len + kept(rules, record, now)?.map(|section| section.end() - section.at).sum::<usize>())
-}
-
-/// Copies `record` to `out` without its expired sections, and with room for a hit on each of `rules`.
-pub fn reshape(rules: &[Rule], record: Record, now: u64, out: &mut [u64]) -> Result<(), Unreadable> {
-    out[0] = record.0[0];
-    let mut at = 1;
-    for rule in stateful(rules) {
-        with_meter!(rule, M => {
-            let gauge = Gauge::<M>::read(rule, record, now)?;
-            let len = gauge.meter.body_len(rule);
-            let (header, body) = out[at..][..SECTION_HEADER + len].split_at_mut(SECTION_HEADER);
-            let live = record.section(rule)?.filter(|section| section.is_live(now));
-            header.copy_from_slice(&Section::header(rule, live.map_or(0, |section| section.expiry), len));
-            body.fill(0);
-            if let Some(section) = live {
-                gauge.meter.copy(section.body, body);
-            }
-            at += SECTION_HEADER + len;
-        });
-    }
-    for section in kept(rules, record, now)? {
-        let words = &record.0[section.at..section.end()];
-        out[at..][..words.len()].copy_from_slice(words);
-        at += words.len();
-    }
-    Ok(())
-}
-
 fn stateful(rules: &[Rule]) -> impl Iterator<Item = &Rule> {
     rules.iter().filter(|rule| rule.keeps_state())
-}
-
-/// The live sections of other limiters, less the first to expire if there are too many.
-fn kept<'a>(
-    rules: &'a [Rule],
-    record: Record<'a>,
-    now: u64,
-) -> Result<impl Iterator<Item = Section<'a>>, Unreadable> {
-    record.expiry()?;
-    let others = move || {
-        let is_other = move |section: &Section| !stateful(rules).any(|rule| section.serves(rule));
-        record.sections().flatten().filter(move |section| section.is_live(now) && is_other(section))
-    };
-    let places = MAX_SECTIONS - stateful(rules).count();
-    Ok(others().filter(move |section| {
-        let outliving = others().filter(|other| (other.expiry, other.at) > (section.expiry, section.at));
-        outliving.take(places).count() < places
-    }))
 }

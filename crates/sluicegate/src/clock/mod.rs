@@ -1,5 +1,6 @@
 //! A store's time, in Unix microseconds.
 
+mod stopwatch;
 mod wall;
 
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sluicegate_core::bounds::MAX_TIME;
 
+pub(crate) use self::stopwatch::Stopwatch;
 use crate::{Error, argument};
 
 #[derive(Clone, Debug)]
@@ -46,7 +48,7 @@ impl Clock {
     }
 
     /// Moves a manual clock to `time`, unless it is there already.
-    pub(crate) fn reach(&self, time: u64) {
+    fn reach(&self, time: u64) {
         if let Self::Manual(hand) = self {
             hand.fetch_max(time, Relaxed);
         }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluicegate_core::edit::Taken;
+use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::record::Unreadable;
 use sluicegate_core::{Mode, Outcome, Rule, group};
 
@@ -24,6 +25,8 @@ pub(crate) enum Call<'a> {
     /// 1 to 16 different records, all or nothing.
     Decide(Mode, &'a [Item<'a>]),
     Edit(Id<'a>, Edit<'a>),
+    /// The name is [of leases](Name::of_leases).
+    Lease(Id<'a>, lease::Ask),
     Read(Id<'a>),
     /// One batch of a name's live keys.
     Keys {
@@ -64,6 +67,7 @@ pub(crate) enum Edit<'a> {
 pub(crate) enum Reply {
     Decided(Decided),
     Edited { found: bool },
+    Leased(Tally),
     Record { words: Vec<u64>, now: u64 },
     Keys { keys: Vec<Vec<u8>>, next: Option<Cursor> },
     Measured { records: u64, bytes_used: u64, size: u64 },
@@ -95,6 +99,13 @@ impl Reply {
         }
     }
 
+    pub(crate) fn leased(self) -> Tally {
+        match self {
+            Self::Leased(tally) => tally,
+            reply => reply.mismatch(),
+        }
+    }
+
     pub(crate) fn mismatch(self) -> ! {
         unreachable!("a backend's reply doesn't match the call")
     }
@@ -114,6 +125,10 @@ pub(crate) enum Failure {
     Damaged,
     #[error(transparent)]
     Record(#[from] Unreadable),
+    #[error(
+        "the key's leases are damaged; delete the server's entry that ends in :leases, or the shared file"
+    )]
+    DamagedLeases,
     #[error(transparent)]
     Unavailable(Error),
     #[error(transparent)]
@@ -148,6 +163,11 @@ impl Failure {
             }
             _ => Self::Unreachable(Error::store(format_args!("can't use {address}: {error}"))),
         }
+    }
+
+    /// Whether the call may have reached a server, though no answer came back.
+    pub(crate) fn leaves_doubt(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Silent(_) | Self::Contended)
     }
 
     /// Whether a whole server is out of reach, rather than some calls failing.

@@ -5,13 +5,15 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use sluicegate_core::lease::{self, Action, Tally};
+
 use super::backend::{Backend, Call, Decided, Edit, Failure, Item, Reply};
 use super::memory::{Memory, MemoryTable};
-use super::{Engine, Store, outage};
+use super::{Engine, Store};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::os::fork::without_fork;
-use crate::{Error, os};
+use crate::{Error, logbook, os};
 
 const SIZE: u64 = 32 << 20;
 /// The longest wait for a lock in the machine's file, after a call's own time is up.
@@ -61,6 +63,18 @@ impl Fallback {
         on_machine.or_else(|| self.memory.run(&Call::Decide(mode, items)).ok()).map(|reply| reply.decided())
     }
 
+    /// `None` if it failed. A lease is in the machine's file or, if that failed at the time, in memory.
+    pub(super) fn lease(&self, id: Id, ask: lease::Ask) -> Option<Tally> {
+        let in_memory = || self.memory.run(&Call::Lease(id, ask)).ok().map(Reply::leased);
+        let Some(machine) = &self.machine else { return in_memory() };
+        let call = Call::Lease(Id { name: &id.name.of_tenant(machine.tenant), ..id }, ask);
+        let on_machine = || machine.run(&call).map(Reply::leased);
+        match ask.action {
+            Action::Acquire { .. } => on_machine().or_else(in_memory),
+            _ => in_memory().filter(|tally| tally.is_done || machine.is_absent()).or_else(on_machine),
+        }
+    }
+
     /// Nothing reports a failure here, which only leaves the fallback stricter than it need be.
     pub(super) fn edit(&self, id: Id, edit: Edit) {
         // Another process may have counted there, but that is no reason to make the file.
@@ -74,6 +88,10 @@ impl Fallback {
 }
 
 impl Machine {
+    fn is_absent(&self) -> bool {
+        matches!(self.store.get(), Some(None))
+    }
+
     fn run(&self, call: &Call) -> Option<Reply> {
         if os::coarse_millis() < self.shunned_until.load(Relaxed) {
             return None;
@@ -92,7 +110,7 @@ impl Machine {
             if without_fork(|| self.store.set(opened.clone().ok())).is_ok()
                 && let Err(error) = opened
             {
-                outage::warn(format_args!("on_error=local counts in this process alone, because {error}"));
+                logbook::warn(format_args!("on_error=local counts in this process alone, because {error}"));
             }
         }
         match &self.store.get()?.as_ref()?.0.engine {

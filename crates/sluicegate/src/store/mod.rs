@@ -2,6 +2,7 @@
 
 mod backend;
 mod fallback;
+mod leases;
 mod memcached;
 mod memory;
 mod outage;
@@ -23,12 +24,13 @@ use sluicegate_core::{Mode, Outcome, report};
 use self::backend::{Backend, Decided};
 pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Item, Reply};
 use self::fallback::Fallback;
+pub(crate) use self::leases::Home;
 use self::memory::Memory;
 use self::outage::Outage;
 pub use self::policy::OnError;
 use self::remote::Remote;
 use self::shared::Shared;
-use self::url::Settings;
+use self::url::{Place, Settings};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::task::{Via, finish};
@@ -86,6 +88,11 @@ impl Store {
                 .map_err(|error| Error::config(format!("in SLUICEGATE_STORE: {error}")))
                 .and_then(registry::open),
         }
+    }
+
+    /// Reads a URL, and opens nothing. Says whether its store is remote.
+    pub(crate) fn check(url: &str) -> Result<bool, Error> {
+        Ok(matches!(Settings::parse(url)?.place, Place::Remote { .. }))
     }
 
     /// The URL, with a shared file's path and without the options, user or password.

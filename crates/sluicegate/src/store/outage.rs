@@ -1,6 +1,5 @@
 //! Telling people that a store is failing: once when it starts, and once when it ends.
 
-use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -8,6 +7,7 @@ use sluicegate_core::bounds::SECOND;
 
 use super::backend::Failure;
 use super::{Engine, Store};
+use crate::logbook::warn;
 
 /// A full table fails new keys and serves known ones by turns, and so does an overloaded server. That is
 /// one outage, not thousands.
@@ -67,15 +67,5 @@ impl Store {
             outage.last_end.store(now, Relaxed);
             warn(format_args!("the store {} works again", self.0.url));
         }
-    }
-}
-
-/// Goes to the `log` crate's logger or, in a program that has none, to standard error.
-pub(super) fn warn(message: std::fmt::Arguments) {
-    if log::max_level() == log::LevelFilter::Off {
-        // A closed standard error is no reason to fail a request.
-        let _ = std::io::stderr().write_all(format!("sluicegate: {message}\n").as_bytes());
-    } else {
-        log::warn!(target: "sluicegate", "{message}");
     }
 }

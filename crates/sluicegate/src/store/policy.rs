@@ -69,6 +69,23 @@ impl FromStr for OnError {
 }
 
 impl Store {
+    /// Notes a failure, and gives the policy that answers it, unless that is `raise`.
+    pub(super) fn degrade(&self, failure: &Failure, policy: OnError) -> Result<OnError, Error> {
+        self.note_failure(failure);
+        let policy = match (failure, policy) {
+            // A flood on one key must not be a way around its limit.
+            (Failure::Contended, _) => OnError::Deny,
+            // Nor a flood of other keys: the fallback would grant this one its whole limit again.
+            (Failure::Full { is_known: true }, OnError::Local) => OnError::Deny,
+            _ => policy,
+        };
+        if policy == OnError::Raise {
+            return Err(self.error(failure));
+        }
+        self.0.outage.count_degraded();
+        Ok(policy)
+    }
+
     /// Answers a decision that the store failed to make.
     #[cold]
     pub(crate) fn decide_by_policy(
@@ -78,18 +95,7 @@ impl Store {
         mode: Mode,
         items: &[Item],
     ) -> Result<Decided, Error> {
-        self.note_failure(&failure);
-        let policy = match (&failure, policy) {
-            // A flood on one key must not be a way around its limit.
-            (Failure::Contended, _) => OnError::Deny,
-            // Nor a flood of other keys: the fallback would grant this one its whole limit again.
-            (Failure::Full { is_known: true }, OnError::Local) => OnError::Deny,
-            _ => policy,
-        };
-        if policy == OnError::Raise {
-            return Err(self.error(&failure));
-        }
-        self.0.outage.count_degraded();
+        let policy = self.degrade(&failure, policy)?;
         if policy == OnError::Local
             && let Some(decided) = self.0.fallback.as_ref().and_then(|next| next.decide(mode, items))
         {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sluicegate_core::bounds::MAX_LEASES;
+
 use super::fallback::Fallback;
 use super::memory::{Memory, MemoryTable};
 use super::outage::Outage;
@@ -64,7 +66,10 @@ impl Registry {
             ),
             Place::Remote { servers, prefix } => {
                 let fleets = self.fleets(servers, timeout)?;
-                let remote = Remote { fleets, prefix: prefix.clone(), timeout, clock: clock.clone() };
+                let max_leases =
+                    if let Servers::Memcached(_) = servers { memcached::MAX_LEASES } else { MAX_LEASES };
+                let remote =
+                    Remote { fleets, prefix: prefix.clone(), timeout, clock: clock.clone(), max_leases };
                 (
                     Engine::Remote(remote),
                     Some(Fallback::on_machine(&clock, &format!("{url} {prefix}"), timeout)?),

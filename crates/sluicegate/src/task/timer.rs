@@ -102,11 +102,13 @@ impl Timer {
                 continue;
             }
             let first = state.sleepers.first_key_value().map(|((time, _), _)| *time);
-            let next_look = *state.next_look.insert(first.unwrap_or(now + IDLE));
+            // Keeping to a time whose sleeper has left spares the next one a wake-up of this thread.
+            let planned = first.or(state.next_look.filter(|&time| time > now));
+            let next_look = *state.next_look.insert(planned.unwrap_or(now + IDLE));
             let waited = self.changed.wait_timeout(state, next_look - now);
             let timeout;
             (state, timeout) = waited.unwrap_or_else(PoisonError::into_inner);
-            if first.is_none() && timeout.timed_out() && state.sleepers.is_empty() {
+            if planned.is_none() && timeout.timed_out() && state.sleepers.is_empty() {
                 state.next_look = None;
                 return;
             }

@@ -8,7 +8,7 @@ use sluicegate::{Decision, Error, ErrorKind, Limiter, Rule, Store, consume_all, 
 
 use crate::stores::{EXACT, SECURE, SENTINELS, on_each_of, on_each_store};
 
-fn cases(text: &str) -> Vec<Value> {
+pub fn cases(text: &str) -> Vec<Value> {
     let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(!cases.is_empty());
     cases

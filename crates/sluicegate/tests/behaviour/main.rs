@@ -8,6 +8,7 @@ mod golden;
 mod groups;
 mod http;
 mod input;
+mod leases;
 mod logbook;
 mod processes;
 mod properties;

@@ -16,6 +16,8 @@ use super::remote::{Address, Dial, Fleet, Fleets, Server};
 /// The longest key that Memcached takes.
 const MAX_KEY: usize = 250;
 const KEPT_PREFIX: usize = 170;
+/// Each change to a key's leases carries all of them there and back.
+pub(super) const MAX_LEASES: u64 = 256;
 
 pub(super) fn fleets(addresses: &[Address], timeout: Duration) -> Arc<Fleets> {
     let addresses = addresses.to_vec();
@@ -52,7 +54,7 @@ impl Fleet for Ring {
         false
     }
 
-    /// A key is ASCII. One that is hashed ends with a digit, and any other with a brace.
+    /// A key is ASCII. One that is hashed ends with a hex digit, and no other does.
     fn fit_key(&self, key: String) -> String {
         if key.len() <= MAX_KEY {
             return key;

@@ -50,7 +50,7 @@ struct Step {
     number: Option<u64>,
 }
 
-/// Requests that go in one script call. None is a scan.
+/// Requests that go in one script call. None is a scan, or about a lease.
 pub(super) struct Batch<'a> {
     requests: Vec<&'a Request>,
     keys: Vec<&'a str>,
@@ -137,8 +137,7 @@ impl<'a> Batch<'a> {
             steps.extend(doubles.map(f64::to_le_bytes).as_flattened());
         }
         let mut command = Cmd::with_capacity(self.keys.len() + 5, self.keys.len() * 96 + 160);
-        let (name, script) = if with_source { ("EVAL", script::SOURCE) } else { ("EVALSHA", script::hash()) };
-        command.arg(name).arg(script).arg(self.keys.len()).arg(&self.keys).arg(steps);
+        script::call(&mut command, with_source).arg(self.keys.len()).arg(&self.keys).arg(steps);
         for (rules, time) in &self.rule_sets {
             let doubles = twin::numbers(rules, *time).into_iter().map(|number| (number as f64).to_le_bytes());
             command.arg(doubles.collect::<Vec<_>>().as_flattened());
@@ -222,6 +221,6 @@ fn change(request: &Request, entry: &Entry) -> Planned {
         Action::Refund(Taken::Unserved(at)) => Some((Change::Withdraw, Some(at))),
         Action::Block(duration) => Some((Change::Block, Some(duration))),
         Action::Reset => Some((Change::Reset, None)),
-        Action::Read | Action::Scan { .. } | Action::Ping => None,
+        Action::Lease(_) | Action::Read | Action::Scan { .. } | Action::Ping => None,
     }
 }

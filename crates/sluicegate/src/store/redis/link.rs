@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Instant;
 
-use redis::{ServerError, Value, cmd};
+use redis::{Cmd, ServerError, Value, cmd};
+use sluicegate_core::lease;
 
 use super::batch::Batch;
 use super::connection::{Connection, foreign, words_of};
+use super::leases;
 use super::scan::scan;
 use super::slot::slot_of;
 use crate::clock::Clock;
@@ -17,12 +19,45 @@ use crate::store::remote::{Action, Address, Link, Request, Response, Routing, Se
 /// A request goes again when the script wasn't loaded, or had the wrong calendar. More tries than this
 /// mean a server whose clock or scripts are changing all the time.
 const MOST_ROUNDS: usize = 8;
+const PERMISSIONS: &str = "+eval +evalsha +time +get +set +del +scan +select +asking +cluster|slots \
+    +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
 
 pub(super) struct RedisLink {
     connection: Connection,
     is_cluster: bool,
     /// How far the server's clock is ahead of ours, as last learnt.
     skew: i64,
+}
+
+/// What one call of the script is for.
+enum Errand<'a> {
+    Records(Batch<'a>),
+    Lease(&'a Request, lease::Ask),
+}
+
+impl<'a> Errand<'a> {
+    /// A request about a lease is alone. `clock` is a guess at the server's time.
+    fn new(requests: Vec<&'a Request>, clock: u64) -> Self {
+        match requests[0].action {
+            Action::Lease(ask) => Self::Lease(requests[0], ask),
+            _ => Self::Records(Batch::new(requests, clock)),
+        }
+    }
+
+    fn command(&self, with_source: bool) -> Cmd {
+        match self {
+            Self::Records(batch) => batch.command(with_source),
+            Self::Lease(request, ask) => leases::command(request, *ask, with_source),
+        }
+    }
+
+    /// As [`Batch::read`].
+    fn read(&self, reply: &[Value]) -> Option<Vec<Result<Response, u64>>> {
+        match self {
+            Self::Records(batch) => batch.read(reply),
+            Self::Lease(..) => Some(vec![Ok(leases::read(reply)?)]),
+        }
+    }
 }
 
 impl RedisLink {
@@ -34,9 +69,10 @@ impl RedisLink {
     fn groups(&self, requests: &[&Request], waiting: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
         let mut groups = BTreeMap::<_, Vec<usize>>::new();
         for index in waiting {
-            let Request { entries, routing, .. } = requests[index];
+            let Request { action, entries, routing, .. } = requests[index];
+            let is_alone = *routing != Routing::Usual || matches!(action, Action::Lease(_));
             let slot = entries.first().filter(|_| self.is_cluster).map(|entry| slot_of(&entry.key));
-            groups.entry(((*routing != Routing::Usual).then_some(index), slot)).or_default().push(index);
+            groups.entry((is_alone.then_some(index), slot)).or_default().push(index);
         }
         groups.into_values().collect()
     }
@@ -52,21 +88,21 @@ impl RedisLink {
         let groups = self.groups(requests, (0..requests.len()).filter(|&index| responses[index].is_none()));
         let is_asking = |group: &[usize]| requests[group[0]].routing == Routing::Asking;
         let now = Clock::Wall.now().saturating_add_signed(self.skew);
-        let batch =
-            |group: &Vec<usize>| Batch::new(group.iter().map(|&index| requests[index]).collect(), now);
-        let (batches, mut commands): (Vec<_>, _) = (groups.iter().map(batch).collect(), Vec::new());
-        for (number, (group, batch)) in groups.iter().zip(&batches).enumerate() {
+        let errand =
+            |group: &Vec<usize>| Errand::new(group.iter().map(|&index| requests[index]).collect(), now);
+        let (errands, mut commands): (Vec<_>, _) = (groups.iter().map(errand).collect(), Vec::new());
+        for (number, (group, errand)) in groups.iter().zip(&errands).enumerate() {
             commands.extend(is_asking(group).then(|| cmd("ASKING")));
-            commands.push(batch.command(with_source && number == 0));
+            commands.push(errand.command(with_source && number == 0));
         }
         self.connection.send(&commands, deadline)?;
 
         let mut was_missing = false;
-        for (group, batch) in groups.iter().zip(&batches) {
+        for (group, errand) in groups.iter().zip(&errands) {
             let asking = if is_asking(group) { self.connection.receive()? } else { Ok(Value::Okay) };
             match self.connection.receive()?.map_err(|error| asking.err().unwrap_or(error)) {
                 Ok(Value::Array(reply)) => {
-                    for (&index, response) in group.iter().zip(batch.read(&reply).ok_or_else(foreign)?) {
+                    for (&index, response) in group.iter().zip(errand.read(&reply).ok_or_else(foreign)?) {
                         match response {
                             Ok(response) => responses[index] = Some(response),
                             Err(clock) => self.skew = clock as i64 - Clock::Wall.now() as i64,
@@ -134,7 +170,7 @@ fn setback(server: &Address, error: &ServerError) -> Setback {
         // Redis 6 puts a script's own words first.
         _ if words.contains("READONLY ") => Setback::Misplaced(failure("")),
         _ if words.contains("NOPERM") || words.contains("can't run this command") => {
-            failure(" (the user needs +eval +evalsha +time +get +set +del +scan +select +asking +cluster|slots, and the prefix's keys)").into()
+            failure(&format!(" (the user needs {PERMISSIONS}, and the prefix's keys)")).into()
         }
         _ => failure("").into(),
     }

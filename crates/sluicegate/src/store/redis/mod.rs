@@ -6,6 +6,7 @@
 mod batch;
 mod connection;
 mod discovery;
+mod leases;
 mod link;
 mod scan;
 mod script;

@@ -3,7 +3,8 @@
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply, assess};
-use sluicegate_core::record::{self, Record, Unreadable};
+use sluicegate_core::lease::{self, Plan, Tally};
+use sluicegate_core::record::{self, Record, Shape, Unreadable};
 use sluicegate_core::{Ask, Mode, Outcome, Rule, edit, group};
 
 use super::{Action, Answer, Entry, Request};
@@ -24,13 +25,28 @@ impl Draft {
     }
 
     fn apply(&mut self, rules: &[Rule], ask: Ask, verdict: &Verdict) -> Result<Outcome, Unreadable> {
-        let record = Record::new(&self.words)?;
-        if verdict.needs_room(rules, record)? {
-            let mut roomier = vec![0; record::reshaped_len(rules, record, ask.now)?];
-            record::reshape(rules, record, ask.now, &mut roomier)?;
-            self.words = roomier;
+        if verdict.needs_room(rules, Record::new(&self.words)?)? {
+            self.reshape(Shape::Rules(rules), ask.now)?;
         }
         apply(rules, &mut self.words, ask, verdict)
+    }
+
+    fn lease(&mut self, ask: lease::Ask, now: u64) -> Result<Tally, Unreadable> {
+        loop {
+            match lease::plan(Record::new(&self.words)?, ask, now)? {
+                Plan::Leave(tally) => return Ok(tally),
+                Plan::Grow(shape) => self.reshape(shape, now)?,
+                Plan::Write(change) => return Ok(change.apply(&mut self.words)),
+            }
+        }
+    }
+
+    fn reshape(&mut self, shape: Shape, now: u64) -> Result<(), Unreadable> {
+        let record = Record::new(&self.words)?;
+        let mut roomier = vec![0; shape.len_of(record, now)?];
+        shape.copy(record, now, &mut roomier)?;
+        self.words = roomier;
+        Ok(())
     }
 }
 
@@ -55,6 +71,7 @@ pub(crate) fn run(
             edit::refund(&entry.rules, &mut draft.words, entry.cost, *taken, now)?
         }
         (Action::Block(duration), Ok(draft)) => edit::block(&mut draft.words, *duration, now)?,
+        (Action::Lease(ask), Ok(draft)) => return draft.lease(*ask, now).map(Answer::Leased),
         (_, Ok(draft)) => return Ok(Answer::Record { words: draft.words.clone(), now }),
     }
     Ok(Answer::Edited { found })

@@ -1,4 +1,4 @@
-//! A record's key in a server: `PREFIX NAME :{ KEY }`. This is a stored format.
+//! A record's key in a server: `PREFIX NAME :{ KEY }`, and for leases then `:leases`. This is a stored format.
 //!
 //! The braces make the user's key a Cluster's hash tag, so one key's records under several names
 //! share a slot, and can be changed together.
@@ -14,7 +14,7 @@ pub(super) fn encode(prefix: &str, id: Id) -> String {
     let mut key = String::with_capacity(prefix.len() + id.name.text.len() + id.key.len() + 3);
     begin(&mut key, prefix, id.name);
     key.extend(percent_encode(id.key, IN_KEY));
-    key.push('}');
+    key.push_str(if id.name.is_of_leases() { "}:leases" } else { "}" });
     key
 }
 
@@ -31,6 +31,6 @@ pub(super) fn decode(beginning: &str, key: &[u8]) -> Option<Vec<u8>> {
 
 fn begin(key: &mut String, prefix: &str, name: &Name) {
     key.push_str(prefix);
-    key.extend(percent_encode(name.text.as_bytes(), IN_NAME));
+    key.extend(percent_encode(name.plain().as_bytes(), IN_NAME));
     key.push_str(":{");
 }

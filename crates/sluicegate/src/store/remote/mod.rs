@@ -76,6 +76,7 @@ pub(super) struct Remote {
     pub(super) prefix: String,
     pub(super) timeout: Duration,
     pub(super) clock: Clock,
+    pub(super) max_leases: u64,
 }
 
 impl Remote {
@@ -111,10 +112,12 @@ impl Remote {
                 (Action::Block(duration), entry(id, Arc::default(), 0, false))
             }
             Call::Edit(id, Edit::Reset) => (Action::Reset, entry(id, Arc::default(), 0, false)),
+            Call::Lease(id, ask) => (Action::Lease(ask), entry(id, Arc::default(), 0, false)),
             Call::Read(id) => (Action::Read, entry(id, Arc::default(), 0, false)),
         };
         match courier.deliver(Request::new(action, vec![entry], time)).await? {
             Answer::Edited { found } => Ok(Reply::Edited { found }),
+            Answer::Leased(tally) => Ok(Reply::Leased(tally)),
             Answer::Record { words, now } => Ok(Reply::Record { words, now }),
             answer => answer.mismatch(),
         }

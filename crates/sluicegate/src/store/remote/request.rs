@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use sluicegate_core::edit::Taken;
+use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::{Mode, Outcome, Rule};
 
 use super::Address;
@@ -33,6 +34,7 @@ pub(crate) enum Action {
     Refund(Taken),
     Block(u64),
     Reset,
+    Lease(lease::Ask),
     Read,
     /// One batch of the live records whose keys begin with `prefix`.
     Scan {
@@ -77,6 +79,7 @@ pub(crate) enum Answer {
     Edited {
         found: bool,
     },
+    Leased(Tally),
     Record {
         words: Vec<u64>,
         now: u64,

@@ -14,11 +14,11 @@ use sluicegate_core::{Mode, Outcome};
 
 use self::attachment::Attachment;
 use super::backend::{Backend, Call, Failure, Item, Reply};
+use super::table;
 use super::url::SharedFile;
-use super::{outage, table};
 use crate::clock::Clock;
 use crate::os::fork::{self, ForkAware, Gated};
-use crate::{Error, os};
+use crate::{Error, logbook, os};
 
 /// How often a process checks that the path still leads to the file that it has mapped.
 const CHECK_EVERY_MS: u64 = 250;
@@ -104,7 +104,7 @@ impl Shared {
         })?;
         if replaced {
             let path = &self.file.path;
-            outage::warn(format_args!(
+            logbook::warn(format_args!(
                 "{path:?} was deleted or replaced, so counting goes on in the new file"
             ));
         }

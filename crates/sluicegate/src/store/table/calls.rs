@@ -3,6 +3,8 @@
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply, assess, at_once};
+use sluicegate_core::lease::{self, Plan, Tally};
+use sluicegate_core::record::Shape;
 use sluicegate_core::{Ask, Mode, Outcome, edit, group};
 
 use super::Host;
@@ -18,6 +20,7 @@ pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply,
     match *call {
         Call::Decide(mode, items) => decide_all(host, clock, mode, items).map(Reply::Decided),
         Call::Edit(id, change) => edit(host, clock, id, change),
+        Call::Lease(id, ask) => lease(host, clock, id, ask).map(Reply::Leased),
         Call::Read(id) => {
             let (shard, hash) = lock_for(host, id)?;
             Ok(Reply::Record {
@@ -125,7 +128,7 @@ fn prepare<H: Host>(
     if !verdict.writes() {
         Ok(None)
     } else if node.is_none() || verdict.needs_room(item.rules, shard.record(node)?)? {
-        shard.make_room(hash, item.id, node, item.rules, verdict.outcome.at, in_use).map(Some)
+        shard.make_room(hash, item.id, node, Shape::Rules(item.rules), verdict.outcome.at, in_use).map(Some)
     } else {
         Ok(node)
     }
@@ -155,12 +158,29 @@ fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, 
         }
         (Edit::Reset, Some(node)) => shard.remove(node)?,
         (Edit::Block(duration), node) => {
-            let node = node.map_or_else(|| shard.make_room(hash, id, None, &[], now, &[hash]), Ok)?;
+            let node =
+                node.map_or_else(|| shard.make_room(hash, id, None, Shape::Rules(&[]), now, &[hash]), Ok)?;
             edit::block(&mut shard.record_mut(node), duration, now)?;
         }
     }
     shard.commit();
     Ok(Reply::Edited { found: node.is_some() })
+}
+
+fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tally, Failure> {
+    let (mut shard, hash) = lock_for(host, id)?;
+    let (now, mut node) = (shard.now(clock), shard.find(hash, id)?);
+    loop {
+        match lease::plan(shard.record(node)?, ask, now)? {
+            Plan::Leave(tally) => return Ok(tally),
+            Plan::Grow(shape) => node = Some(shard.make_room(hash, id, node, shape, now, &[hash])?),
+            Plan::Write(change) => {
+                let tally = change.apply(&mut shard.record_mut(node.expect("a slot is in a record")));
+                shard.commit();
+                return Ok(tally);
+            }
+        }
+    }
 }
 
 /// A batch is every eighth bucket of one shard. A split never moves a key from one batch to another.

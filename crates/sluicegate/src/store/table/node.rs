@@ -6,8 +6,7 @@
 
 use std::ops::Range;
 
-use sluicegate_core::Rule;
-use sluicegate_core::record::{self, Record, RecordMut};
+use sluicegate_core::record::{self, Record, RecordMut, Shape};
 
 use super::Host;
 use super::heap::{FREE, HEAP_BITS, len_of};
@@ -126,7 +125,7 @@ impl<'a, H: Host> Shard<'a, H> {
         hash: u32,
         id: Id,
         old: Option<Node>,
-        rules: &[Rule],
+        shape: Shape,
         record_len: usize,
         now: u64,
     ) -> Result<Option<Node>, Failure> {
@@ -147,12 +146,12 @@ impl<'a, H: Host> Shard<'a, H> {
             Some(old) => {
                 let [from, to] =
                     self.words.get_disjoint_mut([old.record(), node.record()]).or(Err(Failure::Damaged))?;
-                record::reshape(rules, Record::new(from)?, now, to)?;
+                shape.copy(Record::new(from)?, now, to)?;
                 self.unlink(old)?;
                 self.free(old.at)?;
             }
             None => {
-                record::reshape(rules, Record::new(record::EMPTY)?, now, &mut self.words[node.record()])?;
+                shape.copy(Record::new(record::EMPTY)?, now, &mut self.words[node.record()])?;
                 self.add(State::Records, 1);
             }
         }

@@ -3,9 +3,8 @@
 //! Whoever needs room sweeps a few buckets first, so reclaiming keeps pace with growth and needs no
 //! thread. A live record is never evicted.
 
-use sluicegate_core::Rule;
 use sluicegate_core::bounds::MILLISECOND;
-use sluicegate_core::record::reshaped_len;
+use sluicegate_core::record::Shape;
 
 use super::Host;
 use super::node::{Node, node_len};
@@ -28,7 +27,7 @@ struct Swept {
 }
 
 impl<H: Host> Shard<'_, H> {
-    /// Gives `id` a record with room for a hit on `rules`, without changing any count, and commits.
+    /// Gives `id` a record of that shape, without changing any count, and commits.
     ///
     /// Records with a hash in `in_use`, which must hold `hash`, stay even if they have expired.
     pub(super) fn make_room(
@@ -36,18 +35,18 @@ impl<H: Host> Shard<'_, H> {
         hash: u32,
         id: Id,
         old: Option<Node>,
-        rules: &[Rule],
+        shape: Shape,
         now: u64,
         in_use: &[u32],
     ) -> Result<Node, Failure> {
-        let record_len = reshaped_len(rules, self.record(old)?, now)?;
+        let record_len = shape.len_of(self.record(old)?, now)?;
         let len = node_len(id.key, record_len);
         let for_new_keys = self.heap_len() - self.heap_len() / RESERVE;
         self.sweep(ROUTINE_SWEEP, now, in_use)?;
         loop {
             let may_take = old.is_some()
                 || self.state(State::HeapUsed).saturating_add(len as u64) <= for_new_keys as u64;
-            let node = if may_take { self.rebuild(hash, id, old, rules, record_len, now)? } else { None };
+            let node = if may_take { self.rebuild(hash, id, old, shape, record_len, now)? } else { None };
             self.commit();
             if let Some(node) = node {
                 self.grow()?;

@@ -12,6 +12,8 @@ local MANUAL_LIFE = 3600000000
 
 local clock = redis.call('TIME')
 clock = clock[1] * 1000000 + clock[2]
+if ARGV[1] == 'lease' then return import('leases', clock, MANUAL_LIFE) end
+
 local reply = { clock }
 for key = 1, #keys do
   local value = redis.pcall('GET', keys[key])

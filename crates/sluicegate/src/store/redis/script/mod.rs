@@ -3,6 +3,8 @@
 //! Redis has no modules, and runs a script from its top each time. So each file is the body of a
 //! function here, which is called only if the batch needs that file.
 
+use redis::Cmd;
+
 use crate::os::process::PerProcess;
 
 macro_rules! modules {
@@ -17,7 +19,7 @@ macro_rules! modules {
     };
 }
 
-pub(super) const SOURCE: &str = modules!(
+const SOURCE: &str = modules!(
     "rules",
     "rewrite",
     "sliding_log",
@@ -28,10 +30,16 @@ pub(super) const SOURCE: &str = modules!(
     "stepped_bucket",
     "call",
     "others",
-    "log_refund"
+    "log_refund",
+    "leases"
 );
 
-pub(super) fn hash() -> &'static str {
+/// Begins a call of the script: by its source if the server lacks it, else by its hash.
+pub(super) fn call(command: &mut Cmd, with_source: bool) -> &mut Cmd {
+    if with_source { command.arg("EVAL").arg(SOURCE) } else { command.arg("EVALSHA").arg(hash()) }
+}
+
+fn hash() -> &'static str {
     static SCRIPT: PerProcess<redis::Script> = PerProcess::new();
     SCRIPT.get_or_init(|| redis::Script::new(SOURCE)).get_hash()
 }

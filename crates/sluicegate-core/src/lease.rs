@@ -1,0 +1,130 @@
+//! In-flight limits. A key's leases are one section of a record of their own: slots of an id and an expiry.
+
+use crate::bounds::{MAX_DURATION, MAX_TIME};
+use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Shape, Unreadable, stamp};
+
+/// The words of one slot.
+pub(crate) const SLOT: usize = 2;
+const FEWEST_SLOTS: u64 = 2;
+
+/// One call about one lease.
+#[derive(Clone, Copy, Debug)]
+pub struct Ask {
+    /// No other lease has it.
+    pub id: u64,
+    /// The operation.
+    pub action: Action,
+}
+
+/// What to do with a lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Take it, if there is a free slot.
+    Acquire {
+        /// From 1 to [`MAX_LEASES`](crate::bounds::MAX_LEASES).
+        limit: u64,
+        /// The lease time.
+        time: u64,
+    },
+    /// Make it last this long from now, if it is live.
+    Renew(u64),
+    /// End it, if it is live.
+    Release,
+}
+
+/// What came of a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Whether the lease was taken, renewed or released. If not, nothing changed.
+    pub is_done: bool,
+    /// The key's live leases after the call.
+    pub count: u64,
+    /// For a refusal, the wait until the first of them runs out.
+    pub wait: u64,
+}
+
+/// What a call is to do to a record.
+pub enum Plan {
+    /// Nothing.
+    Leave(Tally),
+    /// Give it this shape, and plan again.
+    Grow(Shape<'static>),
+    /// A change in place.
+    Write(Change),
+}
+
+/// A change to the record that it was planned for.
+pub struct Change {
+    section: usize,
+    section_expiry: u64,
+    slot: usize,
+    words: [u64; SLOT],
+    count: u64,
+}
+
+impl Change {
+    /// Makes it.
+    pub fn apply(self, record: &mut impl RecordMut) -> Tally {
+        record.write(self.section + SECTION_HEADER + self.slot * SLOT, self.words);
+        record.write(self.section, [stamp(LEASES, self.section_expiry)]);
+        Tally { is_done: true, count: self.count, wait: 0 }
+    }
+}
+
+/// Reads a record for a call.
+pub fn plan(record: Record, Ask { id, action }: Ask, now: u64) -> Result<Plan, Unreadable> {
+    let (section, slots) = slots(record)?;
+    let (mut own, mut free) = (None, None);
+    // These are of the other live leases.
+    let (mut count, mut first_expiry, mut last_expiry) = (0, u64::MAX, 0);
+    for (slot, &[holder, expiry]) in slots.iter().enumerate() {
+        if expiry <= now {
+            free = free.or(Some(slot));
+        } else if holder == id {
+            own = Some((slot, expiry));
+        } else {
+            (count, first_expiry, last_expiry) =
+                (count + 1, first_expiry.min(expiry), last_expiry.max(expiry));
+        }
+    }
+    let leave = |wait| Plan::Leave(Tally { is_done: false, count, wait });
+    let write = |slot, expiry: u64| {
+        let (words, count) = if expiry == 0 { ([0; SLOT], count) } else { ([id, expiry], count + 1) };
+        Plan::Write(Change { section, section_expiry: last_expiry.max(expiry), slot, words, count })
+    };
+    Ok(match (action, own, free) {
+        (Action::Acquire { limit, .. }, ..) if count >= limit => leave(first_expiry - now),
+        (Action::Acquire { time, .. }, Some((slot, _)), _)
+        | (Action::Acquire { time, .. }, _, Some(slot)) => write(slot, now + time),
+        (Action::Acquire { limit, .. }, _, None) => Plan::Grow(Shape::Leases(slots_for(count, limit))),
+        // A clock that has stepped back takes no time from a lease.
+        (Action::Renew(time), Some((slot, expiry)), _) => write(slot, expiry.max(now + time)),
+        (Action::Release, Some((slot, _)), _) => write(slot, 0),
+        (_, None, _) => leave(0),
+    })
+}
+
+/// Twice what is in use. The last step goes straight to the limit, since two large copies in a row may not
+/// fit one shard.
+fn slots_for(count: u64, limit: u64) -> usize {
+    let doubled = (count * 2).max(FEWEST_SLOTS);
+    (if doubled * 2 > limit { limit } else { doubled }) as usize
+}
+
+/// Where the section is, and its slots; none if there is no section.
+fn slots(record: Record<'_>) -> Result<(usize, &[[u64; SLOT]]), Unreadable> {
+    let Some(section) = record.leases()? else { return Ok((0, &[])) };
+    match section.body.as_chunks() {
+        (slots, []) if slots.iter().all(|&[_, expiry]| expiry <= MAX_TIME + MAX_DURATION) => {
+            Ok((section.at, slots))
+        }
+        _ => Err(Unreadable::Damaged),
+    }
+}
+
+/// Copies the live leases to a larger body, and gives their last expiry.
+pub(crate) fn copy(record: Record, now: u64, body: &mut [u64]) -> Result<u64, Unreadable> {
+    let live = slots(record)?.1.iter().filter(|&&[_, expiry]| expiry > now);
+    body.as_chunks_mut().0.iter_mut().zip(live.clone()).for_each(|(to, from)| *to = *from);
+    Ok(live.map(|&[_, expiry]| expiry).max().unwrap_or(0))
+}

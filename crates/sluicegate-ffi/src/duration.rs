@@ -1,0 +1,25 @@
+//! Durations in a host's own settings.
+
+use std::ffi::c_char;
+
+use sluicegate::bridge;
+
+use crate::argument::{self, output};
+use crate::status::{guard, sluicegate_status};
+use crate::text::sluicegate_text;
+
+/// Reads a duration as rule text has it, such as "30s" or "15 minutes": from 1 ms to 366 days.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_duration_parse(
+    text: *const c_char,
+    duration: Option<&mut i64>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let duration = output("the duration", duration)?;
+        // SAFETY: the ABI's contract.
+        let text = unsafe { argument::setting("the duration", text) }?;
+        *duration = bridge::duration_from_text(text)?.as_micros() as i64;
+        Ok(())
+    })
+}

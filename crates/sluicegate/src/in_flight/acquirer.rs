@@ -1,0 +1,88 @@
+//! Waiting for a slot. The steps are here, and the sleeping is the caller's, so that each language waits on
+//! its own timers. No store can call a waiter back, so it asks again, less and less often.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sluicegate_core::Reason;
+use sluicegate_core::bounds::{MILLISECOND, SECOND};
+
+use super::{InFlightLimiter, Lease};
+use crate::clock::Stopwatch;
+use crate::identity::Id;
+use crate::task::{Via, finish};
+use crate::wait::Step;
+use crate::{Error, argument};
+
+const FIRST_PAUSE: u64 = MILLISECOND;
+const LONGEST_LOCAL_PAUSE: u64 = 10 * MILLISECOND;
+const LONGEST_REMOTE_PAUSE: u64 = 50 * MILLISECOND;
+
+/// A wait for a slot. It holds nothing between its steps, so it can be dropped at any time.
+pub struct Acquirer {
+    limiter: InFlightLimiter,
+    /// As it is stored.
+    key: Arc<[u8]>,
+    timer: Stopwatch,
+    deadline: u64,
+    /// Nothing happens before this time.
+    wake: u64,
+    pause: u64,
+}
+
+impl Acquirer {
+    /// Starts the time-out. Nothing is taken before the first step.
+    pub fn new(limiter: &InFlightLimiter, key: &[u8], timeout: Duration) -> Result<Self, Error> {
+        let timer = Stopwatch::new(limiter.store.clock());
+        Ok(Self {
+            limiter: limiter.clone(),
+            key: Id::new(&limiter.name, key, &mut None)?.key.into(),
+            deadline: timer.now() + argument::duration("the timeout", timeout)?,
+            timer,
+            wake: 0,
+            pause: FIRST_PAUSE,
+        })
+    }
+
+    /// Does all that can be done without sleeping. A step after `Done` asks for another slot.
+    pub fn step(&mut self) -> Result<Step<Lease>, Error> {
+        finish(self.step_via(Via::Thread))
+    }
+
+    /// [`step`](Self::step), without blocking on the network. Run it to its end, so that a slot that is on
+    /// its way can be given back. Dropping its lease never blocks.
+    pub async fn step_async(mut self) -> (Self, Result<Step<Lease>, Error>) {
+        let step = self.step_via(Via::Waker).await;
+        (self, step)
+    }
+
+    async fn step_via(&mut self, via: Via) -> Result<Step<Lease>, Error> {
+        loop {
+            if let Some(rest) = self.timer.pass(self.wake) {
+                return Ok(Step::Sleep(rest));
+            }
+            let (lease, first_end) = Lease::take(&self.limiter, &self.key, via).await?;
+            let left = self.deadline.saturating_sub(self.timer.now());
+            let pause = match lease.reason() {
+                _ if lease.allowed() => return Ok(Step::Done(lease)),
+                Reason::Limited if left > 0 => self.next_pause().min(first_end).min(left),
+                Reason::StoreError if left >= SECOND => SECOND,
+                _ => return Ok(Step::Done(lease)),
+            };
+            self.wake = self.timer.now() + pause;
+        }
+    }
+
+    fn next_pause(&mut self) -> u64 {
+        let store = &self.limiter.store;
+        // Nobody releases while a manual clock is moved, so only a lease's end can free a slot.
+        if store.clock().is_manual() {
+            return u64::MAX;
+        }
+        let longest = if store.is_remote() { LONGEST_REMOTE_PAUSE } else { LONGEST_LOCAL_PAUSE };
+        let half = self.pause / 2;
+        self.pause = longest.min(self.pause * 2);
+        // Spread, so that waiters that came together don't all ask together.
+        half + getrandom::u64().unwrap_or(0) % half
+    }
+}

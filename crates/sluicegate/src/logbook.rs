@@ -1,0 +1,73 @@
+//! Where the library's few log lines go. A bridge may send them to its host, or hold them until the host asks.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::os::fork::{self, Gated};
+
+/// Beyond this many held lines, the oldest go.
+const MOST_HELD: usize = 100;
+
+/// Takes one line, on any thread.
+pub type Writer = Arc<dyn Fn(&str) + Send + Sync>;
+
+struct Logbook {
+    writer: Option<Writer>,
+    /// Each with the generation of its process: a forked child leaves its parent's lines to its parent.
+    held: VecDeque<(u64, String)>,
+}
+
+static LOGBOOK: Gated<Logbook> = Gated::new(Logbook { writer: None, held: VecDeque::new() });
+static HELD: AtomicU32 = AtomicU32::new(0);
+
+/// Sends the process's lines to `writer`. With none they go, as at first, to the `log` crate's logger or,
+/// in a program that has none, to standard error.
+pub fn redirect(writer: Option<Writer>) {
+    LOGBOOK.with(|logbook| logbook.writer = writer);
+}
+
+/// Holds the process's lines for [`next`], in a host that the library's threads can't call.
+pub fn hold() {
+    redirect(Some(Arc::new(|line| {
+        with_held(|held| {
+            held.drain(..held.len().saturating_sub(MOST_HELD - 1));
+            held.push_back((fork::generation(), line.to_owned()));
+        });
+    })));
+}
+
+/// How many lines are held, which is cheap enough to read after every call.
+#[inline]
+pub fn held() -> &'static AtomicU32 {
+    &HELD
+}
+
+/// Takes the oldest held line.
+pub fn next() -> Option<String> {
+    with_held(|held| {
+        held.retain(|(generation, _)| *generation == fork::generation());
+        held.pop_front().map(|(_, line)| line)
+    })
+}
+
+fn with_held<R>(work: impl FnOnce(&mut VecDeque<(u64, String)>) -> R) -> R {
+    LOGBOOK.with(|logbook| {
+        let result = work(&mut logbook.held);
+        HELD.store(logbook.held.len() as u32, Relaxed);
+        result
+    })
+}
+
+pub(crate) fn warn(message: std::fmt::Arguments) {
+    if let Some(writer) = LOGBOOK.with(|logbook| logbook.writer.clone()) {
+        writer(&message.to_string());
+    } else if log::max_level() == log::LevelFilter::Off {
+        // A closed standard error is no reason to fail a request.
+        let _ = std::io::stderr().write_all(format!("sluicegate: {message}\n").as_bytes());
+    } else {
+        log::warn!(target: "sluicegate", "{message}");
+    }
+}

@@ -1,0 +1,40 @@
+//! A request about a lease as the script's arguments, and its reply. `script/leases.lua` is the other end.
+
+use redis::{Cmd, Value};
+use sluicegate_core::lease::{Action, Ask, Tally};
+use sluicegate_core::record::Unreadable;
+
+use super::script;
+use crate::store::backend::Failure;
+use crate::store::remote::{Answer, Request, Response, Time};
+
+const VERSION: i64 = 1;
+
+pub(super) fn command(request: &Request, ask: Ask, with_source: bool) -> Cmd {
+    let (action, limit, time) = match ask.action {
+        Action::Acquire { limit, time } => ("acquire", limit, time),
+        Action::Renew(time) => ("renew", 0, time),
+        Action::Release => ("release", 0, 0),
+    };
+    let mut command = Cmd::new();
+    script::call(&mut command, with_source).arg(1).arg(&request.entries[0].key);
+    command.arg("lease").arg(action).arg(format!("{:016x}", ask.id)).arg(limit).arg(time);
+    if let Time::Manual(now) = request.time {
+        command.arg(now);
+    }
+    command
+}
+
+/// `None` if the reply isn't the script's.
+pub(super) fn read(reply: &[Value]) -> Option<Response> {
+    let unreadable = match *reply {
+        [Value::Int(VERSION), Value::Int(is_done), Value::Int(count), Value::Int(wait)] => {
+            let (count, wait) = (count.try_into().ok()?, wait.try_into().unwrap_or(u64::MAX));
+            return Some(Ok(Answer::Leased(Tally { is_done: is_done == 1, count, wait })));
+        }
+        [Value::Int(version @ 2..=255)] => Unreadable::Version(version as u8),
+        [Value::Int(_)] => Unreadable::Damaged,
+        _ => return None,
+    };
+    Some(Err(Failure::from(unreadable).into()))
+}

@@ -1,0 +1,3 @@
+//! In-flight limits.
+
+mod conformance;
