@@ -68,4 +68,6 @@ internal readonly unsafe struct NativeReply(NativeDecision* decision)
     public readonly NativeDecision* Decision = decision;
     public readonly nint Text;
     public readonly long Sleep;
+    public readonly nint Grant;
+    public readonly long Number;
 }
