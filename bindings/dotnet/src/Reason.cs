@@ -1,6 +1,6 @@
 namespace Sluicegate;
 
-/// <summary>Why a decision is as it is. A later library may give values that have no name here.</summary>
+/// <summary>Why a decision or a lease is as it is. A later library may give values that have no name here.</summary>
 public enum Reason
 {
     /// <summary>The call fits every rule.</summary>

@@ -7,24 +7,40 @@ internal static class ConformanceTests
 {
     public static async Task EveryDecisionIsAsListed(Store store, Api api)
     {
-        JsonNode[] cases = Cases("decisions");
-        var (scenario, name) = (cases[0], "");
-        for (int line = 1; line <= cases.Length; line++)
+        foreach (var (name, scenario, step, line) in Steps(store, "decisions"))
         {
-            JsonNode step = cases[line - 1];
-            if (step["scenario"] is not null)
+            Decision? decision = await Run(store, api, name, scenario, step);
+            Check(step, line, field => Field(decision!.Value, field));
+        }
+    }
+
+    public static async Task EveryLeaseIsAsListed(Store store, Api api)
+    {
+        List<(string Name, string Id, Lease Lease)> leases = [];
+        foreach (var (name, scenario, step, line) in Steps(store, "leases"))
+        {
+            var (id, op) = ((string)step["id"]!, (string?)step["op"]);
+            if (op == "acquire")
             {
-                (scenario, name) = (step, $"scenario-{line}");
-                continue;
+                using var limiter = new InFlightLimiter(
+                    name, (long)(step["limit"] ?? scenario["limit"])!, store, Duration(step["lease"] ?? scenario["lease"]),
+                    shadow: (bool?)step["shadow"] ?? false);
+                leases.Add((name, id, await api.Acquire(limiter, (string?)step["key"] ?? "a", Duration(step["timeout"]))));
             }
 
-            Decision? decision = await Run(store, api, name, scenario, step);
-            foreach (var (field, expected) in step["expect"]?.AsObject() ?? [])
+            Lease lease = leases.Last(held => (held.Name, held.Id) == (name, id)).Lease;
+            Task call = op switch
             {
-                Assert.Equal(
-                    expected?.ToJsonString() ?? "null", JsonSerializer.Serialize(Field(decision!.Value, field)), $"{field} on line {line}");
-            }
+                "acquire" => Task.CompletedTask,
+                "renew" => api.Renew(lease),
+                "release" => api.Release(lease),
+                _ => throw new InvalidDataException($"{op} is not an operation"),
+            };
+            await call;
+            Check(step, line, field => field == "live" ? ((Task<bool>)call).Result : Field(lease, field));
         }
+
+        leases.ForEach(held => held.Lease.Dispose());
     }
 
     public static void EveryRuleTextIsReadAsListed(Store store)
@@ -52,6 +68,33 @@ internal static class ConformanceTests
         return cases;
     }
 
+    /// <summary>Sets the store's clock for each step, and names each scenario's limiter.</summary>
+    private static IEnumerable<(string Name, JsonNode Scenario, JsonNode Step, int Line)> Steps(Store store, string file)
+    {
+        JsonNode[] cases = Cases(file);
+        var (scenario, name) = (cases[0], "");
+        for (int line = 1; line <= cases.Length; line++)
+        {
+            JsonNode step = cases[line - 1];
+            if (step["scenario"] is not null)
+            {
+                (scenario, name) = (step, $"scenario-{line}");
+                continue;
+            }
+
+            store.SetTime((long)scenario["start"]! + (long)step["t"]!);
+            yield return (name, scenario, step, line);
+        }
+    }
+
+    private static void Check(JsonNode step, int line, Func<string, object?> read)
+    {
+        foreach (var (field, expected) in step["expect"]?.AsObject() ?? [])
+        {
+            Assert.Equal(expected?.ToJsonString() ?? "null", JsonSerializer.Serialize(read(field)), $"{field} on line {line}");
+        }
+    }
+
     private static async Task<Decision?> Run(Store store, Api api, string name, JsonNode scenario, JsonNode step)
     {
         List<Limiter> limiters = [];
@@ -61,19 +104,15 @@ internal static class ConformanceTests
             return new(limiters[^1], (string?)node["key"] ?? "a", (long?)node["cost"] ?? 1);
         }
 
-        TimeSpan Duration(string field) => new((long)step[field]! * TimeSpan.TicksPerMicrosecond);
-        long? Time(string field) => (long)scenario["start"]! + (long?)step[field];
-
-        store.SetTime(Time("t")!.Value);
         var (limiter, key, cost) = Item(step);
         Task call = (string?)step["op"] switch
         {
             "consume" => api.Consume(limiter, key, cost),
             "peek" => api.Peek(limiter, key, cost),
-            "reserve" => api.Reserve(limiter, key, cost, Duration("max_wait")),
+            "reserve" => api.Reserve(limiter, key, cost, Duration(step["max_wait"])),
             "charge" => api.Charge(limiter, key, cost),
-            "refund" => api.Refund(limiter, key, cost, Time("at")),
-            "block" => api.Block(limiter, key, Duration("duration")),
+            "refund" => api.Refund(limiter, key, cost, (long)scenario["start"]! + (long?)step["at"]),
+            "block" => api.Block(limiter, key, Duration(step["duration"])),
             "reset" => api.Reset(limiter, key),
             "consume_all" => api.ConsumeAll([.. step["items"]!.AsArray().Select(item => Item(item!))]),
             var other => throw new InvalidDataException($"{other} is not an operation"),
@@ -96,6 +135,15 @@ internal static class ConformanceTests
         _ => throw new InvalidDataException($"{field} is not a field"),
     };
 
+    private static object Field(Lease lease, string field) => field switch
+    {
+        "allowed" => lease.Allowed,
+        "reason" => Name(lease.Reason),
+        "limit" => lease.Limit,
+        "remaining" => lease.Remaining,
+        _ => throw new InvalidDataException($"{field} is not a field"),
+    };
+
     private static object Fields(Rule rule) => new
     {
         count = rule.Count,
@@ -115,6 +163,8 @@ internal static class ConformanceTests
         select $"{field.Key}={field.Value}")));
 
     private static string Name(Enum value) => JsonNamingPolicy.SnakeCaseLower.ConvertName(value.ToString());
+
+    private static TimeSpan Duration(JsonNode? microseconds) => new(((long?)microseconds ?? 0) * TimeSpan.TicksPerMicrosecond);
 
     private static long? Microseconds(TimeSpan? duration) => duration?.Ticks / TimeSpan.TicksPerMicrosecond;
 }

@@ -36,6 +36,5 @@ internal static class ExitTests
         return 0;
     }
 
-    private static Task<string> RunChild(string ending, string url) =>
-        Command.Run([Command.Sdk, Path.Join(AppContext.BaseDirectory, "Sluicegate.Tests.dll"), ChildFlag, ending, url]);
+    private static Task<string> RunChild(string ending, string url) => Command.Run(Command.Self(ChildFlag, ending, url));
 }

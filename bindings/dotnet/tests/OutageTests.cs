@@ -8,6 +8,42 @@ internal static class OutageTests
 
     public static Task EachPolicyAnswersForAKilledServer(Api api) => LiveThroughAnOutage(api, frozen: false);
 
+    public static async Task EachPolicyAnswersForALease(Api api)
+    {
+        using var store = new Store(Stores.Redis.Url("timeout=30s&clock=manual"));
+        using var log = new Lines();
+        async Task<Lease> Acquire(OnError onError)
+        {
+            using var limiter = new InFlightLimiter("api", 2, store, onError: onError);
+            return await api.Acquire(limiter, "a");
+        }
+
+        async Task Expect(OnError onError, Reason reason, long remaining)
+        {
+            using Lease lease = await Acquire(onError);
+            Assert.Equal((reason, true, remaining), (lease.Reason, lease.Degraded, lease.Remaining), $"{onError}");
+        }
+
+        using Lease denying = await Acquire(OnError.Deny), raising = await Acquire(OnError.Raise);
+        await Stores.Redis.WhileDown(
+            async () =>
+            {
+                await Expect(OnError.Local, Reason.Ok, 1);
+                await Expect(OnError.Allow, Reason.Ok, 0);
+                await Expect(OnError.Deny, Reason.StoreError, 0);
+                await Assert.ThrowsAsync<StoreException>(store.Url, () => Acquire(OnError.Raise));
+                Assert.True(await api.Renew(denying));
+                await Assert.ThrowsAsync<StoreException>(store.Url, () => api.Renew(raising));
+                await api.Release(raising);
+                Assert.True(!await api.Renew(raising));
+            },
+            frozen: false);
+
+        // No later test is to get this outage's lines.
+        using var probe = new Limiter("api", "5/hour", store);
+        await Assert.Eventually(() => !probe.Peek("a").Degraded && log.About("works again").Length > 0);
+    }
+
     public static async Task NothingShowsAWrongPassword(Api api)
     {
         using var log = new Lines();

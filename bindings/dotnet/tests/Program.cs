@@ -18,6 +18,11 @@ if (args is [ExitTests.ChildFlag, string ending, string childUrl])
     return await ExitTests.Child(ending, childUrl);
 }
 
+if (args is [LeaseLifetimeTests.HolderFlag, string holderUrl])
+{
+    return LeaseLifetimeTests.Hold(holderUrl);
+}
+
 var tests =
     from type in Assembly.GetExecutingAssembly().GetTypes()
     where type.Name.EndsWith("Tests", StringComparison.Ordinal)

@@ -12,8 +12,16 @@ internal static class RemoteTests
                 (true, true, false),
                 (limiter.Consume("a").Allowed, (await limiter.ConsumeAsync("a")).Allowed, (await limiter.ConsumeAsync("a")).Allowed),
                 kind);
+            using var slots = new InFlightLimiter("api", 1, limiter.Store);
+            await using (Lease lease = await slots.AcquireAsync("a"))
+            {
+                Assert.Equal((true, true, false), (lease.Allowed, lease.Renew(), Slots.IsFree(slots)), kind);
+            }
+
+            Assert.True(Slots.IsFree(slots), kind);
             if (kind == "memcached")
             {
+                Assert.Throws<ConfigException>("not 257", () => new InFlightLimiter("api", 257, limiter.Store).Dispose());
                 await Assert.ThrowsAsync<StoreException>("keys", () => new Api(sync: false).Keys(limiter));
             }
         }
@@ -41,26 +49,11 @@ internal static class RemoteTests
     {
         using var limiter = new Limiter("api", "5/hour", Stores.Redis.Url());
         using var source = new CancellationTokenSource();
-        CancellationToken token = source.Token;
+        using var slots = new InFlightLimiter("api", 5, limiter.Store);
+        using Lease lease = slots.Acquire("a");
         await Stores.Redis.WhileDown(async () =>
         {
-            Task[] tasks =
-            [
-                limiter.ConsumeAsync("a", 1, token).AsTask(),
-                limiter.PeekAsync("a", 1, token).AsTask(),
-                limiter.ReserveAsync("a", 1, TimeSpan.Zero, token).AsTask(),
-                limiter.ChargeAsync("a", 1, token).AsTask(),
-                limiter.WaitAsync("a", 1, null, token).AsTask(),
-                limiter.RefundAsync("a", 1, null, token).AsTask(),
-                limiter.BlockAsync("a", TimeSpan.FromHours(1), token).AsTask(),
-                limiter.ResetAsync("a", token).AsTask(),
-                limiter.UsageAsync("a", token).AsTask(),
-                limiter.KeysAsync(false, token).GetAsyncEnumerator().MoveNextAsync().AsTask(),
-                Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
-                Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(),
-                limiter.Store.PingAsync(token).AsTask(),
-                limiter.Store.InspectAsync("api", "a", token).AsTask(),
-            ];
+            Task[] tasks = Api.StartEveryTwin(limiter, slots, lease, source.Token);
             Assert.True(!tasks.Any(task => task.IsCompleted));
             await source.CancelAsync();
             await Assert.Eventually(() => tasks.All(task => task.IsCanceled));

@@ -71,25 +71,12 @@ internal static class WaitTests
         using var limiter = new Limiter("api", "5/hour", store);
         var token = new CancellationToken(canceled: true);
         limiter.Consume("a");
-        Task[] tasks =
-        [
-            limiter.ConsumeAsync("a", 1, token).AsTask(),
-            limiter.PeekAsync("a", 1, token).AsTask(),
-            limiter.ReserveAsync("a", 1, TimeSpan.Zero, token).AsTask(),
-            limiter.ChargeAsync("a", 1, token).AsTask(),
-            limiter.WaitAsync("a", 1, null, token).AsTask(),
-            limiter.RefundAsync("a", 1, null, token).AsTask(),
-            limiter.BlockAsync("a", TimeSpan.FromHours(1), token).AsTask(),
-            limiter.ResetAsync("a", token).AsTask(),
-            limiter.UsageAsync("a", token).AsTask(),
-            Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
-            Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(),
-            store.PingAsync(token).AsTask(),
-            store.StatsAsync(token).AsTask(),
-            store.InspectAsync("api", "a", token).AsTask(),
-        ];
+        using var slots = new InFlightLimiter("api", 2, store);
+        using Lease lease = slots.Acquire("a");
+        Task[] tasks = [.. Api.StartEveryTwin(limiter, slots, lease, token), store.StatsAsync(token).AsTask()];
         Assert.True(tasks.All(task => task.IsCanceled));
         Assert.Throws<OperationCanceledException>("", () => limiter.Wait("a", cancellationToken: token));
-        Assert.Equal(4, limiter.Peek("a").Remaining);
+        Assert.Throws<OperationCanceledException>("", () => slots.Acquire("a", cancellationToken: token).Dispose());
+        Assert.Equal((4, true), (limiter.Peek("a").Remaining, Slots.IsFree(slots)));
     }
 }

@@ -40,7 +40,8 @@ internal static unsafe class Flight
         // A continuation on the library's thread would hold up every other call to that server.
         var source = new TaskCompletionSource<Reply>(TaskCreationOptions.RunContinuationsAsynchronously);
         var decision = new NativeDecision();
-        var reply = new NativeReply(&decision);
+        var grant = new NativeGrant();
+        var reply = new NativeReply(&decision, &grant);
         nint error = 0;
         nint context = GCHandle.ToIntPtr(GCHandle.Alloc(source));
         int status = Native.CallStart(&call, &CallBack, context, &reply, &error);

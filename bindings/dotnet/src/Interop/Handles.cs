@@ -41,3 +41,35 @@ internal sealed class WaiterHandle() : SafeHandleZeroOrMinusOneIsInvalid(ownsHan
         return true;
     }
 }
+
+/// <summary>Owns a <c>sluicegate_in_flight_limiter</c>.</summary>
+internal sealed class InFlightLimiterHandle() : SafeHandleZeroOrMinusOneIsInvalid(ownsHandle: true)
+{
+    protected override bool ReleaseHandle()
+    {
+        Native.InFlightLimiterFree(handle);
+        return true;
+    }
+}
+
+/// <summary>Owns a <c>sluicegate_acquirer</c>.</summary>
+internal sealed class AcquirerHandle() : SafeHandleZeroOrMinusOneIsInvalid(ownsHandle: true)
+{
+    protected override bool ReleaseHandle()
+    {
+        Native.AcquirerFree(handle);
+        return true;
+    }
+}
+
+/// <summary>Owns a <c>sluicegate_lease</c>. Freeing it releases the lease, and never waits for the network.</summary>
+internal sealed class LeaseHandle : SafeHandleZeroOrMinusOneIsInvalid
+{
+    public LeaseHandle(nint lease) : base(ownsHandle: true) => SetHandle(lease);
+
+    protected override bool ReleaseHandle()
+    {
+        Native.LeaseFree(handle);
+        return true;
+    }
+}

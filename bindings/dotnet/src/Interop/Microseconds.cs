@@ -12,8 +12,11 @@ internal static class Microseconds
         return whole + (ticks < 0 ? -1 : ticks * 2 / TimeSpan.TicksPerMicrosecond);
     }
 
-    public static long FromTimeout(TimeSpan? timeout) =>
-        timeout is TimeSpan some && some != Timeout.InfiniteTimeSpan && some != TimeSpan.MaxValue ? From(some) : MaxWait;
+    public static long FromTimeout(TimeSpan? timeout) => FromBound(timeout) ?? MaxWait;
+
+    /// <summary>Null for each of .NET's ways to say that there is no bound.</summary>
+    public static long? FromBound(TimeSpan? bound) =>
+        bound is TimeSpan some && some != Timeout.InfiniteTimeSpan && some != TimeSpan.MaxValue ? From(some) : null;
 
     public static TimeSpan ToTimeSpan(long microseconds) => new(microseconds * TimeSpan.TicksPerMicrosecond);
 

@@ -104,6 +104,32 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_waiter_free")]
     public static partial void WaiterFree(nint waiter);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_in_flight_limiter_new", StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int InFlightLimiterNew(
+        string name, long limit, StoreHandle store, in NativeInFlightOptions options, out InFlightLimiterHandle limiter, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_in_flight_limiter_free")]
+    public static partial void InFlightLimiterFree(nint limiter);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_new")]
+    public static partial int AcquirerNew(
+        InFlightLimiterHandle limiter, ReadOnlySpan<byte> key, nuint keyLength, long timeout, out AcquirerHandle acquirer, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_step")]
+    public static partial int AcquirerStep(AcquirerHandle acquirer, out long sleep, ref NativeGrant grant, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_free")]
+    public static partial void AcquirerFree(nint acquirer);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_lease_renew")]
+    public static partial int LeaseRenew(nint lease, out uint isLive, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_lease_release")]
+    public static partial int LeaseRelease(nint lease, out long count, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_lease_free")]
+    public static partial void LeaseFree(nint lease);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_call_start")]
     public static partial int CallStart(
         NativeCall* call, delegate* unmanaged<nint, int, NativeReply*, nint, void> callback, nint context, NativeReply* reply, nint* error);

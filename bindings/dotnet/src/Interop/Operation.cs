@@ -17,4 +17,7 @@ internal enum Operation : uint
     NextKey,
     Step,
     Cancel,
+    AcquirerStep = 16,
+    Renew,
+    Release,
 }

@@ -38,6 +38,10 @@ internal static class RemoteCall
     public static async ValueTask<byte[]?> NextKey(KeysHandle listing, CancellationToken cancellationToken) =>
         (await Send(listing, static listing => Flight.Start(Operation.NextKey, listing), cancellationToken).ConfigureAwait(false)).Text;
 
+    /// <summary>This serves a local store too.</summary>
+    public static async ValueTask<bool> Renew(LeaseHandle lease, CancellationToken cancellationToken) =>
+        (await Send(lease, static lease => Flight.Start(Operation.Renew, lease), cancellationToken).ConfigureAwait(false)).Number != 0;
+
     private static async ValueTask<Reply> Send<T>(T argument, Func<T, Task<Reply>> start, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();

@@ -11,13 +11,18 @@ internal readonly struct Reply
     public unsafe Reply(int status, NativeReply* reply, nint error)
     {
         nint text = status == Status.Ok ? reply->Text : error;
-        (_status, Decision, Sleep) = (status, *reply->Decision, reply->Sleep);
+        (_status, Decision, Sleep, Number) = (status, *reply->Decision, reply->Sleep, reply->Number);
+        Grant = new Grant(*reply->Grant);
         Text = text == 0 ? null : NativeText.TakeBytes(text);
     }
 
     public NativeDecision Decision { get; }
 
+    public Grant Grant { get; }
+
     public long Sleep { get; }
+
+    public long Number { get; }
 
     /// <summary>JSON, a key, or a failure's message.</summary>
     public byte[]? Text { get; }

@@ -23,6 +23,22 @@ internal readonly record struct NativeDecision
     public unsafe NativeDecision() => Size = (uint)sizeof(NativeDecision);
 }
 
+/// <summary><c>sluicegate_grant</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal readonly struct NativeGrant
+{
+    public readonly uint Size;
+    public readonly uint Allowed;
+    public readonly uint Reason;
+    public readonly uint Degraded;
+    public readonly long Limit;
+    public readonly long Remaining;
+    public readonly long Count;
+    public readonly nint Lease;
+
+    public unsafe NativeGrant() => Size = (uint)sizeof(NativeGrant);
+}
+
 /// <summary><c>sluicegate_item</c>.</summary>
 [StructLayout(LayoutKind.Sequential)]
 internal readonly unsafe struct NativeItem(nint limiter, byte* key, nuint keyLength, long cost)
@@ -41,6 +57,17 @@ internal readonly unsafe struct NativeLimiterOptions(bool shadow, nint onError)
     public readonly uint Size = (uint)sizeof(NativeLimiterOptions);
     public readonly uint Shadow = shadow ? 1u : 0u;
     public readonly nint OnError = onError;
+}
+
+/// <summary><c>sluicegate_in_flight_options</c>.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal readonly unsafe struct NativeInFlightOptions(bool shadow, nint onError, long* lease, long* maxHold)
+{
+    public readonly uint Size = (uint)sizeof(NativeInFlightOptions);
+    public readonly uint Shadow = shadow ? 1u : 0u;
+    public readonly nint OnError = onError;
+    public readonly long* Lease = lease;
+    public readonly long* MaxHold = maxHold;
 }
 
 /// <summary><c>sluicegate_call</c>.</summary>
@@ -62,12 +89,12 @@ internal unsafe struct NativeCall(Operation operation)
 
 /// <summary><c>sluicegate_reply</c>.</summary>
 [StructLayout(LayoutKind.Sequential)]
-internal readonly unsafe struct NativeReply(NativeDecision* decision)
+internal readonly unsafe struct NativeReply(NativeDecision* decision, NativeGrant* grant)
 {
     public readonly uint Size = (uint)sizeof(NativeReply);
     public readonly NativeDecision* Decision = decision;
     public readonly nint Text;
     public readonly long Sleep;
-    public readonly nint Grant;
+    public readonly NativeGrant* Grant = grant;
     public readonly long Number;
 }

@@ -3,19 +3,14 @@ namespace Sluicegate.Interop;
 /// <summary>Steps the library's waiter on .NET's timers. Freeing a waiter before it is done refunds its reservation.</summary>
 internal static class Waiter
 {
-    /// <summary>How long a cancelled wait waits for its refund, which then goes on unwatched.</summary>
-    private static readonly TimeSpan s_refundPatience = TimeSpan.FromSeconds(1);
-
     public static Decision Wait(ReadOnlySpan<LimitItem> items, TimeSpan? timeout, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();
         using WaiterHandle waiter = NativeItems.NewWaiter(items, Microseconds.FromTimeout(timeout));
         Decision decision;
-        while (Step(waiter, items, out decision) is int sleep)
+        while (Step(waiter, items, out decision) is long sleep)
         {
-            // The token's own WaitHandle throws once its source is disposed.
-            using var never = new ManualResetEventSlim(false, spinCount: 0);
-            never.Wait(sleep, cancellationToken);
+            Pause.Sleep(sleep, cancellationToken);
         }
 
         return decision;
@@ -29,9 +24,9 @@ internal static class Waiter
         cancellationToken.ThrowIfCancellationRequested();
         using WaiterHandle waiter = NativeItems.NewWaiter(items, Microseconds.FromTimeout(timeout));
         Decision decision;
-        while (Step(waiter, items, out decision) is int sleep)
+        while (Step(waiter, items, out decision) is long sleep)
         {
-            await Task.Delay(sleep, cancellationToken).ConfigureAwait(false);
+            await Pause.SleepAsync(sleep, cancellationToken).ConfigureAwait(false);
         }
 
         return decision;
@@ -47,7 +42,7 @@ internal static class Waiter
             Reply reply;
             while ((reply = (await step.WaitAsync(cancellationToken).ConfigureAwait(false)).Checked()).Sleep != 0)
             {
-                await Task.Delay(Milliseconds(reply.Sleep), cancellationToken).ConfigureAwait(false);
+                await Pause.SleepAsync(reply.Sleep, cancellationToken).ConfigureAwait(false);
                 step = Flight.Start(Operation.Step, waiter);
             }
 
@@ -56,8 +51,7 @@ internal static class Waiter
         }
         catch
         {
-            await Cancel(waiter, step).WaitAsync(s_refundPatience, CancellationToken.None)
-                .ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+            await Pause.ForUndoing(Cancel(waiter, step));
             throw;
         }
     }
@@ -72,15 +66,12 @@ internal static class Waiter
         }
     }
 
-    /// <summary>Gives the milliseconds to sleep before the next step, or null and the decision.</summary>
-    private static int? Step(WaiterHandle waiter, ReadOnlySpan<LimitItem> items, out Decision decision)
+    /// <summary>Gives the microseconds to sleep before the next step, or null and the decision.</summary>
+    private static long? Step(WaiterHandle waiter, ReadOnlySpan<LimitItem> items, out Decision decision)
     {
         var native = new NativeDecision();
         Status.Check(Native.WaiterStep(waiter, out long sleep, ref native, out nint error), error);
         decision = new Decision(items[(int)native.Index].Limiter, native);
-        return sleep == 0 ? null : Milliseconds(sleep);
+        return sleep == 0 ? null : sleep;
     }
-
-    // A timer holds under 25 days, and waking early does no harm.
-    private static int Milliseconds(long sleep) => (int)Math.Min((sleep + 999) / 1000, int.MaxValue);
 }

@@ -61,6 +61,34 @@ internal sealed class Api(bool sync)
     public async Task<StoreRecord?> Inspect(Store store, string name, Key key) =>
         sync ? store.Inspect(name, key) : await store.InspectAsync(name, key);
 
+    public Task<Lease> Acquire(InFlightLimiter limiter, Key key, TimeSpan timeout = default, CancellationToken token = default) =>
+        sync ? OnThread(() => limiter.Acquire(key, timeout, token)) : limiter.AcquireAsync(key, timeout, token).AsTask();
+
+    public async Task<bool> Renew(Lease lease) => sync ? lease.Renew() : await lease.RenewAsync();
+
+    public Task Release(Lease lease) => sync ? Done(lease.Release) : lease.ReleaseAsync().AsTask();
+
+    /// <summary>Starts every async twin that takes a token and may ask the store, on the key "a".</summary>
+    public static Task[] StartEveryTwin(Limiter limiter, InFlightLimiter slots, Lease lease, CancellationToken token) =>
+    [
+        limiter.ConsumeAsync("a", 1, token).AsTask(),
+        limiter.PeekAsync("a", 1, token).AsTask(),
+        limiter.ReserveAsync("a", 1, TimeSpan.Zero, token).AsTask(),
+        limiter.ChargeAsync("a", 1, token).AsTask(),
+        limiter.WaitAsync("a", 1, null, token).AsTask(),
+        limiter.RefundAsync("a", 1, null, token).AsTask(),
+        limiter.BlockAsync("a", TimeSpan.FromHours(1), token).AsTask(),
+        limiter.ResetAsync("a", token).AsTask(),
+        limiter.UsageAsync("a", token).AsTask(),
+        limiter.KeysAsync(false, token).GetAsyncEnumerator(token).MoveNextAsync().AsTask(),
+        Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
+        Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(),
+        limiter.Store.PingAsync(token).AsTask(),
+        limiter.Store.InspectAsync("api", "a", token).AsTask(),
+        slots.AcquireAsync("a", TimeSpan.Zero, token).AsTask(),
+        lease.RenewAsync(token).AsTask(),
+    ];
+
     /// <summary>Every operation that takes a key and a cost.</summary>
     public Func<Task>[] WithCost(Limiter limiter, Key key, long cost) =>
     [

@@ -7,6 +7,10 @@ internal static class Command
 {
     public static string Sdk => Files.InCheckout("bindings/dotnet/sdk");
 
+    /// <summary>The command that runs this test program again.</summary>
+    public static string[] Self(params string[] arguments) =>
+        [Sdk, Path.Join(AppContext.BaseDirectory, "Sluicegate.Tests.dll"), .. arguments];
+
     public static Process Start(string[] command, string library = "")
     {
         var start = new ProcessStartInfo(command[0], command[1..])
