@@ -70,6 +70,17 @@ function boolean(what, value) {
 }
 
 /**
+ * @template Value
+ * @param {(what: string, value: unknown) => Value} required
+ * @param {string} what
+ * @param {unknown} value
+ * @returns {Value | undefined}
+ */
+function optional(required, what, value) {
+  return value === undefined ? value : required(what, value)
+}
+
+/**
  * Goes by shape, as Node does, so that another realm's signal passes.
  *
  * @param {unknown} value
@@ -113,4 +124,4 @@ function isPlain(value) {
   return Object.prototype.toString.call(value) === '[object Object]'
 }
 
-module.exports = { boolean, key, mismatch, number, options, signal, string }
+module.exports = { boolean, key, mismatch, number, optional, options, signal, string }

@@ -3,12 +3,14 @@
 const { clientKey } = require('./client-key.js')
 const { ConfigError, StoreError } = require('./errors.js')
 const { consumeAll, consumeAllSync, waitAll, waitAllSync } = require('./group.js')
+const { InFlightLimiter } = require('./in-flight-limiter.js')
 const { Limiter } = require('./limiter.js')
 const { Store } = require('./store.js')
 
 // `import` finds the names by reading this literal, so both module systems get the same classes.
 module.exports = {
   ConfigError,
+  InFlightLimiter,
   Limiter,
   Store,
   StoreError,

@@ -45,7 +45,7 @@ class Limiter {
   constructor(name, rules, options) {
     const { store: where, shadow = false, onError } = check.options(options, ['store', 'shadow', 'onError'])
     const text = check.string('the rules', rules)
-    const policy = onError === undefined ? onError : check.string('onError', onError)
+    const policy = check.optional(check.string, 'onError', onError)
     this.#name = check.string('the name', name)
     this.#shadow = check.boolean('shadow', shadow)
     const [store, storeHandle] = resolveStore(where)

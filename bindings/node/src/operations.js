@@ -2,7 +2,7 @@
 
 // The operations that give no decision, each with its two forms.
 
-/** @import { KeysHandle, LimiterHandle, MailboxHandle, StoreHandle, Ticket } from '../types/addon.js' */
+/** @import { LimiterHandle, MailboxHandle, StoreHandle, Ticket } from '../types/addon.js' */
 
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
@@ -29,6 +29,19 @@ function operation(now, later, checked) {
   }
 }
 
+/**
+ * For an operation whose arguments are all the addon's own handles.
+ *
+ * @template {unknown[]} Handles
+ * @template Answer
+ * @param {(...handles: Handles) => Answer} now
+ * @param {(mailbox: MailboxHandle, ...handles: Handles) => Ticket<Answer>} later
+ * @returns {ReturnType<typeof operation<Handles, Handles, Answer>>}
+ */
+function unchecked(now, later) {
+  return operation(now, later, (/** @type {Handles} */ ...handles) => handles)
+}
+
 const refund = operation(
   addon.refund,
   addon.refundLater,
@@ -37,7 +50,7 @@ const refund = operation(
     limiter,
     check.key(key),
     check.number('the cost', cost),
-    at === undefined ? at : check.number('at', at),
+    check.optional(check.number, 'at', at),
   ],
 )
 
@@ -55,19 +68,15 @@ const reset = operation(addon.reset, addon.resetLater, withKey)
 
 const usage = operation(addon.usage, addon.usageLater, withKey)
 
-const nextKeys = operation(
-  addon.nextKeys,
-  addon.nextKeysLater,
-  /** @type {(keys: KeysHandle) => [KeysHandle]} */
-  (keys) => [keys],
-)
+const nextKeys = unchecked(addon.nextKeys, addon.nextKeysLater)
 
-const ping = operation(
-  addon.ping,
-  addon.pingLater,
-  /** @type {(store: StoreHandle) => [StoreHandle]} */
-  (store) => [store],
-)
+const ping = unchecked(addon.ping, addon.pingLater)
+
+const stepAcquirer = unchecked(addon.stepAcquirer, addon.stepAcquirerLater)
+
+const renew = unchecked(addon.renew, addon.renewLater)
+
+const release = unchecked(addon.release, addon.releaseLater)
 
 const inspect = operation(
   addon.inspect,
@@ -76,4 +85,4 @@ const inspect = operation(
   (store, name, key) => [store, check.string('the name', name), check.key(key)],
 )
 
-module.exports = { block, inspect, nextKeys, ping, refund, reset, usage }
+module.exports = { block, inspect, nextKeys, ping, refund, release, renew, reset, stepAcquirer, usage }

@@ -1,20 +1,17 @@
 'use strict'
 
-// The addon says how long to sleep, and Node sleeps. Waking early only costs another step.
+// The addon says how long to sleep, and Node sleeps.
 
 /** @import { RawItem, WaitHandle } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
-const { setTimeout } = require('node:timers/promises')
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { decisionAmong } = require('./decision.js')
 const { areRemote, callLater } = require('./mailbox.js')
+const { sleep, sleepSync } = require('./sleep.js')
 const { slots } = require('./slots.js')
-
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 /**
  * @param {RawItem[]} items
@@ -32,19 +29,6 @@ function start(items, timeoutMs = Infinity) {
  */
 function step(wait, items) {
   return addon.stepWait(wait, slots) ?? decisionAmong(items)
-}
-
-/**
- * @param {number} ms
- * @param {AbortSignal | undefined} signal Ends the sleep early.
- * @returns {Promise<void>}
- */
-async function sleep(ms, signal) {
-  try {
-    await setTimeout(Math.min(Math.ceil(ms), LONGEST_TIMER_MS), undefined, { signal })
-  } catch (error) {
-    if (!signal?.aborted) throw error
-  }
 }
 
 /**
@@ -87,8 +71,7 @@ function waitForSync(items, options) {
     for (;;) {
       const next = callSync(step, wait, items)
       if (typeof next !== 'number') return next
-      // Unlike a sleep in the addon, this one ends when its worker is terminated.
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, next)
+      sleepSync(next)
     }
   } finally {
     callSync(addon.endWait, wait)

@@ -4,7 +4,7 @@ import { test } from 'node:test'
 import * as sluicegate from 'sluicegate'
 import { manualStore, testEverywhere } from './stores.mjs'
 
-const { ConfigError, Limiter } = sluicegate
+const { ConfigError, InFlightLimiter, Limiter } = sluicegate
 
 function cases(file) {
   const text = readFileSync(new URL(`../../../tests/conformance/${file}`, import.meta.url), 'utf8')
@@ -21,7 +21,6 @@ function run(store, call, name, scenario, step) {
     cost,
   ]
   const [limiter, key, cost] = item(step)
-  store.setTime(scenario.start + step.t)
   switch (step.op) {
     case 'consume_all':
       return call(sluicegate, 'consumeAll', step.items.map(item))
@@ -42,24 +41,19 @@ function run(store, call, name, scenario, step) {
   }
 }
 
-testEverywhere('every decision is as listed', async ({ store, call }) => {
+/** Checks each step's expectation against the fields that `perform(name, scenario, step)` gives. */
+async function follow(file, store, perform) {
   let scenario, name
   let checked = 0
-  for (const [index, step] of cases('decisions.jsonl').entries()) {
+  for (const [index, step] of cases(file).entries()) {
     if ('scenario' in step) {
       scenario = step
       name = `scenario-${index}`
       continue
     }
-    const decision = await run(store, call, name, scenario, step)
-    if (!step.expect) continue
-    const fields = {
-      ...decision,
-      retry_after: micros(decision.retryAfterMs),
-      reset_after: micros(decision.resetAfterMs),
-      delay: micros(decision.delayMs),
-    }
-    for (const [field, expected] of Object.entries(step.expect)) {
+    store.setTime(scenario.start + step.t)
+    const fields = await perform(name, scenario, step)
+    for (const [field, expected] of Object.entries(step.expect ?? {})) {
       assert.equal(
         fields[field],
         expected,
@@ -69,6 +63,33 @@ testEverywhere('every decision is as listed', async ({ store, call }) => {
     }
   }
   assert.ok(checked > 0)
+}
+
+testEverywhere('every decision is as listed', ({ store, call }) =>
+  follow('decisions.jsonl', store, async (name, scenario, step) => {
+    const decision = await run(store, call, name, scenario, step)
+    return (
+      decision && {
+        ...decision,
+        retry_after: micros(decision.retryAfterMs),
+        reset_after: micros(decision.resetAfterMs),
+        delay: micros(decision.delayMs),
+      }
+    )
+  }),
+)
+
+testEverywhere('every lease is as listed', ({ store, call }) => {
+  const leases = []
+  return follow('leases.jsonl', store, async (name, scenario, step) => {
+    const { op, limit = scenario.limit, lease = scenario.lease, shadow, key = 'a', timeout = 0 } = step
+    const id = `${name} ${step.id}`
+    if (op !== 'acquire') return { live: await call(leases.findLast(([known]) => known === id)[1], op) }
+    const limiter = new InFlightLimiter(name, limit, { store, leaseMs: lease / 1000, shadow })
+    const acquired = await call(limiter, op, key, { timeoutMs: timeout / 1000 })
+    leases.push([id, acquired])
+    return acquired
+  })
 })
 
 test('every rule text is read as listed', () => {

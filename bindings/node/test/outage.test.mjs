@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate, setTimeout } from 'node:timers/promises'
-import { Limiter, Store, StoreError, consumeAll, waitAll } from 'sluicegate'
+import { InFlightLimiter, Limiter, Store, StoreError, consumeAll, waitAll } from 'sluicegate'
 import { freshUrl, startServers } from './servers.mjs'
 import { FORMS } from './stores.mjs'
 
@@ -71,10 +71,35 @@ test('outages', { ...PATIENCE, concurrency: true }, async (t) => {
   await Promise.all(cases)
 })
 
+for (const [form, call] of Object.entries(FORMS)) {
+  test(`each policy answers for a lease (${form})`, PATIENCE, async (t) => {
+    const redis = await startServers('redis', t)
+    const store = new Store(`${freshUrl(redis.url)}&clock=manual`)
+    const acquire = (onError) => call(new InFlightLimiter('api', 2, { store, onError }), 'acquire', 'a')
+    const [denying, raising] = [await acquire('deny'), await acquire('raise')]
+    await redis.tell('kill')
+    for (const [onError, expected] of Object.entries({
+      local: ['ok', 1, true],
+      allow: ['ok', 0, true],
+      deny: ['store_error', 0, true],
+    })) {
+      const { reason, remaining, degraded } = await acquire(onError)
+      assert.deepEqual([reason, remaining, degraded], expected)
+    }
+    await assert.rejects(acquire('raise'), StoreError)
+    assert.equal(await call(denying, 'renew'), true)
+    await assert.rejects(call(raising, 'renew'), StoreError)
+    await call(raising, 'release')
+    assert.equal(await call(raising, 'renew'), false)
+  })
+}
+
 test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) => {
   const redis = await startServers('redis', t)
   const store = new Store(freshUrl(redis.url))
   const api = new Limiter('api', '100/minute', { store, onError: 'raise' })
+  const slots = new InFlightLimiter('api', 2, { store, onError: 'raise' })
+  const lease = slots.acquireSync('a')
   await redis.tell('freeze')
   let settled = 0
   const calls = [
@@ -84,6 +109,9 @@ test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) 
     api.keys().next(),
     consumeAll([[api, 'a']]),
     waitAll([[api, 'a']]),
+    slots.acquire('a'),
+    lease.renew(),
+    lease[Symbol.asyncDispose](),
     store.ping(),
     store.inspect('api', 'a'),
   ].map((call) => call.finally(() => settled++))

@@ -12,9 +12,10 @@ const checkout = fileURLToPath(new URL('../../..', import.meta.url))
 
 const USE = `console.log(new Limiter('api', '5/minute', { store: 'memory://' }).consumeSync(42).remaining)`
 const TYPED = `
-  import { type Decision, Limiter, consumeAll } from 'sluicegate'
+  import { type Decision, InFlightLimiter, Limiter, consumeAll } from 'sluicegate'
   const api = new Limiter('api', '5/minute', { onError: 'deny' })
   export const decision: Promise<Decision> = consumeAll([[api, 42], [api, 'a', 2]])
+  new InFlightLimiter('downloads', 2, { leaseMs: 500 }).acquireSync('a')[Symbol.dispose]()
   // @ts-expect-error
   api.consumeSync(null)`
 const FILES = {
@@ -42,7 +43,7 @@ test('import and require give the same classes, and only the public ones', () =>
   const required = createRequire(import.meta.url)('sluicegate')
   assert.equal(
     Object.keys(required).join(' '),
-    'ConfigError Limiter Store StoreError clientKey consumeAll consumeAllSync waitAll waitAllSync',
+    'ConfigError InFlightLimiter Limiter Store StoreError clientKey consumeAll consumeAllSync waitAll waitAllSync',
   )
   for (const [name, value] of Object.entries(required)) assert.equal(imported[name], value)
 })

@@ -7,7 +7,7 @@ import * as sluicegate from 'sluicegate'
 import { freshUrl, startServers } from './servers.mjs'
 import { FORMS, redisUrl } from './stores.mjs'
 
-const { ConfigError, Limiter, Store, StoreError, consumeAll } = sluicegate
+const { ConfigError, InFlightLimiter, Limiter, Store, StoreError, consumeAll } = sluicegate
 
 const inFlight = (count, call) => Promise.all(Array.from({ length: count }, (_, index) => call(index)))
 
@@ -26,6 +26,12 @@ for (const kind of ['cluster', 'memcached', 'secure']) {
       const refusal = await call(sluicegate, 'consumeAll', items)
       assert.deepEqual([refusal.reason, refusal.index], ['limited', 1])
       assert.equal((await call(api, 'usage', `other ${key}`))[0].used, 1)
+
+      const slots = new InFlightLimiter('api', 1, { store, onError: 'raise' })
+      const lease = await call(slots, 'acquire', key)
+      assert.deepEqual([await call(lease, 'renew'), slots.acquireSync(key).reason], [true, 'limited'])
+      await call(lease, 'release')
+      assert.equal(slots.acquireSync(key).reason, 'ok')
     }
     if (kind === 'memcached') await assert.rejects(api.keys().next(), StoreError)
   })

@@ -1,12 +1,16 @@
 // The exports of crates/sluicegate-node. Private to this package.
 
-import type { Decision, Rule, Stats, StoreRecord, Usage } from './index.js'
+import type { Decision, Reason, Rule, Stats, StoreRecord, Usage } from './index.js'
 
 type Handle<Kind> = { readonly kind: Kind }
 export type StoreHandle = Handle<'store'>
 export type LimiterHandle = Handle<'limiter'>
 export type KeysHandle = Handle<'keys'>
 export type WaitHandle = Handle<'wait'>
+export type InFlightLimiterHandle = Handle<'in-flight limiter'>
+export type AcquirerHandle = Handle<'acquirer'>
+export type ClaimHandle = Handle<'claim'>
+export type LedgerHandle = Handle<'ledger'>
 export type MailboxHandle = Handle<'mailbox'>
 
 /** The number under which the mailbox will have a call's answer. */
@@ -14,6 +18,16 @@ export type Ticket<Answer> = number & { readonly answer: Answer }
 
 export type RawKey = string | Uint8Array
 export type RawItem = [limiter: LimiterHandle, key: RawKey, cost: number, isRemote: boolean]
+
+/** A lease's fields, with a claim if it took a slot. */
+export interface Grant {
+  allowed: boolean
+  reason: Reason
+  limit: number
+  remaining: number
+  degraded: boolean
+  claim: ClaimHandle | null
+}
 
 /** The form of a call that answers through a mailbox. */
 type Later<Call> = Call extends (...args: infer Arguments) => infer Answer
@@ -54,6 +68,22 @@ export interface Addon {
   keepWait(wait: WaitHandle): void
   endWait(wait: WaitHandle): void
 
+  newInFlightLimiter(
+    name: string,
+    limit: number,
+    store: StoreHandle,
+    shadow: boolean,
+    onError?: string,
+    leaseMs?: number,
+    maxHoldMs?: number,
+  ): InFlightLimiterHandle
+  newAcquirer(limiter: InFlightLimiterHandle, key: RawKey, timeoutMs: number): AcquirerHandle
+  stepAcquirer(acquirer: AcquirerHandle, ledger: LedgerHandle): number | Grant
+  renew(claim: ClaimHandle): boolean
+  release(claim: ClaimHandle): void
+  openLedger(): LedgerHandle
+  settleLedger(ledger: LedgerHandle): void
+
   openMailbox(listener: () => void): MailboxHandle
   collect(mailbox: MailboxHandle, rows: Float64Array): [count: number, others: unknown[]]
   pingLater: Later<Addon['ping']>
@@ -67,6 +97,9 @@ export interface Addon {
   consumeAllLater: Later<(items: RawItem[]) => Decision>
   stepWaitLater: Later<(wait: WaitHandle) => number | Decision>
   endWaitLater: Later<Addon['endWait']>
+  stepAcquirerLater: Later<Addon['stepAcquirer']>
+  renewLater: Later<Addon['renew']>
+  releaseLater: Later<Addon['release']>
 
   openLogbook(): void
   takeLogLines(): string[] | null

@@ -1,3 +1,11 @@
+// As `esnext.disposable` declares them, so that these types need no particular `lib`.
+declare global {
+  interface SymbolConstructor {
+    readonly dispose: unique symbol
+    readonly asyncDispose: unique symbol
+  }
+}
+
 /**
  * Whom or what a limit counts. Text is stored as UTF-8, and an integer as its decimal text, so `42`,
  * `42n` and `'42'` are one key, in every language. At most 64 KiB.
@@ -47,6 +55,38 @@ export interface Decision {
   readonly index: number
   /** The response headers, `ietf` by default, with `Retry-After` on a refusal that a wait helps. */
   headers(style?: HeaderStyle): Record<string, string>
+}
+
+/**
+ * Whether work may go ahead, and the slot that it holds. Always truthy: test `allowed`. The library renews
+ * it until it is released or collected, so keep it for as long as the work lasts.
+ */
+export interface Lease {
+  /** Whether the work may go ahead: the reason is `ok`, or the limiter is in shadow mode. */
+  readonly allowed: boolean
+  /** Why; `too_large` is for a limit of 0. In shadow mode, what would have happened. */
+  readonly reason: Reason
+  /** The limiter's limit. */
+  readonly limit: number
+  /** The key's free slots after the call. */
+  readonly remaining: number
+  /** Whether the store failed, so that the answer came from the failure policy. */
+  readonly degraded: boolean
+  /**
+   * Starts the lease time afresh. False if the lease was refused or released, or has run out. If the store
+   * fails, it says whether the last renewal still holds, or under `raise` is a {@link StoreError}.
+   */
+  renew(): Promise<boolean>
+  /** {@link renew}, without a promise. */
+  renewSync(): boolean
+  /** Frees the slot. Doing so twice, late, or for a refused lease does nothing. It never rejects. */
+  release(): Promise<void>
+  /** {@link release}, without a promise. */
+  releaseSync(): void
+  /** {@link release}, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>
+  /** {@link releaseSync}, for `using`. */
+  [Symbol.dispose](): void
 }
 
 /** One of a limiter's rules, with its defaults filled in. */
@@ -134,6 +174,23 @@ export interface WaitSyncOptions {
 
 export interface WaitOptions extends WaitSyncOptions {
   /** Aborting refunds what the wait has reserved, and then rejects with the signal's `reason`. */
+  signal?: AbortSignal | undefined
+}
+
+export interface InFlightLimiterOptions extends LimiterOptions {
+  /** How long a dead or paused process keeps its slot, from 1 ms to 366 days. By default 30 seconds. */
+  leaseMs?: number | undefined
+  /** How long the library goes on renewing a lease. By default, and for `Infinity`, until it is released. */
+  maxHoldMs?: number | undefined
+}
+
+export interface AcquireSyncOptions {
+  /** The longest to wait for a slot. By default 0; `Infinity` is 366 days. */
+  timeoutMs?: number | undefined
+}
+
+export interface AcquireOptions extends AcquireSyncOptions {
+  /** Aborting gives back a slot that was on its way, and then rejects with the signal's `reason`. */
   signal?: AbortSignal | undefined
 }
 
@@ -235,6 +292,26 @@ export class Limiter {
   keys(options?: KeysOptions): AsyncIterableIterator<string | Uint8Array>
   /** {@link keys}, without promises. */
   keysSync(options?: KeysOptions): IterableIterator<string | Uint8Array>
+}
+
+/** Caps how much work goes on at once for each key. Those of one name on one store count together. */
+export class InFlightLimiter {
+  /**
+   * @param name 1 to 128 printable ASCII characters.
+   * @param limit How many leases a key may have at once: from 0 to 10,000, or to 256 on Memcached.
+   */
+  constructor(name: string, limit: number, options?: InFlightLimiterOptions)
+  get name(): string
+  get limit(): number
+  get store(): Store
+
+  /**
+   * Takes one of the key's slots, waiting up to `timeoutMs` for one. Waiters are not served in order.
+   * Under a manual clock it moves the clock instead of sleeping.
+   */
+  acquire(key: Key, options?: AcquireOptions): Promise<Lease>
+  /** {@link acquire}, blocking the thread and its event loop. */
+  acquireSync(key: Key, options?: AcquireSyncOptions): Lease
 }
 
 /**

@@ -1,0 +1,105 @@
+'use strict'
+
+/** @import { AcquirerHandle } from '../types/addon.js' */
+/** @import * as api from '../types/index.js' */
+
+const util = require('node:util')
+const { addon } = require('./addon.js')
+const { callSync } = require('./call.js')
+const check = require('./check.js')
+const { Lease } = require('./lease.js')
+const { ledger } = require('./ledger.js')
+const { stepAcquirer } = require('./operations.js')
+const { sleep, sleepSync } = require('./sleep.js')
+const { resolveStore } = require('./store.js')
+
+/** @implements {api.InFlightLimiter} */
+class InFlightLimiter {
+  #handle
+  #name
+  #limit
+  #store
+  #isRemote
+
+  /**
+   * @param {string} name
+   * @param {number} limit
+   * @param {api.InFlightLimiterOptions} [options]
+   */
+  constructor(name, limit, options) {
+    const given = check.options(options, ['leaseMs', 'maxHoldMs', 'store', 'shadow', 'onError'])
+    this.#name = check.string('the name', name)
+    this.#limit = check.number('the limit', limit)
+    const settings = /** @type {const} */ ([
+      check.optional(check.boolean, 'shadow', given.shadow) ?? false,
+      check.optional(check.string, 'onError', given.onError),
+      check.optional(check.number, 'leaseMs', given.leaseMs),
+      check.optional(check.number, 'maxHoldMs', given.maxHoldMs),
+    ])
+    const [store, storeHandle] = resolveStore(given.store)
+    this.#store = store
+    this.#handle = callSync(addon.newInFlightLimiter, name, limit, storeHandle, ...settings)
+    this.#isRemote = addon.isRemote(storeHandle)
+  }
+
+  /** @returns {string} */
+  get name() {
+    return this.#name
+  }
+
+  /** @returns {number} */
+  get limit() {
+    return this.#limit
+  }
+
+  /** @returns {api.Store} */
+  get store() {
+    return this.#store
+  }
+
+  /** @type {api.InFlightLimiter['acquire']} */
+  async acquire(key, options) {
+    const given = check.options(options, ['timeoutMs', 'signal'])
+    const signal = check.signal(given.signal)
+    const acquirer = this.#start(key, given.timeoutMs)
+    while (!signal?.aborted) {
+      const next = await stepAcquirer.async(this.#isRemote, acquirer, ledger())
+      if (typeof next === 'number') {
+        await sleep(next, signal)
+        continue
+      }
+      const lease = new Lease(next, this.#isRemote)
+      if (!signal?.aborted) return lease
+      // Whoever hears of the abort finds the slot free.
+      await lease.release()
+    }
+    throw signal.reason
+  }
+
+  /** @type {api.InFlightLimiter['acquireSync']} */
+  acquireSync(key, options) {
+    const acquirer = this.#start(key, check.options(options, ['timeoutMs']).timeoutMs)
+    for (;;) {
+      const next = stepAcquirer.sync(acquirer, ledger())
+      if (typeof next !== 'number') return new Lease(next, this.#isRemote)
+      sleepSync(next)
+    }
+  }
+
+  /** @type {util.CustomInspectFunction} */
+  [util.inspect.custom](_depth, options) {
+    const { name, limit, store } = this
+    return `InFlightLimiter ${util.inspect({ name, limit, store }, options)}`
+  }
+
+  /**
+   * @param {unknown} key
+   * @param {unknown} timeoutMs
+   * @returns {AcquirerHandle}
+   */
+  #start(key, timeoutMs = 0) {
+    return callSync(addon.newAcquirer, this.#handle, check.key(key), check.number('timeoutMs', timeoutMs))
+  }
+}
+
+module.exports = { InFlightLimiter }
