@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use sluicegate::{Limiter, Reason, Store};
+use sluicegate::{InFlightLimiter, Limiter, Reason, Store};
 use tempfile::TempDir;
 
+use crate::leases::{LASTING, NOW, granted, slots};
 use crate::random::START;
 
 const EVERY_SECTION: &str = "9/hour; 500/day; 9/hour fixed_window; 9/day align=Asia/Tokyo; 9/hour sliding_window; 7/hour queue=20; 2/hour burst=9 refill=step";
@@ -41,6 +42,24 @@ pub fn assert_holds_sample(store: &Store) {
     assert_eq!((banned.reason(), banned.retry_after()), (Reason::Blocked, Some(Duration::from_secs(3120))));
 }
 
+/// Leases have random ids, so their samples are apart, and are never compared byte for byte.
+pub fn write_leases(store: &Store) {
+    for (minute, key) in (0..3).flat_map(|minute| keys().into_iter().skip(19).map(move |key| (minute, key))) {
+        store.set_time(START + minute * 60_000_000).unwrap();
+        std::mem::forget(granted(&slots(store, 9, LASTING), key));
+    }
+}
+
+pub fn assert_holds_leases(store: &Store) {
+    let limiter = InFlightLimiter::new("downloads", 9, store).unwrap();
+    for (seconds, remaining) in [(3599, 5), (3600, 6), (3719, 7), (3720, 8)] {
+        store.set_time(START + seconds * 1_000_000).unwrap();
+        for key in keys().iter().skip(19) {
+            assert_eq!(limiter.acquire(key, NOW).unwrap().remaining(), remaining);
+        }
+    }
+}
+
 fn open_copy(folder: &TempDir, bytes: &[u8]) -> Store {
     let path = folder.path().join("limits");
     std::fs::write(&path, bytes).unwrap();
@@ -54,12 +73,25 @@ fn a_shared_file_of_version_1_opens_whole() {
 }
 
 #[test]
-fn a_new_shared_file_holds_what_the_sample_does() {
+fn a_shared_file_with_leases_of_version_1_opens_whole() {
     let folder = TempDir::new().unwrap();
-    let store = open_copy(&folder, b"");
-    write_sample(&store);
-    if let Some(path) = std::env::var_os("WRITE_GOLDEN") {
-        std::fs::copy(folder.path().join("limits"), std::path::Path::new(&path).join("shared.bin")).unwrap();
+    assert_holds_leases(&open_copy(&folder, include_bytes!("../../../../tests/golden/shared-leases-1.bin")));
+}
+
+#[test]
+fn a_new_shared_file_holds_what_the_sample_does() {
+    type Use = fn(&Store);
+    let samples: [(&str, Use, Use); 2] = [
+        ("shared.bin", write_sample, assert_holds_sample),
+        ("shared-leases.bin", write_leases, assert_holds_leases),
+    ];
+    for (name, write, assert_holds) in samples {
+        let folder = TempDir::new().unwrap();
+        let store = open_copy(&folder, b"");
+        write(&store);
+        if let Some(path) = std::env::var_os("WRITE_GOLDEN") {
+            std::fs::copy(folder.path().join("limits"), std::path::Path::new(&path).join(name)).unwrap();
+        }
+        assert_holds(&store);
     }
-    assert_holds_sample(&store);
 }

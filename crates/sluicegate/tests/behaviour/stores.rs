@@ -103,3 +103,15 @@ pub fn on_each_real_clock(test: impl Fn(&Store)) {
     on_each_table("on_error=raise", &test);
     on_each_of(&remote_urls(), "on_error=raise", test);
 }
+
+/// The same, on all of them at once, for a test that mostly waits.
+pub fn on_all_real_clocks(test: impl Fn(&Store) + Sync) {
+    let tables = [Fresh::memory("on_error=raise"), Fresh::shared("on_error=raise&timeout=30s")];
+    let remotes = remote_urls().map(|url| remote(&url, "on_error=raise"));
+    std::thread::scope(|scope| {
+        for store in tables.iter().map(|fresh| &fresh.store).chain(&remotes) {
+            let thread = std::thread::Builder::new().name(store.url().to_owned());
+            thread.spawn_scoped(scope, || test(store)).unwrap();
+        }
+    });
+}

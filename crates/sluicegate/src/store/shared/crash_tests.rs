@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::store::Engine;
 use crate::store::table::audit::audit;
-use crate::{Limiter, Store, consume_all};
+use crate::{InFlightLimiter, Lease, Limiter, Store, consume_all};
 
 const START: u64 = 1_800_000_000_000_000;
 const NOW: u64 = START + 100_000_000;
@@ -23,6 +23,10 @@ fn open(path: &Path) -> Limiter {
     let store = Store::open(&url).unwrap();
     store.set_time(NOW).unwrap();
     Limiter::new("api", RULES, &store).unwrap()
+}
+
+fn lease(store: &Store) -> Lease {
+    InFlightLimiter::new("api", 9, store).unwrap().acquire("two leases", Duration::ZERO).unwrap()
 }
 
 /// Leaves logs that are full and that aren't, holes in the heap, and expired records to sweep.
@@ -37,15 +41,18 @@ fn prepare(limiter: &Limiter) {
         }
     }
     store.set_time(NOW).unwrap();
+    std::mem::forget([lease(store), lease(store)]);
 }
 
-/// For each key, the usage of each rule and then its block.
+/// For each key, the usage of each rule and then its block; and last, the free slots.
 fn counts(limiter: &Limiter) -> Vec<Vec<u64>> {
     let of_key = |key| {
         let block = limiter.store().inspect("api", key).unwrap().and_then(|record| record.blocked_until);
         limiter.usage(key).unwrap().iter().map(|usage| usage.used).chain([block.unwrap_or(0)]).collect()
     };
-    KEYS.map(of_key).into()
+    let mut counts = Vec::from(KEYS.map(of_key));
+    counts.push(vec![lease(limiter.store()).remaining()]);
+    counts
 }
 
 /// Every state that the file passes through while a child runs `call`.
@@ -86,7 +93,9 @@ fn kill_at_every_instruction(unit: Unit, call: impl FnOnce(&Limiter)) {
     let path = folder.path().join("limits");
     let limiter = open(&path);
     prepare(&limiter);
-    let before = counts(&limiter);
+    // Counting the leases makes room for one more, so it is done on a copy.
+    std::fs::copy(&path, folder.path().join("before")).unwrap();
+    let before = counts(&open(&folder.path().join("before")));
     let states = states(&path, || call(&limiter));
     let after = counts(&limiter);
     assert_ne!(before, after);
@@ -151,4 +160,9 @@ fn in_a_block_of_a_new_key() {
 #[test]
 fn in_a_reset() {
     kill_at_every_instruction(Unit::Record, |limiter| drop(limiter.reset("long")));
+}
+
+#[test]
+fn in_taking_a_lease_that_moves_its_record() {
+    kill_at_every_instruction(Unit::Record, |limiter| std::mem::forget(lease(limiter.store())));
 }

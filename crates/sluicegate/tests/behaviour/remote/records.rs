@@ -10,7 +10,8 @@ use sluicegate::{Limiter, MAX_WAIT};
 use sluicegate_servers::Server;
 
 use super::limiter;
-use crate::golden::{assert_holds_sample, write_sample};
+use crate::golden::{assert_holds_leases, assert_holds_sample, write_leases, write_sample};
+use crate::leases::{LASTING, NOW, granted, is_free, slots};
 use crate::stores::{
     CLUSTER, EXACT, REDIS, new_prefix, on_each_of, on_each_store, open, remote, remote_urls,
 };
@@ -52,6 +53,23 @@ impl Raw<'_> {
         let mut value = vec![0; line.rsplit(' ').next().unwrap().parse().expect(key)];
         rest.read_exact(&mut value).unwrap();
         value
+    }
+
+    /// A key's leases as words of text: in Redis each score and member, and in Memcached the bytes.
+    fn leases(&self, key: &str) -> String {
+        if !self.is_redis() {
+            return hex::encode(self.get(key));
+        }
+        let pairs: Vec<(String, i64)> = self.0.query(&format!("ZRANGE {key} 0 -1 WITHSCORES"));
+        pairs.iter().map(|(member, score)| format!("{score} {member}")).collect::<Vec<_>>().join(" ")
+    }
+
+    fn set_leases(&self, key: &str, text: &str) {
+        if self.is_redis() {
+            self.0.query(&format!("ZADD {key} {text}"))
+        } else {
+            self.set(key, &hex::decode(text).unwrap())
+        }
     }
 
     fn keys(&self) -> Vec<String> {
@@ -255,5 +273,56 @@ fn records_of_version_1_open_whole_and_are_what_is_written() {
             Raw(old).set(key, &hex::decode(value).unwrap());
         }
         assert_holds_sample(&store(old));
+    }
+}
+
+#[test]
+fn leases_of_version_1_open_whole() {
+    let samples = [
+        include_str!("../../../../../tests/golden/redis-leases-1.txt"),
+        include_str!("../../../../../tests/golden/memcached-leases-1.txt"),
+    ];
+    for (server, sample) in one_of_each().iter().zip(samples) {
+        let (raw, store) = (Raw(server), open(&format!("{}?{EXACT}&timeout=30s", server.url())));
+        if let Some(folder) = std::env::var_os("WRITE_GOLDEN") {
+            write_leases(&store);
+            let lines: String = raw.keys().iter().map(|key| format!("{key} {}\n", raw.leases(key))).collect();
+            let name = format!("{}-leases.txt", server.url().split(':').next().unwrap());
+            std::fs::write(std::path::Path::new(&folder).join(name), lines).unwrap();
+        }
+        sample
+            .lines()
+            .map(|line| line.split_once(' ').unwrap())
+            .for_each(|(key, text)| raw.set_leases(key, text));
+        assert_holds_leases(&store);
+    }
+}
+
+#[test]
+fn a_keys_leases_expire_with_the_last_of_them() {
+    for server in &one_of_each() {
+        let store = open(&format!("{}?{REAL}", server.url()));
+        let _held = [granted(&slots(&store, 2, LASTING), "a"), granted(&slots(&store, 2, LASTING / 2), "a")];
+        assert!((3570..=3605).contains(&Raw(server).seconds_left("sluicegate:downloads:{a}:leases")));
+    }
+}
+
+#[test]
+fn foreign_or_later_leases_fail_their_own_key_and_are_left_alone() {
+    let key = |key: &str| format!("sluicegate:downloads:{{{key}}}:leases");
+    for server in &one_of_each() {
+        let (raw, limiter) = (Raw(server), slots(&open(&format!("{}?{REAL}", server.url())), 1, LASTING));
+        let texts = if raw.is_redis() { ["-2 version", "5 member"] } else { ["0200000000000000", "00"] };
+        for ((name, cause), text) in
+            [("later", "format version 2"), ("foreign", "ends in :leases")].iter().zip(texts)
+        {
+            raw.set_leases(&key(name), text);
+            let error = limiter.acquire(name, NOW).unwrap_err();
+            assert!(error.to_string().contains(cause), "{error}");
+            assert_eq!(raw.leases(&key(name)), text);
+        }
+        raw.set(&key("text"), b"17");
+        assert!(limiter.acquire("text", NOW).unwrap_err().to_string().contains("damaged"));
+        assert!(is_free(&limiter, "good"));
     }
 }
