@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-#define CONFIG(call, words) FAILS(call, SLUICEGATE_CONFIG_ERROR, words)
-#define HANDLE(call, words) FAILS(call, SLUICEGATE_HANDLE_ERROR, words)
-
 static void reports_are_those_of_the_sync_functions(sluicegate_store *store) {
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_text *expected = NULL;

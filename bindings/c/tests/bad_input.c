@@ -3,9 +3,7 @@
 #include "check.h"
 
 #include <stdio.h>
-
-#define CONFIG(call, words) FAILS(call, SLUICEGATE_CONFIG_ERROR, words)
-#define HANDLE(call, words) FAILS(call, SLUICEGATE_HANDLE_ERROR, words)
+#include <unistd.h>
 
 static void bad_arguments_change_no_count(sluicegate_store *store) {
     static const char long_key[64 * 1024 + 1];
@@ -92,7 +90,37 @@ static void a_foreign_or_damaged_file_is_refused(sluicegate_store *unused) {
     FAILS(sluicegate_store_open(url, &store, &error), SLUICEGATE_STORE_ERROR, "damaged");
 }
 
+static void checking_a_url_opens_nothing(void) {
+    char url[128];
+    const char *path = temporary_path();
+    uint32_t is_remote = 2;
+    snprintf(url, sizeof url, "shared://%s?size=64KB", path);
+    OK(sluicegate_store_check(url, &is_remote, &error));
+    CHECK(is_remote == 0 && access(path, F_OK) != 0);
+    OK(sluicegate_store_check(server_url(&redis, "timeout=1s"), &is_remote, &error));
+    OK(sluicegate_store_check("memory://", NULL, &error));
+    CONFIG(sluicegate_store_check("floppy://", &is_remote, &error), "floppy");
+    CONFIG(sluicegate_store_check("memory://?colour=red", &is_remote, &error), "colour");
+    CONFIG(sluicegate_store_check(NULL, &is_remote, &error), "URL");
+    CHECK(is_remote == 1);
+}
+
+static void a_duration_is_read_as_in_rule_text(void) {
+    int64_t duration = 0;
+    CHECK(OK(sluicegate_duration_parse("1ms", &duration, &error)) && duration == 1000);
+    CHECK(OK(sluicegate_duration_parse("366d", &duration, &error)) && duration == SLUICEGATE_MAX_WAIT);
+    OK(sluicegate_duration_parse("15 Minutes", &duration, &error));
+    const char *bad[] = {"30", "0s", "367d", "1.5", "soon"};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
+        CONFIG(sluicegate_duration_parse(bad[i], &duration, &error), bad[i]);
+    CONFIG(sluicegate_duration_parse(NULL, &duration, &error), "duration");
+    CONFIG(sluicegate_duration_parse("1s", NULL, &error), "duration");
+    CHECK(duration == 900 * SECOND);
+}
+
 void bad_input_tests(void) {
+    RUN_ONCE(checking_a_url_opens_nothing);
+    RUN_ONCE(a_duration_is_read_as_in_rule_text);
     RUN(bad_arguments_change_no_count);
     RUN(bad_settings_make_no_handle);
     RUN(a_freed_or_mistaken_handle_is_an_error);

@@ -90,6 +90,25 @@ int64_t used(const sluicegate_limiter *limiter, const char *key) {
     return amount;
 }
 
+sluicegate_in_flight_limiter *new_in_flight(const char *name, int64_t limit, sluicegate_store *store) {
+    sluicegate_in_flight_limiter *limiter = NULL;
+    OK(sluicegate_in_flight_limiter_new(name, limit, store, NULL, &limiter, &error));
+    return limiter;
+}
+
+bool has_room(const sluicegate_in_flight_limiter *limiter, const char *key) {
+    sluicegate_grant grant = NEW_GRANT;
+    OK(sluicegate_in_flight_limiter_acquire(limiter, KEY(key), 0, &grant, &error));
+    OK(sluicegate_lease_release(grant.lease, NULL, &error));
+    return grant.allowed;
+}
+
+bool gets_room(const sluicegate_in_flight_limiter *limiter, const char *key) {
+    for (int i = 0; i < 3000 && !has_room(limiter, key); i++)
+        nap();
+    return has_room(limiter, key);
+}
+
 bool text_is(sluicegate_text *text, const char *expected) {
     bool same = strcmp(sluicegate_text_data(text), expected) == 0;
     if (!same)
@@ -120,6 +139,9 @@ int main(int count, char **arguments) {
     } else {
         conformance_tests();
         operation_tests();
+        in_flight_tests();
+        slot_wait_tests();
+        request_tests();
         bad_input_tests();
         async_tests();
         remote_tests();

@@ -13,6 +13,7 @@
 #define SECOND INT64_C(1000000)
 #define KEY(text) (text), strlen(text)
 #define NEW_DECISION ((sluicegate_decision){.size = sizeof(sluicegate_decision)})
+#define NEW_GRANT ((sluicegate_grant){.size = sizeof(sluicegate_grant)})
 
 // Where a call under OK or FAILS puts its message.
 extern sluicegate_text *error;
@@ -23,6 +24,8 @@ extern struct server redis;
 #define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
 #define OK(call) check_status((call), SLUICEGATE_OK, "", __FILE__, __LINE__)
 #define FAILS(call, status, words) check_status((call), (status), (words), __FILE__, __LINE__)
+#define CONFIG(call, words) FAILS(call, SLUICEGATE_CONFIG_ERROR, words)
+#define HANDLE(call, words) FAILS(call, SLUICEGATE_HANDLE_ERROR, words)
 #define RUN(test) run(#test, test)
 #define RUN_ONCE(test) run_once(#test, test)
 
@@ -43,6 +46,13 @@ const char *temporary_path(void);
 sluicegate_limiter *new_limiter(const char *name, const char *rules, sluicegate_store *store);
 int64_t used(const sluicegate_limiter *limiter, const char *key);
 
+// Its leases last 30 seconds.
+sluicegate_in_flight_limiter *new_in_flight(const char *name, int64_t limit, sluicegate_store *store);
+
+// Whether the key has a free slot, now or within 30 seconds. Neither keeps it.
+bool has_room(const sluicegate_in_flight_limiter *limiter, const char *key);
+bool gets_room(const sluicegate_in_flight_limiter *limiter, const char *key);
+
 // Both free the text.
 bool text_is(sluicegate_text *text, const char *expected);
 json_t *parse(sluicegate_text *text);
@@ -50,9 +60,12 @@ json_t *parse(sluicegate_text *text);
 void async_tests(void);
 void bad_input_tests(void);
 void conformance_tests(void);
+void in_flight_tests(void);
 void operation_tests(void);
 void outage_tests(void);
 void remote_tests(void);
+void request_tests(void);
+void slot_wait_tests(void);
 
 // What `tests native` runs instead, for valgrind is too slow or too strict.
 void native_conformance_tests(void);

@@ -96,6 +96,16 @@ static json_t *fields(const sluicegate_decision *d) {
                      d->reset_after, "delay", d->delay, "index", d->index);
 }
 
+// Frees `actual`.
+static void compare(json_t *actual, const json_t *step, const char *file, size_t line) {
+    const char *field;
+    json_t *expected;
+    json_object_foreach(json_object_get(step, "expect"), field, expected) {
+        check(json_equal(json_object_get(actual, field), expected), field, file, (int)line);
+    }
+    json_decref(actual);
+}
+
 static void run_step(sluicegate_store *store, caller *call, const char *name, const json_t *scenario,
                      const json_t *step, size_t line) {
     const json_t *listed = json_object_get(step, "items");
@@ -113,13 +123,7 @@ static void run_step(sluicegate_store *store, caller *call, const char *name, co
     sluicegate_decision decision = NEW_DECISION;
     OK(sluicegate_store_set_time(store, start + number_at(step, "t", 0), &error));
     OK(call(step, items, count, start, &decision));
-
-    const char *field;
-    json_t *expected, *actual = fields(&decision);
-    json_object_foreach(json_object_get(step, "expect"), field, expected) {
-        check(json_equal(json_object_get(actual, field), expected), field, "decisions.jsonl", (int)line);
-    }
-    json_decref(actual);
+    compare(fields(&decision), step, "decisions.jsonl", line);
     for (size_t i = 0; i < count; i++)
         sluicegate_limiter_free(limiters[i]);
 }
@@ -145,6 +149,95 @@ static void every_sync_decision_is_as_listed(sluicegate_store *store) {
 
 static void every_async_decision_is_as_listed(sluicegate_store *store) {
     run_steps(store, call_async);
+}
+
+// The scenario's leases by id, as numbers, so that JSON can hold them.
+static sluicegate_lease *lease_at(const json_t *leases, const char *id) {
+    CHECK(json_object_get(leases, id) != NULL);
+    return (sluicegate_lease *)(uintptr_t)number_at(leases, id, 0);
+}
+
+static json_t *acquire(sluicegate_store *store, bool is_async, const json_t *step, json_t *leases) {
+    int64_t lease = number_at(step, "lease", -1), timeout = number_at(step, "timeout", 0);
+    const char *key = text_at(step, "key", "a");
+    sluicegate_in_flight_options options = {sizeof options, json_is_true(json_object_get(step, "shadow")),
+                                            .lease = &lease};
+    sluicegate_in_flight_limiter *limiter = NULL;
+    struct flight flight = {.grant = NEW_GRANT};
+    sluicegate_grant *grant = &flight.grant;
+    OK(sluicegate_in_flight_limiter_new(text_at(step, "name", ""), number_at(step, "limit", -1), store,
+                                        &options, &limiter, &error));
+    OK(is_async ? fly(&flight, CALL(ACQUIRE, ON(limiter, key), .duration = timeout))
+                : sluicegate_in_flight_limiter_acquire(limiter, KEY(key), timeout, grant, &error));
+    sluicegate_in_flight_limiter_free(limiter);
+    json_object_set_new(leases, text_at(step, "id", ""), json_integer((json_int_t)(uintptr_t)grant->lease));
+    return json_pack("{s:b, s:s, s:I, s:I}", "allowed", grant->allowed, "reason",
+                     sluicegate_reason_name(grant->reason), "limit", grant->limit, "remaining",
+                     grant->remaining);
+}
+
+static json_t *run_lease_step(sluicegate_store *store, bool is_async, const json_t *step, json_t *leases) {
+    const char *op = text_at(step, "op", "");
+    OK(sluicegate_store_set_time(store, number_at(step, "start", -1) + number_at(step, "t", 0), &error));
+    if (strcmp(op, "acquire") == 0)
+        return acquire(store, is_async, step, leases);
+
+    sluicegate_lease *lease = lease_at(leases, text_at(step, "id", ""));
+    struct flight flight = {0};
+    uint32_t is_live = 0;
+    if (strcmp(op, "renew") == 0) {
+        OK(is_async ? fly(&flight, CALL(RENEW, .handle = lease))
+                    : sluicegate_lease_renew(lease, &is_live, &error));
+        return json_pack("{s:b}", "live", is_async ? flight.number == 1 : is_live == 1);
+    }
+    CHECK(strcmp(op, "release") == 0);
+    OK(is_async ? fly(&flight, CALL(RELEASE, .handle = lease))
+                : sluicegate_lease_release(lease, NULL, &error));
+    return NULL;
+}
+
+static void release_all(json_t *leases) {
+    const char *id;
+    json_t *unused;
+    json_object_foreach(leases, id, unused) {
+        OK(sluicegate_lease_release(lease_at(leases, id), NULL, &error));
+    }
+    json_object_clear(leases);
+}
+
+static void run_lease_steps(sluicegate_store *store, bool is_async) {
+    json_t *cases = load("tests/conformance/leases.jsonl"), *leases = json_object(), *scenario = NULL, *step;
+    size_t index;
+    json_array_foreach(cases, index, step) {
+        if (json_object_get(step, "scenario")) {
+            release_all(leases);
+            scenario = step;
+            json_object_set_new(scenario, "name", json_sprintf("scenario-%zu-%d", index, is_async));
+        } else {
+            json_object_update_missing(step, scenario);
+            compare(run_lease_step(store, is_async, step, leases), step, "leases.jsonl", index + 1);
+        }
+    }
+    release_all(leases);
+    json_decref(leases);
+    json_decref(cases);
+}
+
+static void every_sync_lease_is_as_listed(sluicegate_store *store) {
+    run_lease_steps(store, false);
+}
+
+static void every_async_lease_is_as_listed(sluicegate_store *store) {
+    run_lease_steps(store, true);
+}
+
+static void every_lease_is_as_listed_on_memcached(void) {
+    struct server memcached = server_start("memcached");
+    sluicegate_store *store = server_open(&memcached, "timeout=30s&clock=manual&on_error=raise");
+    every_sync_lease_is_as_listed(store);
+    every_async_lease_is_as_listed(store);
+    sluicegate_store_free(store);
+    server_stop(&memcached);
 }
 
 static bool rule_is(const json_t *rule, const json_t *expected) {
@@ -189,10 +282,13 @@ static void every_async_decision_is_as_listed_on_redis(void) {
 
 void native_conformance_tests(void) {
     RUN(every_async_decision_is_as_listed);
+    RUN(every_async_lease_is_as_listed);
+    RUN_ONCE(every_lease_is_as_listed_on_memcached);
 }
 
 void conformance_tests(void) {
     RUN(every_sync_decision_is_as_listed);
     RUN_ONCE(every_async_decision_is_as_listed_on_redis);
+    RUN(every_sync_lease_is_as_listed);
     RUN(every_rule_text_is_read_as_listed);
 }

@@ -7,6 +7,8 @@ static void note(void *context, sluicegate_status status, const sluicegate_reply
     struct flight *flight = context;
     flight->status = status;
     flight->decision = *reply->decision;
+    flight->grant = *reply->grant;
+    flight->number = reply->number;
     flight->text = reply->text;
     flight->sleep = reply->sleep;
     flight->error = message;
@@ -15,7 +17,8 @@ static void note(void *context, sluicegate_status status, const sluicegate_reply
 
 void take_off(struct flight *flight, sluicegate_call call) {
     sluicegate_decision decision = NEW_DECISION;
-    sluicegate_reply reply = {.size = sizeof reply, .decision = &decision};
+    sluicegate_grant grant = NEW_GRANT;
+    sluicegate_reply reply = {.size = sizeof reply, .decision = &decision, .grant = &grant};
     sluicegate_text *message = NULL;
     sem_init(&flight->answers, 0, 0);
     sluicegate_status status = sluicegate_call_start(&call, note, flight, &reply, &message);

@@ -16,8 +16,9 @@ struct flight {
     sem_t answers;
     sluicegate_status status;
     sluicegate_decision decision;
+    sluicegate_grant grant;
     sluicegate_text *text, *error;
-    int64_t sleep;
+    int64_t sleep, number;
 };
 
 void take_off(struct flight *flight, sluicegate_call call);

@@ -8,8 +8,6 @@
 #include <unistd.h>
 #include <valgrind/valgrind.h>
 
-#define PATIENT "timeout=30s&on_error=raise"
-
 static bool comes_to(const sluicegate_limiter *limiter, int64_t amount) {
     for (int i = 0; i < 3000 && used(limiter, "a") != amount; i++)
         nap();

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+// Options under which a slow machine is no outage.
+#define PATIENT "timeout=30s&on_error=raise"
+
 struct server {
     pid_t process;
     FILE *commands, *answers;
