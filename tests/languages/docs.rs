@@ -70,6 +70,11 @@ fn the_dotnet_examples_run() {
 }
 
 #[test]
+fn the_mruby_examples_run() {
+    run_examples("ruby", "mruby", "example.rb");
+}
+
+#[test]
 fn the_rule_examples_are_valid() {
     let store = Store::open("memory://").unwrap();
     for line in blocks("rules").concat().lines() {

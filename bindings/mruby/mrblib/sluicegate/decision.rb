@@ -1,0 +1,23 @@
+module Sluicegate
+  # Whether a call may go ahead, and what is left of the limit.
+  class Decision < Report
+    __flags :allowed, :degraded
+    __fields :reason, :rule, :limit, :remaining, :retry_after, :reset_after, :delay, :cost, :at, :index
+
+    def initialize(fields, bytes, limiter)
+      super(fields)
+      @bytes = bytes
+      @limiter = limiter
+    end
+
+    # The response's headers by name, in the style `:ietf`, `:legacy` or `:both`.
+    def headers(style = :ietf)
+      headers = {}
+      Native.decision_headers(@bytes, @limiter, style).split("\r\n").each do |line|
+        name, value = line.split(': ', 2)
+        headers[name] = value
+      end
+      headers
+    end
+  end
+end

@@ -1,0 +1,1 @@
+Check.run(memory: ->(options) { "memory://?size=1MB&#{options}" })
