@@ -6,16 +6,17 @@ MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 NEED := scripts/need
+HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 
-.PHONY: demo test lint bench library linker servers build-rust test-rust test-languages lint-rust lint-lua lint-shell bench-rust
+.PHONY: demo test lint bench library linker servers http-cases build-rust test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
 
 demo:
 	@examples/race/demo
 
 test: test-rust $(LANGUAGES:%=test-%) test-languages
 
-lint: lint-rust lint-lua lint-shell $(LANGUAGES:%=lint-%)
+lint: lint-rust lint-lua lint-shell lint-http $(LANGUAGES:%=lint-%)
 
 # One after the other, so that neither disturbs the other's timing.
 bench:
@@ -42,18 +43,23 @@ servers: linker
 	@$(NEED) command openssl openssl
 	cargo build --locked -p sluicegate-servers
 
-test-rust: servers
+test-rust: http-cases
 	cargo test --locked
+	$(HTTP_CASES) target/debug/examples/http_cases
+
+# What it takes to run tests/http on an adapter's server.
+http-cases: servers
+	@$(NEED) command python3 python3
 
 # Races between languages, and the manual's examples.
 test-languages: servers build-rust $(LANGUAGES:%=build-%)
-	cargo test --locked -p sluicegate-tests
+	cargo test --locked --test languages
 
 lint-rust: linker
 	@cargo clippy --version >/dev/null && cargo fmt --version >/dev/null || rustup component add clippy rustfmt
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps -p sluicegate
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps -p sluicegate -p sluicegate-tower --all-features
 
 lint-lua:
 	@$(NEED) command luacheck lua-check
@@ -64,3 +70,7 @@ lint-shell:
 	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
+
+lint-http: $(PYTHON_TOOLS)/installed
+	$(PYTHON_TOOLS)/bin/ruff check tests/http
+	$(PYTHON_TOOLS)/bin/ruff format --check tests/http

@@ -19,6 +19,9 @@
 // The version of the ABI that this header describes. Each version has all of the earlier ones.
 #define SLUICEGATE_ABI_VERSION 1
 
+// In place of a response's status: the request ended during its delay, so it is refunded.
+#define SLUICEGATE_UNSERVED 0
+
 // The longest time-out, `max_wait` or block: 366 days.
 #define SLUICEGATE_MAX_WAIT 31622400000000
 
@@ -78,6 +81,12 @@
 // `sluicegate_lease_release`: a lease. Gives the count as a number.
 #define SLUICEGATE_CALL_RELEASE 18
 
+// `sluicegate_gate_admit`: a gate and `request`. Gives an admission.
+#define SLUICEGATE_CALL_ADMIT 19
+
+// `sluicegate_pass_settle`: a pass and `status`.
+#define SLUICEGATE_CALL_SETTLE 20
+
 // The call fits every rule.
 #define SLUICEGATE_REASON_OK 0
 
@@ -96,6 +105,9 @@
 // A wait for a slot whose sleeping is left to the caller, so that it can be cancelled or run on an event loop.
 typedef struct sluicegate_acquirer sluicegate_acquirer;
 
+// All that a web framework's adapter does with a request, apart from the framework.
+typedef struct sluicegate_gate sluicegate_gate;
+
 // Caps how much work goes on at once for each key. Those of one name on one store count together.
 typedef struct sluicegate_in_flight_limiter sluicegate_in_flight_limiter;
 
@@ -108,6 +120,10 @@ typedef struct sluicegate_lease sluicegate_lease;
 
 // Applies rules to keys. Limiters of one name on one store count together, in any language.
 typedef struct sluicegate_limiter sluicegate_limiter;
+
+// What an admitted request still holds: charges that its response may undo, and slots. NULL and a freed handle
+// hold nothing, and are no error.
+typedef struct sluicegate_pass sluicegate_pass;
 
 // Where limiters keep their counts.
 typedef struct sluicegate_store sluicegate_store;
@@ -141,19 +157,57 @@ typedef struct sluicegate_grant {
   struct sluicegate_lease *lease;
 } sluicegate_grant;
 
-// One part of a call over several records.
-typedef struct sluicegate_item {
-  // Set this to `sizeof(sluicegate_item)`.
+// A gate's options. NULL is each one's default.
+typedef struct sluicegate_gate_options {
+  // Set this to `sizeof(sluicegate_gate_options)`.
   uint32_t size;
-  // The limiter.
-  const struct sluicegate_limiter *limiter;
-  // The key.
+  // As in `sluicegate_client_key`.
+  const char *trusted_proxies;
+  // Which responses count: "all" (the default), "failed" or "successful".
+  const char *count;
+  // "ietf" (the default), "legacy", "both" or "none".
+  const char *headers;
+  // A refusal's `detail`.
+  const char *message;
+} sluicegate_gate_options;
+
+// One limit on a request.
+typedef struct sluicegate_part {
+  // Set this to `sizeof(sluicegate_part)`.
+  uint32_t size;
+  // 1 to count each route apart.
+  uint32_t per_route;
+  // A limiter, or an in-flight limiter.
+  const void *limiter;
+  // The key; NULL for the client's.
   const char *key;
   // Its length in bytes.
   size_t key_length;
-  // The cost.
+  // The cost. An in-flight limiter has no use for it.
   int64_t cost;
-} sluicegate_item;
+} sluicegate_part;
+
+// A request, as a gate sees it. A text that it lacks is NULL.
+typedef struct sluicegate_request {
+  // Set this to `sizeof(sluicegate_request)`.
+  uint32_t size;
+  // The connection's remote address.
+  const char *peer;
+  // Its length in bytes.
+  size_t peer_length;
+  // Every X-Forwarded-For header, joined with commas.
+  const char *forwarded_for;
+  // Its length in bytes.
+  size_t forwarded_for_length;
+  // The route's template, such as "/users/{id}".
+  const char *route;
+  // Its length in bytes.
+  size_t route_length;
+  // Its limits. The rate limiters among them must be on one store.
+  const struct sluicegate_part *parts;
+  // How many there are: 1 to 16.
+  size_t count;
+} sluicegate_request;
 
 // Whether a call may go ahead, and what is left of the limit.
 typedef struct sluicegate_decision {
@@ -184,6 +238,42 @@ typedef struct sluicegate_decision {
   // The store's time, for a refund.
   int64_t at;
 } sluicegate_decision;
+
+// What is to become of a request. Free its texts and its pass.
+typedef struct sluicegate_admission {
+  // Set this to `sizeof(sluicegate_admission)`.
+  uint32_t size;
+  // 0 to serve the request; else the status to refuse it with.
+  uint32_t status;
+  // A refusal's `SLUICEGATE_REASON_`; else OK.
+  uint32_t reason;
+  // 1 if `*decision` was set: the request has a rate limit, and no in-flight limit refused it.
+  uint32_t has_decision;
+  // Point this at where the rate limits' decision is to go. Its `index` is among the parts.
+  struct sluicegate_decision *decision;
+  // How long to hold the request before serving it.
+  int64_t delay;
+  // The headers to send, refused or not, each as "Name: value\r\n"; NULL for none.
+  struct sluicegate_text *headers;
+  // A refusal's body, to send as application/problem+json; else NULL.
+  struct sluicegate_text *body;
+  // NULL if there is nothing to do when the request is answered or ends.
+  struct sluicegate_pass *pass;
+} sluicegate_admission;
+
+// One part of a call over several records.
+typedef struct sluicegate_item {
+  // Set this to `sizeof(sluicegate_item)`.
+  uint32_t size;
+  // The limiter.
+  const struct sluicegate_limiter *limiter;
+  // The key.
+  const char *key;
+  // Its length in bytes.
+  size_t key_length;
+  // The cost.
+  int64_t cost;
+} sluicegate_item;
 
 // An in-flight limiter's options. Zero is each one's default.
 typedef struct sluicegate_in_flight_options {
@@ -236,6 +326,10 @@ typedef struct sluicegate_call {
   const struct sluicegate_item *items;
   // How many there are.
   size_t count;
+  // The request.
+  const struct sluicegate_request *request;
+  // A response's status.
+  uint32_t status;
 } sluicegate_call;
 
 // What a `sluicegate_call` gave.
@@ -252,11 +346,13 @@ typedef struct sluicegate_reply {
   struct sluicegate_grant *grant;
   // The number, for an operation that gives one; else 0.
   int64_t number;
+  // The admission. For an operation that gives one, point this at where it is to go.
+  struct sluicegate_admission *admission;
 } sluicegate_reply;
 
-// Takes the end of a pending call. The reply, its decision and its grant are valid until this returns. The
-// reply's text, the grant's lease, and on a failure `error`, are yours to free. Other calls wait for this
-// thread, so be quick: start calls and free handles if you like, but don't block.
+// Takes the end of a pending call. The reply and its structs are valid until this returns. The handles in
+// them, and on a failure `error`, are yours to free. Other calls wait for this thread, so be quick: start
+// calls and free handles if you like, but don't block.
 typedef void (*sluicegate_call_callback)(void *context,
                                          sluicegate_status status,
                                          const struct sluicegate_reply *reply,
@@ -309,6 +405,18 @@ sluicegate_status sluicegate_acquirer_step(const struct sluicegate_acquirer *acq
 // Frees an acquirer, which holds nothing between its steps. A step in flight still gives its answer.
 void sluicegate_acquirer_free(struct sluicegate_acquirer *acquirer);
 
+// Tells a pass its response's status, or `SLUICEGATE_UNSERVED`, and refunds the request if that doesn't count.
+// Only the first call does anything. A store's failure is no error.
+sluicegate_status sluicegate_pass_settle(const struct sluicegate_pass *pass,
+                                         uint32_t status,
+                                         struct sluicegate_text **error);
+
+// Frees a pass's slots and its handle, when its request is over. One that was never settled counts.
+sluicegate_status sluicegate_pass_release(struct sluicegate_pass *pass, struct sluicegate_text **error);
+
+// `sluicegate_pass_release` that never waits for the network. On a remote store it goes on in the background.
+void sluicegate_pass_free(struct sluicegate_pass *pass);
+
 // A reason's name in every language, such as "too_large", or "unknown". Never freed.
 const char *sluicegate_reason_name(uint32_t reason);
 
@@ -316,6 +424,20 @@ const char *sluicegate_reason_name(uint32_t reason);
 sluicegate_status sluicegate_duration_parse(const char *text,
                                             int64_t *duration,
                                             struct sluicegate_text **error);
+
+// Makes a gate. `options` may be NULL.
+sluicegate_status sluicegate_gate_new(const struct sluicegate_gate_options *options,
+                                      struct sluicegate_gate **gate,
+                                      struct sluicegate_text **error);
+
+// Frees a gate. Its passes go on.
+void sluicegate_gate_free(struct sluicegate_gate *gate);
+
+// Applies a request's limits, all or nothing.
+sluicegate_status sluicegate_gate_admit(const struct sluicegate_gate *gate,
+                                        const struct sluicegate_request *request,
+                                        struct sluicegate_admission *admission,
+                                        struct sluicegate_text **error);
 
 // Consumes from 1 to 16 different records of one store: from all of them, or from none.
 sluicegate_status sluicegate_items_consume(const struct sluicegate_item *items,
@@ -331,7 +453,7 @@ sluicegate_status sluicegate_items_wait(const struct sluicegate_item *items,
                                         struct sluicegate_text **error);
 
 // `sluicegate_in_flight_limiter_acquire` for a request, whose `id` is 1 to 256 bytes that no other request in
-// this process has. The library keeps the lease, so don't free it. If the request holds one for this
+// this process has. The library keeps the lease, so you needn't free it. If the request holds one for this
 // limiter's name and this key already, it gets that one again.
 sluicegate_status sluicegate_in_flight_limiter_acquire_for(const struct sluicegate_in_flight_limiter *limiter,
                                                            const char *id,
@@ -363,7 +485,8 @@ sluicegate_status sluicegate_decision_headers(const struct sluicegate_decision *
 // Gives the key of the nearest address that isn't a trusted proxy's.
 //
 // `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For header, or NULL.
-// `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1"; NULL trusts none.
+// `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1", and "unix" for a peer that has
+// no address; NULL trusts none.
 sluicegate_status sluicegate_client_key(const char *peer,
                                         size_t peer_length,
                                         const char *forwarded_for,

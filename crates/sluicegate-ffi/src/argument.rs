@@ -35,6 +35,16 @@ pub(crate) unsafe fn bytes<'a>(what: &str, data: *const c_char, len: usize) -> R
     Ok(unsafe { std::slice::from_raw_parts(data.cast(), len) })
 }
 
+/// `data` is NULL, or points to `len` bytes.
+pub(crate) unsafe fn optional_bytes<'a>(
+    what: &str,
+    data: *const c_char,
+    len: usize,
+) -> Result<Option<&'a [u8]>, Failure> {
+    // SAFETY: the caller's promise.
+    (!data.is_null()).then(|| unsafe { bytes(what, data, len) }).transpose()
+}
+
 /// `text` is NULL, or a C string.
 pub(crate) unsafe fn optional_setting<'a>(
     what: &str,

@@ -6,13 +6,17 @@ use std::pin::Pin;
 use sluicegate::Limiter;
 use sluicegate::bridge::{self, Items, Mode};
 
+use crate::admission::{self, AdmissionDestination};
+use crate::decision::Destination;
+use crate::gate::{self, sluicegate_request};
 use crate::group::{sluicegate_item, with_items};
 use crate::in_flight::IN_FLIGHT_LIMITERS;
+use crate::lease::{self, GrantDestination};
 use crate::limiter::LIMITERS;
-use crate::reply::Answer;
+use crate::reply::{Answer, sluicegate_reply};
 use crate::status::Failure;
 use crate::store::STORES;
-use crate::{acquirer, argument, json, keys, lease, waiter};
+use crate::{acquirer, argument, json, keys, waiter};
 
 /// `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
 pub const SLUICEGATE_CALL_CONSUME: u32 = 1;
@@ -52,6 +56,10 @@ pub const SLUICEGATE_CALL_ACQUIRER_STEP: u32 = 16;
 pub const SLUICEGATE_CALL_RENEW: u32 = 17;
 /// `sluicegate_lease_release`: a lease. Gives the count as a number.
 pub const SLUICEGATE_CALL_RELEASE: u32 = 18;
+/// `sluicegate_gate_admit`: a gate and `request`. Gives an admission.
+pub const SLUICEGATE_CALL_ADMIT: u32 = 19;
+/// `sluicegate_pass_settle`: a pass and `status`.
+pub const SLUICEGATE_CALL_SETTLE: u32 = 20;
 
 /// An operation and its arguments. Only the fields that the operation names are read.
 #[repr(C)]
@@ -78,6 +86,10 @@ pub struct sluicegate_call {
     pub items: *const sluicegate_item,
     /// How many there are.
     pub count: usize,
+    /// The request.
+    pub request: *const sluicegate_request,
+    /// A response's status.
+    pub status: u32,
 }
 
 /// An operation that owns all that it needs.
@@ -85,12 +97,21 @@ pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Se
 
 /// In each method, `self` is a caller's, and so its pointers keep the ABI's contract.
 impl sluicegate_call {
-    pub(crate) fn may_decide(&self) -> bool {
-        matches!(self.operation, SLUICEGATE_CALL_CONSUME..=SLUICEGATE_CALL_CONSUME_ALL | SLUICEGATE_CALL_STEP)
-    }
-
-    pub(crate) fn may_grant(&self) -> bool {
-        matches!(self.operation, SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP)
+    /// Checks that the reply has somewhere for what the operation can give.
+    pub(crate) unsafe fn check(&self, reply: &sluicegate_reply) -> Result<(), Failure> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.operation {
+                SLUICEGATE_CALL_CONSUME..=SLUICEGATE_CALL_CONSUME_ALL | SLUICEGATE_CALL_STEP => {
+                    Destination::new(reply.decision).map(drop)
+                }
+                SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP => {
+                    GrantDestination::new(reply.grant).map(drop)
+                }
+                SLUICEGATE_CALL_ADMIT => AdmissionDestination::new(reply.admission).map(drop),
+                _ => Ok(()),
+            }
+        }
     }
 
     /// Copies the arguments. Nothing is counted before the result is polled.
@@ -130,6 +151,8 @@ impl sluicegate_call {
                 SLUICEGATE_CALL_ACQUIRER_STEP => acquirer::step(self.handle.cast()),
                 SLUICEGATE_CALL_RENEW => lease::renew_later(self.handle.cast()),
                 SLUICEGATE_CALL_RELEASE => lease::release_later(self.handle.cast()),
+                SLUICEGATE_CALL_ADMIT => gate::admit_later(self.handle.cast(), self.request),
+                SLUICEGATE_CALL_SETTLE => admission::settle_later(self.handle.cast(), self.status),
                 other => {
                     Err(Failure::config(format!("set the operation to a SLUICEGATE_CALL_, not {other}")))
                 }

@@ -33,6 +33,8 @@ pub(crate) enum Tag {
     InFlightLimiter,
     Lease,
     Acquirer,
+    Gate,
+    Pass,
 }
 
 struct Slot<T> {
@@ -86,8 +88,15 @@ impl<H, T> Handles<H, T> {
 
     /// `None` for NULL, and for a handle that has been freed.
     pub(crate) fn get_if_open(&self, handle: *const H) -> Result<Option<Held<'_, H, T>>, Failure> {
-        let is_ours = handle.is_null() || handle.addr() % (1 << TAG_BITS) == self.tag as usize;
-        if is_ours { Ok(self.hold(handle.addr() as u64)) } else { Err(self.refuse(handle)) }
+        if handle.is_null() || self.is_of_this_type(handle) {
+            Ok(self.hold(handle.addr() as u64))
+        } else {
+            Err(self.refuse(handle))
+        }
+    }
+
+    pub(crate) fn is_of_this_type(&self, handle: *const H) -> bool {
+        handle.addr() % (1 << TAG_BITS) == self.tag as usize
     }
 
     /// Does nothing for a handle that isn't open.
@@ -116,7 +125,7 @@ impl<H, T> Handles<H, T> {
     fn refuse(&self, handle: *const H) -> Failure {
         let why = match handle.addr() {
             0 => "is NULL",
-            handle if handle % (1 << TAG_BITS) != self.tag as usize => "is some other pointer",
+            _ if !self.is_of_this_type(handle) => "is some other pointer",
             _ => "has been closed",
         };
         let name = match self.tag {

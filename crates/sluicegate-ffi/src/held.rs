@@ -34,7 +34,7 @@ struct Held {
 static HELD: Mutex<Held> = Mutex::new(Held { entries: BTreeMap::new(), next_sweep: FIRST_SWEEP });
 
 /// `sluicegate_in_flight_limiter_acquire` for a request, whose `id` is 1 to 256 bytes that no other request in
-/// this process has. The library keeps the lease, so don't free it. If the request holds one for this
+/// this process has. The library keeps the lease, so you needn't free it. If the request holds one for this
 /// limiter's name and this key already, it gets that one again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sluicegate_in_flight_limiter_acquire_for(

@@ -31,17 +31,20 @@ pub unsafe extern "C" fn sluicegate_decision_headers(
         };
         let style = style.map_or(Ok(HeaderStyle::default()), str::parse)?;
         let pairs = decision.restore(&*LIMITERS.get(limiter)?)?.headers(style);
-        *headers = text::new(
-            pairs.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect::<String>(),
-        )?;
+        *headers = text::new(lines(&pairs))?;
         Ok(())
     })
+}
+
+pub(crate) fn lines(headers: &[(&str, String)]) -> String {
+    headers.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect()
 }
 
 /// Gives the key of the nearest address that isn't a trusted proxy's.
 ///
 /// `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For header, or NULL.
-/// `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1"; NULL trusts none.
+/// `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1", and "unix" for a peer that has
+/// no address; NULL trusts none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sluicegate_client_key(
     peer: *const c_char,
@@ -56,11 +59,10 @@ pub unsafe extern "C" fn sluicegate_client_key(
         let key = output("the key", key)?;
         // SAFETY: the ABI's contract.
         let (peer, hops, trusted) = unsafe {
-            let hops = (!forwarded_for.is_null())
-                .then(|| argument::bytes("the header", forwarded_for, forwarded_for_length));
             (
                 argument::bytes("the peer", peer, peer_length)?,
-                hops.transpose()?.map(String::from_utf8_lossy),
+                argument::optional_bytes("the header", forwarded_for, forwarded_for_length)?
+                    .map(String::from_utf8_lossy),
                 argument::optional_setting("the trusted proxies", trusted_proxies)?,
             )
         };

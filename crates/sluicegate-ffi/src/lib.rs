@@ -6,10 +6,12 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod acquirer;
+mod admission;
 mod argument;
 mod call;
 mod decision;
 mod duration;
+mod gate;
 mod group;
 mod handle;
 mod held;

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use sluicegate::bridge::gate::Admission;
 use sluicegate::{Decision, Lease};
 
+use crate::admission::{AdmissionDestination, sluicegate_admission};
 use crate::decision::{Destination, sluicegate_decision};
 use crate::lease::{GrantDestination, sluicegate_grant};
 use crate::status::Failure;
@@ -25,6 +27,8 @@ pub struct sluicegate_reply {
     pub grant: *mut sluicegate_grant,
     /// The number, for an operation that gives one; else 0.
     pub number: i64,
+    /// The admission. For an operation that gives one, point this at where it is to go.
+    pub admission: *mut sluicegate_admission,
 }
 
 pub(crate) enum Answer {
@@ -34,6 +38,7 @@ pub(crate) enum Answer {
     Sleep(Duration),
     Grant(Lease),
     Number(i64),
+    Admission(Box<Admission>),
 }
 
 impl From<()> for Answer {
@@ -49,18 +54,19 @@ impl From<Value> for Answer {
 }
 
 impl sluicegate_reply {
-    pub(crate) fn new(decision: &mut sluicegate_decision, grant: &mut sluicegate_grant) -> Self {
+    pub(crate) fn new(grant: &mut sluicegate_grant, admission: &mut sluicegate_admission) -> Self {
         Self {
             size: size_of::<Self>() as u32,
-            decision,
+            decision: admission.decision,
             text: std::ptr::null_mut(),
             sleep: 0,
             grant,
             number: 0,
+            admission,
         }
     }
 
-    /// If the answer is a decision or a grant, its pointer is NULL or leads to a struct whose `size` is true.
+    /// If the answer goes in a struct, that pointer is NULL or leads to a struct whose `size` is true.
     pub(crate) unsafe fn fill(&mut self, answer: Answer) -> Result<(), Failure> {
         let (mut text, mut sleep, mut number) = (std::ptr::null_mut(), 0, 0);
         match answer {
@@ -69,6 +75,8 @@ impl sluicegate_reply {
             Answer::Decision(decision) => unsafe { Destination::new(self.decision) }?.fill(&decision),
             // SAFETY: the caller's promise.
             Answer::Grant(lease) => unsafe { GrantDestination::new(self.grant) }?.fill(lease)?,
+            // SAFETY: the caller's promise.
+            Answer::Admission(it) => unsafe { AdmissionDestination::new(self.admission) }?.fill(*it)?,
             Answer::Text(bytes) => text = text::new(bytes)?,
             Answer::Sleep(duration) => sleep = duration.as_micros() as i64,
             Answer::Number(answer) => number = answer,

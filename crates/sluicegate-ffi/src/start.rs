@@ -6,17 +6,18 @@ use std::thread;
 
 use sluicegate::bridge;
 
+use crate::admission::sluicegate_admission;
 use crate::argument;
 use crate::call::sluicegate_call;
-use crate::decision::{Destination, sluicegate_decision};
-use crate::lease::{GrantDestination, sluicegate_grant};
+use crate::decision::sluicegate_decision;
+use crate::lease::sluicegate_grant;
 use crate::reply::{Answer, sluicegate_reply};
 use crate::status::{Failure, SLUICEGATE_PENDING, guard, sluicegate_status};
 use crate::text::sluicegate_text;
 
-/// Takes the end of a pending call. The reply, its decision and its grant are valid until this returns. The
-/// reply's text, the grant's lease, and on a failure `error`, are yours to free. Other calls wait for this
-/// thread, so be quick: start calls and free handles if you like, but don't block.
+/// Takes the end of a pending call. The reply and its structs are valid until this returns. The handles in
+/// them, and on a failure `error`, are yours to free. Other calls wait for this thread, so be quick: start
+/// calls and free handles if you like, but don't block.
 pub type sluicegate_call_callback = Option<
     unsafe extern "C" fn(
         context: *mut c_void,
@@ -50,12 +51,7 @@ pub unsafe extern "C" fn sluicegate_call_start(
         let work = unsafe {
             argument::check_size("sluicegate_call", call)?;
             argument::check_size("sluicegate_reply", reply)?;
-            if (*call).may_decide() {
-                Destination::new((*reply).decision)?;
-            }
-            if (*call).may_grant() {
-                GrantDestination::new((*reply).grant)?;
-            }
+            (*call).check(&*reply)?;
             (*call).work()?
         };
         let context = context.expose_provenance();
@@ -78,9 +74,10 @@ fn answer(outcome: Outcome) -> Result<Answer, Failure> {
 
 fn call_back(callback: sluicegate_call_callback, context: usize, outcome: Outcome) {
     let (mut decision, mut grant) = (sluicegate_decision::empty(), sluicegate_grant::empty());
-    let mut reply = sluicegate_reply::new(&mut decision, &mut grant);
+    let mut admission = sluicegate_admission::empty(&mut decision);
+    let mut reply = sluicegate_reply::new(&mut grant, &mut admission);
     let mut error = std::ptr::null_mut();
-    // SAFETY: the reply's decision and grant are the ones above.
+    // SAFETY: the reply's structs are the ones above.
     let status = guard(Some(&mut error), || unsafe { reply.fill(answer(outcome)?) });
     if let Some(callback) = callback {
         // SAFETY: the ABI's contract.

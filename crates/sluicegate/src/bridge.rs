@@ -1,7 +1,7 @@
 //! What the language bridges share. Not a stable API.
 
 use std::fmt::Display;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use sluicegate_core::Outcome;
 use sluicegate_core::bounds::{MAX_COUNT, MAX_LEASES, MAX_TIME};
@@ -10,13 +10,21 @@ pub use sluicegate_core::{Mode, quote};
 pub use crate::group::Items;
 pub use crate::in_flight::Acquirer;
 pub use crate::os::fork::without_fork;
+use crate::task::Via;
 pub use crate::task::start;
 pub use crate::wait::{Step, Waiter};
 use crate::{Decision, Error, Lease, Limiter, Store, argument, in_flight};
 
+/// What web frameworks' adapters are made of.
+pub mod gate {
+    pub use crate::http::gate::{Admission, AnyLimiter, Gate, Part, Visit};
+    pub use crate::http::pass::{Fate, Pass};
+    pub use crate::http::refusal::Refusal;
+}
+
 /// The process's log lines.
 pub mod logbook {
-    pub use crate::logbook::{Writer, held, hold, next, redirect};
+    pub use crate::logbook::{Writer, held, hold, next, redirect, warn};
 }
 
 /// An error about an argument that a bridge can't convert.
@@ -124,6 +132,11 @@ pub async fn release_and_count_async(lease: &Lease) -> Option<u64> {
 /// [`Lease::release`] for a garbage collector: at once on a local store, else in the background.
 pub fn release_in_background(lease: &Lease) {
     lease.release_in_background();
+}
+
+/// Sleeps on the library's own timer, which needs no runtime.
+pub async fn sleep(duration: Duration) {
+    Via::Waker.sleep_until(Instant::now() + duration).await;
 }
 
 /// The mode of a reservation.

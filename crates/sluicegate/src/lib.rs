@@ -39,7 +39,7 @@ pub use argument::MAX_WAIT;
 pub use decision::Decision;
 pub use error::{Error, ErrorKind};
 pub use group::{consume_all, consume_all_async};
-pub use http::{HeaderStyle, TrustedProxies, client_key};
+pub use http::{Count, HeaderStyle, TrustedProxies, client_key};
 pub use in_flight::{InFlightLimiter, Lease};
 pub use keys::Keys;
 pub use limiter::Limiter;

@@ -61,7 +61,8 @@ fn with_held<R>(work: impl FnOnce(&mut VecDeque<(u64, String)>) -> R) -> R {
     })
 }
 
-pub(crate) fn warn(message: std::fmt::Arguments) {
+/// Logs one line.
+pub fn warn(message: std::fmt::Arguments) {
     if let Some(writer) = LOGBOOK.with(|logbook| logbook.writer.clone()) {
         writer(&message.to_string());
     } else if log::max_level() == log::LevelFilter::Off {

@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use sluicegate_core::edit::Taken;
 use sluicegate_core::{Mode, Reason};
 
 use crate::clock::Stopwatch;
@@ -122,7 +123,7 @@ impl Waiter {
             for Reservation { item, at, degraded } in taken.into_iter().filter(|_| is_ours) {
                 let (limiter, key, cost) = items.requests()[item];
                 // There is nobody left to tell, and a lost refund only makes the limit stricter.
-                let _ = limiter.withdraw(key, cost, at, degraded, via).await;
+                let _ = limiter.give_back(key, cost, Taken::Unserved(at), degraded, via).await;
             }
         }
     }

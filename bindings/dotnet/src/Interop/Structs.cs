@@ -85,6 +85,8 @@ internal unsafe struct NativeCall(Operation operation)
     public nint Name;
     public NativeItem* Items;
     public nuint Count;
+    public nint Request;
+    public uint Status;
 }
 
 /// <summary><c>sluicegate_reply</c>.</summary>
@@ -97,4 +99,5 @@ internal readonly unsafe struct NativeReply(NativeDecision* decision, NativeGran
     public readonly long Sleep;
     public readonly NativeGrant* Grant = grant;
     public readonly long Number;
+    public readonly nint Admission;
 }

@@ -1,6 +1,7 @@
 // Made from include/sluicegate.h: run `make declarations-php` after changing that.
 enum {
   SLUICEGATE_ABI_VERSION = 1,
+  SLUICEGATE_UNSERVED = 0,
   SLUICEGATE_MAX_WAIT = 31622400000000,
   SLUICEGATE_CALL_CONSUME = 1,
   SLUICEGATE_CALL_PEEK = 2,
@@ -20,6 +21,8 @@ enum {
   SLUICEGATE_CALL_ACQUIRER_STEP = 16,
   SLUICEGATE_CALL_RENEW = 17,
   SLUICEGATE_CALL_RELEASE = 18,
+  SLUICEGATE_CALL_ADMIT = 19,
+  SLUICEGATE_CALL_SETTLE = 20,
   SLUICEGATE_REASON_OK = 0,
   SLUICEGATE_REASON_LIMITED = 1,
   SLUICEGATE_REASON_BLOCKED = 2,
@@ -43,13 +46,32 @@ typedef struct sluicegate_grant {
   int64_t count;
   intptr_t lease;
 } sluicegate_grant;
-typedef struct sluicegate_item {
+typedef struct sluicegate_gate_options {
   uint32_t size;
-  intptr_t limiter;
+  const char *trusted_proxies;
+  const char *count;
+  const char *headers;
+  const char *message;
+} sluicegate_gate_options;
+typedef struct sluicegate_part {
+  uint32_t size;
+  uint32_t per_route;
+  const void *limiter;
   const char *key;
   size_t key_length;
   int64_t cost;
-} sluicegate_item;
+} sluicegate_part;
+typedef struct sluicegate_request {
+  uint32_t size;
+  const char *peer;
+  size_t peer_length;
+  const char *forwarded_for;
+  size_t forwarded_for_length;
+  const char *route;
+  size_t route_length;
+  const sluicegate_part *parts;
+  size_t count;
+} sluicegate_request;
 typedef struct sluicegate_decision {
   uint32_t size;
   uint32_t allowed;
@@ -65,6 +87,24 @@ typedef struct sluicegate_decision {
   int64_t cost;
   int64_t at;
 } sluicegate_decision;
+typedef struct sluicegate_admission {
+  uint32_t size;
+  uint32_t status;
+  uint32_t reason;
+  uint32_t has_decision;
+  sluicegate_decision *decision;
+  int64_t delay;
+  intptr_t headers;
+  intptr_t body;
+  intptr_t pass;
+} sluicegate_admission;
+typedef struct sluicegate_item {
+  uint32_t size;
+  intptr_t limiter;
+  const char *key;
+  size_t key_length;
+  int64_t cost;
+} sluicegate_item;
 typedef struct sluicegate_in_flight_options {
   uint32_t size;
   uint32_t shadow;
@@ -90,6 +130,8 @@ typedef struct sluicegate_call {
   const char *name;
   const sluicegate_item *items;
   size_t count;
+  const sluicegate_request *request;
+  uint32_t status;
 } sluicegate_call;
 typedef struct sluicegate_reply {
   uint32_t size;
@@ -98,6 +140,7 @@ typedef struct sluicegate_reply {
   int64_t sleep;
   sluicegate_grant *grant;
   int64_t number;
+  sluicegate_admission *admission;
 } sluicegate_reply;
 typedef void (*sluicegate_call_callback)(void *context, sluicegate_status status, const sluicegate_reply *reply, intptr_t error);
 uint32_t sluicegate_abi_version(void);
@@ -105,8 +148,14 @@ const char *sluicegate_version(void);
 sluicegate_status sluicegate_acquirer_new(intptr_t, const char *, size_t, int64_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_acquirer_step(intptr_t, int64_t *, sluicegate_grant *, intptr_t *);
 void sluicegate_acquirer_free(intptr_t);
+sluicegate_status sluicegate_pass_settle(intptr_t, uint32_t, intptr_t *);
+sluicegate_status sluicegate_pass_release(intptr_t, intptr_t *);
+void sluicegate_pass_free(intptr_t);
 const char *sluicegate_reason_name(uint32_t);
 sluicegate_status sluicegate_duration_parse(const char *, int64_t *, intptr_t *);
+sluicegate_status sluicegate_gate_new(const sluicegate_gate_options *, intptr_t *, intptr_t *);
+void sluicegate_gate_free(intptr_t);
+sluicegate_status sluicegate_gate_admit(intptr_t, const sluicegate_request *, sluicegate_admission *, intptr_t *);
 sluicegate_status sluicegate_items_consume(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_items_wait(const sluicegate_item *, size_t, int64_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_in_flight_limiter_acquire_for(intptr_t, const char *, size_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);

@@ -13,13 +13,17 @@ const IPV6_PREFIX: u8 = 56;
 
 /// The proxies whose `X-Forwarded-For` is believed. The default is none.
 ///
-/// Parse it from addresses and networks, such as `10.0.0.0/8, 2001:db8::1`.
+/// Parse it from addresses and networks, such as `10.0.0.0/8, 2001:db8::1`. The word `unix` stands for a
+/// peer that has no address, such as a proxy on a Unix socket.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct TrustedProxies(Vec<IpNet>);
+pub struct TrustedProxies {
+    networks: Vec<IpNet>,
+    unix: bool,
+}
 
 impl TrustedProxies {
     fn contains(&self, address: IpAddr) -> bool {
-        self.0.iter().any(|network| network.contains(&address))
+        self.networks.iter().any(|network| network.contains(&address))
     }
 }
 
@@ -28,7 +32,12 @@ impl FromStr for TrustedProxies {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let parts = text.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
-        parts.filter(|part| !part.is_empty()).map(network).collect::<Result<_, _>>().map(Self)
+        let (unix, networks): (Vec<_>, Vec<_>) =
+            parts.filter(|part| !part.is_empty()).partition(|part| part.eq_ignore_ascii_case("unix"));
+        Ok(Self {
+            networks: networks.into_iter().map(network).collect::<Result<_, _>>()?,
+            unix: !unix.is_empty(),
+        })
     }
 }
 
@@ -50,13 +59,15 @@ pub fn client_key(
     forwarded_for: Option<&str>,
     trusted_proxies: &TrustedProxies,
 ) -> Result<String, Error> {
-    let mut client = address(peer).ok_or_else(|| {
+    let mut hops = forwarded_for.unwrap_or_default().rsplit(',').filter(|hop| !hop.trim().is_empty());
+    let behind_socket = || trusted_proxies.unix.then(|| hops.next().and_then(address))?;
+    let mut client = address(peer).or_else(behind_socket).ok_or_else(|| {
         Error::config(format!(
-            "the peer {} is not an IP address: pass the connection's remote address",
+            "the peer {} is not an IP address: pass the connection's remote address, or for a proxy on a Unix \
+             socket, trust \"unix\" and have it send X-Forwarded-For",
             quote(peer)
         ))
     })?;
-    let mut hops = forwarded_for.unwrap_or_default().rsplit(',').filter(|hop| !hop.trim().is_empty());
     while trusted_proxies.contains(client)
         && let Some(hop) = hops.next().and_then(address)
     {

@@ -114,11 +114,16 @@ impl Lease {
 
     /// The key's live leases afterwards, if this call was counted.
     pub(crate) fn release_and_count(&self) -> Option<u64> {
-        finish(self.let_go()?.release(Via::Thread))
+        finish(self.release_via(Via::Thread))
     }
 
     pub(crate) async fn release_and_count_async(&self) -> Option<u64> {
         task::to_its_end(self.let_go()?.release(Via::Waker)).await
+    }
+
+    /// The future must be run to its end.
+    pub(crate) async fn release_via(&self, via: Via) -> Option<u64> {
+        self.let_go()?.release(via).await
     }
 
     pub(crate) fn release_in_background(&self) {

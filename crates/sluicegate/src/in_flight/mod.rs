@@ -13,7 +13,7 @@ use sluicegate_core::bounds::{MAX_LEASES, MILLISECOND, SECOND};
 
 pub use self::acquirer::Acquirer;
 pub use self::lease::Lease;
-use crate::identity::Name;
+use crate::identity::{Id, Name};
 use crate::task::{self, Via};
 use crate::wait::Step;
 use crate::{Error, OnError, Store, argument};
@@ -144,6 +144,12 @@ impl fmt::Debug for InFlightLimiter {
             .field("on_error", &self.on_error)
             .finish()
     }
+}
+
+/// `acquire` with no time-out.
+pub(crate) async fn try_acquire(limiter: &InFlightLimiter, key: &[u8], via: Via) -> Result<Lease, Error> {
+    let key = Id::new(&limiter.name, key, &mut None)?.key.into();
+    Ok(Lease::take(limiter, &key, via).await?.0)
 }
 
 pub(crate) fn bad_limit(limit: impl Display) -> Error {

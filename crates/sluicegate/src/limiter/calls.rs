@@ -84,18 +84,22 @@ impl Limiter {
         self.store.edit(id, refund, self.on_error, via).await
     }
 
-    /// Gives back what a cancelled wait reserved, to the store or the fallback that it came from.
-    pub(crate) async fn withdraw(
+    pub(crate) fn can_block(&self) -> bool {
+        self.spec.rules.iter().any(|rule| rule.block > 0)
+    }
+
+    /// Gives cost back to the store or the fallback that it came from.
+    pub(crate) async fn give_back(
         &self,
         key: &[u8],
         cost: u64,
-        at: u64,
+        taken: Taken,
         degraded: bool,
         via: Via,
     ) -> Result<(), Error> {
         let mut spare = None;
         let id = Id::new(&self.spec.name, key, &mut spare)?;
-        let refund = Edit::Refund { rules: &self.spec.rules, cost, taken: Taken::Unserved(at) };
+        let refund = Edit::Refund { rules: &self.spec.rules, cost, taken };
         if degraded {
             self.store.edit_fallback(id, refund);
             return Ok(());

@@ -1,0 +1,157 @@
+//! The layer and its settings.
+
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Response;
+use http::request::Parts;
+use sluicegate::bridge::gate::{Gate, Visit};
+use sluicegate::{Count, Error, HeaderStyle, TrustedProxies};
+use tower_layer::Layer;
+
+use crate::limit::Reader;
+use crate::{Limit, RateLimit, Refusal, refusal};
+
+type Responder<T> = Arc<dyn Fn(&Parts, &T) -> Response<Bytes> + Send + Sync>;
+
+/// Applies limits to each request, all or nothing, and adds the rate-limit headers to its response.
+#[derive(Clone)]
+#[must_use]
+pub struct RateLimitLayer {
+    limits: Vec<Limit>,
+    skip: Reader<bool>,
+    peer: Reader<Option<IpAddr>>,
+    route: Reader<Option<String>>,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) on_refused: Responder<Refusal>,
+    pub(crate) on_error: Responder<Error>,
+}
+
+impl RateLimitLayer {
+    /// Takes a [`Limit`], or a limiter or an in-flight limiter as it is.
+    pub fn new(limit: impl Into<Limit>) -> Self {
+        Self {
+            limits: vec![limit.into()],
+            skip: Arc::new(|_| false),
+            peer: Arc::new(usual_peer),
+            route: Arc::new(usual_route),
+            gate: Arc::default(),
+            on_refused: Arc::new(|_, refusal| refusal.response()),
+            on_error: Arc::new(|_, error| refusal::of_error(error)),
+        }
+    }
+
+    /// Adds a limit. There may be 16, and the rate limits among them must be on one store.
+    pub fn and(mut self, limit: impl Into<Limit>) -> Self {
+        self.limits.push(limit.into());
+        self
+    }
+
+    /// Lets some requests by, uncounted.
+    pub fn skip(self, skip: impl Fn(&Parts) -> bool + Send + Sync + 'static) -> Self {
+        Self { skip: Arc::new(skip), ..self }
+    }
+
+    /// Counts only failed, or only successful, responses. An error of the service is a failure.
+    pub fn count(self, count: Count) -> Self {
+        self.with_gate(|gate| gate.count = count)
+    }
+
+    /// Believes these proxies' `X-Forwarded-For`.
+    pub fn trusted_proxies(self, proxies: TrustedProxies) -> Self {
+        self.with_gate(|gate| gate.trusted_proxies = proxies)
+    }
+
+    /// Which headers to send. With `None`, a refusal still has `Retry-After`.
+    pub fn headers(self, style: impl Into<Option<HeaderStyle>>) -> Self {
+        self.with_gate(|gate| gate.headers = style.into())
+    }
+
+    /// The `detail` of a refusal's body.
+    pub fn message(self, message: impl Into<String>) -> Self {
+        self.with_gate(|gate| gate.message = Some(message.into()))
+    }
+
+    /// Answers a refused request in your own way. The rate-limit headers are added.
+    pub fn on_refused(
+        self,
+        respond: impl Fn(&Parts, &Refusal) -> Response<Bytes> + Send + Sync + 'static,
+    ) -> Self {
+        Self { on_refused: Arc::new(respond), ..self }
+    }
+
+    /// Answers a request whose key or cost is out of range, or whose store failed under `on_error=raise`.
+    /// By default that is logged, and the answer is an empty 500.
+    pub fn on_error(
+        self,
+        respond: impl Fn(&Parts, &Error) -> Response<Bytes> + Send + Sync + 'static,
+    ) -> Self {
+        Self { on_error: Arc::new(respond), ..self }
+    }
+
+    /// Finds the connection's remote address. By default it is a [`SocketAddr`] among the request's extensions
+    /// or, with the `axum` feature, its `ConnectInfo`.
+    pub fn peer(self, peer: impl Fn(&Parts) -> Option<IpAddr> + Send + Sync + 'static) -> Self {
+        Self { peer: Arc::new(peer), ..self }
+    }
+
+    /// Finds the route's template, for [`Limit::per_route`]. With the `axum` feature it is `MatchedPath` by
+    /// default. Requests that have none count together.
+    pub fn route(self, route: impl Fn(&Parts) -> Option<String> + Send + Sync + 'static) -> Self {
+        Self { route: Arc::new(route), ..self }
+    }
+
+    pub(crate) fn visit(&self, request: &Parts) -> Visit {
+        if (self.skip)(request) {
+            return Visit::default();
+        }
+        let hops = request
+            .headers
+            .get_all("x-forwarded-for")
+            .iter()
+            .map(|hop| String::from_utf8_lossy(hop.as_bytes()));
+        Visit {
+            peer: (self.peer)(request).map(|address| address.to_string()).unwrap_or_default(),
+            forwarded_for: hops.collect::<Vec<_>>().join(","),
+            route: (self.route)(request).unwrap_or_default(),
+            parts: self.limits.iter().filter_map(|limit| limit.part(request)).collect(),
+        }
+    }
+
+    fn with_gate(mut self, change: impl FnOnce(&mut Gate)) -> Self {
+        change(Arc::make_mut(&mut self.gate));
+        self
+    }
+}
+
+impl<S> Layer<S> for RateLimitLayer {
+    type Service = RateLimit<S>;
+
+    fn layer(&self, inner: S) -> RateLimit<S> {
+        RateLimit { inner, layer: Arc::new(self.clone()) }
+    }
+}
+
+impl fmt::Debug for RateLimitLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RateLimitLayer").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}
+
+fn usual_peer(request: &Parts) -> Option<IpAddr> {
+    #[cfg(feature = "axum")]
+    if let Some(info) = request.extensions.get::<axum::extract::ConnectInfo<SocketAddr>>() {
+        return Some(info.ip());
+    }
+    request.extensions.get().map(SocketAddr::ip)
+}
+
+fn usual_route(_request: &Parts) -> Option<String> {
+    #[cfg(feature = "axum")]
+    if let Some(path) = _request.extensions.get::<axum::extract::MatchedPath>() {
+        return Some(path.as_str().to_owned());
+    }
+    None
+}

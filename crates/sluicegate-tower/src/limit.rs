@@ -1,0 +1,92 @@
+//! One limit on a request.
+
+use std::fmt;
+use std::sync::Arc;
+
+use http::request::Parts;
+use sluicegate::bridge::gate::{AnyLimiter, Part};
+use sluicegate::{InFlightLimiter, Limiter};
+
+/// Something that is worked out from a request.
+pub(crate) type Reader<T> = Arc<dyn Fn(&Parts) -> T + Send + Sync>;
+
+/// A limiter or an in-flight limiter, and how a request counts in it: by default 1, under the client's key.
+#[derive(Clone)]
+#[must_use]
+pub struct Limit {
+    limiter: Reader<Option<AnyLimiter>>,
+    key: Reader<Option<Vec<u8>>>,
+    cost: Reader<u64>,
+    per_route: bool,
+}
+
+impl Limit {
+    /// A rate limit.
+    pub fn new(limiter: Limiter) -> Self {
+        Self::choose(move |_| Some(limiter.clone()))
+    }
+
+    /// An in-flight limit. A request holds its slot until its response's body ends or is dropped.
+    pub fn in_flight(limiter: InFlightLimiter) -> Self {
+        Self::choose_in_flight(move |_| Some(limiter.clone()))
+    }
+
+    /// A rate limit that is chosen for each request, as by its user's plan. `None` is no limit.
+    pub fn choose(limiter: impl Fn(&Parts) -> Option<Limiter> + Send + Sync + 'static) -> Self {
+        Self::of(Arc::new(move |request| limiter(request).map(AnyLimiter::Rate)))
+    }
+
+    /// [`choose`](Self::choose), for an in-flight limit.
+    pub fn choose_in_flight(
+        limiter: impl Fn(&Parts) -> Option<InFlightLimiter> + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(Arc::new(move |request| limiter(request).map(AnyLimiter::InFlight)))
+    }
+
+    /// Whose limit a request counts in. For `None` it is the client's address.
+    pub fn key<K: Into<Vec<u8>>>(self, key: impl Fn(&Parts) -> Option<K> + Send + Sync + 'static) -> Self {
+        Self { key: Arc::new(move |request| key(request).map(K::into)), ..self }
+    }
+
+    /// What a request costs in a rate limit.
+    pub fn cost(self, cost: impl Fn(&Parts) -> u64 + Send + Sync + 'static) -> Self {
+        Self { cost: Arc::new(cost), ..self }
+    }
+
+    /// Counts each route's template apart.
+    pub fn per_route(self) -> Self {
+        Self { per_route: true, ..self }
+    }
+
+    pub(crate) fn part(&self, request: &Parts) -> Option<Part> {
+        let limiter = (self.limiter)(request)?;
+        Some(Part {
+            limiter,
+            key: (self.key)(request),
+            cost: (self.cost)(request),
+            per_route: self.per_route,
+        })
+    }
+
+    fn of(limiter: Reader<Option<AnyLimiter>>) -> Self {
+        Self { limiter, key: Arc::new(|_| None), cost: Arc::new(|_| 1), per_route: false }
+    }
+}
+
+impl From<Limiter> for Limit {
+    fn from(limiter: Limiter) -> Self {
+        Self::new(limiter)
+    }
+}
+
+impl From<InFlightLimiter> for Limit {
+    fn from(limiter: InFlightLimiter) -> Self {
+        Self::in_flight(limiter)
+    }
+}
+
+impl fmt::Debug for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Limit").field("per_route", &self.per_route).finish_non_exhaustive()
+    }
+}

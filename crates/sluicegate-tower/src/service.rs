@@ -1,0 +1,87 @@
+//! A request's way through the layer.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use http::{HeaderName, HeaderValue, Request, Response};
+use sluicegate::bridge::gate::{Admission, Fate, Pass};
+use tower_service::Service;
+
+use crate::{RateLimitLayer, Refusal, ResponseBody};
+
+/// A service behind a [`RateLimitLayer`].
+#[derive(Clone, Debug)]
+pub struct RateLimit<S> {
+    pub(crate) inner: S,
+    pub(crate) layer: Arc<RateLimitLayer>,
+}
+
+impl<S, In, Out> Service<Request<In>> for RateLimit<S>
+where
+    S: Service<Request<In>, Response = Response<Out>, Future: Send, Error: Send> + Clone + Send + 'static,
+    In: Send + 'static,
+    Out: Send,
+{
+    type Response = Response<ResponseBody<Out>>;
+    type Error = S::Error;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, S::Error>> + Send>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request<In>) -> Self::Future {
+        // It is this service that was made ready, not its clone.
+        let clone = self.clone();
+        let Self { mut inner, layer } = std::mem::replace(self, clone);
+        Box::pin(async move {
+            let (mut head, body) = request.into_parts();
+            let Admission { decision, headers, refusal, delay, pass } =
+                match layer.gate.clone().admit_async(layer.visit(&head)).await {
+                    Ok(admission) => admission,
+                    Err(error) => return Ok((layer.on_error)(&head, &error).map(ResponseBody::own)),
+                };
+            if let Some(refusal) = refusal {
+                let response = (layer.on_refused)(&head, &Refusal { refusal, decision });
+                return Ok(with_headers(response, headers).map(ResponseBody::own));
+            }
+            queue(delay, pass.as_ref()).await;
+            if let Some(decision) = decision {
+                head.extensions.insert(decision);
+            }
+            let result = inner.call(Request::from_parts(head, body)).await;
+            if let Some(pass) = &pass {
+                let status = result.as_ref().map_or(500, |response| response.status().as_u16());
+                pass.settle_async(Fate::Answered(status)).await;
+            }
+            Ok(with_headers(result?, headers).map(|body| ResponseBody::served(body, pass)))
+        })
+    }
+}
+
+/// Serves a bucket's delay. A request that is dropped meanwhile is refunded.
+async fn queue(delay: Duration, pass: Option<&Pass>) {
+    struct Queued<'a>(&'a Pass);
+    impl Drop for Queued<'_> {
+        fn drop(&mut self) {
+            self.0.settle_in_background(Fate::Unserved);
+        }
+    }
+    if !delay.is_zero() {
+        let queued = pass.map(Queued);
+        sluicegate::bridge::sleep(delay).await;
+        std::mem::forget(queued);
+    }
+}
+
+/// A header that an inner layer or the service has set stays.
+fn with_headers<B>(mut response: Response<B>, headers: Vec<(&'static str, String)>) -> Response<B> {
+    for (name, value) in headers {
+        let name = HeaderName::try_from(name).expect("the headers' names are valid");
+        let value = HeaderValue::try_from(value).expect("the headers are printable ASCII");
+        response.headers_mut().entry(name).or_insert(value);
+    }
+    response
+}

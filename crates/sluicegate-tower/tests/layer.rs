@@ -1,0 +1,122 @@
+//! What only a tower service can do: fail, be dropped, and have no address.
+
+use std::future::{Ready, ready};
+use std::net::SocketAddr;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use axum::body::Body;
+use futures_util::FutureExt;
+use http::{Request, Response};
+use sluicegate::{Count, InFlightLimiter, Limiter, Store};
+use sluicegate_tower::{Limit, RateLimitLayer};
+use tower_layer::Layer;
+use tower_service::Service;
+
+/// Fails for `/fail`.
+#[derive(Clone)]
+struct App;
+
+impl Service<Request<()>> for App {
+    type Response = Response<Body>;
+    type Error = ();
+    type Future = Ready<Result<Response<Body>, ()>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), ()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<()>) -> Self::Future {
+        ready(if request.uri() == "/fail" { Err(()) } else { Ok(Response::default()) })
+    }
+}
+
+fn request(path: &str) -> Request<()> {
+    Request::get(path).extension("203.0.113.7:4711".parse::<SocketAddr>().unwrap()).body(()).unwrap()
+}
+
+/// The status, for a request that needn't wait.
+fn send(layer: &RateLimitLayer, request: Request<()>) -> Option<Result<u16, ()>> {
+    layer
+        .layer(App)
+        .call(request)
+        .now_or_never()
+        .map(|result| result.map(|response| response.status().as_u16()))
+}
+
+fn limiter(rules: &str) -> Limiter {
+    Limiter::new("api", rules, &Store::open("memory://").unwrap()).unwrap()
+}
+
+fn used(limiter: &Limiter, key: &str) -> u64 {
+    limiter.usage(key).unwrap()[0].used
+}
+
+#[test]
+fn a_services_error_is_a_failure_and_frees_its_slot() {
+    let api = limiter("5/hour");
+    let slots = InFlightLimiter::new("api", 1, api.store()).unwrap();
+    let layer = RateLimitLayer::new(api.clone()).and(slots).count(Count::Failed);
+    assert_eq!(
+        ["/fail", "/", "/fail"].map(|path| send(&layer, request(path)).unwrap()),
+        [Err(()), Ok(200), Err(())]
+    );
+    assert_eq!(used(&api, "203.0.113.7"), 2);
+}
+
+#[test]
+fn a_request_that_is_dropped_in_the_queue_is_refunded_and_frees_its_slot() {
+    let api = limiter("1/hour queue=5");
+    let slots = InFlightLimiter::new("api", 1, api.store()).unwrap();
+    let layer = RateLimitLayer::new(api.clone()).and(slots.clone());
+    assert_eq!([(); 3].map(|()| send(&layer, request("/"))), [Some(Ok(200)), None, None]);
+    assert_eq!(used(&api, "203.0.113.7"), 1);
+    assert!(slots.acquire("203.0.113.7", Duration::ZERO).unwrap().allowed());
+}
+
+#[test]
+fn a_manual_clock_is_moved_instead_of_waited_for() {
+    let api = Limiter::new("api", "1/hour queue=1", &Store::open("memory://?clock=manual").unwrap()).unwrap();
+    let layer = RateLimitLayer::new(api);
+    assert_eq!([(); 4].map(|()| send(&layer, request("/"))), [Some(Ok(200)); 4]);
+}
+
+#[test]
+fn clients_with_no_address_share_a_key_unless_a_trusted_socket_names_them() {
+    let api = limiter("5/hour");
+    let forwarded = || Request::get("/").header("X-Forwarded-For", "1.2.3.4, 198.51.100.9").body(()).unwrap();
+    let layer = RateLimitLayer::new(api.clone());
+    send(&layer, forwarded());
+    send(&layer.trusted_proxies("UNIX".parse().unwrap()), forwarded());
+    assert_eq!(["unknown", "198.51.100.9", "1.2.3.4"].map(|key| used(&api, key)), [1, 1, 0]);
+}
+
+#[test]
+fn a_routes_template_cannot_be_mistaken_for_part_of_a_key() {
+    let api = limiter("1/hour");
+    for (route, key) in [("/a|b", "c"), ("/a", "b|c"), ("/a%7Cb", "c")] {
+        let layer = RateLimitLayer::new(Limit::new(api.clone()).key(move |_| Some(key)).per_route());
+        assert_eq!(send(&layer.route(move |_| Some(route.into())), request("/")), Some(Ok(200)));
+    }
+    assert_eq!(used(&api, "/a|b|c"), 1);
+}
+
+#[test]
+fn a_bad_cost_is_an_error_for_its_request_and_charges_nothing() {
+    let api = limiter("5/hour");
+    let layer = RateLimitLayer::new(Limit::new(api.clone()).cost(|_| u64::MAX));
+    assert_eq!(send(&layer, request("/")), Some(Ok(500)));
+    let own = layer.on_error(|_, error| {
+        assert!(error.to_string().contains("the cost must be"), "{error}");
+        Response::builder().status(400).body("".into()).unwrap()
+    });
+    assert_eq!((send(&own, request("/")), used(&api, "203.0.113.7")), (Some(Ok(400)), 0));
+}
+
+#[test]
+fn an_inner_layers_headers_stay() {
+    let outer = RateLimitLayer::new(limiter("100/hour"));
+    let mut service = outer.layer(RateLimitLayer::new(limiter("5/hour")).layer(App));
+    let response = service.call(request("/")).now_or_never().unwrap().unwrap();
+    assert_eq!(Vec::from_iter(response.headers().get_all("RateLimit-Policy")), [r#""api";q=5;w=3600"#]);
+}
