@@ -3,11 +3,12 @@
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import sluicegate
-from sluicegate import ConfigError, Limiter
+from sluicegate import ConfigError, InFlightLimiter, Limiter
 
 FOLDER = Path(__file__).parents[3] / "tests" / "conformance"
 DURATIONS = {"retry_after", "reset_after", "delay", "period", "block"}
@@ -61,6 +62,35 @@ def test_every_decision_is_as_listed(call, store):
         assert {field: getattr(decision, field) for field in expected} == expected, f"line {line}"
         if "reason" in expected:
             assert bool(decision) is decision.allowed is (expected["reason"] == "ok")
+
+
+def run_lease_step(call, store, leases, step):
+    store.set_time(step["start"] + step["t"])
+    match step["op"]:
+        case "acquire":
+            settings = step["name"], step["limit"], step["lease"] / 1e6, store
+            limiter = InFlightLimiter(*settings, shadow=step["shadow"])
+            lease = call(limiter, "acquire", step["key"], step["timeout"] / 1e6)
+            leases[step["id"]] = lease
+            assert bool(lease) is lease.allowed
+            return lease
+        case "renew":
+            return SimpleNamespace(live=call(leases[step["id"]], "renew"))
+        case "release":
+            return call(leases[step["id"]], "release")
+        case other:
+            pytest.fail(f"{other} is not an operation")
+
+
+def test_every_lease_is_as_listed(call, store):
+    for line, step in enumerate(read("leases.jsonl"), 1):
+        if "scenario" in step:
+            defaults = {"name": f"scenario-{line}", "key": "a", "timeout": 0, "shadow": False}
+            scenario, leases = defaults | step, {}
+            continue
+        answer = run_lease_step(call, store, leases, scenario | step)
+        expected = step.get("expect", {})
+        assert {field: getattr(answer, field) for field in expected} == expected, f"line {line}"
 
 
 def describe(rule):

@@ -35,7 +35,8 @@ def test_a_first_decision_imports_nothing_slow(run_python):
 def test_type_checkers_see_through_the_decorator_and_the_twins(tmp_path):
     program = tmp_path / "program.py"
     program.write_text("""
-from sluicegate import Limiter, Usage, consume_all
+import asyncio
+from sluicegate import InFlightLimiter, Lease, Limiter, Usage, consume_all
 
 api = Limiter("api", "1/s", on_error="deny")
 
@@ -48,6 +49,11 @@ async def main() -> None:
     await greet("ada")  # type: ignore[arg-type]
     api.consume(None)  # type: ignore[arg-type]
     api.consume("a").retry_after + 1  # type: ignore[operator]
+
+async def download(slots: InFlightLimiter) -> Lease:
+    async with slots.acquire_async("a") as lease:
+        lease.retry_after  # type: ignore[attr-defined]
+    return await asyncio.create_task(slots.acquire_async("a"))
 """)
     command = [sys.executable, "-m", "mypy", "--strict", program]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

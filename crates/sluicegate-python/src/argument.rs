@@ -79,6 +79,10 @@ pub(crate) fn cost(value: &Bound<'_, PyAny>) -> PyResult<u64> {
     whole("the cost", value, bridge::cost_from_float, bridge::bad_cost)
 }
 
+pub(crate) fn limit(value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    whole("an in-flight limit", value, bridge::limit_from_float, bridge::bad_limit)
+}
+
 /// Unix microseconds.
 pub(crate) fn time(what: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
     whole(what, value, |time| bridge::time_from_float(what, time), |time| bridge::bad_time(what, time))

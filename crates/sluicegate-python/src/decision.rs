@@ -22,11 +22,11 @@ pub(crate) struct Decision(Origin);
 /// A field becomes a Python object only when it is read, since most callers read just one.
 enum Origin {
     Store(sluicegate::Decision),
-    /// The core makes a decision only from a limiter, which the unpickling process may not have.
-    Pickle(Box<(Fields, HashMap<HeaderStyle, Headers>)>),
+    /// The core makes a decision only from a limiter, which a pickle and a lease don't have.
+    Plain(Box<(Fields, HashMap<HeaderStyle, Headers>)>),
 }
 
-#[derive(Clone, FromPyObject, IntoPyObject)]
+#[derive(Clone, Default, FromPyObject, IntoPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct Fields {
     allowed: bool,
@@ -171,7 +171,7 @@ impl Decision {
                 degraded: decision.degraded(),
                 index: decision.index(),
             }),
-            Origin::Pickle(pickled) => Cow::Borrowed(&pickled.0),
+            Origin::Plain(plain) => Cow::Borrowed(&plain.0),
         }
     }
 
@@ -182,7 +182,7 @@ impl Decision {
     fn headers_in<'py>(&self, py: Python<'py>, style: HeaderStyle) -> PyResult<Bound<'py, PyDict>> {
         match &self.0 {
             Origin::Store(decision) => decision.headers(style).into_py_dict(py),
-            Origin::Pickle(pickled) => pickled.1.get(&style).into_iter().flatten().into_py_dict(py),
+            Origin::Plain(plain) => plain.1.get(&style).into_iter().flatten().into_py_dict(py),
         }
     }
 }
@@ -194,11 +194,25 @@ impl From<sluicegate::Decision> for Decision {
     }
 }
 
+impl From<&sluicegate::Lease> for Decision {
+    fn from(lease: &sluicegate::Lease) -> Self {
+        let fields = Fields {
+            allowed: lease.allowed(),
+            reason: lease.reason().as_str().into(),
+            limit: lease.limit(),
+            remaining: lease.remaining(),
+            degraded: lease.degraded(),
+            ..Fields::default()
+        };
+        Self(Origin::Plain(Box::new((fields, HashMap::new()))))
+    }
+}
+
 /// Unpickles a decision. Pickles name this function, so it keeps its name and its arguments.
 #[pyfunction]
 pub(crate) fn restore_decision(fields: Fields, headers: HashMap<String, Headers>) -> Decision {
     let known = headers.into_iter().filter_map(|(style, headers)| Some((style.parse().ok()?, headers)));
-    Decision(Origin::Pickle(Box::new((fields, known.collect()))))
+    Decision(Origin::Plain(Box::new((fields, known.collect()))))
 }
 
 fn owned(text: &Bound<'_, PyAny>) -> PyResult<Cow<'static, str>> {

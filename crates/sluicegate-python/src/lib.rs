@@ -5,10 +5,13 @@
 
 mod argument;
 mod call;
+mod claim;
 mod client;
 mod decision;
+mod errands;
 mod error;
 mod group;
+mod in_flight;
 mod inbox;
 mod key;
 mod keys;
@@ -28,9 +31,12 @@ mod _native {
     #[pymodule_export]
     use crate::{
         argument::check_call,
+        claim::Claim,
         client::client_key,
         decision::{Decision, restore_decision},
+        errands::{forget_errands, has_errands},
         group::consume_all,
+        in_flight::InFlightLimiter,
         inbox::Inbox,
         limiter::Limiter,
         request::Request,

@@ -7,7 +7,7 @@ use sluicegate::bridge::{self, Mode};
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{self, choice, flag, text};
 use crate::decision::Decision;
-use crate::error::{exception, wrong_type};
+use crate::error::exception;
 use crate::key::Key;
 use crate::keys::Keys;
 use crate::store::Store;
@@ -45,10 +45,7 @@ impl Limiter {
         let (name, rules) = (text("a limiter's name", name)?, text("the rules", rules)?);
         let shadow = shadow.convert_or(false, |shadow| flag("shadow", shadow))?;
         let on_error = on_error.map(|policy| choice("on_error", policy)).transpose()?;
-        let store = match store.filter(|store| !store.is_instance_of::<PyString>()) {
-            Some(store) => store.extract().map_err(|_| wrong_type("the store", "a URL or a Store", store))?,
-            None => Py::new(py, Store::new(py, store)?)?,
-        };
+        let store = Store::from_argument(py, store)?;
         let core = sluicegate::Limiter::new(name, rules, &store.get().core).map_err(exception)?;
         let core = match on_error {
             Some(policy) => core.with_on_error(policy),

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::types::{PyString, PyType};
 
 use crate::argument::{self, text};
-use crate::error::exception;
+use crate::error::{exception, wrong_type};
 use crate::key::Key;
 use crate::{call, report};
 
@@ -26,7 +26,7 @@ pub(crate) struct Store {
 impl Store {
     #[new]
     #[pyo3(signature = (url=None))]
-    pub(crate) fn new(py: Python<'_>, url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+    fn new(py: Python<'_>, url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let url = url.map(|url| text("a store's URL", url)).transpose()?;
         let open = || url.map_or_else(sluicegate::Store::open_default, sluicegate::Store::open);
         let core = call::attached(py, open)?;
@@ -91,6 +91,16 @@ impl Store {
     #[pyo3(signature = (_memo, /))]
     fn __deepcopy__<'py>(this: Bound<'py, Self>, _memo: &Bound<'_, PyAny>) -> Bound<'py, Self> {
         this
+    }
+}
+
+impl Store {
+    /// A limiter's `store`: a `Store`, a URL, or none for the default.
+    pub(crate) fn from_argument(py: Python<'_>, store: Option<&Bound<'_, PyAny>>) -> PyResult<Py<Self>> {
+        match store.filter(|store| !store.is_instance_of::<PyString>()) {
+            Some(store) => store.extract().map_err(|_| wrong_type("the store", "a URL or a Store", store)),
+            None => Py::new(py, Self::new(py, store)?),
+        }
     }
 }
 

@@ -7,6 +7,8 @@
 
 from ._awaiting import consume_all_async
 from ._errors import ConfigError, LimitExceeded, SluicegateError, StoreError
+from ._in_flight import InFlightLimiter
+from ._lease import Lease
 from ._limiter import Limiter
 from ._native import VERSION as _VERSION
 from ._native import Decision, Store, client_key, consume_all
@@ -17,6 +19,8 @@ __version__: str = _VERSION
 __all__ = [
     "ConfigError",
     "Decision",
+    "InFlightLimiter",
+    "Lease",
     "LimitExceeded",
     "Limiter",
     "Record",

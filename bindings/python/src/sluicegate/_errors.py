@@ -26,15 +26,24 @@ class StoreError(SluicegateError):
 
 
 class LimitExceeded(SluicegateError):
-    """A call to a function under `Limiter.limit` was refused. `decision` says why."""
+    """A call under `Limiter.limit` was refused, or a refused lease was entered.
+
+    `decision` says why. A lease's has the lease's fields, and no times or headers.
+    """
 
     __module__ = "sluicegate"
+    _is_for_lease = False
 
     def __init__(self, decision: Decision) -> None:
         super().__init__(decision)
         self.decision = decision
 
     def __str__(self) -> str:
+        if self._is_for_lease:
+            return (
+                f"the in-flight limit of {self.decision.limit} refused the call"
+                f" ({self.decision.reason})"
+            )
         seconds = self.decision.retry_after
         advice = "no wait helps" if seconds is None else f"retry after {seconds} seconds"
         return f"the rate limit refused the call ({self.decision.reason}): {advice}"

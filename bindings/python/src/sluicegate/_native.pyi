@@ -11,7 +11,9 @@ from ._types import Duration, Items, Key
 
 __all__ = [
     "VERSION",
+    "Claim",
     "Decision",
+    "InFlightLimiter",
     "Inbox",
     "Limiter",
     "Request",
@@ -20,6 +22,8 @@ __all__ = [
     "check_call",
     "client_key",
     "consume_all",
+    "forget_errands",
+    "has_errands",
     "restore_decision",
     "skip_delay",
 ]
@@ -151,6 +155,54 @@ class Limiter:
         """
     def __getnewargs_ex__(self) -> tuple[tuple[object, ...], dict[str, object]]: ...
 
+@disjoint_base
+class InFlightLimiter:
+    def __new__(
+        cls,
+        name: str,
+        limit: int,
+        lease: Duration = 30,
+        store: Store | str | None = None,
+        *,
+        max_hold: Duration | None = None,
+        shadow: bool = False,
+        on_error: Literal["local", "allow", "deny", "raise"] | None = None,
+    ) -> Self: ...
+    @property
+    def name(self) -> str:
+        """The name. In-flight limiters of one name on one store count together."""
+    @property
+    def limit(self) -> int:
+        """How many leases a key may have at once."""
+    @property
+    def store(self) -> Store:
+        """The store that keeps the leases."""
+    def __getnewargs_ex__(self) -> tuple[tuple[object, ...], dict[str, object]]: ...
+
+@final
+class Claim:
+    def __new__(cls, limiter: InFlightLimiter, key: Key, timeout: Duration | None) -> Self: ...
+    @property
+    def is_remote(self) -> bool: ...
+    @property
+    def allowed(self) -> bool: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def limit(self) -> int: ...
+    @property
+    def remaining(self) -> int: ...
+    @property
+    def degraded(self) -> bool: ...
+    def step(self) -> float | None: ...
+    def request_step(self) -> Request[float | None]: ...
+    def decision(self) -> Decision: ...
+    def renew(self) -> bool: ...
+    def request_renewal(self) -> Request[bool]: ...
+    def release(self) -> None: ...
+    def request_release(self) -> Request[None]: ...
+    def abandon(self) -> None: ...
+
 @final
 class Request(Generic[_T]):
     @staticmethod
@@ -214,6 +266,8 @@ def client_key(
     """
 
 def check_call(limiter: Limiter, key: Key, cost: int, timeout: Duration | None) -> None: ...
+def forget_errands() -> None: ...
+def has_errands() -> bool: ...
 def restore_decision(
     fields: dict[str, object], headers: dict[str, list[tuple[str, str]]]
 ) -> Decision: ...
