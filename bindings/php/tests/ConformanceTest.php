@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
-use Sluicegate\{ConfigException, Decision, Limiter, Rule, Store};
+use Sluicegate\{ConfigException, Decision, InFlightLimiter, Limiter, Rule, Store};
 
 use function Sluicegate\consumeAll;
 
@@ -25,6 +25,32 @@ final class ConformanceTest extends TestCase
                 $actual = $decision->{lcfirst(str_replace('_', '', ucwords($field, '_')))};
                 $expected = is_float($actual) && $expected !== null ? $expected / 1e6 : $expected;
                 $this->assertSame($expected, $actual, "$field on line $line");
+            }
+        }
+    }
+
+    /** @dataProvider \Sluicegate\Tests\Harness\Stores::each */
+    public function testEveryLeaseIsAsListed(string $url): void
+    {
+        $store = new Store($url);
+        foreach (self::cases('leases') as $line => $step) {
+            if (isset($step['scenario'])) {
+                $scenario = $step + ['name' => "scenario-$line", 'key' => 'a', 'timeout' => 0, 'shadow' => false];
+                $leases = [];
+                continue;
+            }
+            $step += $scenario;
+            $store->setTime($step['start'] + $step['t']);
+            $time = $step['lease'] / 1e6;
+            $limiter = new InFlightLimiter($step['name'], $step['limit'], $time, $store, shadow: $step['shadow']);
+            $id = $step['id'];
+            $actual = match ($step['op']) {
+                'acquire' => get_object_vars($leases[$id] = $limiter->acquire($step['key'], $step['timeout'] / 1e6)),
+                'renew' => ['live' => $leases[$id]->renew()],
+                'release' => $leases[$id]->release(),
+            };
+            foreach ($step['expect'] ?? [] as $field => $expected) {
+                $this->assertSame($expected, $actual[$field], "$field on line $line");
             }
         }
     }

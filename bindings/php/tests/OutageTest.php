@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
-use Sluicegate\{Limiter, Store, StoreException};
+use Sluicegate\{InFlightLimiter, Limiter, Store, StoreException};
 use Sluicegate\Tests\Harness\{Eventually, Log, Process, Scratch, Server};
 
 final class OutageTest extends TestCase
@@ -49,6 +49,29 @@ final class OutageTest extends TestCase
         $server->order($mend);
         Eventually::holds('the store decides', fn () => !$consume('deny')->degraded);
         $this->assertSame(['start', 'end'], Log::events($this->log));
+    }
+
+    public function testEachPolicyAnswersForALeaseAndReleasingNeverFails(): void
+    {
+        $server = new Server('redis');
+        $store = new Store($server->url('clock=manual'));
+        $acquire = fn (string $policy) => (new InFlightLimiter('jobs', 1, 30, $store, onError: $policy))->acquire('a');
+        $held = $acquire('raise');
+        $server->order('kill');
+
+        $leases = array_map($acquire, ['allow', 'deny', 'local', 'local']);
+        $this->assertSame(['ok', 'store_error', 'ok', 'limited'], array_column($leases, 'reason'));
+        $this->assertSame([true, true, true, true], array_column($leases, 'degraded'));
+        foreach ([fn () => $acquire('raise'), $held->renew(...)] as $call) {
+            try {
+                $this->fail('it answered ' . json_encode($call()));
+            } catch (StoreException $exception) {
+                $this->assertStringContainsString($store->url(), $exception->getMessage());
+            }
+        }
+        $held->release();
+        $this->assertFalse($held->renew());
+        $this->assertSame(['start'], Log::events($this->log));
     }
 
     /**

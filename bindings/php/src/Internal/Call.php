@@ -88,6 +88,16 @@ final class Call
         return $step;
     }
 
+    /** Steps an acquirer: the result is the microseconds to sleep first, or 0 once the grant is filled in. */
+    public static function stepAcquirer(Handle $acquirer, CData $grants): int
+    {
+        $call = self::take();
+        $call->invoke('sluicegate_acquirer_step', [$acquirer->id, $call->result, $grants]);
+        $sleep = $call->result[0];
+        self::$spare = $call;
+        return $sleep;
+    }
+
     /** Calls a function that has no output. */
     public static function run(string $function, mixed ...$arguments): void
     {

@@ -13,12 +13,13 @@ use Sluicegate\ConfigException;
  */
 final class Handle
 {
-    /** @var array<int, string> The function that frees each open handle. */
+    /** @var array<int, string|\Closure(int): void> What frees each open handle. */
     private static array $open = [];
     private static bool $watching = false;
     private static bool $shuttingDown = false;
 
-    public function __construct(public readonly int $id, string $free)
+    /** @param string|\Closure(int): void $free The name of the library's function that frees it, or one of ours. */
+    public function __construct(public readonly int $id, string|\Closure $free)
     {
         self::$open[$id] = $free;
         if (!self::$watching) {
@@ -34,8 +35,9 @@ final class Handle
 
     public function __destruct()
     {
-        // At shutdown PHP destroys objects that are still in use, perhaps by a later destructor.
-        if (!self::$shuttingDown) {
+        // At shutdown PHP destroys objects that are still in use, perhaps by a later destructor. It does
+        // that from no function, whereas what a function lets go of is really finished with.
+        if (!self::$shuttingDown || \count(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 2)) > 1) {
             $this->close();
         }
     }
@@ -61,9 +63,9 @@ final class Handle
     {
         $free = self::$open[$id] ?? null;
         if ($free !== null) {
-            Library::ffi()->$free($id);
+            \is_string($free) ? Library::ffi()->$free($id) : $free($id);
             unset(self::$open[$id]);
-            // Freeing a waiter refunds it, which may be the first call to find the store down, or back.
+            // A waiter's refund or a lease's release may be the first call to find the store down, or back.
             Log::flush();
         }
     }

@@ -72,18 +72,39 @@ final class Fpm
     /** The whole response, headers first. */
     public function request(string $script, array $query = []): string
     {
-        return Process::run(['cgi-fcgi', '-bind', '-connect', "$this->folder/socket"], [
-            'REQUEST_METHOD' => 'GET',
-            'SCRIPT_FILENAME' => $script,
-            'QUERY_STRING' => http_build_query($query),
-            'REMOTE_ADDR' => '127.0.0.1',
-        ])->output;
+        return Process::run($this->client(), self::parameters($script, $query))->output;
+    }
+
+    /** The start of a response, after which the client is gone. */
+    public function hangUp(string $script, array $query): string
+    {
+        $parameters = self::parameters($script, $query) + getenv();
+        $client = proc_open($this->client(), [['file', '/dev/null', 'r'], ['pipe', 'w']], $pipes, null, $parameters);
+        $start = stream_get_contents($pipes[1], 500);
+        proc_terminate($client, SIGKILL);
+        proc_close($client);
+        return $start;
     }
 
     public function body(string $script, array $query = []): string
     {
         $response = $this->request($script, $query);
         return explode("\r\n\r\n", $response, 2)[1] ?? $response;
+    }
+
+    private function client(): array
+    {
+        return ['cgi-fcgi', '-bind', '-connect', "$this->folder/socket"];
+    }
+
+    private static function parameters(string $script, array $query): array
+    {
+        return [
+            'REQUEST_METHOD' => 'GET',
+            'SCRIPT_FILENAME' => $script,
+            'QUERY_STRING' => http_build_query($query),
+            'REMOTE_ADDR' => '127.0.0.1',
+        ];
     }
 
     private function awaitStart(int $number): void

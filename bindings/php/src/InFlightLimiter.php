@@ -1,0 +1,97 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate;
+
+use FFI;
+use FFI\CData;
+use Sluicegate\Internal\Argument;
+use Sluicegate\Internal\Call;
+use Sluicegate\Internal\Claim;
+use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\Library;
+
+/**
+ * Caps the work that goes on at once for each key. Those of one name on one store count together, in any
+ * process and language.
+ */
+final class InFlightLimiter
+{
+    /** How many leases a key may have at once. */
+    public readonly int $limit;
+
+    /** The store that keeps the leases. */
+    public readonly Store $store;
+
+    private readonly Handle $handle;
+
+    /**
+     * @param string $name From 1 to 128 printable ASCII characters.
+     * @param int $limit From 0 to 10,000; to 256 on Memcached.
+     * @param float $lease Seconds for which a dead or paused process keeps its slot. A live one's is renewed.
+     * @param Store|string|null $store A store or its URL; by default the one in SLUICEGATE_STORE, or else `shared://`.
+     * @param float|null $maxHold Seconds after which the library stops renewing a lease; null for never.
+     * @param bool $shadow Whether to count as usual but allow every call.
+     * @param 'local'|'allow'|'deny'|'raise'|null $onError What decides when the store fails; by default its own policy.
+     * @throws SluicegateException
+     */
+    public function __construct(
+        public readonly string $name,
+        mixed $limit,
+        mixed $lease = 30,
+        #[\SensitiveParameter] Store|string|null $store = null,
+        mixed $maxHold = null,
+        mixed $shadow = false,
+        ?string $onError = null,
+    ) {
+        Argument::setting('the name', $name);
+        Argument::setting('onError', $onError);
+        $this->limit = \is_int($limit) ? $limit : throw Argument::wrong('the limit must be an int', $limit);
+
+        $buffers = [];
+        $options = Library::ffi()->new('sluicegate_in_flight_options[1]');
+        $options[0]->size = FFI::sizeof($options);
+        $options[0]->shadow = (int) Argument::flag('shadow', $shadow);
+        $options[0]->on_error = $onError === null ? null : Argument::pointer($onError, $buffers);
+        $options[0]->lease = self::duration('the lease time', $lease, $buffers);
+        $options[0]->max_hold = $maxHold === null ? null : self::duration('maxHold', $maxHold, $buffers);
+
+        $this->store = $store instanceof Store ? $store : new Store($store);
+        $id = Call::open('sluicegate_in_flight_limiter_new', $name, $limit, $this->store->handle()->id, $options);
+        $this->handle = new Handle($id, 'sluicegate_in_flight_limiter_free');
+    }
+
+    /**
+     * Takes one of the key's slots, sleeping up to the timeout for one. Keep the lease in a variable for
+     * as long as the work lasts: collecting it frees the slot.
+     *
+     * @param string|int|\Stringable $key
+     * @param float|null $timeout Seconds; null or INF for as long as it takes.
+     * @throws SluicegateException
+     */
+    public function acquire(mixed $key, mixed $timeout = 0): Lease
+    {
+        $claim = new Claim($this->handle, Argument::key($key), Argument::timeout('the timeout', $timeout));
+        try {
+            $claim->wait();
+            return new Lease($claim);
+        } catch (\Throwable $exception) {
+            // A signal handler may throw just as a slot is granted, and its trace would keep the claim.
+            $claim->release();
+            throw $exception;
+        }
+    }
+
+    /**
+     * Points to the seconds as microseconds.
+     *
+     * @param list<CData> $buffers Gains the number, which lives as long as it does.
+     */
+    private static function duration(string $what, mixed $seconds, array &$buffers): CData
+    {
+        $buffers[] = $number = Library::ffi()->new('int64_t');
+        $number->cdata = Argument::duration($what, $seconds);
+        return FFI::addr($number);
+    }
+}

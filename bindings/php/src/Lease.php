@@ -1,0 +1,78 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate;
+
+use Sluicegate\Internal\Claim;
+use Sluicegate\Internal\Library;
+
+/**
+ * Whether work may go ahead, and the slot that it holds. Test `allowed`: in PHP any object is true.
+ *
+ * The library renews it until it is released, or collected, or its request ends.
+ */
+final class Lease
+{
+    /** Whether the work may go ahead: the reason is `ok`, or the limiter is in shadow mode. */
+    public readonly bool $allowed;
+    /** Why: `ok`, `limited`, `too_large` for a limit of 0, `store_error`, or one added later. */
+    public readonly string $reason;
+    /** The limiter's limit. */
+    public readonly int $limit;
+    /** The key's free slots after the call. */
+    public readonly int $remaining;
+    /** Whether the store failed, so that the answer came from the failure policy. */
+    public readonly bool $degraded;
+
+    /** @internal Leases come from an InFlightLimiter. */
+    public function __construct(private readonly Claim $claim)
+    {
+        $grant = $claim->grants[0];
+        $this->allowed = $grant->allowed === 1;
+        $this->reason = Library::ffi()->sluicegate_reason_name($grant->reason);
+        $this->limit = $grant->limit;
+        $this->remaining = $grant->remaining;
+        $this->degraded = $grant->degraded === 1;
+    }
+
+    /**
+     * Starts the lease time afresh. False if the lease was refused or released, or has run out.
+     *
+     * @throws StoreException Only under the policy `raise`.
+     */
+    public function renew(): bool
+    {
+        return $this->claim->renew();
+    }
+
+    /** Frees the slot. Doing so twice, late, or for a refused lease does nothing. */
+    public function release(): void
+    {
+        $this->claim->release();
+    }
+
+    public function __clone()
+    {
+        throw self::notCopyable();
+    }
+
+    /** @return array<never> */
+    public function __serialize(): array
+    {
+        throw self::notCopyable();
+    }
+
+    /** @param array<mixed> $data */
+    public function __unserialize(array $data): void
+    {
+        throw self::notCopyable();
+    }
+
+    private static function notCopyable(): ConfigException
+    {
+        return new ConfigException(
+            "a lease is one slot of one process, and can't be cloned or serialized: acquire another instead",
+        );
+    }
+}
