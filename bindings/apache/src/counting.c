@@ -1,0 +1,128 @@
+#include "counting.h"
+
+#include "logging.h"
+#include "text.h"
+
+// What sluicegate_items_consume takes.
+enum { MOST_ITEMS = 16 };
+
+static int judge(const request_rec *r, claim *claim, const sluicegate_decision *decision) {
+    claim->has_decision = true;
+    claim->decision = *decision;
+    if (decision->reason != SLUICEGATE_REASON_OK) {
+        logging_refusal(r, claim);
+    }
+    if (decision->allowed) {
+        return OK;
+    }
+    return decision->reason == SLUICEGATE_REASON_STORE_ERROR ? HTTP_SERVICE_UNAVAILABLE
+                                                             : claim->limit->status;
+}
+
+static int fail(const request_rec *r, const limit *limit, sluicegate_text *error) {
+    return logging_failure(r, limit, text_take(r->pool, error), HTTP_INTERNAL_SERVER_ERROR);
+}
+
+// All or nothing. Moves `*due` on to the end of the group's delay.
+static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t *due) {
+    sluicegate_item items[MOST_ITEMS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (sluicegate_item){.size = sizeof *items,
+                                     .limiter = group[i]->limiter->rate,
+                                     .key = group[i]->key,
+                                     .key_length = strlen(group[i]->key),
+                                     .cost = 1};
+    }
+    sluicegate_decision decision = {.size = sizeof decision};
+    sluicegate_text *error = NULL;
+    if (sluicegate_items_consume(items, count, &decision, &error) != SLUICEGATE_OK) {
+        return fail(r, count == 1 ? group[0]->limit : NULL, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        // A degraded decision's refund could reach a store that it was never charged to.
+        group[i]->is_charged = decision.cost > 0 && !decision.degraded;
+        group[i]->charged_at = decision.at;
+    }
+    if (decision.delay > 0) {
+        apr_time_t end = apr_time_now() + decision.delay;
+        *due = end > *due ? end : *due;
+    }
+    return judge(r, group[decision.index], &decision);
+}
+
+static int consume_enforced(request_rec *r, const apr_array_header_t *claims, apr_time_t *due) {
+    claim *group[MOST_ITEMS];
+    size_t count = 0;
+    int status = OK;
+    for (int i = 0; i < claims->nelts && status == OK; i++) {
+        claim *each = APR_ARRAY_IDX(claims, i, claim *);
+        if (each->limit->kind == LIMIT_RATE && !each->limit->is_shadow) {
+            group[count++] = each;
+        }
+        if (count == MOST_ITEMS || (count > 0 && i == claims->nelts - 1)) {
+            status = consume(r, group, count, due);
+            count = 0;
+        }
+    }
+    return status;
+}
+
+static int acquire(request_rec *r, claim *claim) {
+    sluicegate_grant grant = {.size = sizeof grant};
+    sluicegate_text *error = NULL;
+    if (sluicegate_in_flight_limiter_acquire(claim->limiter->in_flight, claim->key, strlen(claim->key), 0,
+                                             &grant, &error) != SLUICEGATE_OK) {
+        return fail(r, claim->limit, error);
+    }
+    if ((claim->lease = grant.lease)) {
+        logging_slot(r, claim, "acquired", grant.count);
+    }
+    sluicegate_decision decision = {
+        .allowed = grant.allowed, .reason = grant.reason, .remaining = grant.remaining};
+    return judge(r, claim, &decision);
+}
+
+// A graceful restart's signal cuts a sleep short.
+static void sleep_until(apr_time_t due) {
+    for (apr_interval_time_t left; (left = due - apr_time_now()) > 0;) {
+        apr_sleep(left);
+    }
+}
+
+// Rate limits go first, so that a client who is over one, or is being delayed, keeps nobody from a slot.
+int counting_take(request_rec *r, const apr_array_header_t *claims) {
+    apr_time_t due = 0;
+    int status = consume_enforced(r, claims, &due);
+    if (status == OK && due) {
+        sleep_until(due);
+    }
+    for (int i = 0; i < claims->nelts && status == OK; i++) {
+        claim *each = APR_ARRAY_IDX(claims, i, claim *);
+        if (each->limit->kind == LIMIT_IN_FLIGHT) {
+            status = acquire(r, each);
+        } else if (each->limit->is_shadow) {
+            // In a group, its decision would go unreported.
+            status = consume(r, &each, 1, &due);
+        }
+    }
+    return status;
+}
+
+void counting_release(const request_rec *r, claim *claim) {
+    if (claim->lease) {
+        int64_t count = -1;
+        sluicegate_lease_release(claim->lease, &count, NULL);
+        claim->lease = NULL;
+        logging_slot(r, claim, "released", count);
+    }
+}
+
+void counting_undo(const request_rec *r, claim *claim) {
+    counting_release(r, claim);
+    if (claim->is_charged) {
+        // The library logs an outage, and a lost refund only leaves the limit stricter.
+        sluicegate_limiter_refund(claim->limiter->rate, claim->key, strlen(claim->key), 1, &claim->charged_at,
+                                  NULL);
+        claim->is_charged = false;
+    }
+}

@@ -1,0 +1,40 @@
+.PHONY: build-apache test-apache lint-apache bench-apache
+
+APACHE_MODULE := target/apache/mod_sluicegate.so
+APACHE_SOURCES := $(wildcard bindings/apache/src/*.c)
+APACHE_CODE := $(APACHE_SOURCES) $(wildcard bindings/apache/src/*.h)
+APACHE_PYTHON := bindings/apache/tests benches/apache
+APXS ?= apxs
+# Apache fixes each hook's parameters, needed or not.
+APACHE_FLAGS = -std=c11 -Wall -Wextra -Wno-unused-parameter -Wpedantic -Wconversion -Iinclude \
+	$$($(APXS) -q EXTRA_CPPFLAGS) -isystem "$$($(APXS) -q INCLUDEDIR)" -isystem "$$($(APXS) -q APR_INCLUDEDIR)"
+
+build-apache: library
+	@$(NEED) command $(APXS) apache2-dev
+	@$(MAKE) -s $(APACHE_MODULE)
+
+# Apache unloads its modules at each restart, and `nodelete` keeps the library's fork handlers in place.
+$(APACHE_MODULE): $(APACHE_CODE) bindings/apache/tasks.mk include/sluicegate.h target/release/libsluicegate.a
+	@mkdir -p $(@D)
+	$(CC) $(APACHE_FLAGS) -O2 -fPIC -fvisibility=hidden -fstack-protector-strong -shared $(APACHE_SOURCES) \
+		target/release/libsluicegate.a -lgcc_s -lpthread -lm -ldl \
+		-Wl,-z,nodelete,--gc-sections,--exclude-libs,ALL,--strip-debug -o $@
+
+test-apache: build-apache servers $(PYTHON_TOOLS)/installed
+	@$(NEED) command apache2 apache2-bin
+	@$(NEED) command curl curl
+	$(PYTHON_TOOLS)/bin/python -m pytest -q bindings/apache/tests
+
+lint-apache: $(PYTHON_TOOLS)/installed
+	@$(NEED) package build-essential clang-format
+	@$(NEED) command $(APXS) apache2-dev
+	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror $(APACHE_CODE)
+	flags="$(APACHE_FLAGS)"; for file in $(APACHE_SOURCES); do $(CC) $$flags -Werror -fanalyzer -c $$file -o /dev/null; done
+	$(PYTHON_TOOLS)/bin/ruff check $(APACHE_PYTHON)
+	$(PYTHON_TOOLS)/bin/ruff format --check $(APACHE_PYTHON)
+
+bench-apache: build-apache
+	@$(NEED) command apache2 apache2-bin
+	@$(NEED) command python3 python3
+	@$(NEED) command wrk wrk
+	PYTHONPATH=bindings/apache/tests python3 benches/apache/throughput.py
