@@ -13,9 +13,10 @@ declare(strict_types=1);
 require_once __DIR__ . '/autoload.php';
 
 (static function (): void {
-    foreach ([__DIR__ . '/src', __DIR__ . '/src/Internal'] as $folder) {
+    foreach ([__DIR__ . '/src', __DIR__ . '/src/Internal', __DIR__ . '/src/Http'] as $folder) {
         foreach (new FilesystemIterator($folder, FilesystemIterator::CURRENT_AS_PATHNAME) as $file) {
-            if (is_string($file) && str_ends_with($file, '.php')) {
+            // The PSR classes don't use FFI, and their interfaces may be missing.
+            if (is_string($file) && str_ends_with($file, '.php') && !str_starts_with(basename($file), 'Psr')) {
                 require_once $file;
             }
         }

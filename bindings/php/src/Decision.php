@@ -9,6 +9,7 @@ use FFI\CData;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\HeaderLines;
 use Sluicegate\Internal\Library;
 
 /** Whether a call may go ahead, and what is left of the limit. Test `allowed`: in PHP any object is true. */
@@ -72,12 +73,7 @@ final class Decision
     {
         $style = Argument::setting('the style', $style);
         $lines = Call::text('sluicegate_decision_headers', $this->raw(), $this->limiter->id, $style);
-        $headers = [];
-        foreach (array_filter(explode("\r\n", $lines)) as $line) {
-            [$name, $value] = explode(': ', $line, 2);
-            $headers[$name] = $value;
-        }
-        return $headers;
+        return HeaderLines::parse($lines);
     }
 
     private function raw(): CData

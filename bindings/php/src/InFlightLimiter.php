@@ -83,6 +83,12 @@ final class InFlightLimiter
         }
     }
 
+    /** @internal */
+    public function handle(): Handle
+    {
+        return $this->handle;
+    }
+
     /**
      * Points to the seconds as microseconds.
      *

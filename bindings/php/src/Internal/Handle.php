@@ -13,13 +13,14 @@ use Sluicegate\ConfigException;
  */
 final class Handle
 {
-    /** @var array<int, string|\Closure(int): void> What frees each open handle. */
+    /** @var array<int|string, string|\Closure(int): void> What frees each open handle. */
     private static array $open = [];
+    private static int $lastOwnId = 0;
     private static bool $watching = false;
     private static bool $shuttingDown = false;
 
     /** @param string|\Closure(int): void $free The name of the library's function that frees it, or one of ours. */
-    public function __construct(public readonly int $id, string|\Closure $free)
+    public function __construct(public readonly int|string $id, string|\Closure $free)
     {
         self::$open[$id] = $free;
         if (!self::$watching) {
@@ -31,6 +32,16 @@ final class Handle
                 array_map(self::free(...), array_keys(self::$open));
             });
         }
+    }
+
+    /**
+     * Owns what has no handle yet. Its id is a string, as none of the library's is.
+     *
+     * @param \Closure(): void $free
+     */
+    public static function ofOurOwn(\Closure $free): self
+    {
+        return new self('own ' . ++self::$lastOwnId, $free);
     }
 
     public function __destruct()
@@ -59,7 +70,7 @@ final class Handle
         throw self::notPortable();
     }
 
-    private static function free(int $id): void
+    private static function free(int|string $id): void
     {
         $free = self::$open[$id] ?? null;
         if ($free !== null) {

@@ -1,0 +1,119 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Http;
+
+use FFI;
+use FFI\CData;
+use Sluicegate\Decision;
+use Sluicegate\InFlightLimiter;
+use Sluicegate\Internal\Call;
+use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\HeaderLines;
+use Sluicegate\Internal\Library;
+
+/**
+ * What is to become of a request, and what it holds. Collecting it releases that, as does the script's end.
+ *
+ * @internal
+ */
+final class Admission
+{
+    /** Of the rate limits, if the request has any and no in-flight limit refused it. */
+    public readonly ?Decision $decision;
+    /** @var array<string, string> To send, refused or not. */
+    public readonly array $headers;
+    public readonly ?Refusal $refusal;
+    /** Whether it must be kept until the body is sent. */
+    public readonly bool $holdsSlots;
+
+    /** @var list<self> */
+    private static array $kept = [];
+
+    private readonly CData $admissions;
+    private readonly Handle $owner;
+
+    public function __construct(Handle $gate, Visit $visit)
+    {
+        $ffi = Library::ffi();
+        $decision = $ffi->new('sluicegate_decision');
+        $decision->size = FFI::sizeof($decision);
+        $this->admissions = $admissions = $ffi->new('sluicegate_admission[1]');
+        $raw = $admissions[0];
+        $raw->size = FFI::sizeof($raw);
+        $raw->decision = FFI::addr($decision);
+
+        // As in Claim, the place where the pass will be has its owner before anything is asked.
+        $isLetIn = false;
+        $this->owner = Handle::ofOurOwn(static function () use ($ffi, $admissions, &$isLetIn): void {
+            if (!$isLetIn) {
+                $ffi->sluicegate_pass_settle($admissions[0]->pass, $ffi->SLUICEGATE_UNSERVED, null);
+            }
+            $ffi->sluicegate_pass_release($admissions[0]->pass, null);
+        });
+        Call::run('sluicegate_gate_admit', $gate->id, $visit->requests, $admissions);
+
+        $limiters = $visit->limiters();
+        $this->decision = $raw->has_decision ? new Decision($decision, $limiters[$decision->index]->handle()) : null;
+        $this->headers = $raw->headers === 0 ? [] : HeaderLines::parse(Call::read($raw->headers));
+        $this->refusal = $raw->status === 0 ? null : new Refusal(
+            $raw->status,
+            $ffi->sluicegate_reason_name($raw->reason),
+            Call::read($raw->body),
+            $this->decision,
+        );
+        $this->holdsSlots = $raw->pass !== 0
+            && array_filter($limiters, static fn (object $it): bool => $it instanceof InFlightLimiter) !== [];
+        self::sleep($raw->delay);
+        $isLetIn = true;
+    }
+
+    /**
+     * Gives what the rest of the application answers. An exception is a 500, and the end of the request.
+     *
+     * @template T
+     * @param \Closure(): T $application
+     * @return T
+     */
+    public function serve(\Closure $application): mixed
+    {
+        try {
+            return $application();
+        } catch (\Throwable $exception) {
+            $this->settle(500);
+            $this->release();
+            throw $exception;
+        }
+    }
+
+    /** Refunds the request if a response with this status doesn't count. Only the first call does anything. */
+    public function settle(int $status): void
+    {
+        if ($this->admissions[0]->pass !== 0) {
+            // The library takes 0 for a request that was never served.
+            Call::run('sluicegate_pass_settle', $this->admissions[0]->pass, max($status, 1));
+        }
+    }
+
+    /** Frees the slots. A request that was never settled counts. */
+    public function release(): void
+    {
+        $this->owner->close();
+    }
+
+    /** Releases it after the script's last output, however that ends. Not for a worker that outlives requests. */
+    public function keepToScriptEnd(): void
+    {
+        self::$kept[] = $this;
+    }
+
+    /** A signal whose handler returns must not cut the delay short. */
+    private static function sleep(int $microseconds): void
+    {
+        $left = ['seconds' => intdiv($microseconds, 1_000_000), 'nanoseconds' => $microseconds % 1_000_000 * 1000];
+        while ($microseconds > 0 && \is_array($left)) {
+            $left = time_nanosleep(...$left);
+        }
+    }
+}

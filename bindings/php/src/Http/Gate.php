@@ -1,0 +1,124 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Http;
+
+use FFI;
+use Sluicegate\ConfigException;
+use Sluicegate\InFlightLimiter;
+use Sluicegate\Internal\Argument;
+use Sluicegate\Internal\Call;
+use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\Library;
+use Sluicegate\Limiter;
+use Sluicegate\SluicegateException;
+
+/**
+ * All that a middleware does with a request, apart from the framework. The options are PlainMiddleware's.
+ *
+ * @internal
+ */
+final class Gate
+{
+    private const MOST_LIMITS = 16;
+
+    /** @var list<Limit> With the defaults filled in. */
+    private readonly array $limits;
+    /** @var (\Closure(mixed): string)|null Null unless a limit has a use for it. */
+    private readonly ?\Closure $route;
+    private readonly Handle $handle;
+
+    /**
+     * @param Limit|Limiter|InFlightLimiter|\Closure|array<Limit|Limiter|InFlightLimiter|\Closure> $limits
+     * @param string|array<string> $trustedProxies
+     * @throws SluicegateException
+     */
+    public function __construct(
+        Limit|Limiter|InFlightLimiter|\Closure|array $limits,
+        ?\Closure $key = null,
+        mixed $cost = 1,
+        mixed $perRoute = false,
+        ?\Closure $route = null,
+        private readonly ?\Closure $skip = null,
+        string $count = 'all',
+        string|array $trustedProxies = [],
+        string $headers = 'ietf',
+        ?string $message = null,
+    ) {
+        $this->limits = self::limits(\is_array($limits) ? $limits : [$limits], $key, $cost, $perRoute);
+        $this->route = \in_array(true, array_column($this->limits, 'perRoute'), true)
+            ? $route ?? throw new ConfigException("perRoute needs route: a Closure that gives a request's template")
+            : null;
+
+        $settings = [
+            'trusted_proxies' => Argument::setting('trustedProxies', Argument::joined('a proxy', $trustedProxies)),
+            'count' => Argument::setting('count', $count),
+            'headers' => Argument::setting('headers', $headers),
+            'message' => Argument::setting('the message', $message),
+        ];
+        $buffers = [];
+        $options = Library::ffi()->new('sluicegate_gate_options[1]');
+        $options[0]->size = FFI::sizeof($options);
+        foreach ($settings as $field => $text) {
+            $options[0]->$field = $text === null ? null : Argument::pointer($text, $buffers);
+        }
+        $this->handle = new Handle(Call::open('sluicegate_gate_new', $options), 'sluicegate_gate_free');
+    }
+
+    /**
+     * Applies the limits, and sleeps for a bucket's delay. Gives null if the request is skipped or has no limit.
+     *
+     * @param mixed $request What the options' functions get.
+     * @param string $forwardedFor Every X-Forwarded-For header, joined with commas.
+     * @throws SluicegateException
+     */
+    public function admit(mixed $request, string $peer, string $forwardedFor): ?Admission
+    {
+        if ($this->skip !== null && Argument::flag('what skip gives', ($this->skip)($request))) {
+            return null;
+        }
+        $visit = new Visit(\count($this->limits));
+        foreach ($this->limits as $limit) {
+            $visit->add($limit, $request);
+        }
+        if ($visit->limiters() === []) {
+            return null;
+        }
+        $visit->describe(['peer' => $peer, 'forwarded_for' => $forwardedFor, 'route' => $this->template($request)]);
+        return new Admission($this->handle, $visit);
+    }
+
+    /** Null is an error, since it is what a router gives that hasn't run yet. */
+    private function template(mixed $request): string
+    {
+        $template = $this->route === null ? '' : ($this->route)($request);
+        return \is_string($template) ? $template : throw Argument::wrong(
+            "route must give the template, after routing, or '' for a request that matches no route",
+            $template,
+        );
+    }
+
+    /**
+     * @param array<mixed> $given
+     * @return list<Limit>
+     */
+    private static function limits(array $given, ?\Closure $key, mixed $cost, mixed $perRoute): array
+    {
+        $count = \count($given);
+        if ($count === 0 || $count > self::MOST_LIMITS) {
+            throw new ConfigException('a middleware takes 1 to ' . self::MOST_LIMITS . " limits, not $count");
+        }
+        return array_map(static fn (mixed $limit): Limit => match (true) {
+            $limit instanceof Limit => new Limit(
+                $limit->limiter,
+                $limit->key ?? $key,
+                $limit->cost ?? $cost,
+                $limit->perRoute ?? $perRoute,
+            ),
+            $limit instanceof Limiter, $limit instanceof InFlightLimiter, $limit instanceof \Closure
+                => new Limit($limit, $key, $cost, $perRoute),
+            default => throw Argument::wrong('a limit must be a Limit, a limiter or a Closure', $limit),
+        }, array_values($given));
+    }
+}

@@ -1,0 +1,106 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Http;
+
+use Sluicegate\Decision;
+use Sluicegate\InFlightLimiter;
+use Sluicegate\Limiter;
+use Sluicegate\SluicegateException;
+
+/** Limits a script that answers one request with echo, header() and http_response_code(). */
+final class PlainMiddleware
+{
+    private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
+
+    private static ?Decision $decision = null;
+
+    private readonly Gate $gate;
+
+    /**
+     * Each function gets the request that handle() was given.
+     *
+     * @param Limit|Limiter|InFlightLimiter|\Closure|array<Limit|Limiter|InFlightLimiter|\Closure> $limits Up to 16.
+     * @param (\Closure(mixed): (string|int|\Stringable|null))|null $key It gives null for the client's key.
+     * @param int|\Closure(mixed): int $cost
+     * @param bool $perRoute Whether each route's template counts apart.
+     * @param (\Closure(mixed): string)|null $route Gives the template, or '' if no route matches.
+     * @param (\Closure(mixed): bool)|null $skip Whether to let a request by, uncounted.
+     * @param 'all'|'failed'|'successful' $count Which responses count.
+     * @param string|array<string> $trustedProxies Whose X-Forwarded-For is believed.
+     * @param 'ietf'|'legacy'|'both'|'none' $headers
+     * @param string|null $message A refusal's `detail`.
+     * @param (\Closure(mixed, Refusal): mixed)|null $onRefused Answers a refusal, whose status and headers are set.
+     * @throws SluicegateException
+     */
+    public function __construct(
+        Limit|Limiter|InFlightLimiter|\Closure|array $limits,
+        ?\Closure $key = null,
+        mixed $cost = 1,
+        mixed $perRoute = false,
+        ?\Closure $route = null,
+        ?\Closure $skip = null,
+        string $count = 'all',
+        string|array $trustedProxies = [],
+        string $headers = 'ietf',
+        ?string $message = null,
+        private readonly ?\Closure $onRefused = null,
+    ) {
+        $this->gate
+            = new Gate($limits, $key, $cost, $perRoute, $route, $skip, $count, $trustedProxies, $headers, $message);
+    }
+
+    /** The latest decision of any plain middleware in this request. */
+    public static function decision(): ?Decision
+    {
+        return self::$decision;
+    }
+
+    /**
+     * Gives what `$next($request)` does. For a refusal, it sends the answer and gives null, or what `onRefused` does.
+     *
+     * @param callable(mixed): mixed $next
+     * @throws SluicegateException
+     */
+    public function handle(mixed $request, callable $next): mixed
+    {
+        $forwardedFor = $_SERVER['HTTP_X_FORWARDED_FOR'] ?? '';
+        $admission = $this->gate->admit($request, $_SERVER['REMOTE_ADDR'] ?? '', $forwardedFor);
+        if ($admission === null) {
+            return $next($request);
+        }
+        self::$decision = $admission->decision ?? self::$decision;
+        foreach ($admission->headers as $name => $value) {
+            header("$name: $value");
+        }
+        if ($admission->refusal !== null) {
+            return $this->refuse($request, $admission->refusal);
+        }
+        // `$next` may never return, and its caller may still set the status or send what it gave.
+        $admission->keepToScriptEnd();
+        register_shutdown_function(self::settle(...), $admission);
+        return $admission->serve(static fn (): mixed => $next($request));
+    }
+
+    private function refuse(mixed $request, Refusal $refusal): mixed
+    {
+        http_response_code($refusal->status);
+        if ($this->onRefused !== null) {
+            return ($this->onRefused)($request, $refusal);
+        }
+        header('Content-Type: ' . Refusal::CONTENT_TYPE);
+        echo $refusal->body;
+        return null;
+    }
+
+    private static function settle(Admission $admission): void
+    {
+        // After output, or with `display_errors`, PHP leaves a dead script's status at 200.
+        if (((error_get_last()['type'] ?? 0) & self::FATAL) !== 0) {
+            $admission->settle(500);
+        } elseif (connection_aborted() === 0) {
+            $admission->settle(http_response_code() ?: 200);
+        }
+    }
+}
