@@ -48,7 +48,9 @@ final class Visit
         }
         $part = $this->parts[\count($this->limiters)];
         $part->size = FFI::sizeof($part);
-        $part->limiter = Library::ffi()->cast('void *', $limiter->handle()->id);
+        // cast() takes a reference, which a read-only property can't give.
+        $id = $limiter->handle()->id;
+        $part->limiter = Library::ffi()->cast('void *', $id);
         $part->per_route = (int) $limit->perRoute;
         if ($limit->key !== null && ($key = ($limit->key)($request)) !== null) {
             $this->point($part, 'key', Argument::key($key));
