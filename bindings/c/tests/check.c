@@ -142,6 +142,7 @@ int main(int count, char **arguments) {
         in_flight_tests();
         slot_wait_tests();
         request_tests();
+        gate_tests();
         bad_input_tests();
         async_tests();
         remote_tests();

@@ -14,6 +14,7 @@
 #define KEY(text) (text), strlen(text)
 #define NEW_DECISION ((sluicegate_decision){.size = sizeof(sluicegate_decision)})
 #define NEW_GRANT ((sluicegate_grant){.size = sizeof(sluicegate_grant)})
+#define NEW_ADMISSION(at) ((sluicegate_admission){.size = sizeof(sluicegate_admission), .decision = (at)})
 
 // Where a call under OK or FAILS puts its message.
 extern sluicegate_text *error;
@@ -60,6 +61,7 @@ json_t *parse(sluicegate_text *text);
 void async_tests(void);
 void bad_input_tests(void);
 void conformance_tests(void);
+void gate_tests(void);
 void in_flight_tests(void);
 void operation_tests(void);
 void outage_tests(void);

@@ -8,6 +8,10 @@ static void note(void *context, sluicegate_status status, const sluicegate_reply
     flight->status = status;
     flight->decision = *reply->decision;
     flight->grant = *reply->grant;
+    flight->admission = *reply->admission;
+    if (flight->admission.has_decision)
+        flight->decision = *reply->admission->decision;
+    flight->admission.decision = &flight->decision;
     flight->number = reply->number;
     flight->text = reply->text;
     flight->sleep = reply->sleep;
@@ -18,7 +22,9 @@ static void note(void *context, sluicegate_status status, const sluicegate_reply
 void take_off(struct flight *flight, sluicegate_call call) {
     sluicegate_decision decision = NEW_DECISION;
     sluicegate_grant grant = NEW_GRANT;
-    sluicegate_reply reply = {.size = sizeof reply, .decision = &decision, .grant = &grant};
+    sluicegate_admission admission = NEW_ADMISSION(&decision);
+    sluicegate_reply reply = {
+        .size = sizeof reply, .decision = &decision, .grant = &grant, .admission = &admission};
     sluicegate_text *message = NULL;
     sem_init(&flight->answers, 0, 0);
     sluicegate_status status = sluicegate_call_start(&call, note, flight, &reply, &message);

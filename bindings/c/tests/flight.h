@@ -17,6 +17,7 @@ struct flight {
     sluicegate_status status;
     sluicegate_decision decision;
     sluicegate_grant grant;
+    sluicegate_admission admission;
     sluicegate_text *text, *error;
     int64_t sleep, number;
 };
