@@ -2,6 +2,7 @@
 <ruleset name="Sluicegate">
     <file>.</file>
     <file>../../examples/race/racer.php</file>
+    <file>../../examples/fastroute</file>
     <arg name="extensions" value="php"/>
     <arg value="s"/>
     <rule ref="PSR12"/>

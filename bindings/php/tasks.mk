@@ -1,4 +1,4 @@
-.PHONY: build-php test-php lint-php declarations-php
+.PHONY: build-php test-php lint-php declarations-php php-web-server test-php-web php-psr7
 
 PHP_DECLARATIONS := bindings/php/src/Internal/declarations.h
 
@@ -6,11 +6,28 @@ build-php: library
 	@$(NEED) command php php-cli
 	@SLUICEGATE_LIBRARY= bindings/php/bin/sluicegate-setup >/dev/null
 
-test-php: build-php servers
+php-web-server:
+	@$(NEED) command php php-cli
+	@$(NEED) command "php-fpm$$(php -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;')" php-fpm
+	@$(NEED) command nginx nginx-light
+
+php-psr7:
+	@$(NEED) package php-nyholm-psr7
+
+# The manual's examples use it.
+test-languages: php-psr7
+
+test-php-web: build-php php-web-server php-psr7 http-cases
+	@$(NEED) package php-nikic-fast-route
+	$(HTTP_CASES) examples/fastroute/serve bindings/php/tests/web/plain.php
+	$(HTTP_CASES) examples/fastroute/serve bindings/php/tests/web/psr15.php
+	python3 tests/http/example.py /users/7 100 env -u SLUICEGATE_STORE examples/fastroute/run
+	target/debug/servers memcached python3 tests/http/example.py / 100 examples/fastroute/serve examples/fastroute/index.php
+
+test-php: build-php servers php-web-server php-psr7 test-php-web
 	@$(NEED) command phpunit phpunit
 	@$(NEED) command composer composer
 	@$(NEED) command cgi-fcgi libfcgi-bin
-	@$(NEED) command "php-fpm$$(php -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;')" php-fpm
 	phpunit --configuration bindings/php/phpunit.xml
 
 lint-php:

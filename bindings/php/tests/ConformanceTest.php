@@ -6,6 +6,7 @@ namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
 use Sluicegate\{ConfigException, Decision, InFlightLimiter, Limiter, Rule, Store};
+use Sluicegate\Tests\Harness\{Server, Stores};
 
 use function Sluicegate\consumeAll;
 
@@ -29,7 +30,12 @@ final class ConformanceTest extends TestCase
         }
     }
 
-    /** @dataProvider \Sluicegate\Tests\Harness\Stores::each */
+    public static function leaseStores(): array
+    {
+        return Stores::each() + ['memcached' => [Server::lasting('memcached')->url('clock=manual')]];
+    }
+
+    /** @dataProvider leaseStores */
     public function testEveryLeaseIsAsListed(string $url): void
     {
         $store = new Store($url);

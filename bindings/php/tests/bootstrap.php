@@ -2,7 +2,8 @@
 
 declare(strict_types=1);
 
-require __DIR__ . '/../autoload.php';
+require __DIR__ . '/psr15/autoload.php';
+require 'Nyholm/Psr7/autoload.php';
 
 foreach (glob(__DIR__ . '/Harness/*.php') as $file) {
     require $file;

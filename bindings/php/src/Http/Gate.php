@@ -51,17 +51,19 @@ final class Gate
             ? $route ?? throw new ConfigException("perRoute needs route: a Closure that gives a request's template")
             : null;
 
+        // Under PHP-FPM every request pays for this, so the defaults are left to the library.
+        $proxies = $trustedProxies === [] ? null : Argument::joined('a trusted proxy', $trustedProxies);
         $settings = [
-            'trusted_proxies' => Argument::setting('trustedProxies', Argument::joined('a proxy', $trustedProxies)),
-            'count' => Argument::setting('count', $count),
-            'headers' => Argument::setting('headers', $headers),
+            'trusted_proxies' => Argument::setting('trustedProxies', $proxies),
+            'count' => $count === 'all' ? null : Argument::setting('count', $count),
+            'headers' => $headers === 'ietf' ? null : Argument::setting('headers', $headers),
             'message' => Argument::setting('the message', $message),
         ];
         $buffers = [];
         $options = Library::ffi()->new('sluicegate_gate_options[1]');
         $options[0]->size = FFI::sizeof($options);
-        foreach ($settings as $field => $text) {
-            $options[0]->$field = $text === null ? null : Argument::pointer($text, $buffers);
+        foreach (array_filter($settings, \is_string(...)) as $field => $text) {
+            $options[0]->$field = Argument::pointer($text, $buffers);
         }
         $this->handle = new Handle(Call::open('sluicegate_gate_new', $options), 'sluicegate_gate_free');
     }
