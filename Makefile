@@ -22,6 +22,7 @@ lint: lint-rust lint-lua lint-shell lint-http $(LANGUAGES:%=lint-%)
 bench:
 	@$(MAKE) bench-rust
 	@$(MAKE) bench-node
+	@$(MAKE) bench-apache
 
 bench-rust: servers
 	cargo run --release --locked -p sluicegate-benches

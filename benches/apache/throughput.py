@@ -1,52 +1,67 @@
 """Apache's throughput on a small static file, with and without a rate limit on `shared://`."""
 
 import re
+import signal
 import statistics
 import subprocess
+import time
 from contextlib import ExitStack
 
 from apache import MPMS, Apache
 
-ROUNDS = 15
+# Many short rounds, since a shared processor's speed drifts from second to second.
+ROUNDS, SECONDS = 45, 0.25
 TARGET = 0.9
 # Every request is admitted, and charged to the one key that all workers contend for.
 LIMIT = "SluicegateLimit api 1000000000/minute"
+CONFIGS = {
+    "no limit": "",
+    "a rate limit": LIMIT,
+    "with `SluicegateHeaders off`": f"{LIMIT}\nSluicegateHeaders off",
+}
 
 
-def measure(apache: Apache) -> float:
+def measure(apache: Apache, seconds: float) -> float:
     """Requests a second."""
-    url = f"http://127.0.0.1:{apache.port}/page"
-    report = subprocess.check_output(["wrk", "-t1", "-c16", "-d1s", url], text=True)
+    command = ["wrk", "-t1", "-c16", f"http://127.0.0.1:{apache.port}/page"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+        # Its own durations are whole seconds.
+        time.sleep(seconds)
+        wrk.send_signal(signal.SIGINT)
+        report = wrk.stdout.read()
     assert "Non-2xx" not in report, report
     return float(re.search(r"Requests/sec:\s*(\S+)", report)[1])
 
 
-def compare(mpm: str) -> str:
-    """A row of the table."""
+def compare(mpm: str) -> list[list[float]]:
+    """Each configuration's rate in each round."""
     with ExitStack() as stack:
-        plain, limited = pair = [
-            stack.enter_context(Apache(f"MaxKeepAliveRequests 0\n{limit}", mpm=mpm)).start()
-            for limit in ("", LIMIT)
-        ]
-        for apache in pair:
+        rates: dict[Apache, list[float]] = {}
+        for config in CONFIGS.values():
+            apache = stack.enter_context(Apache(f"MaxKeepAliveRequests 0\n{config}", mpm=mpm))
             apache.write("www/page", "x" * 1024)
-            measure(apache)
-        assert [bool(each.get("/page").headers["RateLimit"]) for each in pair] == [False, True]
-        rates: dict[Apache, list[float]] = {plain: [], limited: []}
+            # Long enough for prefork to start a process for each connection.
+            measure(apache.start(), 4)
+            assert (apache.folder / "limits").exists() == bool(config)
+            rates[apache] = []
+        order = list(rates)
         for _ in range(ROUNDS):
-            for apache in pair:
-                rates[apache].append(measure(apache))
-            pair.reverse()
+            for apache in order:
+                rates[apache].append(measure(apache, SECONDS))
+            order.append(order.pop(0))
+        return list(rates.values())
 
-    ratios = [with_ / without for without, with_ in zip(*rates.values(), strict=True)]
-    low, ratio, high = statistics.quantiles(ratios)
-    medians = " | ".join(f"{statistics.median(each):,.0f}/s" for each in rates.values())
-    verdict = "" if ratio >= TARGET else ", missed"
-    return f"| {mpm} | {medians} | {ratio:.0%}{verdict} | {low:.0%} to {high:.0%} |"
+
+def cell(rates: list[float], plain: list[float]) -> str:
+    text = f"{statistics.median(rates):,.0f}/s"
+    if rates is plain:
+        return text
+    low, ratio, high = statistics.quantiles(a / b for a, b in zip(rates, plain, strict=True))
+    return f"{text}, {ratio:.0%} ({low:.0%} to {high:.0%}){'' if ratio >= TARGET else ', missed'}"
 
 
 if __name__ == "__main__":
-    print(f"| MPM | no limit | a rate limit | kept, target {TARGET:.0%} | middle half of rounds |")
-    print("|---|---|---|---|---|")
+    print(f"| MPM, target {TARGET:.0%} | {' | '.join(CONFIGS)} |\n|---|{'---|' * len(CONFIGS)}")
     for mpm in MPMS:
-        print(compare(mpm), flush=True)
+        columns = compare(mpm)
+        print(f"| {mpm} | {' | '.join(cell(each, columns[0]) for each in columns)} |", flush=True)

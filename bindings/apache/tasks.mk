@@ -16,7 +16,7 @@ build-apache: library
 # Apache unloads its modules at each restart, and `nodelete` keeps the library's fork handlers in place.
 $(APACHE_MODULE): $(APACHE_CODE) bindings/apache/tasks.mk include/sluicegate.h target/release/libsluicegate.a
 	@mkdir -p $(@D)
-	$(CC) $(APACHE_FLAGS) -O2 -fPIC -fvisibility=hidden -fstack-protector-strong -shared $(APACHE_SOURCES) \
+	$(CC) $(APACHE_FLAGS) -O2 -flto -fPIC -fvisibility=hidden -fstack-protector-strong -shared $(APACHE_SOURCES) \
 		target/release/libsluicegate.a -lgcc_s -lpthread -lm -ldl \
 		-Wl,-z,nodelete,--gc-sections,--exclude-libs,ALL,--strip-debug -o $@
 

@@ -1,15 +1,8 @@
 #include "claim.h"
 
+#include "client.h"
 #include "scope.h"
 #include "site.h"
-#include "text.h"
-
-static const char *client_key(const request_rec *r, const char **fault) {
-    sluicegate_text *key = NULL, *error = NULL;
-    sluicegate_client_key(r->useragent_ip, strlen(r->useragent_ip), NULL, 0, NULL, &key, &error);
-    *fault = text_take(r->pool, error);
-    return text_take(r->pool, key);
-}
 
 static const char *key_of(const limit *limit, request_rec *r, const char **fault) {
     if (limit->key) {

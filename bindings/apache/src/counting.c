@@ -23,8 +23,14 @@ static int fail(const request_rec *r, const limit *limit, sluicegate_text *error
     return logging_failure(r, limit, text_take(r->pool, error), HTTP_INTERNAL_SERVER_ERROR);
 }
 
-// All or nothing. Moves `*due` on to the end of the group's delay.
-static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t *due) {
+static sluicegate_status call_store(claim *const *group, size_t count, sluicegate_decision *decision,
+                                    sluicegate_text **error) {
+    // The usual case, for which the library has a much shorter path.
+    if (count == 1) {
+        const claim *only = group[0];
+        return sluicegate_limiter_consume(only->limiter->rate, only->key, strlen(only->key), 1, decision,
+                                          error);
+    }
     sluicegate_item items[MOST_ITEMS] = {0};
     for (size_t i = 0; i < count; i++) {
         items[i] = (sluicegate_item){.size = sizeof *items,
@@ -33,9 +39,14 @@ static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t
                                      .key_length = strlen(group[i]->key),
                                      .cost = 1};
     }
+    return sluicegate_items_consume(items, count, decision, error);
+}
+
+// All or nothing. Moves `*due` on to the end of the group's delay.
+static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t *due) {
     sluicegate_decision decision = {.size = sizeof decision};
     sluicegate_text *error = NULL;
-    if (sluicegate_items_consume(items, count, &decision, &error) != SLUICEGATE_OK) {
+    if (call_store(group, count, &decision, &error) != SLUICEGATE_OK) {
         return fail(r, count == 1 ? group[0]->limit : NULL, error);
     }
     for (size_t i = 0; i < count; i++) {

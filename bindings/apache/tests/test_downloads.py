@@ -3,13 +3,13 @@
 import os
 import signal
 import subprocess
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
-from apache import BIG, MPMS, PATIENCE, Apache, Download, eventually
+from apache import BIG, MPMS, Apache, Download, eventually
 from servers import Servers
 
 # Outlasts any test, so only a release can free the slot.
@@ -140,35 +140,31 @@ def test_a_long_download_keeps_its_slot_across_a_graceful_restart(everywhere: Ev
 
 
 def test_64_clients_never_have_more_than_the_limit_in_flight(everywhere: Everywhere) -> None:
-    limit, clients = 5, 64
+    limit = 5
+
+    def rush(apache: Apache, leaving: ExitStack) -> int:
+        """64 clients ask at once, as those in `leaving` hang up. The admitted take their place."""
+        clients = [apache.connect() for _ in range(64)]
+        for number, client in enumerate(clients):
+            if number == 32:
+                leaving.close()
+            client.request("GET", "/a")
+        statuses = []
+        for client in clients:
+            response = leaving.enter_context(client.getresponse())
+            leaving.callback(client.close)
+            statuses.append(response.status)
+            if response.status != 200:
+                response.close()
+        assert set(statuses) <= {200, 503}
+        # With their bodies unread, these are all in flight, whatever the module believes.
+        return statuses.count(200)
 
     def scenario(apache: Apache) -> None:
-        lock, start = threading.Lock(), threading.Barrier(clients)
-        stalled: set[int] = set()
-        counts: list[int] = []
-        deadline = time.monotonic() + PATIENCE
-
-        # A download with its body unread is certainly in flight, whatever the module believes.
-        def client(number: int) -> None:
-            start.wait()
-            while (len(counts) < 40 or max(counts) < limit) and time.monotonic() < deadline:
-                with Download(apache, "/a") as download:
-                    assert download.status in (200, 503)
-                    if download.status == 200:
-                        with lock:
-                            stalled.add(number)
-                            counts.append(len(stalled))
-                        time.sleep(0.1)
-                        stalled.remove(number)
-                        if number % 2:
-                            assert download.finish() == BIG
-                time.sleep(0.2)
-
-        with ThreadPoolExecutor(clients) as pool:
-            list(pool.map(client, range(clients)))
-        assert max(counts) == limit
-        assert "refused by downloads" in apache.log()
-        eventually(lambda: apache.log().count(" released ") == len(counts))
+        with ExitStack() as stalled:
+            admitted = [rush(apache, stalled) for _ in range(8)]
+        assert admitted[0] == max(admitted) == limit
+        eventually(lambda: apache.log().count(" released ") == sum(admitted))
 
     everywhere(scenario, f"SluicegateInFlight downloads {limit} lease=1h")
 

@@ -1,6 +1,7 @@
 """What the options do, and how several limits act on one request."""
 
 import time
+from contextlib import closing
 
 from apache import Download, Maker, eventually
 
@@ -19,7 +20,14 @@ def test_the_default_key_is_the_client_as_mod_remoteip_has_it(serve: Maker) -> N
         ["remoteip"],
     )
     clients = ["203.0.113.1", "203.0.113.2", "2001:db8:0:100::1", "2001:db8:0:1ff::2"]
-    assert [proxied.status("/small", X_Forwarded_For=each) for each in clients] == [200] * 3 + [429]
+    statuses = []
+    # A proxy sends many clients' requests down one connection.
+    with closing(proxied.connect()) as connection:
+        for client in clients:
+            connection.request("HEAD", "/small", headers={"X-Forwarded-For": client})
+            with connection.getresponse() as response:
+                statuses.append(response.status)
+    assert statuses == [200, 200, 200, 429]
 
 
 def test_a_key_is_an_expression_and_an_empty_one_counts_too(serve: Maker) -> None:
