@@ -3,6 +3,8 @@
     <file>.</file>
     <file>../../examples/race/racer.php</file>
     <file>../../examples/fastroute</file>
+    <file>../../examples/laravel</file>
+    <file>../../examples/symfony</file>
     <arg name="extensions" value="php"/>
     <arg value="s"/>
     <rule ref="PSR12"/>

@@ -42,3 +42,5 @@ lint-php:
 declarations-php:
 	@$(NEED) command php php-cli
 	php bindings/php/scripts/declarations.php >$(PHP_DECLARATIONS)
+
+include bindings/php/frameworks/tasks.mk

@@ -1,0 +1,184 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Tests\Frameworks;
+
+use PHPUnit\Framework\TestCase;
+use Sluicegate\ConfigException;
+use Sluicegate\Limiter;
+use Sluicegate\Store;
+use Sluicegate\Symfony\RateLimiterFactory;
+use Sluicegate\Tests\Frameworks\Harness\Outage;
+use Sluicegate\Tests\Frameworks\Harness\Outcome;
+use Sluicegate\Tests\Frameworks\Harness\SymfonyClock;
+use Sluicegate\Tests\Frameworks\Harness\SymfonyStorage;
+use Sluicegate\Tests\Harness\Server;
+use Symfony\Component\HttpKernel\Kernel;
+use Symfony\Component\RateLimiter\Exception\MaxWaitDurationExceededException;
+use Symfony\Component\RateLimiter\LimiterInterface;
+use Symfony\Component\RateLimiter\RateLimiterFactory as SymfonyFactory;
+use Symfony\Component\RateLimiter\RateLimiterFactoryInterface;
+
+final class SymfonyTest extends TestCase
+{
+    private const WINDOW = ['id' => 'api', 'policy' => 'fixed_window', 'limit' => 2, 'interval' => '1 minute'];
+    private const BUCKET = ['id' => 'api', 'policy' => 'token_bucket', 'limit' => 2, 'rate' => ['interval' => '1 min']];
+
+    private Store $store;
+
+    protected function setUp(): void
+    {
+        $this->store = SymfonyClock::start();
+    }
+
+    public function testItIsSymfonysKindOfFactoryWhereThereIsOne(): void
+    {
+        $factory = new RateLimiterFactory(self::WINDOW, $this->store);
+        $this->assertSame(Kernel::VERSION_ID >= 70300, $factory instanceof RateLimiterFactoryInterface);
+    }
+
+    public function testNoLimitIsSymfonysOwn(): void
+    {
+        [$ours, $theirs] = $this->both(['id' => 'api', 'policy' => 'no_limit']);
+        $this->assertInstanceOf($theirs::class, $ours);
+        $this->assertTrue($ours->consume(PHP_INT_MAX)->isAccepted());
+    }
+
+    public function testTheIdIsTheNameUnderWhichOtherLimitersCountAndBlock(): void
+    {
+        [$ours] = $this->both(self::WINDOW);
+        $native = new Limiter('api', '2/minute fixed_window', $this->store);
+        $native->consume('key');
+        $this->assertSame(1, $ours->consume(0)->getRemainingTokens());
+        $native->block('key', 10);
+        $this->assertSame([false, false], [$ours->consume(0)->isAccepted(), $ours->consume()->isAccepted()]);
+    }
+
+    public function testIdsAndKeysDoNotRunTogether(): void
+    {
+        (new RateLimiterFactory(['id' => 'a-b'] + self::WINDOW, $this->store))->create('c')->consume(2);
+        $other = new RateLimiterFactory(['id' => 'a'] + self::WINDOW, $this->store);
+        $this->assertTrue($other->create('b-c')->consume(2)->isAccepted());
+        $other->create()->consume(2);
+        $this->assertFalse($other->create('')->consume()->isAccepted());
+    }
+
+    public function testAMonthIsAlwaysThirtyDaysAndAYear365(): void
+    {
+        $cases = [['1 month', 0, 30, 30], ['1 month', 30, 30, 31], ['1 year', 0, 365, 365], ['1 year', 365, 365, 366]];
+        foreach ($cases as [$interval, $daysLater, $ourDays, $theirDays]) {
+            $this->store = SymfonyClock::start();
+            $this->store->advance($daysLater * 86400);
+            $days = function (LimiterInterface $limiter): int {
+                $limiter->consume(2);
+                return (int) round(($limiter->consume()->getRetryAfter()->format('U') - SymfonyClock::now()) / 86400);
+            };
+            $limiters = $this->both(['interval' => $interval] + self::WINDOW);
+            $this->assertSame([$ourDays, $theirDays], array_map($days, $limiters), $interval);
+        }
+    }
+
+    public function testAFullBucketStartsItsIntervalAtTheNextHit(): void
+    {
+        $limiters = $this->both(self::BUCKET);
+        foreach ([[1, 90], [2, 40]] as [$tokens, $seconds]) {
+            array_map(fn (LimiterInterface $limiter) => $limiter->consume($tokens), $limiters);
+            $this->store->advance($seconds);
+        }
+        $this->assertSame([false, true], array_map(fn ($limiter) => $limiter->consume()->isAccepted(), $limiters));
+    }
+
+    public function testABucketsWaitCountsTheTimeSinceItsLastRefill(): void
+    {
+        $limiters = $this->both(self::BUCKET);
+        array_map(fn (LimiterInterface $limiter) => $limiter->consume(2), $limiters);
+        $this->store->advance(45);
+        $this->assertSame([15.0, 60.0], array_map(fn ($limiter) => $limiter->reserve()->getWaitDuration(), $limiters));
+    }
+
+    public function testAReservationBeyondMaxTimeTakesNothingAndDoesNotWait(): void
+    {
+        foreach ([self::BUCKET, self::WINDOW] as $config) {
+            $this->store = SymfonyClock::start();
+            [$ours, $theirs] = $this->both($config);
+            $ours->consume(2);
+            $theirs->consume(2);
+            foreach ([59.0, -1.0] as $maxTime) {
+                try {
+                    $ours->reserve(1, $maxTime);
+                    $this->fail('it was reserved');
+                } catch (MaxWaitDurationExceededException $exception) {
+                    $retry = $exception->getRateLimit()->getRetryAfter()->getTimestamp();
+                    $this->assertSame((int) ceil(SymfonyClock::START + 60), $retry);
+                }
+            }
+            $this->assertSame(Outcome::of(fn () => $theirs->reserve(1, 9)), Outcome::of(fn () => $ours->reserve(1, 9)));
+            $this->assertSame(SymfonyClock::START, SymfonyClock::now());
+            $this->assertSame(SymfonyClock::START + 60, $ours->reserve(1, 60)->getTimeToAct());
+            $this->assertGreaterThan(SymfonyClock::START + 60, $ours->reserve(2, PHP_INT_MAX)->getTimeToAct());
+        }
+    }
+
+    public function testNegativeTokensAreGivenBackUpToTheLimit(): void
+    {
+        foreach ([self::BUCKET, self::WINDOW] as $config) {
+            [$ours, $theirs] = $this->both($config);
+            foreach ([2, -1] as $tokens) {
+                $expected = $theirs->consume($tokens)->getRemainingTokens();
+                $this->assertSame($expected, $ours->consume($tokens)->getRemainingTokens());
+            }
+            $this->assertSame(2, $ours->consume(PHP_INT_MIN)->getRemainingTokens());
+        }
+    }
+
+    public function testWhatSymfonyRejectsIsRejectedInItsWords(): void
+    {
+        $faults = [['policy' => 'leaky'], ['limit' => '2'], ['interval' => 60], ['interval' => '1 ?'], ['burst' => 1]];
+        foreach ([[], ...array_map(fn (array $fault): array => $fault + self::WINDOW, $faults)] as $config) {
+            $expected = Outcome::of(fn () => new SymfonyFactory($config, new SymfonyStorage()));
+            $this->assertIsString($expected);
+            $this->assertSame($expected, Outcome::of(fn () => new RateLimiterFactory($config, $this->store)));
+        }
+    }
+
+    public function testWhatCannotWorkIsRejectedAtOnce(): void
+    {
+        $cases = [
+            '"limit" must be 1 or more, not int 0' => ['limit' => 0] + self::WINDOW,
+            '"limit" must be 1 or more, not null' => array_diff_key(self::WINDOW, ['limit' => 0]),
+            '"interval" is missing' => ['policy' => 'sliding_window'] + self::BUCKET,
+            '"rate.interval" is missing' => ['policy' => 'token_bucket'] + self::WINDOW,
+            "'0 seconds'" => ['interval' => '0 seconds'] + self::WINDOW,
+            "'1 day noon'" => ['interval' => '1 day noon'] + self::WINDOW,
+            "'3 weekdays'" => ['interval' => '3 weekdays'] + self::WINDOW,
+            '366 days' => ['interval' => '2 years'] + self::WINDOW,
+            'ASCII' => ['id' => 'é'] + self::WINDOW,
+        ];
+        foreach ($cases as $words => $config) {
+            $outcome = Outcome::of(fn () => new RateLimiterFactory($config, $this->store));
+            $this->assertStringStartsWith(ConfigException::class, $outcome);
+            $this->assertStringContainsString($words, $outcome);
+        }
+    }
+
+    public function testAFailedStoreAnswersByItsPolicy(): void
+    {
+        Outage::during(function (Server $server): void {
+            foreach (['allow' => true, 'deny' => false] as $policy => $accepted) {
+                $limiter = (new RateLimiterFactory(self::WINDOW, $server->url("on_error=$policy")))->create();
+                $this->assertSame($accepted, $limiter->consume()->isAccepted());
+                $this->assertSame($accepted, $limiter->consume(0)->isAccepted());
+            }
+        });
+    }
+
+    /** @return array{LimiterInterface, LimiterInterface} Ours and Symfony's. */
+    private function both(array $config): array
+    {
+        return [
+            (new RateLimiterFactory($config, $this->store))->create('key'),
+            (new SymfonyFactory($config, new SymfonyStorage()))->create('key'),
+        ];
+    }
+}

@@ -1,0 +1,106 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Laravel\Internal;
+
+use Closure;
+use Illuminate\Cache\NullStore;
+use Illuminate\Cache\RateLimiter as LaravelLimiter;
+use Illuminate\Cache\Repository;
+
+/**
+ * What stands behind the RateLimiter facade. Parameters are as loose as those of the methods they replace.
+ *
+ * It isn't final, or `RateLimiter::shouldReceive()` couldn't mock it.
+ *
+ * @internal
+ */
+class RateLimiter extends LaravelLimiter
+{
+    /** @param Closure(): Counters $counters Not called for naming limiters, which every `artisan` command does. */
+    public function __construct(LaravelLimiter $original, private readonly Closure $counters)
+    {
+        parent::__construct(new Repository(new NullStore()));
+        // By reference, as a provider that ran earlier may go on naming limiters on the original.
+        $this->limiters = &$original->limiters;
+    }
+
+    public function attempt(mixed $key, mixed $maxAttempts, Closure $callback, mixed $decaySeconds = 60): mixed
+    {
+        $attempt = $this->begin([[$key, $maxAttempts, $decaySeconds]]);
+        if ($attempt->refusedBy !== null) {
+            return false;
+        }
+        try {
+            // Versions differ in which results become `true`. With a cache that keeps nothing, that is all this does.
+            return (new LaravelLimiter($this->cache))->attempt('', 1, $callback);
+        } catch (\Throwable $error) {
+            $attempt->refund(0);
+            throw $error;
+        }
+    }
+
+    /**
+     * Counts one attempt against all the limits, or against none.
+     *
+     * @param array<array{mixed, mixed, mixed}> $limits Each a key, its most attempts and its decay.
+     */
+    public function begin(array $limits): Attempt
+    {
+        $normal = fn (array $limit): array => [
+            $this->cleanRateLimiterKey($limit[0]),
+            self::capacity($limit[1]),
+            $this->seconds($limit[2]),
+        ];
+        return ($this->counters)()->take(array_map($normal, $limits));
+    }
+
+    public function tooManyAttempts(mixed $key, mixed $maxAttempts): bool
+    {
+        return $this->attempts($key) >= self::capacity($maxAttempts);
+    }
+
+    public function hit(mixed $key, mixed $decaySeconds = 60): int
+    {
+        return $this->increment($key, $decaySeconds);
+    }
+
+    public function increment(mixed $key, mixed $decaySeconds = 60, mixed $amount = 1): int
+    {
+        return ($this->counters)()->add($this->cleanRateLimiterKey($key), $this->seconds($decaySeconds), (int) $amount);
+    }
+
+    public function attempts(mixed $key): int
+    {
+        return ($this->counters)()->window($this->cleanRateLimiterKey($key))->used;
+    }
+
+    public function availableIn(mixed $key): int
+    {
+        return ($this->counters)()->secondsLeft($this->cleanRateLimiterKey($key));
+    }
+
+    public function resetAttempts(mixed $key): bool
+    {
+        $hadAny = $this->attempts($key) > 0;
+        $this->clear($key);
+        return $hadAny;
+    }
+
+    public function clear(mixed $key): void
+    {
+        ($this->counters)()->clear($this->cleanRateLimiterKey($key));
+    }
+
+    private function seconds(mixed $decay): int
+    {
+        return (int) $this->secondsUntil($decay);
+    }
+
+    /** Laravel refuses only while a window runs, so even a limit of 0 admits the attempt that starts one. */
+    private static function capacity(mixed $maxAttempts): int
+    {
+        return (int) max(1, min(ceil((float) $maxAttempts), Counters::MOST));
+    }
+}

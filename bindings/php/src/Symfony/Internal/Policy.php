@@ -1,0 +1,68 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Symfony\Internal;
+
+use Sluicegate\ConfigException;
+use Sluicegate\Internal\Argument;
+
+/**
+ * Symfony's configuration of a limiter, as a rule.
+ *
+ * @internal
+ */
+final class Policy
+{
+    /** Months and years have one length, since a rule whose period changed with the date would lose its counts. */
+    private const SECONDS = [
+        'year' => 365 * 86400,
+        'month' => 30 * 86400,
+        'day' => 86400,
+        'hour' => 3600,
+        'minute' => 60,
+        'second' => 1,
+    ];
+
+    public readonly string $rule;
+    public readonly int $limit;
+    public readonly bool $isBucket;
+
+    /** @param array<string, mixed> $config One that Symfony's factory has accepted. */
+    public function __construct(array $config)
+    {
+        $this->limit = self::positive('limit', $config['limit'] ?? null);
+        $this->isBucket = $config['policy'] === 'token_bucket';
+        if ($this->isBucket) {
+            $amount = self::positive('rate.amount', $config['rate']['amount'] ?? 1);
+            $seconds = self::seconds('rate.interval', $config['rate']['interval'] ?? null);
+            $this->rule = "$amount/{$seconds}s burst=$this->limit refill=step";
+        } else {
+            $seconds = self::seconds('interval', $config['interval'] ?? null);
+            $this->rule = "$this->limit/{$seconds}s {$config['policy']}";
+        }
+    }
+
+    private static function positive(string $option, ?int $number): int
+    {
+        return $number !== null && $number >= 1
+            ? $number
+            : throw Argument::wrong("the option \"$option\" must be 1 or more", $number);
+    }
+
+    private static function seconds(string $option, ?string $interval): int
+    {
+        $parsed = date_parse('+' . ($interval ?? throw new ConfigException("the option \"$option\" is missing")));
+        $parts = $parsed['relative'] ?? [];
+        $seconds = 0;
+        foreach (self::SECONDS as $unit => $length) {
+            $seconds += ($parts[$unit] ?? 0) * $length;
+        }
+        $namesATime = $parsed['hour'] !== false || $parsed['month'] !== false || array_diff_key($parts, self::SECONDS);
+        if ($namesATime || $seconds < 1 || !\is_int($seconds)) {
+            $expectation = "the option \"$option\" must be a length of time from 1 second, such as \"15 minutes\"";
+            throw Argument::wrong($expectation, $interval);
+        }
+        return $seconds;
+    }
+}
