@@ -28,6 +28,13 @@ def redis():
         yield servers
 
 
+@pytest.fixture(scope="session")
+def memcached():
+    """A Memcached that is always well."""
+    with Servers("memcached") as servers:
+        yield servers
+
+
 @pytest.fixture
 def frail():
     """A Redis that this test may freeze or kill."""
@@ -38,8 +45,8 @@ def frail():
 @pytest.fixture(params=[*LOCAL_URLS, "redis"])
 def url(request, tmp_path):
     """A fresh store's URL, on real time. More options may follow after `&`."""
-    if request.param == "redis":
-        return request.getfixturevalue("redis").url()
+    if request.param not in LOCAL_URLS:
+        return request.getfixturevalue(request.param).url()
     return LOCAL_URLS[request.param].format(folder=tmp_path) + "?size=1MB"
 
 

@@ -82,6 +82,7 @@ def run_lease_step(call, store, leases, step):
             pytest.fail(f"{other} is not an operation")
 
 
+@pytest.mark.parametrize("url", ["memory", "shared", "redis", "memcached"], indirect=True)
 def test_every_lease_is_as_listed(call, store):
     for line, step in enumerate(read("leases.jsonl"), 1):
         if "scenario" in step:
