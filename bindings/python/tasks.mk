@@ -1,8 +1,10 @@
-.PHONY: build-python test-python lint-python
+PYTHON_EXAMPLES := fastapi flask django
+
+.PHONY: build-python test-python test-python-http lint-python $(PYTHON_EXAMPLES:%=example-%)
 
 PYTHON_PACKAGE := target/python/site/sluicegate
 PYTHON_TOOLS := .tools/python
-PYTHON_CODE := bindings/python examples/race/racer.py
+PYTHON_CODE := bindings/python examples/race/racer.py $(PYTHON_EXAMPLES:%=examples/%)
 WITH_PYTHON_PACKAGE := PYTHONPATH=$(CURDIR)/$(dir $(PYTHON_PACKAGE)) $(PYTHON_TOOLS)/bin/python
 
 # The stable ABI needs no interpreter to build against, and one that is looked up on the PATH would
@@ -21,20 +23,38 @@ build-python:
 	@find bindings/python/src/sluicegate -maxdepth 1 -type f -exec ln -sfrt $(PYTHON_PACKAGE) {} +
 	@install -C target/release/libsluicegate_python.so $(PYTHON_PACKAGE)/_native.abi3.so
 
-test-python: build-python servers $(PYTHON_TOOLS)/installed
+test-python: build-python servers test-python-http $(PYTHON_TOOLS)/installed
 	$(WITH_PYTHON_PACKAGE) -m pytest -q
+
+# Django's four have each pair of an interface, an adapter and a kind of view.
+PYTHON_HTTP_APPS := \
+	uvicorn on_asgi:app  uvicorn on_fastapi:app  gunicorn on_wsgi:app  gunicorn on_flask:app \
+	uvicorn on_django:asgi_middleware_async  uvicorn on_django:asgi_decorator_sync \
+	gunicorn on_django:wsgi_middleware_sync  gunicorn on_django:wsgi_decorator_async
+
+# Two at a time, since the table spends much of its time asleep.
+test-python-http: build-python http-cases $(PYTHON_TOOLS)/installed
+	echo $(PYTHON_HTTP_APPS) | xargs -n 2 -P 2 $(HTTP_CASES) bindings/python/run bindings/python/tests/http_apps/serve.py
+	printf 'examples/%s/app.py\n' $(PYTHON_EXAMPLES) | xargs -n 1 -P 3 python3 tests/http/example.py / 5 bindings/python/run
+
+$(PYTHON_EXAMPLES:%=example-%): example-%: build-python $(PYTHON_TOOLS)/installed
+	bindings/python/run examples/$*/app.py
+
+# The manual's examples use the web frameworks.
+test-languages: $(PYTHON_TOOLS)/installed
 
 lint-python: build-python $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/mypy
+	for name in $(PYTHON_EXAMPLES); do $(PYTHON_TOOLS)/bin/mypy bindings/python/src examples/$$name; done
 	$(WITH_PYTHON_PACKAGE) -m mypy.stubtest --mypy-config-file pyproject.toml sluicegate._native
 
 # Debian's python3 can't make a virtual environment without python3-venv; other builds can.
 $(PYTHON_TOOLS)/installed: bindings/python/requirements.txt
 	@$(NEED) command python3 python3
 	@python3 -c 'import ensurepip' 2>/dev/null || $(NEED) package python3-venv
-	@echo "Installing mypy, pytest and ruff from PyPI into $(PYTHON_TOOLS)" >&2
+	@echo "Installing the test tools and web frameworks from PyPI into $(PYTHON_TOOLS)" >&2
 	@python3 -m venv --clear $(PYTHON_TOOLS)
 	@$(PYTHON_TOOLS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@

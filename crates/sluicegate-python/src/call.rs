@@ -13,7 +13,17 @@ pub(crate) fn run<T: Send>(
     store: &Store,
     operation: impl FnOnce() -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    if bridge::is_remote(store) { detached(py, operation) } else { attached(py, operation) }
+    run_where(py, bridge::is_remote(store), operation)
+}
+
+/// [`run`], for an operation that may use several stores.
+#[inline(always)]
+pub(crate) fn run_where<T: Send>(
+    py: Python<'_>,
+    is_remote: bool,
+    operation: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    if is_remote { detached(py, operation) } else { attached(py, operation) }
 }
 
 /// For an operation that never waits for the network.

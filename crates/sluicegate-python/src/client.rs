@@ -27,7 +27,7 @@ pub(crate) fn client_key(
 }
 
 /// A client can send any bytes. Those that aren't text make a hop that is no address, not an exception.
-fn request_text<'a>(what: &str, value: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, str>> {
+pub(crate) fn request_text<'a>(what: &str, value: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, str>> {
     if let Ok(text) = value.cast::<PyString>() {
         return Ok(text.to_string_lossy());
     }
@@ -35,7 +35,7 @@ fn request_text<'a>(what: &str, value: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a,
     Ok(String::from_utf8_lossy(bytes.as_bytes()))
 }
 
-fn proxies(value: &Bound<'_, PyAny>) -> PyResult<TrustedProxies> {
+pub(crate) fn proxies(value: &Bound<'_, PyAny>) -> PyResult<TrustedProxies> {
     const WHAT: &str = "trusted_proxies";
     if value.is_instance_of::<PyString>() {
         return choice(WHAT, value);

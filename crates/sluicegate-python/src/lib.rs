@@ -3,6 +3,7 @@
 //! It converts values and errors. Whatever sleeps or awaits is in `bindings/python`, where it runs on
 //! Python's own timers. No thread of the library ever touches Python: see `inbox` and `logging`.
 
+mod admission;
 mod argument;
 mod call;
 mod claim;
@@ -10,6 +11,7 @@ mod client;
 mod decision;
 mod errands;
 mod error;
+mod gate;
 mod group;
 mod in_flight;
 mod inbox;
@@ -30,11 +32,13 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        admission::Admission,
         argument::check_call,
         claim::Claim,
         client::client_key,
         decision::{Decision, restore_decision},
         errands::{forget_errands, has_errands},
+        gate::Gate,
         group::consume_all,
         in_flight::InFlightLimiter,
         inbox::Inbox,

@@ -21,9 +21,11 @@ __all__ = [
     "Decision",
     "InFlightLimiter",
     "Lease",
+    "Limit",
     "LimitExceeded",
     "Limiter",
     "Record",
+    "Refusal",
     "Rule",
     "Section",
     "SluicegateError",
@@ -41,15 +43,16 @@ __all__ = [
 # Importing `typing` or `dataclasses` takes several times as long as the whole of this package.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._limit import Limit, Refusal
     from ._reports import Record, Rule, Section, Stats, Usage
 else:
 
     def __getattr__(name: str) -> type:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import _reports
+        from . import _limit, _reports
 
-        return getattr(_reports, name)
+        return getattr(_limit if name in _limit.__all__ else _reports, name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -57,8 +57,7 @@ class Guard:
             await self.admit_async(*self.key_and_cost(args, kwargs))
             return await function(*args, **kwargs)
 
-        is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-        wrapper = limited_async if is_async else limited
+        wrapper = limited_async if is_async(function) else limited
         # Not `typing.cast`, which would import `typing`.
         return functools.wraps(function)(wrapper)  # type: ignore[return-value]
 
@@ -117,6 +116,11 @@ async def hold_async(limiter: Limiter, key: Key, decision: Decision) -> None:
         # A coroutine that is being closed may not suspend again.
         Request.refund(limiter, key, decision.cost, decision.at).send_unwatched()
         raise
+
+
+def is_async(function: object) -> bool:
+    """Say whether calling it makes a coroutine."""
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
 
 def check_decorated(function: object) -> None:

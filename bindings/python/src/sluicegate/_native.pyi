@@ -1,18 +1,19 @@
 from asyncio import Future
-from collections.abc import Collection, Iterator
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from collections.abc import Iterator
 from types import GenericAlias
-from typing import Any, Generic, Literal, TypeAlias, TypeVar, final
+from typing import Any, ClassVar, Generic, Literal, TypeVar, final
 
 from typing_extensions import Self, disjoint_base
 
 from ._reports import Record, Rule, Stats, Usage
-from ._types import Duration, Items, Key
+from ._types import Duration, Items, Key, Proxies, Visit
 
 __all__ = [
     "VERSION",
+    "Admission",
     "Claim",
     "Decision",
+    "Gate",
     "InFlightLimiter",
     "Inbox",
     "Limiter",
@@ -29,7 +30,6 @@ __all__ = [
 ]
 
 _T = TypeVar("_T")
-_Proxy: TypeAlias = str | IPv4Address | IPv6Address | IPv4Network | IPv6Network
 
 VERSION: str
 
@@ -204,6 +204,35 @@ class Claim:
     def abandon(self) -> None: ...
 
 @final
+class Gate:
+    def __new__(
+        cls, trusted_proxies: Proxies | None, count: str, headers: str, message: str | None
+    ) -> Self: ...
+    @staticmethod
+    def check(costs: list[int]) -> None: ...
+    def admit(self, visit: Visit) -> Admission: ...
+    def request_admission(self, visit: Visit) -> Request[Admission] | Admission: ...
+
+@final
+class Admission:
+    CONTENT_TYPE: ClassVar[str]
+    @property
+    def decision(self) -> Decision | None: ...
+    @property
+    def headers(self) -> list[tuple[str, str]]: ...
+    @property
+    def refusal(self) -> tuple[int, str, bytes] | None: ...
+    @property
+    def delay(self) -> float: ...
+    @property
+    def has_pass(self) -> bool: ...
+    def settle(self, status: int) -> None: ...
+    def request_settlement(self, status: int) -> Request[None] | None: ...
+    def abort(self, was_served: bool) -> None: ...
+    def release(self) -> None: ...
+    def release_in_background(self) -> None: ...
+
+@final
 class Request(Generic[_T]):
     @staticmethod
     def consume(limiter: Limiter, key: Key, cost: int) -> Request[Decision]: ...
@@ -257,7 +286,7 @@ def consume_all(items: Items) -> Decision:
 def client_key(
     peer: str | bytes,
     forwarded_for: str | bytes | None = None,
-    trusted_proxies: str | Collection[_Proxy] | None = None,
+    trusted_proxies: Proxies | None = None,
 ) -> str:
     """Return the key of the nearest address that isn't a trusted proxy's.
 

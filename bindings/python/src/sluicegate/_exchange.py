@@ -1,0 +1,134 @@
+"""One HTTP request's way through an ASGI application."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from ._errors import ConfigError
+from ._ledger import DECISION, Ledger, hold_async
+from ._native import Admission
+
+if TYPE_CHECKING:
+    from ._policy import Policy
+
+Scope: TypeAlias = MutableMapping[str, Any]
+Message: TypeAlias = MutableMapping[str, Any]
+Receive: TypeAlias = Callable[[], Awaitable[Message]]
+Send: TypeAlias = Callable[[Message], Awaitable[None]]
+App: TypeAlias = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+R = TypeVar("R")
+
+BODY_TYPES = {"http.response.body", "http.response.pathsend", "http.response.zerocopysend"}
+# A disconnect comes after the body, of which a queued request may keep only this much in memory.
+MOST_BYTES_AHEAD = 65536
+MESSAGE_BYTES = 256
+# Nobody receives it, but logs and outer middleware expect a response. nginx logs the same.
+CLIENT_GONE = 499
+
+
+class ClientGone(Exception):
+    """The client hung up during a delay."""
+
+
+class Exchange:
+    """Stands between a server and an application, to see the response and the request's end."""
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self._read_ahead: deque[Message] = deque()
+        self._ledger = Ledger()
+
+    async def run(self, app: App, scope: Scope) -> None:
+        """Run an application, which may call `admit`."""
+        try:
+            await app(scope, self.receive, self.send)
+        except BaseException as error:
+            await self._ledger.fail_async(error)
+            raise
+        self._ledger.release_in_background()
+
+    async def admit(self, policy: Policy[R], request: R, scope: Scope) -> App | None:
+        """Return `None` once the request may be served, or else the response to send."""
+        admission = await policy.admit_async(request)
+        refusal = self._ledger.enter(admission)
+        state = scope.setdefault("state", {})
+        state[DECISION] = self._ledger.decision(state.get(DECISION))
+        if refusal is None:
+            try:
+                await hold_async(admission, self._sleep)
+            except ClientGone:
+                return response(CLIENT_GONE, b"")
+            return None
+        if policy.on_refused is None:
+            return response(refusal.status, refusal.body)
+        own: App = await policy.dialect.call_async(policy.on_refused, request, refusal)
+        if not callable(own):
+            raise ConfigError(f"on_refused must return a response, not {own!r}")
+        return own
+
+    async def receive(self) -> Message:
+        """The application's `receive`."""
+        message = self._read_ahead.popleft() if self._read_ahead else await self._receive()
+        if message["type"] == "http.disconnect":
+            self._ledger.abort()
+        return message
+
+    async def send(self, message: Message) -> None:
+        """The application's `send`."""
+        if message["type"] == "http.response.start":
+            await self._ledger.settle_async(message["status"])
+            headers = list(message.get("headers", ()))
+            ours = self._ledger.headers(name.decode("latin-1") for name, _ in headers)
+            headers += [(name.lower().encode(), value.encode()) for name, value in ours]
+            message = {**message, "headers": headers}
+        await self._send(message)
+        # The application may go on for long after that, with background tasks.
+        if message["type"] in BODY_TYPES and not message.get("more_body"):
+            self._ledger.release_in_background()
+
+    async def _sleep(self, seconds: float) -> None:
+        listener = asyncio.create_task(self._listen())
+        try:
+            await asyncio.wait([listener], timeout=seconds)
+            if listener.done():
+                listener.result()
+        finally:
+            listener.cancel()
+        # Two tasks must not be in the server's `receive` at once.
+        await asyncio.wait([listener])
+
+    async def _listen(self) -> None:
+        """Raise `ClientGone` when that is so, and never return."""
+        size = 0
+        while size <= MOST_BYTES_AHEAD:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                raise ClientGone
+            self._read_ahead.append(message)
+            # An empty message takes memory too.
+            size += len(message.get("body", b"")) + MESSAGE_BYTES
+        await asyncio.Future()
+
+
+def addresses(scope: Scope) -> tuple[str, bytes]:
+    """Return the peer and X-Forwarded-For."""
+    hops = [value for name, value in scope["headers"] if name.lower() == b"x-forwarded-for"]
+    client = scope.get("client")
+    return client[0] if client else "", b",".join(hops)
+
+
+def response(status: int, problem: bytes) -> App:
+    """Return an application that answers with a problem document."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        kind, length = Admission.CONTENT_TYPE.encode(), b"%d" % len(problem)
+        headers = [(b"content-type", kind), (b"content-length", length)]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": problem})
+
+    return answer

@@ -1,0 +1,263 @@
+"""Middleware and a view decorator for Django, under WSGI or ASGI."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+from weakref import WeakSet
+
+from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import Resolver404, resolve
+from django.utils.module_loading import import_string
+from django.utils.translation import get_language
+
+from ._decorator import is_async
+from ._environ import addresses
+from ._errors import ConfigError
+from ._ledger import DECISION, SERVER_ERROR, Ledger, hold, hold_async
+from ._native import Admission
+from ._policy import Dialect, Policy
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable
+
+    from typing_extensions import Unpack
+
+    from ._limit import Refusal
+    from ._types import Limits, Options
+
+__all__ = ["RateLimitMiddleware", "rate_limit"]
+
+_View = TypeVar("_View", bound="Callable[..., Any]")
+
+_LEDGER = "sluicegate.django"
+_IMPORTABLE = {"LIMITS", "KEY", "COST", "SKIP", "ON_REFUSED"}
+
+
+class RateLimitMiddleware:
+    """Limits every request as `settings.SLUICEGATE` says. The decision is `request.rate_limit`.
+
+    That is a dict of `LIMITS` and the options of `rate_limit`, in capitals. If it is empty, this
+    only gives decorated views their final responses.
+    """
+
+    sync_capable = True
+    async_capable = True
+
+    def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
+        self.get_response = get_response
+        self._policy = _read_settings()
+        self._serve = _serve_async if iscoroutinefunction(get_response) else _serve
+        if self._serve is _serve_async:
+            markcoroutinefunction(self)
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
+        return self._serve(self._policy, request, lambda: self.get_response(request))
+
+
+def rate_limit(
+    limits: Limits[HttpRequest], **options: Unpack[Options[HttpRequest, HttpResponseBase]]
+) -> Callable[[_View], _View]:
+    """Return a decorator that limits a sync or an async view.
+
+    Functions take the request, and may be sync or async with either kind of view. `on_refused`
+    returns a response. The decision is `request.rate_limit`.
+    """
+    policy = Policy(_DIALECT, limits, **options)
+
+    def decorate(view: _View) -> _View:
+        if isinstance(view, type):
+            raise ConfigError(
+                f"decorate {view.__name__}.as_view(), or use"
+                ' @method_decorator(rate_limit(...), name="dispatch")'
+            )
+
+        def limited(request: HttpRequest, /, *args: object, **kwargs: object) -> object:
+            return _serve(policy, request, lambda: view(request, *args, **kwargs))
+
+        async def limited_async(request: HttpRequest, /, *args: object, **kwargs: object) -> object:
+            return await _serve_async(policy, request, lambda: view(request, *args, **kwargs))
+
+        # An async class's `dispatch`, which `method_decorator` binds, is a plain function.
+        instance = getattr(getattr(view, "func", None), "__self__", None)
+        awaits = _is_async(view) or getattr(instance, "view_is_async", False)
+        return cast("_View", functools.wraps(view)(limited_async if awaits else limited))
+
+    return decorate
+
+
+def _read_settings() -> Policy[HttpRequest] | None:
+    given = getattr(settings, "SLUICEGATE", None)
+    if not isinstance(given, dict) or (given and "LIMITS" not in given):
+        raise ImproperlyConfigured(
+            'RateLimitMiddleware needs a setting such as SLUICEGATE = {"LIMITS": limiter}'
+        )
+    try:
+        options = {
+            name.lower(): import_string(it) if name in _IMPORTABLE and isinstance(it, str) else it
+            for name, it in given.items()
+        }
+        return Policy(_DIALECT, options.pop("limits"), **options) if options else None
+    except (ConfigError, ImportError) as error:
+        raise ImproperlyConfigured(f"in settings.SLUICEGATE, {error}") from error
+
+
+def _serve(
+    policy: Policy[HttpRequest] | None, request: HttpRequest, view: Callable[[], Any]
+) -> HttpResponseBase:
+    turn = _Turn(request)
+    try:
+        admission = policy.admit(request) if policy else None
+        refusal = turn.enter(admission)
+        if turn.needs_watching:
+            _watch(turn.ledger)
+        hold(admission)
+        if refusal is None:
+            response = view()
+        elif policy and policy.on_refused:
+            response = _checked(_call(policy.on_refused, request, refusal))
+        else:
+            response = _problem(refusal)
+        if turn.is_outermost:
+            turn.ledger.settle(turn.answer(response))
+    except BaseException as error:
+        if turn.is_outermost:
+            turn.ledger.fail(error)
+        raise
+    finally:
+        turn.end()
+    return cast("HttpResponseBase", response)
+
+
+async def _serve_async(
+    policy: Policy[HttpRequest] | None, request: HttpRequest, view: Callable[[], Any]
+) -> HttpResponseBase:
+    turn = _Turn(request)
+    try:
+        admission = await policy.admit_async(request) if policy else None
+        refusal = turn.enter(admission)
+        await hold_async(admission)
+        if turn.needs_watching:
+            await sync_to_async(_watch)(turn.ledger)
+        if refusal is None:
+            response = await view()
+        elif policy and policy.on_refused:
+            response = _checked(await _call_async(policy.on_refused, request, refusal))
+        else:
+            response = _problem(refusal)
+        if turn.is_outermost:
+            await turn.ledger.settle_async(turn.answer(response))
+    except BaseException as error:
+        if turn.is_outermost:
+            await turn.ledger.fail_async(error)
+        raise
+    finally:
+        turn.end()
+    return cast("HttpResponseBase", response)
+
+
+class _Turn:
+    """One adapter's part in a request. The outermost sees the latest response, so acts for all."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        if not hasattr(request, "META"):
+            raise ConfigError(
+                f"a view takes a request, not {request!r}:"
+                " on a method, write @method_decorator(rate_limit(...))"
+            )
+        # Django REST framework wraps the request that Django will close.
+        self.request: HttpRequest = getattr(request, "_request", request)
+        self.is_outermost = _LEDGER not in request.META
+        self.ledger: Ledger = request.META.setdefault(_LEDGER, Ledger())
+        self.needs_watching = False
+
+    def enter(self, admission: Admission | None) -> Refusal | None:
+        refusal = self.ledger.enter(admission)
+        setattr(self.request, DECISION, self.ledger.decision())
+        if admission is not None and admission.has_pass:
+            # Django closes the request with whichever response is sent in the end.
+            close = functools.partial(_close, self.ledger, self.request.close)
+            self.request.close = close  # type: ignore[method-assign]
+            self.needs_watching = isinstance(self.request, ASGIRequest)
+        return refusal
+
+    def answer(self, response: object) -> int:
+        """Add the headers, and return the status."""
+        if not isinstance(response, HttpResponseBase):
+            # Django has the better message for a view that returns no response.
+            return SERVER_ERROR
+        for name, value in self.ledger.headers(response.headers):
+            response.headers[name] = value
+        return response.status_code
+
+    def end(self) -> None:
+        if self.is_outermost:
+            self.request.META.pop(_LEDGER, None)
+
+
+def _close(ledger: Ledger, close_request: Callable[[], None]) -> None:
+    ledger.release()
+    close_request()
+
+
+class _Leftovers(WeakSet[Ledger]):
+    """Releases ledgers as its thread ends.
+
+    Under ASGI, Django closes nothing if the client leaves before the response or the body fails.
+    But it gives each request a thread for its sync code, and always ends that.
+    """
+
+    def __del__(self) -> None:
+        for ledger in self:
+            ledger.release_in_background()
+
+
+_THREAD = threading.local()
+
+
+def _watch(ledger: Ledger) -> None:
+    vars(_THREAD).setdefault("leftovers", _Leftovers()).add(ledger)
+
+
+def _problem(refusal: Refusal) -> HttpResponse:
+    return HttpResponse(refusal.body, Admission.CONTENT_TYPE, refusal.status)
+
+
+def _checked(response: object) -> HttpResponseBase:
+    if not isinstance(response, HttpResponseBase):
+        raise ConfigError(f"on_refused must return a response, not {response!r}")
+    return response
+
+
+def _route(request: HttpRequest) -> str | None:
+    try:
+        # Middleware runs before Django's own resolving.
+        urlconf = getattr(request, "urlconf", None)
+        match = request.resolver_match or resolve(request.path_info, urlconf)
+    except Resolver404:
+        return None
+    # With `i18n_patterns`, each language would otherwise have a limit of its own.
+    return "/" + match.route.removeprefix(f"{get_language()}/")
+
+
+def _is_async(function: object) -> bool:
+    return iscoroutinefunction(function) or is_async(function)
+
+
+def _call(function: Callable[..., Any], *arguments: object) -> Any:
+    return (async_to_sync(function) if _is_async(function) else function)(*arguments)
+
+
+async def _call_async(function: Callable[..., Any], *arguments: object) -> Any:
+    # A plain function may read `request.user`, which is a query that Django forbids on the loop.
+    result = await (function if _is_async(function) else sync_to_async(function))(*arguments)
+    return await result if inspect.isawaitable(result) else result
+
+
+_DIALECT = Dialect[HttpRequest](lambda it: addresses(it.META), _route, _call, _call_async)

@@ -1,0 +1,123 @@
+"""Middleware for any WSGI application."""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
+
+from ._decorator import is_async
+from ._environ import addresses, closing, is_file
+from ._errors import ConfigError
+from ._ledger import DECISION, Ledger, hold
+from ._native import Admission
+from ._policy import Dialect, Policy
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
+    from typing_extensions import Unpack
+
+    from ._limit import Refusal
+    from ._types import Limits, Options
+
+__all__ = ["RateLimitMiddleware"]
+
+_DECISION = f"sluicegate.{DECISION}"
+
+
+class RateLimitMiddleware:
+    """Limits requests.
+
+    Functions take the environ. `on_refused` returns a WSGI application, such as a Werkzeug
+    response. `per_route` needs `route`, which gives a request's template or `None`. The decision
+    is `environ["sluicegate.rate_limit"]`.
+    """
+
+    def __init__(
+        self,
+        app: WSGIApplication,
+        limits: Limits[WSGIEnvironment],
+        *,
+        route: Callable[[WSGIEnvironment], str | None] | None = None,
+        **options: Unpack[Options[WSGIEnvironment, WSGIApplication]],
+    ) -> None:
+        self.app = app
+        self._policy: Policy[WSGIEnvironment] = Policy(Dialect(addresses, route), limits, **options)
+        for function in filter(is_async, self._policy.functions()):
+            raise ConfigError(f"WSGI can't await {function!r}: write it with def")
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        ledger = Ledger()
+        admission = self._policy.admit(environ)
+        refusal = ledger.enter(admission)
+        environ[_DECISION] = ledger.decision(environ.get(_DECISION))
+        response = _Response(ledger, start_response)
+        try:
+            hold(admission)
+            app = self.app if refusal is None else self._refuse(environ, refusal)
+            body = app(environ, response.start)
+        except BaseException as error:
+            ledger.fail(error)
+            raise
+        if not ledger.is_open:
+            return body
+        if is_file(body, environ):
+            response.settle()
+        return closing(body, environ, response.close, response.watch(body))
+
+    def _refuse(self, environ: WSGIEnvironment, refusal: Refusal) -> WSGIApplication:
+        def problem(environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+            start_response(
+                f"{refusal.status} {HTTPStatus(refusal.status).phrase}",
+                [("Content-Type", Admission.CONTENT_TYPE), ("Content-Length", str(len(body)))],
+            )
+            # Not every server leaves it out.
+            return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+        body, on_refused = refusal.body, self._policy.on_refused
+        app = problem if on_refused is None else on_refused(environ, refusal)
+        if not callable(app):
+            raise ConfigError(f"on_refused must return a WSGI application, not {app!r}")
+        return app
+
+
+class _Response:
+    """Follows a status, which may come late and may change until the body's first chunk."""
+
+    def __init__(self, ledger: Ledger, start_response: StartResponse) -> None:
+        self.ledger = ledger
+        self.start_response = start_response
+        self.status: str | None = None
+
+    def start(
+        self, status: str, headers: list[tuple[str, str]], exc_info: Any = None
+    ) -> Callable[[bytes], object]:
+        ours = self.ledger.headers(name for name, _ in headers)
+        write = self.start_response(status, [*headers, *ours], exc_info)
+        self.status = status
+
+        def settle_and_write(chunk: bytes) -> object:
+            self.settle()
+            return write(chunk)
+
+        return settle_and_write
+
+    def settle(self) -> None:
+        if self.status is not None:
+            self.ledger.settle(int(self.status[:3]))
+            self.status = None
+
+    def watch(self, body: Iterable[bytes]) -> Iterator[bytes]:
+        try:
+            for chunk in body:
+                self.settle()
+                yield chunk
+        except Exception as error:
+            self.ledger.fail(error)
+            raise
+        self.close()
+
+    def close(self) -> None:
+        self.settle()
+        self.ledger.release()

@@ -1,0 +1,24 @@
+"""The table's application, on Flask."""
+
+import table
+from flask import Flask, Request, abort, g, request
+
+from sluicegate.flask import rate_limit
+
+
+def header(request: Request, name: str) -> str | None:
+    return request.headers.get(name)
+
+
+def handle(**parameters: str) -> object:
+    handler = table.Handler(header, request, g.rate_limit)
+    handler.work()
+    if handler.status >= 400:
+        abort(handler.status)
+    return handler.chunks() if handler.stream_port else handler.body
+
+
+app = Flask(__name__)
+for route in table.ROUTES:
+    limit = rate_limit(**table.settings(route, header, lambda text, status: (text, status)))
+    app.add_url_rule(table.with_angles(route), route["path"], limit(handle))

@@ -1,0 +1,196 @@
+"""What is particular to Django."""
+
+import asyncio
+import gc
+import io
+import threading
+from types import ModuleType
+from wsgiref.util import FileWrapper
+
+import django
+import pytest
+from asgi_calls import Call, until
+from django.conf import settings
+from django.conf.urls.i18n import i18n_patterns
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied
+from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.wsgi import WSGIHandler
+from django.http import FileResponse, Http404, HttpResponse, StreamingHttpResponse
+from django.test import AsyncClient, Client, override_settings
+from django.urls import include, path
+from django.utils.asyncio import async_unsafe
+from django.utils.decorators import method_decorator
+from django.views import View
+from werkzeug.test import create_environ
+
+from sluicegate import ConfigError, InFlightLimiter, Limiter
+from sluicegate.django import RateLimitMiddleware, rate_limit
+
+MIDDLEWARE = "sluicegate.django.RateLimitMiddleware"
+
+settings.configure(ALLOWED_HOSTS=["*"])
+django.setup()
+
+
+@pytest.fixture
+def api():
+    return Limiter("api", "2/minute", "memory://?clock=manual")
+
+
+@pytest.fixture
+def slots():
+    """With no collector, which would free a forgotten slot sooner or later."""
+    gc.disable()
+    yield InFlightLimiter("slots", 1)
+    gc.enable()
+
+
+@pytest.fixture(params=["wsgi", "asgi"])
+def get(request):
+    if request.param == "wsgi":
+        return lambda path: Client().get(path)
+    return lambda path: asyncio.run(AsyncClient().get(path))
+
+
+def project(*patterns, **options):
+    urls = ModuleType("urls")
+    urls.urlpatterns = list(patterns)
+    if "SLUICEGATE" in options:
+        options["MIDDLEWARE"] = [*options.get("MIDDLEWARE", ()), MIDDLEWARE]
+    return override_settings(ROOT_URLCONF=urls, **options)
+
+
+@async_unsafe
+def key(request):
+    """Like a query, it raises on an event loop."""
+    return "a"
+
+
+def left(request, **parameters):
+    return HttpResponse(str(request.rate_limit.remaining))
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        (None, "needs a setting"),
+        ({"KEY": key}, "needs a setting"),
+        ({"LIMITS": "nowhere.api"}, "nowhere"),
+        ({"LIMITS": key, "COUNT": "some"}, '"some"'),
+        ({"LIMITS": key, "RATE": 5}, "'rate' is not an option"),
+    ],
+)
+def test_bad_settings_fail_at_the_start(setting, message):
+    with override_settings(SLUICEGATE=setting), pytest.raises(ImproperlyConfigured, match=message):
+        RateLimitMiddleware(left)
+
+
+def test_middleware_finds_templates_and_imports_functions(get, api):
+    setting = {"LIMITS": api, "KEY": f"{__name__}.key", "PER_ROUTE": True}
+    patterns = i18n_patterns(path("shop/", include([path("<int:id>", left)])))
+    locales = ["django.middleware.locale.LocaleMiddleware"]
+    with project(*patterns, SLUICEGATE=setting, MIDDLEWARE=locales):
+        paths = ["/en/shop/1", "/de/shop/2", "/fr/shop/3", "/en/nothing"]
+        assert [get(path).status_code for path in paths] == [200, 200, 429, 404]
+    assert set(api.keys()) == {"/shop/<int:id>|a", "|a"}
+
+
+def test_a_decorator_s_headers_and_decision_win(get, api):
+    outer = {"LIMITS": Limiter("outer", "9/minute")}
+    with project(path("", rate_limit(api)(left)), SLUICEGATE=outer):
+        response = get("/")
+    assert (response.content, response["RateLimit"]) == (b"1", '"api";r=1;t=60')
+
+
+@pytest.mark.parametrize(("error", "status"), [(Http404, 404), (PermissionDenied, 403)])
+@pytest.mark.parametrize("options", [{}, {"SLUICEGATE": {}}], ids=["alone", "with middleware"])
+def test_django_s_own_errors_keep_their_status(get, slots, error, status, options):
+    @rate_limit([Limiter("api", "2/minute"), slots], count="failed")
+    def view(request):
+        raise error
+
+    with project(path("", view), **options):
+        responses = [get("/") for _ in range(3)]
+    assert [response.status_code for response in responses] == [status, status, 429]
+    assert ("RateLimit" in responses[0]) is bool(options)
+
+
+@pytest.mark.parametrize("name", ["dispatch", "get"])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_class_based_views(get, api, name, is_async):
+    async def get_async(self, request):
+        return left(request)
+
+    @method_decorator(rate_limit(api, key=key), name=name)
+    class Page(View):
+        get = get_async if is_async else lambda self, request: left(request)
+
+    with project(path("", Page.as_view())):
+        assert [get("/").status_code for _ in range(3)] == [200, 200, 429]
+
+
+def test_a_class_or_a_method_is_not_a_view(api):
+    with pytest.raises(ConfigError, match=r"View.as_view\(\)"):
+        rate_limit(api)(View)
+    with pytest.raises(ConfigError, match="method_decorator"):
+        rate_limit(api)(left)(View())
+
+
+def test_a_file_holds_its_slot_until_the_server_closes_it(slots):
+    view = rate_limit(slots, key=key)(lambda request: FileResponse(io.BytesIO(b"x")))
+    with project(path("", view)):
+        body = WSGIHandler()(create_environ() | {"wsgi.file_wrapper": FileWrapper}, lambda *_: None)
+    assert isinstance(body, FileWrapper)
+    assert not slots.acquire("a")
+    body.close()
+    assert slots.acquire("a")
+
+
+def test_a_response_that_is_replaced_frees_its_slot(slots):
+    view = rate_limit(slots, key=key)(lambda request: HttpResponse(headers={"ETag": '"1"'}))
+    with project(path("", view), MIDDLEWARE=["django.middleware.http.ConditionalGetMiddleware"]):
+        assert Client().get("/", headers={"If-None-Match": '"1"'}).status_code == 304
+    assert slots.acquire("a")
+
+
+def test_a_sync_view_that_outlives_its_client_holds_its_slot_until_it_ends(slots):
+    began, may_end = threading.Event(), threading.Event()
+
+    @rate_limit(slots, key=key)
+    def view(request):
+        began.set()
+        may_end.wait(30)
+        return HttpResponse()
+
+    async def main():
+        call = Call(ASGIHandler()).upload()
+        await until(began.is_set)
+        call.hang_up()
+        await asyncio.sleep(0.05)
+        assert not slots.acquire("a")
+        may_end.set()
+        await call.task
+        await until(lambda: slots.acquire("a"))
+
+    with project(path("", view)):
+        asyncio.run(main())
+
+
+def test_a_body_that_fails_frees_its_slot(slots):
+    async def chunks():
+        yield b"first"
+        raise KeyError
+
+    @rate_limit(slots, key=key)
+    async def view(request):
+        # Django leaves this file open too, which would be a warning.
+        request._stream.close()
+        return StreamingHttpResponse(chunks())
+
+    async def main():
+        with pytest.raises(KeyError):
+            await Call(ASGIHandler()).upload().task
+        await until(lambda: slots.acquire("a"))
+
+    with project(path("", view)):
+        asyncio.run(main())

@@ -1,0 +1,90 @@
+"""What is particular to Flask."""
+
+import io
+from wsgiref.util import FileWrapper
+
+import pytest
+from flask import Blueprint, Flask, g, send_file
+from flask.views import MethodView
+from werkzeug.test import create_environ
+
+from sluicegate import InFlightLimiter, Limiter
+from sluicegate.flask import limit_all, rate_limit
+
+
+@pytest.fixture
+def app():
+    return Flask(__name__)
+
+
+@pytest.fixture
+def api():
+    return Limiter("api", "2/minute", "memory://?clock=manual")
+
+
+def test_an_application_s_limit_covers_blueprints_and_unknown_paths(app, api):
+    shop = Blueprint("shop", __name__, url_prefix="/shop")
+    shop.get("/<int:id>")(lambda id: "served")
+    app.register_blueprint(shop)
+    limit_all(app, api, per_route=True)
+    statuses = [app.test_client().get(path).status_code for path in ("/shop/1", "/a", "/b", "/c")]
+    assert statuses == [200, 404, 404, 429]
+    assert set(api.keys()) == {"/shop/<int:id>|127.0.0.1", "|127.0.0.1"}
+
+
+def test_the_inner_headers_and_decision_win(app, api):
+    limit_all(app, Limiter("outer", "9/minute"))
+
+    class Page(MethodView):
+        decorators = (rate_limit(InFlightLimiter("slots", 1)), rate_limit(api))
+
+        def get(self):
+            return str(g.rate_limit.remaining)
+
+    app.add_url_rule("/", view_func=Page.as_view("page"))
+    with app.test_client().get("/") as response:
+        assert response.text == "1"
+        assert response.headers.getlist("RateLimit") == ['"api";r=1;t=60']
+
+
+def test_views_and_functions_may_be_async(app, api):
+    async def key(request):
+        return request.args["user"]
+
+    @app.get("/")
+    @rate_limit(api, key=key)
+    async def page():
+        return "served"
+
+    assert app.test_client().get("/?user=ada").text == "served"
+    assert list(api.keys()) == ["ada"]
+
+
+def test_the_status_is_the_one_that_the_hooks_leave(app, api):
+    app.get("/")(rate_limit(api, count="failed")(lambda: "served"))
+    app.after_request(lambda response: app.make_response(("no", 403)))
+    assert "RateLimit" in app.test_client().get("/").headers
+    assert api.usage("127.0.0.1")[0].used == 1
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a_file_holds_its_slot_until_the_server_closes_it(app, method):
+    slots = InFlightLimiter("slots", 1)
+    view = rate_limit(slots, key=lambda _: "a")(lambda: send_file(io.BytesIO(b"x"), "text/plain"))
+    app.get("/")(view)
+    environ = create_environ(method=method) | {"wsgi.file_wrapper": FileWrapper}
+    body = app(environ, lambda *_: None)
+    assert isinstance(body, FileWrapper) is (method == "GET")
+    assert not slots.acquire("a")
+    body.close()
+    assert slots.acquire("a")
+
+
+def test_an_exception_that_propagates_is_a_failure_and_frees_the_slot(app, api):
+    slots = InFlightLimiter("slots", 1)
+    app.testing = True
+    app.get("/")(rate_limit([api, slots], count="successful")(lambda: 1 / 0))
+    with pytest.raises(ZeroDivisionError):
+        app.test_client().get("/")
+    assert api.usage("127.0.0.1")[0].used == 0
+    assert slots.acquire("127.0.0.1")
