@@ -11,19 +11,23 @@ use Sluicegate\Tests\Harness\Stores;
 
 final class RaceTest extends TestCase
 {
+    private const ROUNDS = 40;
+
     public function testRacingProcessesGetExactlyTheLimit(): void
     {
         $servers = [Server::lasting('redis')->url(), Server::lasting('memcached')->url()];
         foreach ([Stores::shared() . '&timeout=30s', ...$servers] as $url) {
-            $racers = array_map(fn (): array => self::start($url), range(1, 6));
-            array_walk($racers, fn (array $racer) => $this->assertSame("ready\n", fgets($racer['output'])));
-            array_walk($racers, fn (array $racer) => fclose($racer['input']));
-            $counts = array_map(fn (array $racer) => json_decode(stream_get_contents($racer['output']), true), $racers);
-
+            $racers = array_map(fn (): array => self::start($url), range(1, 4));
             foreach (['attempt', 'throttle', 'symfony'] as $way) {
-                $this->assertSame(100, array_sum(array_column($counts, $way)), "$way on $url");
+                // A race shows only at the limit, so each round is for the one place of a new key.
+                for ($round = 0; $round < self::ROUNDS; $round++) {
+                    array_walk($racers, fn (array $racer) => fwrite($racer['input'], "$way $round\n"));
+                    $answers = array_map(fn (array $racer) => fgets($racer['output']), $racers);
+                    $this->assertEqualsCanonicalizing(["0\n", "0\n", "0\n", "1\n"], $answers, "$way on $url");
+                }
             }
-            $this->assertSame(100, Laravel::on($url)->limiter()->attempts(md5('bothwide')), 'no refusal is charged');
+            $charged = Laravel::on($url)->limiter()->attempts(md5('bothall'));
+            $this->assertSame(self::ROUNDS, $charged, 'no refusal is charged');
         }
     }
 
