@@ -2,17 +2,22 @@
 
 DOTNET := bindings/dotnet/sdk
 DOTNET_BUILD := $(DOTNET) build --configuration Release --verbosity quiet -consoleLoggerParameters:NoSummary
+DOTNET_TESTS := $(DOTNET) target/dotnet/bin/Sluicegate.Tests/release/Sluicegate.Tests.dll
 
 build-dotnet: library
 	@$(NEED) dotnet
-	$(DOTNET_BUILD) bindings/dotnet/src
+	$(DOTNET_BUILD) bindings/dotnet/aspnetcore
 
-test-dotnet: build-dotnet servers
+# Building the tests builds all that build-dotnet does.
+test-dotnet: library http-cases
+	@$(NEED) dotnet
 	$(DOTNET_BUILD) bindings/dotnet/tests
-	$(DOTNET) target/dotnet/bin/Sluicegate.Tests/release/Sluicegate.Tests.dll
+	$(DOTNET_TESTS)
+	$(HTTP_CASES) $(DOTNET_TESTS) --http-cases
+	$(HTTP_CASES) --basic $(DOTNET_TESTS) --http-cases-built-in
 
 # A build that is up to date reports no warnings, so this one starts afresh, in a folder of its own.
 lint-dotnet: library
 	@$(NEED) dotnet
 	$(DOTNET) build bindings/dotnet/tests --configuration Lint --no-incremental -warnaserror --verbosity quiet
-	$(DOTNET) format whitespace --folder --verify-no-changes --include bindings/dotnet/ examples/race/racer.cs
+	$(DOTNET) format whitespace --folder --verify-no-changes --include bindings/dotnet/ examples/race/racer.cs examples/aspnetcore/

@@ -58,12 +58,6 @@ public readonly record struct Decision
             ?? throw new InvalidOperationException("a default decision has no headers: get one from a limiter");
         Status.Check(
             Native.DecisionHeaders(_native, limiter.Handle, style.ToString(), out nint text, out nint error), error);
-        return Array.ConvertAll(
-            NativeText.TakeString(text).Split("\r\n", StringSplitOptions.RemoveEmptyEntries),
-            static line =>
-            {
-                string[] parts = line.Split(": ", 2);
-                return KeyValuePair.Create(parts[0], parts[1]);
-            });
+        return NativeText.TakeHeaders(text);
     }
 }

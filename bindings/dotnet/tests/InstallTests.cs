@@ -7,23 +7,31 @@ internal static class InstallTests
 {
     private const string Program = """
         using var limiter = new Sluicegate.Limiter("api", "5/hour", "memory://");
+        using var permit = Sluicegate.AspNetCore.RateLimiterExtensions.AsRateLimiter(limiter, "42").AttemptAcquire();
         System.Console.WriteLine(limiter.Consume(42).Remaining);
         """;
 
-    private static string Project => Files.InCheckout("bindings/dotnet/src/Sluicegate.csproj");
-
     private static string Run => Files.InCheckout("bindings/dotnet/run");
 
-    public static async Task AProjectReferenceBringsTheLibrary()
+    public static async Task TheExampleGetsTheLibraryByAProjectReferenceAndKeepsItsLimitOnRedis()
     {
-        Assert.Equal("4", await BuildAndRun(Files.Temporary(), $"""<ProjectReference Include="{Project}" />"""));
+        await Command.Run(
+            [Command.Sdk, "build", Files.InCheckout("examples/aspnetcore"), "--configuration", "Release", "--no-dependencies", "-warnaserror"]);
+        string[] check = ["python3", Files.InCheckout("tests/http/example.py"), "/WeatherForecast", "3"];
+        string[] server = [Command.Sdk, Files.InCheckout("target/dotnet/bin/Weather/release/Weather.dll")];
+        await Command.Run(["env", $"SERVER_URL={Stores.Redis.Url()}", .. check, .. server]);
     }
 
-    public static async Task APackageBringsTheLibrary()
+    public static async Task ThePackagesBringTheLibrary()
     {
         string folder = Files.Temporary();
-        await Command.Run([Command.Sdk, "pack", Project, "--no-build", "--output", Path.Join(folder, "feed")]);
-        Assert.Equal("4", await BuildAndRun(folder, """<PackageReference Include="Sluicegate" Version="*" />"""));
+        foreach (string project in new[] { "src", "aspnetcore" })
+        {
+            await Command.Run(
+                [Command.Sdk, "pack", Files.InCheckout($"bindings/dotnet/{project}"), "--no-build", "--output", Path.Join(folder, "feed")]);
+        }
+
+        Assert.Equal("3", await BuildAndRun(folder));
     }
 
     public static async Task RacersStartedAtOnceShareOneLimit()
@@ -58,9 +66,8 @@ internal static class InstallTests
         Assert.Contains("cannot convert from 'double' to 'long'", await Command.Run([Run, source], status: 1));
     }
 
-    private static async Task<string> BuildAndRun(string folder, string reference)
+    private static async Task<string> BuildAndRun(string folder)
     {
-        Directory.CreateDirectory(Path.Join(folder, "feed"));
         File.WriteAllText(Path.Join(folder, "Program.cs"), Program);
         File.WriteAllText(Path.Join(folder, "nuget.config"), """
             <configuration><packageSources><clear /><add key="feed" value="feed" /></packageSources></configuration>
@@ -72,7 +79,7 @@ internal static class InstallTests
                 <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
                 <RestorePackagesPath>{Files.Temporary()}</RestorePackagesPath>
               </PropertyGroup>
-              <ItemGroup>{reference}</ItemGroup>
+              <ItemGroup><PackageReference Include="Sluicegate.AspNetCore" Version="*" /></ItemGroup>
             </Project>
             """);
         await Command.Run([Command.Sdk, "build", folder, "--configuration", "Release"]);

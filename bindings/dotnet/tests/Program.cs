@@ -23,6 +23,18 @@ if (args is [LeaseLifetimeTests.HolderFlag, string holderUrl])
     return LeaseLifetimeTests.Hold(holderUrl);
 }
 
+if (args is [HttpCases.Flag or HttpCases.BuiltInFlag])
+{
+    await HttpCases.Serve(isBuiltIn: args[0] == HttpCases.BuiltInFlag);
+    return 0;
+}
+
+if (args is [SetUpTests.NoServicesFlag])
+{
+    await SetUpTests.WithoutServices();
+    return 0;
+}
+
 var tests =
     from type in Assembly.GetExecutingAssembly().GetTypes()
     where type.Name.EndsWith("Tests", StringComparison.Ordinal)

@@ -41,7 +41,8 @@ internal static unsafe class Flight
         var source = new TaskCompletionSource<Reply>(TaskCreationOptions.RunContinuationsAsynchronously);
         var decision = new NativeDecision();
         var grant = new NativeGrant();
-        var reply = new NativeReply(&decision, &grant);
+        var admission = new NativeAdmission(&decision);
+        var reply = new NativeReply(&decision, &grant, &admission);
         nint error = 0;
         nint context = GCHandle.ToIntPtr(GCHandle.Alloc(source));
         int status = Native.CallStart(&call, &CallBack, context, &reply, &error);

@@ -73,3 +73,13 @@ internal sealed class LeaseHandle : SafeHandleZeroOrMinusOneIsInvalid
         return true;
     }
 }
+
+/// <summary>Owns a <c>sluicegate_gate</c>.</summary>
+internal sealed class GateHandle() : SafeHandleZeroOrMinusOneIsInvalid(ownsHandle: true)
+{
+    protected override bool ReleaseHandle()
+    {
+        Native.GateFree(handle);
+        return true;
+    }
+}

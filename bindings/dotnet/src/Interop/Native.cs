@@ -130,6 +130,21 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_lease_free")]
     public static partial void LeaseFree(nint lease);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_gate_new")]
+    public static partial int GateNew(in NativeGateOptions options, out GateHandle gate, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_gate_free")]
+    public static partial void GateFree(nint gate);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_gate_admit")]
+    public static partial int GateAdmit(nint gate, NativeRequest* request, NativeAdmission* admission, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_pass_free")]
+    public static partial void PassFree(nint pass);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_reason_name")]
+    public static partial nint ReasonName(uint reason);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_call_start")]
     public static partial int CallStart(
         NativeCall* call, delegate* unmanaged<nint, int, NativeReply*, nint, void> callback, nint context, NativeReply* reply, nint* error);

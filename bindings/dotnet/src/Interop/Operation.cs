@@ -20,4 +20,6 @@ internal enum Operation : uint
     AcquirerStep = 16,
     Renew,
     Release,
+    Admit,
+    Settle,
 }

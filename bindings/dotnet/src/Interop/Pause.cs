@@ -5,6 +5,9 @@ namespace Sluicegate.Interop;
 /// <summary>What a wait does between and after the library's steps, on .NET's timers.</summary>
 internal static class Pause
 {
+    /// <summary>The microseconds after which a sleep ends early.</summary>
+    public const long Longest = int.MaxValue * 1000L;
+
     private static readonly TimeSpan s_patience = TimeSpan.FromSeconds(1);
 
     public static void Sleep(long microseconds, CancellationToken cancellationToken)

@@ -13,12 +13,15 @@ internal readonly struct Reply
         nint text = status == Status.Ok ? reply->Text : error;
         (_status, Decision, Sleep, Number) = (status, *reply->Decision, reply->Sleep, reply->Number);
         Grant = new Grant(*reply->Grant);
+        Admission = new Admission(*reply->Admission);
         Text = text == 0 ? null : NativeText.TakeBytes(text);
     }
 
     public NativeDecision Decision { get; }
 
     public Grant Grant { get; }
+
+    public Admission Admission { get; }
 
     public long Sleep { get; }
 

@@ -1,0 +1,81 @@
+using System.Diagnostics;
+using System.Threading.RateLimiting;
+using Sluicegate.Interop;
+
+namespace Sluicegate.AspNetCore.BuiltIn;
+
+/// <summary>One key of a limiter. The counts are in the store, so disposing this loses nothing.</summary>
+internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLimiter
+{
+    private static readonly Lazy<Gate> s_gate = new(static () => new Gate());
+
+    private long _lastUsed = Stopwatch.GetTimestamp();
+
+    public override TimeSpan? IdleDuration => Stopwatch.GetElapsedTime(Volatile.Read(ref _lastUsed));
+
+    // Only the store knows them, and asking it could hold this thread.
+    public override RateLimiterStatistics? GetStatistics() => null;
+
+    protected override RateLimitLease AttemptAcquireCore(int permitCount)
+    {
+        Visit visit = Begin(permitCount);
+        if (visit.IsRemote)
+        {
+            return Permit.Undecided;
+        }
+
+        if (permitCount == 0 && limiter.Rate is Limiter rate)
+        {
+            return Peeked(rate.Peek(key));
+        }
+
+        Admission admission = s_gate.Value.Admit(visit);
+        if (admission.Delay == 0)
+        {
+            return Answer(admission, permitCount);
+        }
+
+        // On a local store the refund is made before this returns.
+        using Pass pass = admission.Pass!;
+        pass.SettleAsync(Pass.Unserved).GetAwaiter().GetResult();
+        return Permit.Undecided;
+    }
+
+    protected override async ValueTask<RateLimitLease> AcquireAsyncCore(int permitCount, CancellationToken cancellationToken)
+    {
+        cancellationToken.ThrowIfCancellationRequested();
+        Visit visit = Begin(permitCount);
+        if (permitCount == 0 && limiter.Rate is Limiter rate)
+        {
+            return Peeked(await rate.PeekAsync(key, 1, cancellationToken).ConfigureAwait(false));
+        }
+
+        Admission admission = await s_gate.Value.AdmitAsync(visit).ConfigureAwait(false);
+        await admission.HoldAsync(cancellationToken).ConfigureAwait(false);
+        return Answer(admission, permitCount);
+    }
+
+    private static Permit Peeked(Decision decision) => new(decision.Allowed, decision: decision);
+
+    private Visit Begin(int permitCount)
+    {
+        if (limiter.Rate is null)
+        {
+            ArgumentOutOfRangeException.ThrowIfGreaterThan(permitCount, 1);
+        }
+
+        Volatile.Write(ref _lastUsed, Stopwatch.GetTimestamp());
+        return new Visit([limiter.ToPart(key, permitCount)]);
+    }
+
+    private Permit Answer(Admission admission, int permitCount)
+    {
+        // Asking for no permits asks only whether one is free.
+        if (permitCount == 0)
+        {
+            admission.Pass?.Dispose();
+        }
+
+        return new(admission.Status == 0, admission, admission.Decision is NativeDecision native ? new Decision(limiter.Rate!, native) : null);
+    }
+}

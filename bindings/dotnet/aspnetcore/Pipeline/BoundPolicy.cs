@@ -1,0 +1,128 @@
+using System.Diagnostics;
+using Sluicegate.Interop;
+
+namespace Sluicegate.AspNetCore.Pipeline;
+
+/// <summary>A policy that has been checked, and stands between a request and what serves it.</summary>
+internal sealed class BoundPolicy
+{
+    private const int MaxLimits = 16;
+
+    private readonly string _tag;
+    private readonly BoundLimit[] _limits;
+    private readonly Metrics _metrics;
+    private readonly Gate _gate;
+    private readonly Func<HttpContext, ValueTask<bool>>? _skip;
+    private readonly Func<HttpContext, Refusal, Task>? _onRefused;
+
+    public BoundPolicy(string tag, BoundLimit[] limits, RequestPolicy policy, SluicegateOptions options, string? message, Metrics metrics)
+    {
+        Check(limits);
+        (_tag, _limits, _metrics, _onRefused) = (tag, limits, metrics, policy.OnRefused ?? options.OnRefused);
+        _skip = SkipIn(policy) ?? SkipIn(options);
+        _gate = new Gate(
+            policy.TrustedProxies ?? options.TrustedProxies,
+            (policy.Count ?? options.Count)?.ToString(),
+            (policy.Headers ?? options.Headers)?.ToString(),
+            message ?? policy.Message ?? options.Message);
+    }
+
+    public bool NeedsRoute => Array.Exists(_limits, static limit => limit.PerRoute);
+
+    public async Task ServeAsync(HttpContext context, RequestState state, string route, RequestDelegate next)
+    {
+        if (await AdmitAsync(context, route) is not (Admission admission, var decision))
+        {
+            await next(context);
+            return;
+        }
+
+        using Pass? pass = admission.Pass;
+        state.Show(admission.Headers, decision);
+        if (admission.Status != 0)
+        {
+            var refusal = new Refusal(admission, decision);
+            context.Response.StatusCode = refusal.Status;
+            await (_onRefused?.Invoke(context, refusal) ?? refusal.WriteAsync(context.Response));
+        }
+        else if (pass is null)
+        {
+            await next(context);
+        }
+        else
+        {
+            await admission.HoldAsync(context.RequestAborted);
+            await ServeWith(pass, context, next);
+        }
+    }
+
+    private static async Task ServeWith(Pass pass, HttpContext context, RequestDelegate next)
+    {
+        CancellationToken aborted = context.RequestAborted;
+
+        // A request that got no response counts, whatever status its handler chose.
+        Task Settle(int status) => aborted.IsCancellationRequested || pass.IsClosed ? Task.CompletedTask : pass.SettleAsync(status);
+
+        await using CancellationTokenRegistration onAbort = aborted.Register(pass.Dispose);
+        context.Response.OnStarting(() => Settle(context.Response.StatusCode));
+        try
+        {
+            await next(context);
+        }
+        catch
+        {
+            await Settle(StatusCodes.Status500InternalServerError);
+            throw;
+        }
+
+        await Settle(context.Response.StatusCode);
+    }
+
+    private static Func<HttpContext, ValueTask<bool>>? SkipIn(PolicySettings settings) =>
+        Callback.Either(nameof(settings.Skip), settings.Skip, settings.SkipAsync);
+
+    /// <summary>The library checks these too, but not before the first request.</summary>
+    private static void Check(BoundLimit[] limits)
+    {
+        if (limits.Length is 0 or > MaxLimits)
+        {
+            throw new ConfigException($"a policy takes 1 to {MaxLimits} limits, not {limits.Length}");
+        }
+
+        if (limits.Select(static limit => limit.Limiter?.Rate?.Store.Url).OfType<string>().Distinct().ToArray() is [var one, var other, ..])
+        {
+            throw new ConfigException($"a policy's rate limiters must be on one store, not on both {one} and {other}");
+        }
+    }
+
+    /// <summary>Null if the request is skipped, or no limit applies to it.</summary>
+    private async ValueTask<(Admission, Decision?)?> AdmitAsync(HttpContext context, string route)
+    {
+        if (_skip is not null && await _skip(context))
+        {
+            return null;
+        }
+
+        (List<AnyLimiter> limiters, List<Part> parts) = (new(_limits.Length), new(_limits.Length));
+        foreach (BoundLimit limit in _limits)
+        {
+            if (await limit.ApplyTo(context) is (AnyLimiter limiter, Part part))
+            {
+                limiters.Add(limiter);
+                parts.Add(part);
+            }
+        }
+
+        if (parts.Count == 0)
+        {
+            return null;
+        }
+
+        long start = Stopwatch.GetTimestamp();
+        Admission admission = await _gate.AdmitAsync(
+            new Visit(parts, context.Connection.RemoteIpAddress?.ToString(), context.Request.Headers["X-Forwarded-For"], route));
+        Decision? decision = admission.Decision is NativeDecision native ? new Decision(limiters[(int)native.Index].Rate!, native) : null;
+        _metrics.Record(_tag, route, admission, decision, Stopwatch.GetElapsedTime(start));
+        return (admission, decision);
+    }
+}

@@ -1,0 +1,83 @@
+using System.Runtime.CompilerServices;
+using Microsoft.Extensions.Hosting;
+using Microsoft.Extensions.Options;
+
+namespace Sluicegate.AspNetCore.Pipeline;
+
+/// <summary>Turns an application's options and its endpoints' declarations into plans.</summary>
+internal sealed class Catalog
+{
+    private readonly ConditionalWeakTable<Endpoint, Plan> _plans = [];
+    private readonly SluicegateOptions _options;
+    private readonly Store _store;
+    private readonly Metrics _metrics;
+    private readonly string _application;
+    private readonly Plan _unrouted;
+
+    public Catalog(IOptions<SluicegateOptions> options, Store store, Metrics metrics, IHostEnvironment host)
+    {
+        (_options, _store, _metrics) = (options.Value, store, metrics);
+        _application = _options.Application ?? $"{host.ApplicationName}/{host.EnvironmentName}";
+
+        // The defaults and the named policies are checked even if no endpoint uses them yet.
+        In("Sluicegate's options", () => Bind("", new RequestPolicy("unlimited"), new Scope("", "")));
+        foreach (string name in _options.Policies.Keys)
+        {
+            In($"the policy \"{name}\"", () => BindNamed(name));
+        }
+
+        _unrouted = new Plan(
+            _options.Global is { } global ? In("the global policy", () => Bind("global", global, new Scope("global", "global"))) : null);
+    }
+
+    public bool HasMiddleware { get; set; }
+
+    public Plan For(Endpoint? endpoint) => endpoint is null ? _unrouted : _plans.TryGetValue(endpoint, out Plan? plan) ? plan : Add(endpoint);
+
+    private static T In<T>(string place, Func<T> bind)
+    {
+        try
+        {
+            return bind();
+        }
+        catch (ConfigException error)
+        {
+            throw new ConfigException($"{place}: {error.Message}", error);
+        }
+    }
+
+    private Plan Add(Endpoint endpoint) => _plans.GetValue(endpoint, it => In($"the endpoint \"{it}\"", () => Make(it)));
+
+    private Plan Make(Endpoint endpoint)
+    {
+        Declaration? declaration = Declaration.Of(endpoint);
+        BoundPolicy? own = declaration switch
+        {
+            { Policy: RequestPolicy policy } => Bind("endpoint", policy, EndpointNames.Scope(endpoint), declaration.Message),
+            { PolicyName: string name } => BindNamed(name, declaration.Message),
+            _ => null,
+        };
+        return new Plan(declaration is { IsExempt: true } ? null : _unrouted.Global, own, EndpointNames.Route(endpoint));
+    }
+
+    private BoundPolicy BindNamed(string asked, string? message = null)
+    {
+        // Any letter case finds a policy, so its own spelling must be what names the counts.
+        (string? name, RequestPolicy? policy) = _options.Policies.FirstOrDefault(it => it.Key.Equals(asked, StringComparison.OrdinalIgnoreCase));
+        return policy is not null
+            ? Bind(name, policy, new Scope(name, $"policy {name}"), message)
+            : throw new ConfigException(
+                $"there is no policy \"{asked}\": add it to SluicegateOptions.Policies, which has [{string.Join(", ", _options.Policies.Keys)}]");
+    }
+
+    private BoundPolicy Bind(string tag, RequestPolicy policy, Scope scope, string? message = null)
+    {
+        IEnumerable<RequestLimit> limits = policy.Rules is null ? policy.Limits : policy.Limits.Prepend(new() { Rules = policy.Rules });
+        BoundLimit[] bound =
+        [
+            .. limits.Select((limit, position) => new BoundLimit(
+                limit ?? throw ConfigException.Null("a limit"), policy, _options, _store, scope.LimiterName(_application, position))),
+        ];
+        return new BoundPolicy(tag, bound, policy, _options, message, _metrics);
+    }
+}

@@ -1,0 +1,22 @@
+using System.Buffers.Binary;
+using System.Security.Cryptography;
+using System.Text;
+
+namespace Sluicegate.AspNetCore.Pipeline;
+
+/// <summary>What counts together in an application: its label is for people, and its identity tells it from any other.</summary>
+internal readonly record struct Scope(string Label, string Identity)
+{
+    private const int LongestLabel = 100;
+
+    /// <summary>
+    /// Such as <c>Orders.Create@5f0c31aa</c>. A name is short, ASCII and sent in headers, so the rest goes in as a hash.
+    /// Changing this would start every deployed count afresh.
+    /// </summary>
+    public string LimiterName(string application, int position)
+    {
+        byte[] hash = SHA256.HashData(Encoding.UTF8.GetBytes(FormattableString.Invariant($"{application}\n{Identity}\n{position}")));
+        string label = string.Concat(Label.Take(LongestLabel).Select(static it => it is >= ' ' and <= '~' ? it : '_'));
+        return $"{label}@{BinaryPrimitives.ReadUInt32BigEndian(hash):x8}";
+    }
+}

@@ -1,0 +1,28 @@
+namespace Sluicegate.AspNetCore;
+
+/// <summary>How a policy treats a request. What a policy leaves null comes from the options.</summary>
+public abstract class PolicySettings : LimitSettings
+{
+    private protected PolicySettings() { }
+
+    /// <summary>Lets a request by, uncounted, if it gives true.</summary>
+    public Func<HttpContext, bool>? Skip { get; set; }
+
+    /// <summary>In place of <see cref="Skip"/>.</summary>
+    public Func<HttpContext, ValueTask<bool>>? SkipAsync { get; set; }
+
+    /// <summary>Which responses count; all by default.</summary>
+    public CountedResponses? Count { get; set; }
+
+    /// <summary>Whose <c>X-Forwarded-For</c> is believed, such as <c>10.0.0.0/8, ::1</c>; nobody's by default.</summary>
+    public string? TrustedProxies { get; set; }
+
+    /// <summary>Which headers are sent; the IETF's by default.</summary>
+    public RateLimitHeaders? Headers { get; set; }
+
+    /// <summary>The <c>detail</c> of a refusal.</summary>
+    public string? Message { get; set; }
+
+    /// <summary>Answers a refused request. The status is already set, and the headers are still added.</summary>
+    public Func<HttpContext, Refusal, Task>? OnRefused { get; set; }
+}

@@ -1,0 +1,63 @@
+using Microsoft.AspNetCore.Builder;
+using Microsoft.AspNetCore.Hosting;
+using Microsoft.AspNetCore.Routing;
+using Microsoft.Extensions.Configuration;
+using Microsoft.Extensions.DependencyInjection;
+using Microsoft.Extensions.DependencyInjection.Extensions;
+using Microsoft.Extensions.Diagnostics.HealthChecks;
+using Microsoft.Extensions.Options;
+using Sluicegate.AspNetCore.Pipeline;
+
+namespace Sluicegate.AspNetCore;
+
+/// <summary>Puts Sluicegate into an application.</summary>
+public static class SluicegateExtensions
+{
+    /// <summary>Adds the middleware's services and the <see cref="Store"/>, and sends the library's warnings to the log.</summary>
+    public static IServiceCollection AddSluicegate(this IServiceCollection services, Action<SluicegateOptions>? configure = null)
+    {
+        Omissions.NoteServices();
+        services.AddOptions().AddLogging().AddMetrics();
+        services.TryAddSingleton<LogRelay>();
+        services.TryAddSingleton(provider => new Store(provider.GetRequiredService<IOptions<SluicegateOptions>>().Value.Store));
+        services.TryAddSingleton<Metrics>();
+        services.TryAddSingleton<Catalog>();
+        services.TryAddEnumerable(ServiceDescriptor.Singleton<IStartupFilter, StartUp>());
+        services.TryAddEnumerable(ServiceDescriptor.Singleton<MatcherPolicy, EndpointGuard>());
+        return configure is null ? services : services.Configure(configure);
+    }
+
+    /// <summary>The same, with options from a section of configuration, and then from code.</summary>
+    /// <remarks>A missing section or an unknown setting stops the application from starting.</remarks>
+    public static IServiceCollection AddSluicegate(
+        this IServiceCollection services, IConfiguration configuration, Action<SluicegateOptions>? configure = null)
+    {
+        ArgumentNullException.ThrowIfNull(configuration);
+        return services.Configure<SluicegateOptions>(options => Configuration.Bind(configuration, options)).AddSluicegate(configure);
+    }
+
+    /// <summary>Applies the limits. It goes after <c>UseRouting</c> and <c>UseAuthentication</c>, if you call those.</summary>
+    public static IApplicationBuilder UseSluicegate(this IApplicationBuilder app)
+    {
+        ArgumentNullException.ThrowIfNull(app);
+        Catalog catalog = app.ApplicationServices.GetService<Catalog>() ?? throw Omissions.NoServices();
+        catalog.HasMiddleware = true;
+        return app.Use(next => new Middleware(next, catalog).InvokeAsync);
+    }
+
+    /// <summary>Adds a check that the store of <c>AddSluicegate</c> answers.</summary>
+    /// <param name="builder">The health checks.</param>
+    /// <param name="name">The check's name.</param>
+    /// <param name="failureStatus">Degraded by default, since the failure policy goes on answering.</param>
+    /// <param name="tags">The check's tags.</param>
+    public static IHealthChecksBuilder AddSluicegate(
+        this IHealthChecksBuilder builder, string name = "sluicegate", HealthStatus failureStatus = HealthStatus.Degraded,
+        IEnumerable<string>? tags = null) => builder.AddCheck<StoreHealthCheck>(name, failureStatus, tags ?? []);
+
+    /// <summary>The decision of the request's rate limits, or null if it met none.</summary>
+    public static Decision? GetSluicegateDecision(this HttpContext context)
+    {
+        ArgumentNullException.ThrowIfNull(context);
+        return context.Features.Get<RequestState>()?.Decision;
+    }
+}

@@ -1,0 +1,19 @@
+namespace Sluicegate.AspNetCore;
+
+/// <summary>An application's store and policies, and the defaults of every policy and attribute. They are read once, at start-up.</summary>
+public sealed class SluicegateOptions : PolicySettings
+{
+    /// <summary>The store's URL. By default <c>SLUICEGATE_STORE</c>, or else <c>shared://</c>.</summary>
+    public string? Store { get; set; }
+
+    /// <summary>
+    /// Servers count together only if this is the same for them. By default it is the host's application name and environment name.
+    /// </summary>
+    public string? Application { get; set; }
+
+    /// <summary>The policy that every request meets before its endpoint's, unless the endpoint is exempt.</summary>
+    public RequestPolicy? Global { get; set; }
+
+    /// <summary>Policies that endpoints name. The endpoints that name one count together.</summary>
+    public IDictionary<string, RequestPolicy> Policies { get; } = new Dictionary<string, RequestPolicy>(StringComparer.OrdinalIgnoreCase);
+}

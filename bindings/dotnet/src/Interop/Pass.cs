@@ -1,0 +1,25 @@
+using Microsoft.Win32.SafeHandles;
+
+namespace Sluicegate.Interop;
+
+/// <summary>Owns a <c>sluicegate_pass</c>. Freeing it releases its slots, and never waits for the network.</summary>
+internal sealed class Pass : SafeHandleZeroOrMinusOneIsInvalid
+{
+    public const int Unserved = 0;
+
+    public Pass(nint pass) : base(ownsHandle: true) => SetHandle(pass);
+
+    /// <summary>Refunds the request if that status doesn't count. It does nothing a second time, or once the pass is freed.</summary>
+    public async Task SettleAsync(int status)
+    {
+        Task<Reply> reply = Flight.Start(new NativeCall(Operation.Settle) { Handle = handle, Status = (uint)status });
+        GC.KeepAlive(this);
+        (await reply.ConfigureAwait(false)).Checked();
+    }
+
+    protected override bool ReleaseHandle()
+    {
+        Native.PassFree(handle);
+        return true;
+    }
+}
