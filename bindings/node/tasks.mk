@@ -1,14 +1,24 @@
 .PHONY: build-node test-node lint-node bench-node
 
-NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node
+NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
+	examples/express examples/fastify examples/koa
 
 build-node:
 	@$(NEED) command cc build-essential
 	@$(NEED) command node nodejs
 	node bindings/node/build.mjs
 
-test-node: build-node servers node_modules/.package-lock.json
+test-node: build-node http-cases node_modules/.package-lock.json
 	node --test --test-reporter=spec bindings/node/test/*.test.mjs
+	$(HTTP_CASES) node bindings/node/test/web/express.mjs express
+	$(HTTP_CASES) node bindings/node/test/web/express.mjs express4
+	$(HTTP_CASES) node bindings/node/test/web/fastify.mjs
+	$(HTTP_CASES) node bindings/node/test/web/koa.mjs
+	$(HTTP_CASES) --basic node bindings/node/test/web/express-rate-limit.mjs
+	for name in express fastify koa; do python3 tests/http/example.py / 5 node examples/$$name/server.mjs; done
+
+# The manual's examples use the web frameworks.
+test-languages: node_modules/.package-lock.json
 
 lint-node: node_modules/.package-lock.json
 	node_modules/.bin/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_SOURCES)
@@ -26,5 +36,5 @@ benches/node/node_modules/.package-lock.json: benches/node/package-lock.json
 node_modules/.package-lock.json: package-lock.json
 	@$(NEED) command node nodejs
 	@$(NEED) command npm npm
-	@echo "Installing ESLint, Prettier and TypeScript into node_modules" >&2
+	@echo "Installing the linters and the web frameworks into node_modules" >&2
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund

@@ -70,6 +70,27 @@ function boolean(what, value) {
 }
 
 /**
+ * @param {string} what
+ * @param {unknown} value
+ * @returns {string}
+ */
+function commaList(what, value) {
+  if (typeof value === 'string') return value
+  if (Array.isArray(value)) return value.map((part) => string(`each of ${what}`, part)).join(',')
+  throw mismatch(what, 'a string or an array of strings', value)
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} value
+ * @returns {Function}
+ */
+function callback(what, value) {
+  if (typeof value === 'function') return value
+  throw mismatch(what, 'a function', value)
+}
+
+/**
  * @template Value
  * @param {(what: string, value: unknown) => Value} required
  * @param {string} what
@@ -115,7 +136,7 @@ function options(value, known) {
 }
 
 /**
- * A store or a signal in the options' place has no unknown property, and would pass for the defaults.
+ * A store, a limiter or a signal in the options' place has no unknown property, and would pass for the defaults.
  *
  * @param {unknown} value
  * @returns {value is object}
@@ -124,4 +145,16 @@ function isPlain(value) {
   return Object.prototype.toString.call(value) === '[object Object]'
 }
 
-module.exports = { boolean, key, mismatch, number, optional, options, signal, string }
+module.exports = {
+  boolean,
+  callback,
+  commaList,
+  isPlain,
+  key,
+  mismatch,
+  number,
+  optional,
+  options,
+  signal,
+  string,
+}

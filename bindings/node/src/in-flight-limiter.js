@@ -1,6 +1,6 @@
 'use strict'
 
-/** @import { AcquirerHandle } from '../types/addon.js' */
+/** @import { AcquirerHandle, LimiterParts } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const util = require('node:util')
@@ -13,6 +13,9 @@ const { stepAcquirer } = require('./operations.js')
 const { sleep, sleepSync } = require('./sleep.js')
 const { resolveStore } = require('./store.js')
 
+/** @type {(value: unknown) => LimiterParts | undefined} */
+let inFlightLimiterParts
+
 /** @implements {api.InFlightLimiter} */
 class InFlightLimiter {
   #handle
@@ -20,6 +23,13 @@ class InFlightLimiter {
   #limit
   #store
   #isRemote
+
+  static {
+    inFlightLimiterParts = (value) =>
+      typeof value === 'object' && value !== null && #handle in value
+        ? { rate: null, inFlight: value.#handle, isRemote: value.#isRemote }
+        : undefined
+  }
 
   /**
    * @param {string} name
@@ -86,6 +96,15 @@ class InFlightLimiter {
     }
   }
 
+  /**
+   * Lets an adapter tell a limiter from options.
+   *
+   * @returns {string}
+   */
+  get [Symbol.toStringTag]() {
+    return 'InFlightLimiter'
+  }
+
   /** @type {util.CustomInspectFunction} */
   [util.inspect.custom](_depth, options) {
     const { name, limit, store } = this
@@ -102,4 +121,4 @@ class InFlightLimiter {
   }
 }
 
-module.exports = { InFlightLimiter }
+module.exports = { InFlightLimiter, inFlightLimiterParts }

@@ -1,6 +1,6 @@
 'use strict'
 
-// The addon's list of this thread's leases, from which it frees their slots when the thread ends.
+// The addon's list of this thread's leases and passes, from which it frees their slots when the thread ends.
 
 /** @import { LedgerHandle } from '../types/addon.js' */
 
@@ -10,7 +10,7 @@ const { addon } = require('./addon.js')
 let opened
 
 /**
- * Opened on first use, so that a program with no leases gets no listener.
+ * Opened on first use, so that a program with none gets no listener.
  *
  * @returns {LedgerHandle}
  */

@@ -1,6 +1,6 @@
 'use strict'
 
-/** @import { RawItem } from '../types/addon.js' */
+/** @import { LimiterParts, RawItem } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const util = require('node:util')
@@ -16,6 +16,9 @@ const { waitFor, waitForSync } = require('./wait.js')
 
 /** @type {(limiter: unknown, key: unknown, cost: unknown) => RawItem} */
 let rawItem
+
+/** @type {(value: unknown) => LimiterParts | undefined} */
+let limiterParts
 
 /** @implements {api.Limiter} */
 class Limiter {
@@ -35,6 +38,10 @@ class Limiter {
       }
       return [limiter.#handle, check.key(key), check.number('the cost', cost), limiter.#isRemote]
     }
+    limiterParts = (value) =>
+      typeof value === 'object' && value !== null && #handle in value
+        ? { rate: value.#handle, inFlight: null, isRemote: value.#isRemote }
+        : undefined
   }
 
   /**
@@ -175,6 +182,15 @@ class Limiter {
     return listKeysSync(this.#handle, options)
   }
 
+  /**
+   * Lets an adapter tell a limiter from options.
+   *
+   * @returns {string}
+   */
+  get [Symbol.toStringTag]() {
+    return 'Limiter'
+  }
+
   /** @type {util.CustomInspectFunction} */
   [util.inspect.custom](_depth, options) {
     const { name, store, shadow } = this
@@ -182,4 +198,4 @@ class Limiter {
   }
 }
 
-module.exports = { Limiter, rawItem }
+module.exports = { Limiter, limiterParts, rawItem }

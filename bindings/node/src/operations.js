@@ -78,6 +78,10 @@ const renew = unchecked(addon.renew, addon.renewLater)
 
 const release = unchecked(addon.release, addon.releaseLater)
 
+const admit = unchecked(addon.admit, addon.admitLater)
+
+const settle = unchecked(addon.settle, addon.settleLater)
+
 const inspect = operation(
   addon.inspect,
   addon.inspectLater,
@@ -85,4 +89,17 @@ const inspect = operation(
   (store, name, key) => [store, check.string('the name', name), check.key(key)],
 )
 
-module.exports = { block, inspect, nextKeys, ping, refund, release, renew, reset, stepAcquirer, usage }
+module.exports = {
+  admit,
+  block,
+  inspect,
+  nextKeys,
+  ping,
+  refund,
+  release,
+  renew,
+  reset,
+  settle,
+  stepAcquirer,
+  usage,
+}

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { test } from 'node:test'
@@ -18,10 +18,22 @@ const TYPED = `
   new InFlightLimiter('downloads', 2, { leaseMs: 500 }).acquireSync('a')[Symbol.dispose]()
   // @ts-expect-error
   api.consumeSync(null)`
+const ADAPTERS = {
+  express: 'rateLimit',
+  fastify: 'rateLimit',
+  koa: 'rateLimit',
+  'express-rate-limit': 'SluicegateStore',
+}
+const loads = (load) =>
+  Object.entries(ADAPTERS)
+    .map(([path, name]) => `${load}('sluicegate/${path}')).${name}.name.length`)
+    .join(';')
 const FILES = {
   'package.json': '{}',
-  'use.mjs': `import { Limiter } from 'sluicegate'\n${USE}`,
-  'use.cjs': `const { Limiter } = require('sluicegate')\n${USE}`,
+  'use.mjs': `import { Limiter } from 'sluicegate'\n${USE};${loads('(await import')}`,
+  'use.cjs': `const { Limiter } = require('sluicegate')\n${USE};${loads('(require')}`,
+  'framework.mjs': `import koa from 'koa'\nconsole.log(koa.name)`,
+  'framework.cjs': `console.log(require('koa').name)`,
   'typed.mts': TYPED,
   'typed.cts': TYPED,
 }
@@ -53,6 +65,7 @@ for (const [how, flag] of Object.entries({ linked: '--no-install-links', packed:
   test(`the checkout installs into an empty project, ${how}`, () => {
     const project = emptyProject()
     output(project, 'npm', ['install', '--offline', '--no-audit', flag, checkout])
+    assert.deepEqual(readdirSync(join(project, 'node_modules')).sort(), ['.package-lock.json', 'sluicegate'])
     for (const file of ['use.mjs', 'use.cjs']) assert.equal(output(project, process.execPath, [file]), '4\n')
     const tsc = join(checkout, 'node_modules/.bin/tsc')
     output(project, tsc, [
@@ -71,6 +84,13 @@ test('run finds the package for a file outside the checkout', () => {
   const project = emptyProject()
   for (const file of ['use.mjs', 'use.cjs']) {
     assert.equal(output(project, join(checkout, 'bindings/node/run'), [file]), '4\n')
+  }
+})
+
+test('run finds a web framework that the file has not installed', () => {
+  const project = emptyProject()
+  for (const file of ['framework.mjs', 'framework.cjs']) {
+    assert.equal(output(project, join(checkout, 'bindings/node/run'), [file]), 'Application\n')
   }
 })
 

@@ -10,6 +10,7 @@ export type WaitHandle = Handle<'wait'>
 export type InFlightLimiterHandle = Handle<'in-flight limiter'>
 export type AcquirerHandle = Handle<'acquirer'>
 export type ClaimHandle = Handle<'claim'>
+export type GateHandle = Handle<'gate'>
 export type LedgerHandle = Handle<'ledger'>
 export type MailboxHandle = Handle<'mailbox'>
 
@@ -27,6 +28,31 @@ export interface Grant {
   remaining: number
   degraded: boolean
   claim: ClaimHandle | null
+}
+
+/** Either kind of limiter: one of the handles is null. */
+export interface LimiterParts {
+  rate: LimiterHandle | null
+  inFlight: InFlightLimiterHandle | null
+  isRemote: boolean
+}
+
+export type RawPart = [
+  rate: LimiterHandle | null,
+  inFlight: InFlightLimiterHandle | null,
+  key: RawKey | null,
+  cost: number,
+  perRoute: boolean,
+]
+export type RawVisit = [peer: string, forwardedFor: string, route: string, parts: RawPart[]]
+
+export interface RawAdmission {
+  /** Its slots. */
+  decision: number[] | null
+  headers: [name: string, value: string][]
+  refusal: { status: number; reason: Reason; index: number; body: string } | null
+  delayMs: number
+  pass: ClaimHandle | null
 }
 
 /** The form of a call that answers through a mailbox. */
@@ -84,6 +110,12 @@ export interface Addon {
   openLedger(): LedgerHandle
   settleLedger(ledger: LedgerHandle): void
 
+  newGate(trustedProxies?: string, count?: string, headers?: string, message?: string): GateHandle
+  refusalType(): string
+  checkLimits(costs: number[], limiters: LimiterHandle[]): void
+  admit(gate: GateHandle, visit: RawVisit, ledger: LedgerHandle): RawAdmission
+  settle(claim: ClaimHandle, status: number | null): void
+
   openMailbox(listener: () => void): MailboxHandle
   collect(mailbox: MailboxHandle, rows: Float64Array): [count: number, others: unknown[]]
   pingLater: Later<Addon['ping']>
@@ -100,6 +132,8 @@ export interface Addon {
   stepAcquirerLater: Later<Addon['stepAcquirer']>
   renewLater: Later<Addon['renew']>
   releaseLater: Later<Addon['release']>
+  admitLater: Later<Addon['admit']>
+  settleLater: Later<Addon['settle']>
 
   openLogbook(): void
   takeLogLines(): string[] | null

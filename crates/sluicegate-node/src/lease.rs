@@ -8,7 +8,7 @@ use napi_derive::napi;
 use sluicegate::{Lease, Reason};
 
 use crate::error::Result;
-use crate::ledger::{Claim, Ledger};
+use crate::ledger::{Claim, Held, Ledger};
 use crate::mailbox::{Answer, Mailbox, Ticket};
 
 #[napi(object, object_from_js = false, use_nullable = true)]
@@ -30,7 +30,8 @@ impl Grant {
             limit: lease.limit() as f64,
             remaining: lease.remaining() as f64,
             degraded: lease.degraded(),
-            claim: (lease.reason() == Reason::Ok).then(|| External::new(ledger.enter(lease))),
+            claim: (lease.reason() == Reason::Ok)
+                .then(|| External::new(ledger.enter(Held::Lease(Arc::new(lease))))),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The leases that one JavaScript thread holds, so that its end can free their slots.
+//! The leases and passes that one JavaScript thread holds, so that its end can free their slots.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use napi::Env;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
+use sluicegate::bridge::gate::Pass;
 use sluicegate::{Lease, bridge};
 
 use crate::error::Result;
@@ -24,50 +25,54 @@ pub struct Ledger {
 
 #[derive(Default)]
 struct Entries {
-    held: HashMap<u64, Arc<Lease>>,
+    held: HashMap<u64, Held>,
     last_id: u64,
     /// The releases that have no answer yet.
     releasing: usize,
 }
 
-/// JavaScript's handle on a lease. Dropping it releases the lease, and never waits for the network.
+pub enum Held {
+    Lease(Arc<Lease>),
+    Pass(Arc<Pass>),
+}
+
+/// JavaScript's handle on a lease or a pass. Dropping it releases that, and never waits for the network.
 pub struct Claim {
     ledger: Arc<Ledger>,
     id: u64,
 }
 
-/// A lease that has left the ledger, which waits for it until this is dropped.
+/// What has left the ledger, which waits for it until this is dropped.
 pub struct Release {
     ledger: Arc<Ledger>,
-    lease: Arc<Lease>,
+    held: Held,
 }
 
 impl Ledger {
-    pub fn enter(self: &Arc<Self>, lease: Lease) -> Claim {
+    pub fn enter(self: &Arc<Self>, held: Held) -> Claim {
         let mut entries = self.entries();
         entries.last_id += 1;
         let id = entries.last_id;
-        entries.held.insert(id, Arc::new(lease));
+        entries.held.insert(id, held);
         Claim { ledger: self.clone(), id }
     }
 
     fn remove(self: &Arc<Self>, id: u64) -> Option<Release> {
         let mut entries = self.entries();
-        let lease = entries.held.remove(&id)?;
+        let held = entries.held.remove(&id)?;
         entries.releasing += 1;
-        Some(Release { ledger: self.clone(), lease })
-    }
-
-    fn release_in_background(self: &Arc<Self>, id: u64) {
-        if let Some(release) = self.remove(id) {
-            drop(bridge::start(release.run_async(), drop));
-        }
+        Some(Release { ledger: self.clone(), held })
     }
 
     fn settle(self: &Arc<Self>) {
         let ids: Vec<u64> = self.entries().held.keys().copied().collect();
-        for id in ids {
-            self.release_in_background(id);
+        let releases = ids.into_iter().filter_map(|id| self.remove(id));
+        let (passes, leases): (Vec<_>, _) =
+            releases.partition(|release| matches!(release.held, Held::Pass(_)));
+        leases.into_iter().for_each(Release::run_in_background);
+        if !passes.is_empty() {
+            // Only a pass's blocking release tells when it is done, and that may outlast the patience.
+            drop(std::thread::Builder::new().spawn(|| passes.into_iter().for_each(Release::run)));
         }
         let deadline = self.deadline.get_or_init(|| Instant::now() + PATIENCE);
         let patience = deadline.saturating_duration_since(Instant::now());
@@ -82,7 +87,18 @@ impl Ledger {
 impl Claim {
     /// `None` once it has been released.
     pub fn lease(&self) -> Option<Arc<Lease>> {
-        self.ledger.entries().held.get(&self.id).cloned()
+        match self.ledger.entries().held.get(&self.id)? {
+            Held::Lease(lease) => Some(lease.clone()),
+            Held::Pass(_) => None,
+        }
+    }
+
+    /// `None` once it has been released.
+    pub fn pass(&self) -> Option<Arc<Pass>> {
+        match self.ledger.entries().held.get(&self.id)? {
+            Held::Pass(pass) => Some(pass.clone()),
+            Held::Lease(_) => None,
+        }
     }
 
     /// `None` for all but the first caller.
@@ -93,17 +109,29 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.ledger.release_in_background(self.id);
+        if let Some(release) = self.give_up() {
+            release.run_in_background();
+        }
     }
 }
 
 impl Release {
     pub fn run(self) {
-        self.lease.release();
+        match &self.held {
+            Held::Lease(lease) => lease.release(),
+            Held::Pass(pass) => pass.release(),
+        }
     }
 
     pub async fn run_async(self) {
-        self.lease.release_async().await;
+        match &self.held {
+            Held::Lease(lease) => lease.release_async().await,
+            Held::Pass(pass) => pass.release_in_background(),
+        }
+    }
+
+    fn run_in_background(self) {
+        drop(bridge::start(self.run_async(), drop));
     }
 }
 
@@ -126,7 +154,7 @@ pub fn open_ledger(env: &Env) -> Result<External<Arc<Ledger>>> {
     Ok(External::new(ledger))
 }
 
-/// Releases every lease, and waits a little for the answers. `process.exit()` runs no cleanup hook.
+/// Releases everything, and waits a little for the answers. `process.exit()` runs no cleanup hook.
 #[napi(catch_unwind)]
 pub fn settle_ledger(ledger: &External<Arc<Ledger>>) {
     ledger.settle();

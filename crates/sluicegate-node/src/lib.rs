@@ -7,6 +7,7 @@ mod bell;
 mod decide;
 mod duration;
 mod error;
+mod gate;
 mod group;
 mod http;
 mod in_flight;

@@ -1,0 +1,166 @@
+'use strict'
+
+/** @import { FastifyInstance, FastifyReply, FastifyRequest, HookHandlerDoneFunction } from 'fastify' */
+/** @import * as api from '../../types/fastify.js' */
+/** @import { Pass } from './pass.js' */
+
+const check = require('../check.js')
+const { GATE_OPTIONS, Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
+const { asLimiter } = require('./limits.js')
+const { EXCEPTION } = require('./pass.js')
+
+const HOOKS = /** @type {const} */ (['onRequest', 'preParsing', 'preValidation', 'preHandler'])
+
+/** On an instance, and so on those below it: the registration that its routes' `config` is meant for. */
+const INNERMOST = Symbol('sluicegate')
+
+/** @type {WeakMap<FastifyRequest, Pass[]>} */
+const passes = new WeakMap()
+
+/** @typedef {{ gate: Gate, hook: api.Hook } | null} Plan Null for a route with no limit. */
+
+/** One `register` of the plugin. */
+class Registration {
+  #options
+  #plan
+  /** @type {WeakMap<object, Plan>} */
+  #routePlans = new WeakMap()
+  /** @type {WeakSet<FastifyRequest>} */
+  #seen = new WeakSet()
+
+  /** @param {unknown} options */
+  constructor(options) {
+    this.#options = checkOptions(options)
+    this.#plan = planOf(this.#options)
+  }
+
+  /**
+   * @param {FastifyInstance} instance The route's.
+   * @param {unknown} config
+   * @returns {Plan}
+   */
+  planFor(instance, config) {
+    if (config === false) return null
+    if (config === undefined || Reflect.get(instance, INNERMOST) !== this) return this.#plan
+    if (typeof config !== 'object' || config === null) {
+      throw check.mismatch('config.sluicegate', 'false, a limiter or options', config)
+    }
+    if (!this.#routePlans.has(config)) {
+      this.#routePlans.set(config, planOf({ ...this.#options, ...checkOptions(config) }))
+    }
+    return this.#routePlans.get(config) ?? null
+  }
+
+  /**
+   * @param {api.Hook} hook
+   * @param {FastifyRequest} request
+   * @param {FastifyReply} reply
+   * @param {HookHandlerDoneFunction} done
+   * @returns {void}
+   */
+  run(hook, request, reply, done) {
+    const plan = this.planFor(request.server, request.routeOptions.config?.sluicegate)
+    // `reply.callNotFound()` runs the preHandler hooks again.
+    if (plan?.hook !== hook || this.#seen.has(request)) return done()
+    this.#seen.add(request)
+    proceed(mayGoOn(plan.gate, request, reply), done)
+  }
+}
+
+/**
+ * @param {unknown} given
+ * @returns {{ limits?: unknown, hook?: unknown }} Without those that are undefined, which override nothing.
+ */
+function checkOptions(given) {
+  if (Array.isArray(given) || asLimiter(given) !== undefined) return { limits: given }
+  const options = Object.entries(check.options(given, ['limits', 'hook', ...GATE_OPTIONS]))
+  return Object.fromEntries(options.filter(([, value]) => value !== undefined))
+}
+
+/**
+ * @param {ReturnType<typeof checkOptions>} options
+ * @returns {Plan}
+ */
+function planOf({ limits, hook: name = 'onRequest', ...options }) {
+  const hook = HOOKS.find((known) => known === name)
+  if (hook === undefined) throw check.mismatch('hook', `one of ${HOOKS.join(', ')}`, name)
+  // With no limits the options are only the routes' defaults, and are checked all the same.
+  const gate = new Gate(limits === undefined ? () => null : limits, options)
+  return limits === undefined ? null : { gate, hook }
+}
+
+/**
+ * @param {Gate} gate
+ * @param {FastifyRequest} request
+ * @param {FastifyReply} reply
+ * @returns {Promise<boolean>}
+ */
+async function mayGoOn(gate, request, reply) {
+  // Fastify gives a prefix's root a second template, with a slash, for HEAD.
+  const findRoute = () => request.routeOptions.url?.replace(/(?<=.)\/$/, '') ?? ''
+  const admission = await gate.admit(request.raw, reply.raw, [request, reply], findRoute)
+  if (admission === null) return false
+  const { decision, refusal, pass } = admission
+  if (decision !== undefined) request.rateLimit = decision
+  if (pass !== undefined) passes.set(request, [...(passes.get(request) ?? []), pass])
+  if (refusal === undefined) return true
+  const payload = await (gate.onRefused ?? sendProblem)(request, reply.code(refusal.status), refusal)
+  if (payload !== undefined) reply.send(payload)
+  return false
+}
+
+/** @type {NonNullable<api.Options['onRefused']>} */
+const sendProblem = (_request, reply, refusal) => void reply.type(REFUSAL_TYPE).send(refusal.body)
+
+/**
+ * @param {FastifyRequest} request
+ * @param {number} status
+ * @param {() => void} done
+ * @returns {void}
+ */
+function settle(request, status, done) {
+  const held = passes.get(request)
+  if (held === undefined) return done()
+  passes.delete(request)
+  Promise.allSettled(held.map((pass) => pass.settle(status))).then(() => done())
+}
+
+/**
+ * Its hooks are the instance's, not each route's, so that they cover 404s and routes added before it loads.
+ * They take callbacks, since after an async hook Fastify runs the handler unless the reply has ended.
+ *
+ * @type {typeof api.rateLimit}
+ */
+const rateLimit = async (app, options) => {
+  const registration = new Registration(options)
+  Reflect.set(app, INNERMOST, registration)
+  if (!app.hasRequestDecorator('rateLimit')) app.decorateRequest('rateLimit', undefined)
+  app.addHook('onRoute', function checkConfig({ config }) {
+    registration.planFor(this, config?.sluicegate)
+  })
+  app.addHook('onRequest', (request, reply, done) => registration.run('onRequest', request, reply, done))
+  app.addHook('preParsing', (request, reply, _, done) => registration.run('preParsing', request, reply, done))
+  app.addHook('preValidation', (request, reply, done) =>
+    registration.run('preValidation', request, reply, done),
+  )
+  app.addHook('preHandler', (request, reply, done) => registration.run('preHandler', request, reply, done))
+  app.addHook('onError', (request, _reply, _error, done) => settle(request, EXCEPTION, done))
+  app.addHook('onSend', (request, reply, _payload, done) => settle(request, reply.statusCode, done))
+}
+
+// What fastify-plugin would set: the hooks belong to the instance that registers the plugin.
+Object.assign(rateLimit, {
+  [Symbol.for('skip-override')]: true,
+  [Symbol.for('fastify.display-name')]: 'sluicegate',
+  [Symbol.for('plugin-meta')]: { name: 'sluicegate' },
+})
+
+/** @type {typeof api.rateLimitHook} */
+function rateLimitHook(limits, options) {
+  const gate = new Gate(limits, options)
+  // A preParsing hook has the payload before `done`.
+  return (request, reply, ...rest) =>
+    proceed(mayGoOn(gate, request, reply), /** @type {HookHandlerDoneFunction} */ (rest.at(-1)))
+}
+
+module.exports = { rateLimit, rateLimitHook }

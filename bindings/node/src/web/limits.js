@@ -1,0 +1,118 @@
+'use strict'
+
+// An adapter's limits: checked when it is made, and turned into the addon's parts for each request.
+
+/** @import { LimiterParts, RawPart } from '../../types/addon.js' */
+
+const { addon } = require('../addon.js')
+const { callSync } = require('../call.js')
+const check = require('../check.js')
+const { inFlightLimiterParts } = require('../in-flight-limiter.js')
+const { limiterParts } = require('../limiter.js')
+
+/** What a limit may say for itself, and an adapter for all of its limits. */
+const LIMIT_OPTIONS = /** @type {const} */ (['key', 'cost', 'perRoute'])
+
+const A_LIMITER = 'a Limiter or an InFlightLimiter'
+
+/**
+ * @typedef {{ [name in (typeof LIMIT_OPTIONS)[number]]?: unknown }} Defaults
+ * @typedef {object} Limit
+ * @property {LimiterParts | Function} limiter
+ * @property {Function | undefined} key
+ * @property {number | Function} cost
+ * @property {boolean} perRoute
+ */
+
+/**
+ * @param {unknown} value
+ * @returns {LimiterParts | undefined}
+ */
+function asLimiter(value) {
+  return limiterParts(value) ?? inFlightLimiterParts(value)
+}
+
+/**
+ * @param {unknown} given One limit, or an array of them.
+ * @param {Defaults} defaults
+ * @returns {Limit[]}
+ */
+function checkLimits(given, defaults) {
+  const limits = Array.from(Array.isArray(given) ? given : [given], (limit) => checkLimit(limit, defaults))
+  callSync(
+    addon.checkLimits,
+    limits.map(({ cost }) => (typeof cost === 'number' ? cost : 1)),
+    limits.flatMap(({ limiter }) => (typeof limiter === 'function' ? [] : (limiter.rate ?? []))),
+  )
+  return limits
+}
+
+/**
+ * @param {unknown} given
+ * @param {Defaults} defaults
+ * @returns {Limit}
+ */
+function checkLimit(given, defaults) {
+  const own = check.isPlain(given) ? check.options(given, ['limiter', ...LIMIT_OPTIONS]) : { limiter: given }
+  const { key = defaults.key, cost = defaults.cost ?? 1, perRoute = defaults.perRoute ?? false } = own
+  const limiter = typeof own.limiter === 'function' ? own.limiter : asLimiter(own.limiter)
+  if (limiter === undefined) {
+    throw check.mismatch("a limit's limiter", `${A_LIMITER}, or a function that chooses one`, own.limiter)
+  }
+  if (typeof cost !== 'number' && typeof cost !== 'function') {
+    throw check.mismatch('cost', 'a number or a function', cost)
+  }
+  return {
+    limiter,
+    key: check.optional(check.callback, 'key', key),
+    cost,
+    perRoute: check.boolean('perRoute', perRoute),
+  }
+}
+
+/**
+ * @param {Limit[]} limits
+ * @param {unknown[]} args What the framework gives the user's functions.
+ * @returns {Promise<{ parts: RawPart[], positions: number[], isRemote: boolean }>} A limit whose chooser
+ *   gives nothing has no part, so `positions` has each part's among the limits.
+ */
+async function partsFor(limits, args) {
+  // A function that several limits share may look something up, so it is asked once.
+  const answers = new Map()
+  /** @type {(source: unknown) => unknown} */
+  const ask = (source) => {
+    if (typeof source !== 'function') return source
+    if (!answers.has(source)) answers.set(source, source(...args))
+    return answers.get(source)
+  }
+  /** @type {Awaited<ReturnType<typeof partsFor>>} */
+  const found = { parts: [], positions: [], isRemote: false }
+  for (const [position, limit] of limits.entries()) {
+    const limiter = typeof limit.limiter === 'function' ? chosen(await ask(limit.limiter)) : limit.limiter
+    if (limiter === undefined) continue
+    const key = (await ask(limit.key)) ?? null
+    const cost = limiter.rate === null ? 1 : check.number('the cost', await ask(limit.cost))
+    found.parts.push([
+      limiter.rate,
+      limiter.inFlight,
+      key === null ? key : check.key(key),
+      cost,
+      limit.perRoute,
+    ])
+    found.positions.push(position)
+    found.isRemote ||= limiter.isRemote
+  }
+  return found
+}
+
+/**
+ * @param {unknown} answer
+ * @returns {LimiterParts | undefined}
+ */
+function chosen(answer) {
+  const limiter = asLimiter(answer)
+  if (limiter !== undefined || answer === undefined || answer === null) return limiter
+  throw check.mismatch('the chosen limiter', `${A_LIMITER}, or null for none`, answer)
+}
+
+module.exports = { LIMIT_OPTIONS, asLimiter, checkLimits, partsFor }

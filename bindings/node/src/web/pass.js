@@ -1,0 +1,98 @@
+'use strict'
+
+/** @import { IncomingMessage, ServerResponse } from 'node:http' */
+/** @import { ClaimHandle } from '../../types/addon.js' */
+
+const { release, settle } = require('../operations.js')
+const { sleep } = require('../sleep.js')
+const { beforeEnd, beforeHeaders, isOver, whenOver } = require('./exchange.js')
+
+/** The status that an exception counts as, whatever response is made of it. */
+const EXCEPTION = 500
+
+/** What an admitted request holds: charges that its response may undo, and slots. */
+class Pass {
+  #claim
+  #isRemote
+  /** @type {Promise<void> | undefined} */
+  #settlement
+  #isReleased = false
+
+  /**
+   * @param {ClaimHandle} claim
+   * @param {boolean} isRemote
+   * @param {boolean} awaitsStatus Whether only some responses count.
+   */
+  constructor(claim, isRemote, awaitsStatus) {
+    this.#claim = claim
+    this.#isRemote = isRemote
+    /** @readonly */
+    this.awaitsStatus = awaitsStatus
+  }
+
+  /**
+   * Serves the delay, and from then on settles and releases the pass as the response goes out.
+   *
+   * @param {IncomingMessage} request
+   * @param {ServerResponse} response
+   * @param {number} delayMs
+   * @returns {Promise<boolean>} False if the request ended first, and has been refunded.
+   */
+  async letIn(request, response, delayMs) {
+    if (delayMs > 0 && !isOver(request, response)) await hold(request, response, delayMs)
+    if (isOver(request, response)) {
+      await Promise.all([this.settle(null), this.#release()])
+      return false
+    }
+    if (this.awaitsStatus) beforeHeaders(response, (status) => this.settle(Number(status)))
+    whenOver(request, response, () => this.#release())
+    return true
+  }
+
+  /**
+   * An adapter that can hold a response back awaits this, so that the client's next request finds the refund
+   * made on a remote store too. Only the first call counts.
+   *
+   * @param {number | null} status Null for a request that was never let in.
+   * @returns {Promise<void>}
+   */
+  settle(status) {
+    // Node is about to refuse a status that is out of range, and the addon's refusal would go unhandled.
+    const known = status === null || (status >= 100 && status <= 999) ? status : EXCEPTION
+    return (this.#settlement ??= settle.async(this.#isRemote, this.#claim, known))
+  }
+
+  /**
+   * Does that awaiting for a framework that has no step between a handler and its response.
+   *
+   * @param {ServerResponse} response
+   * @returns {void}
+   */
+  holdBack(response) {
+    if (this.#isRemote) beforeEnd(response, () => this.settle(response.statusCode))
+  }
+
+  /** @returns {Promise<void>} */
+  async #release() {
+    if (this.#isReleased) return
+    this.#isReleased = true
+    await release.async(this.#isRemote, this.#claim)
+  }
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {ServerResponse} response
+ * @param {number} ms
+ * @returns {Promise<void>}
+ */
+async function hold(request, response, ms) {
+  const ending = new AbortController()
+  whenOver(request, response, () => ending.abort())
+  const end = performance.now() + ms
+  for (let left = ms; left > 0 && !ending.signal.aborted; left = end - performance.now()) {
+    await sleep(left, ending.signal)
+  }
+}
+
+module.exports = { EXCEPTION, Pass }

@@ -1,0 +1,83 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import express5 from 'express'
+import express4 from 'express4'
+import { Limiter } from 'sluicegate'
+import { rateLimit } from 'sluicegate/express'
+import { redisUrl } from './stores.mjs'
+import { CLIENT, keysOf, limiterOf, serve } from './web/client.mjs'
+
+const ok = (req, res) => res.end()
+
+for (const [version, express] of Object.entries({ 'Express 5': express5, 'Express 4': express4 })) {
+  const newApp = () => express().set('env', 'test')
+
+  test(`${version}: a route's template has its mounts' templates, however the path is spelled`, async (t) => {
+    const api = limiterOf('1/hour')
+    const limit = rateLimit(api, { perRoute: true })
+    const router = () => express.Router().get('/:id', limit, ok)
+    const twice = router()
+    const app = newApp()
+      .use('/users/:user', express.Router().use('/my-posts', router()))
+      .use('/v1.0/', twice)
+      .use('/v2', twice)
+      .use('/shops/:shop', express().use('/orders', router()))
+      .use(express.Router().get('/top', limit, ok))
+    const { statuses } = await serve(t, app)
+    assert.deepEqual(
+      await statuses('/users/a/my-posts/1', '/v2/1', '/shops/a/orders/1', '/top'),
+      [200, 200, 200, 200],
+    )
+    assert.deepEqual(
+      await statuses('/USERS/b/my-posts/2/', '/v1.0/1', '/Shops/b/orders/2', '/top/'),
+      [429, 429, 429, 429],
+    )
+    const templates = ['/shops/:shop/orders/:id', '/top', '/users/:user/my-posts/:id', '/v1.0/:id']
+    assert.deepEqual(
+      keysOf(api),
+      templates.map((template) => `${template}|${CLIENT}`),
+    )
+  })
+
+  test(`${version}: perRoute is an error where the template can't be known`, async (t) => {
+    const api = limiterOf('1/hour')
+    const limit = rateLimit(api, { perRoute: true })
+    const hidden = express.Router().get('/:id', limit, ok)
+    const app = newApp()
+      .use('/hidden', (req, res, next) => hidden(req, res, next))
+      .use(express.Router().use('/lodger', express().get('/:id', limit, ok)))
+      .get('/passed-on', (req, res, next) => next())
+      .use(limit, ok)
+    const { get } = await serve(t, app)
+    for (const path of ['/hidden/1', '/lodger/1'])
+      assert.match((await get(path)).body, /ConfigError: .* is mounted/)
+    for (const path of ['/', '/passed-on']) assert.match((await get(path)).body, /ConfigError: .* in use\(\)/)
+    assert.deepEqual(keysOf(api), [])
+  })
+
+  test(`${version}: "trust proxy" doesn't let a client choose its key`, async (t) => {
+    const api = limiterOf('1/hour')
+    const { get } = await serve(t, newApp().set('trust proxy', true).use(rateLimit(api), ok))
+    await get('/', { 'X-Forwarded-For': '203.0.113.7' })
+    assert.deepEqual(keysOf(api), [CLIENT])
+  })
+
+  test(`${version}: a response that waits for its refund is not answered again`, async (t) => {
+    const api = new Limiter('api', '1/hour', { store: await redisUrl() })
+    const app = newApp().use(rateLimit(api, { count: 'failed' }), (req, res, next) => {
+      res.status(201).send('made')
+      next()
+    })
+    const { status, body } = await (await serve(t, app)).get()
+    assert.deepEqual([status, body], [201, 'made'])
+  })
+
+  test(`${version}: a refund is made before the response starts`, async (t) => {
+    const api = limiterOf('1/hour')
+    const app = newApp().use(rateLimit(api, { count: 'failed' }), (req, res) => {
+      res.flushHeaders()
+      res.end(`${api.usageSync(CLIENT)[0].used} used`)
+    })
+    assert.equal((await (await serve(t, app)).get()).body, '0 used')
+  })
+}

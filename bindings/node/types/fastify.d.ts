@@ -1,0 +1,49 @@
+import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify'
+import type { Decision } from './index.js'
+import type * as web from './web.js'
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** The decision of the last rate limit that the request met. */
+    rateLimit?: Decision
+  }
+
+  interface FastifyContextConfig {
+    /** What this route has in place of the plugin's limits or options, or `false` for no limit. */
+    sluicegate?: Settings | false | undefined
+  }
+}
+
+type Args = [request: FastifyRequest, reply: FastifyReply]
+
+export type { Refusal } from './web.js'
+export type Limit = web.Limit<Args>
+export type Limits = web.Limits<Args>
+export type Hook = 'onRequest' | 'preParsing' | 'preValidation' | 'preHandler'
+
+export interface Options extends web.Options<Args> {
+  /** Answers a refused request as a route's handler would. The status and the headers are set already. */
+  onRefused?: ((request: FastifyRequest, reply: FastifyReply, refusal: web.Refusal) => unknown) | undefined
+}
+
+export interface PluginOptions extends Options {
+  /** Without any, only the routes whose `config.sluicegate` has some are limited. */
+  limits?: Limits | undefined
+  /** When to decide: `onRequest` by default. A route's own hooks of that name run afterwards. */
+  hook?: Hook | undefined
+}
+
+/** Options, or only their `limits`. */
+export type Settings = PluginOptions | web.AnyLimiter | Extract<Limits, readonly unknown[]>
+
+/** A plugin that limits the routes and the 404s of the instance that registers it, and of those below. */
+export const rateLimit: FastifyPluginAsync<Settings>
+
+/** Makes a hook for a route's own list, to follow another there: `preHandler: [authenticate, limit]`. */
+export function rateLimitHook(
+  limits: Limits,
+  options?: Options,
+): (request: FastifyRequest, reply: FastifyReply, ...rest: unknown[]) => void
+
+// Only what is marked is exported.
+export {}

@@ -1,0 +1,27 @@
+import type { Context, Middleware } from 'koa'
+import type { Decision } from './index.js'
+import type * as web from './web.js'
+
+declare module 'koa' {
+  interface DefaultState {
+    /** The decision of the last rate limit that the request met. */
+    rateLimit?: Decision
+  }
+}
+
+type Args = [ctx: Context]
+
+export type { Refusal } from './web.js'
+export type Limit = web.Limit<Args>
+export type Limits = web.Limits<Args>
+
+export interface Options extends web.Options<Args> {
+  /** Answers a refused request, or throws. The status and the headers are set already. */
+  onRefused?: ((ctx: Context, refusal: web.Refusal) => unknown) | undefined
+}
+
+/** Makes a middleware for Koa. With `perRoute` it goes in `router.use()` or on a route. */
+export function rateLimit(limits: Limits, options?: Options): Middleware
+
+// Only what is marked is exported.
+export {}

@@ -1,0 +1,159 @@
+//! What the web frameworks' adapters ask of the library: to admit a request, and to settle its pass.
+
+use std::sync::Arc;
+
+use napi::Env;
+use napi::bindgen_prelude::{External, Unknown};
+use napi_derive::napi;
+use sluicegate::bridge::gate::{self, AnyLimiter, Fate, Gate, Visit};
+use sluicegate::{InFlightLimiter, Limiter, bridge};
+
+use crate::error::Result;
+use crate::ledger::{Claim, Held, Ledger};
+use crate::mailbox::{Answer, Mailbox, Ticket};
+use crate::slots::Slots;
+use crate::{duration, key};
+
+/// One of the two limiters, the key unless it is the client's, the cost, and whether routes count apart.
+type Part<'a> =
+    (Option<&'a External<Limiter>>, Option<&'a External<InFlightLimiter>>, Option<Unknown<'a>>, f64, bool);
+
+/// The peer's address, `X-Forwarded-For`, the route's template, and the limits.
+type RawVisit<'a> = (String, String, String, Vec<Part<'a>>);
+
+#[napi(object, object_from_js = false, use_nullable = true)]
+pub struct Admission {
+    /// The decision's slots.
+    pub decision: Option<Vec<f64>>,
+    pub headers: Vec<(&'static str, String)>,
+    pub refusal: Option<Refusal>,
+    pub delay_ms: f64,
+    pub pass: Option<External<Claim>>,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Refusal {
+    pub status: u16,
+    pub reason: &'static str,
+    pub index: u32,
+    pub body: String,
+}
+
+impl Admission {
+    fn new(admission: gate::Admission, ledger: &Arc<Ledger>) -> Self {
+        Self {
+            decision: admission.decision.map(|decision| {
+                let mut numbers = vec![0.0; Slots::COUNT];
+                Slots::of(&mut numbers).put(&decision);
+                numbers
+            }),
+            headers: admission.headers,
+            refusal: admission.refusal.map(|refusal| Refusal {
+                status: refusal.status,
+                reason: refusal.reason.as_str(),
+                index: refusal.index as u32,
+                body: refusal.body,
+            }),
+            delay_ms: duration::to_ms(admission.delay),
+            pass: admission.pass.map(|pass| External::new(ledger.enter(Held::Pass(Arc::new(pass))))),
+        }
+    }
+}
+
+#[napi(catch_unwind)]
+pub fn new_gate(
+    trusted_proxies: Option<String>,
+    count: Option<String>,
+    headers: Option<String>,
+    message: Option<String>,
+) -> Result<External<Arc<Gate>>> {
+    let [trusted_proxies, count, headers, message] =
+        [&trusted_proxies, &count, &headers, &message].map(Option::as_deref);
+    Ok(External::new(Arc::new(Gate::new(trusted_proxies, count, headers, message)?)))
+}
+
+#[napi(catch_unwind)]
+pub fn refusal_type() -> &'static str {
+    gate::Refusal::CONTENT_TYPE
+}
+
+/// Refuses what would fail every request, given what is known of the limits before there is one.
+#[napi(catch_unwind)]
+pub fn check_limits(costs: Vec<f64>, limiters: Vec<&External<Limiter>>) -> Result<()> {
+    bridge::check_item_count(costs.len())?;
+    for cost in costs {
+        bridge::cost_from_float(cost)?;
+    }
+    let mut urls = limiters.iter().map(|limiter| limiter.store().url());
+    if let Some(first) = urls.next()
+        && let Some(other) = urls.find(|&url| url != first)
+    {
+        let message = format!("a request's rate limiters must be on one store, not on {first} and {other}");
+        return Err(bridge::config_error(message).into());
+    }
+    Ok(())
+}
+
+#[napi(catch_unwind)]
+pub fn admit(
+    gate: &External<Arc<Gate>>,
+    visit: RawVisit,
+    ledger: &External<Arc<Ledger>>,
+) -> Result<Admission> {
+    Ok(Admission::new(gate.admit(convert(visit)?)?, ledger))
+}
+
+/// An admission that no thread is left to collect is dropped, which frees its slots.
+#[napi(catch_unwind)]
+pub fn admit_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    gate: &External<Arc<Gate>>,
+    visit: RawVisit,
+    ledger: &External<Arc<Ledger>>,
+) -> Result<Ticket> {
+    let (admission, ledger) = (Arc::clone(gate).admit_async(convert(visit)?), Arc::clone(ledger));
+    mailbox.start(env, async move { Ok(Answer::value(Admission::new(admission.await?, &ledger))) })
+}
+
+/// `status` is the response's, or none for a request that was never let in.
+#[napi(catch_unwind)]
+pub fn settle(claim: &External<Claim>, status: Option<u16>) {
+    if let Some(pass) = claim.pass() {
+        pass.settle(fate(status));
+    }
+}
+
+#[napi(catch_unwind)]
+pub fn settle_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    claim: &External<Claim>,
+    status: Option<u16>,
+) -> Result<Ticket> {
+    let settlement = claim.pass().map(|pass| pass.settle_async(fate(status)));
+    mailbox.start(env, async move {
+        if let Some(settlement) = settlement {
+            settlement.await;
+        }
+        Ok(Answer::value(()))
+    })
+}
+
+fn fate(status: Option<u16>) -> Fate {
+    status.map_or(Fate::Unserved, Fate::Answered)
+}
+
+fn convert((peer, forwarded_for, route, parts): RawVisit) -> Result<Visit> {
+    let parts = parts.into_iter().map(|(rate, in_flight, key, cost, per_route)| {
+        let limiter = match (rate, in_flight) {
+            (Some(limiter), _) => AnyLimiter::Rate(Limiter::clone(limiter)),
+            (_, limiter) => {
+                AnyLimiter::InFlight(InFlightLimiter::clone(limiter.expect("a part has a limiter")))
+            }
+        };
+        let key = key.map(key::to_vec).transpose()?;
+        Ok(gate::Part { limiter, key, cost: bridge::cost_from_float(cost)?, per_route })
+    });
+    Ok(Visit { peer, forwarded_for, route, parts: parts.collect::<Result<_>>()? })
+}
