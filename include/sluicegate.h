@@ -482,6 +482,16 @@ sluicegate_status sluicegate_decision_headers(const struct sluicegate_decision *
                                               struct sluicegate_text **headers,
                                               struct sluicegate_text **error);
 
+// `sluicegate_decision_headers` into your own buffer, which is quicker. `*length` is the headers' length,
+// without a NUL. If that is more than `capacity`, call again with more room.
+sluicegate_status sluicegate_decision_write_headers(const struct sluicegate_decision *decision,
+                                                    const struct sluicegate_limiter *limiter,
+                                                    const char *style,
+                                                    char *buffer,
+                                                    size_t capacity,
+                                                    size_t *length,
+                                                    struct sluicegate_text **error);
+
 // Gives the key of the nearest address that isn't a trusted proxy's.
 //
 // `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For header, or NULL.

@@ -1,6 +1,7 @@
 #include "report.h"
 
-#include "text.h"
+// Room for most limits' headers.
+enum { USUAL_HEADERS = 128 };
 
 static bool is_tighter(const claim *one, const claim *other) {
     bool refuses = one->decision.reason != SLUICEGATE_REASON_OK;
@@ -27,6 +28,18 @@ static const claim *deciding_claim(const ledger *ledger, bool is_for_headers) {
     return tightest;
 }
 
+static char *header_lines(apr_pool_t *pool, const claim *claim) {
+    for (size_t room = USUAL_HEADERS, length = 0;; room = length) {
+        char *lines = apr_palloc(pool, room + 1);
+        sluicegate_decision_write_headers(&claim->decision, claim->limiter->rate, claim->header_style, lines,
+                                          room, &length, NULL);
+        if (length <= room) {
+            lines[length] = '\0';
+            return lines;
+        }
+    }
+}
+
 // `err_headers_out` is sent with any status, and lasts through redirects.
 static void set_headers(ledger *ledger, request_rec *r, const claim *claim) {
     for (const char **name; (name = apr_array_pop(ledger->header_names));) {
@@ -35,10 +48,8 @@ static void set_headers(ledger *ledger, request_rec *r, const claim *claim) {
     if (!claim || (claim->header_style && strcmp(claim->header_style, "off") == 0)) {
         return;
     }
-    sluicegate_text *headers = NULL;
-    sluicegate_decision_headers(&claim->decision, claim->limiter->rate, claim->header_style, &headers, NULL);
-    char *line = text_take(r->pool, headers), *value, *end;
-    for (; line && (value = strchr(line, ':')) && (end = strchr(value, '\r')); line = end + strlen("\r\n")) {
+    char *line = header_lines(r->pool, claim), *value, *end;
+    for (; (value = strchr(line, ':')) && (end = strchr(value, '\r')); line = end + strlen("\r\n")) {
         *value = *end = '\0';
         apr_table_setn(r->err_headers_out, line, value + strlen(": "));
         APR_ARRAY_PUSH(ledger->header_names, const char *) = line;

@@ -15,6 +15,17 @@ static void a_decision_gives_its_headers(sluicegate_store *store) {
     CHECK(text_is(headers, "RateLimit-Policy: \"api\";q=1;w=60\r\n"
                            "RateLimit: \"api\";r=0;t=60\r\n"
                            "Retry-After: 60\r\n"));
+
+    size_t needed = 0, length = 0;
+    OK(sluicegate_decision_write_headers(&decision, api, NULL, NULL, 0, &needed, &error));
+    char *buffer = calloc(needed + 1, 1);
+    CHECK(buffer);
+    OK(sluicegate_decision_write_headers(&decision, api, NULL, buffer, needed - 1, &length, &error));
+    CHECK(length == needed && buffer[needed - 1] == 0);
+    OK(sluicegate_decision_write_headers(&decision, api, NULL, buffer, needed, &length, &error));
+    OK(sluicegate_decision_headers(&decision, api, NULL, &headers, &error));
+    CHECK(length == needed && text_is(headers, buffer));
+    free(buffer);
     sluicegate_limiter_free(api);
 }
 

@@ -18,7 +18,9 @@ pub mod record;
 pub mod report;
 mod rule;
 pub mod twin;
+mod worst;
 
 pub use outcome::{Ask, Mode, Outcome, Reason};
 pub use parse::{ParseError, parse_duration, parse_rules, quote};
 pub use rule::{Algorithm, Rule};
+pub use worst::Worst;

@@ -2,12 +2,12 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{HeaderStyle, client_key};
+use sluicegate::{Decision, HeaderStyle, bridge, client_key};
 
 use crate::argument::{self, output};
 use crate::decision::sluicegate_decision;
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::status::{guard, sluicegate_status};
+use crate::status::{Failure, guard, sluicegate_status};
 use crate::text::{self, sluicegate_text};
 
 /// Gives a decision's response headers, each as "Name: value\r\n".
@@ -24,20 +24,66 @@ pub unsafe extern "C" fn sluicegate_decision_headers(
 ) -> sluicegate_status {
     guard(error, || {
         let headers = output("the headers", headers)?;
-        // SAFETY: the ABI's contract, and the check of the size.
-        let (decision, style) = unsafe {
-            argument::check_size("sluicegate_decision", decision)?;
-            (&*decision, argument::optional_setting("the style", style)?)
-        };
-        let style = style.map_or(Ok(HeaderStyle::default()), str::parse)?;
-        let pairs = decision.restore(&*LIMITERS.get(limiter)?)?.headers(style);
-        *headers = text::new(lines(&pairs))?;
+        // SAFETY: the ABI's contract.
+        let (decision, style) = unsafe { restored(decision, limiter, style) }?;
+        *headers = text::new(lines(&decision.headers(style)))?;
         Ok(())
     })
 }
 
+/// `sluicegate_decision_headers` into your own buffer, which is quicker. `*length` is the headers' length,
+/// without a NUL. If that is more than `capacity`, call again with more room.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_decision_write_headers(
+    decision: *const sluicegate_decision,
+    limiter: *const sluicegate_limiter,
+    style: *const c_char,
+    buffer: *mut c_char,
+    capacity: usize,
+    length: Option<&mut usize>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        let (length, mut end) = (output("the length", length)?, 0);
+        if buffer.is_null() && capacity > 0 {
+            return Err(argument::null("the buffer"));
+        }
+        // SAFETY: the ABI's contract.
+        let (decision, style) = unsafe { restored(decision, limiter, style) }?;
+        bridge::each_header(&decision, style, |name, value| {
+            for piece in line(name, value) {
+                if end + piece.len() <= capacity {
+                    // SAFETY: the ABI's contract, and the check of the room.
+                    unsafe { buffer.add(end).copy_from_nonoverlapping(piece.as_ptr().cast(), piece.len()) };
+                }
+                end += piece.len();
+            }
+        });
+        *length = end;
+        Ok(())
+    })
+}
+
+unsafe fn restored(
+    decision: *const sluicegate_decision,
+    limiter: *const sluicegate_limiter,
+    style: *const c_char,
+) -> Result<(Decision, HeaderStyle), Failure> {
+    // SAFETY: the ABI's contract, and the check of the size.
+    let (decision, style) = unsafe {
+        argument::check_size("sluicegate_decision", decision)?;
+        (&*decision, argument::optional_setting("the style", style)?)
+    };
+    let style = style.map_or(Ok(HeaderStyle::default()), str::parse)?;
+    Ok((decision.restore(&*LIMITERS.get(limiter)?)?, style))
+}
+
+fn line<'a>(name: &'a str, value: &'a str) -> [&'a str; 4] {
+    [name, ": ", value, "\r\n"]
+}
+
 pub(crate) fn lines(headers: &[(&str, String)]) -> String {
-    headers.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect()
+    headers.iter().flat_map(|(name, value)| line(name, value)).collect()
 }
 
 /// Gives the key of the nearest address that isn't a trusted proxy's.

@@ -1,6 +1,7 @@
 //! A response's body, which holds the request's slots for as long as it is being sent.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -15,13 +16,25 @@ pin_project! {
         #[pin]
         served: Option<B>,
         own: Bytes,
-        pass: Option<Pass>,
+        pass: Option<Arc<Pass>>,
+    }
+}
+
+/// A server drops a body once it has buffered the last frame, and a frame only when it has written it.
+struct Unsent {
+    data: Bytes,
+    _pass: Arc<Pass>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
     }
 }
 
 impl<B> ResponseBody<B> {
     pub(crate) fn served(body: B, pass: Option<Pass>) -> Self {
-        Self { served: Some(body), own: Bytes::new(), pass }
+        Self { served: Some(body), own: Bytes::new(), pass: pass.map(Arc::new) }
     }
 
     pub(crate) fn own(bytes: Bytes) -> Self {
@@ -47,11 +60,13 @@ impl<B: Body<Data = Bytes>> Body for ResponseBody<B> {
         let Some(served) = this.served.as_pin_mut() else {
             return Poll::Ready((!this.own.is_empty()).then(|| Ok(Frame::data(std::mem::take(this.own)))));
         };
-        let frame = ready!(served.poll_frame(context));
-        if !matches!(frame, Some(Ok(_))) {
-            *this.pass = None;
-        }
-        Poll::Ready(frame)
+        Poll::Ready(match (ready!(served.poll_frame(context)), this.pass.take()) {
+            (Some(Ok(frame)), Some(pass)) => {
+                let _pass = this.pass.insert(pass).clone();
+                Some(Ok(frame.map_data(|data| Bytes::from_owner(Unsent { data, _pass }))))
+            }
+            (end, _) => end,
+        })
     }
 
     fn is_end_stream(&self) -> bool {

@@ -6,10 +6,13 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::body::Body;
+use axum::{Router, routing::get};
 use futures_util::FutureExt;
 use http::{Request, Response};
 use sluicegate::{Count, InFlightLimiter, Limiter, Store};
 use sluicegate_tower::{Limit, RateLimitLayer};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -119,4 +122,28 @@ fn an_inner_layers_headers_stay() {
     let mut service = outer.layer(RateLimitLayer::new(limiter("5/hour")).layer(App));
     let response = service.call(request("/")).now_or_never().unwrap().unwrap();
     assert_eq!(Vec::from_iter(response.headers().get_all("RateLimit-Policy")), [r#""api";q=5;w=3600"#]);
+}
+
+#[tokio::test]
+async fn a_buffered_body_holds_its_slot_until_a_slow_client_has_it() {
+    let slots = InFlightLimiter::new("api", 1, &Store::open("memory://").unwrap()).unwrap();
+    let layer = RateLimitLayer::new(Limit::in_flight(slots.clone()).key(|_| Some("file")));
+    let app = Router::new().route("/", get(async || vec![0u8; 64 << 20])).layer(layer);
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    tokio::spawn(axum::serve(listener, app).into_future());
+
+    client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();
+    client.read_exact(&mut [0; 1000]).await.unwrap();
+    assert!(!slots.acquire("file", Duration::ZERO).unwrap().allowed());
+    drop(client);
+    assert!(slots.acquire_async("file", Duration::from_secs(30)).await.unwrap().allowed());
+}
+
+#[test]
+fn a_shadow_limiters_block_takes_no_queue_from_the_others() {
+    let api = Limiter::new("api", "1/hour queue=1", &Store::open("memory://?clock=manual").unwrap()).unwrap();
+    let trial = Limiter::new("trial", "1000/minute block=1m", api.store()).unwrap().with_shadow(true);
+    let layer = RateLimitLayer::new(api).and(trial).count(Count::Successful);
+    assert_eq!([(); 3].map(|()| send(&layer, request("/"))), [Some(Ok(200)); 3]);
 }

@@ -10,10 +10,11 @@ pub use sluicegate_core::{Mode, quote};
 pub use crate::group::Items;
 pub use crate::in_flight::Acquirer;
 pub use crate::os::fork::without_fork;
+pub use crate::store::operator;
 use crate::task::Via;
 pub use crate::task::start;
 pub use crate::wait::{Step, Waiter};
-use crate::{Decision, Error, Lease, Limiter, Store, argument, in_flight};
+use crate::{Decision, Error, HeaderStyle, Lease, Limiter, Store, argument, in_flight};
 
 /// What web frameworks' adapters are made of.
 pub mod gate {
@@ -106,7 +107,7 @@ pub fn open_default(variable: &str) -> Result<Store, Error> {
 
 /// Reads a store's URL, and opens nothing. Says whether the store is remote.
 pub fn check_url(url: &str) -> Result<bool, Error> {
-    Store::check(url)
+    Ok(operator::locate(url)?.is_remote())
 }
 
 /// The key's live leases after this one was asked for, if anything counted them.
@@ -148,6 +149,11 @@ pub fn reserve_mode(max_wait: Duration) -> Result<Mode, Error> {
 #[inline]
 pub fn outcome(decision: &Decision) -> &Outcome {
     &decision.outcome
+}
+
+/// [`Decision::headers`], handed to `emit` one by one.
+pub fn each_header(decision: &Decision, style: HeaderStyle, emit: impl FnMut(&'static str, &str)) {
+    decision.quotas.headers(decision, style, emit);
 }
 
 /// Puts a decision together again from its limiter and its numbers, to ask for its headers.

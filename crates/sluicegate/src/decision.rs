@@ -103,7 +103,9 @@ impl Decision {
     /// # Ok::<(), sluicegate::Error>(())
     /// ```
     pub fn headers(&self, style: HeaderStyle) -> Vec<(&'static str, String)> {
-        self.quotas.headers(self, style)
+        let mut headers = Vec::new();
+        self.quotas.headers(self, style, |name, value| headers.push((name, value.to_owned())));
+        headers
     }
 }
 

@@ -28,13 +28,20 @@ pub(crate) struct Name {
 
 impl Name {
     pub(crate) fn new(text: &str) -> Result<Self, Error> {
-        if !(1..=MAX_NAME).contains(&text.len()) || !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        if Self::as_written(text.as_bytes()).is_none() {
             return Err(Error::config(format!(
                 "a limiter's name must be 1 to {MAX_NAME} printable ASCII characters, not {}",
                 quote(text)
             )));
         }
         Ok(Self::unchecked(text))
+    }
+
+    /// `None` unless a user could have given a limiter this name.
+    pub(crate) fn as_written(text: &[u8]) -> Option<&str> {
+        let is_valid =
+            (1..=MAX_NAME).contains(&text.len()) && text.iter().all(|byte| matches!(byte, b' '..=b'~'));
+        str::from_utf8(text).ok().filter(|_| is_valid)
     }
 
     /// This name in a table that a remote store falls back on. It begins as no limiter's name can.
@@ -84,6 +91,16 @@ impl<'a> Id<'a> {
     ) -> Result<Self, Error> {
         let key = if key.len() <= MAX_READABLE_KEY { key } else { hash(key, spare)? };
         Ok(Self { name, key })
+    }
+
+    /// [`new`](Self::new), which also takes a long key in the form that a listing gave.
+    pub(crate) fn listed(
+        name: &'a Name,
+        key: &'a [u8],
+        spare: &'a mut Option<HashedKey>,
+    ) -> Result<Self, Error> {
+        let is_stored_form = key.len() == size_of::<HashedKey>() && key[KEPT_PREFIX..].starts_with(HASH_MARK);
+        if is_stored_form { Ok(Self { name, key }) } else { Self::new(name, key, spare) }
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

@@ -1,8 +1,8 @@
 //! Listing a limiter's keys.
 
-use std::collections::HashSet;
+use sluicegate_core::record::Record;
 
-use crate::store::{Call, Cursor, Reply};
+use crate::store::Listing;
 use crate::task::{Via, finish};
 use crate::{Error, Limiter};
 
@@ -14,16 +14,12 @@ use crate::{Error, Limiter};
 pub struct Keys {
     limiter: Limiter,
     blocked: bool,
-    batch: Vec<Vec<u8>>,
-    cursor: Option<Cursor>,
-    /// Redis may give a key twice.
-    seen: Option<HashSet<Vec<u8>>>,
+    listing: Listing,
 }
 
 impl Keys {
     pub(crate) fn new(limiter: Limiter, blocked: bool) -> Self {
-        let seen = limiter.store.is_remote().then(HashSet::new);
-        Self { limiter, blocked, batch: Vec::new(), cursor: Some(Cursor::default()), seen }
+        Self { listing: Listing::new(&limiter.store), limiter, blocked }
     }
 
     /// [`next`](Iterator::next), without blocking on the network.
@@ -32,21 +28,14 @@ impl Keys {
     }
 
     async fn next_via(&mut self, via: Via) -> Option<Result<Vec<u8>, Error>> {
-        while self.batch.is_empty() {
-            let call =
-                Call::Keys { name: &self.limiter.spec.name, blocked: self.blocked, cursor: self.cursor? };
-            let reply = self.limiter.store.run(&call, via).await;
-            self.cursor = None;
-            match reply {
-                Ok(Reply::Keys { keys, next }) => (self.batch, self.cursor) = (keys, next),
-                Ok(reply) => reply.mismatch(),
-                Err(error) => return Some(Err(error)),
-            }
-            if let Some(seen) = &mut self.seen {
-                self.batch.retain(|key| seen.insert(key.clone()));
+        loop {
+            match self.listing.next(Some(&self.limiter.spec.name), via).await? {
+                Ok(it)
+                    if self.blocked
+                        && !Record::new(&it.words).is_ok_and(|record| record.block_end() > it.now) => {}
+                listed => return Some(listed.map(|listed| listed.key)),
             }
         }
-        self.batch.pop().map(Ok)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use sluicegate_core::report::SectionReport;
+use sluicegate_core::record::{self, Unreadable};
+use sluicegate_core::report::{self, SectionReport};
 
 use crate::Algorithm;
 
@@ -75,6 +76,15 @@ pub struct Record {
     pub sections: Vec<Section>,
 }
 
+impl Record {
+    /// `None` if it holds nothing.
+    pub(crate) fn describe(record: record::Record, now: u64) -> Result<Option<Self>, Unreadable> {
+        let blocked_until = Some(record.block_end()).filter(|&end| end > now);
+        let sections: Vec<_> = report::sections(record, now)?.into_iter().map(Section::describe).collect();
+        Ok((blocked_until.is_some() || !sections.is_empty()).then_some(Self { blocked_until, sections }))
+    }
+}
+
 /// A record's count for one algorithm and period.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -94,7 +104,7 @@ pub struct Section {
 }
 
 impl Section {
-    pub(crate) fn describe(section: SectionReport) -> Self {
+    fn describe(section: SectionReport) -> Self {
         Self {
             algorithm: section.algorithm,
             aligned: section.aligned,

@@ -161,6 +161,7 @@ sluicegate_status sluicegate_items_wait(const sluicegate_item *, size_t, int64_t
 sluicegate_status sluicegate_in_flight_limiter_acquire_for(intptr_t, const char *, size_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);
 sluicegate_status sluicegate_in_flight_limiter_release_for(intptr_t, const char *, size_t, int64_t *, intptr_t *);
 sluicegate_status sluicegate_decision_headers(const sluicegate_decision *, intptr_t, const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_decision_write_headers(const sluicegate_decision *, intptr_t, const char *, char *, size_t, size_t *, intptr_t *);
 sluicegate_status sluicegate_client_key(const char *, size_t, const char *, size_t, const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_in_flight_limiter_new(const char *, int64_t, intptr_t, const sluicegate_in_flight_options *, intptr_t *, intptr_t *);
 void sluicegate_in_flight_limiter_free(intptr_t);

@@ -175,8 +175,10 @@ impl Gate {
             return Ok(Admission::default());
         }
         // Requests that may yet be refunded must not start a block by their numbers alone.
-        let blocks_later =
-            self.count != Count::All && requests.iter().any(|(limiter, ..)| limiter.can_block());
+        let is_enforced = requests.iter().any(|(limiter, ..)| !limiter.shadow);
+        let has_a_say = |limiter: &Limiter| !(is_enforced && limiter.shadow);
+        let can_block = requests.iter().any(|(limiter, ..)| limiter.can_block() && has_a_say(limiter));
+        let blocks_later = self.count != Count::All && can_block;
         let mode = if blocks_later { Mode::Reserve(0) } else { Mode::Consume };
         let GroupDecision { mut decision, taken } = decide_all(mode, &requests, via).await?;
         let limiter = requests[decision.index()].0;

@@ -26,15 +26,11 @@ impl FromStr for HeaderStyle {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "ietf" => Ok(Self::Ietf),
-            "legacy" => Ok(Self::Legacy),
-            "both" => Ok(Self::Both),
-            _ => Err(Error::config(format!(
-                "{} is not a header style: write ietf, legacy or both",
-                quote(text)
-            ))),
-        }
+        let styles = [("ietf", Self::Ietf), ("legacy", Self::Legacy), ("both", Self::Both)];
+        let known = styles.into_iter().find(|(name, _)| text.trim().eq_ignore_ascii_case(name));
+        known.map(|(_, style)| style).ok_or_else(|| {
+            Error::config(format!("{} is not a header style: write ietf, legacy or both", quote(text)))
+        })
     }
 }
 
@@ -70,12 +66,50 @@ impl Quotas {
         }
     }
 
-    pub(crate) fn headers(&self, decision: &Decision, style: HeaderStyle) -> Vec<(&'static str, String)> {
+    /// Hands `emit` each header's name and value.
+    pub(crate) fn headers(
+        &self,
+        decision: &Decision,
+        style: HeaderStyle,
+        emit: impl FnMut(&'static str, &str),
+    ) {
         match self {
-            Self::Unlimited => Vec::new(),
-            Self::Lone { name, seconds } => write(name, &[(decision.limit(), *seconds)], decision, style),
-            Self::Any(limiter) => write(&limiter.name, &limiter.rules, decision, style),
+            Self::Unlimited => {}
+            Self::Lone { name, seconds } => {
+                write(name, &[(decision.limit(), *seconds)], decision, style, emit)
+            }
+            Self::Any(limiter) => write(&limiter.name, &limiter.rules, decision, style, emit),
         }
+    }
+}
+
+/// A header's value. Every response has these, and `format!` took longer than the decision.
+struct Value(String);
+
+impl Value {
+    fn start(&mut self) -> &mut Self {
+        self.0.clear();
+        self
+    }
+
+    fn number(&mut self, before: &str, number: u64) -> &mut Self {
+        self.0.push_str(before);
+        self.0.push_str(itoa::Buffer::new().format(number));
+        self
+    }
+
+    /// A quoted string. `rule` is `None` for a limiter's only one.
+    fn label(&mut self, name: &str, rule: Option<usize>) -> &mut Self {
+        self.0.push_str(if self.0.is_empty() { "\"" } else { ", \"" });
+        for letter in name.chars() {
+            self.0.extend(matches!(letter, '"' | '\\').then_some('\\'));
+            self.0.push(letter);
+        }
+        if let Some(rule) = rule {
+            self.number("-", rule as u64);
+        }
+        self.0.push('"');
+        self
     }
 }
 
@@ -84,44 +118,38 @@ fn write(
     rules: &[(u64, u32)],
     decision: &Decision,
     style: HeaderStyle,
-) -> Vec<(&'static str, String)> {
+    mut emit: impl FnMut(&'static str, &str),
+) {
     let outcome = &decision.outcome;
     let waiting_helps = !matches!(outcome.reason, Reason::Ok | Reason::TooLarge);
     // A failure policy that doesn't count knows nothing about what is left.
     let counted = !(decision.degraded && (outcome.cost, outcome.remaining, outcome.reset_after) == (0, 0, 0));
-    let mut headers = Vec::new();
+    let mut value = Value(String::with_capacity(64));
 
     if style != HeaderStyle::Legacy {
-        let name = name.replace('\\', "\\\\").replace('"', "\\\"");
-        let label =
-            |rule: usize| if rules.len() == 1 { format!("\"{name}\"") } else { format!("\"{name}-{rule}\"") };
-        let policies: Vec<String> = rules
-            .iter()
-            .enumerate()
-            .map(|(rule, (limit, seconds))| format!("{};q={limit};w={seconds}", label(rule)))
-            .collect();
-        headers.push(("RateLimit-Policy", policies.join(", ")));
+        let position = |rule: usize| (rules.len() > 1).then_some(rule);
+        for (rule, &(limit, seconds)) in rules.iter().enumerate() {
+            value.label(name, position(rule)).number(";q=", limit).number(";w=", seconds.into());
+        }
+        emit("RateLimit-Policy", &value.0);
         if counted {
             // The draft asks that Retry-After is not earlier than this.
             let seconds =
                 if waiting_helps { outcome.retry_after } else { outcome.reset_after }.div_ceil(SECOND);
-            headers.push((
-                "RateLimit",
-                format!("{};r={};t={seconds}", label(decision.rule()), outcome.remaining),
-            ));
+            value.start().label(name, position(decision.rule()));
+            emit("RateLimit", &value.number(";r=", outcome.remaining).number(";t=", seconds).0);
         }
     }
+    let mut emit_number = |header, number| emit(header, &value.start().number("", number).0);
     if style != HeaderStyle::Ietf {
-        headers.push(("X-RateLimit-Limit", outcome.limit.to_string()));
+        emit_number("X-RateLimit-Limit", outcome.limit);
         if counted {
-            let reset =
-                outcome.at.saturating_add(outcome.reset_after.max(outcome.retry_after)).div_ceil(SECOND);
-            headers.push(("X-RateLimit-Remaining", outcome.remaining.to_string()));
-            headers.push(("X-RateLimit-Reset", reset.to_string()));
+            let reset = outcome.at.saturating_add(outcome.reset_after.max(outcome.retry_after));
+            emit_number("X-RateLimit-Remaining", outcome.remaining);
+            emit_number("X-RateLimit-Reset", reset.div_ceil(SECOND));
         }
     }
     if waiting_helps && !decision.allowed {
-        headers.push(("Retry-After", outcome.retry_after.div_ceil(SECOND).to_string()));
+        emit_number("Retry-After", outcome.retry_after.div_ceil(SECOND));
     }
-    headers
 }

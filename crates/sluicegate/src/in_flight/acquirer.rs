@@ -2,6 +2,8 @@
 //! its own timers. No store can call a waiter back, so it asks again, less and less often.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use sluicegate_core::Reason;
@@ -10,6 +12,7 @@ use sluicegate_core::bounds::{MILLISECOND, SECOND};
 use super::{InFlightLimiter, Lease};
 use crate::clock::Stopwatch;
 use crate::identity::Id;
+use crate::os::process::PerProcess;
 use crate::task::{Via, finish};
 use crate::wait::Step;
 use crate::{Error, argument};
@@ -17,6 +20,9 @@ use crate::{Error, argument};
 const FIRST_PAUSE: u64 = MILLISECOND;
 const LONGEST_LOCAL_PAUSE: u64 = 10 * MILLISECOND;
 const LONGEST_REMOTE_PAUSE: u64 = 50 * MILLISECOND;
+/// Beyond this many waiters in a process, the pauses grow with their number. So together they ask no more often,
+/// and can't time out a store that is well.
+const CROWD: u64 = 50;
 
 /// A wait for a slot. It holds nothing between its steps, so it can be dropped at any time.
 pub struct Acquirer {
@@ -28,6 +34,26 @@ pub struct Acquirer {
     /// Nothing happens before this time.
     wake: u64,
     pause: u64,
+    /// From its first refusal.
+    waiting: Option<Waiting>,
+}
+
+/// One of the process's waiters.
+struct Waiting(&'static AtomicU64);
+
+impl Waiting {
+    fn new() -> Self {
+        static WAITERS: PerProcess<AtomicU64> = PerProcess::new();
+        let waiters = WAITERS.get_or_init(AtomicU64::default);
+        waiters.fetch_add(1, Relaxed);
+        Self(waiters)
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Acquirer {
@@ -41,6 +67,7 @@ impl Acquirer {
             timer,
             wake: 0,
             pause: FIRST_PAUSE,
+            waiting: None,
         })
     }
 
@@ -65,7 +92,7 @@ impl Acquirer {
             let left = self.deadline.saturating_sub(self.timer.now());
             let pause = match lease.reason() {
                 _ if lease.allowed() => return Ok(Step::Done(lease)),
-                Reason::Limited if left > 0 => self.next_pause().min(first_end).min(left),
+                Reason::Limited if left > 0 => self.next_pause(first_end).min(left),
                 Reason::StoreError if left >= SECOND => SECOND,
                 _ => return Ok(Step::Done(lease)),
             };
@@ -73,14 +100,15 @@ impl Acquirer {
         }
     }
 
-    fn next_pause(&mut self) -> u64 {
+    fn next_pause(&mut self, first_end: u64) -> u64 {
         let store = &self.limiter.store;
         // Nobody releases while a manual clock is moved, so only a lease's end can free a slot.
         if store.clock().is_manual() {
-            return u64::MAX;
+            return first_end;
         }
         let longest = if store.is_remote() { LONGEST_REMOTE_PAUSE } else { LONGEST_LOCAL_PAUSE };
-        let half = self.pause / 2;
+        let waiters = self.waiting.get_or_insert_with(Waiting::new).0.load(Relaxed);
+        let half = self.pause.max(longest * waiters / CROWD) / 2;
         self.pause = longest.min(self.pause * 2);
         // Spread, so that waiters that came together don't all ask together.
         half + getrandom::u64().unwrap_or(0) % half

@@ -12,7 +12,7 @@ use super::{InFlightLimiter, keeper};
 use crate::identity::Id;
 use crate::os::fork;
 use crate::os::process::PerProcess;
-use crate::store::Home;
+use crate::store::{Failure, Home};
 use crate::task::{Via, lock};
 use crate::{Error, OnError};
 
@@ -57,12 +57,11 @@ impl Hold {
         let ask = Ask { id, action: Action::Acquire { limit: limiter.limit, time: limiter.lease } };
         let (home, tally) = match store.lease(record, ask, via).await {
             Ok(tally) => (Home::Store, tally),
-            Err(failure) => {
-                if failure.leaves_doubt() {
-                    keeper::withdraw(hold(Home::Store));
-                }
+            Err(Failure::InDoubt(failure)) => {
+                keeper::withdraw(hold(Home::Store));
                 store.acquire_by_policy(&failure, limiter.on_error, record, ask)?
             }
+            Err(failure) => store.acquire_by_policy(&failure, limiter.on_error, record, ask)?,
         };
         Ok((hold(home), tally))
     }

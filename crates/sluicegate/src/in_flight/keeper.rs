@@ -18,8 +18,8 @@ use crate::task::{self, Via, lock};
 const RENEWALS_PER_LEASE: u32 = 3;
 const RETRIES_PER_LEASE: u32 = 10;
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_millis(500);
-/// In an outage every request for a lease fails, and only the first few got as far as the server.
-const MOST_WITHDRAWALS: usize = 1024;
+/// Bounds the memory that a server which keeps timing out can cost.
+const MOST_WITHDRAWALS: usize = 16_384;
 
 pub(super) fn keep_renewing(hold: &Arc<Hold>) {
     if !hold.needs_keeping() {

@@ -28,12 +28,8 @@ pub(crate) enum Call<'a> {
     /// The name is [of leases](Name::of_leases).
     Lease(Id<'a>, lease::Ask),
     Read(Id<'a>),
-    /// One batch of a name's live keys.
-    Keys {
-        name: &'a Name,
-        blocked: bool,
-        cursor: Cursor,
-    },
+    /// One batch of the live records of a name, or of every limiter's. Leases are left out.
+    List(Option<&'a Name>, Cursor),
     Measure,
     Ping,
 }
@@ -69,8 +65,19 @@ pub(crate) enum Reply {
     Edited { found: bool },
     Leased(Tally),
     Record { words: Vec<u64>, now: u64 },
-    Keys { keys: Vec<Vec<u8>>, next: Option<Cursor> },
+    Listed { records: Vec<Listed>, next: Option<Cursor> },
     Measured { records: u64, bytes_used: u64, size: u64 },
+}
+
+/// A copy of a live record.
+#[derive(Debug)]
+pub(crate) struct Listed {
+    pub(crate) name: String,
+    /// As it is stored.
+    pub(crate) key: Vec<u8>,
+    pub(crate) words: Vec<u64>,
+    /// The store's time when it was read.
+    pub(crate) now: u64,
 }
 
 pub(crate) struct Decided {
@@ -145,6 +152,9 @@ pub(crate) enum Failure {
     Contended,
     #[error("Memcached can't list its keys")]
     Unlistable,
+    /// Of a request for a lease that was sent, and so may have been granted.
+    #[error(transparent)]
+    InDoubt(Box<Failure>),
 }
 
 impl Failure {
@@ -163,11 +173,6 @@ impl Failure {
             }
             _ => Self::Unreachable(Error::store(format_args!("can't use {address}: {error}"))),
         }
-    }
-
-    /// Whether the call may have reached a server, though no answer came back.
-    pub(crate) fn leaves_doubt(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Silent(_) | Self::Contended)
     }
 
     /// Whether a whole server is out of reach, rather than some calls failing.

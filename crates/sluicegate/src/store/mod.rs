@@ -3,8 +3,10 @@
 mod backend;
 mod fallback;
 mod leases;
+mod listing;
 mod memcached;
 mod memory;
+pub mod operator;
 mod outage;
 mod policy;
 mod redis;
@@ -19,22 +21,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluicegate_core::record::{self, Unreadable};
-use sluicegate_core::{Mode, Outcome, report};
+use sluicegate_core::{Mode, Outcome};
 
 use self::backend::{Backend, Decided};
-pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Item, Reply};
+pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Item, Listed, Reply};
 use self::fallback::Fallback;
 pub(crate) use self::leases::Home;
+pub(crate) use self::listing::Listing;
 use self::memory::Memory;
 use self::outage::Outage;
 pub use self::policy::OnError;
 use self::remote::Remote;
 use self::shared::Shared;
-use self::url::{Place, Settings};
+use self::url::Settings;
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::task::{Via, finish};
-use crate::{Error, Record, Section, Stats, argument};
+use crate::{Error, Record, Stats, argument};
 
 /// Where limiters keep their counts. Clones are cheap, and are the same store.
 ///
@@ -88,11 +91,6 @@ impl Store {
                 .map_err(|error| Error::config(format!("in SLUICEGATE_STORE: {error}")))
                 .and_then(registry::open),
         }
-    }
-
-    /// Reads a URL, and opens nothing. Says whether its store is remote.
-    pub(crate) fn check(url: &str) -> Result<bool, Error> {
-        Ok(matches!(Settings::parse(url)?.place, Place::Remote { .. }))
     }
 
     /// The URL, with a shared file's path and without the options, user or password.
@@ -212,14 +210,7 @@ impl Store {
     }
 
     async fn inspect_via(&self, name: &str, key: &[u8], via: Via) -> Result<Option<Record>, Error> {
-        self.read(Id::new(&Name::new(name)?, key, &mut None)?, via, |record, now| {
-            let blocked_until = Some(record.block_end()).filter(|&end| end > now);
-            let sections: Vec<_> =
-                report::sections(record, now)?.into_iter().map(Section::describe).collect();
-            Ok((blocked_until.is_some() || !sections.is_empty())
-                .then_some(Record { blocked_until, sections }))
-        })
-        .await
+        self.read(Id::new(&Name::new(name)?, key, &mut None)?, via, Record::describe).await
     }
 
     async fn try_run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Failure> {

@@ -8,6 +8,7 @@ use sluicegate::{Limiter, Store};
 use tempfile::TempDir;
 
 use crate::child::Child;
+use crate::leases::{BRIEF, granted, slots};
 use crate::stores::{Fresh, on_each_table};
 
 fn hammer(limiter: &Limiter) -> u8 {
@@ -82,6 +83,18 @@ fn a_stopped_holder_is_waited_for_and_a_dead_one_is_replaced() {
         let usage = limiter.usage("a").unwrap();
         assert_eq!(usage[0].used, usage[1].used, "a call is counted by both rules or by neither");
     }
+}
+
+#[test]
+fn leases_behind_a_stopped_holder_do_not_hold_up_the_renewal_of_others() {
+    let (shared, memory) = (Fresh::shared("size=64KB&on_error=raise&timeout=20ms"), Fresh::memory(""));
+    let limiter = Limiter::new("api", "1000000000000/day", &shared.store).unwrap();
+    let _stuck: Vec<_> = (0..200).map(|_| granted(&slots(&shared.store, 200, BRIEF), "a")).collect();
+    let child = Child::fork(|| hammer(&limiter));
+    stop_holding(&child, &limiter);
+    let elsewhere = slots(&memory.store, 1, BRIEF);
+    let _held = granted(&elsewhere, "a");
+    assert!(!elsewhere.acquire("a", BRIEF * 2).unwrap().allowed());
 }
 
 #[test]

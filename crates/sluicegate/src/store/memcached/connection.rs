@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::time::Instant;
 
-use crate::store::remote::{Address, Stream};
+use sluicegate_core::bounds::SECOND;
+
+use crate::store::remote::{Address, Answer, Stream};
 
 const MAX_LINE: u64 = 1024;
 /// Larger than any record. A longer value is read past, and stands as an empty one.
@@ -57,6 +59,21 @@ impl Connection {
         self.reader.get_mut().send(b"version\r\n", deadline)?;
         let line = self.line()?;
         if line.starts_with("VERSION ") { Ok(()) } else { Err(unexpected(&line)) }
+    }
+
+    pub(super) fn describe(&mut self, deadline: Instant) -> io::Result<Answer> {
+        let mut facts = BTreeMap::<String, String>::new();
+        for (command, prefix) in [("stats\r\n", ""), ("stats settings\r\n", "settings.")] {
+            self.reader.get_mut().send(command.as_bytes(), deadline)?;
+            // The last line is `END`, or a refusal.
+            while let Some(fact) = self.line()?.strip_prefix("STAT ") {
+                facts.extend(
+                    fact.split_once(' ').map(|(name, value)| (format!("{prefix}{name}"), value.into())),
+                );
+            }
+        }
+        let seconds = facts.get("time").and_then(|time| time.parse::<u64>().ok());
+        Ok(Answer::Described { clock: seconds.map(|seconds| seconds.saturating_mul(SECOND)), facts })
     }
 
     /// The values of those keys that exist.

@@ -18,6 +18,7 @@ impl Link for Connection {
         for (index, request) in requests.iter().enumerate() {
             responses.push(match request.action {
                 Action::Ping => Ok(Answer::Pong),
+                Action::Describe => Ok(self.describe(deadline)?),
                 Action::Scan { .. } => Err(Failure::Unlistable.into()),
                 _ => Err(Setback::Overtaken),
             });

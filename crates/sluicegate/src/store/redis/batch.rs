@@ -221,6 +221,6 @@ fn change(request: &Request, entry: &Entry) -> Planned {
         Action::Refund(Taken::Unserved(at)) => Some((Change::Withdraw, Some(at))),
         Action::Block(duration) => Some((Change::Block, Some(duration))),
         Action::Reset => Some((Change::Reset, None)),
-        Action::Lease(_) | Action::Read | Action::Scan { .. } | Action::Ping => None,
+        Action::Lease(_) | Action::Read | Action::Scan { .. } | Action::Describe | Action::Ping => None,
     }
 }

@@ -4,8 +4,9 @@ use std::io;
 use std::time::Instant;
 
 use redis::{Cmd, FromRedisValue, Parser, RedisError, ServerError, Value, cmd};
+use sluicegate_core::bounds::SECOND;
 
-use crate::store::remote::{Address, Stream, Tls};
+use crate::store::remote::{Address, Answer, Stream, Tls};
 use crate::store::url::User;
 
 #[derive(Clone)]
@@ -79,6 +80,23 @@ impl Connection {
             Ok(value) => T::from_redis_value(value).map(Ok).map_err(|_| foreign()),
             Err(error) => Ok(Err(error)),
         }
+    }
+
+    /// The server's time, in Unix microseconds.
+    pub(super) fn clock(&mut self, deadline: Instant) -> io::Result<Result<u64, ServerError>> {
+        let join = |(seconds, micros): (u64, u64)| seconds.saturating_mul(SECOND).saturating_add(micros);
+        Ok(self.query(&cmd("TIME"), deadline)?.map(join))
+    }
+
+    /// What the user may not ask for is left out.
+    pub(super) fn describe(&mut self, deadline: Instant) -> io::Result<Answer> {
+        let clock = self.clock(deadline)?.ok();
+        let info: String = self.query(&cmd("INFO"), deadline)?.unwrap_or_default();
+        let facts = info.lines().filter_map(|line| line.split_once(':'));
+        Ok(Answer::Described {
+            clock,
+            facts: facts.map(|(name, value)| (name.into(), value.into())).collect(),
+        })
     }
 
     pub(super) fn is_quiet(&self) -> bool {

@@ -126,10 +126,11 @@ impl Link for RedisLink {
         let mut responses = Vec::with_capacity(requests.len());
         for request in requests {
             responses.push(match &request.action {
-                Action::Scan { prefix, blocked, position } => Some(
-                    scan(&mut self.connection, prefix, *blocked, *position, request.time, deadline)?
+                Action::Scan { prefix, position } => Some(
+                    scan(&mut self.connection, prefix, *position, request.time, deadline)?
                         .map_err(|error| setback(&self.connection.address, &error)),
                 ),
+                Action::Describe => Some(Ok(self.connection.describe(deadline)?)),
                 _ => None,
             });
         }

@@ -4,6 +4,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sluicegate_core::lease::Action::Acquire;
+use sluicegate_core::lease::Ask;
+
 use super::{Action, Answer, Fleet, Request, Routing, Server, Setback, Time};
 use crate::store::backend::Failure;
 use crate::task::Via;
@@ -31,14 +34,18 @@ impl Courier<'_> {
                 Ok(answer) => return Ok(answer),
                 Err(setback) => setback,
             };
+            let may_be_granted =
+                matches!(setback, Setback::Failed(Failure::Silent(_) | Failure::Unreachable(_)))
+                    && matches!(request.action, Action::Lease(Ask { action: Acquire { .. }, .. }));
+            let ending = |failure| if may_be_granted { Failure::InDoubt(Box::new(failure)) } else { failure };
             match setback {
                 // It was the losses that used up the time.
                 Setback::Failed(Failure::Silent(..)) | Setback::Misplaced(Failure::Silent(..))
                     if losses > 0 =>
                 {
-                    return Err(Failure::Contended);
+                    return Err(ending(Failure::Contended));
                 }
-                Setback::Failed(failure) => return Err(failure),
+                Setback::Failed(failure) => return Err(ending(failure)),
                 Setback::Misplaced(failure) => {
                     // A server whose breaker is open is watched already.
                     if has_moved_on || server.is_cut_off() || self.rediscover().await.is_err() {

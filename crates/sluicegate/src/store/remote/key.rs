@@ -3,7 +3,7 @@
 //! The braces make the user's key a Cluster's hash tag, so one key's records under several names
 //! share a slot, and can be changed together.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use crate::identity::{Id, Name};
 
@@ -18,15 +18,22 @@ pub(super) fn encode(prefix: &str, id: Id) -> String {
     key
 }
 
-/// What all of a name's keys begin with.
-pub(super) fn beginning(prefix: &str, name: &Name) -> String {
+/// What all of a name's keys begin with, or for none, all of the store's.
+pub(super) fn beginning(prefix: &str, name: Option<&Name>) -> String {
     let mut key = String::new();
-    begin(&mut key, prefix, name);
+    match name {
+        Some(name) => begin(&mut key, prefix, name),
+        None => key.push_str(prefix),
+    }
     key
 }
 
-pub(super) fn decode(beginning: &str, key: &[u8]) -> Option<Vec<u8>> {
-    Some(percent_decode(key.strip_prefix(beginning.as_bytes())?.strip_suffix(b"}")?).collect())
+/// A record's name and key. `None` for leases, and for what is not this store's.
+pub(super) fn decode(prefix: &str, key: &[u8]) -> Option<(String, Vec<u8>)> {
+    let (name, rest) = str::from_utf8(key).ok()?.strip_prefix(prefix)?.split_once(':')?;
+    let key = rest.strip_prefix('{')?.strip_suffix('}')?;
+    let name = Name::as_written(&percent_decode_str(name).collect::<Vec<_>>())?.to_owned();
+    Some((name, percent_decode_str(key).collect()))
 }
 
 fn begin(key: &mut String, prefix: &str, name: &Name) {

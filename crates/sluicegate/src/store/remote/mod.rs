@@ -10,6 +10,7 @@ mod request;
 mod server;
 mod stream;
 mod tls;
+mod vitals;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,7 +23,8 @@ pub(super) use self::request::{Action, Answer, Entry, Request, Response, Routing
 pub(super) use self::server::{Dial, Link, Server};
 pub(super) use self::stream::{Address, Stream};
 pub(super) use self::tls::Tls;
-use super::backend::{Call, Cursor, Edit, Failure, Reply};
+pub use self::vitals::Vitals;
+use super::backend::{Call, Cursor, Edit, Failure, Listed, Reply};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::os::process::PerProcess;
@@ -81,8 +83,8 @@ pub(super) struct Remote {
 
 impl Remote {
     pub(super) async fn run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Failure> {
-        let (fleet, timeout) = (self.fleets.own(), self.timeout);
-        let courier = Courier { fleet, via, timeout, deadline: Instant::now() + timeout };
+        let courier = self.courier(via);
+        let fleet = courier.fleet;
         let time = if self.clock.is_manual() { Time::Manual(self.clock.now()) } else { Time::Real };
         let entry = |id: Id, rules, cost, apart| Entry {
             key: fleet.fit_key(key::encode(&self.prefix, id)),
@@ -96,9 +98,7 @@ impl Remote {
                     items.iter().map(|item| entry(item.id, item.rules.clone(), item.cost, item.apart));
                 return parts::decide(&courier, mode, entries.collect(), time).await.map(Reply::Decided);
             }
-            Call::Keys { name, blocked, cursor } => {
-                return self.keys(&courier, name, blocked, cursor, time).await;
-            }
+            Call::List(name, cursor) => return self.list(&courier, name, cursor, time).await,
             Call::Ping | Call::Measure => {
                 courier.ping().await?;
                 // Deleting a key that no record can have shows that the store takes writes under the prefix.
@@ -128,23 +128,37 @@ impl Remote {
         self.fleets.own().servers().is_some_and(|servers| servers.iter().all(|server| server.is_well()))
     }
 
-    async fn keys(
+    fn courier(&self, via: Via) -> Courier<'_> {
+        Courier {
+            fleet: self.fleets.own(),
+            via,
+            timeout: self.timeout,
+            deadline: Instant::now() + self.timeout,
+        }
+    }
+
+    async fn list(
         &self,
         courier: &Courier<'_>,
-        name: &Name,
-        blocked: bool,
+        name: Option<&Name>,
         Cursor { part, position }: Cursor,
         time: Time,
     ) -> Result<Reply, Failure> {
         let servers = courier.servers().await?;
-        let Some(server) = servers.get(part) else { return Ok(Reply::Keys { keys: Vec::new(), next: None }) };
-        let prefix = key::beginning(&self.prefix, name);
-        let scan = Action::Scan { prefix: prefix.clone(), blocked, position };
+        let Some(server) = servers.get(part) else {
+            return Ok(Reply::Listed { records: Vec::new(), next: None });
+        };
+        let scan = Action::Scan { prefix: key::beginning(&self.prefix, name), position };
         match courier.ask(server, Request::new(scan, Vec::new(), time)).await? {
-            Answer::Keys { keys, next } => Ok(Reply::Keys {
-                keys: keys.iter().filter_map(|key| key::decode(&prefix, key)).collect(),
-                next: Some(Cursor { part: part + usize::from(next == 0), position: next }),
-            }),
+            Answer::Scanned { records, now, next } => {
+                let listed = |(key, words): (Vec<u8>, _)| {
+                    key::decode(&self.prefix, &key).map(|(name, key)| Listed { name, key, words, now })
+                };
+                Ok(Reply::Listed {
+                    records: records.into_iter().filter_map(listed).collect(),
+                    next: Some(Cursor { part: part + usize::from(next == 0), position: next }),
+                })
+            }
             answer => answer.mismatch(),
         }
     }

@@ -1,5 +1,6 @@
 //! What one server is asked, and what it answers. A request owns its parts, so that it can be queued.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sluicegate_core::edit::Taken;
@@ -12,7 +13,7 @@ use crate::store::backend::Failure;
 #[derive(Clone)]
 pub(crate) struct Request {
     pub(crate) action: Action,
-    /// One, or for a decision up to 16 that the server can change together. None to scan or ping.
+    /// One, or for a decision up to 16 that the server can change together. None if it is about no key.
     pub(crate) entries: Vec<Entry>,
     pub(crate) time: Time,
     pub(crate) routing: Routing,
@@ -39,9 +40,10 @@ pub(crate) enum Action {
     /// One batch of the live records whose keys begin with `prefix`.
     Scan {
         prefix: String,
-        blocked: bool,
         position: u64,
     },
+    /// What the server says of itself.
+    Describe,
     Ping,
 }
 
@@ -84,10 +86,16 @@ pub(crate) enum Answer {
         words: Vec<u64>,
         now: u64,
     },
-    /// `next` is 0 at the end.
-    Keys {
-        keys: Vec<Vec<u8>>,
+    /// Each server key with its record. `next` is 0 at the end.
+    Scanned {
+        records: Vec<(Vec<u8>, Vec<u64>)>,
+        now: u64,
         next: u64,
+    },
+    /// Its clock, in Unix microseconds, and its statistics and settings under its own names for them.
+    Described {
+        clock: Option<u64>,
+        facts: BTreeMap<String, String>,
     },
     Pong,
 }

@@ -38,6 +38,7 @@ pub(super) struct Attachment {
     id: FileId,
     path: PathBuf,
     timeout: Duration,
+    stalls: Box<[AtomicU64]>,
 }
 
 impl Attachment {
@@ -57,6 +58,7 @@ impl Attachment {
         };
         let (header, region) = map().map_err(|unusable: Unusable| unusable.at(path))?;
         let attachment = Self {
+            stalls: region.latches().iter().map(|_| 0.into()).collect(),
             region,
             header,
             checksum: header.checksum(),
@@ -161,6 +163,10 @@ impl Host for Attachment {
         token >> TOKEN_BITS != 0 || matches!(is_locked(), Ok(false))
     }
 
+    fn stalls(&self) -> &[AtomicU64] {
+        &self.stalls
+    }
+
     fn timeout(&self) -> Duration {
         self.timeout
     }
@@ -177,9 +183,11 @@ impl Drop for Attachment {
 fn open_regular(wanted: &SharedFile) -> Result<(File, Metadata), Error> {
     let path = &wanted.path;
     let refuse = |why: &str| Error::config(format!("can't use {path:?} as a shared file: {why}"));
-    let opened = file::open_or_create(path, wanted.mode).and_then(|file| Ok((file.metadata()?, file)));
+    let opened = if wanted.may_make { file::open_or_create(path, wanted.mode) } else { file::open(path) };
+    let opened = opened.and_then(|file| Ok((file.metadata()?, file)));
     let (metadata, file) = opened.map_err(|error| match error.kind() {
         _ if path.is_symlink() => refuse("it is a symbolic link; give the real path"),
+        io::ErrorKind::NotFound if !wanted.may_make => refuse("it doesn't exist"),
         io::ErrorKind::NotFound => refuse("its folder doesn't exist; make it, or give another path"),
         io::ErrorKind::PermissionDenied => refuse(&format!(
             "permission is denied to user {}; to share a file between users, make it with mode=660 in a folder of their group",
@@ -190,6 +198,9 @@ fn open_regular(wanted: &SharedFile) -> Result<(File, Metadata), Error> {
     })?;
     if !metadata.is_file() {
         return Err(refuse("it is not a regular file; give another path"));
+    }
+    if !wanted.may_make && metadata.len() == 0 {
+        return Err(refuse("it is empty"));
     }
     if wanted.is_default && file::owner(&metadata) != os::user() {
         let owner = file::owner(&metadata);

@@ -14,7 +14,7 @@ use super::node::Node;
 use super::shard::{Shard, State};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
-use crate::store::backend::{Call, Cursor, Decided, Edit, Failure, Item, Reply};
+use crate::store::backend::{Call, Cursor, Decided, Edit, Failure, Item, Listed, Reply};
 
 pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply, Failure> {
     match *call {
@@ -28,7 +28,7 @@ pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply,
                 now: shard.now(clock),
             })
         }
-        Call::Keys { name, blocked, cursor } => keys(host, clock, name, blocked, cursor.part),
+        Call::List(name, cursor) => list(host, clock, name, cursor.part),
         Call::Measure | Call::Ping => measure(host),
     }
 }
@@ -184,8 +184,8 @@ fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tal
 }
 
 /// A batch is every eighth bucket of one shard. A split never moves a key from one batch to another.
-fn keys(host: &impl Host, clock: &Clock, name: &Name, blocked: bool, batch: usize) -> Result<Reply, Failure> {
-    let (shards, mut keys) = (host.region().layout.shards, Vec::new());
+fn list(host: &impl Host, clock: &Clock, wanted: Option<&Name>, batch: usize) -> Result<Reply, Failure> {
+    let (shards, mut records) = (host.region().layout.shards, Vec::new());
     let number = batch / FIRST_BUCKETS;
     // A file that was replaced during the listing may have fewer.
     if number < shards {
@@ -194,17 +194,18 @@ fn keys(host: &impl Host, clock: &Clock, name: &Name, blocked: bool, batch: usiz
         for bucket in (batch % FIRST_BUCKETS..shard.buckets()).step_by(FIRST_BUCKETS) {
             shard.visit(bucket, |node| {
                 if shard.expiry(node).is_some_and(|expiry| expiry > now)
-                    && shard.spells(node.reference(), name)
-                    && (!blocked || shard.record(Some(node))?.block_end() > now)
+                    && wanted.is_none_or(|name| shard.spells(node.reference(), name))
+                    && let Some(name) = Name::as_written(shard.key(shard.node(node.reference())?))
                 {
-                    keys.push(shard.key(node).to_vec());
+                    let (key, words) = (shard.key(node).to_vec(), shard.record_words(Some(node)).to_vec());
+                    records.push(Listed { name: name.to_owned(), key, words, now });
                 }
                 Ok(())
             })?;
         }
     }
-    Ok(Reply::Keys {
-        keys,
+    Ok(Reply::Listed {
+        records,
         next: (batch + 1 < shards * FIRST_BUCKETS).then_some(Cursor { part: batch + 1, position: 0 }),
     })
 }

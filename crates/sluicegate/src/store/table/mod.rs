@@ -16,6 +16,7 @@ mod node;
 mod room;
 mod shard;
 
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 pub(super) use calls::{decide, run};
@@ -41,6 +42,12 @@ pub(super) trait Host: Sized {
     /// Whether the process with this token is certainly gone.
     fn is_dead(&self, _token: u64) -> bool {
         false
+    }
+
+    /// For each shard, the time of its last call when a wait for its lock last timed out. While no call has moved
+    /// that on, the holder is still stopped.
+    fn stalls(&self) -> &[AtomicU64] {
+        &[]
     }
 
     /// How long to wait for a lock.

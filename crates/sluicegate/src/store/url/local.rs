@@ -18,6 +18,8 @@ pub(crate) struct SharedFile {
     pub(crate) mode: u32,
     /// Whether this is the user's default file, in a folder where anyone could have put one first.
     pub(crate) is_default: bool,
+    /// Whether to make it if it is missing.
+    pub(crate) may_make: bool,
 }
 
 pub(super) fn parse(text: &str) -> Result<Place, Error> {
@@ -46,7 +48,7 @@ fn shared(url: &Url) -> Option<Place> {
         true => os::default_shared_path(),
         false => percent_decode_str(url.path()).decode_utf8().ok()?.into_owned().into(),
     };
-    let file = SharedFile { path, mode: 0o600, is_default };
+    let file = SharedFile { path, mode: 0o600, is_default, may_make: true };
     url.host_str().unwrap_or_default().is_empty().then_some(Place::Shared { file, size: 32 << 20 })
 }
 

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use futures_executor::block_on;
+use futures_util::future::join_all;
 use sluicegate::{ErrorKind, InFlightLimiter, Lease, OnError, Reason};
 use sluicegate_servers::{Port, Server, eventually};
 
-use super::{QUICK, in_time};
+use super::{QUICK, in_time, statistic};
 use crate::leases::{LASTING, NOW, granted, is_free, slots};
 use crate::logbook::lines_about;
 use crate::stores::remote;
@@ -97,7 +99,11 @@ fn a_release_that_fails_is_made_when_the_server_is_back() {
 #[test]
 fn a_slot_that_was_granted_too_late_is_given_back() {
     let redis = Server::redis("");
-    let limiter = connected(&redis, LASTING);
+    let (limiter, nobody) = (connected(&redis, LASTING), Port::reserve());
+    // Requests that were never sent leave nothing to give back, however many there are.
+    let absent =
+        slots(&remote(&format!("redis://127.0.0.1:{}", nobody.number()), "on_error=deny"), 1, LASTING);
+    assert!((0..20_000).all(|_| !is_free(&absent, "a")));
     redis.freeze();
     assert_eq!(in_time(|| limiter.acquire("a", NOW)).unwrap().reason(), Reason::StoreError);
     redis.resume();
@@ -128,4 +134,17 @@ fn a_full_redis_grants_nothing_and_still_releases() {
     assert_eq!(limiter.acquire("a", NOW).unwrap().reason(), Reason::Limited);
     drop(leases);
     assert_eq!(redis.query::<u64>("DBSIZE"), 0);
+}
+
+#[test]
+fn a_crowd_of_waiters_asks_no_more_often_than_a_few() {
+    let redis = Server::redis("");
+    let limiter = slots(&remote(&redis.url(), ""), 1, LASTING);
+    let _held = granted(&limiter, "a");
+    let waits = (0..2000).map(|_| limiter.acquire_async("a", Duration::from_secs(2)));
+    assert!(
+        block_on(join_all(waits)).iter().all(|lease| lease.as_ref().unwrap().reason() == Reason::Limited)
+    );
+    // Each asks at its start and its end, and about twice between. Alone, it would ask 60 times.
+    assert!(statistic(&redis, "cmdstat_evalsha:calls=") < 2000 * 6);
 }

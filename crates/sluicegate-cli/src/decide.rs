@@ -1,0 +1,84 @@
+//! `consume` and `peek`.
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use sluicegate::{Decision, Limiter, Reason};
+
+use crate::failure::{Failure, Outcome, REFUSED};
+use crate::output::Output;
+use crate::record::Address;
+use crate::store::StoreUrl;
+use crate::text;
+
+pub const EXIT_STATUS: &str = "Exits with 0 if the call is allowed, 1 if it is refused, and 2 on an error.";
+
+#[derive(clap::Args)]
+pub struct Call {
+    #[command(flatten)]
+    pub address: Address,
+    /// Such as 100/minute, or '10/s burst=50; 1000/day'
+    rules: String,
+    /// How much the call counts for
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    pub cost: u64,
+}
+
+impl Call {
+    pub fn limiter(&self, store: &StoreUrl) -> Result<Limiter, Failure> {
+        // First, so that a slip in the rules makes no file.
+        sluicegate_core::parse_rules(&self.rules)?;
+        Ok(Limiter::new(&self.address.name, &self.rules, &store.open()?)?)
+    }
+}
+
+/// A script can't be expected to look at the delay, so it is served here.
+pub fn consume(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {
+    let limiter = call.limiter(store)?;
+    let decision = limiter.consume(call.address.key(), call.cost)?;
+    std::thread::sleep(decision.delay());
+    answer(&limiter, &decision, output)
+}
+
+pub fn peek(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {
+    let limiter = call.limiter(store)?;
+    answer(&limiter, &limiter.peek(call.address.key(), call.cost)?, output)
+}
+
+fn answer(limiter: &Limiter, decision: &Decision, output: &mut Output) -> Outcome {
+    output.either(&as_json(decision), &in_words(limiter, decision))?;
+    Ok(if decision.allowed() { ExitCode::SUCCESS } else { REFUSED.into() })
+}
+
+pub fn as_json(decision: &Decision) -> Value {
+    json!({
+        "allowed": decision.allowed(),
+        "reason": decision.reason().as_str(),
+        "rule": decision.rule(),
+        "limit": decision.limit(),
+        "remaining": decision.remaining(),
+        "retry_after": decision.retry_after().map(|wait| wait.as_secs_f64()),
+        "reset_after": decision.reset_after().as_secs_f64(),
+        "delay": decision.delay().as_secs_f64(),
+        "cost": decision.cost(),
+        "at": decision.at(),
+        "degraded": decision.degraded(),
+    })
+}
+
+pub fn in_words(limiter: &Limiter, decision: &Decision) -> String {
+    let Some(rule) = limiter.rules().into_iter().nth(decision.rule()) else {
+        return "allowed: unlimited".into();
+    };
+    let retry = text::wait(decision.retry_after().unwrap_or_default());
+    let words = match decision.reason() {
+        Reason::Ok => {
+            format!("allowed: {} of {} left under {}", decision.remaining(), decision.limit(), rule.text)
+        }
+        Reason::TooLarge => format!("refused: {} can't admit that cost", rule.text),
+        Reason::Blocked => format!("refused: the key is blocked; try again in {retry}"),
+        Reason::StoreError => return "refused: the store failed".into(),
+        _ => format!("refused: over {}; try again in {retry}", rule.text),
+    };
+    if decision.degraded() { format!("{words} (by on_error, since the store failed)") } else { words }
+}

@@ -1,0 +1,65 @@
+//! What can be wrong with a shared file.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Instant;
+
+use sluicegate::Store;
+use sluicegate::bridge::operator;
+
+use super::{Finding, Room};
+use crate::failure::Failure;
+use crate::store::{self, StoreUrl};
+use crate::text;
+
+const WRITABLE_BY_ALL: u32 = 0o002;
+
+pub(super) fn examine(url: &StoreUrl, path: &Path) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(permissions(path));
+    match url.open_existing() {
+        Ok(store) => findings.extend(use_of(&store).unwrap_or_else(|failure| {
+            let fix = "resume or kill a process that is stopped in a call; delete the file if it is damaged";
+            vec![Finding::problem("reachability", failure, fix)]
+        })),
+        Err(failure) => {
+            let fix = "run this as the application's user and with its store's URL; the file is made when it first opens that";
+            findings.push(Finding::problem("reachability", failure, fix));
+        }
+    }
+    findings
+}
+
+fn permissions(path: &Path) -> Option<Finding> {
+    let metadata = path.symlink_metadata().ok().filter(|metadata| metadata.is_file())?;
+    let mode = metadata.mode() & 0o777;
+    let finding = Finding::ok(
+        "permissions",
+        format!("it belongs to {}, with mode {mode:o}", store::user(metadata.uid())),
+    );
+    Some(
+        finding.unless(
+            mode & WRITABLE_BY_ALL != 0,
+            format!("any user can change any count: chmod o-rw {path:?}"),
+        ),
+    )
+}
+
+fn use_of(store: &Store) -> Result<Vec<Finding>, Failure> {
+    let start = Instant::now();
+    store.ping()?;
+    let latency = start.elapsed();
+    let room = Room::of(store)?.swap_remove(0);
+    let live = operator::entries(store, None)?.try_fold(0, |live, entry| entry.map(|_| live + 1))?;
+    // Expired records stay until their room is wanted, so a table that was busy once looks full for ever.
+    let records = store.stats().records.unwrap_or(0).max(1);
+    let in_use =
+        Room { place: String::new(), used: room.used.map(|used| used / records * live), size: room.size };
+    Ok(vec![
+        Finding::ok("reachability", format!("{} answers", store.url())),
+        Finding::ok("latency", format!("{latency:.0?} to take each of its locks in turn")),
+        Finding::ok("fullness", format!("{room}; {} live", text::count(live, "key"))).unless(
+            in_use.is_too_full(),
+            "new keys will soon be store failures: raise size= in the URL, and delete the file, which starts the counts afresh",
+        ),
+    ])
+}

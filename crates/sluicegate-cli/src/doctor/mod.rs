@@ -1,0 +1,74 @@
+//! `doctor`.
+
+mod file;
+mod room;
+mod servers;
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use sluicegate::bridge::operator::Location;
+
+pub use self::room::Room;
+use crate::failure::{Outcome, REFUSED};
+use crate::output::Output;
+use crate::store::StoreUrl;
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Ok,
+    /// It couldn't be checked.
+    Unknown,
+    Problem,
+}
+
+struct Finding {
+    check: &'static str,
+    status: Status,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Finding {
+    fn ok(check: &'static str, detail: impl ToString) -> Self {
+        Self { check, status: Status::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    fn problem(check: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
+        Self::ok(check, detail).unless(true, fix)
+    }
+
+    fn unknown(check: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { status: Status::Unknown, ..Self::problem(check, detail, fix) }
+    }
+
+    fn unless(self, is_problem: bool, fix: impl ToString) -> Self {
+        if is_problem { Self { status: Status::Problem, fix: Some(fix.to_string()), ..self } } else { self }
+    }
+
+    fn status(&self) -> &'static str {
+        match self.status {
+            Status::Ok => "ok",
+            Status::Unknown => "unknown",
+            Status::Problem => "problem",
+        }
+    }
+}
+
+pub fn doctor(url: &StoreUrl, output: &mut Output) -> Outcome {
+    let findings = match url.locate()? {
+        Location::File(path) => file::examine(url, &path),
+        location => servers::examine(url, location == Location::Redis)?,
+    };
+    let is_healthy = findings.iter().all(|finding| finding.status != Status::Problem);
+    let lines = |it: &Finding| {
+        let fix =
+            it.fix.as_ref().map(|fix| format!("\n{:23}fix: {}", "", text::harmless(fix))).unwrap_or_default();
+        format!("{:9}{:14}{}{fix}", it.status(), it.check, text::harmless(&it.detail))
+    };
+    let describe = |it: &Finding| json!({ "check": it.check, "status": it.status(), "detail": it.detail, "fix": it.fix });
+    let json = json!({ "healthy": is_healthy, "checks": Value::from_iter(findings.iter().map(describe)) });
+    output.either(&json, &findings.iter().map(lines).collect::<Vec<_>>().join("\n"))?;
+    Ok(if is_healthy { ExitCode::SUCCESS } else { REFUSED.into() })
+}

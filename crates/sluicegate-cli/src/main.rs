@@ -1,0 +1,117 @@
+//! The `sluicegate` command. `docs/cli.md` is its manual.
+
+mod child;
+mod decide;
+mod doctor;
+mod explain;
+mod failure;
+mod listing;
+mod output;
+mod record;
+mod run;
+mod store;
+mod text;
+mod top;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::failure::{Failure, Outcome};
+use crate::output::Output;
+use crate::store::StoreUrl;
+
+const EXAMPLES: &str = "\
+Examples:
+  sluicegate top                                  who uses the most right now
+  sluicegate keys login --blocked                 who is blocked
+  sluicegate reset login user_123                 pardon them
+  sluicegate run mail all 10/minute --wait 1h -- ./send.sh
+  sluicegate replay access.log --suggest 99.9     which limits would suit this traffic";
+
+/// Operate rate limits, and choose them from real traffic.
+#[derive(Parser)]
+#[command(name = "sluicegate", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The store, such as redis://localhost; by default this user's shared://
+    #[arg(long, global = true, value_name = "URL", env = "SLUICEGATE_STORE", hide_env_values = true)]
+    store: Option<String>,
+    /// Print JSON, in which durations are seconds
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Count a call, if the rules allow it
+    #[command(after_help = decide::EXIT_STATUS)]
+    Consume(decide::Call),
+    /// Say whether a call would be allowed, and count nothing
+    #[command(after_help = decide::EXIT_STATUS)]
+    Peek(decide::Call),
+    /// Run a command, if the rules allow it
+    Run(run::Arguments),
+    /// Show a key's usage, block and leases
+    Inspect(record::Address),
+    /// Pardon a key: forget its usage and its block
+    Reset(record::Address),
+    /// Refuse a key for a while
+    Block(record::Block),
+    /// List the keys that have usage or a block
+    Keys(listing::Arguments),
+    /// Show the heaviest keys, live
+    Top(top::Arguments),
+    /// Count each limiter's keys, and show how full the store is
+    Stats,
+    /// Say what rules mean, and the worst burst that they let through
+    Explain(explain::Arguments),
+    /// Check the store, and say how to fix what is wrong
+    #[command(after_help = "Exits with 0 if all is well, and 1 if there is a problem.")]
+    Doctor,
+    /// Print a shell's completions
+    #[command(after_help = "Example:\n  source <(sluicegate completions bash)")]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, store, json } = Arguments::parse();
+    let mut output = Output::new(json);
+    let outcome = dispatch(command, &StoreUrl::new(store), &mut output);
+    match (outcome, output.flush()) {
+        // A reader that has seen enough, such as `head`, is no failure.
+        (Err(Failure::Output(error)), _) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        (Err(failure), _) => failure.report(json),
+        (Ok(_), Err(error)) if error.kind() != ErrorKind::BrokenPipe => Failure::Output(error).report(json),
+        (Ok(status), _) => status,
+    }
+}
+
+fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome {
+    match command {
+        Command::Consume(call) => decide::consume(&call, store, output),
+        Command::Peek(call) => decide::peek(&call, store, output),
+        Command::Run(arguments) => run::run(&arguments, store, output),
+        Command::Inspect(address) => record::inspect(&address, store, output),
+        Command::Reset(address) => record::reset(&address, store, output),
+        Command::Block(block) => record::block(&block, store, output),
+        Command::Keys(arguments) => listing::keys(&arguments, store, output),
+        Command::Top(arguments) => top::top(&arguments, store, output),
+        Command::Stats => listing::stats(store, output),
+        Command::Explain(arguments) => explain::explain(&arguments, output),
+        Command::Doctor => doctor::doctor(store, output),
+        Command::Completions { shell } => {
+            // Into memory, because the generator panics at a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sluicegate", &mut script);
+            output.write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Which store a command is for.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use nix::unistd::{Uid, User};
+use sluicegate::Store;
+use sluicegate::bridge::operator::{self, Location};
+
+use crate::failure::Failure;
+
+pub struct StoreUrl(String);
+
+impl StoreUrl {
+    pub fn new(given: Option<String>) -> Self {
+        Self(given.filter(|url| !url.trim().is_empty()).unwrap_or_else(|| "shared://".to_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn locate(&self) -> Result<Location, Failure> {
+        Ok(operator::locate(&self.0)?)
+    }
+
+    /// Opens it as an application would.
+    pub fn open(&self) -> Result<Store, Failure> {
+        Ok(Store::open(&self.0)?)
+    }
+
+    /// Opens it only if it is there.
+    pub fn open_existing(&self) -> Result<Store, Failure> {
+        match self.locate()? {
+            Location::Memory => Err(Failure::Other(
+                "a memory:// store is inside one process, where no command can see it: have the application use \
+                 shared:// or a server"
+                    .to_owned(),
+            )),
+            Location::File(path) if matches!(path.try_exists(), Ok(false)) => Err(Failure::Other(missing(&path))),
+            _ => Ok(operator::open_existing(&self.0)?),
+        }
+    }
+}
+
+/// The usual cause is that the application runs as another user, and so has another default file.
+fn missing(path: &Path) -> String {
+    let is_default_file = |path: &Path| {
+        let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix("sluicegate-"));
+        number.is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    let neighbours = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let mut others: Vec<_> = neighbours
+        .filter(|entry| is_default_file(&entry.path()))
+        .filter_map(|entry| {
+            Some(format!("{:?} is that of {}", entry.path(), user(entry.metadata().ok()?.uid())))
+        })
+        .collect();
+    others.sort();
+    let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join("; ")) };
+    format!(
+        "there is no store at {path:?}, looking as {}: run this as the application's user, or give its store with \
+         --store{others}",
+        user(Uid::effective().as_raw())
+    )
+}
+
+pub fn user(id: u32) -> String {
+    match User::from_uid(id.into()) {
+        Ok(Some(user)) => format!("user {} ({id})", user.name),
+        _ => format!("user {id}"),
+    }
+}

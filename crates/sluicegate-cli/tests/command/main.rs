@@ -1,0 +1,9 @@
+//! The command, as a process.
+
+mod deciding;
+mod doctor;
+mod explain;
+mod manual;
+mod operating;
+mod process;
+mod running;

@@ -1,0 +1,127 @@
+//! What the `sluicegate` command needs of a store. None of this needs rules, or makes a store.
+//!
+//! A key here may also be a long one in the form that a listing gave.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sluicegate_core::lease::{Action, Ask};
+use sluicegate_core::record;
+
+pub use super::remote::Vitals;
+use super::url::{Place, Servers, Settings};
+use super::{Edit, Engine, Listed, Listing, OnError, Store, registry};
+use crate::identity::{Id, Name};
+use crate::task::{Via, finish};
+use crate::{Error, Record, argument};
+
+/// What kind of store a URL names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// One in a process's memory.
+    Memory,
+    /// A shared file.
+    File(PathBuf),
+    /// Redis or Valkey.
+    Redis,
+    /// Memcached.
+    Memcached,
+}
+
+impl Location {
+    /// Whether it has servers.
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Redis | Self::Memcached)
+    }
+}
+
+/// What a store holds for a name and a key.
+#[derive(Debug)]
+pub struct Entry {
+    /// The limiter's name.
+    pub name: String,
+    /// The key.
+    pub key: Vec<u8>,
+    /// Its record, if it has one.
+    pub record: Option<Record>,
+    /// The store's time.
+    pub now: u64,
+}
+
+/// Reads a URL, and opens nothing.
+pub fn locate(url: &str) -> Result<Location, Error> {
+    Ok(match Settings::parse(url)?.place {
+        Place::Memory { .. } => Location::Memory,
+        Place::Shared { file, .. } => Location::File(file.path),
+        Place::Remote { servers: Servers::Redis(_), .. } => Location::Redis,
+        Place::Remote { servers: Servers::Memcached(_), .. } => Location::Memcached,
+    })
+}
+
+/// Opens a store that never makes its file, now or if that is deleted, and whose failures are errors.
+pub fn open_existing(url: &str) -> Result<Store, Error> {
+    let mut settings = Settings { on_error: OnError::Raise, ..Settings::parse(url)? };
+    if let Place::Shared { file, .. } = &mut settings.place {
+        file.may_make = false;
+    }
+    registry::open(settings)
+}
+
+/// The longest that a call waits, by a URL.
+pub fn timeout(url: &str) -> Result<Duration, Error> {
+    Ok(Settings::parse(url)?.timeout)
+}
+
+/// The live records of one name, or of all. One that can't be read is left out.
+pub fn entries(
+    store: &Store,
+    name: Option<&str>,
+) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
+    let (name, mut listing) = (name.map(Name::new).transpose()?, Listing::new(store));
+    let describe = |Listed { name, key, words, now }| {
+        let record = Record::describe(record::Record::new(&words).ok()?, now).ok()?;
+        Some(Entry { name, key, record, now })
+    };
+    let listed = std::iter::from_fn(move || finish(listing.next(name.as_ref(), Via::Thread)));
+    Ok(listed.filter_map(move |listed| listed.map(describe).transpose()))
+}
+
+/// One record.
+pub fn entry(store: &Store, name: &str, key: &[u8]) -> Result<Entry, Error> {
+    let describe = |record: record::Record, now| {
+        Ok(Entry { name: name.into(), key: key.into(), record: Record::describe(record, now)?, now })
+    };
+    finish(store.read(Id::listed(&Name::new(name)?, key, &mut None)?, Via::Thread, describe))
+}
+
+/// How many live leases a key has under an in-flight limiter's name.
+pub fn leases(store: &Store, name: &str, key: &[u8]) -> Result<u64, Error> {
+    // Releasing a lease that nobody has changes nothing, and counts the others.
+    let (name, ask) = (Name::new(name)?.of_leases(), Ask { id: 0, action: Action::Release });
+    let tally = finish(store.lease(Id::listed(&name, key, &mut None)?, ask, Via::Thread));
+    Ok(tally.map_err(|failure| store.error(&failure))?.count)
+}
+
+/// [`Limiter::reset`](crate::Limiter::reset).
+pub fn reset(store: &Store, name: &str, key: &[u8]) -> Result<(), Error> {
+    edit(store, name, key, Edit::Reset)
+}
+
+/// [`Limiter::block`](crate::Limiter::block).
+pub fn block(store: &Store, name: &str, key: &[u8], duration: Duration) -> Result<(), Error> {
+    edit(store, name, key, Edit::Block(argument::duration("a block", duration)?))
+}
+
+fn edit(store: &Store, name: &str, key: &[u8], edit: Edit) -> Result<(), Error> {
+    finish(store.edit(Id::listed(&Name::new(name)?, key, &mut None)?, edit, OnError::Raise, Via::Thread))
+}
+
+/// A server's address, and how it is doing.
+pub type Checkup = (String, Result<Vitals, Error>);
+
+/// Asks each server that holds keys. A local store has none.
+pub fn servers(store: &Store) -> Result<Vec<Checkup>, Error> {
+    let Engine::Remote(remote) = &store.0.engine else { return Ok(Vec::new()) };
+    let survey = remote.survey().map_err(|failure| store.error(&failure))?;
+    Ok(survey.into_iter().map(|(address, vitals)| (address, vitals.map_err(Error::store))).collect())
+}
