@@ -32,6 +32,14 @@ impl Failure {
     }
 }
 
+/// Such a message quotes the arguments, which may be anybody's text.
+pub fn report_misuse(error: &clap::Error) -> ExitCode {
+    for line in error.render().to_string().lines() {
+        let _ = writeln!(io::stderr(), "{}", text::harmless(line));
+    }
+    ExitCode::from(ERROR)
+}
+
 /// Writes one line to standard error.
 pub fn complain(message: &str, as_json: bool) {
     let line = match as_json {

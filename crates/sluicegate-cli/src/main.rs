@@ -81,7 +81,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, store, json } = Arguments::parse();
+    let Arguments { command, store, json } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(misuse) if misuse.use_stderr() => return failure::report_misuse(&misuse),
+        Err(help) => help.exit(),
+    };
     let mut output = Output::new(json);
     let outcome = dispatch(command, &StoreUrl::new(store), &mut output);
     match (outcome, output.flush()) {

@@ -147,3 +147,13 @@ fn a_shadow_limiters_block_takes_no_queue_from_the_others() {
     let layer = RateLimitLayer::new(api).and(trial).count(Count::Successful);
     assert_eq!([(); 3].map(|()| send(&layer, request("/"))), [Some(Ok(200)); 3]);
 }
+
+#[test]
+fn a_limiter_for_both_the_address_and_the_user_counts_a_stranger_once() {
+    let api = limiter("9/hour");
+    let slots = InFlightLimiter::new("api", 1, api.store()).unwrap();
+    let per_user = |limit: Limit| limit.key(|_| None::<String>).cost(|_| 3);
+    let layer = RateLimitLayer::new(api.clone()).and(per_user(api.clone().into()));
+    assert_eq!(send(&layer.and(slots.clone()).and(per_user(slots.into())), request("/")), Some(Ok(200)));
+    assert_eq!(used(&api, "203.0.113.7"), 3);
+}

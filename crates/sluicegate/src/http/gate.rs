@@ -139,7 +139,7 @@ impl Gate {
             return Ok(admission);
         }
         for (index, (part, key)) in visit.parts.iter().zip(&keys).enumerate() {
-            let AnyLimiter::InFlight(limiter) = &part.limiter else { continue };
+            let (AnyLimiter::InFlight(limiter), Some(key)) = (&part.limiter, key) else { continue };
             match try_acquire(limiter, key, via).await {
                 Ok(lease) if lease.allowed() => pass.hold(lease),
                 refused => {
@@ -160,13 +160,13 @@ impl Gate {
     async fn apply_rates(
         &self,
         parts: &[Part],
-        keys: &[Vec<u8>],
+        keys: &[Option<Vec<u8>>],
         pass: &mut Pass,
         via: Via,
     ) -> Result<Admission, Error> {
         let (mut positions, mut requests) = (Vec::new(), Vec::<Request>::new());
         for (position, (part, key)) in parts.iter().zip(keys).enumerate() {
-            if let AnyLimiter::Rate(limiter) = &part.limiter {
+            if let (AnyLimiter::Rate(limiter), Some(key)) = (&part.limiter, key) {
                 positions.push(position);
                 requests.push((limiter, key, part.cost));
             }
@@ -201,7 +201,9 @@ impl Gate {
         Ok(Admission { decision: Some(decision), headers, refusal, delay, pass: None })
     }
 
-    fn keys(&self, visit: &mut Visit) -> Vec<Vec<u8>> {
+    /// `None` for a part that repeats an earlier one, as a limit for each user does one for each address when there
+    /// is no user. The earlier takes the higher cost.
+    fn keys(&self, visit: &mut Visit) -> Vec<Option<Vec<u8>>> {
         let mut client = None;
         let Visit { peer, forwarded_for, route, parts } = visit;
         let key_of = |part: &mut Part| {
@@ -213,7 +215,16 @@ impl Gate {
             }
             [format!("{}|", percent_encode(route.as_bytes(), IN_ROUTE)).into_bytes(), key].concat()
         };
-        parts.iter_mut().map(key_of).collect()
+        let mut keys: Vec<_> = parts.iter_mut().map(key_of).map(Some).collect();
+        for later in 1..parts.len() {
+            let is_same =
+                |&index: &usize| keys[index] == keys[later] && parts[index].limiter.is(&parts[later].limiter);
+            if let Some(earlier) = (0..later).find(is_same) {
+                parts[earlier].cost = parts[earlier].cost.max(parts[later].cost);
+                keys[later] = None;
+            }
+        }
+        keys
     }
 
     fn client(&self, peer: &str, forwarded_for: &str) -> String {
@@ -236,6 +247,19 @@ impl Visit {
             AnyLimiter::Rate(limiter) => limiter.store.is_remote(),
             AnyLimiter::InFlight(limiter) => limiter.store().is_remote(),
         })
+    }
+}
+
+impl AnyLimiter {
+    /// Whether they are one limiter, or its clones.
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Rate(one), Self::Rate(other)) => {
+                Arc::ptr_eq(&one.spec, &other.spec) && one.shadow == other.shadow
+            }
+            (Self::InFlight(one), Self::InFlight(other)) => one.is(other),
+            _ => false,
+        }
     }
 }
 

@@ -106,6 +106,10 @@ impl InFlightLimiter {
         &self.store
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.name, &other.name) && self.shadow == other.shadow
+    }
+
     /// Takes one of the key's slots, waiting up to `timeout` for one. Waiters are not served in order.
     /// Under a manual clock it moves the clock instead of sleeping.
     pub fn acquire(&self, key: impl AsRef<[u8]>, timeout: Duration) -> Result<Lease, Error> {
