@@ -28,8 +28,8 @@ static bool is_error_page(request_rec *r) {
     return main_of(r)->prev && main_of(r)->status != HTTP_OK;
 }
 
-// A redirect's target replaces what a name has counted. A part of a page doesn't, and an error page gets no
-// refund: that would pardon a failed login.
+// A target's own limit replaces what its name has counted. A part of a page doesn't, and an error page gets
+// no refund: that would pardon a failed login.
 static bool is_settled(const check *check, const limit *limit) {
     bool keeps_charges = check->r->main || (limit->kind == LIMIT_RATE && is_error_page(check->r));
     return claim_find(check->met, limit) || (keeps_charges && claim_find(check->ledger->claims, limit));
@@ -56,37 +56,40 @@ static int meet_limit(check *check, const limit *limit, request_rec *view) {
     return OK;
 }
 
-// mod_proxy puts the query in the file name, where any client could vary it.
-static char *file_of(const request_rec *r) {
-    return r->proxyreq && r->filename ? apr_pstrndup(r->pool, r->filename, strcspn(r->filename, "?"))
-                                      : r->filename;
-}
-
-static int meet_stage(check *check, const request_rec *stage) {
-    // A stage that was redirected has no file of its own.
-    request_rec view = *stage;
-    view.filename = file_of(check->r);
-    view.user = stage->user ? stage->user : check->ledger->user;
-
-    const scope *scope = scope_of(stage);
+static int meet_stage(check *check, int position) {
+    const route *route = &check->ledger->route;
+    const scope *scope = scope_of(APR_ARRAY_IDX(route->stages, position, request_rec *));
     int status = OK;
     for (int i = 0; scope_has_limits(scope) && i < scope->limits->nelts && status == OK; i++) {
         const limit *each = APR_ARRAY_IDX(scope->limits, i, const limit *);
         bool is_due = !check->is_before_login || (each->kind == LIMIT_RATE && !each->needs_user);
-        if (is_due && !is_settled(check, each)) {
+        const request_rec *origin = route_origin(route, position, each);
+        if (is_due && origin && !is_settled(check, each)) {
+            request_rec view = route_view(route, origin, check->r);
             status = meet_limit(check, each, &view);
         }
     }
     return status;
 }
 
-// Newest first, so that a target's limit wins over its namesake on the way there.
-static int meet_earlier_stages(check *check) {
+// Newest first, so that a target's own limit wins over its namesake on the way there.
+static int meet_stages(check *check) {
+    route *route = &check->ledger->route;
+    // A subrequest is a side trip, and a request that has yet to log in is noted once it has.
+    bool is_passing = check->r->main || check->is_before_login;
+    if (is_passing) {
+        APR_ARRAY_PUSH(route->stages, request_rec *) = check->r;
+    } else {
+        route_note(route, check->r);
+    }
     int status = OK;
-    for (request_rec **stage; status == OK && (stage = apr_array_pop(check->ledger->stages));) {
-        if ((*stage)->uri != check->r->uri || (*stage)->per_dir_config != check->r->per_dir_config) {
-            status = meet_stage(check, *stage);
-        }
+    for (int i = route->stages->nelts - 1; i >= route->checked && status == OK; i--) {
+        status = meet_stage(check, i);
+    }
+    if (is_passing) {
+        apr_array_pop(route->stages);
+    } else {
+        route->checked = route->stages->nelts;
     }
     return status;
 }
@@ -98,12 +101,13 @@ static int decide(ledger *ledger, request_rec *r, bool is_before_login) {
                    .met = apr_array_make(r->pool, 2, sizeof(claim *)),
                    .wanted = apr_array_make(r->pool, 2, sizeof(claim *))};
     ledger->refusal = NULL;
-    int status = meet_stage(&check, r);
-    if (status == OK && !is_before_login && !r->main) {
-        status = meet_earlier_stages(&check);
-    }
+    int status = meet_stages(&check);
     if (status == OK) {
         status = ledger_take(ledger, r, check.wanted);
+    }
+    // The handler now does its work, whatever becomes of a redirect that it answers with.
+    if (status == OK && !is_before_login) {
+        ledger_keep_charges(ledger);
     }
     // When only a part or an error page is refused, the client has still had its answer.
     if (status != OK && !r->main && !is_error_page(r)) {
@@ -141,14 +145,23 @@ int checks_before_login(request_rec *r) {
 }
 
 int checks_note_stage(request_rec *r) {
-    if (!scope_has_limits(scope_of(r))) {
+    // An exempt stage is noted too, for the sake of its target.
+    if (apr_is_empty_array(scope_of(r)->limits)) {
         return DECLINED;
     }
     ledger *ledger = ledger_open(r);
     if (!r->main) {
-        APR_ARRAY_PUSH(ledger->stages, request_rec *) = apr_pmemdup(r->pool, r, sizeof *r);
+        route_note(&ledger->route, r);
     } else if (r->user) {
-        ledger->user = apr_pstrdup(ledger->first->pool, r->user);
+        ledger->route.user = apr_pstrdup(ledger->first->pool, r->user);
+    }
+    return DECLINED;
+}
+
+int checks_note_variables(request_rec *r) {
+    ledger *ledger = ledger_find(r);
+    if (ledger) {
+        route_note_variables(&ledger->route, r);
     }
     return DECLINED;
 }

@@ -11,6 +11,9 @@ int checks_before_login(request_rec *r);
 // Remembers the request's scope, which mod_dir, mod_negotiation and mod_rewrite are about to replace.
 int checks_note_stage(request_rec *r);
 
+// Runs after mod_env has set its variables, and before mod_dir redirects.
+int checks_note_variables(request_rec *r);
+
 // Runs when the user and the file are known.
 int checks_before_handler(request_rec *r);
 

@@ -24,7 +24,8 @@ static const char *set_store(cmd_parms *cmd, void *section, const char *url) {
 }
 
 static const char *set_switch(cmd_parms *cmd, void *section, int is_on) {
-    ((scope *)section)->state = is_on ? SCOPE_ON : SCOPE_OFF;
+    ((scope *)section)->switch_line = cmd->directive;
+    ((scope *)section)->is_off = !is_on;
     return check_place(cmd);
 }
 

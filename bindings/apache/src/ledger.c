@@ -29,7 +29,7 @@ ledger *ledger_open(request_rec *r) {
     request_rec *first = first_of(r);
     opened = apr_palloc(first->pool, sizeof *opened);
     *opened = (ledger){.first = first,
-                       .stages = apr_array_make(first->pool, 1, sizeof(request_rec *)),
+                       .route.stages = apr_array_make(first->pool, 1, sizeof(request_rec *)),
                        .claims = apr_array_make(first->pool, 2, sizeof(claim *)),
                        .header_names = apr_array_make(first->pool, 2, sizeof(const char *))};
     ap_set_module_config(first->request_config, &sluicegate_module, opened);
@@ -70,6 +70,12 @@ int ledger_take(ledger *ledger, request_rec *r, const apr_array_header_t *claims
         }
     }
     return status;
+}
+
+void ledger_keep_charges(ledger *ledger) {
+    for (int i = 0; i < ledger->claims->nelts; i++) {
+        APR_ARRAY_IDX(ledger->claims, i, claim *)->is_charged = false;
+    }
 }
 
 void ledger_undo(ledger *ledger, const request_rec *r) {

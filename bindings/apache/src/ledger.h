@@ -4,14 +4,12 @@
 #define LEDGER_H
 
 #include "claim.h"
+#include "route.h"
 
 typedef struct {
     // The request as it came in, whose pool outlasts the response's last byte.
     request_rec *first;
-    // Of `request_rec *`: a copy of each stage since the last handler, oldest first.
-    apr_array_header_t *stages;
-    // Who logged in for a subrequest. If that takes the request's place, as an index does, Apache forgets.
-    char *user;
+    route route;
     // Of `claim *`, with no two namesakes.
     apr_array_header_t *claims;
     // Whether the last check turned the request away, and the claim that did, unless it was a failure.
@@ -31,7 +29,10 @@ ledger *ledger_open(request_rec *r);
 // Takes the claims in place of their namesakes, all or nothing. Returns OK, or the status to answer with.
 int ledger_take(ledger *ledger, request_rec *r, const apr_array_header_t *claims);
 
-// Gives everything back.
+// Puts the charges so far beyond any refund.
+void ledger_keep_charges(ledger *ledger);
+
+// Gives back the slots, and the charges that are not kept.
 void ledger_undo(ledger *ledger, const request_rec *r);
 
 #endif

@@ -15,6 +15,7 @@ static void register_hooks(apr_pool_t *pool) {
     ap_hook_child_init(startup_begin_worker, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_check_authn(checks_before_login, NULL, NULL, APR_HOOK_REALLY_FIRST, AP_AUTH_INTERNAL_PER_CONF);
     ap_hook_type_checker(checks_note_stage, NULL, NULL, APR_HOOK_REALLY_FIRST);
+    ap_hook_fixups(checks_note_variables, NULL, NULL, APR_HOOK_LAST - 1);
     ap_hook_handler(checks_before_handler, NULL, early_handlers, APR_HOOK_REALLY_FIRST);
 }
 

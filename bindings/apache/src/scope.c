@@ -3,17 +3,27 @@
 void *scope_create(apr_pool_t *pool, char *path) {
     scope *made = apr_pcalloc(pool, sizeof *made);
     made->limits = apr_array_make(pool, 1, sizeof(const limit *));
+    made->replaced = apr_array_make(pool, 1, sizeof(const void *));
     return made;
 }
 
 void *scope_merge(apr_pool_t *pool, void *outer_scope, void *inner_scope) {
     const scope *outer = outer_scope, *inner = inner_scope;
     scope *merged = scope_create(pool, NULL);
-    merged->state = inner->state == SCOPE_INHERITS ? outer->state : inner->state;
+    const scope *switched = inner->switch_line ? inner : outer;
+    merged->switch_line = switched->switch_line;
+    merged->is_off = switched->is_off;
+    apr_array_cat(merged->replaced, outer->replaced);
+    apr_array_cat(merged->replaced, inner->replaced);
+    if (inner->switch_line && outer->switch_line) {
+        APR_ARRAY_PUSH(merged->replaced, const void *) = outer->switch_line;
+    }
     merged->header_style = inner->header_style ? inner->header_style : outer->header_style;
     for (int i = 0; i < outer->limits->nelts; i++) {
         const limit *inherited = APR_ARRAY_IDX(outer->limits, i, const limit *);
-        if (!scope_namesake(inner, inherited)) {
+        if (scope_namesake(inner, inherited)) {
+            APR_ARRAY_PUSH(merged->replaced, const void *) = inherited;
+        } else {
             APR_ARRAY_PUSH(merged->limits, const limit *) = inherited;
         }
     }
@@ -31,10 +41,23 @@ const limit *scope_namesake(const scope *scope, const limit *wanted) {
     return NULL;
 }
 
+static bool has_line(const apr_array_header_t *lines, const void *line) {
+    for (int i = 0; i < lines->nelts; i++) {
+        if (APR_ARRAY_IDX(lines, i, const void *) == line) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool scope_is_under(const scope *scope, const void *line) {
+    return line == scope->switch_line || has_line(scope->limits, line) || has_line(scope->replaced, line);
+}
+
 const scope *scope_of(const request_rec *r) {
     return ap_get_module_config(r->per_dir_config, &sluicegate_module);
 }
 
 bool scope_has_limits(const scope *scope) {
-    return scope->state != SCOPE_OFF && scope->limits->nelts > 0;
+    return !scope->is_off && scope->limits->nelts > 0;
 }

@@ -78,8 +78,11 @@ class Apache(AbstractContextManager):
         self.folder.chmod(0o755)
         if WORKER:
             shutil.chown(self.folder, WORKER)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        # Bound but not listening, it keeps the port from everyone who asks for a free one.
+        self.reservation = socket.socket()
+        self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reservation.bind(("127.0.0.1", 0))
+        self.port = self.reservation.getsockname()[1]
         self.environment = {"SLUICEGATE_STORE": f"shared://{self.folder}/limits?size=1MB"}
         self.modules = [f"mpm_{mpm}", "authz_core", *modules]
         self.process: subprocess.Popen[bytes] | None = None
@@ -95,6 +98,7 @@ class Apache(AbstractContextManager):
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
+        self.reservation.close()
         log = self.log()
         shutil.rmtree(self.folder)
         if exception[0]:

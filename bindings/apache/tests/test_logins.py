@@ -60,6 +60,25 @@ def test_a_key_may_be_the_user_and_nobody_else_can_spend_it(guarded: Maker) -> N
         assert apache.statuses("/a", 2, **login(user)) == [200, 429]
 
 
+def test_a_limit_on_the_way_to_a_login_counts_wrong_passwords(guarded: Maker) -> None:
+    outside = """
+        FallbackResource /index.html
+        SluicegateLimit site 9/day
+        <Location /login>
+            SluicegateLimit site 2/day
+        </Location>
+    """
+    apache = guarded("", outside)
+    assert apache.statuses("/login", 3, **login("ann", "guess")) == [401, 401, 429]
+    assert apache.log().count("Password Mismatch") == 2
+
+
+def test_a_key_sees_the_user_who_logs_in_at_the_target(guarded: Maker) -> None:
+    apache = guarded("", "SluicegateLimit user 1/day key=%{REMOTE_USER}")
+    for user in ["ann", "bob"]:
+        assert apache.statuses("/", 2, **login(user)) == [200, 429]
+
+
 def test_a_refusal_after_the_login_refunds_what_was_charged_before_it(guarded: Maker) -> None:
     apache = guarded("SluicegateLimit login 2/day\nSluicegateInFlight user 1 key=%{REMOTE_USER}")
     with Download(apache, "/a", **login("ann")):

@@ -95,11 +95,51 @@ def test_a_condition_sees_the_address_that_was_asked_for(routed: Maker) -> None:
     assert [apache.status(path) for path in paths] == [200, 429, 429, 200]
 
 
-@pytest.mark.parametrize("path", ["/rewritten", "/redirect.cgi"])
-def test_a_targets_limit_replaces_its_namesake(routed: Maker, path: str) -> None:
+def test_a_targets_own_limit_replaces_its_namesake(routed: Maker) -> None:
     apache = routed("SluicegateLimit api 4/day\n" + TARGET.format("SluicegateLimit api 2/day"))
-    assert apache.statuses(path, 3) == [200, 200, 429]
+    assert apache.statuses("/rewritten", 3) == [200, 200, 429]
     assert apache.statuses("/small", 3) == [200, 200, 429]
+
+
+@pytest.mark.parametrize(
+    ("script", "target", "status"),
+    [
+        ("api 2/day", "SluicegateLimit page 0/day", 429),
+        ("api 2/day", "SluicegateInFlight page 0", 503),
+        ("api 2/day", "SluicegateLimit api 0/hour", 429),
+        ("api 2/day", "SluicegateLimit api 9/hour", 200),
+        ("api 2/day key=%{REMOTE_ADDR}%{REQUEST_URI}", "", 200),
+        ("api 2/day key=%{REQUEST_FILENAME}", "", 200),
+    ],
+)
+def test_a_script_that_has_run_stays_charged(
+    routed: Maker, script: str, target: str, status: int
+) -> None:
+    apache = routed(f"SluicegateLimit {script}\n" + TARGET.format(target))
+    runs = apache.write("runs", "", 0o666)
+    program = f"#!/bin/sh\necho ran >>{runs}\necho Location: /dir/index.txt\necho"
+    apache.write("www/work.cgi", program, 0o755)
+    assert apache.statuses("/work.cgi", 4) == [status, status, 429, 429]
+    assert runs.read_text().split() == ["ran", "ran"]
+
+
+def test_a_scripts_target_charges_its_own_limit_as_well(routed: Maker) -> None:
+    apache = routed("SluicegateLimit api 9/day\n" + TARGET.format("SluicegateLimit api 4/day"))
+    assert apache.statuses("/redirect.cgi", 3) == [200, 200, 429]
+    assert apache.statuses("/small", 5) == [200, 200, 200, 200, 429]
+
+
+def test_an_exemption_reaches_every_kind_of_target(routed: Maker) -> None:
+    paths = [*REDIRECTS, "/missing", "/page.shtml"]
+    apache = routed(f"""
+        SluicegateLimit none 0/day
+        <LocationMatch ^({"|".join(paths)})$>
+            Sluicegate off
+        </LocationMatch>
+    """)
+    for path in paths:
+        assert apache.get(path).body in (b"target", b"targettarget"), path
+    assert apache.status("/dir/index.txt") == 429
 
 
 def test_a_refusal_has_its_error_page_and_its_headers(routed: Maker) -> None:

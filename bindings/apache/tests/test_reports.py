@@ -37,6 +37,21 @@ def test_the_header_style_is_inherited(serve: Maker, style: str, names: set[str]
     assert {name for name in apache.get("/small").headers if "RateLimit" in name} == names
 
 
+def test_long_headers_are_whole(serve: Maker) -> None:
+    name = "n" * 100
+    apache = serve(f"""
+        SluicegateStore shared://${{FOLDER}}/limits?size=1MB&clock=manual
+        SluicegateHeaders both
+        SluicegateLimit {name} "2/hour; 5/day"
+    """)
+    headers = apache.get("/small").headers
+    assert {each for each in headers if "RateLimit" in each} == IETF | LEGACY
+    assert headers["RateLimit-Policy"] == f'"{name}-0";q=2;w=3600, "{name}-1";q=5;w=86400'
+    assert headers["RateLimit"] == f'"{name}-0";r=1;t=3600'
+    assert (headers["X-RateLimit-Limit"], headers["X-RateLimit-Remaining"]) == ("2", "1")
+    assert headers["X-RateLimit-Reset"].isdigit()
+
+
 def test_the_error_log_has_refusals_and_each_slots_count(serve: Maker) -> None:
     apache = serve("SluicegateInFlight downloads 2 key=%{REQUEST_URI}")
     with Download(apache, "/a"):
