@@ -114,6 +114,32 @@ final class LaravelProviderTest extends TestCase
         $this->assertStringContainsString('366 days', Outcome::of(fn () => $limiter->hit('key', 400 * 86400)));
     }
 
+    public function testAKeyMayHaveAnyLength(): void
+    {
+        $limiter = (new Laravel())->limiter();
+        // Laravel's cleaning makes the second longer than it is.
+        foreach ([str_repeat('x', 65536), str_repeat('€', 20000)] as $start) {
+            $key = "{$start}a";
+            $this->assertSame([1, 1, 2], array_map($limiter->hit(...), [$key, "{$start}b", $key]));
+            $this->assertSame([2, true], [$limiter->attempts($key), $limiter->availableIn($key) > 0]);
+            $this->assertFalse($limiter->attempt($key, 2, fn () => 'ran'));
+            $limiter->clear($key);
+            $this->assertSame([0, 1], [$limiter->attempts($key), $limiter->attempts("{$start}b")]);
+        }
+    }
+
+    public function testASerializedLimiterWakesAsThatOfItsApplication(): void
+    {
+        $url = Stores::shared();
+        $limiter = Laravel::on($url)->limiter();
+        $limiter->hit('key');
+        $job = serialize($limiter);
+        Laravel::on($url)->limiter()->for('named', fn () => Limit::none());
+        $woken = unserialize($job);
+        $this->assertSame(2, $woken->hit('key'));
+        $this->assertNotNull($woken->limiter('named'));
+    }
+
     public function testAnAttemptCountsWhileItsCallbackRuns(): void
     {
         $limiter = (new Laravel())->limiter();

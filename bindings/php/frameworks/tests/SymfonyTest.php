@@ -64,6 +64,14 @@ final class SymfonyTest extends TestCase
         $this->assertFalse($other->create('')->consume()->isAccepted());
     }
 
+    public function testAKeyMayHaveAnyLength(): void
+    {
+        $factory = new RateLimiterFactory(self::WINDOW, $this->store);
+        $left = fn (string $end): int
+            => $factory->create(str_repeat('x', 65536) . $end)->consume()->getRemainingTokens();
+        $this->assertSame([1, 1, 1, 0], array_map($left, ['', 'a', 'b', 'a']));
+    }
+
     public function testAMonthIsAlwaysThirtyDaysAndAYear365(): void
     {
         $cases = [['1 month', 0, 30, 30], ['1 month', 30, 30, 31], ['1 year', 0, 365, 365], ['1 year', 365, 365, 366]];
@@ -165,11 +173,24 @@ final class SymfonyTest extends TestCase
     public function testAFailedStoreAnswersByItsPolicy(): void
     {
         Outage::during(function (Server $server): void {
-            foreach (['allow' => true, 'deny' => false] as $policy => $accepted) {
-                $limiter = (new RateLimiterFactory(self::WINDOW, $server->url("on_error=$policy")))->create();
-                $this->assertSame($accepted, $limiter->consume()->isAccepted());
-                $this->assertSame($accepted, $limiter->consume(0)->isAccepted());
+            $cases = [
+                'allow' => [[true, 2], [true, 2], [true, 2], [true, 2]],
+                'deny' => [[false, 0], [false, 0], [false, 0], [false, 0]],
+                'local' => [[true, 2], [true, 1], [true, 0], [true, 0]],
+            ];
+            foreach ($cases as $policy => $expected) {
+                foreach ([self::WINDOW, self::BUCKET] as $config) {
+                    $factory = new RateLimiterFactory($config, $server->url("on_error=$policy"));
+                    $limiter = $factory->create(bin2hex(random_bytes(8)));
+                    $answers = array_map(function (int $tokens) use ($limiter): array {
+                        $limit = $limiter->consume($tokens);
+                        return [$limit->isAccepted(), $limit->getRemainingTokens()];
+                    }, [0, 1, 1, 0]);
+                    $this->assertSame($expected, $answers, $policy);
+                }
             }
+            $allowing = (new RateLimiterFactory(self::BUCKET, $server->url('on_error=allow')))->create();
+            $this->assertSame(2, $allowing->reserve()->getRateLimit()->getRemainingTokens());
         });
     }
 

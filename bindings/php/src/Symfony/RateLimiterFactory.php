@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Sluicegate\Symfony;
 
+use Sluicegate\Internal\Key;
 use Sluicegate\Limiter;
 use Sluicegate\Store;
 use Sluicegate\Symfony\Internal\Factory;
@@ -45,6 +46,8 @@ final class RateLimiterFactory implements Factory
     /** The limiter of one key. No key is the same as an empty one. */
     public function create(?string $key = null): LimiterInterface
     {
-        return $this->policy === null ? new NoLimiter() : new KeyLimiter($this->limiter, $this->policy, $key ?? '');
+        return $this->policy === null
+            ? new NoLimiter()
+            : new KeyLimiter($this->limiter, $this->policy, Key::fit($key ?? ''));
     }
 }

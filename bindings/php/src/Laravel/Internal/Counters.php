@@ -6,6 +6,7 @@ namespace Sluicegate\Laravel\Internal;
 
 use Illuminate\Support\Carbon;
 use Sluicegate\Decision;
+use Sluicegate\Internal\FailurePolicy;
 use Sluicegate\Limiter;
 use Sluicegate\Store;
 use Sluicegate\StoreException;
@@ -153,8 +154,6 @@ final class Counters
 
     private static function used(Decision $decision): int
     {
-        // `on_error=allow` and `deny` both say that nothing remains.
-        $isWavedThrough = $decision->degraded && $decision->allowed && $decision->remaining === 0;
-        return $isWavedThrough ? 0 : self::MOST - $decision->remaining;
+        return FailurePolicy::wavedThrough($decision) ? 0 : self::MOST - $decision->remaining;
     }
 }

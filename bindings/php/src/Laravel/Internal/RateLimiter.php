@@ -8,6 +8,8 @@ use Closure;
 use Illuminate\Cache\NullStore;
 use Illuminate\Cache\RateLimiter as LaravelLimiter;
 use Illuminate\Cache\Repository;
+use Illuminate\Container\Container;
+use Sluicegate\Internal\Key;
 
 /**
  * What stands behind the RateLimiter facade. Parameters are as loose as those of the methods they replace.
@@ -24,6 +26,23 @@ class RateLimiter extends LaravelLimiter
         parent::__construct(new Repository(new NullStore()));
         // By reference, as a provider that ran earlier may go on naming limiters on the original.
         $this->limiters = &$original->limiters;
+    }
+
+    /**
+     * A queued job may hold the limiter. A store can't be written out, so the job gets its worker's.
+     *
+     * @return array{}
+     */
+    public function __serialize(): array
+    {
+        return [];
+    }
+
+    /** @param array{} $data */
+    public function __unserialize(array $data): void
+    {
+        $app = Container::getInstance();
+        self::__construct($app->make(LaravelLimiter::class), static fn (): Counters => $app->make(Counters::class));
     }
 
     public function attempt(mixed $key, mixed $maxAttempts, Closure $callback, mixed $decaySeconds = 60): mixed
@@ -49,7 +68,7 @@ class RateLimiter extends LaravelLimiter
     public function begin(array $limits): Attempt
     {
         $normal = fn (array $limit): array => [
-            $this->cleanRateLimiterKey($limit[0]),
+            $this->key($limit[0]),
             self::capacity($limit[1]),
             $this->seconds($limit[2]),
         ];
@@ -68,17 +87,17 @@ class RateLimiter extends LaravelLimiter
 
     public function increment(mixed $key, mixed $decaySeconds = 60, mixed $amount = 1): int
     {
-        return ($this->counters)()->add($this->cleanRateLimiterKey($key), $this->seconds($decaySeconds), (int) $amount);
+        return ($this->counters)()->add($this->key($key), $this->seconds($decaySeconds), (int) $amount);
     }
 
     public function attempts(mixed $key): int
     {
-        return ($this->counters)()->window($this->cleanRateLimiterKey($key))->used;
+        return ($this->counters)()->window($this->key($key))->used;
     }
 
     public function availableIn(mixed $key): int
     {
-        return ($this->counters)()->secondsLeft($this->cleanRateLimiterKey($key));
+        return ($this->counters)()->secondsLeft($this->key($key));
     }
 
     public function resetAttempts(mixed $key): bool
@@ -90,7 +109,12 @@ class RateLimiter extends LaravelLimiter
 
     public function clear(mixed $key): void
     {
-        ($this->counters)()->clear($this->cleanRateLimiterKey($key));
+        ($this->counters)()->clear($this->key($key));
+    }
+
+    private function key(mixed $key): string
+    {
+        return Key::fit($this->cleanRateLimiterKey($key));
     }
 
     private function seconds(mixed $decay): int

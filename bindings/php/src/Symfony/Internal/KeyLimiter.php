@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Symfony\Internal;
 
 use Sluicegate\Decision;
+use Sluicegate\Internal\FailurePolicy;
 use Sluicegate\Limiter;
 use Symfony\Component\RateLimiter\Exception\MaxWaitDurationExceededException;
 use Symfony\Component\RateLimiter\LimiterInterface;
@@ -39,7 +40,8 @@ final class KeyLimiter implements LimiterInterface
             $this->limiter->refund($this->key, -max($tokens, -$this->policy->limit));
         }
         $next = $this->limiter->peek($this->key);
-        return $this->rateLimit($next->allowed || $next->reason === 'limited', $next->remaining, $next->retryAfter);
+        $remaining = FailurePolicy::wavedThrough($next) ? $this->policy->limit : $next->remaining;
+        return $this->rateLimit($next->allowed || $next->reason === 'limited', $remaining, $next->retryAfter);
     }
 
     public function reserve(int $tokens = 1, ?float $maxTime = null): Reservation
@@ -92,7 +94,9 @@ final class KeyLimiter implements LimiterInterface
     {
         // Whoever takes the last token is told when there is another.
         $next = $decision->allowed && $decision->remaining === 0 ? $this->limiter->peek($this->key) : $decision;
-        return $this->rateLimit($decision->allowed, $decision->remaining, $next->retryAfter);
+        $isWavedThrough = $decision->degraded && FailurePolicy::wavedThrough($next);
+        $remaining = $isWavedThrough ? $this->policy->limit : $decision->remaining;
+        return $this->rateLimit($decision->allowed, $remaining, $next->retryAfter);
     }
 
     private function rateLimit(bool $accepted, int $remaining, float $wait): RateLimit

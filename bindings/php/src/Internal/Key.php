@@ -1,0 +1,21 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Sluicegate\Internal;
+
+/**
+ * Keys for the frameworks' own limiters, which take any length, and often get a client's input.
+ *
+ * @internal
+ */
+final class Key
+{
+    /** The most bytes that the library takes. */
+    private const LONGEST = 64 * 1024;
+
+    public static function fit(string $key): string
+    {
+        return \strlen($key) > self::LONGEST ? 'sha256:' . hash('sha256', $key) : $key;
+    }
+}
