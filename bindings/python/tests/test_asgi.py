@@ -95,6 +95,46 @@ def test_a_body_that_comes_during_the_delay_is_kept(size):
     assert asyncio.run(main()) == b"".join(chunks)
 
 
+def test_a_chunk_that_is_on_its_way_as_the_delay_ends_is_kept():
+    api = Limiter("api", "1/200ms queue=1")
+
+    async def main():
+        is_served = asyncio.Event()
+
+        async def app(scope, receive, send):
+            # As in `Request.is_disconnected`, the application gives up on one call.
+            with pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(receive(), 0.01)
+            is_served.set()
+            await echo(scope, receive, send)
+
+        async def outer(scope, receive, send):
+            async def take_and_dawdle():
+                message = await receive()
+                await is_served.wait()
+                return message
+
+            await RateLimitMiddleware(app, api, key=key)(scope, take_and_dawdle, send)
+
+        api.consume("a")
+        call = Call(outer).upload(b"hello")
+        await until(call.task.done)
+        return call.sent[-1]["body"]
+
+    assert asyncio.run(main()) == b"hello"
+
+
+def test_a_delayed_request_leaves_no_task_behind():
+    api = Limiter("api", "1/200ms queue=1")
+
+    async def main():
+        api.consume("a")
+        await Call(RateLimitMiddleware(Response(), api, key=key)).upload().task
+        await until(lambda: len(asyncio.all_tasks()) == 1)
+
+    asyncio.run(main())
+
+
 def test_a_request_whose_client_has_left_counts_whatever_its_status():
     api = Limiter("api", "1/hour")
 

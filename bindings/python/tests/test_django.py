@@ -18,6 +18,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.http import FileResponse, Http404, HttpResponse, StreamingHttpResponse
 from django.test import AsyncClient, Client, override_settings
 from django.urls import include, path
+from django.utils import translation
 from django.utils.asyncio import async_unsafe
 from django.utils.decorators import method_decorator
 from django.views import View
@@ -93,6 +94,33 @@ def test_middleware_finds_templates_and_imports_functions(get, api):
         paths = ["/en/shop/1", "/de/shop/2", "/fr/shop/3", "/en/nothing"]
         assert [get(path).status_code for path in paths] == [200, 200, 429, 404]
     assert set(api.keys()) == {"/shop/<int:id>|a", "|a"}
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize("english", ["/en/Monday", "/Monday"])
+def test_a_route_is_one_in_every_language(get, api, english, is_first):
+    route = translation.gettext_lazy("Monday")
+    patterns = i18n_patterns(path(route, left), prefix_default_language=english != "/Monday")
+    order = ["django.middleware.locale.LocaleMiddleware", MIDDLEWARE][:: -1 if is_first else 1]
+    setting = {"LIMITS": api, "KEY": key, "PER_ROUTE": True}
+    with (
+        project(*patterns, SLUICEGATE=setting, LANGUAGE_CODE="en"),
+        override_settings(MIDDLEWARE=order),
+        translation.override("fr"),
+    ):
+        paths = ["/de/Montag", english, "/de/Montag"]
+        assert [get(path).status_code for path in paths] == [200, 200, 429]
+    assert list(api.keys()) == ["/Monday|a"]
+
+
+def test_a_response_that_is_used_again_has_each_request_s_headers(get, api):
+    served, refused = HttpResponse("ok"), HttpResponse("no", status=429)
+    with project(path("", rate_limit(api, on_refused=lambda *_: refused)(lambda _: served))):
+        assert [get("/")["RateLimit"] for _ in range(2)] == ['"api";r=1;t=60', '"api";r=0;t=60']
+        assert get("/")["Retry-After"] == "60"
+        api.store.advance(10)
+        assert get("/")["Retry-After"] == "50"
+    assert "Retry-After" not in refused
 
 
 def test_a_decorator_s_headers_and_decision_win(get, api):

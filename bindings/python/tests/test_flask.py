@@ -1,10 +1,11 @@
 """What is particular to Flask."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from wsgiref.util import FileWrapper
 
 import pytest
-from flask import Blueprint, Flask, g, send_file
+from flask import Blueprint, Flask, Response, copy_current_request_context, g, send_file
 from flask.views import MethodView
 from werkzeug.test import create_environ
 
@@ -88,3 +89,37 @@ def test_an_exception_that_propagates_is_a_failure_and_frees_the_slot(app, api):
         app.test_client().get("/")
     assert api.usage("127.0.0.1")[0].used == 0
     assert slots.acquire("127.0.0.1")
+
+
+@pytest.mark.parametrize("is_limited_in_copy", [False, True])
+@pytest.mark.parametrize("is_threaded", [False, True])
+def test_a_copy_of_the_context_does_not_end_the_request(app, api, is_threaded, is_limited_in_copy):
+    slots = InFlightLimiter("slots", 1)
+    limit = rate_limit([api, slots], key=lambda _: "a", count="failed")
+
+    def task():
+        pass
+
+    def view():
+        work = copy_current_request_context(limit(task) if is_limited_in_copy else task)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(work).result() if is_threaded else work()
+        return "free" if slots.acquire("a") else "held"
+
+    app.get("/")(view if is_limited_in_copy else limit(view))
+    with app.test_client().get("/") as response:
+        assert (response.text, response.headers["RateLimit"]) == ("held", '"api";r=1;t=60')
+    assert api.usage("a")[0].used == 0
+    assert slots.acquire("a")
+
+
+def test_a_response_that_is_used_again_has_each_request_s_headers(app, api):
+    served, refused = Response("ok"), Response("no", 429)
+    app.get("/")(rate_limit(api, on_refused=lambda *_: refused)(lambda: served))
+    get = app.test_client().get
+    for left in (1, 0):
+        assert get("/").headers.getlist("RateLimit") == [f'"api";r={left};t=60']
+    assert get("/").headers["Retry-After"] == "60"
+    api.store.advance(10)
+    assert get("/").headers["Retry-After"] == "50"
+    assert "Retry-After" not in refused.headers

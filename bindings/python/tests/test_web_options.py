@@ -23,7 +23,7 @@ BAD = [
     ("5/minute", {}, "must be a Limiter.* not '5/minute'"),
     ([], {}, "number of limits.* not 0"),
     ([API] * 17, {}, "number of limits.* not 17"),
-    ([API, API], {}, 'same key under the name "api"'),
+    ([API, Limiter("api", "1/minute", API.store)], {}, 'same key under the name "api"'),
     ([API, Limiter("other", "1/s", "memory://")], {}, "store"),
     (API, {"key": "ip"}, "key must be a function of the request, not 'ip'"),
     (API, {"cost": -1}, "-1"),
@@ -69,6 +69,15 @@ def test_a_limit_overrides_the_defaults_at_the_top(store):
     client([first, own], key=lambda _: "top", cost=2, per_route=True, route=lambda _: "/x").get()
     assert first.usage("/x|top")[0].used == 2
     assert second.usage("own")[0].used == 3
+
+
+@pytest.mark.parametrize("options", [{}, {"key": lambda _: None}], ids=["own key", "top key"])
+def test_one_limiter_may_be_for_each_address_and_for_each_user(store, options):
+    api = Limiter("api", "2/minute", store)
+    limits = [api, Limit(api, key=options.get("key", lambda _: None))]
+    for make in ADAPTERS.values():
+        make(limits, **options)
+    assert [client(limits, **options).get().status_code for _ in range(3)] == [200, 200, 429]
 
 
 def test_a_function_that_fails_or_gives_nonsense_lets_nothing_by():

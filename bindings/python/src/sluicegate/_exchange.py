@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -41,6 +42,8 @@ class Exchange:
         self._receive = receive
         self._send = send
         self._read_ahead: deque[Message] = deque()
+        # A `receive` that is cancelled may lose what it has taken, so one may outlast its delay.
+        self._reading: asyncio.Future[Message] | None = None
         self._ledger = Ledger()
 
     async def run(self, app: App, scope: Scope) -> None:
@@ -50,6 +53,9 @@ class Exchange:
         except BaseException as error:
             await self._ledger.fail_async(error)
             raise
+        finally:
+            if self._reading is not None:
+                self._reading.cancel()
         self._ledger.release_in_background()
 
     async def admit(self, policy: Policy[R], request: R, scope: Scope) -> App | None:
@@ -73,6 +79,8 @@ class Exchange:
 
     async def receive(self) -> Message:
         """The application's `receive`."""
+        while self._reading is not None and not self._read_ahead:
+            await self._finish_reading(self._reading)
         message = self._read_ahead.popleft() if self._read_ahead else await self._receive()
         if message["type"] == "http.disconnect":
             self._ledger.abort()
@@ -92,27 +100,29 @@ class Exchange:
             self._ledger.release_in_background()
 
     async def _sleep(self, seconds: float) -> None:
-        listener = asyncio.create_task(self._listen())
-        try:
-            await asyncio.wait([listener], timeout=seconds)
-            if listener.done():
-                listener.result()
-        finally:
-            listener.cancel()
-        # Two tasks must not be in the server's `receive` at once.
-        await asyncio.wait([listener])
-
-    async def _listen(self) -> None:
-        """Raise `ClientGone` when that is so, and never return."""
-        size = 0
-        while size <= MOST_BYTES_AHEAD:
-            message = await self._receive()
-            if message["type"] == "http.disconnect":
-                raise ClientGone
-            self._read_ahead.append(message)
+        """Sleep, or raise `ClientGone` as soon as that is so."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
             # An empty message takes memory too.
-            size += len(message.get("body", b"")) + MESSAGE_BYTES
-        await asyncio.Future()
+            size = sum(len(it.get("body", b"")) + MESSAGE_BYTES for it in self._read_ahead)
+            if size > MOST_BYTES_AHEAD:
+                await asyncio.sleep(left)
+                return
+            self._reading = self._reading or asyncio.ensure_future(self._receive())
+            await self._finish_reading(self._reading, left)
+            if self._read_ahead and self._read_ahead[-1]["type"] == "http.disconnect":
+                raise ClientGone
+
+    async def _finish_reading(
+        self, reading: asyncio.Future[Message], seconds: float | None = None
+    ) -> None:
+        """Keep the message that comes in time. Neither a timeout nor a cancellation stops it."""
+        if not reading.done():
+            await asyncio.wait([reading], timeout=seconds)
+        # Another task may have waited for the same message.
+        if reading.done() and reading is self._reading:
+            self._reading = None
+            self._read_ahead.append(reading.result())
 
 
 def addresses(scope: Scope) -> tuple[str, bytes]:

@@ -159,14 +159,19 @@ def complete(given: Any, key: Any, cost: Any, per_route: bool) -> Limit[Any]:
 
 
 def check_together(limits: list[Limit[Any]]) -> None:
-    """Raise now what every request would: for two stores, say, or for one record twice."""
+    """Raise now what every request would: for two stores, say, or two limiters of one record."""
     costs: list[Any] = [1 if callable(limit.cost) else limit.cost for limit in limits]
     Gate.check(costs)
-    # An unlimited limiter is checked like any other, but never reaches its store.
-    stand_ins = [
-        (Limiter(it.limiter.name, "unlimited", it.limiter.store), f"{id(it.key)} {it.per_route}")
+    # The gate counts once a limiter that comes twice with one key.
+    distinct = {
+        (id(it.limiter), f"{id(it.key)} {it.per_route}"): it.limiter
         for it in limits
         if isinstance(it.limiter, Limiter)
+    }
+    # An unlimited limiter is checked like any other, but never reaches its store.
+    stand_ins = [
+        (Limiter(limiter.name, "unlimited", limiter.store), key)
+        for (_, key), limiter in distinct.items()
     ]
     if stand_ins:
         consume_all(stand_ins)

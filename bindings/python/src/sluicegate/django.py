@@ -13,9 +13,9 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.urls import Resolver404, resolve
+from django.urls import LocalePrefixPattern, Resolver404, ResolverMatch, resolve
+from django.utils import translation
 from django.utils.module_loading import import_string
-from django.utils.translation import get_language
 
 from ._decorator import is_async
 from ._environ import addresses
@@ -23,6 +23,7 @@ from ._errors import ConfigError
 from ._ledger import DECISION, SERVER_ERROR, Ledger, hold, hold_async
 from ._native import Admission
 from ._policy import Dialect, Policy
+from ._responses import add_headers, unshared
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
@@ -192,8 +193,7 @@ class _Turn:
         if not isinstance(response, HttpResponseBase):
             # Django has the better message for a view that returns no response.
             return SERVER_ERROR
-        for name, value in self.ledger.headers(response.headers):
-            response.headers[name] = value
+        add_headers(response, self.ledger)
         return response.status_code
 
     def end(self) -> None:
@@ -232,18 +232,33 @@ def _problem(refusal: Refusal) -> HttpResponse:
 def _checked(response: object) -> HttpResponseBase:
     if not isinstance(response, HttpResponseBase):
         raise ConfigError(f"on_refused must return a response, not {response!r}")
-    return response
+    return unshared(response)
 
 
 def _route(request: HttpRequest) -> str | None:
     try:
-        # Middleware runs before Django's own resolving.
-        urlconf = getattr(request, "urlconf", None)
-        match = request.resolver_match or resolve(request.path_info, urlconf)
+        match = request.resolver_match or _resolve(request)
     except Resolver404:
         return None
-    # With `i18n_patterns`, each language would otherwise have a limit of its own.
-    return "/" + match.route.removeprefix(f"{get_language()}/")
+    if not match.tried:
+        return "/" + match.route
+    # `match.route` has the language's prefix and words, so each would have a limit of its own.
+    patterns = [it.pattern for it in match.tried[-1]]
+    with translation.override(settings.LANGUAGE_CODE):
+        parts = [str(it) for it in patterns if not isinstance(it, LocalePrefixPattern)]
+    return "/" + "".join(part.removeprefix("^") for part in parts)
+
+
+def _resolve(request: HttpRequest) -> ResolverMatch:
+    """Middleware runs before Django's own resolving."""
+    # Before `LocaleMiddleware`, the thread still has the language of its last request.
+    language = (
+        getattr(request, "LANGUAGE_CODE", None)
+        or translation.get_language_from_path(request.path_info)
+        or settings.LANGUAGE_CODE
+    )
+    with translation.override(language):
+        return resolve(request.path_info, getattr(request, "urlconf", None))
 
 
 def _is_async(function: object) -> bool:

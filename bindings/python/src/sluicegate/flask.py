@@ -6,12 +6,14 @@ import functools
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from flask import Blueprint, Flask, Request, Response, current_app, g, request, signals
+from flask.globals import request_ctx
 
 from ._environ import addresses, closing
 from ._errors import ConfigError
 from ._ledger import DECISION, Ledger, hold
 from ._native import Admission
 from ._policy import Dialect, Policy
+from ._responses import add_headers, unshared
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -25,7 +27,7 @@ __all__ = ["limit_all", "rate_limit"]
 
 _View = TypeVar("_View", bound="Callable[..., Any]")
 
-_LEDGER = "sluicegate.flask"
+_LEDGER = "_sluicegate_ledger"
 _DIALECT = Dialect[Request](
     addresses=lambda request: addresses(request.environ),
     route=lambda request: request.url_rule.rule if request.url_rule else None,
@@ -68,7 +70,7 @@ def limit_all(
 
 def _admit(policy: Policy[Request]) -> Response | None:
     admission = policy.admit(request)
-    ledger: Ledger = request.environ.setdefault(_LEDGER, Ledger())
+    ledger = _open_ledger()
     refusal = ledger.enter(admission)
     setattr(g, DECISION, ledger.decision())
     if refusal is None:
@@ -76,15 +78,40 @@ def _admit(policy: Policy[Request]) -> Response | None:
         return None
     if policy.on_refused is None:
         return Response(refusal.body, refusal.status, content_type=Admission.CONTENT_TYPE)
-    return current_app.make_response(_DIALECT.call(policy.on_refused, request, refusal))
+    return unshared(current_app.make_response(_DIALECT.call(policy.on_refused, request, refusal)))
+
+
+def _context_id() -> int:
+    return id(request_ctx._get_current_object())  # type: ignore[attr-defined]
+
+
+def _open_ledger() -> Ledger:
+    """Return the request's ledger, which belongs to the first context that asks for it."""
+    owned: tuple[int, Ledger] = vars(request).setdefault(_LEDGER, (_context_id(), Ledger()))
+    return owned[1]
+
+
+def _take_ledger() -> Ledger | None:
+    """Give it up to its owner only: a copy of a context has the same request, and ends apart."""
+    owned: tuple[int, Ledger] | None = vars(request).get(_LEDGER)
+    if owned is None or owned[0] != _context_id():
+        return None
+    del vars(request)[_LEDGER]
+    return owned[1]
+
+
+# The request's first limit may be met in a copy.
+@signals.request_started.connect
+def _begin(app: Flask, **_: object) -> None:
+    _open_ledger()
 
 
 # Signals need no set-up, and this one has the response as error handlers and hooks have left it.
 @signals.request_finished.connect
 def _answer(app: Flask, response: Response, **_: object) -> None:
-    if (ledger := request.environ.pop(_LEDGER, None)) is None:
+    if (ledger := _take_ledger()) is None:
         return
-    response.headers.extend(ledger.headers(response.headers.keys()))
+    add_headers(response, ledger)
     if not ledger.is_open:
         return
     ledger.settle(response.status_code)
@@ -97,5 +124,5 @@ def _answer(app: Flask, response: Response, **_: object) -> None:
 
 @signals.request_tearing_down.connect
 def _end_unanswered(app: Flask, exc: BaseException | None = None, **_: object) -> None:
-    if (ledger := request.environ.pop(_LEDGER, None)) is not None:
+    if (ledger := _take_ledger()) is not None:
         ledger.fail(exc)
