@@ -62,14 +62,19 @@ for (const [version, express] of Object.entries({ 'Express 5': express5, 'Expres
     assert.deepEqual(keysOf(api), [CLIENT])
   })
 
-  test(`${version}: a response that waits for its refund is not answered again`, async (t) => {
-    const api = new Limiter('api', '1/hour', { store: await redisUrl() })
-    const app = newApp().use(rateLimit(api, { count: 'failed' }), (req, res, next) => {
-      res.status(201).send('made')
-      next()
-    })
-    const { status, body } = await (await serve(t, app)).get()
-    assert.deepEqual([status, body], [201, 'made'])
+  test(`${version}: a remote refund doesn't change how a response ends`, async (t) => {
+    const api = new Limiter('api', '9/hour', { store: await redisUrl() })
+    const app = newApp()
+      .use(rateLimit(api, { count: 'failed' }))
+      .get('/plain', (req, res) => res.end('hello'))
+      .get('/fallback', (req, res) => res.send('hello').writableEnded || res.end('fallback'))
+      .get('/next', (req, res, next) => res.send('hello') && next())
+      .get('/throw', (req, res) => res.send('hello') && assert.fail())
+    const { get } = await serve(t, app)
+    for (const path of ['/plain', '/fallback', '/next', '/throw']) {
+      const { status, headers, body } = await get(path)
+      assert.deepEqual([status, headers.get('Content-Length'), body], [200, '5', 'hello'], path)
+    }
   })
 
   test(`${version}: a refund is made before the response starts`, async (t) => {

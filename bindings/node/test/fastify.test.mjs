@@ -2,9 +2,9 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
 import Fastify from 'fastify'
-import { InFlightLimiter } from 'sluicegate'
+import { InFlightLimiter, Limiter } from 'sluicegate'
 import { rateLimit, rateLimitHook } from 'sluicegate/fastify'
-import { manualStore } from './stores.mjs'
+import { manualStore, redisUrl } from './stores.mjs'
 import { CLIENT, keysOf, limiterOf, serve } from './web/client.mjs'
 
 const ok = async () => 'ok'
@@ -98,6 +98,28 @@ test('an exception is a failure, whatever is made of it', async (t) => {
     .setErrorHandler((error, request, reply) => reply.code(200).send('sorry'))
     .get('/', async () => assert.fail())
   assert.deepEqual(await (await start(t, app)).statuses('/', '/'), [200, 429])
+})
+
+test("a refund doesn't make a reply that was sent look unsent", async (t) => {
+  for (const store of [manualStore(), await redisUrl()]) {
+    const app = Fastify()
+      .register(rateLimit, { limits: new Limiter('api', '9/hour', { store }), count: 'failed' })
+      .get('/async', async (request, reply) => void reply.send('hello'))
+      .get('/fallback', (request, reply) => void (reply.send('hello').sent || reply.send('fallback')))
+      .get('/throw', (request, reply) => reply.send('hello') && assert.fail())
+    const { get } = await start(t, app)
+    for (const path of ['/async', '/fallback', '/throw']) {
+      const { status, body } = await get(path)
+      assert.deepEqual([status, body], [200, 'hello'], path)
+    }
+  }
+})
+
+test("a route's options with no limits to apply to are an error", async () => {
+  const app = await Fastify().register(rateLimit, { message: 'Slow down.' })
+  assert.throws(() => app.get('/a', using({ cost: 5 }), ok), { name: 'ConfigError', message: /no limits/ })
+  app.get('/b', using({ limits: limiterOf('4/hour'), cost: 5 }), ok).get('/c', using(false), ok)
+  assert.deepEqual([(await app.inject('/b')).statusCode, (await app.inject('/c')).statusCode], [429, 200])
 })
 
 test('an injected request frees its slot', async () => {

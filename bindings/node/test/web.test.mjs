@@ -89,7 +89,7 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     assert.equal(calls.length, 0)
   })
 
-  test(`${framework}: on a remote store, a response waits for its refund`, async (t) => {
+  test(`${framework}: on a remote store, only Koa's response waits for its refund`, async (t) => {
     const redis = await startServers('redis', t)
     const api = new Limiter('api', '5/hour', { store: freshUrl(redis.url) })
     let isFrozen = false
@@ -100,9 +100,17 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     })
     const response = get()
     await until(() => isFrozen)
-    assert.equal(await Promise.race([response, setTimeout(100, 'held')]), 'held')
+    if (framework === 'Koa') assert.equal(await Promise.race([response, setTimeout(100, 'held')]), 'held')
+    else await response
     await redis.tell('resume')
-    assert.deepEqual([(await response).body, used(api)], ['ok', 0])
+    assert.equal((await response).body, 'ok')
+    await until(() => used(api) === 0)
+  })
+
+  test(`${framework}: one limiter may be for each address and for each user`, async (t) => {
+    const api = limiterOf('2/hour')
+    const { statuses } = await start(t, [[[api, { limiter: api, key: () => null }]]])
+    assert.deepEqual(await statuses('/', '/', '/'), [200, 200, 429])
   })
 
   test(`${framework}: a request that ends during its delay is refunded`, async (t) => {

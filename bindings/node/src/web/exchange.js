@@ -67,23 +67,4 @@ function beforeHeaders(response, listener) {
   }
 }
 
-/**
- * Puts off the end of a response, which for most is all of it, until `task` is done.
- *
- * @param {ServerResponse} response
- * @param {() => Promise<void>} task
- * @returns {void}
- */
-function beforeEnd(response, task) {
-  const { end } = response
-  response.end = (/** @type {unknown[]} */ ...args) => {
-    // This sends nothing yet, but whatever asks `headersSent` meanwhile learns that there is an answer.
-    if (!response.headersSent) response.writeHead(response.statusCode)
-    task()
-      .then(() => Reflect.apply(end, response, args))
-      .catch((error) => response.destroy(error))
-    return response
-  }
-}
-
-module.exports = { beforeEnd, beforeHeaders, isOver, whenOver }
+module.exports = { beforeHeaders, isOver, whenOver }

@@ -15,8 +15,7 @@ function rateLimit(limits, options) {
   const mayGoOn = async (req, res, next) => {
     const admission = await gate.admit(req, res, [req, res], () => findRoute(req, next))
     if (admission === null) return false
-    const { decision, refusal, pass } = admission
-    pass?.holdBack(res)
+    const { decision, refusal } = admission
     if (decision !== undefined) req.rateLimit = decision
     if (refusal === undefined) return true
     await refuse(req, res.status(refusal.status), refusal)

@@ -5,6 +5,7 @@
 /** @import { Pass } from './pass.js' */
 
 const check = require('../check.js')
+const { ConfigError } = require('../errors.js')
 const { GATE_OPTIONS, Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
 const { asLimiter } = require('./limits.js')
 const { EXCEPTION } = require('./pass.js')
@@ -46,7 +47,13 @@ class Registration {
       throw check.mismatch('config.sluicegate', 'false, a limiter or options', config)
     }
     if (!this.#routePlans.has(config)) {
-      this.#routePlans.set(config, planOf({ ...this.#options, ...checkOptions(config) }))
+      const plan = planOf({ ...this.#options, ...checkOptions(config) })
+      if (plan === null) {
+        throw new ConfigError(
+          'config.sluicegate has no limits, and nor has the plugin: give either of them limits, or write false',
+        )
+      }
+      this.#routePlans.set(config, plan)
     }
     return this.#routePlans.get(config) ?? null
   }
@@ -113,19 +120,6 @@ async function mayGoOn(gate, request, reply) {
 const sendProblem = (_request, reply, refusal) => void reply.type(REFUSAL_TYPE).send(refusal.body)
 
 /**
- * @param {FastifyRequest} request
- * @param {number} status
- * @param {() => void} done
- * @returns {void}
- */
-function settle(request, status, done) {
-  const held = passes.get(request)
-  if (held === undefined) return done()
-  passes.delete(request)
-  Promise.allSettled(held.map((pass) => pass.settle(status))).then(() => done())
-}
-
-/**
  * Its hooks are the instance's, not each route's, so that they cover 404s and routes added before it loads.
  * They take callbacks, since after an async hook Fastify runs the handler unless the reply has ended.
  *
@@ -144,8 +138,10 @@ const rateLimit = async (app, options) => {
     registration.run('preValidation', request, reply, done),
   )
   app.addHook('preHandler', (request, reply, done) => registration.run('preHandler', request, reply, done))
-  app.addHook('onError', (request, _reply, _error, done) => settle(request, EXCEPTION, done))
-  app.addHook('onSend', (request, reply, _payload, done) => settle(request, reply.statusCode, done))
+  app.addHook('onError', (request, _reply, _error, done) => {
+    for (const pass of passes.get(request) ?? []) void pass.settle(EXCEPTION)
+    done()
+  })
 }
 
 // What fastify-plugin would set: the hooks belong to the instance that registers the plugin.

@@ -5,7 +5,7 @@
 
 const { release, settle } = require('../operations.js')
 const { sleep } = require('../sleep.js')
-const { beforeEnd, beforeHeaders, isOver, whenOver } = require('./exchange.js')
+const { beforeHeaders, isOver, whenOver } = require('./exchange.js')
 
 /** The status that an exception counts as, whatever response is made of it. */
 const EXCEPTION = 500
@@ -50,8 +50,8 @@ class Pass {
   }
 
   /**
-   * An adapter that can hold a response back awaits this, so that the client's next request finds the refund
-   * made on a remote store too. Only the first call counts.
+   * Only the first call counts. Once a handler has sent its response, that must not wait for this: the handler
+   * and its framework would take it for unsent, and answer again.
    *
    * @param {number | null} status Null for a request that was never let in.
    * @returns {Promise<void>}
@@ -60,16 +60,6 @@ class Pass {
     // Node is about to refuse a status that is out of range, and the addon's refusal would go unhandled.
     const known = status === null || (status >= 100 && status <= 999) ? status : EXCEPTION
     return (this.#settlement ??= settle.async(this.#isRemote, this.#claim, known))
-  }
-
-  /**
-   * Does that awaiting for a framework that has no step between a handler and its response.
-   *
-   * @param {ServerResponse} response
-   * @returns {void}
-   */
-  holdBack(response) {
-    if (this.#isRemote) beforeEnd(response, () => this.settle(response.statusCode))
   }
 
   /** @returns {Promise<void>} */
