@@ -1,11 +1,16 @@
+using System.Runtime.CompilerServices;
 using Microsoft.AspNetCore.Builder;
 using Sluicegate.AspNetCore.Pipeline;
 
 namespace Sluicegate.AspNetCore;
 
-/// <summary>Limits for minimal APIs and groups. An endpoint's overrides its group's, and an attribute overrides both.</summary>
+/// <summary>Limits for minimal APIs and groups. An endpoint's, or its attribute, overrides its group's.</summary>
+/// <remarks>Each takes one of these calls. Several limits go in <see cref="RequestPolicy.Limits"/>.</remarks>
 public static class EndpointExtensions
 {
+    // An endpoint's metadata doesn't tell a second call from one that overrides its group's.
+    private static readonly ConditionalWeakTable<IEndpointConventionBuilder, Declaration> s_declared = [];
+
     /// <summary>Allows that many requests a minute, for each endpoint and each user, or else each address.</summary>
     public static TBuilder RequireSluicegate<TBuilder>(this TBuilder builder, int perMinute) where TBuilder : IEndpointConventionBuilder =>
         builder.RequireSluicegate(Declaration.PerMinute(perMinute));
@@ -33,6 +38,8 @@ public static class EndpointExtensions
     private static TBuilder Declare<TBuilder>(TBuilder builder, Declaration declaration) where TBuilder : IEndpointConventionBuilder
     {
         Omissions.RequireServices();
-        return builder.WithMetadata(declaration);
+        return s_declared.TryAdd(builder, declaration)
+            ? builder.WithMetadata(declaration with { IsOnHandler = builder is RouteHandlerBuilder })
+            : throw Declaration.Repeated();
     }
 }

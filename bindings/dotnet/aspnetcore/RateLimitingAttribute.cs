@@ -49,7 +49,7 @@ public sealed class RateLimitingAttribute : Attribute, IAuthorizationFilter, ISu
     {
         if (!Exempt)
         {
-            Omissions.RequireMiddleware(context.HttpContext);
+            Omissions.RequireMiddleware(context.HttpContext, needsEndpoint: true);
         }
     }
 }

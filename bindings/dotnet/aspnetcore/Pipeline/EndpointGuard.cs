@@ -27,11 +27,13 @@ internal sealed class EndpointGuard(Catalog catalog) : MatcherPolicy, IEndpointS
         return Task.CompletedTask;
     }
 
-    private static Endpoint Guard(Endpoint endpoint)
+    private Endpoint Guard(Endpoint endpoint)
     {
+        bool needsEndpoint = catalog.For(endpoint).NeedsEndpoint;
+
         Task Run(HttpContext context)
         {
-            Omissions.RequireMiddleware(context);
+            Omissions.RequireMiddleware(context, needsEndpoint);
             return endpoint.RequestDelegate!(context);
         }
 
@@ -40,5 +42,5 @@ internal sealed class EndpointGuard(Catalog catalog) : MatcherPolicy, IEndpointS
             : new Endpoint(Run, endpoint.Metadata, endpoint.DisplayName);
     }
 
-    private bool IsLimited(Endpoint endpoint) => endpoint.RequestDelegate is not null && catalog.For(endpoint).NeedsEndpoint;
+    private bool IsLimited(Endpoint endpoint) => endpoint.RequestDelegate is not null && catalog.For(endpoint).IsLimited;
 }

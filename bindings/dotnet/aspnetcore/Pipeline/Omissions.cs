@@ -16,14 +16,16 @@ internal static class Omissions
         }
     }
 
-    public static void RequireMiddleware(HttpContext context)
+    public static void RequireMiddleware(HttpContext context, bool needsEndpoint)
     {
         Endpoint? endpoint = context.GetEndpoint();
-        if ((endpoint is null || context.Features.Get<RequestState>()?.Cleared != endpoint) && !Middleware.IsForErrorPage(context))
+        RequestState? state = context.Features.Get<RequestState>();
+        bool isApplied = needsEndpoint ? endpoint is not null && state?.Cleared == endpoint : state is { HasPassedGlobal: true };
+        if (!isApplied && !Middleware.IsForErrorPage(context))
         {
             throw new InvalidOperationException(
                 $"the endpoint \"{endpoint}\" has a limit that Sluicegate's middleware has not applied: call app.UseSluicegate() after "
-                + "app.UseRouting(), and don't short-circuit the endpoint");
+                + "app.UseRouting() and before app.UseEndpoints(), and short-circuit only an endpoint that has DisableSluicegate()");
         }
     }
 

@@ -16,7 +16,7 @@ internal sealed class StartUp : IStartupFilter
         Catalog catalog = app.ApplicationServices.GetRequiredService<Catalog>();
         IEnumerable<Endpoint?> endpoints = app.ApplicationServices.GetService<EndpointDataSource>()?.Endpoints ?? [];
         Plan[] plans = [.. endpoints.Append(null).Select(catalog.For)];
-        if (!catalog.HasMiddleware && Array.Exists(plans, static plan => (plan.Global ?? plan.Own) is not null))
+        if (!catalog.HasMiddleware && Array.Exists(plans, static plan => plan.IsLimited))
         {
             throw Omissions.NoMiddleware();
         }

@@ -1,5 +1,6 @@
 using System.Text;
 using Microsoft.AspNetCore.Mvc;
+using Microsoft.AspNetCore.Routing;
 using Microsoft.Extensions.Configuration;
 using Sluicegate.AspNetCore;
 
@@ -19,6 +20,31 @@ internal static class SetUpTests
         await Fails("there is no policy \"nope\"", [RateLimiting(Policy = "nope")] () => "");
         await Fails("exactly one", [RateLimiting] () => "");
         await Fails("exactly one", [RateLimiting(3, Exempt = true)] () => "");
+    }
+
+    public static async Task TwoDeclarationsInOnePlaceStopTheStart()
+    {
+        static Task Fails(Action<WebApplication> map) =>
+            Assert.ThrowsAsync<ConfigException>("RequestPolicy.Limits", () => Site.Limited(map, add: AttributeTests.AddControllers));
+
+        using var slots = new InFlightLimiter("slots", 1);
+        await Fails(app => app.MapGet("/", () => "").RequireSluicegate("1/minute").RequireSluicegate(slots));
+        await Fails(app => app.MapGroup("/api").RequireSluicegate(1).WithTags("api").RequireSluicegate(slots));
+        await Fails(app => app.MapControllers().RequireSluicegate(1).DisableSluicegate());
+        await Fails(app => app.MapGet("/", [RateLimiting(1)] () => "").RequireSluicegate(slots));
+        await Fails(app => app.MapGet("/", [RateLimiting(1)] () => "").WithMetadata(new RateLimitingAttribute(2)));
+
+        await using Site nested = await Site.Limited(
+            app => app.MapGroup("/a").RequireSluicegate(0).MapGroup("/b").RequireSluicegate(0).MapGet("/c", [RateLimiting(1)] () => ""));
+        Assert.Equal("200 429", await nested.Statuses("/a/b/c", "/a/b/c"));
+    }
+
+    public static async Task OneLimiterMayBeForEachAddressAndForEachUser()
+    {
+        using var api = new Limiter("api", "2/hour", "memory://?clock=manual");
+        var policy = new RequestPolicy(api) { Limits = { new() { Limiter = api, Key = _ => null } } };
+        await using Site site = await Site.Limited(app => app.MapGet("/", () => "").RequireSluicegate(policy));
+        Assert.Equal("200 200 429", await site.Statuses("/", "/", "/"));
     }
 
     public static async Task ABadPolicyStopsTheStartEvenIfNothingUsesIt()
@@ -96,6 +122,28 @@ internal static class SetUpTests
         await using Site old = await Site.Limited(
             app => app.UseMvc(), add: builder => builder.Services.AddMvc((MvcOptions mvc) => mvc.EnableEndpointRouting = false));
         Assert.Contains(Fix, await old.Text("/orders/1"));
+    }
+
+    public static async Task AnEndpointThatTheGlobalLimitMissedDoesNotRun()
+    {
+        const string Fix = "before app.UseEndpoints()";
+        static void Global(SluicegateOptions options) => options.Global = new("1/hour");
+        static void Map(IEndpointRouteBuilder routes)
+        {
+            routes.MapGet("/plain", () => "");
+            routes.MapGet("/cut", () => "").ShortCircuit();
+            routes.MapGet("/free", () => "").ShortCircuit().DisableSluicegate();
+        }
+
+        await using Site late = await Site.Start(app => app.UseRouting().UseEndpoints(Map).UseSluicegate(), Global);
+        Assert.Contains(Fix, await late.Text("/plain"));
+
+        await using Site usual = await Site.Limited(Map, Global);
+        Assert.Contains(Fix, await usual.Text("/cut"));
+        Assert.Equal("200 429 200", await usual.Statuses("/plain", "/plain", "/free"));
+
+        await using Site early = await Site.Limited(app => app.UseRouting().UseEndpoints(Map), Global);
+        Assert.Equal("200 429", await early.Statuses("/cut", "/plain"));
     }
 
     public static async Task APerUserLimitDoesNotRunBeforeAuthentication()
