@@ -9,7 +9,7 @@ NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 
-.PHONY: demo test lint bench library linker servers http-cases build-rust test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
+.PHONY: demo example-one-quota test lint bench library linker servers http-cases build-rust test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
 
 demo:
 	@examples/race/demo
@@ -52,9 +52,11 @@ test-rust: http-cases
 http-cases: servers
 	@$(NEED) command python3 python3
 
-# Races between languages, and the manual's examples.
+# Races between languages, the manual's examples, and servers that share a quota.
 test-languages: servers build-rust $(LANGUAGES:%=build-%)
 	cargo test --locked --test languages
+	SLUICEGATE_STORE= python3 examples/one-quota/demo.py
+	target/debug/servers redis sh -c 'SLUICEGATE_STORE=$$SERVER_URL?timeout=30s python3 examples/one-quota/demo.py'
 
 lint-rust: linker
 	@cargo clippy --version >/dev/null && cargo fmt --version >/dev/null || rustup component add clippy rustfmt
@@ -75,3 +77,6 @@ lint-shell:
 lint-http: $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check tests/http
 	$(PYTHON_TOOLS)/bin/ruff format --check tests/http
+
+example-one-quota: build-php build-node build-python build-dotnet node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
+	python3 examples/one-quota/demo.py

@@ -1,7 +1,7 @@
 .PHONY: build-node test-node lint-node bench-node
 
 NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
-	examples/express examples/fastify examples/koa
+	examples/express examples/fastify examples/koa examples/one-quota/server.mjs
 
 build-node:
 	@$(NEED) command cc build-essential

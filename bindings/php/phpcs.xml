@@ -4,6 +4,7 @@
     <file>../../examples/race/racer.php</file>
     <file>../../examples/fastroute</file>
     <file>../../examples/laravel</file>
+    <file>../../examples/one-quota</file>
     <file>../../examples/symfony</file>
     <arg name="extensions" value="php"/>
     <arg value="s"/>
