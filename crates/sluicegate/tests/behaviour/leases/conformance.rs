@@ -38,8 +38,14 @@ fn check(store: &Store, is_async: bool) {
             }
             "renew" if is_async => json!({"live": block_on(leases[id].renew_async()).unwrap()}),
             "renew" => json!({"live": leases[id].renew().unwrap()}),
-            "release" if is_async => block_on(leases[id].release_async()).into(),
-            "release" => leases[id].release().into(),
+            "release" => {
+                if is_async {
+                    block_on(leases[id].release_async())
+                } else {
+                    leases[id].release()
+                }
+                Value::Null
+            }
             other => panic!("{other} is not an operation"),
         };
         for (field, expected) in case["expect"].as_object().into_iter().flatten() {

@@ -51,7 +51,7 @@ fn waiting_threads_all_get_a_turn_and_never_exceed_the_limit() {
     on_each_real_clock(|store| {
         let (limiter, inside, most) = (slots(store, 3, LASTING), AtomicU64::new(0), AtomicU64::new(0));
         let work = |turn: usize| {
-            let lease = if turn % 2 == 0 {
+            let lease = if turn.is_multiple_of(2) {
                 limiter.acquire("a", LASTING)
             } else {
                 block_on(limiter.acquire_async("a", LASTING))
