@@ -9,12 +9,12 @@ NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 
-.PHONY: demo example-one-quota test lint bench library linker servers http-cases build-rust test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
+.PHONY: demo example-one-quota test lint bench library linker servers http-cases build-rust build-rust-tests test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
 
 demo:
 	@examples/race/demo
 
-test: test-rust $(LANGUAGES:%=test-%) test-languages
+test: $(LANGUAGES:%=test-%) test-rust test-languages
 
 lint: lint-rust lint-lua lint-shell lint-http $(LANGUAGES:%=lint-%)
 
@@ -43,6 +43,10 @@ servers: linker
 	@$(NEED) command memcached memcached
 	@$(NEED) command openssl openssl
 	cargo build --locked -p sluicegate-servers
+
+# Compiles what test-rust runs.
+build-rust-tests: linker
+	cargo test --locked --no-run
 
 test-rust: http-cases
 	cargo test --locked
