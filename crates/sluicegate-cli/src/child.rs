@@ -48,12 +48,8 @@ impl Signals {
     pub fn sleep(&self, duration: Duration) -> Option<i32> {
         let end = Instant::now() + duration;
         loop {
-            let left = end.saturating_duration_since(Instant::now());
-            let mut ready = [PollFd::new(self.arrivals.as_fd(), PollFlags::POLLIN)];
-            match ppoll(&mut ready, Some(left.into()), None) {
-                Ok(0) => return None,
-                Ok(_) => {}
-                Err(_) => continue,
+            if !self.is_ready_within(end.saturating_duration_since(Instant::now())) {
+                return None;
             }
             if let Some((signal, _)) = self.next()
                 && ENDING.contains(&signal)
@@ -78,12 +74,17 @@ impl Signals {
     }
 
     /// Runs the command to its end. If this process is killed, so is the command, whose slot nobody would renew.
-    pub fn supervise(&self, command: &mut Command) -> io::Result<ExitStatus> {
+    /// `meanwhile` is called now and then.
+    pub fn supervise(&self, command: &mut Command, mut meanwhile: impl FnMut()) -> io::Result<ExitStatus> {
         // SAFETY: `prctl` is safe between fork and exec.
         let mut child = unsafe { command.pre_exec(|| Ok(prctl::set_pdeathsig(SIGKILL)?)) }.spawn()?;
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
+            }
+            if !self.is_ready_within(Duration::from_secs(1)) {
+                meanwhile();
+                continue;
             }
             // What a terminal sends, such as Ctrl-C, goes to the command as well, and must not come twice.
             if let Some((signal, info)) = self.next()
@@ -114,6 +115,15 @@ impl Signals {
             let _ = SigSet::from(signal).thread_unblock();
         }
         ExitCode::from(128 + signal as u8)
+    }
+
+    fn is_ready_within(&self, duration: Duration) -> bool {
+        let mut arrivals = [PollFd::new(self.arrivals.as_fd(), PollFlags::POLLIN)];
+        loop {
+            if let Ok(ready) = ppoll(&mut arrivals, Some(duration.into()), None) {
+                return ready > 0;
+            }
+        }
     }
 
     fn next(&self) -> Option<(Signal, siginfo)> {

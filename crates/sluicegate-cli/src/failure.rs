@@ -32,18 +32,28 @@ impl Failure {
     }
 }
 
-/// Such a message quotes the arguments, which may be anybody's text.
+/// Such a message quotes the arguments, which may be anybody's text, or a URL with its password.
 pub fn report_misuse(error: &clap::Error) -> ExitCode {
+    let is_secret = |word: &str| word.contains("://") && (word.contains('@') || word.contains("password"));
     for line in error.render().to_string().lines() {
-        let _ = writeln!(io::stderr(), "{}", text::harmless(line));
+        let words: Vec<_> =
+            line.split(' ').map(|word| if is_secret(word) { "(a URL)" } else { word }).collect();
+        let _ = writeln!(io::stderr(), "{}", text::harmless(&words.join(" ")));
     }
     ExitCode::from(ERROR)
 }
 
-/// Writes one line to standard error.
 pub fn complain(message: &str, as_json: bool) {
+    write_line("error", message, as_json);
+}
+
+pub fn warn(message: &str, as_json: bool) {
+    write_line("warning", message, as_json);
+}
+
+fn write_line(kind: &str, message: &str, as_json: bool) {
     let line = match as_json {
-        true => text::json(&json!({ "error": message })),
+        true => text::json(&json!({ kind: message })),
         false => format!("sluicegate: {}", text::harmless(message)),
     };
     // With standard error closed there is nobody to tell.

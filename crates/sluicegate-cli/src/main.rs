@@ -83,11 +83,11 @@ enum Command {
 fn main() -> ExitCode {
     let Arguments { command, store, json } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
-        Err(misuse) if misuse.use_stderr() => return failure::report_misuse(&misuse),
+        Err(misuse) if misuse.use_stderr() || !asks_for_help() => return failure::report_misuse(&misuse),
         Err(help) => help.exit(),
     };
     let mut output = Output::new(json);
-    let outcome = dispatch(command, &StoreUrl::new(store), &mut output);
+    let outcome = dispatch(command, &StoreUrl::new(store, json), &mut output);
     match (outcome, output.flush()) {
         // A reader that has seen enough, such as `head`, is no failure.
         (Err(Failure::Output(error)), _) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
@@ -95,6 +95,14 @@ fn main() -> ExitCode {
         (Ok(_), Err(error)) if error.kind() != ErrorKind::BrokenPipe => Failure::Output(error).report(json),
         (Ok(status), _) => status,
     }
+}
+
+/// A key such as `-h` is followed by rules, and must not end with the status that means "allowed".
+fn asks_for_help() -> bool {
+    let words: Vec<_> = std::env::args_os().collect();
+    !words[..words.len() - 1]
+        .iter()
+        .any(|word| word.as_encoded_bytes().starts_with(b"-h") || word == "--help")
 }
 
 fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sluicegate::bridge::operator::{self, Entry};
 use sluicegate::{Section, Store};
 
-use crate::failure::Outcome;
+use crate::failure::{self, Outcome};
 use crate::output::{Output, table};
 use crate::store::StoreUrl;
 use crate::text;
@@ -19,6 +19,7 @@ pub struct Address {
     /// The limiter's name
     pub name: String,
     /// Whose limit: a user, an address, anything
+    #[arg(allow_hyphen_values = true)]
     key: OsString,
 }
 
@@ -84,7 +85,12 @@ fn has_record(store: &Store, address: &Address) -> bool {
 }
 
 pub fn block(Block { address, duration }: &Block, store: &StoreUrl, output: &mut Output) -> Outcome {
-    operator::block(&store.open_existing()?, &address.name, address.key(), *duration)?;
+    let store = store.open_existing()?;
+    let found = has_record(&store, address);
+    operator::block(&store, &address.name, address.key(), *duration)?;
+    if !found && !duration.is_zero() {
+        failure::warn("the key had no usage under that name, so check how both are spelt", output.is_json);
+    }
     let words = if duration.is_zero() {
         "not blocked".into()
     } else {

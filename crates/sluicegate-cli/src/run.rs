@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sluicegate::bridge::{Acquirer, Step, Waiter};
+use sluicegate::bridge::{self, Acquirer, Step, Waiter};
 use sluicegate::{Decision, InFlightLimiter, Lease, Limiter, Reason};
 
 use crate::child::Signals;
@@ -76,17 +76,29 @@ pub fn run(arguments: &Arguments, store: &StoreUrl, output: &Output) -> Outcome 
     let error = match lease {
         // With no slot to keep, nothing need stand between the command and its caller.
         None => command.exec(),
-        Some(lease) => match signals.supervise(&mut command) {
-            Ok(status) => {
-                drop(lease);
-                return Ok(signals.end_like(status));
+        Some(lease) => {
+            let ending = signals.supervise(&mut command, watch(&lease, output.is_json));
+            drop(lease);
+            match ending {
+                Ok(status) => return Ok(signals.end_like(status)),
+                Err(error) => error,
             }
-            Err(error) => error,
-        },
+        }
     };
     arguments.refund(&limiter, &decision);
     failure::complain(&format!("can't run {:?}: {error}", arguments.command[0]), output.is_json);
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
+}
+
+/// Says so, once, if the store has lost the lease.
+fn watch(lease: &Lease, as_json: bool) -> impl FnMut() {
+    let mut was_held = true;
+    move || {
+        if was_held && !bridge::is_held(lease) {
+            was_held = false;
+            failure::warn("the slot was lost, so the command goes on uncounted", as_json);
+        }
+    }
 }
 
 impl Arguments {

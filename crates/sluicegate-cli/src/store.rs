@@ -2,35 +2,49 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use nix::unistd::{Uid, User};
 use sluicegate::Store;
+use sluicegate::bridge::logbook;
 use sluicegate::bridge::operator::{self, Location};
 
-use crate::failure::Failure;
+use crate::failure::{self, Failure};
 
-pub struct StoreUrl(String);
+pub struct StoreUrl {
+    url: String,
+    as_json: bool,
+}
 
 impl StoreUrl {
-    pub fn new(given: Option<String>) -> Self {
-        Self(given.filter(|url| !url.trim().is_empty()).unwrap_or_else(|| "shared://".to_owned()))
+    pub fn new(given: Option<String>, as_json: bool) -> Self {
+        Self {
+            url: given.filter(|url| !url.trim().is_empty()).unwrap_or_else(|| "shared://".to_owned()),
+            as_json,
+        }
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.url
     }
 
     pub fn locate(&self) -> Result<Location, Failure> {
-        Ok(operator::locate(&self.0)?)
+        Ok(operator::locate(&self.url)?)
     }
 
-    /// Opens it as an application would.
+    /// Opens it for a decision, whose log lines go to standard error.
     pub fn open(&self) -> Result<Store, Failure> {
-        Ok(Store::open(&self.0)?)
+        let as_json = self.as_json;
+        logbook::redirect(Some(Arc::new(move |line| failure::warn(line, as_json))));
+        if self.locate()? == Location::Memory {
+            failure::warn("a memory:// store ends with this command, so it limits nothing", as_json);
+        }
+        Ok(operator::open_for_one_call(&self.url)?)
     }
 
-    /// Opens it only if it is there.
+    /// Opens it only if it is there. Every failure is then an error, so the log would only repeat it.
     pub fn open_existing(&self) -> Result<Store, Failure> {
+        logbook::hold();
         match self.locate()? {
             Location::Memory => Err(Failure::Other(
                 "a memory:// store is inside one process, where no command can see it: have the application use \
@@ -38,7 +52,7 @@ impl StoreUrl {
                     .to_owned(),
             )),
             Location::File(path) if matches!(path.try_exists(), Ok(false)) => Err(Failure::Other(missing(&path))),
-            _ => Ok(operator::open_existing(&self.0)?),
+            _ => Ok(operator::open_existing(&self.url)?),
         }
     }
 }

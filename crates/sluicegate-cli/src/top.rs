@@ -43,9 +43,15 @@ pub fn top(arguments: &Arguments, store: &StoreUrl, output: &mut Output) -> Outc
     for _ in 0..arguments.times.unwrap_or(if is_live { u64::MAX } else { 1 }) {
         std::thread::sleep(pause);
         let start = Instant::now();
-        let (heaviest, keys) = arguments.heaviest(&store)?;
+        let found = arguments.heaviest(&store);
         // A store with many keys is left alone for most of the time.
         pause = arguments.interval.max(start.elapsed() * 4);
+        if is_live && let Err(failure) = &found {
+            writeln!(output, "{HOME_AND_CLEAR}{}", text::harmless(&failure.to_string()))?;
+            output.flush()?;
+            continue;
+        }
+        let (heaviest, keys) = found?;
 
         let rows = table([">USED", "PER", "BLOCKED", "NAME", "KEY"], heaviest.iter().map(row));
         let clear = if is_live { HOME_AND_CLEAR } else { "" };

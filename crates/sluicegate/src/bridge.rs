@@ -18,9 +18,10 @@ use crate::{Decision, Error, HeaderStyle, Lease, Limiter, Store, argument, in_fl
 
 /// What web frameworks' adapters are made of.
 pub mod gate {
-    pub use crate::http::gate::{Admission, AnyLimiter, Gate, Part, Visit};
+    pub use crate::http::gate::{Admission, Gate};
     pub use crate::http::pass::{Fate, Pass};
     pub use crate::http::refusal::Refusal;
+    pub use crate::http::visit::{AnyLimiter, Part, Visit};
 }
 
 /// The process's log lines.

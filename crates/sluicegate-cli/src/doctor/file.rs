@@ -22,7 +22,14 @@ pub(super) fn examine(url: &StoreUrl, path: &Path) -> Vec<Finding> {
             vec![Finding::problem("reachability", failure, fix)]
         })),
         Err(failure) => {
-            let fix = "run this as the application's user and with its store's URL; the file is made when it first opens that";
+            let fix = match path.exists() {
+                true => {
+                    "run this as the file's owner; if it is empty, damaged or not Sluicegate's, delete it or give another path"
+                }
+                false => {
+                    "run this as the application's user and with its store's URL; the file is made when it first opens that"
+                }
+            };
             findings.push(Finding::problem("reachability", failure, fix));
         }
     }

@@ -73,7 +73,7 @@ fn bad_input_is_an_error_that_names_it_and_makes_no_file() {
         place.run(line).fails_with(cause);
     }
     assert!(!place.has_file("limits"));
-    place.run("consume api a nonsense --json").fails_with("{\"error\":\"expected");
+    place.run("consume api a nonsense --json").fails_with("{\"error\":\"in the rule");
 }
 
 #[test]
@@ -90,4 +90,37 @@ fn a_failed_store_follows_its_policy_and_shows_no_password() {
             "{ran:?}"
         );
     }
+}
+
+#[test]
+fn without_a_policy_a_failed_store_is_an_error_and_one_in_memory_a_warning() {
+    let nobody = Port::reserve();
+    let dead = Place::at(&format!("redis://127.0.0.1:{}", nobody.number()));
+    dead.run("consume api a 1/s").fails_with("Connection refused");
+    dead.run("run api a 1/s -- true").fails_with("Connection refused");
+    let ran = Place::at("memory://").run("consume api a 1/s --json");
+    assert!(ran.status == Some(0) && ran.err.starts_with(r#"{"warning":"a memory://"#), "{ran:?}");
+    let ran = dead.run("inspect api a redis://user:hunter2@host");
+    assert!(ran.status == Some(2) && !ran.err.contains("hunter2"), "{ran:?}");
+}
+
+#[test]
+fn a_key_that_looks_like_an_option_is_counted_or_an_error_and_never_waved_through() {
+    let place = Place::shared("1MB");
+    for (key, statuses) in [
+        ("-k", [0, 1]),
+        ("-1", [0, 1]),
+        ("--key", [0, 1]),
+        ("-h", [2, 2]),
+        ("--help", [2, 2]),
+        ("--json", [2, 2]),
+    ] {
+        let status = |line: String| place.run(&line).status.unwrap();
+        assert_eq!(
+            [format!("consume api {key} 1/h"), format!("run api {key} 1/h -- true")].map(status),
+            statuses,
+            "{key}"
+        );
+    }
+    place.run("consume -- api -h 1/h").ending(0);
 }

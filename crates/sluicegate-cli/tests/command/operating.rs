@@ -141,7 +141,7 @@ fn top_puts_the_heaviest_first() {
 fn on_a_terminal_top_keeps_refreshing_and_never_remakes_a_deleted_file() {
     let (place, (user, program)) = (Place::shared("1MB"), terminal());
     fill(&place);
-    let top =
+    let mut top =
         place.command(["top", "--interval", "20ms"]).stdout(program).stderr(Stdio::piped()).spawn().unwrap();
     let mut screen = BufReader::new(user).lines().map_while(Result::ok);
     assert!(screen.next().unwrap().starts_with("\x1b[H\x1b[2J"));
@@ -149,8 +149,8 @@ fn on_a_terminal_top_keeps_refreshing_and_never_remakes_a_deleted_file() {
     assert!(screen.any(|line| line.contains("newcomer")));
 
     std::fs::remove_file(place.folder.path().join("limits")).unwrap();
-    screen.for_each(drop);
-    Ran::from(top.wait_with_output().unwrap()).fails_with("it doesn't exist");
+    assert_eq!(screen.filter(|line| line.contains("it doesn't exist")).take(2).count(), 2);
+    top.kill().and_then(|()| top.wait()).unwrap();
     assert!(!place.has_file("limits"));
 }
 

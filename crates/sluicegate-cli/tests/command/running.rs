@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use sluicegate_servers::eventually;
+use sluicegate_servers::{Server, eventually};
 
 use crate::process::{PROGRAM, Place, Ran, on_each_store, terminal};
 
@@ -186,4 +186,14 @@ fn the_command_starts_with_its_callers_signals() {
     for run in WAYS {
         assert_eq!(signals(&format!("{PROGRAM} {run} --")), signals(""));
     }
+}
+
+#[test]
+fn a_slot_that_the_store_forgets_is_reported() {
+    let redis = Server::redis("");
+    let place = Place::at(&format!("{}?timeout=30s", redis.url()));
+    let mut child = started(script(&place, WAYS[1], "echo; cat"));
+    redis.query::<()>("FLUSHALL");
+    let line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(line.contains("the slot was lost") && child.wait().unwrap().success(), "{line}");
 }

@@ -1,25 +1,19 @@
 //! All that a framework's adapter does with a request, apart from the framework.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, Reason, quote};
 
 use super::pass::{Charge, Count, Pass};
 use super::refusal::Refusal;
-use super::{HeaderStyle, TrustedProxies, client_key};
+use super::visit::{AnyLimiter, Part, Visit};
+use super::{HeaderStyle, TrustedProxies};
 use crate::group::{GroupDecision, Request, decide_all};
 use crate::in_flight::try_acquire;
 use crate::task::{self, Via, finish};
-use crate::{Decision, Error, InFlightLimiter, Limiter, logbook};
-
-/// The key of every client whose address isn't known.
-const UNKNOWN_CLIENT: &str = "unknown";
-const IN_ROUTE: &AsciiSet = &CONTROLS.add(b'%').add(b'|');
+use crate::{Decision, Error, Limiter};
 
 /// An adapter's settings.
 #[derive(Clone, Debug)]
@@ -32,41 +26,6 @@ pub struct Gate {
     pub headers: Option<HeaderStyle>,
     /// A refusal's `detail`, in place of the usual one.
     pub message: Option<String>,
-}
-
-/// A request, as a gate sees it.
-#[derive(Clone, Debug, Default)]
-pub struct Visit {
-    /// The connection's remote address; empty if it has none.
-    pub peer: String,
-    /// Every `X-Forwarded-For` header, joined with commas.
-    pub forwarded_for: String,
-    /// The route's template; empty if it matched none.
-    pub route: String,
-    /// Up to 16. The rate limiters among them are on one store.
-    pub parts: Vec<Part>,
-}
-
-/// One limit on a request.
-#[derive(Clone, Debug)]
-pub struct Part {
-    /// Whose limit.
-    pub limiter: AnyLimiter,
-    /// `None` for the client's.
-    pub key: Option<Vec<u8>>,
-    /// An in-flight limit has no use for it.
-    pub cost: u64,
-    /// Whether each route counts apart.
-    pub per_route: bool,
-}
-
-/// Either kind of limiter.
-#[derive(Clone, Debug)]
-pub enum AnyLimiter {
-    /// A rate limit.
-    Rate(Limiter),
-    /// An in-flight limit.
-    InFlight(InFlightLimiter),
 }
 
 /// What is to become of a request.
@@ -132,7 +91,7 @@ impl Gate {
             let count = visit.parts.len();
             return Err(Error::config(format!("a request takes up to {MAX_ITEMS} limits, not {count}")));
         }
-        let keys = self.keys(&mut visit);
+        let keys = visit.take_keys(&self.trusted_proxies);
         let mut pass = Pass::new(self.count);
         let mut admission = self.apply_rates(&visit.parts, &keys, &mut pass, via).await?;
         if admission.refusal.is_some() {
@@ -199,78 +158,5 @@ impl Gate {
             limiter.store.advance(std::mem::take(&mut delay))?;
         }
         Ok(Admission { decision: Some(decision), headers, refusal, delay, pass: None })
-    }
-
-    /// `None` for a part that repeats an earlier one, as a limit for each user does one for each address when there
-    /// is no user. The earlier takes the higher cost.
-    fn keys(&self, visit: &mut Visit) -> Vec<Option<Vec<u8>>> {
-        let mut client = None;
-        let Visit { peer, forwarded_for, route, parts } = visit;
-        let key_of = |part: &mut Part| {
-            let of_client =
-                || client.get_or_insert_with(|| self.client(peer, forwarded_for)).clone().into_bytes();
-            let key = part.key.take().unwrap_or_else(of_client);
-            if !part.per_route {
-                return key;
-            }
-            [format!("{}|", percent_encode(route.as_bytes(), IN_ROUTE)).into_bytes(), key].concat()
-        };
-        let mut keys: Vec<_> = parts.iter_mut().map(key_of).map(Some).collect();
-        for later in 1..parts.len() {
-            let is_same =
-                |&index: &usize| keys[index] == keys[later] && parts[index].limiter.is(&parts[later].limiter);
-            if let Some(earlier) = (0..later).find(is_same) {
-                parts[earlier].cost = parts[earlier].cost.max(parts[later].cost);
-                keys[later] = None;
-            }
-        }
-        keys
-    }
-
-    fn client(&self, peer: &str, forwarded_for: &str) -> String {
-        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-        client_key(peer, Some(forwarded_for), &self.trusted_proxies).unwrap_or_else(|error| {
-            if !HAS_WARNED.swap(true, Relaxed) {
-                logbook::warn(format_args!(
-                    "clients with no address share the key \"{UNKNOWN_CLIENT}\": {error}"
-                ));
-            }
-            UNKNOWN_CLIENT.to_owned()
-        })
-    }
-}
-
-impl Visit {
-    /// Whether admitting it waits for the network. If not, the sync calls are the quickest.
-    pub fn is_remote(&self) -> bool {
-        self.parts.iter().any(|part| match &part.limiter {
-            AnyLimiter::Rate(limiter) => limiter.store.is_remote(),
-            AnyLimiter::InFlight(limiter) => limiter.store().is_remote(),
-        })
-    }
-}
-
-impl AnyLimiter {
-    /// Whether they are one limiter, or its clones.
-    fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Rate(one), Self::Rate(other)) => {
-                Arc::ptr_eq(&one.spec, &other.spec) && one.shadow == other.shadow
-            }
-            (Self::InFlight(one), Self::InFlight(other)) => one.is(other),
-            _ => false,
-        }
-    }
-}
-
-impl From<Limiter> for AnyLimiter {
-    fn from(limiter: Limiter) -> Self {
-        Self::Rate(limiter)
-    }
-}
-
-impl From<InFlightLimiter> for AnyLimiter {
-    fn from(limiter: InFlightLimiter) -> Self {
-        Self::InFlight(limiter)
     }
 }

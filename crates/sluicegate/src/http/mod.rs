@@ -5,6 +5,7 @@ pub(crate) mod gate;
 mod headers;
 pub(crate) mod pass;
 pub(crate) mod refusal;
+pub(crate) mod visit;
 
 pub use client::{TrustedProxies, client_key};
 pub use headers::HeaderStyle;

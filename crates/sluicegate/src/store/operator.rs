@@ -1,4 +1,4 @@
-//! What the `sluicegate` command needs of a store. None of this needs rules, or makes a store.
+//! What the `sluicegate` command needs of a store. None of this needs rules.
 //!
 //! A key here may also be a long one in the form that a listing gave.
 
@@ -56,6 +56,12 @@ pub fn locate(url: &str) -> Result<Location, Error> {
         Place::Remote { servers: Servers::Redis(_), .. } => Location::Redis,
         Place::Remote { servers: Servers::Memcached(_), .. } => Location::Memcached,
     })
+}
+
+/// Opens a store, or makes it, with `raise` as the default failure policy. A fallback in the memory of a process
+/// that makes one call would allow everything.
+pub fn open_for_one_call(url: &str) -> Result<Store, Error> {
+    registry::open(Settings::parse_with(url, OnError::Raise)?)
 }
 
 /// Opens a store that never makes its file, now or if that is deleted, and whose failures are errors.

@@ -76,15 +76,16 @@ impl Latch {
             // Waiting out one stopped holder again and again would hold up the thread that renews every lease.
             let stall =
                 host.stalls().iter().zip(host.region().latches()).find(|pair| std::ptr::eq(pair.1, self));
-            let is_stalled =
-                holder != 0 && last_call != 0 && stall.is_some_and(|(at, _)| at.load(Relaxed) == last_call);
+            let is_stalled = holder != 0
+                && last_call != 0
+                && stall.is_some_and(|(at, _)| at.load(Relaxed) == last_call ^ holder);
             let is_suspect = (is_stalled || !waited.is_zero()) && holder != 0 && holder != host.token();
             if is_suspect && host.is_dead(holder) {
                 if self.take_from(holder, host) {
                     return Ok(());
                 }
             } else if is_stalled || waited >= host.timeout() {
-                stall.inspect(|(at, _)| at.store(last_call, Relaxed));
+                stall.inspect(|(at, _)| at.store(last_call ^ holder, Relaxed));
                 return Err(Failure::Busy(host.timeout()));
             }
             let start = Instant::now();

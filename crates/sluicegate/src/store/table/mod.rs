@@ -44,8 +44,8 @@ pub(super) trait Host: Sized {
         false
     }
 
-    /// For each shard, the time of its last call when a wait for its lock last timed out. While no call has moved
-    /// that on, the holder is still stopped.
+    /// For each shard, its holder's token XOR the time of its last call, when a wait for its lock last timed out.
+    /// While neither has changed, that holder is still stopped.
     fn stalls(&self) -> &[AtomicU64] {
         &[]
     }

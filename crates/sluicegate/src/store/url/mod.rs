@@ -47,6 +47,11 @@ pub(super) enum Place {
 
 impl Settings {
     pub(super) fn parse(text: &str) -> Result<Self, Error> {
+        Self::parse_with(text, OnError::Local)
+    }
+
+    /// `on_error` holds unless the URL has its own.
+    pub(super) fn parse_with(text: &str, on_error: OnError) -> Result<Self, Error> {
         if text.len() > MAX_URL {
             fail!("the store URL is {} bytes long, and the most is {MAX_URL}", text.len());
         }
@@ -62,7 +67,7 @@ impl Settings {
             scheme => remote::parse(scheme, rest)?,
         };
         let timeout = Duration::from_millis(250);
-        let mut settings = Self { place, timeout, on_error: OnError::Local, manual_clock: false };
+        let mut settings = Self { place, timeout, on_error, manual_clock: false };
         // In a password or a path, a plus is no space.
         let query = rest.split_once('?').map_or("", |(_, query)| query).replace('+', "%2B");
         let mut seen = Vec::new();
