@@ -8,6 +8,7 @@ mod failure;
 mod listing;
 mod output;
 mod record;
+mod replay;
 mod run;
 mod store;
 mod text;
@@ -69,6 +70,9 @@ enum Command {
     Stats,
     /// Say what rules mean, and the worst burst that they let through
     Explain(explain::Arguments),
+    /// Try rules on access logs, or have limits suggested
+    #[command(after_help = replay::EXAMPLES)]
+    Replay(Box<replay::Arguments>),
     /// Check the store, and say how to fix what is wrong
     #[command(after_help = "Exits with 0 if all is well, and 1 if there is a problem.")]
     Doctor,
@@ -105,6 +109,7 @@ fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome 
         Command::Top(arguments) => top::top(&arguments, store, output),
         Command::Stats => listing::stats(store, output),
         Command::Explain(arguments) => explain::explain(&arguments, output),
+        Command::Replay(arguments) => replay::replay(&arguments, output),
         Command::Doctor => doctor::doctor(store, output),
         Command::Completions { shell } => {
             // Into memory, because the generator panics at a closed pipe.

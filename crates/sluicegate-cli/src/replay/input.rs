@@ -1,0 +1,87 @@
+//! Files and standard input, as streams of text.
+
+use std::fmt::Display;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Cursor, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::failure::Failure;
+
+const GZIP: &[u8] = b"\x1f\x8b";
+const OTHER_PACKINGS: [(&[u8], &str); 4] = [
+    (b"\x28\xb5\x2f\xfd", "it is packed with zstd: pipe it in through zstdcat"),
+    (b"\xfd7zX", "it is packed with xz: pipe it in through xzcat"),
+    (b"BZh", "it is packed with bzip2: pipe it in through bzcat"),
+    (b"PK\x03\x04", "it is a zip file or a workbook: unpack it, or save it as CSV"),
+];
+
+pub struct Input {
+    pub name: String,
+    /// `None` is standard input.
+    path: Option<PathBuf>,
+    metadata: Metadata,
+}
+
+impl Input {
+    /// Finds them all before any is read, so that a slip in the last name costs no time.
+    pub fn all(paths: &[PathBuf]) -> Result<Vec<Self>, Failure> {
+        if paths.is_empty() && io::stdin().is_terminal() {
+            return Err(Failure::Other("name the logs to replay, or pipe one in".to_owned()));
+        }
+        let mut inputs: Vec<Self> = Vec::new();
+        for path in paths.iter().map(PathBuf::as_path).chain(paths.is_empty().then_some(Path::new("-"))) {
+            let input = Self::find(path)?;
+            if let Some(twin) = inputs.iter().find(|other| other.is(&input.metadata)) {
+                let (first, second) = (&twin.name, input.name);
+                return Err(Failure::Other(format!(
+                    "{first} and {second} are the same file, whose requests would count twice: name it once"
+                )));
+            }
+            inputs.push(input);
+        }
+        Ok(inputs)
+    }
+
+    fn find(path: &Path) -> Result<Self, Failure> {
+        let path = (path != Path::new("-")).then(|| path.to_owned());
+        let (name, metadata) = match &path {
+            Some(path) => (path.display().to_string(), fs::metadata(path)),
+            None => (
+                "standard input".to_owned(),
+                io::stdin().as_fd().try_clone_to_owned().and_then(|copy| File::from(copy).metadata()),
+            ),
+        };
+        Ok(Self { metadata: metadata.map_err(|error| unreadable(&name, error))?, name, path })
+    }
+
+    /// Whether it is that file, under whichever name.
+    pub fn is(&self, file: &Metadata) -> bool {
+        (self.metadata.dev(), self.metadata.ino()) == (file.dev(), file.ino())
+    }
+
+    pub fn open(&self) -> io::Result<impl Read + use<>> {
+        let mut source: Box<dyn Read> = match &self.path {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(io::stdin()),
+        };
+        let mut start = Vec::new();
+        source.by_ref().take(4).read_to_end(&mut start)?;
+        if let Some((_, advice)) = OTHER_PACKINGS.iter().find(|(magic, _)| start.starts_with(magic)) {
+            return Err(io::Error::other(*advice));
+        }
+        let is_gzip = start.starts_with(GZIP);
+        let whole = Cursor::new(start).chain(source);
+        let plain: Box<dyn Read> =
+            if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) };
+        Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain))
+    }
+}
+
+pub fn unreadable(name: &str, cause: impl Display) -> Failure {
+    Failure::Other(format!("can't read {name}: {cause}"))
+}

@@ -1,0 +1,41 @@
+//! Deciding one client's calls, with the core that every store uses.
+
+use sluicegate_core::decide::{apply, assess, at_once};
+use sluicegate_core::record::{EMPTY, Record, Shape, Unreadable};
+use sluicegate_core::{Ask, Mode, Outcome, ParseError, Rule, parse_rules};
+
+pub struct Meter {
+    rules: Vec<Rule>,
+    record: Vec<u64>,
+}
+
+impl Meter {
+    pub fn new(rules: &str) -> Result<Self, ParseError> {
+        Ok(Self { rules: parse_rules(rules)?, record: EMPTY.to_vec() })
+    }
+
+    pub fn consume(&mut self, now: u64) -> Outcome {
+        let quick = match &self.rules[..] {
+            [rule] => at_once(rule, &mut self.record, 1, now),
+            _ => None,
+        };
+        quick.unwrap_or_else(|| self.in_full(now).expect("only the core writes this record"))
+    }
+
+    fn in_full(&mut self, now: u64) -> Result<Outcome, Unreadable> {
+        let (ask, record) = (Ask { mode: Mode::Consume, cost: 1, now }, Record::new(&self.record)?);
+        let verdict = assess(&self.rules, record, ask)?;
+        if verdict.needs_room(&self.rules, record)? {
+            let shape = Shape::Rules(&self.rules);
+            let mut roomier = vec![0; shape.len_of(record, now)?];
+            shape.copy(record, now, &mut roomier)?;
+            self.record = roomier;
+        }
+        apply(&self.rules, &mut self.record, ask, &verdict)
+    }
+
+    /// Starts afresh, for the next client.
+    pub fn reset(&mut self) {
+        EMPTY.clone_into(&mut self.record);
+    }
+}
