@@ -9,7 +9,7 @@ NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 
-.PHONY: demo test lint bench library linker servers http-cases build-rust test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
+.PHONY: demo test lint bench library linker servers http-cases build-rust test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust bench-replay
 
 demo:
 	@examples/race/demo
@@ -23,9 +23,16 @@ bench:
 	@$(MAKE) bench-rust
 	@$(MAKE) bench-node
 	@$(MAKE) bench-apache
+	@$(MAKE) bench-replay
 
 bench-rust: servers
 	cargo run --release --locked -p sluicegate-benches
+
+bench-replay: linker
+	@$(NEED) command python3 python3
+	@$(NEED) command /usr/bin/time time
+	cargo build --release --locked -p sluicegate-cli
+	python3 benches/replay/throughput.py
 
 linker:
 	@$(NEED) command cc build-essential
@@ -73,5 +80,5 @@ lint-shell:
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
 
 lint-http: $(PYTHON_TOOLS)/installed
-	$(PYTHON_TOOLS)/bin/ruff check tests/http
-	$(PYTHON_TOOLS)/bin/ruff format --check tests/http
+	$(PYTHON_TOOLS)/bin/ruff check tests/http benches/replay
+	$(PYTHON_TOOLS)/bin/ruff format --check tests/http benches/replay

@@ -4,11 +4,15 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 use sluicegate::{TrustedProxies, client_key};
+use smallvec::SmallVec;
 
 /// With a port in it, nearly every line has a spelling of its own, so only so many are remembered.
 const MAX_SPELLINGS: usize = 1 << 16;
 
-type Numbers = HashMap<Box<[u8]>, u32, RandomState>;
+/// A short one lies in the table itself, which saves each line a cache miss.
+pub type Key = SmallVec<[u8; 23]>;
+
+type Numbers = HashMap<Key, u32, RandomState>;
 
 pub struct Clients {
     keys: Numbers,
@@ -40,8 +44,8 @@ impl Clients {
     }
 
     /// In the order of their numbers.
-    pub fn into_keys(self) -> Vec<Box<[u8]>> {
-        let mut keys = vec![Box::default(); self.keys.len()];
+    pub fn into_keys(self) -> Vec<Key> {
+        let mut keys = vec![Key::new(); self.keys.len()];
         for (key, number) in self.keys {
             keys[number as usize] = key;
         }

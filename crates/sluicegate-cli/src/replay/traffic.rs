@@ -6,7 +6,7 @@ use std::io;
 
 use sluicegate_core::bounds::SECOND;
 
-use super::clients::Clients;
+use super::clients::{Clients, Key};
 use super::format::{Options, Parser, Sink};
 use super::input::{Input, unreadable};
 use super::lines::{Line, each_line};
@@ -42,7 +42,7 @@ pub struct Traffic {
     /// The files of which every line was skipped.
     pub unread_files: Vec<String>,
     /// Each client's key, by its number.
-    pub keys: Vec<Box<[u8]>>,
+    pub keys: Vec<Key>,
     pub key_fields: BTreeSet<String>,
     pub days: Days,
     pub has_fractions: bool,

@@ -6,4 +6,5 @@ mod explain;
 mod manual;
 mod operating;
 mod process;
+mod replay;
 mod running;

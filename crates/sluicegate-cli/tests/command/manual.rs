@@ -6,6 +6,7 @@ use std::process::Command;
 use crate::process::{PROGRAM, Place, Ran};
 
 const MANUAL: &str = include_str!("../../../../docs/cli.md");
+const REPLAY: &str = include_str!("../../../../docs/replay.md");
 
 fn commands(place: &Place) -> Vec<String> {
     let help = place.run("--help").ending(0);
@@ -42,8 +43,8 @@ fn every_command_has_help_completions_and_a_place_in_the_manual() {
 
 #[test]
 fn the_manuals_examples_run() {
-    let blocks: Vec<_> =
-        MANUAL.split("```bash\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let starts = [MANUAL, REPLAY].into_iter().flat_map(|page| page.split("```bash\n").skip(1));
+    let blocks: Vec<_> = starts.map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(!blocks.is_empty());
     for block in blocks {
         let (place, folder) = (Place::shared("1MB"), Path::new(PROGRAM).parent().unwrap());

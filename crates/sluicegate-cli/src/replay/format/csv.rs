@@ -3,6 +3,7 @@
 use std::io;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use memchr::memchr_iter;
 use sluicegate::TrustedProxies;
 
 use super::fields::{Fields, plain};
@@ -93,8 +94,8 @@ impl Sheet {
     ) -> io::Result<()> {
         if let Some(number) = self.open_row.as_ref().map(|row| row.number) {
             // A line that is a row in itself shows that the quote was a stray, which must not swallow the rest.
-            self.cells.split(line.text);
-            if line.number - number > MAX_SPAN || self.entry(clock).is_ok() {
+            let closes_it = self.cells.split(line.text) && memchr_iter(b'"', line.text).count() % 2 == 1;
+            if line.number - number > MAX_SPAN || !closes_it && self.entry(clock).is_ok() {
                 self.give_up_open_row(sink);
             }
         }

@@ -19,7 +19,7 @@ fn parse(line: &[u8]) -> Result<Map<String, Value>, Flaw> {
     // Apache, and nginx without `escape=json`, write bytes as `\xNN`, which JSON lacks.
     serde_json::from_str(&text)
         .or_else(|_| serde_json::from_str(&text.replace("\\x", "\\u00")))
-        .map_err(|_| "it is not one whole JSON object".into())
+        .map_err(|_| "it is not one whole JSON object; jq -c puts each on a line".into())
 }
 
 fn entry(object: &Map<String, Value>, fields: &Fields, clock: &mut Clock) -> Result<Entry<'static>, Flaw> {

@@ -20,8 +20,8 @@ pub const HEADING: &str = "Reading the logs";
 /// The most lines above a CSV header that are taken for its title.
 const MAX_TITLE: usize = 20;
 const TOO_LONG: &str = "it is longer than 1 MB";
-const UNKNOWN: &str = "it is not a common or combined log line, a JSON object, or a CSV header with a \
-                       time and a key; name a header's columns with --time-field and --key-field";
+const UNKNOWN: &str = "it is not a common or combined log line, a one-line JSON object, or a CSV header with \
+                       the columns of --time-field and --key-field";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = HEADING)]
