@@ -9,7 +9,8 @@ NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 
-.PHONY: demo example-one-quota test lint bench library linker servers http-cases build-rust build-rust-tests test-rust test-languages lint-rust lint-lua lint-shell lint-http bench-rust
+.PHONY: demo example-one-quota library linker servers http-cases build-rust build-rust-tests
+.PHONY: test test-rust test-languages lint lint-rust lint-lua lint-shell lint-http bench bench-rust bench-replay
 
 demo:
 	@examples/race/demo
@@ -23,9 +24,16 @@ bench:
 	@$(MAKE) bench-rust
 	@$(MAKE) bench-node
 	@$(MAKE) bench-apache
+	@$(MAKE) bench-replay
 
 bench-rust: servers
 	cargo run --release --locked -p sluicegate-benches
+
+bench-replay: linker
+	@$(NEED) command python3 python3
+	@$(NEED) command /usr/bin/time time
+	cargo build --release --locked -p sluicegate-cli
+	python3 benches/replay/throughput.py
 
 linker:
 	@$(NEED) command cc build-essential
@@ -79,8 +87,8 @@ lint-shell:
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
 
 lint-http: $(PYTHON_TOOLS)/installed
-	$(PYTHON_TOOLS)/bin/ruff check tests/http
-	$(PYTHON_TOOLS)/bin/ruff format --check tests/http
+	$(PYTHON_TOOLS)/bin/ruff check tests/http benches/replay
+	$(PYTHON_TOOLS)/bin/ruff format --check tests/http benches/replay
 
 example-one-quota: build-php build-node build-python build-dotnet node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
 	python3 examples/one-quota/demo.py
