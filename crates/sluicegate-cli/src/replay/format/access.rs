@@ -2,7 +2,10 @@
 //!
 //! `[anything] client ident user [time] "request" status size ["referer" "agent" ["forwarded for"]] [anything]`
 
-use memchr::{memchr_iter, memrchr};
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
+use memchr::{memchr_iter, memmem, memrchr};
 
 use super::fields::plain;
 use super::time::Clock;
@@ -53,6 +56,9 @@ pub fn read<'a>(
     let close = memchr_iter(b']', line).find(|&at| line[at + 1..].trim_ascii_start().starts_with(b"\""))?;
     let open = memrchr(b'[', &line[..close])?;
     let (client, user) = client_and_user(line[..open].trim_ascii_end())?;
+    if line.ends_with(b"]") && memmem::find(&line[..open], b"message repeated ").is_some() {
+        return Some(Err("syslog has folded several requests into it".into()));
+    }
     Some(key.clone().and_then(|Field { name, place }| {
         let key = match place {
             Place::Client => client,
@@ -79,7 +85,20 @@ fn client_and_user(head: &[u8]) -> Option<(&[u8], &[u8])> {
     while rest.ends_with(b",") {
         rest = last_word(rest).0;
     }
-    (!before.is_empty()).then(|| (&before[rest.len()..], if user == b"\"\"" { &[][..] } else { user }))
+    let (mut client, mut user) = (&before[rest.len()..], user);
+    // A prefix may have a dash of its own, and some put the virtual host after the client.
+    let is_address = |word| is::<IpAddr>(word) || is::<SocketAddr>(word);
+    if (!rest.is_empty() || user.contains(&b' ')) && !is_address(last_word(client).1) {
+        let mut words = head.rsplit(u8::is_ascii_whitespace);
+        if let (Some(last), Some(address)) = (words.next(), words.skip(1).find(|word| is::<IpAddr>(word))) {
+            (client, user) = (address, last);
+        }
+    }
+    (!before.is_empty()).then_some((client, if user == b"\"\"" { &[][..] } else { user }))
+}
+
+fn is<T: FromStr>(word: &[u8]) -> bool {
+    str::from_utf8(word).is_ok_and(|word| word.parse::<T>().is_ok())
 }
 
 fn last_word(text: &[u8]) -> (&[u8], &[u8]) {

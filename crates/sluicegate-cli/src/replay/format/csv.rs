@@ -117,6 +117,7 @@ impl Sheet {
         let entry = self.entry(clock);
         // Files that were joined each bring their header.
         if entry.is_err()
+            && self.time(clock).is_err()
             && let Some(sheet) = Self::with_header(line.text, fields)
         {
             *self = sheet;
@@ -132,16 +133,23 @@ impl Sheet {
     }
 
     fn entry(&self, clock: &mut Clock) -> Result<Entry<'_>, Flaw> {
-        let (time, key) = (self.cells.get(self.time), self.cells.get(self.key));
+        let key = self.cells.get(self.key);
         // A delimiter that wasn't quoted shifts the later cells, and any text would pass for a key.
         if self.cells.width() > self.names.len() && address_key(key, &TrustedProxies::default()).is_none() {
             return Err("it has more cells than the header".into());
         }
+        if matches!(key, [b'1'..=b'9', b'.' | b',', .., b'E', b'+', b'0'..=b'9', b'0'..=b'9']) {
+            return Err("a spreadsheet has rounded its key: save that column as text".into());
+        }
+        Entry::new(self.time(clock)?, key, &self.names[self.key])
+    }
+
+    fn time(&self, clock: &mut Clock) -> Result<u64, Flaw> {
+        let time = self.cells.get(self.time);
         let is_time_of_day = time.iter().take(3).any(|&byte| byte == b':');
-        let time = match self.date.filter(|_| is_time_of_day) {
+        match self.date.filter(|_| is_time_of_day) {
             Some(date) => clock.read(&[self.cells.get(date), b" ", time].concat()),
             None => clock.read(time),
-        };
-        Entry::new(time?, key, &self.names[self.key])
+        }
     }
 }

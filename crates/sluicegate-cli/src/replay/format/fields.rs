@@ -2,8 +2,8 @@
 
 use super::Flaw;
 
-/// The likelier come first.
-const TIMES: &str = "timestamp time_iso8601 msec ts time_local datetime start_time StartUTC EdgeStartTimestamp \
+/// The likelier come first, and a server's own before the `@timestamp` that a log shipper adds.
+const TIMES: &str = "msec time_iso8601 time_local timestamp ts datetime start_time StartUTC EdgeStartTimestamp \
     requestTimeEpoch event_time TimeGenerated time requestTime created_at epoch unix_time t date";
 
 /// `host` is missing because it more often names the server.

@@ -3,8 +3,11 @@
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
-use super::time::{self, Clock};
+use super::time::Clock;
 use super::{Entry, Flaw};
+
+/// Each value repeats its parents' names, and a logged body may have any.
+const MAX_PATH: usize = 200;
 
 /// `None` if the line is not of this format.
 pub fn read(line: &[u8], fields: &Fields, clock: &mut Clock) -> Option<Result<Entry<'static>, Flaw>> {
@@ -25,10 +28,7 @@ fn parse(line: &[u8]) -> Result<Map<String, Value>, Flaw> {
 fn entry(object: &Map<String, Value>, fields: &Fields, clock: &mut Clock) -> Result<Entry<'static>, Flaw> {
     let (mut paths, mut values) = (Vec::new(), Vec::new());
     flatten(object, "", &mut paths, &mut values);
-    let time = match values[fields.time.among(&paths)?] {
-        Value::String(text) => clock.read(text.as_bytes())?,
-        other => other.as_f64().and_then(time::from_epoch).ok_or_else(|| time::flaw(&other.to_string()))?,
-    };
+    let time = clock.read(as_text(values[fields.time.among(&paths)?]).as_bytes())?;
     let at = fields.key.among(&paths)?;
     let key = match values[at] {
         Value::Array(items) => items.iter().map(as_text).collect::<Vec<_>>().join(","),
@@ -52,7 +52,7 @@ fn flatten<'a>(
     paths: &mut Vec<String>,
     values: &mut Vec<&'a Value>,
 ) {
-    for (name, value) in object {
+    for (name, value) in object.iter().filter(|(name, _)| prefix.len() + name.len() <= MAX_PATH) {
         if let Value::Object(inner) = value {
             flatten(inner, &[prefix, name, "."].concat(), paths, values);
         } else {

@@ -116,7 +116,10 @@ impl<'a> Parser<'a> {
         Self {
             state: State::Starting(Vec::new()),
             fields: Fields::new(options.time_field.as_deref(), options.key_field.as_deref()),
-            access_key: access::Field::named(options.key_field.as_deref()),
+            access_key: match options.time_field {
+                Some(_) => Err("an access log's time is the one in brackets: leave --time-field out".into()),
+                None => access::Field::named(options.key_field.as_deref()),
+            },
             clock: Clock::new(options.time_format.as_deref(), &options.time_zone),
         }
     }

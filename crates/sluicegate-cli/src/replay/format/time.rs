@@ -12,13 +12,14 @@ use super::Flaw;
 /// From 1990. No number is within it in two units, and durations and spreadsheets' day numbers are below it.
 const PLAUSIBLE: Range<u64> = 631_152_000 * SECOND..MAX_TIME;
 
+const DAY_FIRST: &str = "%d.%m.%Y %H:%M:%S";
 /// None of them leaves a doubt about which is the day and which the month.
 const FORMATS: [&str; 10] = [
     "%d/%b/%Y:%H:%M:%S",
     "%Y-%m-%dT%H:%M:%S",
     "%Y-%m-%d %H:%M:%S",
     "%Y/%m/%d %H:%M:%S",
-    "%d.%m.%Y %H:%M:%S",
+    DAY_FIRST,
     "%a, %d %b %Y %H:%M:%S",
     "%d %b %Y %H:%M:%S",
     "%d-%b-%Y %H:%M:%S",
@@ -31,7 +32,7 @@ pub fn zone(name: &str) -> Result<TimeZone, &'static str> {
     zone.ok_or("write a zone's name, such as Europe/Berlin or UTC")
 }
 
-pub fn flaw(time: &str) -> Flaw {
+fn flaw(time: &str) -> Flaw {
     format!(
         "{} is not a date from 1990 to 2199 with a time to the second, in a form that leaves no doubt; \
          give --time-field, or --time-format such as '%d/%m/%Y %H:%M:%S'",
@@ -41,7 +42,7 @@ pub fn flaw(time: &str) -> Flaw {
 }
 
 /// Seconds, milliseconds, microseconds or nanoseconds since 1970.
-pub fn from_epoch(number: f64) -> Option<u64> {
+fn from_epoch(number: f64) -> Option<u64> {
     [1e6, 1e3, 1.0, 1e-3]
         .into_iter()
         .map(|scale| (number * scale).round() as u64)
@@ -81,7 +82,9 @@ impl<'a> Clock<'a> {
         if text.iter().all(|byte| b"0123456789.,eE+".contains(byte)) {
             return number(str::from_utf8(text).ok()?);
         }
-        let mut order = (0..FORMATS.len()).map(|step| (self.likely + step) % FORMATS.len());
+        // Whoever gives a format may have the month first.
+        let is_safe = |&index: &usize| self.format.is_none() || FORMATS[index] != DAY_FIRST;
+        let mut order = (0..FORMATS.len()).map(|step| (self.likely + step) % FORMATS.len()).filter(is_safe);
         let (index, time) = order.find_map(|index| Some((index, self.written(FORMATS[index], text)?)))?;
         self.likely = index;
         Some(time)

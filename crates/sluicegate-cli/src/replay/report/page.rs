@@ -36,6 +36,7 @@ impl<'a> PageFile<'a> {
             Ok(file) if file.is_file() && file.len() > 0 && !is_page(path) => {
                 Err(page.failure("it exists, and is not a page; give --html a name that ends in .html"))
             }
+            Err(_) if !path.with_file_name(".").is_dir() => Err(page.failure("its folder doesn't exist")),
             _ => Ok(page),
         }
     }

@@ -34,17 +34,27 @@ fn access_logs_are_read_with_whatever_surrounds_the_client() {
         "example.org:443 203.0.113.7 - -",
         "192.0.2.1:80 203.0.113.7 - ann",
         "Mar  5 10:00:00 web nginx[12]: 203.0.113.7 - -",
+        "<190>1 2026-03-05T10:00:01Z 10.0.0.9 nginx - - - 203.0.113.7 - -",
+        "10:00:01 - INFO - 203.0.113.7 - ann",
+        "203.0.113.7 example.org - -",
+        "203.0.113.7 - 198.51.100.1 - forged",
         "\u{feff}203.0.113.7\t-\t-",
     ];
     for head in heads {
         assert_one_request(format!("{head} {REST}"), &[], CLIENT, TIME);
     }
+    assert_one_request(format!("192.0.2.1:80 pc.example.org - - {REST}"), &[], "pc.example.org", TIME);
     let full = format!(r#"{CLIENT} - ann {REST} "-" "a \"b\"" "198.51.100.1" 0.003"#);
     for (field, key) in
         [("user", "ann"), ("User-Agent", r#"a \"b\""#), ("http_x_forwarded_for", "198.51.100.1")]
     {
         assert_one_request(&full, &["--key-field", field], key, TIME);
     }
+    replay(&full, &["--rules", "1/s", "--time-field", "msec"]).fails_with("the one in brackets");
+    replay(format!("web nginx: message repeated 40 times: [ {full}]"), &["--rules", "1/s"])
+        .fails_with("folded");
+    let precise = format!(r#"{CLIENT} - - [1772704800.250] "GET / HTTP/1.1" 200 5"#);
+    assert_one_request(precise, &[], CLIENT, "2026-03-05T10:00:00.25Z");
     replay(&full, &["--rules", "1/s", "--key-field", "cookie"]).fails_with("can be remote_addr, remote_user");
 }
 
@@ -54,12 +64,19 @@ fn json_fields_are_found_by_their_usual_names_or_by_path() {
         r#"{"ts":1772704800.0,"request":{"remote_ip":"10.0.0.1","client_ip":"203.0.113.7","host":"a"}}"#,
         r#"{"time_local":"05/Mar/2026:11:00:00 +0100","remote_addr":"203.0.113.7","agent":"\x22"}"#,
         r#"{"timestamp":"2026-03-05T10:00:00Z","time":0.02,"httpRequest":{"remoteIp":"203.0.113.7"}}"#,
+        r#"{"@timestamp":"2026-03-05T10:09:00Z","time_local":"05/Mar/2026:10:00:00 +0000","ip":"203.0.113.7"}"#,
+        r#"{"time_iso8601":"2026-03-05T09:59:59Z","msec":"1772704800.000","ip":"203.0.113.7"}"#,
         r#"{"EdgeStartTimestamp":1772704800000000000,"ClientIP":"203.0.113.7"}"#,
         r#"[{"@timestamp":1772704800000,"client.ip":["203.0.113.7"],"user":"ann"}]"#,
     ];
     for log in logs {
         assert_one_request(log, &[], CLIENT, TIME);
     }
+    let children: Vec<_> = (0..40_000).map(|child| format!(r#""{child}":0"#)).collect();
+    let body = format!(r#""{}":{{{}}}"#, "n".repeat(500_000), children.join(","));
+    assert_one_request(format!(r#"{{"ts":"{TIME}","ip":"{CLIENT}",{body}}}"#), &[], CLIENT, TIME);
+    let packed = r#"{"time":20260305100000,"ip":"203.0.113.7"}"#;
+    assert_one_request(packed, &["--time-format", "%Y%m%d%H%M%S"], CLIENT, TIME);
     let log = r#"{"at":{"s":1772704800},"user":{"id":42},"ip":"203.0.113.7"}"#;
     assert_one_request(log, &["--time-field", "at.s", "--key-field", "user.id"], "42", TIME);
     replay(log, &["--rules", "1/s"]).fails_with("give --time-field");
@@ -87,7 +104,7 @@ fn csv_is_read_as_spreadsheets_save_it() {
 
 #[test]
 fn a_broken_row_is_skipped_and_takes_no_other_with_it() {
-    for row in ["\"open,ann", "a,b,ann", "a,", "a"] {
+    for row in ["\"open,ann", "a,b,ann", "a,", "a", "a,1.23457E+15", "user,,date"] {
         let found = report(format!("time,note,user\n{TIME},{row}\n{TIME},a,ann\n{TIME},\"b\",ann\n"), &[]);
         assert_eq!(
             [&found["requests"], &found["skipped"], &found["first_skipped"]["line"]],
@@ -150,6 +167,8 @@ fn a_doubtful_time_is_not_guessed() {
     for time in times {
         replay(timed(time), &["--rules", "1/s"]).fails_with("--time-format");
     }
+    replay(timed("03.05.2026 10:00:01"), &["--rules", "1/s", "--time-format", "%m.%d.%Y %H:%M"])
+        .fails_with("--time-format");
     for (format, time) in [("%d/%m/%Y %H:%M:%S", TIME), ("%m/%d/%Y %H:%M:%S", "2026-05-03T10:00:00Z")] {
         assert_one_request(timed(times[0]), &["--time-format", format], CLIENT, time);
     }

@@ -71,6 +71,7 @@ fn the_page_overwrites_no_log() {
     let path = |name| place.folder.path().join(name);
     fs::hard_link(path("log"), path("link.html")).unwrap();
     place.run("replay log --rules 1/s --html link.html").fails_with("one of the logs");
+    place.run("replay log --rules 1/s --html nowhere/page.html").fails_with("its folder doesn't exist");
     place.run("replay --rules 1/s --html other log").fails_with("is not a page");
     let mut piped = place.command(["replay", "--rules", "1/s", "--html", "link.html"]);
     Ran::from(piped.stdin(File::open(path("log")).unwrap()).output().unwrap()).fails_with("one of the logs");
