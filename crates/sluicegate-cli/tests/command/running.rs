@@ -182,7 +182,8 @@ fn the_command_starts_with_its_callers_signals() {
         )
         .ending(0)
     };
-    assert!(signals("").ends_with("SigIgn 0010001\n"));
+    let ignored = u32::from_str_radix(signals("").trim().rsplit(' ').next().unwrap(), 16).unwrap();
+    assert_eq!(ignored & 0x10001, 0x10001, "the trap works; whoever runs the tests may ignore more");
     for run in WAYS {
         assert_eq!(signals(&format!("{PROGRAM} {run} --")), signals(""));
     }
