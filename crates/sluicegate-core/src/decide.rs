@@ -5,7 +5,7 @@
 
 use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
 use crate::outcome::{Ask, Mode, Outcome, Reason};
-use crate::record::{Record, RecordMut, SectionMut, Unreadable, has_room, set_block_end};
+use crate::record::{Record, RecordMut, SectionMut, Shape, Unreadable, has_room, set_block_end};
 use crate::rule::Rule;
 
 /// What a call would be told, and what it would write.
@@ -37,10 +37,23 @@ impl Verdict {
         }
     }
 
-    /// Whether the record must be [reshaped](crate::record::Shape) first.
+    /// Whether the record must be [reshaped](Shape) first.
     pub fn needs_room(&self, rules: &[Rule], record: Record) -> Result<bool, Unreadable> {
         Ok(self.effect == Effect::Take && !has_room(rules, record, self.outcome.at)?)
     }
+}
+
+/// [`apply`] for a record that is in no table, and so can be given whatever room it needs.
+pub fn apply_growing(
+    rules: &[Rule],
+    words: &mut Vec<u64>,
+    ask: Ask,
+    verdict: &Verdict,
+) -> Result<Outcome, Unreadable> {
+    if verdict.needs_room(rules, Record::new(words)?)? {
+        Shape::Rules(rules).refit(words, ask.now)?;
+    }
+    apply(rules, words, ask, verdict)
 }
 
 /// Decides a `consume` under a lone rule, unless that takes more room, or involves a block.

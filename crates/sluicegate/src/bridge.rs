@@ -1,7 +1,7 @@
 //! What the language bridges share. Not a stable API.
 
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use sluicegate_core::Outcome;
 use sluicegate_core::bounds::{MAX_COUNT, MAX_LEASES, MAX_TIME};
@@ -11,8 +11,7 @@ pub use crate::group::Items;
 pub use crate::in_flight::Acquirer;
 pub use crate::os::fork::without_fork;
 pub use crate::store::operator;
-use crate::task::Via;
-pub use crate::task::start;
+pub use crate::task::{sleep, start};
 pub use crate::wait::{Step, Waiter};
 use crate::{Decision, Error, HeaderStyle, Lease, Limiter, Store, argument, in_flight};
 
@@ -134,11 +133,6 @@ pub async fn release_and_count_async(lease: &Lease) -> Option<u64> {
 /// [`Lease::release`] for a garbage collector: at once on a local store, else in the background.
 pub fn release_in_background(lease: &Lease) {
     lease.release_in_background();
-}
-
-/// Sleeps on the library's own timer, which needs no runtime.
-pub async fn sleep(duration: Duration) {
-    Via::Waker.sleep_until(Instant::now() + duration).await;
 }
 
 /// The mode of a reservation.

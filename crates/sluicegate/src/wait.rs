@@ -1,7 +1,7 @@
 //! Waiting for a limit. The steps are here, and the sleeping is the caller's, so that each language
 //! waits on its own timers.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sluicegate_core::edit::Taken;
 use sluicegate_core::{Mode, Reason};
@@ -32,7 +32,7 @@ pub async fn wait_all_async<K: AsRef<[u8]>>(
         let step;
         (waiter, step) = task::to_its_end(waiter.step_async()).await;
         match step? {
-            Step::Sleep(duration) => Via::Waker.sleep_until(Instant::now() + duration).await,
+            Step::Sleep(duration) => task::sleep(duration).await,
             Step::Done(decision) => {
                 waiter.keep();
                 return Ok(decision);
@@ -143,7 +143,7 @@ impl Waiter {
 
     async fn reserve(&mut self) -> Result<(), Error> {
         // A shadow item counts once, however often the others try again.
-        let items = self.items.requests().to_vec();
+        let items = self.items.requests();
         let positions: Vec<usize> =
             (0..items.len()).filter(|&i| !(self.retrying && items[i].0.shadow)).collect();
         let requests: Vec<Request> = positions.iter().map(|&i| items[i]).collect();

@@ -1,7 +1,7 @@
 //! Deciding one client's calls, with the core that every store uses.
 
-use sluicegate_core::decide::{apply, assess, at_once};
-use sluicegate_core::record::{EMPTY, Record, Shape, Unreadable};
+use sluicegate_core::decide::{apply_growing, assess, at_once};
+use sluicegate_core::record::{EMPTY, Record, Unreadable};
 use sluicegate_core::{Ask, Mode, Outcome, ParseError, Rule, parse_rules};
 
 pub struct Meter {
@@ -25,13 +25,7 @@ impl Meter {
     fn in_full(&mut self, now: u64) -> Result<Outcome, Unreadable> {
         let (ask, record) = (Ask { mode: Mode::Consume, cost: 1, now }, Record::new(&self.record)?);
         let verdict = assess(&self.rules, record, ask)?;
-        if verdict.needs_room(&self.rules, record)? {
-            let shape = Shape::Rules(&self.rules);
-            let mut roomier = vec![0; shape.len_of(record, now)?];
-            shape.copy(record, now, &mut roomier)?;
-            self.record = roomier;
-        }
-        apply(&self.rules, &mut self.record, ask, &verdict)
+        apply_growing(&self.rules, &mut self.record, ask, &verdict)
     }
 
     /// Starts afresh, for the next client.

@@ -62,6 +62,15 @@ impl Shape<'_> {
         Ok(())
     }
 
+    /// Replaces a record that is in no table with its [`copy`](Self::copy).
+    pub fn refit(self, words: &mut Vec<u64>, now: u64) -> Result<(), Unreadable> {
+        let record = Record::new(words)?;
+        let mut roomier = vec![0; self.len_of(record, now)?];
+        self.copy(record, now, &mut roomier)?;
+        *words = roomier;
+        Ok(())
+    }
+
     fn rules(&self) -> impl Iterator<Item = &Rule> {
         stateful(if let Self::Rules(rules) = self { rules } else { &[] })
     }

@@ -67,7 +67,7 @@ pub(super) fn withdraw(hold: Hold) {
 async fn release_in_time(hold: &Hold) {
     let end = Instant::now() + lease_time(hold);
     while Instant::now() < end {
-        Via::Waker.sleep_until(Instant::now() + retry_pause(hold)).await;
+        task::sleep(retry_pause(hold)).await;
         if hold.send(Action::Release, Via::Waker).await.is_ok() {
             return;
         }

@@ -7,7 +7,7 @@ mod lease;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sluicegate_core::bounds::{MAX_LEASES, MILLISECOND, SECOND};
 
@@ -129,7 +129,7 @@ impl InFlightLimiter {
             let step;
             (acquirer, step) = task::to_its_end(acquirer.step_async()).await;
             match step? {
-                Step::Sleep(duration) => Via::Waker.sleep_until(Instant::now() + duration).await,
+                Step::Sleep(duration) => task::sleep(duration).await,
                 Step::Done(lease) => return Ok(lease),
             }
         }

@@ -9,7 +9,7 @@ use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use detached::start;
 pub(crate) use detached::to_its_end;
@@ -46,6 +46,11 @@ impl Via {
         })
         .await
     }
+}
+
+/// Sleeps on the library's own timer, which needs no runtime.
+pub async fn sleep(duration: Duration) {
+    Via::Waker.sleep_until(Instant::now() + duration).await;
 }
 
 /// Runs an operation that waits [`Via::Thread`].

@@ -2,10 +2,10 @@
 
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
-use sluicegate_core::decide::{Verdict, apply, assess};
+use sluicegate_core::decide::{Verdict, apply_growing, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
-use sluicegate_core::record::{self, Record, Shape, Unreadable};
-use sluicegate_core::{Ask, Mode, Outcome, Rule, edit, group};
+use sluicegate_core::record::{self, Record, Unreadable};
+use sluicegate_core::{Ask, Mode, edit, group};
 
 use super::{Action, Answer, Entry, Request};
 
@@ -24,29 +24,14 @@ impl Draft {
         Ok(draft)
     }
 
-    fn apply(&mut self, rules: &[Rule], ask: Ask, verdict: &Verdict) -> Result<Outcome, Unreadable> {
-        if verdict.needs_room(rules, Record::new(&self.words)?)? {
-            self.reshape(Shape::Rules(rules), ask.now)?;
-        }
-        apply(rules, &mut self.words, ask, verdict)
-    }
-
     fn lease(&mut self, ask: lease::Ask, now: u64) -> Result<Tally, Unreadable> {
         loop {
             match lease::plan(Record::new(&self.words)?, ask, now)? {
                 Plan::Leave(tally) => return Ok(tally),
-                Plan::Grow(shape) => self.reshape(shape, now)?,
+                Plan::Grow(shape) => shape.refit(&mut self.words, now)?,
                 Plan::Write(change) => return Ok(change.apply(&mut self.words)),
             }
         }
-    }
-
-    fn reshape(&mut self, shape: Shape, now: u64) -> Result<(), Unreadable> {
-        let record = Record::new(&self.words)?;
-        let mut roomier = vec![0; shape.len_of(record, now)?];
-        shape.copy(record, now, &mut roomier)?;
-        self.words = roomier;
-        Ok(())
     }
 }
 
@@ -97,7 +82,7 @@ fn decide(
     verdicts.iter_mut().filter(|_| withheld).for_each(Verdict::withhold);
     let outcome = |(index, entry): (usize, &Entry)| match (faults[index], &mut drafts[homes[index]]) {
         (Some(unreadable), _) | (_, &mut Err(unreadable)) => Err(unreadable.into()),
-        (None, Ok(draft)) => Ok(draft.apply(&entry.rules, ask(entry), &verdicts[index])?),
+        (None, Ok(draft)) => Ok(apply_growing(&entry.rules, &mut draft.words, ask(entry), &verdicts[index])?),
     };
     Ok(Answer::Outcomes(entries.iter().enumerate().map(outcome).collect()))
 }
