@@ -10,30 +10,14 @@ HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 
 .PHONY: demo example-one-quota library linker servers http-cases build-rust build-rust-tests
-.PHONY: test test-rust test-languages lint lint-rust lint-lua lint-shell lint-http bench bench-rust bench-replay
+.PHONY: test test-rust test-languages lint lint-rust lint-lua lint-shell lint-http
 
 demo:
 	@examples/race/demo
 
-test: $(LANGUAGES:%=test-%) test-rust test-languages
+test: $(LANGUAGES:%=test-%) test-rust test-languages test-benches
 
-lint: lint-rust lint-lua lint-shell lint-http $(LANGUAGES:%=lint-%)
-
-# One after the other, so that neither disturbs the other's timing.
-bench:
-	@$(MAKE) bench-rust
-	@$(MAKE) bench-node
-	@$(MAKE) bench-apache
-	@$(MAKE) bench-replay
-
-bench-rust: servers
-	cargo run --release --locked -p sluicegate-benches
-
-bench-replay: linker
-	@$(NEED) command python3 python3
-	@$(NEED) command /usr/bin/time time
-	cargo build --release --locked -p sluicegate-cli
-	python3 benches/replay/throughput.py
+lint: lint-rust lint-lua lint-shell lint-http lint-benches $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential
@@ -85,10 +69,11 @@ lint-shell:
 	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
+include benches/tasks.mk
 
 lint-http: $(PYTHON_TOOLS)/installed
-	$(PYTHON_TOOLS)/bin/ruff check tests/http benches/replay
-	$(PYTHON_TOOLS)/bin/ruff format --check tests/http benches/replay
+	$(PYTHON_TOOLS)/bin/ruff check tests/http
+	$(PYTHON_TOOLS)/bin/ruff format --check tests/http
 
 example-one-quota: build-php build-node build-python build-dotnet node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
 	python3 examples/one-quota/demo.py

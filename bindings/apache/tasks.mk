@@ -1,4 +1,4 @@
-.PHONY: build-apache test-apache lint-apache bench-apache
+.PHONY: build-apache test-apache lint-apache
 
 APACHE_MODULE := target/apache/mod_sluicegate.so
 APACHE_SOURCES := $(wildcard bindings/apache/src/*.c)
@@ -32,9 +32,3 @@ lint-apache: $(PYTHON_TOOLS)/installed
 	flags="$(APACHE_FLAGS)"; for file in $(APACHE_SOURCES); do $(CC) $$flags -Werror -fanalyzer -c $$file -o /dev/null; done
 	$(PYTHON_TOOLS)/bin/ruff check $(APACHE_PYTHON)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(APACHE_PYTHON)
-
-bench-apache: build-apache
-	@$(NEED) command apache2 apache2-bin
-	@$(NEED) command python3 python3
-	@$(NEED) command wrk wrk
-	PYTHONPATH=bindings/apache/tests python3 benches/apache/throughput.py

@@ -20,4 +20,4 @@ test-dotnet: library http-cases
 lint-dotnet: library
 	@$(NEED) dotnet
 	$(DOTNET) build bindings/dotnet/tests --configuration Lint --no-incremental -warnaserror --verbosity quiet
-	$(DOTNET) format whitespace --folder --verify-no-changes --include bindings/dotnet/ examples/race/racer.cs examples/aspnetcore/ examples/one-quota/server.cs
+	$(DOTNET) format whitespace --folder --verify-no-changes --include bindings/dotnet/ benches/dotnet/ examples/race/racer.cs examples/aspnetcore/ examples/one-quota/server.cs

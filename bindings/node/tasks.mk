@@ -1,4 +1,4 @@
-.PHONY: build-node test-node lint-node bench-node
+.PHONY: build-node test-node lint-node
 
 NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
 	examples/express examples/fastify examples/koa examples/one-quota/server.mjs
@@ -24,14 +24,6 @@ lint-node: node_modules/.package-lock.json
 	node_modules/.bin/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_SOURCES)
 	node_modules/.bin/prettier --config bindings/node/.prettierrc.json --check $(NODE_SOURCES)
 	node_modules/.bin/tsc --project bindings/node
-
-bench-node: build-node servers benches/node/node_modules/.package-lock.json
-	target/debug/servers redis bindings/node/run benches/node/main.mjs
-
-benches/node/node_modules/.package-lock.json: benches/node/package-lock.json
-	@$(NEED) command npm npm
-	@echo "Installing rate-limiter-flexible and ioredis into benches/node/node_modules" >&2
-	npm ci --prefix benches/node --ignore-scripts --no-audit --no-fund
 
 node_modules/.package-lock.json: package-lock.json
 	@$(NEED) command node nodejs

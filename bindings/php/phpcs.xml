@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
 <ruleset name="Sluicegate">
     <file>.</file>
+    <file>../../benches/php</file>
     <file>../../examples/race/racer.php</file>
     <file>../../examples/fastroute</file>
     <file>../../examples/laravel</file>

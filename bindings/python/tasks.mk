@@ -50,11 +50,16 @@ lint-python: build-python $(PYTHON_TOOLS)/installed
 	for name in $(PYTHON_EXAMPLES) one-quota; do $(PYTHON_TOOLS)/bin/mypy bindings/python/src examples/$$name; done
 	$(WITH_PYTHON_PACKAGE) -m mypy.stubtest --mypy-config-file pyproject.toml sluicegate._native
 
-# Debian's python3 can't make a virtual environment without python3-venv; other builds can.
+# A recipe that makes a virtual environment for a requirements file. Its argument says what is in it.
+# Debian's python3 can't make one without python3-venv; other builds can.
+define install_python_packages
+@$(NEED) command python3 python3
+@python3 -c 'import ensurepip' 2>/dev/null || $(NEED) package python3-venv
+@echo "Installing $(1) from PyPI into $(@D)" >&2
+@python3 -m venv --clear $(@D)
+@$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+@touch $@
+endef
+
 $(PYTHON_TOOLS)/installed: bindings/python/requirements.txt
-	@$(NEED) command python3 python3
-	@python3 -c 'import ensurepip' 2>/dev/null || $(NEED) package python3-venv
-	@echo "Installing the test tools and web frameworks from PyPI into $(PYTHON_TOOLS)" >&2
-	@python3 -m venv --clear $(PYTHON_TOOLS)
-	@$(PYTHON_TOOLS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
-	@touch $@
+	$(call install_python_packages,the test tools and web frameworks)
