@@ -56,28 +56,30 @@ pub fn apply_growing(
     apply(rules, words, ask, verdict)
 }
 
-/// Decides a `consume` under a lone rule, unless that takes more room, or involves a block.
+/// Decides a `consume` under a lone rule, unless that takes more room or starts a block.
 ///
 /// `None` means that nothing was written. The answers are those of [`assess`] and [`apply`].
 #[inline(always)]
 pub fn at_once(rule: &Rule, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome> {
     let view = Record::new(record.words()).ok()?;
-    if view.block_end() > now || cost == 0 {
+    let block_end = view.block_end();
+    if !(1..=rule.capacity).contains(&cost) {
         return None;
     }
     with_meter!(rule, M => {
         let gauge = Gauge::<M>::read(rule, view, now).ok()?;
-        match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
-            Fit::Now { delay } => {
+        let retry_after = match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
+            Fit::Now { delay } if block_end <= now => {
                 let (meter, at) = (gauge.meter, gauge.room()?);
                 let standing = meter.take(rule, cost, now, &mut SectionMut::new(record, at));
-                Some(Outcome { delay, cost, ..describe(Reason::Ok, 0, rule, standing, now) })
+                return Some(Outcome { delay, cost, ..describe(Reason::Ok, 0, rule, standing, now) });
             }
-            Fit::After(retry_after) if rule.block == 0 => {
-                Some(Outcome { retry_after, ..describe(Reason::Limited, 0, rule, gauge.standing(), now) })
-            }
-            _ => None,
-        }
+            Fit::Now { .. } => 0,
+            Fit::After(retry_after) if rule.block == 0 || block_end > now => retry_after,
+            _ => return None,
+        };
+        let limited = Outcome { retry_after, ..describe(Reason::Limited, 0, rule, gauge.standing(), now) };
+        Some(if block_end > now { blocked(limited, block_end - now) } else { limited })
     })
 }
 
@@ -205,6 +207,7 @@ fn keep_tighter(tightest: &mut Option<Outcome>, outcome: Outcome) {
     }
 }
 
+#[inline(always)]
 fn blocked(deciding: Outcome, blocked_for: u64) -> Outcome {
     Outcome {
         reason: Reason::Blocked,

@@ -1,5 +1,6 @@
 //! One parsed rule.
 
+use crate::algorithm::Reciprocal;
 use crate::bounds::{MAX_DEBT, MAX_USAGE};
 use crate::calendar::Calendar;
 use crate::record::Kind;
@@ -64,6 +65,9 @@ pub struct Rule {
     pub(crate) cell: u64,
     /// The level to which a write cuts a bucket.
     pub(crate) max_level: u64,
+    pub(crate) by_count: Reciprocal,
+    pub(crate) by_period: Reciprocal,
+    pub(crate) by_cell: Reciprocal,
 }
 
 /// Logs up to this count are exact; larger ones have this many cells in a period.
@@ -73,6 +77,7 @@ impl Rule {
     /// A rule with no options.
     pub(crate) fn plain(algorithm: Algorithm, kind: Kind, count: u64, period: u64) -> Self {
         let debt = u128::from(MAX_DEBT) * u128::from(count) / u128::from(period);
+        let cell = if count <= EXACT_LOG { 1 } else { period.div_ceil(EXACT_LOG) };
         Self {
             text: String::new(),
             algorithm,
@@ -84,8 +89,11 @@ impl Rule {
             capacity: count,
             kind,
             calendar: None,
-            cell: if count <= EXACT_LOG { 1 } else { period.div_ceil(EXACT_LOG) },
+            cell,
             max_level: debt.min(MAX_USAGE.into()) as u64,
+            by_count: Reciprocal::of(count),
+            by_period: Reciprocal::of(period),
+            by_cell: Reciprocal::of(cell),
         }
     }
 

@@ -93,6 +93,12 @@ impl<'a> Id<'a> {
         Ok(Self { name, key })
     }
 
+    /// For a key that is stored as it is.
+    #[inline(always)]
+    pub(crate) fn if_short(name: &'a Name, key: &'a [u8]) -> Option<Self> {
+        (key.len() <= MAX_READABLE_KEY).then_some(Self { name, key })
+    }
+
     /// [`new`](Self::new), which also takes a long key in the form that a listing gave.
     pub(crate) fn listed(
         name: &'a Name,

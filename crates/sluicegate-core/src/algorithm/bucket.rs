@@ -3,7 +3,8 @@
 //! Body: the last write's time (low byte: 1 if a leaky bucket wrote it), the level's whole part, and
 //! its remainder over the period.
 
-use super::{Meter, Standing, divide, divide_up, numbers, product};
+use super::arithmetic::{divide, divide_up, product};
+use super::{Meter, Standing, numbers};
 use crate::edit::Taken;
 use crate::record::{Kind, RecordMut, Section, SectionMut, Unreadable, stamp, time_of};
 use crate::rule::{Algorithm, Rule};
@@ -39,14 +40,14 @@ impl Bucket {
     #[inline(always)]
     fn drained_to(&self, rule: &Rule, cost: u64, mark: u64) -> Option<u64> {
         let (level, mark) = (self.scaled + product(cost, rule.period), product(mark, rule.period));
-        (level > mark).then(|| self.since + divide_up(level - mark, rule.count))
+        (level > mark).then(|| self.since + divide_up(level - mark, &rule.by_count))
     }
 
     #[inline(always)]
     fn store(&self, rule: &Rule, scaled: u128, section: &mut SectionMut<impl RecordMut>) -> Standing {
         let scaled = scaled.min(product(rule.max_level, rule.period));
-        let (whole, remainder) = divide(scaled, rule.period);
-        let zero_at = if scaled == 0 { 0 } else { self.since + divide_up(scaled, rule.count) };
+        let (whole, remainder) = divide(scaled, &rule.by_period);
+        let zero_at = if scaled == 0 { 0 } else { self.since + divide_up(scaled, &rule.by_count) };
         section.set(
             0,
             [stamp(u8::from(rule.algorithm == Algorithm::LeakyBucket), self.since), whole, remainder],
@@ -81,7 +82,7 @@ impl Meter for Bucket {
     #[inline(always)]
     fn standing(&self, rule: &Rule) -> Standing {
         let zero_at = self.drained_to(rule, 0, 0).map_or(0, |at| at.min(self.expiry));
-        Standing { used: divide_up(self.scaled, rule.period), zero_at }
+        Standing { used: divide_up(self.scaled, &rule.by_period), zero_at }
     }
 
     #[inline(always)]

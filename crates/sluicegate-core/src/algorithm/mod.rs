@@ -1,11 +1,13 @@
 //! The algorithms, behind one trait.
 
+mod arithmetic;
 mod bucket;
 mod fixed_window;
 mod sliding_log;
 mod sliding_window;
 mod stepped_bucket;
 
+pub(crate) use arithmetic::Reciprocal;
 pub(crate) use bucket::Bucket;
 pub(crate) use fixed_window::FixedWindow;
 pub(crate) use sliding_log::SlidingLog;
@@ -155,29 +157,6 @@ impl<'a, M: Meter> Gauge<'a, M> {
             Some(instant) => Fit::After(instant.saturating_sub(now)),
         }
     }
-}
-
-#[inline(always)]
-fn product(a: u64, b: u64) -> u128 {
-    u128::from(a) * u128::from(b)
-}
-
-/// Quotient and remainder. A quotient saturates far above any real one, where adding a time to it
-/// can't overflow. Most dividends fit 64 bits, where division is one instruction.
-#[inline(always)]
-fn divide(dividend: u128, divisor: u64) -> (u64, u64) {
-    const FAR: u64 = 1 << 62;
-    if dividend < FAR.into() {
-        return (dividend as u64 / divisor, dividend as u64 % divisor);
-    }
-    let divisor = u128::from(divisor);
-    ((dividend / divisor).min(FAR.into()) as u64, (dividend % divisor) as u64)
-}
-
-#[inline(always)]
-fn divide_up(dividend: u128, divisor: u64) -> u64 {
-    let (quotient, remainder) = divide(dividend, divisor);
-    quotient + u64::from(remainder > 0)
 }
 
 /// Reads a body of plain numbers. None is ever near 2^56, which leaves sums room not to overflow.

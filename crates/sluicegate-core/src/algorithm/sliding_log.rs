@@ -3,6 +3,7 @@
 //! Body: the entries' total cost; the ring's first slot (low half) and length (high half); then a
 //! ring of (time, cost) entries, oldest first. The section's expiry is the newest time + the period.
 
+use super::arithmetic::divide;
 use super::{Meter, Standing, numbers};
 use crate::bounds::MAX_USAGE;
 use crate::edit::Taken;
@@ -43,7 +44,7 @@ impl SlidingLog {
     fn joins(&self, rule: &Rule, now: u64) -> bool {
         let same_cell = || match now.saturating_sub(self.newest) {
             0 => true,
-            gap => gap < rule.cell && gap <= now % rule.cell,
+            gap => gap < rule.cell && gap <= divide(now.into(), &rule.by_cell).1,
         };
         self.len > 0 && (same_cell() || self.len >= MAX_ENTRIES)
     }

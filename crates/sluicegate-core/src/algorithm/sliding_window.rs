@@ -2,7 +2,8 @@
 //!
 //! Body: the current window's start, its cost, and the previous window's cost.
 
-use super::{Meter, Standing, divide, divide_up, numbers, product};
+use super::arithmetic::{divide, divide_up, product};
+use super::{Meter, Standing, numbers};
 use crate::bounds::MAX_USAGE;
 use crate::edit::Taken;
 use crate::record::{RecordMut, Section, SectionMut, Unreadable};
@@ -20,7 +21,7 @@ pub(crate) struct SlidingWindow {
 impl SlidingWindow {
     #[inline]
     fn used(&self, rule: &Rule) -> u64 {
-        self.current + divide(product(self.previous, rule.period - self.elapsed), rule.period).0
+        self.current + divide(product(self.previous, rule.period - self.elapsed), &rule.by_period).0
     }
 
     /// The first instant at which the usage, which is now above `mark`, is down to it.

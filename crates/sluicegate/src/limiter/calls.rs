@@ -7,12 +7,34 @@ use sluicegate_core::edit::Taken;
 use sluicegate_core::{Mode, Outcome, Reason, report};
 
 use crate::identity::Id;
-use crate::store::{Edit, Failure, Item};
+use crate::store::{Edit, Engine, Failure, Hit, Item, Quick};
 use crate::task::Via;
 use crate::{Decision, Error, Limiter, OnError, Usage, argument};
 
 impl Limiter {
+    #[inline(always)]
     pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+        match (mode, self.store.engine()) {
+            (Mode::Consume, Engine::Memory(memory)) => self.consume_in(memory, key, cost),
+            (Mode::Consume, Engine::Shared(shared)) => self.consume_in(&**shared, key, cost),
+            _ => self.decide_in_full(mode, key, cost),
+        }
+    }
+
+    /// One small function for each backend, in which the decision stays in registers until it is returned.
+    #[inline(never)]
+    fn consume_in(&self, backend: &impl Quick, key: &[u8], cost: u64) -> Result<Decision, Error> {
+        if let ([rule], Some(id)) = (&self.spec.rules[..], Id::if_short(&self.spec.name, key))
+            && let Some(outcome) = backend.consume(Hit { id, rule, cost })
+        {
+            self.store.note_success();
+            return Ok(self.decision(outcome, false));
+        }
+        self.decide_in_full(Mode::Consume, key, cost)
+    }
+
+    #[inline(never)]
+    fn decide_in_full(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
         let mut spare = None;
         let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
         if item.rules.is_empty() {

@@ -21,6 +21,12 @@ pub(crate) trait Backend: Send + Sync {
     fn run(&self, call: &Call) -> Result<Reply, Failure>;
 }
 
+/// A local backend's short way.
+pub(crate) trait Quick {
+    /// `None` if the call has to be made in full. Nothing has changed then.
+    fn consume(&self, hit: Hit) -> Option<Outcome>;
+}
+
 pub(crate) enum Call<'a> {
     /// 1 to 16 different records, all or nothing.
     Decide(Mode, &'a [Item<'a>]),
@@ -51,6 +57,14 @@ pub(crate) struct Item<'a> {
     pub(crate) cost: u64,
     /// Decided on its own, at the same instant as the others. It decides the call only if all are apart.
     pub(crate) apart: bool,
+}
+
+/// The commonest call: a `consume` under a lone rule.
+#[derive(Clone, Copy)]
+pub(crate) struct Hit<'a> {
+    pub(crate) id: Id<'a>,
+    pub(crate) rule: &'a Rule,
+    pub(crate) cost: u64,
 }
 
 #[derive(Clone, Copy)]

@@ -24,7 +24,7 @@ use sluicegate_core::record::{self, Unreadable};
 use sluicegate_core::{Mode, Outcome};
 
 use self::backend::{Backend, Decided};
-pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Item, Listed, Reply};
+pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Hit, Item, Listed, Quick, Reply};
 use self::fallback::Fallback;
 pub(crate) use self::leases::Home;
 pub(crate) use self::listing::Listing;
@@ -64,7 +64,7 @@ struct Inner {
 }
 
 /// The backends by name, so that a decision in a local one is compiled into its caller.
-enum Engine {
+pub(crate) enum Engine {
     Memory(Memory),
     Shared(Arc<Shared>),
     Remote(Remote),
@@ -155,13 +155,17 @@ impl Store {
         self.0.on_error
     }
 
+    #[inline(always)]
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.0.engine
+    }
+
     #[inline]
     pub(crate) fn is_remote(&self) -> bool {
         matches!(self.0.engine, Engine::Remote(_))
     }
 
     /// A failure goes to [`decide_by_policy`](Self::decide_by_policy).
-    #[inline(always)]
     pub(crate) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
         let outcome = match &self.0.engine {
             Engine::Memory(memory) => memory.decide(mode, item),

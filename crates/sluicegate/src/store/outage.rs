@@ -47,7 +47,7 @@ impl Store {
     }
 
     #[inline(always)]
-    pub(super) fn note_success(&self) {
+    pub(crate) fn note_success(&self) {
         match self.0.outage.last_failure.load(Relaxed) {
             0 => {}
             last_failure => self.end_outage(last_failure),

@@ -7,7 +7,7 @@ use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 use sluicegate_core::{Mode, Outcome};
 
-use super::backend::{Backend, Call, Failure, Item, Reply};
+use super::backend::{Backend, Call, Failure, Hit, Item, Quick, Reply};
 use super::table::{self, Host, Layout, Region};
 use crate::Error;
 use crate::clock::Clock;
@@ -15,7 +15,7 @@ use crate::identity::Id;
 use crate::os::fork::{self, ForkAware};
 use crate::os::mapping::Mapping;
 
-pub(super) struct Memory {
+pub(crate) struct Memory {
     table: Arc<MemoryTable>,
     clock: Clock,
 }
@@ -25,9 +25,15 @@ impl Memory {
         Self { table, clock }
     }
 
-    #[inline(always)]
     pub(super) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
         table::decide(&*self.table, &self.clock, mode, item)
+    }
+}
+
+impl Quick for Memory {
+    #[inline(always)]
+    fn consume(&self, hit: Hit) -> Option<Outcome> {
+        table::consume(&*self.table, &self.clock, hit, |_| true)
     }
 }
 

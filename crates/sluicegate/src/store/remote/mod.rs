@@ -73,7 +73,7 @@ impl Fleets {
     }
 }
 
-pub(super) struct Remote {
+pub(crate) struct Remote {
     pub(super) fleets: Arc<Fleets>,
     pub(super) prefix: String,
     pub(super) timeout: Duration,

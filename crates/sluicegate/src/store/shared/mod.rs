@@ -10,25 +10,27 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::time::Duration;
 
+use sluicegate_core::bounds::MILLISECOND;
 use sluicegate_core::{Mode, Outcome};
 
 use self::attachment::Attachment;
-use super::backend::{Backend, Call, Failure, Item, Reply};
+use super::backend::{Backend, Call, Failure, Hit, Item, Quick, Reply};
 use super::table;
 use super::url::SharedFile;
 use crate::clock::Clock;
 use crate::os::fork::{self, ForkAware, Gated};
-use crate::{Error, logbook, os};
+use crate::{Error, logbook};
 
 /// How often a process checks that the path still leads to the file that it has mapped.
-const CHECK_EVERY_MS: u64 = 250;
+const CHECK_EVERY: u64 = 250 * MILLISECOND;
 /// Opening may have to wait while another process makes a large file.
 const OPEN_PATIENCE: Duration = Duration::from_secs(10);
 
-pub(super) struct Shared {
+pub(crate) struct Shared {
     /// The last of `attachments`.
     current: AtomicPtr<Attachment>,
-    next_check: AtomicU64,
+    /// By the wall clock; 0 while there is no good file, or this process has no token for it.
+    checked_at: AtomicU64,
     clock: Clock,
     /// Every file that has been at the path. A thread may still be in an earlier one, so none is dropped.
     attachments: Gated<Vec<Arc<Attachment>>>,
@@ -49,7 +51,7 @@ impl Shared {
             let current = AtomicPtr::new(Arc::as_ptr(&first).cast_mut());
             let attachments = Gated::new(vec![first]);
             let shared =
-                Arc::new(Self { current, next_check: 0.into(), clock, attachments, file, size, timeout });
+                Arc::new(Self { current, checked_at: 0.into(), clock, attachments, file, size, timeout });
             fork::watch(&shared);
             Ok(shared)
         })
@@ -65,7 +67,6 @@ impl Shared {
         !self.current().is_at_its_path()
     }
 
-    #[inline(always)]
     pub(super) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
         let attachment = self.attached()?;
         let outcome = table::decide(attachment, &self.clock, mode, item)?;
@@ -81,10 +82,16 @@ impl Shared {
     #[inline(always)]
     fn attached(&self) -> Result<&Attachment, Failure> {
         let attachment = self.current();
-        if os::coarse_millis() < self.next_check.load(Relaxed) && attachment.is_intact() {
+        if self.is_checked(Clock::Wall.now()) && attachment.is_intact() {
             return Ok(attachment);
         }
         self.refresh(self.timeout).map_err(Failure::Unavailable)
+    }
+
+    /// A step of the clock, in either direction, only brings the next check forward.
+    #[inline(always)]
+    fn is_checked(&self, wall_time: u64) -> bool {
+        wall_time.abs_diff(self.checked_at.load(Relaxed)) < CHECK_EVERY
     }
 
     #[cold]
@@ -93,13 +100,13 @@ impl Shared {
             let replaced = self.is_gone() || !self.current().is_sound();
             if replaced {
                 // If there is no good file, every call fails and looks again.
-                self.next_check.store(0, Relaxed);
+                self.checked_at.store(0, Relaxed);
                 let next = Arc::new(Attachment::open(&self.file, self.size, self.timeout, patience)?);
                 self.current.store(Arc::as_ptr(&next).cast_mut(), Release);
                 attachments.push(next);
             }
             self.current().ensure_claimed()?;
-            self.next_check.store(os::coarse_millis() + CHECK_EVERY_MS, Relaxed);
+            self.checked_at.store(Clock::Wall.now(), Relaxed);
             Ok(replaced)
         })?;
         if replaced {
@@ -109,6 +116,18 @@ impl Shared {
             ));
         }
         Ok(self.current())
+    }
+}
+
+impl Quick for Shared {
+    #[inline(always)]
+    fn consume(&self, hit: Hit) -> Option<Outcome> {
+        let attachment = self.current();
+        if self.checked_at.load(Relaxed) == 0 || !attachment.is_intact() {
+            return None;
+        }
+        let is_checked = |now| self.is_checked(if self.clock.is_manual() { Clock::Wall.now() } else { now });
+        table::consume(attachment, &self.clock, hit, is_checked).filter(|_| attachment.is_intact())
     }
 }
 
@@ -128,7 +147,7 @@ impl ForkAware for Shared {
                 .with(|attachments| attachments.iter().for_each(|each| each.forget_parents_claim()));
             if self.current().ensure_claimed().is_err() {
                 // The child's first call tries again, and reports why it can't.
-                self.next_check.store(0, Relaxed);
+                self.checked_at.store(0, Relaxed);
             }
         }
     }

@@ -9,12 +9,12 @@ use sluicegate_core::{Ask, Mode, Outcome, edit, group};
 
 use super::Host;
 use super::index::FIRST_BUCKETS;
-use super::layout::lock;
+use super::layout::{lock, lock_if_free};
 use super::node::Node;
 use super::shard::{Shard, State};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
-use crate::store::backend::{Call, Cursor, Decided, Edit, Failure, Item, Listed, Reply};
+use crate::store::backend::{Call, Cursor, Decided, Edit, Failure, Hit, Item, Listed, Reply};
 
 pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply, Failure> {
     match *call {
@@ -33,29 +33,31 @@ pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply,
     }
 }
 
-/// `Call::Decide` for one item.
+/// A `consume` under a lone rule, in the fewest steps. `None` if it needs [`decide`]: nothing was written then.
+///
+/// `is_current` is told the time, and says whether the table may still be used.
 #[inline(always)]
-pub(crate) fn decide(host: &impl Host, clock: &Clock, mode: Mode, item: Item) -> Result<Outcome, Failure> {
-    let (mut shard, hash) = lock_for(host, item.id)?;
+pub(crate) fn consume(
+    host: &impl Host,
+    clock: &Clock,
+    Hit { id, rule, cost }: Hit,
+    is_current: impl FnOnce(u64) -> bool,
+) -> Option<Outcome> {
+    let hash = host.hash(id);
+    let mut shard = lock_if_free(host, host.region().shard_of(hash))?;
+    let first = shard.first_of(hash as u32).ok()?;
     let now = shard.now(clock);
-    let node = shard.find(hash, item.id)?;
-    if let (Mode::Consume, [rule], Some(node)) = (mode, &item.rules[..], node)
-        && let Some(outcome) = at_once(rule, &mut shard.record_mut(node), item.cost, now)
-    {
-        shard.commit();
-        return Ok(outcome);
-    }
-    decide_in_steps(shard, hash, node, item, Ask { mode, cost: item.cost, now })
+    let node = shard.find_from(first, hash as u32, id).ok()?.filter(|_| is_current(now))?;
+    let outcome = at_once(rule, &mut shard.record_mut(node), cost, now);
+    shard.commit();
+    outcome
 }
 
-#[inline(never)]
-fn decide_in_steps<H: Host>(
-    mut shard: Shard<H>,
-    hash: u32,
-    node: Option<Node>,
-    item: Item,
-    ask: Ask,
-) -> Result<Outcome, Failure> {
+/// `Call::Decide` for one item.
+pub(crate) fn decide(host: &impl Host, clock: &Clock, mode: Mode, item: Item) -> Result<Outcome, Failure> {
+    let (mut shard, hash) = lock_for(host, item.id)?;
+    let ask = Ask { mode, cost: item.cost, now: shard.now(clock) };
+    let node = shard.find(hash, item.id)?;
     let verdict = assess(item.rules, shard.record(node)?, ask)?;
     let node = prepare(&mut shard, hash, node, item, &verdict, &[hash])?;
     carry_out(&mut shard, node, item, ask, &verdict)

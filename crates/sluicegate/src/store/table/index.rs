@@ -8,7 +8,7 @@ use crate::store::backend::Failure;
 
 pub(super) const FIRST_BUCKETS: usize = 8;
 /// No seeded hash makes a chain this long, and the journal holds the split of any shorter one.
-const MAX_CHAIN: usize = 200;
+pub(super) const MAX_CHAIN: usize = 200;
 
 impl<H: Host> Shard<'_, H> {
     #[inline(always)]
@@ -22,6 +22,12 @@ impl<H: Host> Shard<'_, H> {
         let mask = usize::MAX >> buckets.leading_zeros();
         let bucket = hash as usize & mask;
         std::hint::select_unpredictable(bucket < buckets, bucket, bucket & (mask >> 1))
+    }
+
+    /// Where the chain for a hash begins, or 0.
+    #[inline(always)]
+    pub(super) fn first_of(&self, hash: u32) -> Result<usize, Failure> {
+        self.follow(head(self.bucket_of(hash)))
     }
 
     /// The first node in a bucket that is `wanted`, and the link that points to it.

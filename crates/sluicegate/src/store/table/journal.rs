@@ -8,6 +8,7 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, compiler_fence};
 
+use super::Host;
 use crate::store::backend::Failure;
 
 /// The longest run of writes is a refund that moves 255 log entries, at three words each.
@@ -19,9 +20,22 @@ pub(super) struct Journal<'a> {
 }
 
 impl Journal<'_> {
-    /// Keeps `old`, which is at `at`, before it is overwritten.
     #[inline(always)]
-    pub(super) fn save<const N: usize>(&mut self, at: usize, old: &[u64; N]) {
+    pub(super) fn reborrow(&mut self) -> Journal<'_> {
+        Journal { len: self.len, words: self.words }
+    }
+
+    /// Replaces `words`, which are at `at` in their shard.
+    #[inline(always)]
+    pub(super) fn overwrite<H: Host, const N: usize>(&mut self, at: usize, words: &mut [u64; N], new: [u64; N]) {
+        if H::JOURNAL > 0 {
+            self.save(at, words);
+        }
+        *words = new;
+    }
+
+    #[inline(always)]
+    fn save<const N: usize>(&mut self, at: usize, old: &[u64; N]) {
         let len = self.len.load(Relaxed) as usize;
         let entry = &mut self.words[len..][..N + 1];
         // Word by word: a wider load of words that were just stored one at a time would stall.
@@ -42,7 +56,7 @@ impl Journal<'_> {
 
     /// Puts the old words back, newest first. If this is killed too, doing it again is the same.
     #[cold]
-    pub(super) fn roll_back(&mut self, shard: &mut [u64]) -> Result<(), Failure> {
+    pub(super) fn roll_back(mut self, shard: &mut [u64]) -> Result<(), Failure> {
         let mut entries = self.words.get(..self.len.load(Relaxed) as usize).ok_or(Failure::Damaged)?;
         while let [rest @ .., trailer] = entries {
             let (at, count) = (*trailer as u32 as usize, (trailer >> 32) as usize);

@@ -39,7 +39,13 @@ impl Latch {
 
     #[inline(always)]
     pub(crate) fn acquire(&self, host: &impl Host) -> Result<(), Failure> {
-        if self.take_from(0, host) { Ok(()) } else { self.contend(host) }
+        if self.try_acquire(host) { Ok(()) } else { self.contend(host) }
+    }
+
+    /// Waits only for as long as a holder that is running would take.
+    #[inline(always)]
+    pub(super) fn try_acquire(&self, host: &impl Host) -> bool {
+        self.take_from(0, host) || self.spin(host)
     }
 
     #[inline(always)]
@@ -63,15 +69,17 @@ impl Latch {
     }
 
     #[cold]
+    fn spin(&self, host: &impl Host) -> bool {
+        (0..24).any(|attempt| {
+            (0..2 << attempt.min(3)).for_each(|_| std::hint::spin_loop());
+            self.holder.load(Relaxed) == 0 && self.take_from(0, host)
+        })
+    }
+
+    #[cold]
     fn contend(&self, host: &impl Host) -> Result<(), Failure> {
         let (mut waited, mut nap) = (Duration::ZERO, SHORTEST_NAP);
         loop {
-            for attempt in 0..24 {
-                (0..2 << attempt.min(3)).for_each(|_| std::hint::spin_loop());
-                if self.holder.load(Relaxed) == 0 && self.take_from(0, host) {
-                    return Ok(());
-                }
-            }
             let (holder, last_call) = (self.holder.load(Relaxed), self.time.load(Relaxed));
             // Waiting out one stopped holder again and again would hold up the thread that renews every lease.
             let stall =
@@ -92,6 +100,9 @@ impl Latch {
             std::thread::sleep(nap);
             waited += start.elapsed().min(LONGEST_ROUND);
             nap = LONGEST_NAP.min(nap * 2);
+            if self.try_acquire(host) {
+                return Ok(());
+            }
         }
     }
 }

@@ -23,7 +23,6 @@ const WORDS_PER_BUCKET: usize = 8;
 pub(crate) struct Layout {
     size: u64,
     pub(super) shards: usize,
-    journal: usize,
     /// From one shard to the next: its words, then its journal.
     stride: usize,
     /// Where the heap begins among a shard's words.
@@ -40,7 +39,7 @@ impl Layout {
         // An odd number of pages and a line, so that the shards' first words don't compete for one set
         // of the processor's caches, of addresses or of data.
         let stride = if shards == 1 { (lines - 1) | 1 } else { lines - (lines - 65) % 128 } * LINE;
-        Self { size, shards, journal, stride, heap: INDEX + (stride - journal) / WORDS_PER_BUCKET / 2 }
+        Self { size, shards, stride, heap: INDEX + (stride - journal) / WORDS_PER_BUCKET / 2 }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -87,16 +86,34 @@ impl Region {
 /// Locks a shard, and undoes whatever a dead holder left half done.
 #[inline(always)]
 pub(super) fn lock<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, Failure> {
+    host.region().latches()[number].acquire(host)?;
+    // SAFETY: the latch has just been acquired.
+    let mut shard = unsafe { held(host, number) };
+    shard.roll_back()?;
+    Ok(shard)
+}
+
+/// [`lock`], unless that would have to sleep or to undo anything.
+#[inline(always)]
+pub(super) fn lock_if_free<H: Host>(host: &H, number: usize) -> Option<Shard<'_, H>> {
+    let is_held = host.region().latches()[number].try_acquire(host);
+    // SAFETY: the latch has just been acquired.
+    is_held.then(|| unsafe { held(host, number) }).filter(Shard::is_clean)
+}
+
+/// # Safety
+///
+/// The shard exists, and this thread has acquired its latch and leaves releasing it to the result.
+#[inline(always)]
+unsafe fn held<H: Host>(host: &H, number: usize) -> Shard<'_, H> {
     let region = host.region();
-    let Layout { shards, stride, journal, .. } = region.layout;
-    let latch = &region.latches()[number];
-    latch.acquire(host)?;
+    let Layout { shards, stride, .. } = region.layout;
     // SAFETY: `number` is below `shards`, so the words are inside the mapping, and are no other
     // shard's. The latch makes this the only reference to them until the Shard drops and releases it.
     let all = unsafe {
         let start = region.mapping.start().cast::<u64>().add(HEADER + shards * LINE + number * stride);
         std::slice::from_raw_parts_mut(start, stride)
     };
-    let (words, journal) = all.split_at_mut(stride - if H::JOURNAL == 0 { 0 } else { journal });
-    Shard::new(host, latch, words, journal)
+    let (words, journal) = all.split_at_mut(stride - H::JOURNAL);
+    Shard::new(host, &region.latches()[number], words, journal)
 }

@@ -19,7 +19,7 @@ mod shard;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-pub(super) use calls::{decide, run};
+pub(super) use calls::{consume, decide, run};
 pub(super) use journal::JOURNAL_WORDS;
 pub(super) use layout::{Layout, MAX_SIZE, MIN_SIZE, Region};
 

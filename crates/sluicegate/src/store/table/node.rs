@@ -4,12 +4,15 @@
 //! Word 0: the heap's bits, the key's length, a name flag, and (high half) the name's node or, in a
 //! name, how many records use it. Word 1: the next node, and (high half) the hash. Then the key, and the record.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use sluicegate_core::record::{self, Record, RecordMut, Shape};
 
 use super::Host;
 use super::heap::{FREE, HEAP_BITS, len_of};
+use super::index::MAX_CHAIN;
+use super::journal::Journal;
 use super::shard::{Link, Shard, State};
 use crate::identity::{Id, Name};
 use crate::store::backend::Failure;
@@ -46,6 +49,12 @@ impl Node {
     #[inline(always)]
     fn key_len(self) -> usize {
         (self.first >> HEAP_BITS) as usize & KEY_LEN_MASK
+    }
+
+    #[inline(always)]
+    fn has(self, is_name: bool, key_len: usize) -> bool {
+        let wanted = if is_name { IS_NAME } else { 0 } | (key_len as u64) << HEAP_BITS;
+        self.first & (IS_NAME | (KEY_LEN_MASK as u64) << HEAP_BITS) == wanted
     }
 
     #[inline(always)]
@@ -88,35 +97,44 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn record_mut(&mut self, node: Node) -> NodeRecord<'_, 'a, H> {
-        NodeRecord { shard: self, range: node.record() }
+    pub(super) fn record_mut(&mut self, node: Node) -> NodeRecord<'_, H> {
+        let (at, words) = (node.record().start, &mut self.words[node.record()]);
+        NodeRecord { at, words, journal: self.journal.reborrow(), host: PhantomData }
     }
 
     #[inline(always)]
     pub(super) fn find(&self, hash: u32, id: Id) -> Result<Option<Node>, Failure> {
-        let found = self.search(
-            self.bucket_of(hash),
-            #[inline(always)]
-            |node| {
-                Ok(node.hash == hash
-                    && !node.is_name()
-                    && same(self.key(node), id.key)
-                    && self.spells(node.reference(), id.name))
-            },
-        )?;
-        Ok(found.map(|(_, node)| node))
+        self.find_from(self.first_of(hash)?, hash, id)
+    }
+
+    /// Follows a chain from the node at `at`. Of a node with another hash, it reads only one word.
+    #[inline(always)]
+    pub(super) fn find_from(&self, mut at: usize, hash: u32, id: Id) -> Result<Option<Node>, Failure> {
+        for _ in 0..MAX_CHAIN {
+            if at == 0 {
+                return Ok(None);
+            }
+            let second = self.get(at + 1)?;
+            if (second >> 32) as u32 == hash {
+                let node = self.node(at)?;
+                if node.has(false, id.key.len()) && same(self.key(node), id.key) && self.spells(node.reference(), id.name) {
+                    return Ok(Some(node));
+                }
+            }
+            at = second as u32 as usize;
+        }
+        Err(Failure::Damaged)
     }
 
     /// Whether the node at `at` is this name.
     #[inline(always)]
     pub(super) fn spells(&self, at: usize, name: &Name) -> bool {
-        let Some([first, _, text @ ..]) = self.words.get(at..at + HEADER + name.words.len()) else {
-            return false;
-        };
-        let node = Node { at, hash: 0, first: *first };
-        node.is_name()
-            && node.key_len() == name.text.len()
-            && text.iter().zip(&name.words).all(|(a, b)| a == b)
+        let Some([first, _, text @ ..]) = self.words.get(at..) else { return false };
+        Node { at, hash: 0, first: *first }.has(true, name.text.len())
+            && match *name.words {
+                [word] => text.first() == Some(&word),
+                _ => text.len() >= name.words.len() && text.iter().zip(&name.words).all(|(a, b)| a == b),
+            }
     }
 
     /// Puts a reshaped copy of `old`, or a new record, in its place. `None` if the heap has no room.
@@ -223,25 +241,28 @@ fn same(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// A node's record, for the core to edit.
-pub(super) struct NodeRecord<'s, 'a, H: Host> {
-    shard: &'s mut Shard<'a, H>,
-    range: Range<usize>,
+pub(super) struct NodeRecord<'a, H> {
+    /// Where it is in its shard.
+    at: usize,
+    words: &'a mut [u64],
+    journal: Journal<'a>,
+    host: PhantomData<H>,
 }
 
-impl<H: Host> RecordMut for NodeRecord<'_, '_, H> {
+impl<H: Host> RecordMut for NodeRecord<'_, H> {
     #[inline(always)]
     fn words(&self) -> &[u64] {
-        &self.shard.words[self.range.clone()]
+        self.words
     }
 
     #[inline(always)]
-    fn write<const N: usize>(&mut self, at: usize, words: [u64; N]) {
-        debug_assert!(at + N <= self.range.len());
-        self.shard.write(self.range.start + at, words);
+    fn write<const N: usize>(&mut self, at: usize, new: [u64; N]) {
+        let words = self.words[at..].first_chunk_mut().expect("a write stays inside its record");
+        self.journal.overwrite::<H, N>(self.at + at, words, new);
     }
 
     fn checkpoint(&mut self) {
-        self.shard.commit();
+        self.journal.commit();
     }
 }
 

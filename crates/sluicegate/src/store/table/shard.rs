@@ -53,22 +53,14 @@ pub(super) struct Shard<'a, H: Host> {
     pub(super) host: &'a H,
     latch: &'a Latch,
     pub(super) words: &'a mut [u64],
-    journal: Journal<'a>,
+    pub(super) journal: Journal<'a>,
 }
 
 impl<'a, H: Host> Shard<'a, H> {
     /// `latch` is held.
     #[inline(always)]
-    pub(super) fn new(
-        host: &'a H,
-        latch: &'a Latch,
-        words: &'a mut [u64],
-        journal: &'a mut [u64],
-    ) -> Result<Self, Failure> {
-        let mut shard =
-            Self { host, latch, words, journal: Journal { len: &latch.journal_len, words: journal } };
-        shard.roll_back()?;
-        Ok(shard)
+    pub(super) fn new(host: &'a H, latch: &'a Latch, words: &'a mut [u64], journal: &'a mut [u64]) -> Self {
+        Self { host, latch, words, journal: Journal { len: &latch.journal_len, words: journal } }
     }
 
     /// Read under the lock, so that a record's writes are in the order of their times.
@@ -127,12 +119,8 @@ impl<'a, H: Host> Shard<'a, H> {
     /// Overwrites words that are known to be in the shard.
     #[inline(always)]
     pub(super) fn write<const N: usize>(&mut self, at: usize, new: [u64; N]) {
-        let words: &mut [u64; N] =
-            self.words[at..].first_chunk_mut().expect("a write stays inside its shard");
-        if H::JOURNAL > 0 {
-            self.journal.save(at, words);
-        }
-        *words = new;
+        let words = self.words[at..].first_chunk_mut().expect("a write stays inside its shard");
+        self.journal.overwrite::<H, N>(at, words, new);
     }
 
     #[inline(always)]
@@ -144,7 +132,13 @@ impl<'a, H: Host> Shard<'a, H> {
 
     #[inline(always)]
     pub(super) fn roll_back(&mut self) -> Result<(), Failure> {
-        if H::JOURNAL == 0 || self.journal.is_empty() { Ok(()) } else { self.journal.roll_back(self.words) }
+        if self.is_clean() { Ok(()) } else { self.journal.reborrow().roll_back(self.words) }
+    }
+
+    /// Whether there is nothing to undo.
+    #[inline(always)]
+    pub(super) fn is_clean(&self) -> bool {
+        H::JOURNAL == 0 || self.journal.is_empty()
     }
 }
 
