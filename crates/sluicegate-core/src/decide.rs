@@ -56,7 +56,8 @@ pub fn apply_growing(
     apply(rules, words, ask, verdict)
 }
 
-/// Decides a `consume` under a lone rule, unless that takes more room or starts a block.
+/// Decides a `consume` under a lone rule, unless that takes more room, starts a block, or has to look
+/// for the rule's section.
 ///
 /// `None` means that nothing was written. The answers are those of [`assess`] and [`apply`].
 #[inline(always)]
@@ -67,7 +68,7 @@ pub fn at_once(rule: &Rule, record: &mut impl RecordMut, cost: u64, now: u64) ->
         return None;
     }
     with_meter!(rule, M => {
-        let gauge = Gauge::<M>::read(rule, view, now).ok()?;
+        let gauge = Gauge::<M>::of(rule, Some(view.first_section(rule)?), now).ok()?;
         let retry_after = match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
             Fit::Now { delay } if block_end <= now => {
                 let (meter, at) = (gauge.meter, gauge.room()?);

@@ -1,7 +1,5 @@
 //! Exact products and quotients.
 
-use fastdivide::DividerU64;
-
 /// A quotient saturates here, far above any real one, where adding a time to it can't overflow.
 const FAR: u64 = 1 << 62;
 
@@ -24,25 +22,34 @@ impl Divisor for u64 {
 }
 
 /// One of a rule's numbers with its reciprocal, because some processors take 90 cycles to divide.
+///
+/// This is Granlund and Montgomery's method. Dividends are below [`FAR`], which spares the branches and
+/// the correction that a library for any dividend needs.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reciprocal(u64, DividerU64);
+pub(crate) struct Reciprocal {
+    value: u64,
+    multiplier: u64,
+    shift: u32,
+}
 
 impl Reciprocal {
     /// A rule whose count is 0 never divides by it.
     pub(crate) fn of(value: u64) -> Self {
-        Self(value, DividerU64::divide_by(value.max(1)))
+        let divisor = u128::from(value.max(1));
+        let shift = divisor.next_power_of_two().ilog2();
+        Self { value, multiplier: ((u128::from(FAR) << shift) / divisor) as u64 + 1, shift }
     }
 }
 
 impl Divisor for &Reciprocal {
     #[inline(always)]
     fn value(self) -> u64 {
-        self.0
+        self.value
     }
 
     #[inline(always)]
     fn quotient_of(self, dividend: u64) -> u64 {
-        self.1.divide(dividend)
+        (product(dividend << (64 - FAR.ilog2()), self.multiplier) >> 64) as u64 >> self.shift
     }
 }
 

@@ -11,67 +11,95 @@ use crate::rule::{Algorithm, Rule};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bucket {
-    /// The level times the period: a whole number, which falls by the count each microsecond.
-    scaled: u128,
+    level: Level,
     /// When the level is that: now, or the last write if the clock has stepped back.
     since: u64,
     expiry: u64,
+}
+
+/// `whole + part / period`, where the part is below the period.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    whole: u64,
+    part: u64,
+}
+
+impl Level {
+    /// Times the period: a whole number, which falls by the count each microsecond.
+    #[inline(always)]
+    fn scaled(self, period: u64) -> u128 {
+        product(self.whole, period) + u128::from(self.part)
+    }
+
+    #[inline(always)]
+    fn rounded_up(self) -> u64 {
+        self.whole + u64::from(self.part > 0)
+    }
+
+    /// Never below zero.
+    #[inline(always)]
+    fn less(self, (whole, part): (u64, u64), period: u64) -> Self {
+        let (part, borrows) = self.part.overflowing_sub(part);
+        let part = part.wrapping_add(if borrows { period } else { 0 });
+        self.whole
+            .checked_sub(whole + u64::from(borrows))
+            .map_or_else(Self::default, |whole| Self { whole, part })
+    }
 }
 
 impl Bucket {
     /// The rule that wrote a section, as far as draining goes. Its count is the least that gives
     /// the stored expiry, which is the true one to within a microsecond's drain.
     pub(crate) fn writer(section: Section) -> Result<Rule, Unreadable> {
-        let (written, scaled) = Self::stored(section)?;
-        let count = divide_up(scaled, section.expiry.saturating_sub(written).max(1)).max(1);
+        let (written, level) = Self::stored(section)?;
+        let count = divide_up(level.scaled(section.period), section.expiry.saturating_sub(written).max(1));
         let algorithm =
             if section.body[0] as u8 == 1 { Algorithm::LeakyBucket } else { Algorithm::TokenBucket };
-        Ok(Rule::plain(algorithm, Kind::Bucket, count, section.period))
+        Ok(Rule::plain(algorithm, Kind::Bucket, count.max(1), section.period))
     }
 
     #[inline(always)]
-    fn stored(section: Section) -> Result<(u64, u128), Unreadable> {
+    fn stored(section: Section) -> Result<(u64, Level), Unreadable> {
         let [written, level @ ..] = section.body else { return Err(Unreadable::Damaged) };
-        let [whole, remainder] = numbers(level)?;
-        Ok((time_of(*written), product(whole, section.period) + u128::from(remainder)))
+        match numbers(level)? {
+            [whole, part] if part < section.period => Ok((time_of(*written), Level { whole, part })),
+            _ => Err(Unreadable::Damaged),
+        }
     }
 
     /// When the level, with `cost` added, has drained to `mark`; `None` if it is there already.
     #[inline(always)]
     fn drained_to(&self, rule: &Rule, cost: u64, mark: u64) -> Option<u64> {
-        let (level, mark) = (self.scaled + product(cost, rule.period), product(mark, rule.period));
-        (level > mark).then(|| self.since + divide_up(level - mark, &rule.by_count))
+        (self.level.rounded_up() + cost > mark).then(|| {
+            let above = Level { whole: self.level.whole + cost - mark, ..self.level };
+            self.since + divide_up(above.scaled(rule.period), &rule.by_count)
+        })
     }
 
     #[inline(always)]
-    fn store(&self, rule: &Rule, scaled: u128, section: &mut SectionMut<impl RecordMut>) -> Standing {
-        let scaled = scaled.min(product(rule.max_level, rule.period));
-        let (whole, remainder) = divide(scaled, &rule.by_period);
-        let zero_at = if scaled == 0 { 0 } else { self.since + divide_up(scaled, &rule.by_count) };
-        section.set(
-            0,
-            [stamp(u8::from(rule.algorithm == Algorithm::LeakyBucket), self.since), whole, remainder],
-        );
+    fn store(self, rule: &Rule, level: Level, section: &mut SectionMut<impl RecordMut>) -> Standing {
+        let level =
+            if level.whole < rule.max_level { level } else { Level { whole: rule.max_level, part: 0 } };
+        let zero_at = Self { level, ..self }.drained_to(rule, 0, 0).unwrap_or(0);
+        let written = stamp(u8::from(rule.algorithm == Algorithm::LeakyBucket), self.since);
+        section.set(0, [written, level.whole, level.part]);
         section.set_expiry(rule, zero_at);
-        Standing { used: whole + u64::from(remainder > 0), zero_at }
+        Standing { used: level.rounded_up(), zero_at }
     }
 }
 
 impl Meter for Bucket {
     #[inline(always)]
     fn unused(_body_len: usize, now: u64) -> Self {
-        Self { scaled: 0, since: now, expiry: 0 }
+        Self { level: Level::default(), since: now, expiry: 0 }
     }
 
     #[inline(always)]
     fn read(rule: &Rule, section: Section, now: u64) -> Result<Self, Unreadable> {
-        let (written, scaled) = Self::stored(section)?;
+        let (written, level) = Self::stored(section)?;
         let since = now.max(written);
-        Ok(Self {
-            scaled: scaled.saturating_sub(product(since - written, rule.count)),
-            since,
-            expiry: section.expiry,
-        })
+        let drained = divide(product(since - written, rule.count), &rule.by_period);
+        Ok(Self { level: level.less(drained, rule.period), since, expiry: section.expiry })
     }
 
     #[inline(always)]
@@ -82,7 +110,7 @@ impl Meter for Bucket {
     #[inline(always)]
     fn standing(&self, rule: &Rule) -> Standing {
         let zero_at = self.drained_to(rule, 0, 0).map_or(0, |at| at.min(self.expiry));
-        Standing { used: divide_up(self.scaled, &rule.by_period), zero_at }
+        Standing { used: self.level.rounded_up(), zero_at }
     }
 
     #[inline(always)]
@@ -102,7 +130,7 @@ impl Meter for Bucket {
 
     #[inline(always)]
     fn take(self, rule: &Rule, cost: u64, _now: u64, section: &mut SectionMut<impl RecordMut>) -> Standing {
-        self.store(rule, self.scaled + product(cost, rule.period), section)
+        self.store(rule, Level { whole: self.level.whole + cost, ..self.level }, section)
     }
 
     fn refund(
@@ -114,7 +142,7 @@ impl Meter for Bucket {
         section: &mut SectionMut<impl RecordMut>,
     ) {
         if !taken.has_drained(rule, now) {
-            self.store(rule, self.scaled.saturating_sub(product(cost, rule.period)), section);
+            self.store(rule, self.level.less((cost, 0), rule.period), section);
         }
     }
 }

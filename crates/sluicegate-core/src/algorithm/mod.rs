@@ -116,7 +116,11 @@ pub(crate) struct Gauge<'a, M> {
 impl<'a, M: Meter> Gauge<'a, M> {
     #[inline(always)]
     pub(crate) fn read(rule: &'a Rule, record: Record<'a>, now: u64) -> Result<Self, Unreadable> {
-        let section = if rule.keeps_state() { record.section(rule)? } else { None };
+        Self::of(rule, if rule.keeps_state() { record.section(rule)? } else { None }, now)
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(rule: &'a Rule, section: Option<Section<'a>>, now: u64) -> Result<Self, Unreadable> {
         let body = section.map_or(&[][..], |section| section.body);
         let meter = match section {
             Some(section) if section.is_live(now) => M::read(rule, section, now)?,

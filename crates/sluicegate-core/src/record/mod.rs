@@ -108,6 +108,12 @@ impl<'a> Record<'a> {
         })
     }
 
+    /// The first section, if `rule` counts in it. That is where a lone rule's is put.
+    #[inline(always)]
+    pub(crate) fn first_section(self, rule: &Rule) -> Option<Section<'a>> {
+        Section::read(self.0, 1).ok().filter(|section| section.serves(rule))
+    }
+
     /// The section that holds leases, live or expired.
     pub(crate) fn leases(self) -> Result<Option<Section<'a>>, Unreadable> {
         self.sections()

@@ -37,17 +37,20 @@ impl FromStr for HeaderStyle {
 /// What headers say about a limiter. Each decision has a copy, so the common case needs no reference
 /// count, which threads would fight over.
 #[derive(Clone)]
-pub(crate) enum Quotas {
-    Unlimited,
-    /// One rule, whose capacity the decision has, and a short name.
-    Lone {
-        name: ArrayString<24>,
-        seconds: u32,
-    },
-    Any(Arc<Described>),
+pub(crate) struct Quotas {
+    lone: Lone,
+    /// For a long name, or several rules.
+    any: Option<Arc<Described>>,
 }
 
-pub(crate) struct Described {
+/// One rule, whose capacity the decision has. The name is empty if there is none.
+#[derive(Clone, Copy, Default)]
+struct Lone {
+    name: ArrayString<24>,
+    seconds: u32,
+}
+
+struct Described {
     name: Box<str>,
     /// Each rule's capacity, and the seconds in which that comes back.
     rules: Vec<(u64, u32)>,
@@ -57,11 +60,11 @@ impl Quotas {
     pub(crate) fn new(name: &str, rules: &[Rule]) -> Self {
         let seconds = |rule: &Rule| rule.refill_time().div_ceil(SECOND) as u32;
         match (rules, ArrayString::from(name)) {
-            ([], _) => Self::Unlimited,
-            ([rule], Ok(name)) => Self::Lone { name, seconds: seconds(rule) },
+            ([], _) => Self { lone: Lone::default(), any: None },
+            ([rule], Ok(name)) => Self { lone: Lone { name, seconds: seconds(rule) }, any: None },
             _ => {
                 let rules = rules.iter().map(|rule| (rule.capacity, seconds(rule))).collect();
-                Self::Any(Arc::new(Described { name: name.into(), rules }))
+                Self { lone: Lone::default(), any: Some(Arc::new(Described { name: name.into(), rules })) }
             }
         }
     }
@@ -73,12 +76,12 @@ impl Quotas {
         style: HeaderStyle,
         emit: impl FnMut(&'static str, &str),
     ) {
-        match self {
-            Self::Unlimited => {}
-            Self::Lone { name, seconds } => {
+        match (&self.any, &self.lone) {
+            (Some(limiter), _) => write(&limiter.name, &limiter.rules, decision, style, emit),
+            (None, Lone { name, .. }) if name.is_empty() => {}
+            (None, Lone { name, seconds }) => {
                 write(name, &[(decision.limit(), *seconds)], decision, style, emit)
             }
-            Self::Any(limiter) => write(&limiter.name, &limiter.rules, decision, style, emit),
         }
     }
 }

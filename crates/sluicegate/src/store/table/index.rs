@@ -72,13 +72,13 @@ impl<H: Host> Shard<'_, H> {
         self.point(link, self.follow(node.next())?)
     }
 
-    /// Splits buckets while there are more than two nodes for every three, and room for more.
+    /// Splits buckets while there are more than one node for every two, and room for more.
     pub(super) fn grow(&mut self) -> Result<(), Failure> {
         let most = (self.heap_start() - INDEX) * 2;
         // An insert adds at most a record and a name, so this keeps up.
-        for _ in 0..3 {
+        for _ in 0..4 {
             let new = self.buckets();
-            if new >= most || self.state(State::Nodes) <= new as u64 * 2 / 3 {
+            if new >= most || self.state(State::Nodes) <= new as u64 / 2 {
                 break;
             }
             let old = new - (1 << new.ilog2());

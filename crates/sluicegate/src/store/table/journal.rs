@@ -27,7 +27,12 @@ impl Journal<'_> {
 
     /// Replaces `words`, which are at `at` in their shard.
     #[inline(always)]
-    pub(super) fn overwrite<H: Host, const N: usize>(&mut self, at: usize, words: &mut [u64; N], new: [u64; N]) {
+    pub(super) fn overwrite<H: Host, const N: usize>(
+        &mut self,
+        at: usize,
+        words: &mut [u64; N],
+        new: [u64; N],
+    ) {
         if H::JOURNAL > 0 {
             self.save(at, words);
         }

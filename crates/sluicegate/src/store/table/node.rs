@@ -51,15 +51,16 @@ impl Node {
         (self.first >> HEAP_BITS) as usize & KEY_LEN_MASK
     }
 
+    /// Whether it is in use, as a name or a record, with a key of that length.
     #[inline(always)]
     fn has(self, is_name: bool, key_len: usize) -> bool {
         let wanted = if is_name { IS_NAME } else { 0 } | (key_len as u64) << HEAP_BITS;
-        self.first & (IS_NAME | (KEY_LEN_MASK as u64) << HEAP_BITS) == wanted
+        self.first & (FREE | IS_NAME | (KEY_LEN_MASK as u64) << HEAP_BITS) == wanted
     }
 
     #[inline(always)]
     fn record(self) -> Range<usize> {
-        self.at + HEADER + self.key_len().div_ceil(8)..self.at + len_of(self.first)
+        self.at + HEADER + ((self.key_len() + 7) >> 3)..self.at + len_of(self.first)
     }
 }
 
@@ -72,9 +73,13 @@ impl<'a, H: Host> Shard<'a, H> {
     #[inline(always)]
     pub(super) fn node(&self, at: usize) -> Result<Node, Failure> {
         let (second, first) = (self.get(at + 1)?, self.get(at)?);
-        let node = Node { at, hash: (second >> 32) as u32, first };
+        self.checked(Node { at, hash: (second >> 32) as u32, first })
+    }
+
+    #[inline(always)]
+    fn checked(&self, node: Node) -> Result<Node, Failure> {
         let record = node.record();
-        if first & FREE != 0 || record.start > record.end || record.end > self.words.len() {
+        if node.first & FREE != 0 || record.start > record.end || record.end > self.words.len() {
             return Err(Failure::Damaged);
         }
         Ok(node)
@@ -107,19 +112,21 @@ impl<'a, H: Host> Shard<'a, H> {
         self.find_from(self.first_of(hash)?, hash, id)
     }
 
-    /// Follows a chain from the node at `at`. Of a node with another hash, it reads only one word.
+    /// Follows a chain from the node at `at`.
     #[inline(always)]
     pub(super) fn find_from(&self, mut at: usize, hash: u32, id: Id) -> Result<Option<Node>, Failure> {
         for _ in 0..MAX_CHAIN {
             if at == 0 {
                 return Ok(None);
             }
-            let second = self.get(at + 1)?;
-            if (second >> 32) as u32 == hash {
-                let node = self.node(at)?;
-                if node.has(false, id.key.len()) && same(self.key(node), id.key) && self.spells(node.reference(), id.name) {
-                    return Ok(Some(node));
-                }
+            let Some(&[first, second, ref rest @ ..]) = self.words.get(at..) else { break };
+            let node = Node { at, hash, first };
+            if (second >> 32) as u32 == hash
+                && node.has(false, id.key.len())
+                && bytemuck::cast_slice(rest).get(..id.key.len()).is_some_and(|key| same(key, id.key))
+                && self.spells(node.reference(), id.name)
+            {
+                return self.checked(node).map(Some);
             }
             at = second as u32 as usize;
         }
