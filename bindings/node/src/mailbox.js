@@ -24,8 +24,8 @@ const rows = new Float64Array(MOST_ROWS * ROW)
  * @typedef {{ resolve(answer: unknown): void, reject(error: unknown): void, deciders: Deciders }} Pending
  */
 
-/** @type {Map<number, Pending>} */
-const pending = new Map()
+/** @type {(Pending | undefined)[]} By ticket. */
+const pending = []
 
 /** @type {MailboxHandle | undefined} */
 let mailbox
@@ -51,7 +51,7 @@ function areRemote(items) {
 function callLater(deciders, start, ...args) {
   return new Promise((resolve, reject) => {
     try {
-      pending.set(start((mailbox ??= addon.openMailbox(deliver)), ...args), { resolve, reject, deciders })
+      pending[start((mailbox ??= addon.openMailbox(deliver)), ...args)] = { resolve, reject, deciders }
     } catch (error) {
       reject(classify(error))
     }
@@ -63,8 +63,8 @@ function deliver() {
   const [count, others] = addon.collect(/** @type {MailboxHandle} */ (mailbox), rows)
   for (let row = 0, other = 0; row < count * ROW; row += ROW) {
     const ticket = rows[row] | 0
-    const { resolve, reject, deciders } = /** @type {Pending} */ (pending.get(ticket))
-    pending.delete(ticket)
+    const { resolve, reject, deciders } = /** @type {Pending} */ (pending[ticket])
+    pending[ticket] = undefined
     if (rows[row + 1] === Kind.DECISION) resolve(decisionIn(row, deciders))
     else if (rows[row + 1] === Kind.VALUE) resolve(others[other++])
     else reject(classify(others[other++]))

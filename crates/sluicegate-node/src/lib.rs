@@ -23,3 +23,7 @@ mod report;
 mod slots;
 mod store;
 mod wait;
+
+/// A remote call is allocated on one thread and freed on another, which is glibc's slowest case.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -3,7 +3,7 @@
 //! An export named `..._later` starts a call and returns its ticket. The library's threads post the
 //! answers here, and only the first of them rings the bell, so one wake-up collects many.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,10 +16,9 @@ use crate::bell::Bell;
 use crate::error::Result;
 use crate::slots::{Numbers, Slots};
 
+/// Tickets are used again, so that JavaScript can keep its promises in an array. A `Map` that changes
+/// this often keeps its old tables, and all that they held, from the young collector.
 pub type Ticket = u32;
-
-/// Tickets stay among V8's small integers.
-const TICKETS: Ticket = 1 << 30;
 
 /// A ticket, the kind of its answer, and a decision's slots, as `bindings/node/src/mailbox.js` reads them.
 const ROW: usize = 2 + Slots::COUNT;
@@ -44,9 +43,31 @@ impl Answer {
 /// The JavaScript thread's end.
 pub struct Mailbox {
     inbox: Arc<Mutex<Inbox>>,
-    last_ticket: Cell<Ticket>,
+    tickets: RefCell<Tickets>,
     /// The calls that have been started and not collected. They keep the event loop alive.
     pending: Cell<usize>,
+}
+
+#[derive(Default)]
+struct Tickets {
+    issued: Ticket,
+    free: Vec<Ticket>,
+    /// Those of the last collection, whose rows JavaScript may still be reading.
+    spent: Vec<Ticket>,
+}
+
+impl Tickets {
+    fn issue(&mut self) -> Ticket {
+        self.free.pop().unwrap_or_else(|| {
+            self.issued += 1;
+            self.issued - 1
+        })
+    }
+
+    fn collect(&mut self, tickets: impl Iterator<Item = Ticket>) {
+        self.free.append(&mut self.spent);
+        self.spent.extend(tickets);
+    }
 }
 
 struct Inbox {
@@ -65,8 +86,7 @@ impl Mailbox {
         call: impl Future<Output = Result<Answer>> + Send + 'static,
     ) -> Result<Ticket> {
         self.set_pending(env, self.pending.get() + 1)?;
-        let (inbox, ticket) = (self.inbox.clone(), (self.last_ticket.get() + 1) % TICKETS);
-        self.last_ticket.set(ticket);
+        let (inbox, ticket) = (self.inbox.clone(), self.tickets.borrow_mut().issue());
         if let Some(outcome) = bridge::start(call, move |outcome| post(&inbox, ticket, outcome)) {
             post(&self.inbox, ticket, outcome);
         }
@@ -99,7 +119,7 @@ pub fn open_mailbox(env: &Env, listener: Unknown) -> Result<External<Mailbox>> {
         Arc::new(Mutex::new(Inbox { answers: VecDeque::new(), bell: Some(Bell::new(env, listener)?) }));
     // Hooks run last to first, so this one runs before those with which Node frees the bell's functions.
     env.add_env_cleanup_hook(inbox.clone(), |inbox| lock(&inbox).bell = None)?;
-    Ok(External::new(Mailbox { inbox, last_ticket: Cell::new(0), pending: Cell::new(0) }))
+    Ok(External::new(Mailbox { inbox, tickets: RefCell::default(), pending: Cell::new(0) }))
 }
 
 /// Writes a row for each answer that fits, and rings again for the rest. Returns how many, and in the
@@ -113,6 +133,7 @@ pub fn collect<'env>(
     let answers = mailbox.take(rows.len() / ROW);
     let (count, mut others) = (answers.len(), Vec::new());
     mailbox.set_pending(env, mailbox.pending.get() - count)?;
+    mailbox.tickets.borrow_mut().collect(answers.iter().map(|answer| answer.0));
     for ((ticket, answer), row) in answers.into_iter().zip(rows.chunks_exact_mut(ROW)) {
         row[0] = ticket.into();
         row[1] = match answer {

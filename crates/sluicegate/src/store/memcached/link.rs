@@ -11,7 +11,14 @@ use crate::store::backend::Failure;
 use crate::store::remote::{Action, Answer, Link, Request, Response, Setback};
 
 impl Link for Connection {
-    fn exchange(&mut self, requests: &[&Request], deadline: Instant) -> io::Result<Vec<Response>> {
+    fn exchange(
+        &mut self,
+        requests: &[&Request],
+        deadline: Instant,
+        meanwhile: &mut dyn FnMut(),
+    ) -> io::Result<Vec<Response>> {
+        // Any time between the read and the swap is time for another client to get in.
+        meanwhile();
         let mut by_key = BTreeMap::<&str, Vec<usize>>::new();
         let (mut responses, mut deletions, mut resets) =
             (Vec::with_capacity(requests.len()), Vec::new(), Vec::new());

@@ -19,8 +19,8 @@ use crate::store::remote::{Action, Address, Link, Request, Response, Routing, Se
 /// A request goes again when the script wasn't loaded, or had the wrong calendar. More tries than this
 /// mean a server whose clock or scripts are changing all the time.
 const MOST_ROUNDS: usize = 8;
-const PERMISSIONS: &str = "+eval +evalsha +time +get +set +del +scan +select +asking +cluster|slots \
-    +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
+const PERMISSIONS: &str = "+eval +evalsha +time +get +mget +set +del +scan +select +asking \
+    +cluster|slots +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
 
 pub(super) struct RedisLink {
     connection: Connection,
@@ -84,6 +84,7 @@ impl RedisLink {
         responses: &mut [Option<Response>],
         with_source: bool,
         deadline: Instant,
+        meanwhile: &mut dyn FnMut(),
     ) -> io::Result<bool> {
         let groups = self.groups(requests, (0..requests.len()).filter(|&index| responses[index].is_none()));
         let is_asking = |group: &[usize]| requests[group[0]].routing == Routing::Asking;
@@ -96,6 +97,7 @@ impl RedisLink {
             commands.push(errand.command(with_source && number == 0));
         }
         self.connection.send(&commands, deadline)?;
+        meanwhile();
 
         let mut was_missing = false;
         for (group, errand) in groups.iter().zip(&errands) {
@@ -122,7 +124,15 @@ impl RedisLink {
 }
 
 impl Link for RedisLink {
-    fn exchange(&mut self, requests: &[&Request], deadline: Instant) -> io::Result<Vec<Response>> {
+    fn exchange(
+        &mut self,
+        requests: &[&Request],
+        deadline: Instant,
+        meanwhile: &mut dyn FnMut(),
+    ) -> io::Result<Vec<Response>> {
+        if requests.iter().any(|request| matches!(request.action, Action::Scan { .. } | Action::Describe)) {
+            meanwhile();
+        }
         let mut responses = Vec::with_capacity(requests.len());
         for request in requests {
             responses.push(match &request.action {
@@ -139,7 +149,7 @@ impl Link for RedisLink {
             if responses.iter().all(Option::is_some) {
                 break;
             }
-            with_source = self.round(requests, &mut responses, with_source, deadline)?;
+            with_source = self.round(requests, &mut responses, with_source, deadline, meanwhile)?;
         }
         let unsettled =
             || Failure::server(&self.connection.address, "keeps losing the script, or changing its clock");

@@ -44,6 +44,20 @@ struct Job {
     sender: oneshot::Sender<Response>,
 }
 
+/// The last batch's responses. If another batch is waiting, they are handed over while the server works on that.
+#[derive(Default)]
+struct Answered(Vec<(Job, Response)>);
+
+impl Answered {
+    fn hand_over(&mut self) {
+        for (job, response) in self.0.drain(..) {
+            drop(job.request);
+            // The caller may have given up.
+            let _ = job.sender.send(response);
+        }
+    }
+}
+
 impl Server {
     pub(super) fn enqueue(
         self: &Arc<Self>,
@@ -73,24 +87,31 @@ impl Server {
     }
 
     fn keep_sending(self: Arc<Self>) {
-        while let Some(jobs) = self.queue.next_batch() {
+        let mut answered = Answered::default();
+        while let Some(jobs) = self.queue.next_batch(answered.0.is_empty()) {
             // A panic drops the batch's senders, which fails its calls. Later ones still need this thread.
-            let _ = catch_unwind(AssertUnwindSafe(|| self.send_batch(jobs)));
+            let _ = catch_unwind(AssertUnwindSafe(|| {
+                let next = self.send_batch(jobs, &mut answered);
+                std::mem::replace(&mut answered, next).hand_over();
+            }));
         }
     }
 
-    fn send_batch(self: &Arc<Self>, mut jobs: Vec<Job>) {
+    fn send_batch(self: &Arc<Self>, mut jobs: Vec<Job>, last: &mut Answered) -> Answered {
         let is_wanted = |job: &Job, now| now < job.deadline && !job.sender.is_canceled();
         let start = Instant::now();
         if !jobs.iter().any(|job| is_wanted(job, start)) {
-            return;
+            return Answered::default();
         }
         // Each call times out by itself. The batch gets the whole time, to judge the server fairly.
         let link = match self.breaker.check() {
             Err(cause) if !jobs.iter().any(|job| matches!(job.request.action, Action::Ping)) => {
                 Err(Setback::Misplaced(cause))
             }
-            _ => self.link(start + self.timeout),
+            _ => self.idle_link().map(Ok).unwrap_or_else(|| {
+                last.hand_over();
+                self.new_link(Instant::now() + self.timeout)
+            }),
         };
         let responses = link.and_then(|link| {
             // Only now, because connecting takes time.
@@ -101,28 +122,24 @@ impl Server {
                 return Ok(Vec::new());
             }
             let requests: Vec<&Request> = jobs.iter().map(|job| &*job.request).collect();
-            self.exchange(link, &requests, now, now + self.timeout)
+            self.exchange(link, &requests, now, now + self.timeout, &mut || last.hand_over())
         });
         let responses =
             responses.unwrap_or_else(|setback| jobs.iter().map(|_| Err(setback.clone())).collect());
-        for (job, response) in jobs.into_iter().zip(responses) {
-            drop(job.request);
-            // The caller may have given up.
-            let _ = job.sender.send(response);
-        }
+        Answered(jobs.into_iter().zip(responses).collect())
     }
 }
 
 impl Queue {
     /// `None` when the thread is to end.
-    fn next_batch(&self) -> Option<Vec<Job>> {
+    fn next_batch(&self, may_sleep: bool) -> Option<Vec<Job>> {
         let mut state = lock(&self.state);
-        if state.jobs.is_empty() {
+        if may_sleep && state.jobs.is_empty() {
             state.thread = Thread::Asleep;
             let waited = self.arrived.wait_timeout_while(state, IDLE, |state| state.jobs.is_empty());
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
-        if state.jobs.is_empty() {
+        if may_sleep && state.jobs.is_empty() {
             *state = State::default();
             return None;
         }

@@ -18,7 +18,14 @@ const MOST_IDLE: usize = 64;
 /// A connection that speaks a server's protocol.
 pub(crate) trait Link: Send {
     /// A response for each request. After an error the link is of no more use.
-    fn exchange(&mut self, requests: &[&Request], deadline: Instant) -> io::Result<Vec<Response>>;
+    ///
+    /// `meanwhile` is called at least once before the first wait for the server, and best while that works.
+    fn exchange(
+        &mut self,
+        requests: &[&Request],
+        deadline: Instant,
+        meanwhile: &mut dyn FnMut(),
+    ) -> io::Result<Vec<Response>>;
 
     /// Whether it is still open, and in step with the server.
     fn is_sound(&self) -> bool;
@@ -74,7 +81,8 @@ impl Server {
         }
         if via == Via::Thread {
             let start = Instant::now();
-            return self.exchange(self.link(deadline)?, &[request], start, deadline)?.swap_remove(0);
+            let link = self.idle_link().map_or_else(|| self.new_link(deadline), Ok)?;
+            return self.exchange(link, &[request], start, deadline, &mut || ())?.swap_remove(0);
         }
         match via.until(deadline, self.enqueue(request.clone(), deadline)?).await {
             Some(Ok(response)) => response,
@@ -89,8 +97,10 @@ impl Server {
         requests: &[&Request],
         start: Instant,
         deadline: Instant,
+        meanwhile: &mut dyn FnMut(),
     ) -> Result<Vec<Response>, Setback> {
-        let responses = link.exchange(requests, deadline).map_err(|error| self.blame(&error, start))?;
+        let responses =
+            link.exchange(requests, deadline, meanwhile).map_err(|error| self.blame(&error, start))?;
         if let Some(Err(Setback::Misplaced(failure))) =
             responses.iter().find(|response| matches!(response, Err(Setback::Misplaced(_))))
         {
@@ -109,15 +119,21 @@ impl Server {
         let ping = Request::new(Action::Ping, Vec::new(), Time::Real);
         let dialled = (self.dial)(&self.address, Instant::now() + Self::patience(self.timeout));
         let mut link = dialled.map_err(|error| self.describe(&error))?;
-        link.exchange(&[&ping], Instant::now() + self.timeout).map_err(|error| self.describe(&error))?;
+        link.exchange(&[&ping], Instant::now() + self.timeout, &mut || ())
+            .map_err(|error| self.describe(&error))?;
         // The others may be to a machine that has gone without closing them.
         *lock(&self.idle) = vec![link];
         Ok(())
     }
 
-    pub(super) fn link(self: &Arc<Self>, deadline: Instant) -> Result<Box<dyn Link>, Setback> {
+    /// A connection that the server has closed is found out here, while it is still safe to use another.
+    pub(super) fn idle_link(&self) -> Option<Box<dyn Link>> {
+        std::iter::from_fn(|| lock(&self.idle).pop()).find(|link| link.is_sound())
+    }
+
+    pub(super) fn new_link(self: &Arc<Self>, deadline: Instant) -> Result<Box<dyn Link>, Setback> {
         let start = Instant::now();
-        self.idle_or_new(deadline).map_err(|error| Setback::Misplaced(self.blame(&error, start)))
+        self.connect(deadline).map_err(|error| Setback::Misplaced(self.blame(&error, start)))
     }
 
     fn blame(self: &Arc<Self>, error: &io::Error, start: Instant) -> Failure {
@@ -129,12 +145,8 @@ impl Server {
         failure
     }
 
-    /// A connection that the server has closed is found out here, while it is still safe to use another.
-    fn idle_or_new(self: &Arc<Self>, deadline: Instant) -> io::Result<Box<dyn Link>> {
-        if let Some(link) = std::iter::from_fn(|| lock(&self.idle).pop()).find(|link| link.is_sound()) {
-            return Ok(link);
-        }
-        // On another thread, because nothing can cut a name lookup short.
+    /// On another thread, because nothing can cut a name lookup short.
+    fn connect(self: &Arc<Self>, deadline: Instant) -> io::Result<Box<dyn Link>> {
         let ((sender, receiver), server) = (oneshot::channel(), self.clone());
         process::spawn("sluicegate-dial", move || {
             let link = (server.dial)(&server.address, Instant::now() + Self::patience(server.timeout));

@@ -14,14 +14,19 @@ local clock = redis.call('TIME')
 clock = clock[1] * 1000000 + clock[2]
 if ARGV[1] == 'lease' then return import('leases', clock, MANUAL_LIFE) end
 
-local reply = { clock }
+-- The first key is named twice, to leave a place for the clock. Only GET tells a missing key from one of another type.
+local reply = #keys > 2 and redis.pcall('MGET', keys[1], _G.unpack(keys)) or { clock }
+if reply.err then return reply end
+reply[1] = clock
 for key = 1, #keys do
-  local value = redis.pcall('GET', keys[key])
-  if value and value.err then
-    if not string.find(value.err, 'WRONGTYPE', 1, true) then return value end
-    value = ''
+  if not reply[key + 1] then
+    local value = redis.pcall('GET', keys[key])
+    if value and value.err then
+      if not string.find(value.err, 'WRONGTYPE', 1, true) then return value end
+      value = ''
+    end
+    reply[key + 1] = value
   end
-  reply[key + 1] = value
 end
 
 local read_rules, rewrite = import('rules', import), import('rewrite', import)
