@@ -1,11 +1,11 @@
 //! Deciding one call on one record.
 //!
 //! A store calls [`assess`], makes room if the verdict [`needs_room`](Verdict::needs_room), and then
-//! calls [`apply`]. It may try [`at_once`] first, which does the commonest calls in one pass.
+//! calls [`apply`]. It may try [`AtOnce`](crate::AtOnce) first.
 
 use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
 use crate::outcome::{Ask, Mode, Outcome, Reason};
-use crate::record::{Record, RecordMut, SectionMut, Shape, Unreadable, has_room, set_block_end};
+use crate::record::{Record, RecordMut, SectionMut, Shape, Unreadable, set_block_end};
 use crate::rule::Rule;
 
 /// What a call would be told, and what it would write.
@@ -20,7 +20,9 @@ pub struct Verdict {
 pub(crate) enum Effect {
     #[default]
     None,
-    Take,
+    Take {
+        has_room: bool,
+    },
     BlockUntil(u64),
 }
 
@@ -32,14 +34,14 @@ impl Verdict {
 
     /// Takes nothing after all, because another record refuses. A block still starts.
     pub fn withhold(&mut self) {
-        if self.effect == Effect::Take {
+        if matches!(self.effect, Effect::Take { .. }) {
             self.effect = Effect::None;
         }
     }
 
     /// Whether the record must be [reshaped](Shape) first.
-    pub fn needs_room(&self, rules: &[Rule], record: Record) -> Result<bool, Unreadable> {
-        Ok(self.effect == Effect::Take && !has_room(rules, record, self.outcome.at)?)
+    pub fn needs_room(&self) -> bool {
+        self.effect == Effect::Take { has_room: false }
     }
 }
 
@@ -50,38 +52,10 @@ pub fn apply_growing(
     ask: Ask,
     verdict: &Verdict,
 ) -> Result<Outcome, Unreadable> {
-    if verdict.needs_room(rules, Record::new(words)?)? {
+    if verdict.needs_room() {
         Shape::Rules(rules).refit(words, ask.now)?;
     }
     apply(rules, words, ask, verdict)
-}
-
-/// Decides a `consume` under a lone rule, unless that takes more room, starts a block, or has to look
-/// for the rule's section.
-///
-/// `None` means that nothing was written. The answers are those of [`assess`] and [`apply`].
-#[inline(always)]
-pub fn at_once(rule: &Rule, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome> {
-    let view = Record::new(record.words()).ok()?;
-    let block_end = view.block_end();
-    if !(1..=rule.capacity).contains(&cost) {
-        return None;
-    }
-    with_meter!(rule, M => {
-        let gauge = Gauge::<M>::of(rule, Some(view.first_section(rule)?), now).ok()?;
-        let retry_after = match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
-            Fit::Now { delay } if block_end <= now => {
-                let (meter, at) = (gauge.meter, gauge.room()?);
-                let standing = meter.take(rule, cost, now, &mut SectionMut::new(record, at));
-                return Some(Outcome { delay, cost, ..describe(Reason::Ok, 0, rule, standing, now) });
-            }
-            Fit::Now { .. } => 0,
-            Fit::After(retry_after) if rule.block == 0 || block_end > now => retry_after,
-            _ => return None,
-        };
-        let limited = Outcome { retry_after, ..describe(Reason::Limited, 0, rule, gauge.standing(), now) };
-        Some(if block_end > now { blocked(limited, block_end - now) } else { limited })
-    })
 }
 
 /// Whether no wait helps a call. That doesn't depend on the record, or on the time.
@@ -93,12 +67,18 @@ pub fn is_too_large(rules: &[Rule], mode: Mode, cost: u64) -> bool {
 
 /// Works out the answer to `ask` under one or more rules, and changes nothing.
 pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
+    weigh(rules, record, ask)
+}
+
+#[inline(always)]
+pub(crate) fn weigh(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
     let now = ask.now;
     let (mut first, mut tightest, mut slowest) = (None, None, None::<Outcome>);
-    let (mut longest_delay, mut block) = (0, 0);
+    let (mut longest_delay, mut block, mut has_room) = (0, 0, true);
     for (index, rule) in rules.iter().enumerate() {
         let (fit, standing) = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, record, now)?;
+            has_room &= gauge.room().is_some() || !rule.keeps_state();
             (gauge.fit(ask), gauge.standing())
         });
         let outcome = describe(Reason::Ok, index, rule, standing, now);
@@ -135,12 +115,13 @@ pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unrea
     };
     let allowed = Outcome { delay: longest_delay, ..tightest.unwrap_or_default() };
     let (outcome, effect) = match (ask.mode, slowest) {
-        (Mode::Charge, _) => (allowed, if ask.cost > 0 { Effect::Take } else { start }),
+        (Mode::Charge, _) => (allowed, if ask.cost > 0 { Effect::Take { has_room } } else { start }),
         _ if blocked_for > 0 => (blocked(slowest.or(first).unwrap_or_default(), blocked_for), start),
         (_, Some(limited)) => (limited, Effect::None),
-        (mode, None) => {
-            (allowed, if mode != Mode::Peek && ask.cost > 0 { Effect::Take } else { Effect::None })
-        }
+        (mode, None) => (
+            allowed,
+            if mode != Mode::Peek && ask.cost > 0 { Effect::Take { has_room } } else { Effect::None },
+        ),
     };
     Ok(Verdict { outcome, effect })
 }
@@ -155,12 +136,15 @@ pub fn apply(
     match verdict.effect {
         Effect::None => {}
         Effect::BlockUntil(end) => set_block_end(record, end),
-        Effect::Take => return Ok(Outcome { delay: verdict.outcome.delay, ..take(rules, record, ask)? }),
+        Effect::Take { .. } => {
+            return Ok(Outcome { delay: verdict.outcome.delay, ..take(rules, record, ask)? });
+        }
     }
     Ok(verdict.outcome)
 }
 
-fn take(
+#[inline(always)]
+pub(crate) fn take(
     rules: &[Rule],
     record: &mut impl RecordMut,
     Ask { mode, cost, now }: Ask,
@@ -189,7 +173,7 @@ fn take(
 }
 
 #[inline(always)]
-fn describe(reason: Reason, index: usize, rule: &Rule, standing: Standing, now: u64) -> Outcome {
+pub(crate) fn describe(reason: Reason, index: usize, rule: &Rule, standing: Standing, now: u64) -> Outcome {
     Outcome {
         reason,
         rule: index as u8,
@@ -201,7 +185,7 @@ fn describe(reason: Reason, index: usize, rule: &Rule, standing: Standing, now: 
     }
 }
 
-#[inline]
+#[inline(always)]
 fn keep_tighter(tightest: &mut Option<Outcome>, outcome: Outcome) {
     if tightest.is_none_or(|other| outcome.remaining < other.remaining) {
         *tightest = Some(outcome);
@@ -209,7 +193,7 @@ fn keep_tighter(tightest: &mut Option<Outcome>, outcome: Outcome) {
 }
 
 #[inline(always)]
-fn blocked(deciding: Outcome, blocked_for: u64) -> Outcome {
+pub(crate) fn blocked(deciding: Outcome, blocked_for: u64) -> Outcome {
     Outcome {
         reason: Reason::Blocked,
         remaining: 0,

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod algorithm;
+mod at_once;
 pub mod bounds;
 mod calendar;
 pub mod decide;
@@ -20,6 +21,7 @@ mod rule;
 pub mod twin;
 mod worst;
 
+pub use at_once::AtOnce;
 pub use outcome::{Ask, Mode, Outcome, Reason};
 pub use parse::{ParseError, parse_duration, parse_rules, quote};
 pub use rule::{Algorithm, Rule};

@@ -10,9 +10,11 @@ use crate::http::{HeaderStyle, Quotas};
 /// Whether a call may go ahead, and what is left of the limit.
 #[derive(Clone)]
 #[must_use = "a limit has no effect unless the decision is checked"]
+// With the quotas behind the outcome's padding, the compiler copies them by a way that stalls the processor.
+#[repr(C)]
 pub struct Decision {
-    pub(crate) outcome: Outcome,
     pub(crate) quotas: Quotas,
+    pub(crate) outcome: Outcome,
     pub(crate) index: u8,
     pub(crate) allowed: bool,
     pub(crate) degraded: bool,

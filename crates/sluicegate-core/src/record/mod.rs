@@ -8,7 +8,7 @@ mod section;
 mod shape;
 
 pub(crate) use section::{Kind, LEASES, SECTION_HEADER, Section, SectionMut};
-pub use shape::{Shape, has_room};
+pub use shape::Shape;
 
 use crate::rule::Rule;
 

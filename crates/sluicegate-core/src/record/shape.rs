@@ -72,7 +72,8 @@ impl Shape<'_> {
     }
 
     fn rules(&self) -> impl Iterator<Item = &Rule> {
-        stateful(if let Self::Rules(rules) = self { rules } else { &[] })
+        let rules: &[Rule] = if let Self::Rules(rules) = self { rules } else { &[] };
+        rules.iter().filter(|rule| rule.keeps_state())
     }
 
     /// The live sections of other limiters, less the first to expire if there are too many.
@@ -93,18 +94,4 @@ impl Shape<'_> {
             outliving.take(places).count() < places
         }))
     }
-}
-
-/// Whether each of `rules` can take a hit at `now` in place.
-pub fn has_room(rules: &[Rule], record: Record, now: u64) -> Result<bool, Unreadable> {
-    for rule in stateful(rules) {
-        if with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.room()).is_none() {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-fn stateful(rules: &[Rule]) -> impl Iterator<Item = &Rule> {
-    rules.iter().filter(|rule| rule.keeps_state())
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sluicegate_core::bounds::MAX_COUNT;
 use sluicegate_core::edit::Taken;
-use sluicegate_core::{Mode, Outcome, Reason, report};
+use sluicegate_core::{AtOnce, Mode, Outcome, Reason, report};
 
 use crate::identity::Id;
 use crate::store::{Edit, Engine, Failure, Hit, Item, Quick};
@@ -14,18 +14,30 @@ use crate::{Decision, Error, Limiter, OnError, Usage, argument};
 impl Limiter {
     #[inline(always)]
     pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
-        match (mode, self.store.engine()) {
-            (Mode::Consume, Engine::Memory(memory)) => self.consume_in(memory, key, cost),
-            (Mode::Consume, Engine::Shared(shared)) => self.consume_in(&**shared, key, cost),
+        match (mode, self.store.engine(), &self.spec.rules[..]) {
+            (Mode::Consume, Engine::Memory(memory), [rule]) => self.consume_in(memory, rule, key, cost),
+            (Mode::Consume, Engine::Shared(shared), [rule]) => self.consume_in(&**shared, rule, key, cost),
+            (Mode::Consume, Engine::Memory(memory), rules @ [_, ..]) => {
+                self.consume_in(memory, rules, key, cost)
+            }
+            (Mode::Consume, Engine::Shared(shared), rules @ [_, ..]) => {
+                self.consume_in(&**shared, rules, key, cost)
+            }
             _ => self.decide_in_full(mode, key, cost),
         }
     }
 
-    /// One small function for each backend, in which the decision stays in registers until it is returned.
+    /// One small function for each case, in which the decision stays in registers until it is returned.
     #[inline(never)]
-    fn consume_in(&self, backend: &impl Quick, key: &[u8], cost: u64) -> Result<Decision, Error> {
-        if let ([rule], Some(id)) = (&self.spec.rules[..], Id::if_short(&self.spec.name, key))
-            && let Some(outcome) = backend.consume(Hit { id, rule, cost })
+    fn consume_in(
+        &self,
+        backend: &impl Quick,
+        rules: &(impl AtOnce + ?Sized),
+        key: &[u8],
+        cost: u64,
+    ) -> Result<Decision, Error> {
+        if let Some(id) = Id::if_short(&self.spec.name, key)
+            && let Some(outcome) = backend.consume(Hit { id, rules, cost })
         {
             self.store.note_success();
             return Ok(self.decision(outcome, false));

@@ -11,7 +11,7 @@ use std::time::Duration;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::record::Unreadable;
-use sluicegate_core::{Mode, Outcome, Rule, group};
+use sluicegate_core::{AtOnce, Mode, Outcome, Rule, group};
 
 use super::remote::Address;
 use crate::Error;
@@ -24,7 +24,7 @@ pub(crate) trait Backend: Send + Sync {
 /// A local backend's short way.
 pub(crate) trait Quick {
     /// `None` if the call has to be made in full. Nothing has changed then.
-    fn consume(&self, hit: Hit) -> Option<Outcome>;
+    fn consume(&self, hit: Hit<impl AtOnce + ?Sized>) -> Option<Outcome>;
 }
 
 pub(crate) enum Call<'a> {
@@ -59,11 +59,10 @@ pub(crate) struct Item<'a> {
     pub(crate) apart: bool,
 }
 
-/// The commonest call: a `consume` under a lone rule.
-#[derive(Clone, Copy)]
-pub(crate) struct Hit<'a> {
+/// The commonest call: a `consume` on one record.
+pub(crate) struct Hit<'a, R: ?Sized> {
     pub(crate) id: Id<'a>,
-    pub(crate) rule: &'a Rule,
+    pub(crate) rules: &'a R,
     pub(crate) cost: u64,
 }
 

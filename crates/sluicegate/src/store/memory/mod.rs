@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
-use sluicegate_core::{Mode, Outcome};
+use sluicegate_core::{AtOnce, Mode, Outcome};
 
 use super::backend::{Backend, Call, Failure, Hit, Item, Quick, Reply};
 use super::table::{self, Host, Layout, Region};
@@ -32,7 +32,7 @@ impl Memory {
 
 impl Quick for Memory {
     #[inline(always)]
-    fn consume(&self, hit: Hit) -> Option<Outcome> {
+    fn consume(&self, hit: Hit<impl AtOnce + ?Sized>) -> Option<Outcome> {
         table::consume(&*self.table, &self.clock, hit, |_| true)
     }
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::time::Duration;
 
 use sluicegate_core::bounds::MILLISECOND;
-use sluicegate_core::{Mode, Outcome};
+use sluicegate_core::{AtOnce, Mode, Outcome};
 
 use self::attachment::Attachment;
 use super::backend::{Backend, Call, Failure, Hit, Item, Quick, Reply};
@@ -121,7 +121,7 @@ impl Shared {
 
 impl Quick for Shared {
     #[inline(always)]
-    fn consume(&self, hit: Hit) -> Option<Outcome> {
+    fn consume(&self, hit: Hit<impl AtOnce + ?Sized>) -> Option<Outcome> {
         let attachment = self.current();
         if self.checked_at.load(Relaxed) == 0 || !attachment.is_intact() {
             return None;

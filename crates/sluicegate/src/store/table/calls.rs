@@ -2,10 +2,10 @@
 
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
-use sluicegate_core::decide::{Verdict, apply, assess, at_once};
+use sluicegate_core::decide::{Verdict, apply, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
 use sluicegate_core::record::Shape;
-use sluicegate_core::{Ask, Mode, Outcome, edit, group};
+use sluicegate_core::{Ask, AtOnce, Mode, Outcome, edit, group};
 
 use super::Host;
 use super::index::FIRST_BUCKETS;
@@ -33,24 +33,26 @@ pub(crate) fn run(host: &impl Host, clock: &Clock, call: &Call) -> Result<Reply,
     }
 }
 
-/// A `consume` under a lone rule, in the fewest steps. `None` if it needs [`decide`]: nothing was written then.
+/// A `consume` in the fewest steps. `None` if it needs [`decide`]: nothing was written then.
 ///
 /// `is_current` is told the time, and says whether the table may still be used.
 #[inline(always)]
 pub(crate) fn consume(
     host: &impl Host,
     clock: &Clock,
-    Hit { id, rule, cost }: Hit,
+    Hit { id, rules, cost }: Hit<impl AtOnce + ?Sized>,
     is_current: impl FnOnce(u64) -> bool,
 ) -> Option<Outcome> {
     let hash = host.hash(id);
     let mut shard = lock_if_free(host, host.region().shard_of(hash))?;
     let first = shard.first_of(hash as u32).ok()?;
+    // The node arrives while the clock is read. Most lie across two cache lines.
+    shard.prefetch(first);
     let now = shard.now(clock);
     let node = shard.find_from(first, hash as u32, id).ok()?.filter(|_| is_current(now))?;
-    let outcome = at_once(rule, &mut shard.record_mut(node), cost, now);
+    let outcome = rules.consume(&mut shard.record_mut(node), cost, now)?;
     shard.commit();
-    outcome
+    Some(outcome)
 }
 
 /// `Call::Decide` for one item.
@@ -129,7 +131,7 @@ fn prepare<H: Host>(
 ) -> Result<Option<Node>, Failure> {
     if !verdict.writes() {
         Ok(None)
-    } else if node.is_none() || verdict.needs_room(item.rules, shard.record(node)?)? {
+    } else if node.is_none() || verdict.needs_room() {
         shard.make_room(hash, item.id, node, Shape::Rules(item.rules), verdict.outcome.at, in_use).map(Some)
     } else {
         Ok(node)

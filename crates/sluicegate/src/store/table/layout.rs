@@ -12,7 +12,7 @@ pub(crate) const MIN_SIZE: u64 = 64 << 10;
 pub(crate) const MAX_SIZE: u64 = 64 << 30;
 
 /// A cache line.
-const LINE: usize = 8;
+pub(super) const LINE: usize = 8;
 /// Left for a shared file's header.
 const HEADER: usize = LINE;
 /// A shard's words for each bucket that its index can grow to.
@@ -76,6 +76,12 @@ impl Region {
         unsafe { std::slice::from_raw_parts(self.mapping.start().add(HEADER * 8).cast(), self.layout.shards) }
     }
 
+    #[inline(always)]
+    fn start_of(&self, shard: usize) -> *mut u64 {
+        let Layout { shards, stride, .. } = self.layout;
+        self.mapping.start().cast::<u64>().wrapping_add(HEADER + shards * LINE + shard * stride)
+    }
+
     /// The high half of a hash picks the shard, and the low half the bucket.
     #[inline(always)]
     pub(super) fn shard_of(&self, hash: u64) -> usize {
@@ -96,6 +102,7 @@ pub(super) fn lock<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, Fai
 /// [`lock`], unless that would have to sleep or to undo anything.
 #[inline(always)]
 pub(super) fn lock_if_free<H: Host>(host: &H, number: usize) -> Option<Shard<'_, H>> {
+    prefetch(host.region().start_of(number));
     let is_held = host.region().latches()[number].try_acquire(host);
     // SAFETY: the latch has just been acquired.
     is_held.then(|| unsafe { held(host, number) }).filter(Shard::is_clean)
@@ -107,13 +114,20 @@ pub(super) fn lock_if_free<H: Host>(host: &H, number: usize) -> Option<Shard<'_,
 #[inline(always)]
 unsafe fn held<H: Host>(host: &H, number: usize) -> Shard<'_, H> {
     let region = host.region();
-    let Layout { shards, stride, .. } = region.layout;
+    let stride = region.layout.stride;
     // SAFETY: `number` is below `shards`, so the words are inside the mapping, and are no other
     // shard's. The latch makes this the only reference to them until the Shard drops and releases it.
-    let all = unsafe {
-        let start = region.mapping.start().cast::<u64>().add(HEADER + shards * LINE + number * stride);
-        std::slice::from_raw_parts_mut(start, stride)
-    };
+    let all = unsafe { std::slice::from_raw_parts_mut(region.start_of(number), stride) };
     let (words, journal) = all.split_at_mut(stride - H::JOURNAL);
     Shard::new(host, &region.latches()[number], words, journal)
+}
+
+/// Has the processor begin to load a word's cache line.
+#[inline(always)]
+pub(super) fn prefetch(_word: *const u64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this instruction, and it is only a hint, so any address will do.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_word.cast());
+    }
 }

@@ -3,6 +3,7 @@
 use super::Host;
 use super::journal::Journal;
 use super::latch::Latch;
+use super::layout::{LINE, prefetch};
 use crate::clock::Clock;
 use crate::store::backend::Failure;
 
@@ -98,6 +99,12 @@ impl<'a, H: Host> Shard<'a, H> {
             Some(&word) => Ok(word),
             None => Err(Failure::Damaged),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, node_at: usize) {
+        prefetch(self.words.as_ptr().wrapping_add(node_at));
+        prefetch(self.words.as_ptr().wrapping_add(node_at + LINE));
     }
 
     pub(super) fn set(&mut self, at: usize, word: u64) -> Result<(), Failure> {
