@@ -16,9 +16,8 @@ class Case:
     peers: tuple[str, ...]
     # How many times as fast as that peer.
     target: float | None
-    # In a round. Enough for some tens of milliseconds.
+    # In a round, for Sluicegate and its peers alike, so that the caches are as warm for each.
     calls: int
-    peer_calls: int
     # How many keys the default rule is tried on, if it is.
     default_keys: int = KEYS
     keys: int = KEYS
@@ -40,7 +39,7 @@ class Language:
 
 
 def _rust() -> Language:
-    memory = Case("`memory://`", "memory", "token_bucket", ("governor",), 1.25, 200_000, 200_000)
+    memory = Case("`memory://`", "memory", "token_bucket", ("governor",), 1.25, 200_000)
     bare = replace(memory, default_keys=0)
     return Language(
         "Rust",
@@ -52,7 +51,7 @@ def _rust() -> Language:
             replace(bare, title="`memory://`, a million keys", keys=1_000_000),
             replace(memory, title="`memory://`, two threads", lanes=2),
             replace(memory, title="`shared://`", store="shared", target=0.5, is_main=True),
-            Case("Redis", "redis", "fixed_window", ("INCR",), 0.67, 500, 500, 250, is_main=True),
+            Case("Redis", "redis", "fixed_window", ("INCR",), 0.67, 500, 250, is_main=True),
         ),
     )
 
@@ -64,17 +63,18 @@ def _python() -> Language:
         ("env", "PYTHONPATH=target/python/site", _PYTHON, "benches/python/worker.py"),
         (_PYTHON, "--version"),
         (
-            Case("`memory://`", "memory", "fixed_window", peers, 15, 100_000, 10_000, is_main=True),
-            Case("Redis", "redis", "fixed_window", ("limits",), 1.5, 500, 250, 250, is_main=True),
+            Case("`memory://`", "memory", "fixed_window", peers, 15, 40_000, is_main=True),
+            Case("Redis", "redis", "fixed_window", ("limits",), 1.5, 500, 250, is_main=True),
         ),
     )
 
 
 def _node() -> Language:
     flexible, express = ("rate-limiter-flexible",), ("express-rate-limit",)
-    awaited = Case("`memory://`, awaited", "memory", "fixed_window", flexible, 2, 100_000, 50_000)
+    piped = ("rate-limiter-flexible+pipelining",)
+    awaited = Case("`memory://`, awaited", "memory", "fixed_window", flexible, 2, 50_000)
     sync = replace(awaited, title="`memory://`, `consumeSync`", contender="sluicegate-sync")
-    redis = Case("Redis, 64 in flight", "redis", "fixed_window", flexible, 1.5, 5000, 2500, 2500)
+    redis = Case("Redis, 64 in flight", "redis", "fixed_window", flexible, 1.5, 5000, 2500)
     redis = replace(redis, lanes=64)
     return Language(
         "Node",
@@ -83,8 +83,9 @@ def _node() -> Language:
         (
             replace(sync, target=2.5),
             replace(awaited, is_main=True),
-            replace(awaited, title="as Express's store", peers=express, target=1, is_main=True),
+            replace(awaited, title="beside Express's store", peers=express, target=1, is_main=True),
             replace(redis, is_main=True),
+            replace(redis, title="Redis, the peer pipelining", peers=piped, target=None, default_keys=0),
             replace(redis, title="Redis, one hot key", keys=1, target=3, default_keys=0),
         ),
     )
@@ -93,8 +94,8 @@ def _node() -> Language:
 def _php() -> Language:
     apcu = ("apc.enable_cli=1", "apc.shm_size=2G", "apc.entries_hint=1000000")
     settings = (*apcu, "opcache.enable_cli=1", "memory_limit=-1")
-    shared = Case("`shared://`", "shared", "fixed_window", ("Symfony",), 15, 50_000, 2500)
-    request = replace(shared, title="a whole FPM request", target=None, calls=250, peer_calls=250)
+    shared = Case("`shared://`", "shared", "fixed_window", ("Symfony",), 15, 10_000)
+    request = replace(shared, title="a whole FPM request", target=None, calls=250)
     return Language(
         "PHP",
         ("php", *(f"-d{setting}" for setting in settings), "benches/php/worker.php"),
@@ -102,7 +103,7 @@ def _php() -> Language:
         (
             replace(shared, is_main=True),
             replace(request, default_keys=125, command=("python3", "benches/php/fpm.py")),
-            Case("Redis", "redis", "fixed_window", ("Symfony",), 6, 500, 100, 250, is_main=True),
+            Case("Redis", "redis", "fixed_window", ("Symfony",), 6, 500, 250, is_main=True),
         ),
     )
 
@@ -113,7 +114,7 @@ def _dotnet() -> Language:
         ".NET",
         ("bindings/dotnet/run", "benches/dotnet/worker.cs"),
         ("sh", "-c", "echo .NET SDK $(bindings/dotnet/sdk --version)"),
-        (Case("`memory://`", "memory", "token_bucket", peers, 1, 200_000, 200_000, is_main=True),),
+        (Case("`memory://`", "memory", "token_bucket", peers, 1, 200_000, is_main=True),),
     )
 
 

@@ -58,7 +58,8 @@ class Result:
 
 
 def race(arena: Arena, case: Case) -> Result:
-    def pair(contender: str, calls: int) -> Pair:
+    def pair(contender: str) -> Pair:
+        calls = case.calls
         enough = 1 + math.ceil((WARM_UPS + ROUNDS) * calls / case.keys)
         return Pair(
             Entrant(contender, Limit.daily(enough, case.algorithm), case.keys, calls, False),
@@ -71,8 +72,8 @@ def race(arena: Arena, case: Case) -> Result:
 
     result = Result(
         case,
-        [pair(peer, case.peer_calls) for peer in case.peers],
-        pair(case.contender, case.calls),
+        [pair(peer) for peer in case.peers],
+        pair(case.contender),
         Pair(default(False), default(True)) if case.default_keys else None,
     )
     pairs = filter(None, [*result.peers, result.like, result.default])

@@ -64,7 +64,7 @@ def _speed(result: Result) -> Row:
     default = result.default and result.default.admitting
     return [
         "; ".join(f"{it.admitting.contender} {_cost(it.admitting)}" for it in result.peers),
-        _cost(like),
+        _cost(like) + _missed(any(like.allocated)),
         _times(ratio) + _missed(target is not None and ratio < target),
         f"{target:g}×" if target else "",
         f"{_time(default.time)}, {_times(default.times_as_fast_as(peer))}" if default else "",

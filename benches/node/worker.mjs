@@ -13,6 +13,7 @@ import { createInterface } from 'node:readline'
 const require = createRequire(import.meta.url)
 /** @type {Job} */
 const job = JSON.parse(process.argv[2])
+const [library, setting] = job.contender.split('+')
 
 /**
  * Each loads its libraries, and gives what makes its limiter.
@@ -50,7 +51,7 @@ const CONTENDERS = {
     return () => {
       const options = { keyPrefix: job.name, points: job.limit, duration: job.seconds }
       const limiter = Redis
-        ? new RateLimiterRedis({ ...options, storeClient: new Redis(job.store) })
+        ? new RateLimiterRedis({ ...options, storeClient: new Redis(job.store, { enableAutoPipelining: setting === 'pipelining' }) })
         : new RateLimiterMemory(options)
       return async (keys) => {
         let allowed = 0
@@ -85,7 +86,7 @@ const CONTENDERS = {
 const nanos = (since) => (performance.now() - since) * 1e6
 
 const start = performance.now()
-const make = CONTENDERS[job.contender]()
+const make = CONTENDERS[library]()
 const [loading, loaded] = [nanos(start), performance.now()]
 const count = make()
 if ((await count(['first'])) !== 1) throw new Error('the first call was refused')
@@ -93,7 +94,7 @@ const first = nanos(loaded)
 
 /** @type {string[]} */
 const keys = JSON.parse(readFileSync(job.keys, 'utf8'))
-const version = `${job.contender} ${require('./package.json').dependencies[job.contender]}`
+const version = `${library} ${require('./package.json').dependencies[library]}`
 console.log(JSON.stringify({ version, loading, first }))
 for await (const line of createInterface(process.stdin)) {
   if (line === 'collect') {

@@ -40,13 +40,13 @@ def is_allowed(replies: BinaryIO) -> bool:
     return page.endswith(b"allowed")
 
 
-def start_fpm(path: Path) -> subprocess.Popen[bytes]:
-    """One worker, with the settings that the manual gives."""
+def start_fpm(path: Path, job: str) -> subprocess.Popen[bytes]:
+    """One worker, with the settings that the manual gives. The peer is preloaded too."""
     config = path.with_suffix(".conf")
     pool = f"listen={path}\npm=static\npm.max_children=1\n"
     config.write_text(f"[global]\nerror_log={path}.log\n[bench]\n{pool}")
     settings = {
-        "opcache.preload": PACKAGE / "preload.php",
+        "opcache.preload": HERE / "preload.php",
         "opcache.preload_user": getpass.getuser(),
         "opcache.validate_timestamps": 0,
         "opcache.file_update_protection": 0,
@@ -56,7 +56,8 @@ def start_fpm(path: Path) -> subprocess.Popen[bytes]:
     name = f"php-fpm{version.rpartition('.')[0]}"
     program = shutil.which(name) or f"/usr/sbin/{name}"
     flags = [f"-d{name}={value}" for name, value in settings.items()]
-    fpm = subprocess.Popen([program, "-FR", "-y", config, *flags], stdin=subprocess.DEVNULL)
+    command = ["env", f"JOB={job}", program, "-FR", "-y", str(config), *flags]
+    fpm = subprocess.Popen(command, stdin=subprocess.DEVNULL)
     while not path.exists():
         assert fpm.poll() is None, "PHP-FPM did not start"
         time.sleep(0.02)
@@ -79,7 +80,7 @@ def serve(job: str, keys: list[str], connection: socket.socket) -> None:
 def main(job: str) -> None:
     name, keys = (json.loads(job)[field] for field in ("name", "keys"))
     path = Path(keys).with_name(f"fpm-{name}")
-    with start_fpm(path) as fpm, socket.socket(socket.AF_UNIX) as connection:
+    with start_fpm(path, job) as fpm, socket.socket(socket.AF_UNIX) as connection:
         try:
             connection.connect(str(path))
             serve(job, json.loads(Path(keys).read_text()), connection)

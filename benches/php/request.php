@@ -6,8 +6,4 @@ declare(strict_types=1);
 
 namespace Sluicegate\Benches;
 
-require __DIR__ . '/contenders.php';
-
-$job = json_decode($_SERVER['JOB']);
-load($job->contender);
-echo make($job)([$_SERVER['KEY']]) === 1 ? 'allowed' : 'refused';
+echo make(json_decode($_SERVER['JOB']))([$_SERVER['KEY']]) === 1 ? 'allowed' : 'refused';

@@ -14,7 +14,7 @@ from driver.page import Page, Table
 from driver.race import ROUNDS, Entrant, race
 from driver.worker import BenchError
 
-SMALL = Case("small", "memory", "fixed_window", ("sluicegate",), 1, 20, 10, 5, keys=10)
+SMALL = Case("small", "memory", "fixed_window", ("sluicegate",), 1, 20, 5, keys=10)
 
 
 @pytest.fixture

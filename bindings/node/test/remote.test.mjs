@@ -108,3 +108,12 @@ test('a wrong password is named as the cause, and never shown', async (t) => {
     (error) => error instanceof ConfigError && !inspect(error).includes('swordfish'),
   )
 })
+
+test('each promise gets its own answer, as calls come and go', async () => {
+  const api = new Limiter('api', '100000/hour', { store: await redisUrl(), onError: 'raise' })
+  await inFlight(300, async (lane) => {
+    for (let call = 1; call <= lane % 20; call++) {
+      assert.equal((await api.consume(lane, lane)).remaining, 100000 - call * lane)
+    }
+  })
+})

@@ -17,8 +17,8 @@ pub struct SecureRedis {
 
 impl SecureRedis {
     /// The ACL rules in the manual.
-    pub const PERMISSIONS: &str = "~sluicegate:* +eval +evalsha +time +get +set +del +scan +select +asking +cluster|slots \
-        +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
+    pub const PERMISSIONS: &str = "~sluicegate:* +eval +evalsha +time +get +mget +set +del +scan +select +asking \
+        +cluster|slots +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
 
     /// Makes a certificate authority, and certificates for `localhost` and for a client.
     pub fn start(needs_client_certificate: bool) -> Self {

@@ -1,8 +1,8 @@
 //! Deciding one client's calls, with the core that every store uses.
 
-use sluicegate_core::decide::{apply_growing, assess, at_once};
+use sluicegate_core::decide::{apply_growing, assess};
 use sluicegate_core::record::{EMPTY, Record, Unreadable};
-use sluicegate_core::{Ask, Mode, Outcome, ParseError, Rule, parse_rules};
+use sluicegate_core::{Ask, AtOnce, Mode, Outcome, ParseError, Rule, parse_rules};
 
 pub struct Meter {
     rules: Vec<Rule>,
@@ -16,8 +16,8 @@ impl Meter {
 
     pub fn consume(&mut self, now: u64) -> Outcome {
         let quick = match &self.rules[..] {
-            [rule] => at_once(rule, &mut self.record, 1, now),
-            _ => None,
+            [rule] => rule.consume(&mut self.record, 1, now),
+            rules => rules.consume(&mut self.record, 1, now),
         };
         quick.unwrap_or_else(|| self.in_full(now).expect("only the core writes this record"))
     }

@@ -70,8 +70,7 @@ pub(super) fn divide(dividend: u128, divisor: impl Divisor) -> (u64, u64) {
 
 #[inline(always)]
 pub(super) fn divide_up(dividend: u128, divisor: impl Divisor) -> u64 {
-    let (quotient, remainder) = divide(dividend, divisor);
-    quotient + u64::from(remainder > 0)
+    divide(dividend + u128::from(divisor.value().saturating_sub(1)), divisor).0
 }
 
 #[cold]

@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt, symlink};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
 use sluicegate::{Error, ErrorKind, Limiter, Store};
+use sluicegate_servers::eventually;
 use tempfile::TempDir;
 
 use crate::stores::Fresh;
@@ -99,8 +100,8 @@ fn damage_anywhere_in_the_table_gives_answers_or_errors() {
         let path = folder.path().join(seed.to_string());
         fs::write(&path, &bytes).unwrap();
         let store = open(&path, "on_error=raise&clock=manual").unwrap();
-        let limiter =
-            Limiter::new("api", "100/hour; 5/day burst=9; 100/hour sliding_window", &store).unwrap();
+        let rules = ["100/hour; 5/day burst=9; 100/hour sliding_window", "100/hour"][seed as usize % 2];
+        let limiter = Limiter::new("api", rules, &store).unwrap();
         for _ in 0..400 {
             let key = rng.u8(..150).to_string();
             store.advance(Duration::from_secs(rng.u64(..30))).unwrap();
@@ -144,15 +145,18 @@ fn a_file_that_is_overwritten_in_use_is_a_store_failure() {
 
 #[test]
 fn users_of_a_deleted_file_meet_again_in_a_new_one() {
-    let shared = Fresh::shared("size=64KB");
-    let early = Limiter::new("api", "5/hour", &shared.store).unwrap();
-    assert!(early.consume("a", 1).unwrap().allowed());
-    fs::remove_file(shared.path()).unwrap();
-    let late = Limiter::new("api", "5/hour", &open(&shared.path(), "size=128KB").unwrap()).unwrap();
-    assert!(late.consume("a", 3).unwrap().allowed());
-    let start = Instant::now();
-    while early.peek("a", 1).unwrap().remaining() != 2 {
-        assert!(start.elapsed() < Duration::from_secs(30), "the early user never looked at the path again");
-        std::thread::sleep(Duration::from_millis(10));
+    for (rules, takes) in [("5/hour", false), ("5/hour", true), ("5/hour; 9/day", true)] {
+        let shared = Fresh::shared("size=64KB");
+        let early = Limiter::new("api", rules, &shared.store).unwrap();
+        assert!(early.consume("a", 5).unwrap().allowed());
+        fs::remove_file(shared.path()).unwrap();
+        let late = Limiter::new("api", rules, &open(&shared.path(), "size=128KB").unwrap()).unwrap();
+        assert!(late.consume("a", 3).unwrap().allowed());
+        let mut remaining = 0;
+        eventually("the early user looks at the path again", || {
+            remaining = if takes { early.consume("a", 1) } else { early.peek("a", 1) }.unwrap().remaining();
+            remaining > 0
+        });
+        assert_eq!(remaining, late.peek("a", 1).unwrap().remaining());
     }
 }

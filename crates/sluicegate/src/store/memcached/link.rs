@@ -15,10 +15,8 @@ impl Link for Connection {
         &mut self,
         requests: &[&Request],
         deadline: Instant,
-        meanwhile: &mut dyn FnMut(),
+        _meanwhile: &mut dyn FnMut(),
     ) -> io::Result<Vec<Response>> {
-        // Any time between the read and the swap is time for another client to get in.
-        meanwhile();
         let mut by_key = BTreeMap::<&str, Vec<usize>>::new();
         let (mut responses, mut deletions, mut resets) =
             (Vec::with_capacity(requests.len()), Vec::new(), Vec::new());

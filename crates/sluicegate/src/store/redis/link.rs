@@ -19,6 +19,9 @@ use crate::store::remote::{Action, Address, Link, Request, Response, Routing, Se
 /// A request goes again when the script wasn't loaded, or had the wrong calendar. More tries than this
 /// mean a server whose clock or scripts are changing all the time.
 const MOST_ROUNDS: usize = 8;
+/// The bytes that Linux first gives a socket to send from, and about what a step adds to its key.
+const SOCKET_BUFFER: usize = 16 << 10;
+const BESIDE_KEY: usize = 64;
 const PERMISSIONS: &str = "+eval +evalsha +time +get +mget +set +del +scan +select +asking \
     +cluster|slots +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
 
@@ -130,9 +133,6 @@ impl Link for RedisLink {
         deadline: Instant,
         meanwhile: &mut dyn FnMut(),
     ) -> io::Result<Vec<Response>> {
-        if requests.iter().any(|request| matches!(request.action, Action::Scan { .. } | Action::Describe)) {
-            meanwhile();
-        }
         let mut responses = Vec::with_capacity(requests.len());
         for request in requests {
             responses.push(match &request.action {
@@ -157,6 +157,12 @@ impl Link for RedisLink {
             .into_iter()
             .map(|response| response.unwrap_or_else(|| Err(unsettled().into())))
             .collect())
+    }
+
+    fn overlaps(&self, requests: &[&Request]) -> bool {
+        let entries = requests.iter().flat_map(|request| &request.entries);
+        requests.iter().all(|request| !request.entries.is_empty())
+            && entries.map(|entry| entry.key.len() + BESIDE_KEY).sum::<usize>() <= SOCKET_BUFFER
     }
 
     fn is_sound(&self) -> bool {

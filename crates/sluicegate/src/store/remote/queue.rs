@@ -114,20 +114,26 @@ impl Server {
             }),
         };
         let responses = link.and_then(|link| {
-            // Only now, because connecting takes time.
+            if !link.overlaps(&requests_of(&jobs)) {
+                last.hand_over();
+            }
+            // Only now, because connecting and handing over take time.
             let now = Instant::now();
             jobs.retain(|job| is_wanted(job, now));
             if jobs.is_empty() {
                 self.keep(link);
                 return Ok(Vec::new());
             }
-            let requests: Vec<&Request> = jobs.iter().map(|job| &*job.request).collect();
-            self.exchange(link, &requests, now, now + self.timeout, &mut || last.hand_over())
+            self.exchange(link, &requests_of(&jobs), now, now + self.timeout, &mut || last.hand_over())
         });
         let responses =
             responses.unwrap_or_else(|setback| jobs.iter().map(|_| Err(setback.clone())).collect());
         Answered(jobs.into_iter().zip(responses).collect())
     }
+}
+
+fn requests_of(jobs: &[Job]) -> Vec<&Request> {
+    jobs.iter().map(|job| &*job.request).collect()
 }
 
 impl Queue {

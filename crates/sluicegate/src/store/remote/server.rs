@@ -19,13 +19,18 @@ const MOST_IDLE: usize = 64;
 pub(crate) trait Link: Send {
     /// A response for each request. After an error the link is of no more use.
     ///
-    /// `meanwhile` is called at least once before the first wait for the server, and best while that works.
+    /// If it [overlaps](Self::overlaps), `meanwhile` is called once the requests are on their way.
     fn exchange(
         &mut self,
         requests: &[&Request],
         deadline: Instant,
         meanwhile: &mut dyn FnMut(),
     ) -> io::Result<Vec<Response>>;
+
+    /// Whether these requests go out in one write that won't have to wait.
+    fn overlaps(&self, _requests: &[&Request]) -> bool {
+        false
+    }
 
     /// Whether it is still open, and in step with the server.
     fn is_sound(&self) -> bool;

@@ -7,10 +7,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use memmap2::Mmap;
+use sluicegate_core::{AtOnce, parse_rules};
 use tempfile::TempDir;
 
-use crate::store::Engine;
+use crate::identity::{Id, Name};
 use crate::store::table::audit::audit;
+use crate::store::{Engine, Hit, table};
 use crate::{InFlightLimiter, Lease, Limiter, Store, consume_all};
 
 const START: u64 = 1_800_000_000_000_000;
@@ -120,14 +122,27 @@ fn kill_at_every_instruction(unit: Unit, call: impl FnOnce(&Limiter)) {
 
 #[test]
 fn in_a_hit_in_place() {
-    kill_at_every_instruction(Unit::Record, |limiter| drop(limiter.consume("has room", 1)));
+    kill_at_every_instruction(Unit::Record, |limiter| drop(limiter.charge("has room", 1)));
+}
+
+/// A limiter would leave the short way whenever the stepping had been slow enough for the file's next check.
+fn on_the_short_way(rules: &(impl AtOnce + ?Sized)) {
+    let name = Name::new("api").unwrap();
+    kill_at_every_instruction(Unit::Record, |limiter| {
+        let Engine::Shared(shared) = limiter.store().engine() else { unreachable!() };
+        let hit = Hit { id: Id { name: &name, key: b"has room" }, rules, cost: 1 };
+        table::consume(shared.current(), limiter.store().clock(), hit, |_| true);
+    });
 }
 
 #[test]
-fn in_a_hit_under_a_lone_rule() {
-    kill_at_every_instruction(Unit::Record, |limiter| {
-        drop(Limiter::new("api", "100/hour", limiter.store()).unwrap().consume("has room", 1));
-    });
+fn in_a_short_hit_under_a_lone_rule() {
+    on_the_short_way(&parse_rules(RULES).unwrap()[0]);
+}
+
+#[test]
+fn in_a_short_hit_under_several_rules() {
+    on_the_short_way(&parse_rules(RULES).unwrap()[..]);
 }
 
 #[test]

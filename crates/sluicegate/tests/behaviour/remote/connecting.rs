@@ -1,6 +1,6 @@
 //! Each way to reach a server, and what is said when one is set up wrongly.
 
-use sluicegate::{ErrorKind, Store};
+use sluicegate::{ErrorKind, Store, consume_all};
 use sluicegate_servers::{Port, SecureRedis, Server};
 
 use super::{limiter, statistic};
@@ -17,6 +17,17 @@ fn assert_works(store: &Store) {
     assert_eq!(limiter.keys(false).map(Result::unwrap).collect::<Vec<_>>(), [b"a"]);
     limiter.reset("a").unwrap();
     assert_eq!(store.inspect("api", "a").unwrap(), None);
+}
+
+#[test]
+fn a_batch_is_read_in_one_command_or_if_that_is_forbidden_key_by_key() {
+    for (forbidden, gets) in [("-keys", 0), ("-mget", 3)] {
+        let redis = Server::redis(&format!("user default on nopass ~* +@all {forbidden}"));
+        let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "2/hour");
+        let items = ["a", "b", "c"].map(|key| (&limiter, key, 1));
+        assert_eq!([(); 2].map(|()| consume_all(&items).unwrap().remaining()), [1, 0]);
+        assert_eq!(statistic(&redis, "cmdstat_get:calls="), 3 + gets);
+    }
 }
 
 fn assert_fails(url: &str, cause: &str) {

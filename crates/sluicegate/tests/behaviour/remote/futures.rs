@@ -62,6 +62,25 @@ fn calls_that_wait_go_as_one_batch_and_dropped_ones_are_not_sent() {
 }
 
 #[test]
+fn a_batchs_answers_do_not_wait_for_the_next_batch() {
+    let redis = Server::redis("");
+    let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "9/hour");
+    assert!(limiter.consume("a", 1).unwrap().allowed());
+    redis.freeze();
+    let (mut first, mut second) = (pin!(limiter.consume_async("a", 1)), pin!(limiter.consume_async("a", 1)));
+    assert!(is_pending(&mut first));
+    // Redis serves the first call, and then holds back every script.
+    std::thread::sleep(Duration::from_millis(500));
+    let mut pause = std::net::TcpStream::connect(redis.address()).unwrap();
+    std::io::Write::write_all(&mut pause, b"CLIENT PAUSE 600000 WRITE\r\n").unwrap();
+    assert!(is_pending(&mut second));
+    redis.resume();
+    assert_eq!(block_on(first).unwrap().remaining(), 7);
+    redis.query::<()>("CLIENT UNPAUSE");
+    assert_eq!(block_on(second).unwrap().remaining(), 6);
+}
+
+#[test]
 fn a_call_that_expires_in_the_queue_is_never_sent() {
     let redis = Server::redis("");
     let limiter = limiter(&remote(&redis.url(), "timeout=250ms&on_error=deny"), "1000/hour");

@@ -160,6 +160,8 @@ fn a_redis_key_of_another_type_is_left_alone() {
     let limiter = limiter(&open(&format!("{}?{REAL}&prefix={prefix}", REDIS.url())), "5/hour");
     REDIS.query::<()>(&format!("RPUSH {prefix}api:{{a}} x"));
     assert!(limiter.consume("a", 1).unwrap_err().to_string().contains("damaged"));
+    let batch = sluicegate::consume_all(&["b", "a", "c"].map(|key| (&limiter, key, 1)));
+    assert!(batch.unwrap_err().to_string().contains("damaged"));
     assert_eq!((limiter.keys(false).count(), REDIS.query(&format!("LLEN {prefix}api:{{a}}"))), (0, 1));
 }
 

@@ -16,7 +16,7 @@ if ARGV[1] == 'lease' then return import('leases', clock, MANUAL_LIFE) end
 
 -- The first key is named twice, to leave a place for the clock. Only GET tells a missing key from one of another type.
 local reply = #keys > 2 and redis.pcall('MGET', keys[1], _G.unpack(keys)) or { clock }
-if reply.err then return reply end
+if reply.err then reply = {} end
 reply[1] = clock
 for key = 1, #keys do
   if not reply[key + 1] then
