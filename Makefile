@@ -15,9 +15,9 @@ LANGUAGES := c python node php dotnet mruby apache
 demo:
 	@examples/race/demo
 
-test: $(LANGUAGES:%=test-%) test-rust test-languages test-benches
+test: $(LANGUAGES:%=test-%) test-rust test-languages test-faults test-benches
 
-lint: lint-rust lint-lua lint-shell lint-http lint-benches $(LANGUAGES:%=lint-%)
+lint: lint-rust lint-lua lint-shell lint-http lint-faults lint-benches $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential
@@ -69,7 +69,7 @@ lint-shell:
 	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
-include benches/tasks.mk
+include benches/tasks.mk tests/tasks.mk
 
 lint-http: $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check tests/http

@@ -1,0 +1,1 @@
+//! Processes that are killed while they work on one shared file.

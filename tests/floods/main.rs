@@ -1,0 +1,1 @@
+//! Far more keys than a table has room for.

@@ -1,0 +1,1 @@
+//! Concurrent calls, recorded under faults and checked against their rules.
