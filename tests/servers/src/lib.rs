@@ -4,6 +4,7 @@
 
 mod cluster;
 mod process;
+mod proxy;
 mod secure;
 mod sentinel;
 
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
 pub use process::{Port, Server};
+pub use proxy::{Fault, Leg, Proxy, Weather};
 pub use secure::SecureRedis;
 pub use sentinel::Sentinels;
 
