@@ -1,11 +1,12 @@
 //! What an admitted request still holds: charges that its response may undo, and slots.
 
 use std::str::FromStr;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use sluicegate_core::edit::Taken;
 use sluicegate_core::{Mode, quote};
 
+use crate::os::fork;
 use crate::task::{self, Via, finish, lock};
 use crate::{Error, Lease, Limiter};
 
@@ -67,11 +68,13 @@ pub struct Pass {
     /// Empty once it is settled.
     charges: Mutex<Vec<Charge>>,
     leases: Vec<Lease>,
+    /// Of the process that admitted it. A forked child neither refunds the request nor touches the lock.
+    generation: u64,
 }
 
 impl Pass {
     pub(super) fn new(count: Count) -> Self {
-        Self { count, charges: Mutex::default(), leases: Vec::new() }
+        Self { count, charges: Mutex::default(), leases: Vec::new(), generation: fork::generation() }
     }
 
     pub(super) fn owe(&mut self, charge: Charge) {
@@ -83,7 +86,7 @@ impl Pass {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        !self.leases.is_empty() || self.count != Count::All && !lock(&self.charges).is_empty()
+        !self.leases.is_empty() || self.count != Count::All && self.is_unsettled()
     }
 
     pub(super) async fn undo(self, via: Via) {
@@ -105,7 +108,7 @@ impl Pass {
 
     /// [`settle`](Self::settle): at once on a local store, else in the background.
     pub fn settle_in_background(&self, fate: Fate) {
-        if !lock(&self.charges).is_empty() {
+        if self.is_unsettled() {
             drop(task::start(self.settlement(fate, Via::Waker), drop));
         }
     }
@@ -116,14 +119,31 @@ impl Pass {
         self.settle(Fate::Unanswered);
     }
 
+    /// [`release`](Self::release), without blocking on the network. If it is dropped, dropping the pass does the rest.
+    pub async fn release_async(&self) {
+        for lease in &self.leases {
+            lease.release_async().await;
+        }
+        self.settle_async(Fate::Unanswered).await;
+    }
+
     /// [`release`](Self::release): at once on a local store, else in the background.
     pub fn release_in_background(&self) {
         self.leases.iter().for_each(Lease::release_in_background);
         self.settle_in_background(Fate::Unanswered);
     }
 
+    fn own_charges(&self) -> Option<MutexGuard<'_, Vec<Charge>>> {
+        (self.generation == fork::generation()).then(|| lock(&self.charges))
+    }
+
+    fn is_unsettled(&self) -> bool {
+        self.own_charges().is_some_and(|charges| !charges.is_empty())
+    }
+
     fn settlement(&self, fate: Fate, via: Via) -> impl Future<Output = ()> + Send + use<> {
-        let (charges, count) = (std::mem::take(&mut *lock(&self.charges)), self.count);
+        let charges = self.own_charges().map(|mut own| std::mem::take(&mut *own)).unwrap_or_default();
+        let count = self.count;
         async move {
             for Charge { limiter, key, cost, at, degraded } in charges {
                 let refund = |taken| limiter.give_back(&key, cost, taken, degraded, via);

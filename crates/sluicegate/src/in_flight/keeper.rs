@@ -83,7 +83,10 @@ fn retry_pause(hold: &Hold) -> Duration {
 }
 
 fn start(work: impl Future<Output = ()> + Send + 'static) {
-    if let Some(Err(_)) = task::start(work, drop) {
-        logbook::warn(format_args!("no thread could be started to look after a lease, so it will run out"));
+    match task::start_timer() {
+        Ok(()) => drop(task::start(work, drop)),
+        Err(error) => logbook::warn(format_args!(
+            "no thread could be started to look after a lease, so it will run out: {error}"
+        )),
     }
 }

@@ -60,6 +60,7 @@ pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
     }
     // Not a `Once`, which a child could inherit half run.
     if !HANDLERS_SET.load(Acquire) {
+        super::process::stay_loaded();
         // SAFETY: the handlers are plain functions, in a library that is never unloaded.
         unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         HANDLERS_SET.store(true, Release);

@@ -59,3 +59,19 @@ pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Res
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
     spawned.map(drop)
 }
+
+/// Keeps the object that holds this code from being unloaded under its threads and its signal handler. That may be
+/// a plugin which links the library statically.
+pub(super) fn stay_loaded() {
+    let mut object = MaybeUninit::uninit();
+    // SAFETY: `dladdr` fills the struct, with a live name, unless it returns 0. `RTLD_NOLOAD` runs no code.
+    unsafe {
+        if libc::dladdr(stay_loaded as *const _, object.as_mut_ptr()) != 0 {
+            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+            if libc::dlopen(object.assume_init().dli_fname, flags).is_null() {
+                // It is the program itself, and the host has no use for that error.
+                libc::dlerror();
+            }
+        }
+    }
+}

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use detached::start;
 pub(crate) use detached::to_its_end;
+pub(crate) use timer::start_timer;
 
 use self::timer::Sleep;
 
@@ -42,7 +43,11 @@ impl Via {
         let mut sleep = Sleep::until(deadline);
         std::future::poll_fn(move |context| match Pin::new(&mut future).poll(context) {
             Poll::Ready(output) => Poll::Ready(Some(output)),
-            Poll::Pending => Pin::new(&mut sleep).poll(context).map(|()| None),
+            Poll::Pending => Pin::new(&mut sleep).poll(context).map(|slept| match slept {
+                Ok(()) => None,
+                // With no thread to wake this one, blocking it is the only way to keep to the time.
+                Err(_) => block_until(deadline, &mut future),
+            }),
         })
         .await
     }

@@ -3,9 +3,10 @@
 //! `futures-timer` does the like, but its thread doesn't come back after a fork.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,11 @@ fn timer() -> &'static Timer {
     TIMER.get_or_init(Timer::default)
 }
 
+/// Makes sure that sleeps which begin soon won't have to block their thread.
+pub(crate) fn start_timer() -> io::Result<()> {
+    timer().looking_by(Instant::now() + IDLE).map(drop)
+}
+
 pub(super) struct Sleep {
     time: Instant,
     entry: Option<(&'static Timer, u64)>,
@@ -59,21 +65,16 @@ impl Sleep {
 }
 
 impl Future for Sleep {
-    type Output = ();
+    /// An error at once, if the process has no timer and may start no more threads.
+    type Output = io::Result<()>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         self.leave();
         if Instant::now() >= self.time {
-            return Poll::Ready(());
+            return Poll::Ready(Ok(()));
         }
         let timer = timer();
-        let mut state = lock(&timer.state);
-        match state.next_look {
-            None => process::spawn("sluicegate-time", || timer.run()).expect("a thread can be started"),
-            Some(next_look) if self.time < next_look => timer.changed.notify_one(),
-            Some(_) => {}
-        }
-        state.next_look = Some(state.next_look.map_or(self.time, |next_look| next_look.min(self.time)));
+        let mut state = timer.looking_by(self.time)?;
         state.serial += 1;
         let serial = state.serial;
         state.sleepers.insert((self.time, serial), context.waker().clone());
@@ -89,6 +90,18 @@ impl Drop for Sleep {
 }
 
 impl Timer {
+    /// Has the thread look no later than `time`, and starts it if there is none.
+    fn looking_by(&'static self, time: Instant) -> io::Result<MutexGuard<'static, State>> {
+        let mut state = lock(&self.state);
+        match state.next_look {
+            None => process::spawn("sluicegate-time", || self.run())?,
+            Some(next_look) if time < next_look => self.changed.notify_one(),
+            Some(_) => return Ok(state),
+        }
+        state.next_look = Some(time);
+        Ok(state)
+    }
+
     fn run(&self) {
         let mut state = lock(&self.state);
         loop {

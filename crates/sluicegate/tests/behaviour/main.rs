@@ -6,6 +6,7 @@ mod child;
 mod conformance;
 mod golden;
 mod groups;
+mod hosts;
 mod http;
 mod input;
 mod leases;
