@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
-use sluicegate::{Limiter, MAX_WAIT, Reason};
+use sluicegate::bridge::gate::{Fate, Gate, Part, Visit};
+use sluicegate::{Count, Limiter, MAX_WAIT, Reason};
 
 use crate::child::Child;
 use crate::leases::{BRIEF, granted, slots};
@@ -40,4 +41,18 @@ fn a_process_that_may_start_no_thread_still_waits_holds_slots_and_has_its_policy
         1
     });
     assert_eq!(child.exit_status(), 1);
+}
+
+#[test]
+fn a_child_forked_inside_a_request_does_not_refund_it() {
+    let shared = Fresh::shared("size=64KB");
+    let login = Limiter::new("login", "5/hour", &shared.store).unwrap();
+    let part = Part { limiter: login.clone().into(), key: Some("a".into()), cost: 1, per_route: false };
+    let gate = Gate { count: Count::Failed, ..Gate::default() };
+    let pass = gate.admit(Visit { parts: vec![part], ..Visit::default() }).unwrap().pass.unwrap();
+    let settle = || {
+        pass.settle(Fate::Answered(200));
+        login.usage("a").unwrap()[0].used as u8
+    };
+    assert_eq!((Child::fork(settle).exit_status(), settle()), (1, 0));
 }
