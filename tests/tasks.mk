@@ -1,12 +1,21 @@
-# The tests of faults. Each folder's tasks.mk adds its own to `test-faults`, and its long form to `soak`.
+# The tests of faults. Most are among each language's own; `make soak` runs their long forms.
 
-.PHONY: test-faults lint-faults soak
+.PHONY: test-faults lint-faults soak soak-rust soak-crashes
 
 target/failing-clock.so: tests/hosts/failing_clock.c | linker
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -Wall -Wextra -Werror -O1 -fPIC -shared $< -o $@
 
 test-c test-python test-node test-php test-dotnet test-mruby test-apache: target/failing-clock.so
+
+soak: soak-rust soak-crashes
+
+soak-rust: servers
+	SOAK=1 cargo test --locked --test behaviour --test allocation \
+		--test seeded -- --nocapture floods:: histories:: processes:: flat damaged every_target
+
+soak-crashes: $(LANGUAGES:%=build-%)
+	SOAK=1 cargo test --locked --test languages -- --nocapture crashes::
 
 lint-faults:
 	@$(NEED) package clang-format

@@ -1,11 +1,11 @@
 //! The `sluicegate` command. `docs/cli.md` is its manual.
 
-mod child;
 mod decide;
 mod doctor;
 mod explain;
 mod failure;
 mod listing;
+mod os;
 mod output;
 mod record;
 mod replay;

@@ -1,7 +1,6 @@
 //! `inspect`, `reset` and `block`.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -25,7 +24,7 @@ pub struct Address {
 
 impl Address {
     pub fn key(&self) -> &[u8] {
-        self.key.as_bytes()
+        self.key.as_encoded_bytes()
     }
 
     fn in_words(&self) -> String {

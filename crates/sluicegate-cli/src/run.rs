@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
@@ -10,9 +9,9 @@ use serde_json::{Value, json};
 use sluicegate::bridge::{self, Acquirer, Step, Waiter};
 use sluicegate::{Decision, InFlightLimiter, Lease, Limiter, Reason};
 
-use crate::child::Signals;
 use crate::decide::{self, Call};
 use crate::failure::{self, Failure, Outcome, REFUSED};
+use crate::os::{self, Signals};
 use crate::output::Output;
 use crate::store::StoreUrl;
 use crate::text;
@@ -75,7 +74,7 @@ pub fn run(arguments: &Arguments, store: &StoreUrl, output: &Output) -> Outcome 
     signals.restore_in(command.args(&arguments.command[1..]));
     let error = match lease {
         // With no slot to keep, nothing need stand between the command and its caller.
-        None => command.exec(),
+        None => os::become_command(&mut command),
         Some(lease) => {
             let ending = signals.supervise(&mut command, watch(&lease, output.is_json));
             drop(lease);

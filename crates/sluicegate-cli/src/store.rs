@@ -1,15 +1,14 @@
 //! Which store a command is for.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use nix::unistd::{Uid, User};
 use sluicegate::Store;
 use sluicegate::bridge::logbook;
 use sluicegate::bridge::operator::{self, Location};
 
 use crate::failure::{self, Failure};
+use crate::os;
 
 pub struct StoreUrl {
     url: String,
@@ -67,7 +66,7 @@ fn missing(path: &Path) -> String {
     let mut others: Vec<_> = neighbours
         .filter(|entry| is_default_file(&entry.path()))
         .filter_map(|entry| {
-            Some(format!("{:?} is that of {}", entry.path(), user(entry.metadata().ok()?.uid())))
+            Some(format!("{:?} is that of {}", entry.path(), os::owner(&entry.metadata().ok()?)))
         })
         .collect();
     others.sort();
@@ -75,13 +74,6 @@ fn missing(path: &Path) -> String {
     format!(
         "there is no store at {path:?}, looking as {}: run this as the application's user, or give its store with \
          --store{others}",
-        user(Uid::effective().as_raw())
+        os::this_user()
     )
-}
-
-pub fn user(id: u32) -> String {
-    match User::from_uid(id.into()) {
-        Ok(Some(user)) => format!("user {} ({id})", user.name),
-        _ => format!("user {id}"),
-    }
 }

@@ -9,7 +9,8 @@ pub use sluicegate_core::{Mode, quote};
 
 pub use crate::group::Items;
 pub use crate::in_flight::Acquirer;
-pub use crate::os::fork::without_fork;
+pub use crate::os::Uncancellable;
+pub use crate::os::fork::{generation as fork_generation, without_fork};
 pub use crate::store::operator;
 pub use crate::task::{sleep, start};
 pub use crate::wait::{Step, Waiter};

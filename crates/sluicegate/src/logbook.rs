@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::os::Uncancellable;
 use crate::os::fork::{self, Gated};
 
 /// Beyond this many held lines, the oldest go.
@@ -63,6 +64,7 @@ fn with_held<R>(work: impl FnOnce(&mut VecDeque<(u64, String)>) -> R) -> R {
 
 /// Logs one line.
 pub fn warn(message: std::fmt::Arguments) {
+    let _uncancellable = Uncancellable::begin();
     if let Some(writer) = LOGBOOK.with(|logbook| logbook.writer.clone()) {
         writer(&message.to_string());
     } else if log::max_level() == log::LevelFilter::Off {

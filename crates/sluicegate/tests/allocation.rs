@@ -82,7 +82,7 @@ fn round(store: &Store, number: u32) {
 #[test]
 fn the_heap_stays_flat() {
     let (folder, redis) = (tempfile::TempDir::new().unwrap(), Server::redis(""));
-    let calls = if std::env::var_os("SOAK").is_some() { 10_000_000 } else { 200_000 };
+    let calls = sluicegate_servers::soak(200_000, 10_000_000);
     let shared = format!("shared://{}/limits", folder.path().display());
     for (place, calls) in [("memory://".to_owned(), calls), (shared, calls), (redis.url(), calls / 25)] {
         let store = Store::open(&format!("{place}?timeout=30s&on_error=raise")).unwrap();

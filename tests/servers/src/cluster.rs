@@ -4,6 +4,8 @@ use crate::{Port, Server, eventually};
 
 /// Where each of the three masters' slots begin, and where the last one's end.
 const EDGES: [u16; 4] = [0, 5461, 10_923, 16_384];
+/// Before Redis 7, a node's bus is always this far above its port.
+const BUS_OFFSET: u16 = 10_000;
 
 /// Three masters and, after [`add_replica`](Self::add_replica), a replica of the first.
 pub struct Cluster {
@@ -19,7 +21,8 @@ impl Cluster {
         for (epoch, slots) in (1..).zip(EDGES.windows(2)) {
             let node = cluster.add_node();
             node.query::<()>(&format!("CLUSTER SET-CONFIG-EPOCH {epoch}"));
-            node.query::<()>(&format!("CLUSTER ADDSLOTSRANGE {} {}", slots[0], slots[1] - 1));
+            let slots: Vec<_> = (slots[0]..slots[1]).map(|slot| slot.to_string()).collect();
+            node.query::<()>(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")));
         }
         cluster.introduce();
         cluster
@@ -55,13 +58,34 @@ impl Cluster {
         (slot, EDGES.partition_point(|&edge| edge <= slot) - 1)
     }
 
+    /// Moves a slot between two masters. `halfway` runs when only the keys that contain `first` have moved.
+    pub fn move_slot(&self, slot: u16, [from, to]: [usize; 2], first: &str, halfway: impl FnOnce()) {
+        let (from, to) = (&self.nodes[from], &self.nodes[to]);
+        let set = |node: &Server, state: &str, named: &Server| {
+            let id: String = named.query("CLUSTER MYID");
+            node.query::<()>(&format!("CLUSTER SETSLOT {slot} {state} {id}"));
+        };
+        let migrate = |part: &str| {
+            let keys: Vec<String> = from.query(&format!("CLUSTER GETKEYSINSLOT {slot} 1000"));
+            for key in keys.iter().filter(|key| key.contains(part)) {
+                from.query::<()>(&format!("MIGRATE 127.0.0.1 {} {key} 0 30000", to.port()));
+            }
+        };
+        set(to, "IMPORTING", from);
+        set(from, "MIGRATING", to);
+        migrate(first);
+        halfway();
+        migrate("");
+        set(to, "NODE", to);
+        set(from, "NODE", to);
+    }
+
     fn add_node(&mut self) -> &Server {
-        let bus = Port::reserve();
-        self.nodes.push(Server::redis(&format!(
-            "cluster-enabled yes\ncluster-port {}\ncluster-node-timeout 2000\ncluster-require-full-coverage no\n\
-             cluster-replica-validity-factor 0",
-            bus.number()
-        )));
+        let pair = |number| Port::claim(number).zip(Port::claim(number + BUS_OFFSET));
+        let (port, bus) = std::iter::repeat_with(|| fastrand::u16(12_000..22_000)).find_map(pair).unwrap();
+        let configuration = "cluster-enabled yes\ncluster-node-timeout 2000\ncluster-require-full-coverage no\n\
+            cluster-replica-validity-factor 0";
+        self.nodes.push(Server::redis_on(port, configuration, &[]));
         self.buses.push(bus);
         &self.nodes[self.nodes.len() - 1]
     }

@@ -16,6 +16,11 @@ pub use proxy::{Fault, Leg, Proxy, Weather};
 pub use secure::SecureRedis;
 pub use sentinel::Sentinels;
 
+/// A test's size: the second under `SOAK=1`.
+pub fn soak<T>(quick: T, long: T) -> T {
+    if std::env::var("SOAK").is_ok_and(|value| value == "1") { long } else { quick }
+}
+
 /// Waits for something that a server does in its own time.
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();

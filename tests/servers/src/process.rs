@@ -20,13 +20,15 @@ impl Port {
     /// From below the range that outgoing connections use. Holding the UDP port is the reservation.
     pub fn reserve() -> Self {
         loop {
-            let address = ("127.0.0.1", fastrand::u16(12_000..32_000));
-            if let Ok(socket) = UdpSocket::bind(address)
-                && TcpListener::bind(address).is_ok()
-            {
-                return Self(socket);
+            if let Some(port) = Self::claim(fastrand::u16(12_000..32_000)) {
+                return port;
             }
         }
+    }
+
+    pub(crate) fn claim(number: u16) -> Option<Self> {
+        let address = ("127.0.0.1", number);
+        UdpSocket::bind(address).ok().filter(|_| TcpListener::bind(address).is_ok()).map(Self)
     }
 
     /// Its number.
@@ -47,7 +49,7 @@ pub struct Server {
 impl Server {
     /// A Redis that saves nothing, with more lines for its configuration file.
     pub fn redis(configuration: &str) -> Self {
-        Self::redis_with(configuration, &[])
+        Self::redis_on(Port::reserve(), configuration, &[])
     }
 
     /// A Memcached, with more flags.
@@ -62,11 +64,11 @@ impl Server {
 
     /// A Sentinel, with these lines in its configuration file.
     pub fn sentinel(configuration: &str) -> Self {
-        Self::redis_with(configuration, &["--sentinel"])
+        Self::redis_on(Port::reserve(), configuration, &["--sentinel"])
     }
 
-    fn redis_with(configuration: &str, flags: &[&str]) -> Self {
-        let (port, folder) = (Port::reserve(), TempDir::new().unwrap());
+    pub(crate) fn redis_on(port: Port, configuration: &str, flags: &[&str]) -> Self {
+        let folder = TempDir::new().unwrap();
         let fixed = format!("bind 127.0.0.1\nport {}\n", port.number());
         let saving = if flags.is_empty() { "save \"\"\nrepl-diskless-sync-delay 0\n" } else { "" };
         std::fs::write(folder.path().join("redis.conf"), [&fixed, saving, configuration, "\n"].concat())
@@ -162,6 +164,20 @@ impl Server {
     /// The same, for a command that must succeed.
     pub fn query<T: FromRedisValue>(&self, command: &str) -> T {
         self.try_query(command).unwrap_or_else(|error| panic!("{command}: {error}"))
+    }
+
+    /// A number from a Redis's `INFO`, such as `cmdstat_get:calls=`; 0 if it isn't there.
+    pub fn statistic(&self, label: &str) -> u64 {
+        let info: String = self.query("INFO everything");
+        let digits =
+            info.split_once(label).and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next());
+        digits.map_or(0, |digits| digits.parse().unwrap())
+    }
+
+    /// Waits until this replica has all that its master has now.
+    pub fn catch_up_with(&self, master: &Self) {
+        let offset = master.statistic("master_repl_offset:");
+        eventually("the replica has caught up", || self.statistic("slave_repl_offset:") >= offset);
     }
 }
 

@@ -63,7 +63,7 @@ impl Weather {
         Self { rate: 0.05, faults: &Fault::ALL, longest_delay: Duration::from_millis(500) };
 }
 
-type Tamper = Arc<dyn Fn(&[u8]) -> Vec<u8> + Send + Sync>;
+type Tamper = Arc<dyn Fn(Leg, &mut Vec<u8>) + Send + Sync>;
 
 /// Stands before some servers. Redirects and Sentinels' answers are rewritten, so that no client goes round it.
 ///
@@ -116,8 +116,8 @@ impl Proxy {
         *self.0.weather.lock().unwrap() = weather;
     }
 
-    /// Sends what `tamper` makes of each request in its place, to break a store on purpose.
-    pub fn tamper(&self, tamper: impl Fn(&[u8]) -> Vec<u8> + Send + Sync + 'static) {
+    /// Lets `tamper` change or hold up each request and reply, to break a store on purpose.
+    pub fn tamper(&self, tamper: impl Fn(Leg, &mut Vec<u8>) + Send + Sync + 'static) {
         *self.0.tamper.lock().unwrap() = Some(Arc::new(tamper));
     }
 
@@ -156,10 +156,11 @@ impl Shared {
         while let length @ 1.. = from.read(&mut buffer)? {
             let mut bytes = buffer[..length].to_vec();
             let tamper = self.tamper.lock().unwrap().clone();
-            match (leg, tamper) {
-                (Leg::Request, Some(tamper)) => bytes = tamper(&bytes),
-                (Leg::Request, None) => {}
-                (Leg::Reply, _) => self.disguise(&mut bytes),
+            if let Some(tamper) = tamper {
+                tamper(leg, &mut bytes);
+            }
+            if leg == Leg::Reply {
+                self.disguise(&mut bytes);
             }
             let weather = *self.weather.lock().unwrap();
             if random.f64() < weather.rate {

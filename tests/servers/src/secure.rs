@@ -17,7 +17,7 @@ pub struct SecureRedis {
 
 impl SecureRedis {
     /// The ACL rules in the manual.
-    pub const PERMISSIONS: &str = "~sluicegate:* +eval +evalsha +time +get +mget +set +del +scan +select +asking \
+    pub const PERMISSIONS: &str = "~sluicegate:* +eval +evalsha +time +get +getrange +mget +set +del +scan +select +asking \
         +cluster|slots +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
 
     /// Makes a certificate authority, and certificates for `localhost` and for a client.

@@ -1,6 +1,5 @@
 //! What can be wrong with a shared file.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Instant;
 
@@ -9,8 +8,8 @@ use sluicegate::bridge::operator;
 
 use super::{Finding, Room};
 use crate::failure::Failure;
-use crate::store::{self, StoreUrl};
-use crate::text;
+use crate::store::StoreUrl;
+use crate::{os, text};
 
 const WRITABLE_BY_ALL: u32 = 0o002;
 
@@ -38,11 +37,9 @@ pub(super) fn examine(url: &StoreUrl, path: &Path) -> Vec<Finding> {
 
 fn permissions(path: &Path) -> Option<Finding> {
     let metadata = path.symlink_metadata().ok().filter(|metadata| metadata.is_file())?;
-    let mode = metadata.mode() & 0o777;
-    let finding = Finding::ok(
-        "permissions",
-        format!("it belongs to {}, with mode {mode:o}", store::user(metadata.uid())),
-    );
+    let mode = os::mode(&metadata);
+    let finding =
+        Finding::ok("permissions", format!("it belongs to {}, with mode {mode:o}", os::owner(&metadata)));
     Some(
         finding.unless(
             mode & WRITABLE_BY_ALL != 0,

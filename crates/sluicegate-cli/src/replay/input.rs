@@ -3,14 +3,13 @@
 use std::fmt::Display;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Cursor, IsTerminal, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 use crate::failure::Failure;
+use crate::os;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const OTHER_PACKINGS: [(&[u8], &str); 4] = [
@@ -24,7 +23,7 @@ pub struct Input {
     pub name: String,
     /// `None` is standard input.
     path: Option<PathBuf>,
-    metadata: Metadata,
+    identity: Option<(u64, u64)>,
 }
 
 impl Input {
@@ -36,7 +35,7 @@ impl Input {
         let mut inputs: Vec<Self> = Vec::new();
         for path in paths.iter().map(PathBuf::as_path).chain(paths.is_empty().then_some(Path::new("-"))) {
             let input = Self::find(path)?;
-            if let Some(twin) = inputs.iter().find(|other| other.is(&input.metadata)) {
+            if let Some(twin) = inputs.iter().find(|other| other.has_identity(input.identity)) {
                 let (first, second) = (&twin.name, input.name);
                 return Err(Failure::Other(format!(
                     "{first} and {second} are the same file, whose requests would count twice: name it once"
@@ -49,19 +48,21 @@ impl Input {
 
     fn find(path: &Path) -> Result<Self, Failure> {
         let path = (path != Path::new("-")).then(|| path.to_owned());
-        let (name, metadata) = match &path {
-            Some(path) => (path.display().to_string(), fs::metadata(path)),
-            None => (
-                "standard input".to_owned(),
-                io::stdin().as_fd().try_clone_to_owned().and_then(|copy| File::from(copy).metadata()),
-            ),
+        let Some(file) = &path else {
+            return Ok(Self { name: "standard input".to_owned(), path, identity: os::identity_of_input() });
         };
-        Ok(Self { metadata: metadata.map_err(|error| unreadable(&name, error))?, name, path })
+        let name = file.display().to_string();
+        let metadata = fs::metadata(file).map_err(|error| unreadable(&name, error))?;
+        Ok(Self { name, path, identity: os::identity(&metadata) })
     }
 
     /// Whether it is that file, under whichever name.
     pub fn is(&self, file: &Metadata) -> bool {
-        (self.metadata.dev(), self.metadata.ino()) == (file.dev(), file.ino())
+        self.has_identity(os::identity(file))
+    }
+
+    fn has_identity(&self, identity: Option<(u64, u64)>) -> bool {
+        identity.is_some() && identity == self.identity
     }
 
     pub fn open(&self) -> io::Result<impl Read + use<>> {

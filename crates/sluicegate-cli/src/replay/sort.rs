@@ -6,9 +6,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use crate::failure::Failure;
 
@@ -79,9 +78,10 @@ impl Run {
         Ok(self.loaded.pop())
     }
 
-    fn load(&mut self, file: &File, share: u64) -> io::Result<()> {
+    fn load(&mut self, mut file: &File, share: u64) -> io::Result<()> {
         let mut bytes = vec![0; share.min(self.stored.end - self.stored.start) as usize];
-        file.read_exact_at(&mut bytes, self.stored.start)?;
+        file.seek(SeekFrom::Start(self.stored.start))?;
+        file.read_exact(&mut bytes)?;
         self.stored.start += bytes.len() as u64;
         self.loaded.extend(bytes.chunks_exact(WIDTH).rev().map(|stored| {
             let mut whole = [0; size_of::<Packed>()];

@@ -7,6 +7,7 @@ use sluicegate_core::edit::Taken;
 use sluicegate_core::{AtOnce, Mode, Outcome, Reason, report};
 
 use crate::identity::Id;
+use crate::os::Uncancellable;
 use crate::store::{Edit, Engine, Failure, Hit, Item, Quick};
 use crate::task::Via;
 use crate::{Decision, Error, Limiter, OnError, Usage, argument};
@@ -45,8 +46,10 @@ impl Limiter {
         self.decide_in_full(Mode::Consume, key, cost)
     }
 
+    /// Unlike the short way, this may sleep or do I/O.
     #[inline(never)]
     fn decide_in_full(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+        let _uncancellable = Uncancellable::begin();
         let mut spare = None;
         let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
         if item.rules.is_empty() {

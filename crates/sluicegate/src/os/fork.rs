@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
+use super::system;
+
 /// Something that a fork would otherwise leave broken. The gate is held during each call.
 pub(crate) trait ForkAware: Send + Sync {
     fn before_fork(&self) {}
@@ -58,11 +60,11 @@ pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
             leave();
         }
     }
+    let _uncancellable = system::Uncancellable::begin();
     // Not a `Once`, which a child could inherit half run.
     if !HANDLERS_SET.load(Acquire) {
-        super::process::stay_loaded();
-        // SAFETY: the handlers are plain functions, in a library that is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        system::stay_loaded();
+        system::on_fork(before, in_parent, in_child);
         HANDLERS_SET.store(true, Release);
     }
     enter();
@@ -72,7 +74,7 @@ pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
 
 /// A number that differs in a child that is forked after the first [`without_fork`].
 #[inline]
-pub(crate) fn generation() -> u64 {
+pub fn generation() -> u64 {
     GENERATION.load(Relaxed)
 }
 
@@ -105,6 +107,7 @@ fn leave() {
 }
 
 extern "C" fn before() {
+    let _uncancellable = system::Uncancellable::begin();
     enter();
     let mut watchers = WATCHERS.lock();
     watchers.forks += 1;
@@ -115,6 +118,7 @@ extern "C" fn before() {
 }
 
 fn after(in_child: bool) {
+    let _uncancellable = system::Uncancellable::begin();
     let mut watchers = WATCHERS.lock();
     watchers.forks -= 1;
     let told = if watchers.forks == 0 { std::mem::take(&mut watchers.told) } else { Vec::new() };

@@ -1,25 +1,22 @@
 //! All that is specific to the operating system.
+//!
+//! `system` is what every system gives in its own way. `shared_files` is what only Linux gives.
 
-pub(crate) mod file;
 pub(crate) mod fork;
 pub(crate) mod mapping;
 pub(crate) mod process;
 pub(crate) mod socket;
 
-/// Milliseconds on a monotonic clock that is very cheap to read, and a few of them coarse.
-#[inline]
-pub(crate) fn coarse_millis() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live timespec.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
-    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
-}
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "not_linux.rs")]
+mod shared_files;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
-/// The effective user's id.
-pub(crate) fn user() -> u32 {
-    // SAFETY: takes no arguments and can't fail.
-    unsafe { libc::geteuid() }
-}
+pub(crate) use shared_files::{HAS_SHARED_FILES, file, user};
+pub use system::Uncancellable;
+pub(crate) use system::coarse_millis;
 
 /// The file behind `shared://` for this user.
 pub(crate) fn default_shared_path() -> std::path::PathBuf {

@@ -2,11 +2,10 @@
 
 use std::io;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use super::fork;
+use super::{fork, system};
 
 /// A value that each process makes for itself, and that is never dropped.
 ///
@@ -45,33 +44,5 @@ impl<T> PerProcess<T> {
 
 /// Starts a thread that nobody joins, and that takes none of the host's signals.
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is written before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        // A fault while its signal is blocked would kill the process without running any handler.
-        libc::sigdelset(all.as_mut_ptr(), libc::SIGBUS);
-        libc::sigdelset(all.as_mut_ptr(), libc::SIGSEGV);
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
-    let spawned = std::thread::Builder::new().name(name.to_owned()).spawn(work);
-    // SAFETY: the call above wrote the set.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
-    spawned.map(drop)
-}
-
-/// Keeps the object that holds this code from being unloaded under its threads and its signal handler. That may be
-/// a plugin which links the library statically.
-pub(super) fn stay_loaded() {
-    let mut object = MaybeUninit::uninit();
-    // SAFETY: `dladdr` fills the struct, with a live name, unless it returns 0. `RTLD_NOLOAD` runs no code.
-    unsafe {
-        if libc::dladdr(stay_loaded as *const _, object.as_mut_ptr()) != 0 {
-            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
-            if libc::dlopen(object.assume_init().dli_fname, flags).is_null() {
-                // It is the program itself, and the host has no use for that error.
-                libc::dlerror();
-            }
-        }
-    }
+    system::with_signals_blocked(|| std::thread::Builder::new().name(name.to_owned()).spawn(work)).map(drop)
 }

@@ -2,18 +2,23 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
-use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use socket2::{Domain, SockAddr, TcpKeepalive, Type};
+use socket2::{SockAddr, TcpKeepalive, Type};
+
+use super::system::{self, READABLE, SEND_FLAGS, WRITABLE};
 
 /// Well within the few minutes after which cloud gateways forget an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
+/// A process that was paused past its deadline may have its reply waiting, and gets this long to read it.
+const LAST_LOOK: Duration = Duration::from_millis(50);
 
 pub(crate) struct Socket {
     inner: socket2::Socket,
-    pub(crate) deadline: Instant,
+    deadline: Instant,
+    /// When the deadline was first found to have passed.
+    late_since: Option<Instant>,
 }
 
 impl Socket {
@@ -29,21 +34,29 @@ impl Socket {
     }
 
     fn connect(address: &SockAddr, deadline: Instant) -> io::Result<Self> {
-        let inner = socket2::Socket::new(Domain::from(i32::from(address.family())), Type::STREAM, None)?;
+        let inner = socket2::Socket::new(address.domain(), Type::STREAM, None)?;
         inner.connect_timeout(address, deadline.saturating_duration_since(Instant::now()))?;
         inner.set_nonblocking(true)?;
-        Ok(Self { inner, deadline })
+        Ok(Self { inner, deadline, late_since: None })
+    }
+
+    pub(crate) fn set_deadline(&mut self, deadline: Instant) {
+        (self.deadline, self.late_since) = (deadline, None);
     }
 
     /// Whether the other end has neither closed it nor sent anything.
     pub(crate) fn is_quiet(&self) -> bool {
-        matches!(self.poll(libc::POLLIN, Duration::ZERO), Ok(false))
+        matches!(system::poll(&self.inner, READABLE, 0), Ok(false))
     }
 
-    /// Looks once more after the deadline: a process that was paused may have its reply waiting.
-    fn wait_for(&self, event: i16) -> io::Result<()> {
+    fn wait_for(&mut self, event: i16) -> io::Result<()> {
         loop {
-            match self.poll(event, self.deadline.saturating_duration_since(Instant::now())) {
+            let now = Instant::now();
+            if now > self.deadline && now > *self.late_since.get_or_insert(now) + LAST_LOOK {
+                return Err(ErrorKind::TimedOut.into());
+            }
+            let millis = self.deadline.saturating_duration_since(now).as_micros().div_ceil(1000);
+            match system::poll(&self.inner, event, millis.try_into().unwrap_or(i32::MAX)) {
                 Ok(true) => return Ok(()),
                 Ok(false) => return Err(ErrorKind::TimedOut.into()),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
@@ -51,22 +64,12 @@ impl Socket {
             }
         }
     }
-
-    fn poll(&self, events: i16, timeout: Duration) -> io::Result<bool> {
-        let mut request = libc::pollfd { fd: self.inner.as_raw_fd(), events, revents: 0 };
-        let millis = timeout.as_micros().div_ceil(1000).try_into().unwrap_or(i32::MAX);
-        // SAFETY: the pointer is to one live request.
-        match unsafe { libc::poll(&mut request, 1, millis) } {
-            -1 => Err(io::Error::last_os_error()),
-            ready => Ok(ready > 0),
-        }
-    }
 }
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            self.wait_for(libc::POLLIN)?;
+            self.wait_for(READABLE)?;
             match self.inner.read(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 result => return result,
@@ -78,8 +81,8 @@ impl Read for Socket {
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
-            match self.inner.send_with_flags(bytes, libc::MSG_NOSIGNAL) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => self.wait_for(libc::POLLOUT)?,
+            match self.inner.send_with_flags(bytes, SEND_FLAGS) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => self.wait_for(WRITABLE)?,
                 result => return result,
             }
         }

@@ -46,7 +46,10 @@ impl Fallback {
     pub(super) fn on_machine(clock: &Clock, identity: &str, timeout: Duration) -> Result<Self, Error> {
         let (tenant, timeout) = (Name::digest_of(identity), timeout.min(LONGEST_WAIT));
         let machine = Machine { tenant, store: OnceLock::new(), timeout, shunned_until: 0.into() };
-        Ok(Self { machine: (!clock.is_manual()).then_some(machine), ..Self::in_process(clock)? })
+        Ok(Self {
+            machine: (os::HAS_SHARED_FILES && !clock.is_manual()).then_some(machine),
+            ..Self::in_process(clock)?
+        })
     }
 
     /// `None` if there is no room.

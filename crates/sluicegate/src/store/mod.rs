@@ -18,6 +18,8 @@ mod url;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use sluicegate_core::record::{self, Unreadable};
@@ -37,7 +39,10 @@ use self::url::Settings;
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::task::{Via, finish};
-use crate::{Error, Record, Stats, argument};
+use crate::{Error, Record, Stats, argument, logbook, os};
+
+/// The default on a system that has no shared files.
+const PROCESS_STORE: &str = "memory://default";
 
 /// Where limiters keep their counts. Clones are cheap, and are the same store.
 ///
@@ -77,7 +82,8 @@ impl Store {
         registry::open(Settings::parse(url)?)
     }
 
-    /// Opens the store that the `SLUICEGATE_STORE` environment variable names, or else `shared://`.
+    /// Opens the store that the `SLUICEGATE_STORE` environment variable names, or else `shared://`. On a
+    /// system other than Linux that is `memory://default`, with a warning.
     pub fn open_default() -> Result<Self, Error> {
         let url = std::env::var_os("SLUICEGATE_STORE").unwrap_or_default();
         let not_text = || Error::config("SLUICEGATE_STORE is not UTF-8: percent-encode the other bytes");
@@ -86,11 +92,23 @@ impl Store {
 
     pub(crate) fn open_variable(value: &str) -> Result<Self, Error> {
         match value.trim() {
-            "" => Self::open("shared://"),
+            "" if os::HAS_SHARED_FILES => Self::open("shared://"),
+            "" => Self::open_in_place_of_shared(),
             url => Settings::parse(url)
                 .map_err(|error| Error::config(format!("in SLUICEGATE_STORE: {error}")))
                 .and_then(registry::open),
         }
+    }
+
+    fn open_in_place_of_shared() -> Result<Self, Error> {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        if !HAS_WARNED.swap(true, Relaxed) {
+            logbook::warn(format_args!(
+                "shared:// needs Linux, so this process counts alone: set SLUICEGATE_STORE to a redis:// URL to share \
+                 limits, or to {PROCESS_STORE} to silence this"
+            ));
+        }
+        Self::open(PROCESS_STORE)
     }
 
     /// The URL, with a shared file's path and without the options, user or password.

@@ -122,6 +122,14 @@ fn edit(store: &Store, name: &str, key: &[u8], edit: Edit) -> Result<(), Error> 
     finish(store.edit(Id::listed(&Name::new(name)?, key, &mut None)?, edit, OnError::Raise, Via::Thread))
 }
 
+/// Checks every word of a shared file's table, and gives the bytes that its heaps reach over.
+pub fn audit(store: &Store) -> Result<u64, Error> {
+    match &store.0.engine {
+        Engine::Shared(shared) => shared.audit(),
+        _ => Err(Error::config("only a shared file can be audited")),
+    }
+}
+
 /// A server's address, and how it is doing.
 pub type Checkup = (String, Result<Vitals, Error>);
 

@@ -1,15 +1,44 @@
 //! What a release stored opens in every later one. The samples in `tests/golden` are never rewritten.
 //! With a folder in `WRITE_GOLDEN`, the tests write samples of today's formats there.
 
+mod fallback;
+mod journal;
+mod layout;
+mod worn;
+
+use std::path::Path;
 use std::time::Duration;
 
-use sluicegate::{InFlightLimiter, Limiter, Reason, Store};
+use sluicegate::{Algorithm, InFlightLimiter, Limiter, Reason, Store};
 use tempfile::TempDir;
 
 use crate::leases::{LASTING, NOW, granted, slots};
 use crate::random::START;
 
 const EVERY_SECTION: &str = "9/hour; 500/day; 9/hour fixed_window; 9/day align=Asia/Tokyo; 9/hour sliding_window; 7/hour queue=20; 2/hour burst=9 refill=step";
+
+fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/golden").join(name)).expect(name)
+}
+
+/// A text sample's lines, without its comments.
+fn rows(sample: &[u8]) -> Vec<&str> {
+    let rows: Vec<_> =
+        str::from_utf8(sample).unwrap().lines().filter(|line| !line.starts_with('#')).collect();
+    assert!(!rows.is_empty());
+    rows
+}
+
+/// Makes a new sample, if they are asked for.
+fn keep(name: &str, make: impl FnOnce() -> Vec<u8>) {
+    if let Some(folder) = std::env::var_os("WRITE_GOLDEN") {
+        std::fs::write(Path::new(&folder).join(name), make()).unwrap();
+    }
+}
+
+fn word(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(bytes.try_into().unwrap())
+}
 
 fn keys() -> Vec<Vec<u8>> {
     let plain = (0..20).map(|number| format!("user_{number}").into_bytes());
@@ -36,6 +65,8 @@ pub fn assert_holds_sample(store: &Store) {
             usage,
             [(6, 3120), (6, 85_920), (6, 3000), (6, 24_599), (6, 6000), (5, 2485), (6, 10_200)]
         );
+        let sections = store.inspect("golden", &key).unwrap().unwrap().sections;
+        assert!(sections.iter().any(|section| section.algorithm == Some(Algorithm::LeakyBucket)));
         assert_eq!(limiter.consume(&key, 3).unwrap().remaining(), 0);
     }
     let banned = limiter.consume("banned", 1).unwrap();
@@ -60,6 +91,18 @@ pub fn assert_holds_leases(store: &Store) {
     }
 }
 
+/// What a look-up doesn't read: a table's counts, its whole index, and the free blocks that new records go in.
+fn assert_empties(limiter: &Limiter, records: usize) {
+    let listed = || limiter.keys(false).collect::<Result<Vec<_>, _>>().unwrap();
+    let counts = || (listed().len(), limiter.store().stats().records.unwrap() as usize);
+    assert_eq!(counts(), (records, records));
+    (0..60).for_each(|key| assert!(limiter.consume(format!("new_{key}"), 1).unwrap().allowed()));
+    assert_eq!(counts(), (records + 60, records + 60));
+    let (hashed, short): (Vec<_>, Vec<_>) = listed().into_iter().partition(|key| key.len() > 256);
+    short.iter().for_each(|key| limiter.reset(key).unwrap());
+    assert_eq!(counts(), (hashed.len(), hashed.len()));
+}
+
 fn open_copy(folder: &TempDir, bytes: &[u8]) -> Store {
     let path = folder.path().join("limits");
     std::fs::write(&path, bytes).unwrap();
@@ -69,13 +112,15 @@ fn open_copy(folder: &TempDir, bytes: &[u8]) -> Store {
 #[test]
 fn a_shared_file_of_version_1_opens_whole() {
     let folder = TempDir::new().unwrap();
-    assert_holds_sample(&open_copy(&folder, include_bytes!("../../../../tests/golden/shared-1.bin")));
+    let store = open_copy(&folder, &sample("shared-1.bin"));
+    assert_holds_sample(&store);
+    assert_empties(&Limiter::new("golden", EVERY_SECTION, &store).unwrap(), keys().len() + 1);
 }
 
 #[test]
 fn a_shared_file_with_leases_of_version_1_opens_whole() {
     let folder = TempDir::new().unwrap();
-    assert_holds_leases(&open_copy(&folder, include_bytes!("../../../../tests/golden/shared-leases-1.bin")));
+    assert_holds_leases(&open_copy(&folder, &sample("shared-leases-1.bin")));
 }
 
 #[test]
@@ -89,9 +134,7 @@ fn a_new_shared_file_holds_what_the_sample_does() {
         let folder = TempDir::new().unwrap();
         let store = open_copy(&folder, b"");
         write(&store);
-        if let Some(path) = std::env::var_os("WRITE_GOLDEN") {
-            std::fs::copy(folder.path().join("limits"), std::path::Path::new(&path).join(name)).unwrap();
-        }
+        keep(name, || std::fs::read(folder.path().join("limits")).unwrap());
         assert_holds(&store);
     }
 }

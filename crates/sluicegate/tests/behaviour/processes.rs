@@ -4,21 +4,23 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use sluicegate::bridge::operator::audit;
 use sluicegate::{Limiter, Store};
+use sluicegate_servers::{eventually, soak};
 use tempfile::TempDir;
 
 use crate::child::Child;
 use crate::leases::{BRIEF, granted, slots};
 use crate::stores::{Fresh, on_each_table};
 
-fn hammer(limiter: &Limiter) -> u8 {
+pub fn hammer(limiter: &Limiter) -> u8 {
     loop {
         let _ = limiter.consume("a", 1);
     }
 }
 
 /// Stops `child` at a moment when it holds the lock.
-fn stop_holding(child: &Child, limiter: &Limiter) {
+pub fn stop_holding(child: &Child, limiter: &Limiter) {
     for _ in 0..2000 {
         child.stop();
         if let Err(error) = limiter.peek("a", 1) {
@@ -43,6 +45,50 @@ fn processes_that_make_the_file_at_once_share_one_limit() {
         let children: Vec<_> = (0..8).map(|_| Child::fork(race)).collect();
         assert_eq!(children.into_iter().map(|child| u32::from(child.exit_status())).sum::<u32>(), 200);
     }
+}
+
+#[test]
+fn a_file_whose_maker_was_killed_is_made_by_the_next() {
+    let (mut rng, mut half_made) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..soak(30, 1000) {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("limits");
+        let open = || Store::open(&format!("shared://{}?size=8MB&on_error=raise", path.display())).unwrap();
+        let maker = Child::fork(|| hammer(&Limiter::new("api", "1/hour", &open()).unwrap()));
+        while !path.exists() {}
+        std::thread::sleep(Duration::from_micros(rng.u64(..300)) * rng.u32(..2));
+        drop(maker);
+        half_made += u32::from(std::fs::read(&path).unwrap().get(48..56) != Some(b"ready..."));
+        assert!(Limiter::new("api", "1/hour", &open()).unwrap().consume("b", 1).unwrap().allowed());
+        audit(&open()).unwrap();
+    }
+    assert!(half_made > 0 || !soak(false, true), "no maker was killed in time");
+}
+
+#[test]
+fn processes_whose_file_is_deleted_again_and_again_never_fail_and_meet_in_the_last() {
+    let shared = Fresh::shared("size=1MB&on_error=raise&timeout=30s");
+    let limiter = Limiter::new("api", "1000000000/day; 1000000000/day fixed_window", &shared.store).unwrap();
+    let work = |number: u8| {
+        while limiter.consume([number], 1).unwrap().allowed() {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+        let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().map(|entry| entry.unwrap().path());
+        let is_ours = |link: &std::path::PathBuf| link.parent() == shared.path().parent();
+        descriptors.filter_map(|path| path.read_link().ok()).filter(is_ours).count() as u8
+    };
+    let children = [0, 1, 2].map(|number| Child::fork(|| work(number)));
+    for _ in 0..soak(5, 100) {
+        std::fs::remove_file(shared.path()).unwrap();
+        eventually("there is a new file", || shared.path().exists());
+        // This looks at the path at once.
+        audit(&shared.store).unwrap();
+        eventually("all count in it", || (0..3).all(|number| limiter.usage([number]).unwrap()[0].used > 0));
+    }
+    std::thread::sleep(Duration::from_millis(600));
+    (0..3).for_each(|number| limiter.block([number], Duration::from_secs(60)).unwrap());
+    assert_eq!(children.map(Child::exit_status), [1; 3], "each keeps only the last file open");
+    audit(&shared.store).unwrap();
 }
 
 #[test]

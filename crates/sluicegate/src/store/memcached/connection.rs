@@ -6,11 +6,9 @@ use std::time::Instant;
 
 use sluicegate_core::bounds::SECOND;
 
-use crate::store::remote::{Address, Answer, Stream};
+use crate::store::remote::{Address, Answer, MAX_VALUE, Stream};
 
 const MAX_LINE: u64 = 1024;
-/// Larger than any record. A longer value is read past, and stands as an empty one.
-const MAX_VALUE: u64 = 1 << 20;
 
 pub(super) struct Connection {
     pub(super) address: Address,
@@ -133,6 +131,7 @@ impl Connection {
         }
     }
 
+    /// One that is too long is read past, and stands as an empty one.
     fn block(&mut self, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let mut block = self.reader.by_ref().take(length);

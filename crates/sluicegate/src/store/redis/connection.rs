@@ -43,8 +43,8 @@ impl Connection {
         connection.send(&greeting, deadline)?;
         for index in 0..greeting.len() {
             match connection.receive().map_err(|error| hint_at_tls(error, login))? {
-                // A user who may not `PING` has been answered all the same.
-                Err(error) if index < essential || error.code() != "NOPERM" => {
+                // A user who may not `PING` has been answered all the same, and a server that can't save can read.
+                Err(error) if index < essential || !matches!(error.code(), "NOPERM" | "MISCONF") => {
                     return Err(refusal(&error, login));
                 }
                 _ => {}

@@ -22,8 +22,10 @@ const MOST_ROUNDS: usize = 8;
 /// The bytes that Linux first gives a socket to send from, and about what a step adds to its key.
 const SOCKET_BUFFER: usize = 16 << 10;
 const BESIDE_KEY: usize = 64;
-const PERMISSIONS: &str = "+eval +evalsha +time +get +mget +set +del +scan +select +asking \
+const PERMISSIONS: &str = "+eval +evalsha +time +get +getrange +mget +set +del +scan +select +asking \
     +cluster|slots +zadd +zcount +zrange +zrem +zremrangebyscore +zscore +pexpire";
+/// How each release of Redis says that the user lacks one.
+const FORBIDDEN: [&str; 3] = ["NOPERM", "The user executing the script", "ACL failure in script"];
 
 pub(super) struct RedisLink {
     connection: Connection,
@@ -117,7 +119,10 @@ impl RedisLink {
                 Ok(_) => return Err(foreign()),
                 Err(error) if error.code() == "NOSCRIPT" => was_missing = true,
                 Err(error) => {
-                    let setback = setback(&self.connection.address, &error);
+                    let setback = match setback(&self.connection.address, &error) {
+                        _ if group.len() > 1 && may_be_about_some(&error) => Setback::Straddling,
+                        setback => setback,
+                    };
                     group.iter().for_each(|&index| responses[index] = Some(Err(setback.clone())));
                 }
             }
@@ -170,6 +175,13 @@ impl Link for RedisLink {
     }
 }
 
+/// Whether some of a batch's requests, sent alone, may get answers. Redis 6.2 says `ASK` if any key has moved,
+/// and a server that refuses writes can still refuse a key that is over its limit.
+fn may_be_about_some(error: &ServerError) -> bool {
+    let words = words_of(error);
+    error.code() == "ASK" || ["OOM ", "NOREPLICAS ", "MISCONF "].iter().any(|code| words.contains(code))
+}
+
 /// The script writes last, and a server that refuses writes refuses the first, so none of these ran in part.
 fn setback(server: &Address, error: &ServerError) -> Setback {
     let words = words_of(error);
@@ -186,7 +198,7 @@ fn setback(server: &Address, error: &ServerError) -> Setback {
         ("CROSSSLOT", _) => failure(": for a Cluster, begin the URL with redis+cluster://").into(),
         // Redis 6 puts a script's own words first.
         _ if words.contains("READONLY ") => Setback::Misplaced(failure("")),
-        _ if words.contains("NOPERM") || words.contains("can't run this command") => {
+        _ if FORBIDDEN.iter().any(|sign| words.contains(sign)) => {
             failure(&format!(" (the user needs {PERMISSIONS}, and the prefix's keys)")).into()
         }
         _ => failure("").into(),

@@ -7,7 +7,7 @@ use redis::{ServerError, Value, cmd};
 use sluicegate_core::record::{self, Record};
 
 use super::connection::Connection;
-use crate::store::remote::{Answer, Time};
+use crate::store::remote::{Answer, MAX_VALUE, Time};
 
 /// How many of the server's keys one batch looks at.
 const BATCH: u32 = 1000;
@@ -33,7 +33,9 @@ pub(super) fn scan(
             Err(error) => return Ok(Err(error)),
         },
     };
-    connection.send(&found.iter().map(|key| cmd("GET").arg(key).take()).collect::<Vec<_>>(), deadline)?;
+    // A longer value comes with one byte too many to be whole words.
+    let read = |key| cmd("GETRANGE").arg(key).arg(0).arg(MAX_VALUE).take();
+    connection.send(&found.iter().map(read).collect::<Vec<_>>(), deadline)?;
     let is_live = |words: &Vec<u64>| Record::new(words).and_then(Record::expiry).is_ok_and(|end| end > now);
     let mut records = Vec::new();
     for key in found {

@@ -30,6 +30,9 @@ use crate::identity::{Id, Name};
 use crate::os::process::PerProcess;
 use crate::task::Via;
 
+/// More bytes than any record has. A longer value is damaged, and isn't fetched from Redis.
+pub(super) const MAX_VALUE: u64 = 1 << 20;
+
 /// The servers of one store, as one process knows them.
 pub(super) trait Fleet: Send + Sync {
     /// The server that holds a key, unless that has to be found out first.

@@ -109,7 +109,7 @@ pub(crate) enum Setback {
     Misplaced(Failure),
     /// Its slot has moved, or is moving, to this node.
     Redirected(Address, Routing),
-    /// Its keys are on both sides of a slot's move.
+    /// Its keys, or its batch's, are on both sides of a slot's move or of a refusal to write.
     Straddling,
     /// Another client wrote the record between our read and our write.
     Overtaken,

@@ -11,6 +11,9 @@ use rustls::{ClientConnection, StreamOwned};
 use super::Tls;
 use crate::os::socket::Socket;
 
+/// Far more than any batch of records.
+const MOST_REPLY_MB: usize = 64;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Address {
     /// A host in lower case, an IPv6 one without brackets; and a port.
@@ -28,37 +31,31 @@ impl fmt::Display for Address {
     }
 }
 
-pub(crate) enum Stream {
+pub(crate) struct Stream {
+    transport: Transport,
+    /// How much has been read since the last send.
+    received: usize,
+}
+
+enum Transport {
     Plain(Socket),
     Tls(Box<StreamOwned<ClientConnection, Socket>>),
 }
 
 impl Stream {
-    /// A TLS handshake waits for the first write.
     pub(crate) fn open(address: &Address, tls: Option<&Tls>, deadline: Instant) -> io::Result<Self> {
-        let (host, port) = match address {
-            Address::Unix(path) => return Socket::unix(path, deadline).map(Self::Plain),
-            Address::Tcp(host, port) => (host.as_str(), *port),
-        };
-        let found = (host, port)
-            .to_socket_addrs()
-            .map_err(|error| io::Error::other(format!("its name can't be resolved ({error})")))?;
-        let mut socket = first_to_answer(&found.collect::<Vec<_>>(), deadline)?;
-        socket.deadline = deadline;
-        Ok(match tls {
-            Some(tls) => Self::Tls(Box::new(StreamOwned::new(tls.session(host)?, socket))),
-            None => Self::Plain(socket),
-        })
+        Ok(Self { transport: Transport::open(address, tls, deadline)?, received: 0 })
     }
 
     pub(crate) fn send(&mut self, bytes: &[u8], deadline: Instant) -> io::Result<()> {
-        match self {
-            Self::Plain(socket) => {
-                socket.deadline = deadline;
+        self.received = 0;
+        match &mut self.transport {
+            Transport::Plain(socket) => {
+                socket.set_deadline(deadline);
                 socket.write_all(bytes)
             }
-            Self::Tls(stream) => {
-                stream.sock.deadline = deadline;
+            Transport::Tls(stream) => {
+                stream.sock.set_deadline(deadline);
                 stream.write_all(bytes).and_then(|()| stream.flush())
             }
         }
@@ -66,9 +63,9 @@ impl Stream {
 
     /// Whether the server has neither closed it nor sent anything unasked.
     pub(crate) fn is_quiet(&self) -> bool {
-        match self {
-            Self::Plain(socket) => socket.is_quiet(),
-            Self::Tls(stream) => stream.sock.is_quiet(),
+        match &self.transport {
+            Transport::Plain(socket) => socket.is_quiet(),
+            Transport::Tls(stream) => stream.sock.is_quiet(),
         }
     }
 }
@@ -76,10 +73,33 @@ impl Stream {
 /// Reads until the deadline of the last send.
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(socket) => socket.read(buffer),
-            Self::Tls(stream) => stream.read(buffer),
+        if self.received > MOST_REPLY_MB << 20 {
+            return Err(io::Error::other(format!("its reply is longer than {MOST_REPLY_MB} MB")));
         }
+        let length = match &mut self.transport {
+            Transport::Plain(socket) => socket.read(buffer),
+            Transport::Tls(stream) => stream.read(buffer),
+        }?;
+        self.received += length;
+        Ok(length)
+    }
+}
+
+impl Transport {
+    /// A TLS handshake waits for the first write.
+    fn open(address: &Address, tls: Option<&Tls>, deadline: Instant) -> io::Result<Self> {
+        let (host, port) = match address {
+            Address::Unix(path) => return Socket::unix(path, deadline).map(Self::Plain),
+            Address::Tcp(host, port) => (host.as_str(), *port),
+        };
+        let found = (host, port)
+            .to_socket_addrs()
+            .map_err(|error| io::Error::other(format!("its name can't be resolved ({error})")))?;
+        let socket = first_to_answer(&found.collect::<Vec<_>>(), deadline)?;
+        Ok(match tls {
+            Some(tls) => Self::Tls(Box::new(StreamOwned::new(tls.session(host)?, socket))),
+            None => Self::Plain(socket),
+        })
     }
 }
 

@@ -4,39 +4,39 @@
 //! kernel drops when the process dies. Unlike a process id, that means the same in every container,
 //! and nothing of it outlasts a reboot.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
-use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, fence};
+use std::time::{Duration, Instant};
 
 use memmap2::MmapRaw;
 use siphasher::sip::SipHasher13;
 
+use super::descriptor::{Descriptor, open_regular};
 use super::header::{CHECKSUM, Header, Unusable};
+use crate::Error;
 use crate::identity::Id;
 use crate::os::file::{self, FileId};
 use crate::os::fork::Gated;
 use crate::os::mapping::Mapping;
 use crate::store::table::{Host, JOURNAL_WORDS, Region};
 use crate::store::url::SharedFile;
-use crate::{Error, os};
 
 const TOKEN_BITS: u32 = 61;
 
 pub(super) struct Attachment {
     region: Region,
     header: Header,
-    checksum: u64,
+    /// The header's, until this process leaves the file.
+    checksum: AtomicU64,
     /// 0 until it is claimed.
     token: AtomicU64,
     /// What keeps the token's byte locked.
     claim: Gated<Option<MmapRaw>>,
-    /// For asking about others' tokens. A host may have closed it and reused its number, so see `own_file`.
-    file: Option<File>,
-    id: FileId,
-    path: PathBuf,
+    /// For asking about others' tokens.
+    descriptor: Descriptor,
+    is_released: AtomicBool,
     timeout: Duration,
     stalls: Box<[AtomicU64]>,
 }
@@ -49,59 +49,56 @@ impl Attachment {
         timeout: Duration,
         patience: Duration,
     ) -> Result<Self, Error> {
-        let path = &wanted.path;
-        let (file, metadata) = open_regular(wanted)?;
-        let map = || {
-            let header = Header::read_or_make(&file, size, patience)?;
-            let layout = header.layout();
-            Ok((header, Region::new(Mapping::shared(&file, layout.bytes())?, layout)))
-        };
-        let (header, region) = map().map_err(|unusable: Unusable| unusable.at(path))?;
-        let attachment = Self {
-            stalls: region.latches().iter().map(|_| 0.into()).collect(),
-            region,
-            header,
-            checksum: header.checksum(),
-            token: 0.into(),
-            claim: Gated::new(None),
-            file: Some(file),
-            id: FileId::of(&metadata),
-            path: path.clone(),
-            timeout,
-        };
-        if !attachment.is_sound() {
-            return Err(Unusable::Damaged("its table was overwritten").at(path));
+        let (path, start) = (&wanted.path, Instant::now());
+        loop {
+            let (file, metadata) = open_regular(wanted)?;
+            let id = FileId::of(&metadata);
+            let map = || {
+                let header = Header::read_or_make(&file, size, patience)?;
+                file::fill_holes(&file)?;
+                let layout = header.layout();
+                Ok((header, Region::new(Mapping::shared(&file, layout.bytes())?, layout)))
+            };
+            let (header, region) = map().map_err(|unusable: Unusable| unusable.at(path))?;
+            let attachment = Self {
+                stalls: region.latches().iter().map(|_| 0.into()).collect(),
+                region,
+                header,
+                checksum: header.checksum().into(),
+                token: 0.into(),
+                claim: Gated::new(None),
+                descriptor: Descriptor::new(file, id, path),
+                is_released: false.into(),
+                timeout,
+            };
+            let claimed = if attachment.is_sound() {
+                attachment.ensure_claimed()
+            } else {
+                Err(Unusable::Damaged("its table was overwritten").at(path))
+            };
+            // A file that was deleted meanwhile is no reason to fail.
+            if claimed.is_ok() || attachment.is_at_its_path() || start.elapsed() > patience {
+                return claimed.map(|()| attachment);
+            }
         }
-        attachment.ensure_claimed()?;
-        Ok(attachment)
     }
 
-    /// Whether the mapping still shows the header that it was opened with.
-    #[inline(always)]
-    pub(super) fn is_intact(&self) -> bool {
-        self.region.header()[CHECKSUM].load(Relaxed) == self.checksum
-    }
-
-    /// A closer look than [`is_intact`](Self::is_intact).
+    /// A closer look than [`is_intact`](Host::is_intact).
     pub(super) fn is_sound(&self) -> bool {
-        let words = self.region.header().each_ref().map(|word| word.load(Relaxed));
-        self.header.is_in(words) && self.region.latches().iter().all(|latch| latch.is_marked())
+        self.is_intact()
+            && self.header.is_in(self.header_words())
+            && self.region.latches().iter().all(|latch| latch.is_marked())
     }
 
     /// Whether a process that opened the path now would get this file, whole.
     pub(super) fn is_at_its_path(&self) -> bool {
-        match (self.path.symlink_metadata(), self.own_file()) {
-            (Ok(found), _) => FileId::of(&found) == self.id && found.len() == self.header.size,
-            // After a chroot or a change of user, the path may be out of sight though the file is there.
-            (Err(_), Some((_, own))) => !file::is_deleted(&own),
-            (Err(error), None) => error.kind() != io::ErrorKind::NotFound,
-        }
+        self.descriptor.is_at_its_path(self.header.size)
     }
 
     pub(super) fn ensure_claimed(&self) -> Result<(), Error> {
         let claimed = self.claim.with(|claim| {
             while claim.is_none() {
-                let (own, token) = (self.open_again()?, getrandom::u64()? >> (64 - TOKEN_BITS));
+                let (own, token) = (self.descriptor.open_again()?, getrandom::u64()? >> (64 - TOKEN_BITS));
                 if token != 0 && file::try_lock(&own, token)? {
                     *claim = Some(file::pin(own)?);
                     self.token.store(token, Relaxed);
@@ -109,7 +106,7 @@ impl Attachment {
             }
             Ok(())
         });
-        claimed.map_err(|error| Unusable::Io(error).at(&self.path))
+        claimed.map_err(|error| Unusable::Io(error).at(self.descriptor.path()))
     }
 
     /// In a forked child, where the claim's page isn't mapped and so must not be unmapped.
@@ -118,21 +115,52 @@ impl Attachment {
         self.token.store(0, Relaxed);
     }
 
-    fn open_again(&self) -> io::Result<File> {
-        let file = file::open(&self.path)?;
-        if FileId::of(&file.metadata()?) == self.id {
-            Ok(file)
-        } else {
-            Err(io::Error::other("it was replaced"))
-        }
+    /// Keeps this process's threads out of the table from now on. False if that was done before.
+    pub(super) fn leave(&self) -> bool {
+        let checksum = self.header.checksum();
+        self.checksum.swap(!checksum, SeqCst) == checksum
     }
 
-    fn own_file(&self) -> Option<(&File, Metadata)> {
-        let file = self.file.as_ref()?;
-        file.metadata()
-            .ok()
-            .filter(|metadata| FileId::of(metadata) == self.id)
-            .map(|metadata| (file, metadata))
+    /// Leaves, and lets go of the file. False if that must wait for a call that is still in the table.
+    pub(super) fn release(&self) -> bool {
+        if self.is_released.load(Relaxed) {
+            return true;
+        }
+        self.leave();
+        let is_free = self.descriptor.with(|file, own| !file::is_deleted(own) || self.vacate(file));
+        if is_free == Some(false) || self.holders().any(|holder| holder == self.token()) {
+            return false;
+        }
+        // SAFETY: no thread here holds a latch, and one that takes a latch now finds that the file was left. So
+        // none has a shard's words, unless another program wiped the latches: see `held` in the table's layout.
+        if unsafe { self.region.mapping().detach() } {
+            self.claim.with(|claim| *claim = None);
+            self.is_released.store(self.descriptor.close(), Relaxed);
+        }
+        true
+    }
+
+    /// Frees a deleted file's blocks, which an idle process would keep for good, and the next file may need.
+    /// False if a call in any process is still in the table.
+    fn vacate(&self, file: &File) -> bool {
+        if !self.header.was_in(self.header_words()) || self.header.retire(file).is_err() {
+            return true;
+        }
+        fence(SeqCst);
+        let is_idle = self.holders().all(|holder| self.is_dead(holder));
+        if is_idle {
+            // Failing that, the blocks are freed when the last process lets go.
+            let _ = file::punch(file, self.header.layout().after_latches());
+        }
+        is_idle
+    }
+
+    fn holders(&self) -> impl Iterator<Item = u64> {
+        self.region.latches().iter().filter_map(|latch| latch.holder())
+    }
+
+    fn header_words(&self) -> [u64; 8] {
+        self.region.header().each_ref().map(|word| word.load(Relaxed))
     }
 }
 
@@ -150,15 +178,21 @@ impl Host for Attachment {
         SipHasher13::new_with_keys(first ^ id.name.digest, second).hash(id.key)
     }
 
+    /// The mapping still shows the header that it was opened with, and this process hasn't left the file.
+    #[inline(always)]
+    fn is_intact(&self) -> bool {
+        self.region.header()[CHECKSUM].load(SeqCst) == self.checksum.load(SeqCst)
+    }
+
     #[inline(always)]
     fn token(&self) -> u64 {
         self.token.load(Relaxed)
     }
 
     fn is_dead(&self, token: u64) -> bool {
-        let is_locked = || match self.own_file() {
-            Some((file, _)) => file::is_locked(file, token),
-            None => file::is_locked(&self.open_again()?, token),
+        let is_locked = || -> io::Result<bool> {
+            let asked = self.descriptor.with(|file, _| file::is_locked(file, token));
+            asked.unwrap_or_else(|| file::is_locked(&self.descriptor.open_again()?, token))
         };
         token >> TOKEN_BITS != 0 || matches!(is_locked(), Ok(false))
     }
@@ -170,43 +204,4 @@ impl Host for Attachment {
     fn timeout(&self) -> Duration {
         self.timeout
     }
-}
-
-impl Drop for Attachment {
-    fn drop(&mut self) {
-        if self.own_file().is_none() {
-            std::mem::forget(self.file.take());
-        }
-    }
-}
-
-fn open_regular(wanted: &SharedFile) -> Result<(File, Metadata), Error> {
-    let path = &wanted.path;
-    let refuse = |why: &str| Error::config(format!("can't use {path:?} as a shared file: {why}"));
-    let opened = if wanted.may_make { file::open_or_create(path, wanted.mode) } else { file::open(path) };
-    let opened = opened.and_then(|file| Ok((file.metadata()?, file)));
-    let (metadata, file) = opened.map_err(|error| match error.kind() {
-        _ if path.is_symlink() => refuse("it is a symbolic link; give the real path"),
-        io::ErrorKind::NotFound if !wanted.may_make => refuse("it doesn't exist"),
-        io::ErrorKind::NotFound => refuse("its folder doesn't exist; make it, or give another path"),
-        io::ErrorKind::PermissionDenied => refuse(&format!(
-            "permission is denied to user {}; to share a file between users, make it with mode=660 in a folder of their group",
-            os::user()
-        )),
-        io::ErrorKind::IsADirectory => refuse("it is a folder; give the path of a file in it"),
-        _ => Unusable::Io(error).at(path),
-    })?;
-    if !metadata.is_file() {
-        return Err(refuse("it is not a regular file; give another path"));
-    }
-    if !wanted.may_make && metadata.len() == 0 {
-        return Err(refuse("it is empty"));
-    }
-    if wanted.is_default && file::owner(&metadata) != os::user() {
-        let owner = file::owner(&metadata);
-        return Err(refuse(&format!(
-            "it belongs to another user, {owner}; delete it, or use shared:///PATH"
-        )));
-    }
-    Ok((file, metadata))
 }

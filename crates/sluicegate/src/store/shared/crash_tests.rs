@@ -11,7 +11,6 @@ use sluicegate_core::{AtOnce, parse_rules};
 use tempfile::TempDir;
 
 use crate::identity::{Id, Name};
-use crate::store::table::audit::audit;
 use crate::store::{Engine, Hit, table};
 use crate::{InFlightLimiter, Lease, Limiter, Store, consume_all};
 
@@ -107,7 +106,7 @@ fn kill_at_every_instruction(unit: Unit, call: impl FnOnce(&Limiter)) {
         std::fs::write(&copy, state).unwrap();
         let survivor = open(&copy);
         let Engine::Shared(shared) = &survivor.store().0.engine else { unreachable!() };
-        audit(shared.current());
+        shared.audit().unwrap();
         for ((found, before), after) in counts(&survivor).iter().zip(&before).zip(&after) {
             let by_section = || (0..found.len()).all(|i| found[i] == before[i] || found[i] == after[i]);
             assert!(

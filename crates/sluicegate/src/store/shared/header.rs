@@ -98,6 +98,22 @@ impl Header {
         words == self.words(READY)
     }
 
+    /// Whether `words` are this header, or what [`retire`](Self::retire) leaves of it, even half way.
+    pub(super) fn was_in(&self, words: [u64; 8]) -> bool {
+        let (ready, retired) = (self.words(READY), self.retired());
+        (0..words.len()).all(|at| words[at] == ready[at] || words[at] == retired[at])
+    }
+
+    /// Has every process leave the file at its next call. One that still has a path to it, through a mount
+    /// of the file itself, finds a file whose maker died, and makes it afresh.
+    pub(super) fn retire(&self, file: &File) -> io::Result<()> {
+        file::write_at(file, bytemuck::cast_slice(&self.retired()), 0)
+    }
+
+    fn retired(&self) -> [u64; 8] {
+        Self { seed: self.seed.map(|word| !word), ..*self }.words(MAKING)
+    }
+
     fn words(&self, state: u64) -> [u64; 8] {
         [MAGIC, VERSION, self.size, self.seed[0], self.seed[1], self.checksum(), state, 0]
     }

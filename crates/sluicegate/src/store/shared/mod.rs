@@ -3,19 +3,20 @@
 mod attachment;
 #[cfg(test)]
 mod crash_tests;
+mod descriptor;
 mod header;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sluicegate_core::bounds::MILLISECOND;
 use sluicegate_core::{AtOnce, Mode, Outcome};
 
 use self::attachment::Attachment;
 use super::backend::{Backend, Call, Failure, Hit, Item, Quick, Reply};
-use super::table;
+use super::table::{self, Host};
 use super::url::SharedFile;
 use crate::clock::Clock;
 use crate::os::fork::{self, ForkAware, Gated};
@@ -25,6 +26,8 @@ use crate::{Error, logbook};
 const CHECK_EVERY: u64 = 250 * MILLISECOND;
 /// Opening may have to wait while another process makes a large file.
 const OPEN_PATIENCE: Duration = Duration::from_secs(10);
+/// How many files a call tries, when each is taken away under it.
+const ATTEMPTS: usize = 4;
 
 pub(crate) struct Shared {
     /// The last of `attachments`.
@@ -32,7 +35,8 @@ pub(crate) struct Shared {
     /// By the wall clock; 0 while there is no good file, or this process has no token for it.
     checked_at: AtomicU64,
     clock: Clock,
-    /// Every file that has been at the path. A thread may still be in an earlier one, so none is dropped.
+    /// Every file that has been at the path. A thread may still look at an earlier one, so those
+    /// are released but not dropped: each keeps its addresses, and nothing of its file.
     attachments: Gated<Vec<Arc<Attachment>>>,
     file: SharedFile,
     size: u64,
@@ -68,9 +72,25 @@ impl Shared {
     }
 
     pub(super) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
-        let attachment = self.attached()?;
-        let outcome = table::decide(attachment, &self.clock, mode, item)?;
-        if attachment.is_intact() { Ok(outcome) } else { Err(Failure::Damaged) }
+        self.in_table(|attachment| table::decide(attachment, &self.clock, mode, item))
+    }
+
+    pub(super) fn audit(&self) -> Result<u64, Error> {
+        let audited = table::audit(self.refresh(self.timeout)?);
+        audited.map_err(|fault| Error::store(format!("{:?} failed its audit: {fault}", self.file.path)))
+    }
+
+    /// What a call did in a file that went meanwhile is lost with that file, so it is made again in the next.
+    #[inline(always)]
+    fn in_table<T>(&self, call: impl Fn(&Attachment) -> Result<T, Failure>) -> Result<T, Failure> {
+        for _ in 0..ATTEMPTS {
+            let attachment = self.attached()?;
+            let result = call(attachment);
+            if attachment.is_intact() {
+                return result;
+            }
+        }
+        Err(Failure::Damaged)
     }
 
     #[inline(always)]
@@ -101,10 +121,11 @@ impl Shared {
             if replaced {
                 // If there is no good file, every call fails and looks again.
                 self.checked_at.store(0, Relaxed);
-                let next = Arc::new(Attachment::open(&self.file, self.size, self.timeout, patience)?);
+                let next = Arc::new(self.open_next(patience)?);
                 self.current.store(Arc::as_ptr(&next).cast_mut(), Release);
                 attachments.push(next);
             }
+            attachments.iter().rev().skip(1).for_each(|earlier| _ = earlier.release());
             self.current().ensure_claimed()?;
             self.checked_at.store(Clock::Wall.now(), Relaxed);
             Ok(replaced)
@@ -116,6 +137,20 @@ impl Shared {
             ));
         }
         Ok(self.current())
+    }
+
+    /// The next file may need the last one's room. One call waits for that, and later ones don't.
+    fn open_next(&self, patience: Duration) -> Result<Attachment, Error> {
+        let (may_wait, start) = (self.current().leave(), Instant::now());
+        loop {
+            let is_released = self.current().release();
+            match Attachment::open(&self.file, self.size, self.timeout, patience) {
+                Err(_) if may_wait && !is_released && start.elapsed() < self.timeout => {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                result => return result,
+            }
+        }
     }
 }
 
@@ -133,9 +168,7 @@ impl Quick for Shared {
 
 impl Backend for Shared {
     fn run(&self, call: &Call) -> Result<Reply, Failure> {
-        let attachment = self.attached()?;
-        let reply = table::run(attachment, &self.clock, call)?;
-        if attachment.is_intact() { Ok(reply) } else { Err(Failure::Damaged) }
+        self.in_table(|attachment| table::run(attachment, &self.clock, call))
     }
 }
 

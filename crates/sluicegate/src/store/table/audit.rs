@@ -1,4 +1,4 @@
-//! A check of all that must hold in a table, for tests.
+//! A check of all that must hold in a table.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,27 +7,37 @@ use super::heap::{AFTER_FREE, FREE, class_of, list, next_free, size_of};
 use super::layout::lock;
 use super::shard::{Shard, State};
 
-/// Panics unless every word of each heap is in one reachable node or one listed free block.
-pub(crate) fn audit(host: &impl Host) {
+type Checked<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// Takes each lock, and fails unless every word of each heap is in one reachable node or one listed free block.
+/// Gives the bytes that the heaps reach over, which are 0 in a table with no record.
+pub(crate) fn audit(host: &impl Host) -> Checked<u64> {
+    let mut bytes = 0;
     for number in 0..host.region().layout.shards {
-        let shard = lock(host, number).unwrap();
-        let (used, free) = blocks(&shard);
-        assert_eq!(listed(&shard), free, "the free lists hold the free blocks");
-        assert_eq!(indexed(&shard), used, "the index holds the used blocks");
+        let shard = lock(host, number)?;
+        let (used, free) = blocks(&shard)?;
+        ensure(listed(&shard)? == free, "the free lists hold the free blocks")?;
+        ensure(indexed(&shard)? == used, "the index holds the used blocks")?;
+        bytes += shard.state(State::HeapTop) * 8;
     }
+    Ok(bytes)
 }
 
-fn blocks<H: Host>(shard: &Shard<H>) -> (BTreeSet<usize>, BTreeSet<usize>) {
+fn ensure(holds: bool, claim: &str) -> Checked<()> {
+    if holds { Ok(()) } else { Err(format!("it is untrue that {claim}").into()) }
+}
+
+fn blocks<H: Host>(shard: &Shard<H>) -> Checked<(BTreeSet<usize>, BTreeSet<usize>)> {
     let (mut used, mut free) = (BTreeSet::new(), BTreeSet::new());
-    let (mut at, mut after_free, mut used_words) = (shard.heap_start(), false, 0);
-    while at < shard.heap_end().unwrap() {
-        let first = shard.words[at];
+    let (mut at, end, mut after_free, mut used_words) = (shard.heap_start(), shard.heap_end()?, false, 0);
+    while at < end {
+        let first = shard.get(at)?;
         let (size, is_free) = (size_of(first), first & FREE != 0);
-        assert!(size >= 3);
-        assert_eq!(first & AFTER_FREE != 0, after_free);
+        ensure(size >= 3, "a block has three words or more")?;
+        ensure((first & AFTER_FREE != 0) == after_free, "a block knows whether the one before is free")?;
         if is_free {
-            assert!(!after_free, "free neighbours are merged");
-            assert_eq!(shard.words[at + size - 1], size as u64);
+            ensure(!after_free, "free neighbours are merged")?;
+            ensure(shard.get(at + size - 1)? == size as u64, "a free block ends with its size")?;
             free.insert(at);
         } else {
             used_words += size as u64;
@@ -35,46 +45,48 @@ fn blocks<H: Host>(shard: &Shard<H>) -> (BTreeSet<usize>, BTreeSet<usize>) {
         }
         (at, after_free) = (at + size, is_free);
     }
-    assert_eq!((at, after_free), (shard.heap_end().unwrap(), false));
-    assert_eq!(used_words, shard.state(State::HeapUsed));
-    (used, free)
+    ensure(at == end && !after_free, "the heap ends with a used block")?;
+    ensure(used_words == shard.state(State::HeapUsed), "the used words are counted")?;
+    Ok((used, free))
 }
 
-fn listed<H: Host>(shard: &Shard<H>) -> BTreeSet<usize> {
+fn listed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
     let mut listed = BTreeSet::new();
     for class in 0..64 {
-        let (mut previous, mut block) = (0, shard.follow(list(class)).unwrap());
-        assert_eq!(shard.state(State::FreeClasses) >> class & 1 == 1, block != 0);
+        let (mut previous, mut block) = (0, shard.follow(list(class))?);
+        let is_flagged = shard.state(State::FreeClasses) >> class & 1 == 1;
+        ensure(is_flagged == (block != 0), "the classes that have free blocks are flagged")?;
         while block != 0 {
-            assert!(listed.insert(block));
-            assert_eq!(
-                (class_of(size_of(shard.words[block])), shard.words[block + 1] >> 32),
-                (class, previous)
-            );
-            (previous, block) = (block as u64, shard.follow(next_free(block)).unwrap());
+            ensure(listed.insert(block), "a free block is listed once")?;
+            ensure(class_of(size_of(shard.get(block)?)) == class, "a free block is in its class's list")?;
+            ensure(shard.get(block + 1)? >> 32 == previous, "a free block links back")?;
+            (previous, block) = (block as u64, shard.follow(next_free(block))?);
         }
     }
-    listed
+    Ok(listed)
 }
 
-fn indexed<H: Host>(shard: &Shard<H>) -> BTreeSet<usize> {
+fn indexed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
     let (mut indexed, mut claimed, mut counted) = (BTreeSet::new(), BTreeMap::new(), BTreeMap::new());
     for bucket in 0..shard.buckets() {
-        let check = |node: super::node::Node| {
-            assert!(indexed.insert(node.at));
-            assert_eq!(shard.bucket_of(node.hash), bucket);
+        let mut chain = Vec::new();
+        shard.visit(bucket, |node| {
+            chain.push(node);
+            Ok(())
+        })?;
+        for node in chain {
+            ensure(indexed.insert(node.at), "a node is indexed once")?;
+            ensure(shard.bucket_of(node.hash) == bucket, "a node is in its hash's bucket")?;
             if node.is_name() {
                 claimed.insert(node.at, node.reference());
             } else {
-                assert!(shard.expiry(node).is_some(), "a record is readable");
+                ensure(shard.expiry(node).is_some(), "a record is readable")?;
                 *counted.entry(node.reference()).or_insert(0) += 1;
             }
-            Ok(())
-        };
-        shard.visit(bucket, check).unwrap();
+        }
     }
-    assert_eq!(claimed, counted, "each name counts its records");
-    assert_eq!(indexed.len() as u64, shard.state(State::Nodes));
-    assert_eq!(counted.values().sum::<usize>() as u64, shard.state(State::Records));
-    indexed
+    ensure(claimed == counted, "each name counts its records")?;
+    ensure(indexed.len() as u64 == shard.state(State::Nodes), "the nodes are counted")?;
+    ensure(counted.values().sum::<usize>() as u64 == shard.state(State::Records), "the records are counted")?;
+    Ok(indexed)
 }

@@ -4,7 +4,7 @@
 //! store. A waiter that has slept asks whether the holder has died, and if so takes the lock over.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::time::{Duration, Instant};
 
 use sluicegate_core::bounds::MILLISECOND;
@@ -37,6 +37,11 @@ impl Latch {
         self.mark.load(Relaxed) == MARK
     }
 
+    /// Its holder's token.
+    pub(crate) fn holder(&self) -> Option<u64> {
+        Some(self.holder.load(SeqCst)).filter(|&token| token != 0)
+    }
+
     #[inline(always)]
     pub(crate) fn acquire(&self, host: &impl Host) -> Result<(), Failure> {
         if self.try_acquire(host) { Ok(()) } else { self.contend(host) }
@@ -63,9 +68,10 @@ impl Latch {
         now
     }
 
+    /// `SeqCst`, so that the taker sees a change to [`Host::is_intact`], or its maker sees the taker.
     #[inline(always)]
     fn take_from(&self, holder: u64, host: &impl Host) -> bool {
-        self.holder.compare_exchange(holder, host.token(), Acquire, Relaxed).is_ok()
+        self.holder.compare_exchange(holder, host.token(), SeqCst, Relaxed).is_ok()
     }
 
     #[cold]

@@ -1,5 +1,6 @@
 //! Where a table's parts are, and the only way from its memory to references.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use super::Host;
@@ -50,6 +51,11 @@ impl Layout {
     pub(crate) fn new_latches(&self) -> (u64, Vec<u64>) {
         (HEADER as u64 * 8, Latch::NEW.repeat(self.shards))
     }
+
+    /// The bytes that only a latch's holder touches.
+    pub(crate) fn after_latches(&self) -> Range<u64> {
+        (HEADER + self.shards * LINE) as u64 * 8..self.size
+    }
 }
 
 pub(crate) struct Region {
@@ -76,6 +82,10 @@ impl Region {
         unsafe { std::slice::from_raw_parts(self.mapping.start().add(HEADER * 8).cast(), self.layout.shards) }
     }
 
+    pub(crate) fn mapping(&self) -> &Mapping {
+        &self.mapping
+    }
+
     #[inline(always)]
     fn start_of(&self, shard: usize) -> *mut u64 {
         let Layout { shards, stride, .. } = self.layout;
@@ -94,7 +104,7 @@ impl Region {
 pub(super) fn lock<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, Failure> {
     host.region().latches()[number].acquire(host)?;
     // SAFETY: the latch has just been acquired.
-    let mut shard = unsafe { held(host, number) };
+    let mut shard = unsafe { held(host, number) }.ok_or(Failure::Damaged)?;
     shard.roll_back()?;
     Ok(shard)
 }
@@ -105,21 +115,33 @@ pub(super) fn lock_if_free<H: Host>(host: &H, number: usize) -> Option<Shard<'_,
     prefetch(host.region().start_of(number));
     let is_held = host.region().latches()[number].try_acquire(host);
     // SAFETY: the latch has just been acquired.
-    is_held.then(|| unsafe { held(host, number) }).filter(Shard::is_clean)
+    is_held.then(|| unsafe { held(host, number) })?.filter(Shard::is_clean)
 }
 
+/// `None`, with the latch released, if the table is no longer intact.
+///
 /// # Safety
 ///
-/// The shard exists, and this thread has acquired its latch and leaves releasing it to the result.
+/// The shard exists, and this thread has acquired its latch and leaves releasing it to this call and its result.
 #[inline(always)]
-unsafe fn held<H: Host>(host: &H, number: usize) -> Shard<'_, H> {
+unsafe fn held<H: Host>(host: &H, number: usize) -> Option<Shard<'_, H>> {
     let region = host.region();
-    let stride = region.layout.stride;
+    let (latch, stride) = (&region.latches()[number], region.layout.stride);
+    if !host.is_intact() {
+        latch.release();
+        return None;
+    }
     // SAFETY: `number` is below `shards`, so the words are inside the mapping, and are no other
     // shard's. The latch makes this the only reference to them until the Shard drops and releases it.
+    //
+    // The exception, as for any mapped file, is another program that writes to the file or cuts it short.
+    // Then the words change under this reference: to zeros, latch and all, when the mapping is swapped after a
+    // cut. Rust doesn't define that. What bounds it is that the addresses stay mapped, any bits are a valid word,
+    // and only safe code, with its bounds checks, uses them. No further thread gets past the check above once the
+    // header has gone, and this call's answer is thrown away.
     let all = unsafe { std::slice::from_raw_parts_mut(region.start_of(number), stride) };
     let (words, journal) = all.split_at_mut(stride - H::JOURNAL);
-    Shard::new(host, &region.latches()[number], words, journal)
+    Some(Shard::new(host, latch, words, journal))
 }
 
 /// Has the processor begin to load a word's cache line.

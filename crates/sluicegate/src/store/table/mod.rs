@@ -4,8 +4,7 @@
 //! at a time, a heap of nodes and, in a shared file, an undo journal. All zeros is an empty table.
 //! Another process may have written anything there, so every offset is checked before it is used.
 
-#[cfg(test)]
-pub(super) mod audit;
+mod audit;
 mod calls;
 mod heap;
 mod index;
@@ -19,6 +18,7 @@ mod shard;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+pub(super) use audit::audit;
 pub(super) use calls::{consume, decide, run};
 pub(super) use journal::JOURNAL_WORDS;
 pub(super) use layout::{Layout, MAX_SIZE, MIN_SIZE, Region};
@@ -33,6 +33,13 @@ pub(super) trait Host: Sized {
     fn region(&self) -> &Region;
 
     fn hash(&self, id: Id) -> u64;
+
+    /// Whether the table is still the one that was opened. A thread asks once it has a shard's lock, so
+    /// after this turns false, a shard whose lock is seen free is never touched again.
+    #[inline(always)]
+    fn is_intact(&self) -> bool {
+        true
+    }
 
     /// What this process puts in a lock that it holds. Never 0.
     fn token(&self) -> u64 {

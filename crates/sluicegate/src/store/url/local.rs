@@ -27,6 +27,11 @@ pub(super) fn parse(text: &str) -> Result<Place, Error> {
         Ok(url) => url,
         Err(error) => fail!("{} is not a store URL ({error}): write {FORMS}", shown(text)),
     };
+    if url.scheme() == "shared" && !os::HAS_SHARED_FILES {
+        fail!(
+            "shared:// needs Linux: write memory://NAME to count in this process, or redis://HOST to share"
+        );
+    }
     let place = if url.scheme() == "memory" { memory(&url) } else { shared(&url) };
     let is_plain = url.username().is_empty() && url.password().is_none() && url.port().is_none();
     match place.filter(|_| is_plain && url.fragment().is_none()) {

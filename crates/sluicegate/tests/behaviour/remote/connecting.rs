@@ -3,7 +3,7 @@
 use sluicegate::{ErrorKind, Store, consume_all};
 use sluicegate_servers::{Port, SecureRedis, Server};
 
-use super::{limiter, statistic};
+use super::limiter;
 use crate::stores::{CLUSTER, MEMCACHED, REDIS, SECURE, SENTINELS, open, remote};
 
 /// Every operation, on a store that is empty.
@@ -26,7 +26,7 @@ fn a_batch_is_read_in_one_command_or_if_that_is_forbidden_key_by_key() {
         let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "2/hour");
         let items = ["a", "b", "c"].map(|key| (&limiter, key, 1));
         assert_eq!([(); 2].map(|()| consume_all(&items).unwrap().remaining()), [1, 0]);
-        assert_eq!(statistic(&redis, "cmdstat_get:calls="), 3 + gets);
+        assert_eq!(redis.statistic("cmdstat_get:calls="), 3 + gets);
     }
 }
 
@@ -167,7 +167,7 @@ fn a_sentinel_has_a_password_of_its_own() {
 #[test]
 fn a_decision_is_one_script_call_on_a_connection_that_is_kept() {
     let redis = Server::redis("");
-    let connections = || statistic(&redis, "total_connections_received:");
+    let connections = || redis.statistic("total_connections_received:");
     let before = connections();
     let limiter =
         limiter(&remote(&redis.url(), "on_error=raise"), "10/s; 1000/day align=Asia/Tokyo; 5/m burst=9");
@@ -177,7 +177,7 @@ fn a_decision_is_one_script_call_on_a_connection_that_is_kept() {
     }
     assert_eq!(connections(), before + 3);
     assert_eq!(
-        ["cmdstat_evalsha:calls=", "cmdstat_eval:calls="].map(|label| statistic(&redis, label)),
+        ["cmdstat_evalsha:calls=", "cmdstat_eval:calls="].map(|label| redis.statistic(label)),
         [50, 1]
     );
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_executor::block_on;
 use futures_util::future::join_all;
 use sluicegate::{Limiter, consume_all};
-use sluicegate_servers::{Cluster, Port, Sentinels, Server, eventually};
+use sluicegate_servers::{Cluster, Port, Proxy, Sentinels, Server, eventually};
 
-use super::{QUICK, in_time, limiter, recovery, statistic};
+use super::{QUICK, in_time, limiter, recovery};
 use crate::stores::remote;
 
 const LIMIT: u64 = 1_000_000;
@@ -46,11 +46,6 @@ fn under_load(limiter: &Limiter, key: &str, event: impl FnOnce()) -> (u64, u64) 
     })
 }
 
-fn replicated(master: &Server, replica: &Server) {
-    let offset = statistic(master, "master_repl_offset:");
-    eventually("the replica has caught up", || statistic(replica, "slave_repl_offset:") >= offset);
-}
-
 fn used(limiter: &Limiter, key: &str) -> u64 {
     LIMIT - recovery(limiter, key)
 }
@@ -62,7 +57,7 @@ fn sentinels_lead_to_the_new_master_when_the_old_one_dies() {
     let limiter = limiter(&remote(&set.url(), &format!("{QUICK}&on_error=deny")), "1000000/day fixed_window");
     eventually("a call is counted", || limiter.consume("before", 7).unwrap().allowed());
     let before = used(&limiter, "before");
-    replicated(&set.nodes[0], &set.nodes[1]);
+    set.nodes[1].catch_up_with(&set.nodes[0]);
 
     let (granted, calls) = under_load(&limiter, "a", || {
         set.nodes[0].kill();
@@ -93,7 +88,7 @@ fn a_planned_sentinel_failover_is_followed_too() {
     eventually("it begins", || set.sentinels[0].try_query::<()>("SENTINEL FAILOVER main").is_ok());
     eventually("the replica is the master", || set.agree_on(1));
     std::thread::sleep(std::time::Duration::from_secs(2));
-    let calls = || statistic(&set.nodes[1], "cmdstat_time:calls=");
+    let calls = || set.nodes[1].statistic("cmdstat_time:calls=");
     let before = calls();
     assert!(limiter.consume("a", 1).unwrap().allowed());
     assert_eq!(calls(), before + 1);
@@ -109,7 +104,7 @@ fn a_cluster_serves_the_other_slots_while_a_frozen_master_is_replaced() {
         limiter(&remote(&cluster.url(), &format!("{QUICK}&on_error=deny")), "1000000/day fixed_window");
     eventually("a call is counted", || limiter.consume(&key, 7).unwrap().allowed());
     let before = used(&limiter, &key);
-    replicated(&cluster.nodes[0], &cluster.nodes[3]);
+    cluster.nodes[3].catch_up_with(&cluster.nodes[0]);
 
     let (granted, calls) = under_load(&limiter, &key, || {
         cluster.nodes[0].freeze();
@@ -133,28 +128,43 @@ fn a_slot_moves_under_load_and_every_call_is_counted_once() {
     let named = |name| Limiter::new(name, "1000000/day", &store).unwrap();
     let (limiter, stays, new) = (named("api"), named("stays"), named("new"));
     let (slot, home) = cluster.home_of("a");
-    let (from, to) = (&cluster.nodes[home], &cluster.nodes[(home + 1) % 3]);
-    let id = |node: &Server| node.query::<String>("CLUSTER MYID");
-    let keys = || from.query::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 9"));
-    let migrate = |key: &String| from.query::<()>(&format!("MIGRATE 127.0.0.1 {} {key} 0 30000", to.port()));
     assert!(consume_all(&[(&limiter, "a", 1), (&stays, "a", 1)]).unwrap().allowed());
 
     let (granted, calls) = under_load(&limiter, "a", || {
-        to.query::<()>(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(from)));
-        from.query::<()>(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(to)));
-        keys().iter().filter(|key| key.contains("api:")).for_each(migrate);
-        // One batch, of a key that has moved, one that hasn't, and one that is on neither side.
-        for _ in 0..10 {
-            let batch = [&limiter, &stays, &new].map(|limiter| limiter.consume_async("a", 1));
-            assert!(block_on(join_all(batch)).into_iter().all(|decision| decision.unwrap().allowed()));
-        }
-        keys().iter().for_each(migrate);
-        [to, from]
-            .iter()
-            .for_each(|node| node.query::<()>(&format!("CLUSTER SETSLOT {slot} NODE {}", id(to))));
+        cluster.move_slot(slot, [home, (home + 1) % 3], "api:", || {
+            // One batch, of a key that has moved, one that hasn't, and one that is on neither side.
+            for _ in 0..10 {
+                let batch = [&limiter, &stays, &new].map(|limiter| limiter.consume_async("a", 1));
+                assert!(block_on(join_all(batch)).into_iter().all(|decision| decision.unwrap().allowed()));
+            }
+        });
         assert!(consume_all(&[(&limiter, "a", 1), (&stays, "a", 1)]).unwrap().allowed());
     });
     assert_eq!(granted, calls);
     assert_eq!([&limiter, &stays, &new].map(|limiter| used(limiter, "a")), [calls + 12, 12, 10]);
-    assert!(statistic(from, "errorstat_ASK:count=") > 0);
+    assert!(cluster.nodes[home].statistic("errorstat_ASK:count=") > 0);
+}
+
+/// Redis 6.2 says `ASK` if any of a command's keys is missing. The proxy makes a later one do the same.
+#[test]
+fn a_key_that_has_not_moved_yet_does_not_follow_its_batch() {
+    let cluster = Cluster::start();
+    let proxy = Proxy::start(cluster.nodes.iter().map(Server::port), 1);
+    let store = remote(&proxy.reroute(&cluster.url()), "on_error=raise");
+    let [spent, new] = ["spent", "new"].map(|name| Limiter::new(name, "1/day", &store).unwrap());
+    assert!(spent.consume("a", 1).unwrap().allowed());
+    let (slot, home) = cluster.home_of("a");
+    let target = (home + 1) % 3;
+    let ask = format!("-ASK {slot} {}\r\n", cluster.nodes[target].address());
+    proxy.tamper(move |_, bytes| {
+        if bytes.starts_with(b"-TRYAGAIN") {
+            *bytes = ask.clone().into();
+        }
+    });
+    cluster.move_slot(slot, [home, target], "new:", || {
+        let calls = (0..100).flat_map(|_| [&spent, &new]).map(|limiter| limiter.consume_async("a", 1));
+        let allowed: Vec<_> = block_on(join_all(calls)).into_iter().map(|it| it.unwrap().allowed()).collect();
+        assert!(allowed.iter().step_by(2).all(|&allowed| !allowed), "the spent key was admitted");
+        assert_eq!(allowed.iter().filter(|&&allowed| allowed).count(), 1);
+    });
 }

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use sluicegate::{MAX_WAIT, consume_all_async, wait_all_async};
 use sluicegate_servers::{Server, eventually};
 
-use super::{limiter, statistic};
+use super::limiter;
 use crate::child::Child;
 use crate::stores::{Fresh, on_each_of, on_each_real_clock, remote, remote_urls};
 
@@ -57,8 +57,8 @@ fn calls_that_wait_go_as_one_batch_and_dropped_ones_are_not_sent() {
     let allowed: Vec<_> =
         block_on(join_all(calls)).into_iter().map(|decision| decision.unwrap().allowed()).collect();
     assert_eq!(allowed, (0..200).map(|call| call < 150).collect::<Vec<_>>());
-    assert!(statistic(&redis, "cmdstat_time:calls=") <= 2);
-    assert_eq!((statistic(&redis, "cmdstat_set:calls="), redis.query("DBSIZE")), (1, 1));
+    assert!(redis.statistic("cmdstat_time:calls=") <= 2);
+    assert_eq!((redis.statistic("cmdstat_set:calls="), redis.query("DBSIZE")), (1, 1));
 }
 
 #[test]

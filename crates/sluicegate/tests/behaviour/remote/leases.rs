@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use sluicegate::{ErrorKind, InFlightLimiter, Lease, OnError, Reason};
 use sluicegate_servers::{Port, Server, eventually};
 
-use super::{QUICK, in_time, statistic};
+use super::{QUICK, in_time};
 use crate::leases::{LASTING, NOW, granted, is_free, slots};
 use crate::logbook::lines_about;
 use crate::stores::remote;
@@ -146,5 +146,5 @@ fn a_crowd_of_waiters_asks_no_more_often_than_a_few() {
         block_on(join_all(waits)).iter().all(|lease| lease.as_ref().unwrap().reason() == Reason::Limited)
     );
     // Each asks at its start and its end, and about twice between. Alone, it would ask 60 times.
-    assert!(statistic(&redis, "cmdstat_evalsha:calls=") < 2000 * 6);
+    assert!(redis.statistic("cmdstat_evalsha:calls=") < 2000 * 6);
 }

@@ -6,14 +6,16 @@ mod failover;
 mod futures;
 mod leases;
 mod outages;
+mod parts;
 mod races;
 mod records;
+mod replies;
 mod urls;
 
 use std::time::{Duration, Instant};
 
 use sluicegate::{Limiter, Store};
-use sluicegate_servers::{Server, eventually};
+use sluicegate_servers::eventually;
 
 /// What a busy machine may add to any time that a store promises.
 const SLACK: Duration = Duration::from_secs(2);
@@ -41,12 +43,4 @@ fn recovery(limiter: &Limiter, key: &str) -> u64 {
     });
     assert!(start.elapsed() < Duration::from_secs(2) + SLACK, "recovery took {:?}", start.elapsed());
     last.unwrap().remaining()
-}
-
-/// A number from Redis's `INFO`, such as `cmdstat_get:calls=`; 0 if it isn't there.
-fn statistic(redis: &Server, label: &str) -> u64 {
-    let info: String = redis.query("INFO everything");
-    let digits =
-        |(_, rest): (&str, &str)| rest.split(|c: char| !c.is_ascii_digit()).next().unwrap().parse().unwrap();
-    info.split_once(label).map_or(0, digits)
 }

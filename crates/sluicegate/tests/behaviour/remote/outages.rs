@@ -6,7 +6,7 @@ use futures_executor::block_on;
 use sluicegate::{Decision, Error, ErrorKind, Limiter, OnError, Reason, consume_all};
 use sluicegate_servers::{Port, Server, eventually};
 
-use super::{QUICK, TIMEOUT, in_time, limiter, recovery, statistic};
+use super::{QUICK, TIMEOUT, in_time, limiter, recovery};
 use crate::child::Child;
 use crate::logbook::lines_about;
 use crate::stores::{new_prefix, open, remote};
@@ -136,7 +136,7 @@ fn a_replica_opens_the_breaker_rather_than_a_connection_for_each_call() {
     let replica = Server::redis(&format!("replicaof 127.0.0.1 {}", master.number()));
     let limiter = limiter(&remote(&replica.url(), "on_error=deny"), "3/hour");
     assert!((0..300).all(|_| limiter.consume("a", 1).unwrap().degraded()));
-    assert!(statistic(&replica, "total_connections_received:") < 30);
+    assert!(replica.statistic("total_connections_received:") < 30);
     replica.query::<()>("REPLICAOF NO ONE");
     assert_eq!(recovery(&limiter, "a"), 3);
 }

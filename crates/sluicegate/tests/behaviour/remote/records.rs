@@ -155,6 +155,19 @@ fn a_foreign_or_later_value_fails_its_own_key_and_is_left_alone() {
 }
 
 #[test]
+fn a_huge_value_stays_in_redis_and_fails_only_its_own_key() {
+    const SIZE: u64 = 8 << 20;
+    let redis = Server::redis("");
+    let limiter = limiter(&open(&format!("{}?{REAL}", redis.url())), "50/hour");
+    redis.query::<()>(&format!("SETRANGE sluicegate:api:{{huge}} {} x", SIZE - 1));
+    let batch = block_on(join_all(["a", "b", "huge", "c"].map(|key| limiter.consume_async(key, 1))));
+    assert_eq!(batch.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, true, false, true]);
+    assert!(limiter.consume("huge", 1).unwrap_err().to_string().contains("damaged"));
+    assert_eq!(limiter.keys(false).map(Result::unwrap).count(), 3);
+    assert!(redis.statistic("total_net_output_bytes:") < SIZE);
+}
+
+#[test]
 fn a_redis_key_of_another_type_is_left_alone() {
     let prefix = new_prefix();
     let limiter = limiter(&open(&format!("{}?{REAL}&prefix={prefix}", REDIS.url())), "5/hour");

@@ -9,6 +9,7 @@ local STEP, STEP_SIZE = '<BBBHHHddd', 33
 local CONSUME, PINNED, MANUAL = 1, 1, 2
 -- A manual clock says nothing of real time, so its records are kept at least this long.
 local MANUAL_LIFE = 3600000000
+local MAX_VALUE = 1048576
 
 local clock = redis.call('TIME')
 clock = clock[1] * 1000000 + clock[2]
@@ -19,14 +20,16 @@ local reply = #keys > 2 and redis.pcall('MGET', keys[1], _G.unpack(keys)) or { c
 if reply.err then reply = {} end
 reply[1] = clock
 for key = 1, #keys do
-  if not reply[key + 1] then
-    local value = redis.pcall('GET', keys[key])
+  local value = reply[key + 1]
+  if not value then
+    value = redis.pcall('GET', keys[key])
     if value and value.err then
       if not string.find(value.err, 'WRONGTYPE', 1, true) then return value end
       value = ''
     end
     reply[key + 1] = value
   end
+  if value and #value > MAX_VALUE then reply[key + 1] = '' end
 end
 
 local read_rules, rewrite = import('rules', import), import('rewrite', import)
@@ -75,8 +78,9 @@ for key = 1, #keys do
   if life == true then
     result = redis.pcall('SET', keys[key], records[key], 'KEEPTTL')
   elseif life and life > 0 then
-    -- A little over, because the server times a key from a slightly earlier reading of its clock.
-    result = redis.pcall('SET', keys[key], records[key], 'PX', string.format('%d', life / 1000 + 10))
+    -- A second over, for a call that is pinned to an earlier time; and a little more, because the server times a key
+    -- from a slightly earlier reading of its clock.
+    result = redis.pcall('SET', keys[key], records[key], 'PX', string.format('%d', life / 1000 + 1010))
   elseif life then
     result = redis.pcall('DEL', keys[key])
   end

@@ -2,6 +2,7 @@
 
 use std::fs::{File, Metadata, OpenOptions, Permissions};
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
@@ -58,20 +59,58 @@ pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()>
     file.write_all_at(bytes, offset)
 }
 
-/// Takes the file's blocks now: touching a hole in a file on a full disk is `SIGBUS`.
+/// Takes a new file's blocks now: touching a hole in a file on a full disk is `SIGBUS`.
 pub(crate) fn reserve(file: &File, len: u64) -> io::Result<()> {
-    // In steps, because tmpfs gives back all of a call's blocks when a signal interrupts it.
+    // SAFETY: takes only an open descriptor and numbers.
+    in_steps(len, |at, len| match unsafe { libc::posix_fallocate(file.as_raw_fd(), at as _, len as _) } {
+        0 => Ok(()),
+        code => Err(io::Error::from_raw_os_error(code)),
+    })
+}
+
+/// [`reserve`], for a file that may be in use: a copy of a file can have holes where that had zeros.
+pub(crate) fn fill_holes(file: &File) -> io::Result<()> {
+    let metadata = file.metadata()?;
+    if metadata.blocks() * 512 >= metadata.len() {
+        return Ok(());
+    }
+    // Where the file system can't do it, `posix_fallocate` would write zeros over others' writes.
+    match in_steps(metadata.len(), |at, len| allocate(file, 0, at, len)) {
+        Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Gives blocks back, whoever has the file open. Its length stays, so mapping it stays safe.
+pub(crate) fn punch(file: &File, bytes: Range<u64>) -> io::Result<()> {
+    allocate(
+        file,
+        libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE,
+        bytes.start,
+        bytes.end - bytes.start,
+    )
+}
+
+/// tmpfs gives back all of a call's blocks when a signal interrupts it, so no call takes many.
+fn in_steps(len: u64, take: impl Fn(u64, u64) -> io::Result<()>) -> io::Result<()> {
     const STEP: u64 = 1 << 20;
     let mut done = 0;
     while done < len {
-        // SAFETY: takes only an open descriptor and numbers.
-        match unsafe { libc::posix_fallocate(file.as_raw_fd(), done as _, STEP.min(len - done) as _) } {
-            0 => done += STEP,
-            libc::EINTR => {}
-            code => return Err(io::Error::from_raw_os_error(code)),
+        match take(done, STEP.min(len - done)) {
+            Ok(()) => done += STEP,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            failed => return failed,
         }
     }
     Ok(())
+}
+
+fn allocate(file: &File, mode: libc::c_int, at: u64, len: u64) -> io::Result<()> {
+    // SAFETY: takes only an open descriptor and numbers.
+    match unsafe { libc::fallocate(file.as_raw_fd(), mode, at as _, len as _) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 /// Locks one byte for this `open` of the file, unless another has it.

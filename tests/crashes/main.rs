@@ -1,1 +1,0 @@
-//! Processes that are killed while they work on one shared file.

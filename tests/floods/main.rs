@@ -1,1 +1,0 @@
-//! Far more keys than a table has room for.

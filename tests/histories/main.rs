@@ -1,1 +1,0 @@
-//! Concurrent calls, recorded under faults and checked against their rules.
