@@ -1,15 +1,18 @@
 #include "check.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-sluicegate_text *error;
+_Thread_local sluicegate_text *error;
 struct server redis;
 
 static char folder[] = "/tmp/sluicegate-c-XXXXXX";
-static int paths, broken_checks, passed, failed;
+static int paths, passed, failed;
+static atomic_int broken_checks;
 
 bool check(bool holds, const char *what, const char *file, int line) {
     if (!holds) {
@@ -70,8 +73,44 @@ void run_once(const char *name, void (*test)(void)) {
     tally(broken_checks == before, name, "");
 }
 
+void run_live(const char *name, void (*test)(const char *url)) {
+    char urls[2][1024];
+    snprintf(urls[0], sizeof *urls, "shared://%s?size=1MB&" PATIENT, temporary_path());
+    snprintf(urls[1], sizeof *urls, "%s", server_url(&redis, PATIENT));
+    for (size_t i = 0; i < 2; i++) {
+        int before = broken_checks;
+        test(urls[i]);
+        tally(broken_checks == before, name, urls[i]);
+    }
+}
+
+pid_t start_child(void (*work)(const void *), const void *argument) {
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        broken_checks = 0;
+        work(argument);
+        exit(broken_checks > 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    return child;
+}
+
+bool ends_well(pid_t child) {
+    int status = -1;
+    if (child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status))
+        printf("a child died of signal %d\n", WTERMSIG(status));
+    return status == 0;
+}
+
 void nap(void) {
     nanosleep(&(struct timespec){.tv_nsec = 10 * 1000 * 1000}, NULL);
+}
+
+sluicegate_store *open_store(const char *url) {
+    sluicegate_store *store = NULL;
+    OK(sluicegate_store_open(url, &store, &error));
+    return store;
 }
 
 sluicegate_limiter *new_limiter(const char *name, const char *rules, sluicegate_store *store) {
@@ -132,10 +171,22 @@ int main(int count, char **arguments) {
     }
     // A callback that never comes must not hang the tests.
     alarm(600);
+    // The failing clock is for this process alone.
+    unsetenv("LD_PRELOAD");
     redis = server_start("redis");
-    if (count > 1 && strcmp(arguments[1], "native") == 0) {
+    const char *part = count > 1 ? arguments[1] : "";
+    if (strcmp(part, "native") == 0) {
         native_conformance_tests();
         native_remote_tests();
+        freeing_tests();
+        cancellation_tests();
+        fork_tests();
+        exit_tests();
+        unloading_tests();
+    } else if (strcmp(part, "memory") == 0) {
+        memory_tests();
+    } else if (strcmp(part, "panics") == 0) {
+        panic_tests();
     } else {
         conformance_tests();
         operation_tests();
@@ -147,6 +198,7 @@ int main(int count, char **arguments) {
         async_tests();
         remote_tests();
         outage_tests();
+        freeing_tests();
     }
     server_stop(&redis);
     while (paths > 0)

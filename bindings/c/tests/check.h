@@ -17,7 +17,7 @@
 #define NEW_ADMISSION(at) ((sluicegate_admission){.size = sizeof(sluicegate_admission), .decision = (at)})
 
 // Where a call under OK or FAILS puts its message.
-extern sluicegate_text *error;
+extern _Thread_local sluicegate_text *error;
 
 // Runs from the first test to the last.
 extern struct server redis;
@@ -28,6 +28,7 @@ extern struct server redis;
 #define CONFIG(call, words) FAILS(call, SLUICEGATE_CONFIG_ERROR, words)
 #define HANDLE(call, words) FAILS(call, SLUICEGATE_HANDLE_ERROR, words)
 #define RUN(test) run(#test, test)
+#define RUN_LIVE(test) run_live(#test, test)
 #define RUN_ONCE(test) run_once(#test, test)
 
 bool check(bool holds, const char *what, const char *file, int line);
@@ -38,12 +39,20 @@ bool check_status(sluicegate_status actual, sluicegate_status expected, const ch
 void run(const char *name, void (*test)(sluicegate_store *));
 void run_once(const char *name, void (*test)(void));
 
+// Runs a test on the URL of an empty shared file, and then of an empty Redis, under the real clock.
+void run_live(const char *name, void (*test)(const char *url));
+
+// Forks a child that runs `work` and exits. It ends well if all of its checks hold, within a minute.
+pid_t start_child(void (*work)(const void *), const void *argument);
+bool ends_well(pid_t child);
+
 // Sleeps for 10 ms.
 void nap(void);
 
 // A path in a folder that is removed at the end. Valid until the next call.
 const char *temporary_path(void);
 
+sluicegate_store *open_store(const char *url);
 sluicegate_limiter *new_limiter(const char *name, const char *rules, sluicegate_store *store);
 int64_t used(const sluicegate_limiter *limiter, const char *key);
 
@@ -61,6 +70,7 @@ json_t *parse(sluicegate_text *text);
 void async_tests(void);
 void bad_input_tests(void);
 void conformance_tests(void);
+void freeing_tests(void);
 void gate_tests(void);
 void in_flight_tests(void);
 void operation_tests(void);
@@ -70,7 +80,15 @@ void request_tests(void);
 void slot_wait_tests(void);
 
 // What `tests native` runs instead, for valgrind is too slow or too strict.
+void cancellation_tests(void);
+void exit_tests(void);
+void fork_tests(void);
 void native_conformance_tests(void);
 void native_remote_tests(void);
+void unloading_tests(void);
+
+// What `tests memory` runs, and `tests panics` with target/failing-clock.so preloaded.
+void memory_tests(void);
+void panic_tests(void);
 
 #endif

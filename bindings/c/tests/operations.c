@@ -160,7 +160,6 @@ static void a_struct_of_a_later_version_keeps_its_extra_fields(sluicegate_store 
         int64_t extra;
     } later = {.known.size = sizeof later, .extra = 42};
     sluicegate_limiter *limiter = new_limiter("api", "1/s", store);
-    CHECK(sluicegate_abi_version() == SLUICEGATE_ABI_VERSION);
     OK(sluicegate_limiter_consume(limiter, KEY("a"), 1, &later.known, &error));
     CHECK(later.known.allowed && later.known.size == sizeof later && later.extra == 42);
     sluicegate_limiter_free(limiter);
@@ -182,7 +181,14 @@ static void the_host_may_say_what_names_the_default_store(void) {
           "in SLUICEGATE_STORE");
 }
 
+static void the_library_gives_its_versions(void) {
+    unsigned major, minor, patch;
+    CHECK(sluicegate_abi_version() == SLUICEGATE_ABI_VERSION);
+    CHECK(sscanf(sluicegate_version(), "%u.%u.%u", &major, &minor, &patch) == 3);
+}
+
 void operation_tests(void) {
+    RUN_ONCE(the_library_gives_its_versions);
     RUN_ONCE(the_host_may_say_what_names_the_default_store);
     RUN(a_decision_gives_its_headers);
     RUN(only_a_trusted_proxy_names_the_client);

@@ -68,7 +68,5 @@ const char *server_url(const struct server *server, const char *options) {
 }
 
 sluicegate_store *server_open(const struct server *server, const char *options) {
-    sluicegate_store *store = NULL;
-    OK(sluicegate_store_open(server_url(server, options), &store, &error));
-    return store;
+    return open_store(server_url(server, options));
 }

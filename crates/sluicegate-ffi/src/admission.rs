@@ -101,8 +101,7 @@ pub extern "C" fn sluicegate_pass_release(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     guard(error, || {
-        PASSES.get_if_open(pass)?.inspect(|pass| pass.release());
-        PASSES.free(pass);
+        PASSES.take_if_open(pass)?.inspect(|pass| pass.release());
         Ok(())
     })
 }

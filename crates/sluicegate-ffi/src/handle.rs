@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use sluicegate::bridge::without_fork;
+use sluicegate::bridge::{Uncancellable, without_fork};
 
 use crate::status::{Failure, SLUICEGATE_HANDLE_ERROR};
 
@@ -95,6 +95,13 @@ impl<H, T> Handles<H, T> {
         }
     }
 
+    /// Frees a handle, and gives its value for a last use. That is then dropped even if the use panics.
+    pub(crate) fn take_if_open(&self, handle: *const H) -> Result<Option<Held<'_, H, T>>, Failure> {
+        let held = self.get_if_open(handle)?;
+        self.free(handle);
+        Ok(held)
+    }
+
     pub(crate) fn is_of_this_type(&self, handle: *const H) -> bool {
         handle.addr() % (1 << TAG_BITS) == self.tag as usize
     }
@@ -157,6 +164,7 @@ pub(crate) struct Held<'a, H, T> {
 impl<H, T> Held<'_, H, T> {
     #[cold]
     fn empty(&self) {
+        let _uncancellable = Uncancellable::begin();
         // SAFETY: the slot is closed and this was its last user, so its index is this thread's alone.
         let value = unsafe { (*self.slot.value.get()).take() };
         self.handles.with_unused(|(given_back, _)| given_back.push(self.index));

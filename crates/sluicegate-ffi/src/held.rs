@@ -81,9 +81,12 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_release_for(
     guard(error, || {
         // SAFETY: the ABI's contract.
         let owner = unsafe { owner(&*IN_FLIGHT_LIMITERS.get(limiter)?, id, id_length) }?;
+        let entries = with_held(|held| held.entries.remove(&owner)).unwrap_or_default();
+        // All are taken first, so that a panic in one release still frees the others.
+        let leases = entries.iter().map(|entry| LEASES.take_if_open(entry.handle()));
         let mut last = None;
-        for entry in with_held(|held| held.entries.remove(&owner)).unwrap_or_default() {
-            last = lease::release(entry.handle())?;
+        for lease in leases.collect::<Result<Vec<_>, _>>()? {
+            last = lease.and_then(|lease| bridge::release_and_count(&lease));
         }
         *count.unwrap_or(&mut 0) = count_number(last);
         Ok(())

@@ -109,7 +109,8 @@ pub extern "C" fn sluicegate_lease_release(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     guard(error, || {
-        *count.unwrap_or(&mut 0) = count_number(release(lease)?);
+        let left = LEASES.take_if_open(lease)?.and_then(|lease| bridge::release_and_count(&lease));
+        *count.unwrap_or(&mut 0) = count_number(left);
         Ok(())
     })
 }
@@ -119,18 +120,9 @@ pub extern "C" fn sluicegate_lease_release(
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_lease_free(lease: *mut sluicegate_lease) {
     guard(None, || {
-        if let Some(held) = LEASES.get_if_open(lease)? {
-            bridge::release_in_background(&held);
-        }
+        LEASES.take_if_open(lease)?.inspect(|held| bridge::release_in_background(held));
         Ok(())
     });
-    LEASES.free(lease);
-}
-
-pub(crate) fn release(lease: *const sluicegate_lease) -> Result<Option<u64>, Failure> {
-    let count = LEASES.get_if_open(lease)?.and_then(|lease| bridge::release_and_count(&lease));
-    LEASES.free(lease);
-    Ok(count)
 }
 
 /// `SLUICEGATE_CALL_RENEW`.
@@ -144,8 +136,7 @@ pub(crate) fn renew_later(lease: *const sluicegate_lease) -> Result<Work, Failur
 
 /// `SLUICEGATE_CALL_RELEASE`.
 pub(crate) fn release_later(lease: *const sluicegate_lease) -> Result<Work, Failure> {
-    let held = LEASES.get_if_open(lease)?;
-    LEASES.free(lease);
+    let held = LEASES.take_if_open(lease)?;
     Ok(Box::pin(async move {
         let Some(lease) = held else { return Ok(Answer::Number(count_number(None))) };
         Ok(Answer::Number(count_number(bridge::release_and_count_async(&lease).await)))

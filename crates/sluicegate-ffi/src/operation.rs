@@ -2,13 +2,14 @@
 
 use std::ffi::c_char;
 
+use sluicegate::bridge::Uncancellable;
 use sluicegate::{Decision, Limiter};
 
 use crate::argument::{self, duration, output};
 use crate::decision::{Destination, sluicegate_decision};
 use crate::json;
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::status::{Failure, Message, guard, sluicegate_status};
+use crate::status::{Failure, Message, guard, guard_decision, sluicegate_status};
 use crate::text::{self, sluicegate_text};
 
 /// Takes `cost` from every rule if it fits them all, else from none.
@@ -77,6 +78,7 @@ pub unsafe extern "C" fn sluicegate_limiter_wait(
     decision: *mut sluicegate_decision,
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
+    let _uncancellable = Uncancellable::begin();
     // SAFETY: the ABI's contract.
     unsafe {
         decide(limiter, key, key_length, decision, error, |limiter, key| {
@@ -191,11 +193,12 @@ unsafe fn decide(
     error: Message,
     call: impl FnOnce(&Limiter, &[u8]) -> Result<Decision, Failure>,
 ) -> sluicegate_status {
-    // SAFETY: the ABI's contract.
-    unsafe {
-        on_key(limiter, key, key_length, error, |limiter, key| {
-            Destination::new(decision)?.fill(&call(limiter, key)?);
-            Ok(())
-        })
-    }
+    guard_decision(error, || {
+        let limiter = LIMITERS.get(limiter)?;
+        // SAFETY: the ABI's contract.
+        let (key, destination) =
+            unsafe { (argument::bytes("the key", key, key_length)?, Destination::new(decision)?) };
+        destination.fill(&call(&limiter, key)?);
+        Ok(())
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use sluicegate::bridge::Uncancellable;
 use sluicegate::{Error, ErrorKind};
 
 use crate::text::{self, sluicegate_text};
@@ -53,6 +54,16 @@ pub(crate) type Message<'a> = Option<&'a mut *mut sluicegate_text>;
 /// Runs a call, and turns its failure or its panic into a status and a message.
 #[inline(always)]
 pub(crate) fn guard(error: Message, call: impl FnOnce() -> Result<(), Failure>) -> sluicegate_status {
+    let _uncancellable = Uncancellable::begin();
+    guard_decision(error, call)
+}
+
+/// [`guard`] for a decision on one key, which puts off a thread's cancellation itself, and only when it must.
+#[inline(always)]
+pub(crate) fn guard_decision(
+    error: Message,
+    call: impl FnOnce() -> Result<(), Failure>,
+) -> sluicegate_status {
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(())) => SLUICEGATE_OK,
         Ok(Err(failure)) => report(failure, error),

@@ -1,0 +1,61 @@
+// Exiting with calls, callbacks and leases in flight.
+
+#include "check.h"
+#include "flight.h"
+#include "workload.h"
+
+#include <stdlib.h>
+
+static void start_consuming(sluicegate_limiter *api, sluicegate_call_callback callback) {
+    sluicegate_call call = CALL(CONSUME, ON(api, "b"), .cost = 1);
+    sluicegate_reply reply = {.size = sizeof reply, .decision = &NEW_DECISION};
+    sluicegate_call_start(&call, callback, api, &reply, NULL);
+}
+
+static void go_on(void *api, sluicegate_status status, const sluicegate_reply *reply,
+                  sluicegate_text *message) {
+    (void)status, (void)reply, (void)message;
+    start_consuming(api, go_on);
+}
+
+static sluicegate_limiter *start_endless_calls(const char *url) {
+    sluicegate_limiter *api = new_limiter("api", PLENTY, open_store(url));
+    for (int i = 0; i < 100; i++)
+        start_consuming(api, go_on);
+    return api;
+}
+
+static const char *last_url;
+
+static void make_last_calls(void) {
+    tour(last_url);
+}
+
+static void leave_while_busy(const void *url) {
+    static struct crew crew;
+    last_url = url;
+    atexit(make_last_calls);
+    start_endless_calls(url);
+    crew_start(&crew, tour_job, url);
+    crew_await(&crew);
+}
+
+static void a_busy_process_exits_and_leaves_the_store_usable(const char *url) {
+    for (int i = 0; i < 10 && CHECK(ends_well(start_child(leave_while_busy, url))); i++)
+        tour(url);
+}
+
+static void leave_with_no_answers(const void *url) {
+    start_endless_calls(url);
+}
+
+static void a_process_exits_without_waiting_for_a_frozen_server(void) {
+    server_tell(&redis, "freeze");
+    CHECK(ends_well(start_child(leave_with_no_answers, server_url(&redis, "timeout=1m"))));
+    server_tell(&redis, "resume");
+}
+
+void exit_tests(void) {
+    RUN_LIVE(a_busy_process_exits_and_leaves_the_store_usable);
+    RUN_ONCE(a_process_exits_without_waiting_for_a_frozen_server);
+}

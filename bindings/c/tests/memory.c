@@ -1,0 +1,74 @@
+// Memory stays flat. SOAK=1 makes ten million decisions on the shared file.
+
+#include "check.h"
+#include "workload.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#define KEYS 1000
+// What malloc has handed out is exact, so one small block that is lost in each tour breaks the first bound.
+#define MOST_HEAP_GROWTH (24 * 1024)
+#define MOST_RESIDENT_GROWTH (1024 * 1024)
+
+static long heap(void) {
+    struct mallinfo2 info = mallinfo2();
+    return (long)(info.uordblks + info.hblkhd);
+}
+
+// Without the pages that belong to files.
+static long resident(void) {
+    char line[256];
+    long kilobytes = -1;
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status)
+        abort();
+    while (fgets(line, sizeof line, status))
+        sscanf(line, "RssAnon: %ld", &kilobytes);
+    fclose(status);
+    CHECK(kilobytes > 0);
+    return kilobytes * 1024;
+}
+
+static void make_calls(const char *url, const sluicegate_limiter *api, long tours, long decisions_a_tour) {
+    sluicegate_decision decision = NEW_DECISION;
+    for (long call = 0; call < tours * decisions_a_tour; call++) {
+        long key = call % KEYS;
+        if (call % decisions_a_tour == 0)
+            tour(url);
+        if (!CHECK(!sluicegate_limiter_consume(api, (char *)&key, sizeof key, 1, &decision, NULL)))
+            return;
+    }
+}
+
+static void stays_flat(const char *url, long tours, long decisions_a_tour) {
+    sluicegate_store *store = open_store(url);
+    sluicegate_limiter *api = new_limiter("few", "5/day", store);
+    const char *soak = getenv("SOAK");
+    make_calls(url, api, 500, decisions_a_tour);
+    tours *= soak && strcmp(soak, "1") == 0 ? 20 : 1;
+    long heap_growth = -heap(), resident_growth = -resident();
+    make_calls(url, api, tours, decisions_a_tour);
+    heap_growth += heap(), resident_growth += resident();
+    printf(
+        "%.6s: after %ld decisions and %ld tours, the heap grew by %ld bytes and the resident set by %ld\n",
+        url, tours * decisions_a_tour, tours, heap_growth, resident_growth);
+    CHECK(heap_growth < MOST_HEAP_GROWTH && resident_growth < MOST_RESIDENT_GROWTH);
+    sluicegate_limiter_free(api);
+    sluicegate_store_free(store);
+}
+
+static void memory_is_flat(const char *url) {
+    bool is_local = strncmp(url, "shared:", 7) == 0;
+    stays_flat(url, is_local ? 5000 : 1000, is_local ? 100 : 4);
+}
+
+// Each tour opens a new one.
+static void a_private_store_is_given_back(void) {
+    stays_flat("memory://?size=1MB", 1000, 4);
+}
+
+void memory_tests(void) {
+    RUN_LIVE(memory_is_flat);
+    RUN_ONCE(a_private_store_is_given_back);
+}
