@@ -1,6 +1,6 @@
 PYTHON_EXAMPLES := fastapi flask django
 
-.PHONY: build-python test-python test-python-http lint-python $(PYTHON_EXAMPLES:%=example-%)
+.PHONY: build-python test-python test-python-http soak-python lint-python $(PYTHON_EXAMPLES:%=example-%)
 
 PYTHON_PACKAGE := target/python/site/sluicegate
 PYTHON_TOOLS := .tools/python
@@ -25,6 +25,11 @@ build-python:
 
 test-python: build-python servers test-python-http $(PYTHON_TOOLS)/installed
 	$(WITH_PYTHON_PACKAGE) -m pytest -q
+
+soak: soak-python
+
+soak-python: build-python servers $(PYTHON_TOOLS)/installed
+	SOAK=1 $(WITH_PYTHON_PACKAGE) -m pytest -q -s bindings/python/tests/test_lifetimes.py -k memory_is_flat
 
 # Django's four have each pair of an interface, an adapter and a kind of view.
 PYTHON_HTTP_APPS := \

@@ -50,6 +50,14 @@ def url(request, tmp_path):
     return LOCAL_URLS[request.param].format(folder=tmp_path) + "?size=1MB"
 
 
+@pytest.fixture(params=["shared", "redis"])
+def public_url(request, tmp_path):
+    """A fresh store that other processes can open, and that outlasts a pause of any of them."""
+    if request.param == "redis":
+        return request.getfixturevalue("redis").url()
+    return f"shared://{tmp_path}/limits?size=1MB&timeout=30s"
+
+
 @pytest.fixture
 def store(url):
     """A fresh store on a manual clock."""
@@ -73,12 +81,12 @@ def call(request):
 
 @pytest.fixture
 def run_python():
-    """Runs source in a new interpreter, which must succeed, and returns the finished process."""
+    """Runs source in a new interpreter, checks its exit status, and returns the finished process."""
 
-    def run(source, *args):
+    def run(source, *args, status=0):
         command = [sys.executable, "-c", textwrap.dedent(source), *map(str, args)]
         process = subprocess.run(command, capture_output=True, text=True, timeout=60)
-        assert process.returncode == 0, process.stderr
+        assert process.returncode == status, process.stderr
         return process
 
     return run

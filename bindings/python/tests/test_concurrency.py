@@ -21,10 +21,60 @@ def test_threads_are_granted_exactly_the_limit(store):
         assert sum(pool.map(race, [Limiter("api", "500/day", store)] * 8)) == 500
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_pool_of_processes_is_granted_exactly_the_limit(method):
-    with ProcessPoolExecutor(4, multiprocessing.get_context(method)) as pool:
-        assert sum(pool.map(race, [Limiter("api", "500/day")] * 8)) == 500
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_pool_of_processes_is_granted_exactly_the_limit(public_url, method):
+    limiter = Limiter("api", "500/day", public_url, on_error="raise")
+    assert limiter.consume("a")
+    with ProcessPoolExecutor(3, multiprocessing.get_context(method)) as pool:
+        assert sum(pool.map(race, [limiter] * 6)) == 499
+
+
+def test_children_forked_while_threads_decide_work_and_are_counted(run_python, public_url):
+    source = """
+        import asyncio, os, signal, sys, threading
+        from concurrent.futures import ThreadPoolExecutor
+        from sluicegate import InFlightLimiter, Limiter
+
+        limiter = Limiter("api", "1000000000/day token_bucket", sys.argv[1], on_error="raise")
+        limiter.store.set_time(1_800_000_000_000_000)
+        slots = InFlightLimiter("slots", 100, store=limiter.store, on_error="raise")
+        sys.setswitchinterval(0.0002)
+
+        async def awaited():
+            async with slots.acquire_async("a"):
+                return await limiter.consume_async("a")
+
+        def in_a_slot():
+            with slots.acquire("a"):
+                return limiter.consume("a")
+
+        def on_a_new_limiter():
+            return Limiter("api", limiter.rules[0].text, sys.argv[1]).consume("a")
+
+        ways = [in_a_slot, on_a_new_limiter, lambda: asyncio.run(awaited())]
+        done = threading.Event()
+
+        def keep_deciding(way):
+            granted = 0
+            while not done.is_set():
+                granted += way().cost
+            return granted
+
+        with ThreadPoolExecutor() as pool:
+            theirs = pool.map(keep_deciding, ways)
+            statuses = set()
+            for _ in range(25):
+                if os.fork() == 0:
+                    try:
+                        signal.alarm(30)
+                        os._exit(sum(way().cost for way in ways))
+                    finally:
+                        os._exit(100)
+                statuses.add(os.waitstatus_to_exitcode(os.wait()[1]))
+            done.set()
+        print(statuses, limiter.usage("a")[0].used - sum(theirs))
+    """
+    assert run_python(source, f"{public_url}&clock=manual").stdout == "{3} 75\n"
 
 
 @pytest.mark.parametrize(("address", "used"), [("memory://", 1), ("shared://{}", 3)])

@@ -18,12 +18,9 @@ limiter = InFlightLimiter("downloads", 1, float(sys.argv[2]), sys.argv[1])
 """
 
 
-@pytest.fixture(params=["shared", "redis"])
-def url(request, tmp_path):
-    """A store that other processes can open."""
-    if request.param == "redis":
-        return request.getfixturevalue("redis").url()
-    return f"shared://{tmp_path}/limits?size=1MB"
+@pytest.fixture
+def url(public_url):
+    return public_url
 
 
 def test_leases_are_renewed_while_the_gil_is_held(redis):

@@ -3,6 +3,7 @@
 import asyncio
 import pickle
 import traceback
+from contextlib import closing
 
 import pytest
 from servers import Servers
@@ -78,3 +79,18 @@ def test_a_pickle_holds_a_password_only_if_the_url_was_passed(secure, monkeypatc
     assert b"rediss" not in pickle.dumps([default, given.peek("a")])
     copies = pickle.loads(pickle.dumps([given, default]))
     assert [limiter.consume("a").remaining for limiter in copies] == [1, 0]
+
+
+def test_a_loop_that_cannot_watch_a_socket_gets_its_answers(redis):
+    class LikeTheDefaultOnWindows(asyncio.SelectorEventLoop):
+        def add_reader(self, *arguments):
+            raise NotImplementedError
+
+    async def main():
+        limiter = Limiter("api", "50/day", redis.url())
+        first = await limiter.consume_async("a")
+        rest = await asyncio.gather(*(limiter.consume_async("a") for _ in range(60)))
+        return sum(decision.allowed for decision in [first, *rest])
+
+    with closing(LikeTheDefaultOnWindows()) as loop:
+        assert loop.run_until_complete(asyncio.wait_for(main(), 30)) == 50

@@ -1,17 +1,23 @@
 //! What a gate has made of one request, and what that request still holds.
 
+use std::sync::Arc;
+
 use pyo3::prelude::*;
+use sluicegate::bridge;
 use sluicegate::bridge::gate::{self, Fate, Pass, Refusal};
 
 use crate::argument::to_seconds;
 use crate::call;
 use crate::decision::Decision;
+use crate::errands::counted;
 use crate::request::{Request, nothing};
 
 /// Collecting it frees its slots.
-#[pyclass(frozen, module = "sluicegate._native")]
+#[pyclass(frozen, weakref, module = "sluicegate._native")]
 pub(crate) struct Admission {
     core: gate::Admission,
+    /// Taken out of `core`, to share with a release in the background.
+    pass: Option<Arc<Pass>>,
     is_remote: bool,
     /// Whether a response's status can cause a call to the store.
     may_refund: bool,
@@ -47,7 +53,7 @@ impl Admission {
     /// Whether there is anything to settle or release.
     #[getter]
     fn has_pass(&self) -> bool {
-        self.core.pass.is_some()
+        self.pass.is_some()
     }
 
     fn settle(&self, py: Python<'_>, status: u16) -> PyResult<()> {
@@ -56,7 +62,7 @@ impl Admission {
 
     /// Return a request to `settle`, or else do so at once.
     fn request_settlement(&self, py: Python<'_>, status: u16) -> PyResult<Option<Request>> {
-        let Some(pass) = self.core.pass.as_ref().filter(|_| self.is_remote && self.may_refund) else {
+        let Some(pass) = self.pass.as_ref().filter(|_| self.is_remote && self.may_refund) else {
             return self.settle(py, status).map(|()| None);
         };
         let settlement = pass.settle_async(Fate::Answered(status));
@@ -78,20 +84,40 @@ impl Admission {
     }
 
     fn release_in_background(&self, py: Python<'_>) -> PyResult<()> {
-        self.with_pass(py, false, Pass::release_in_background)
+        call::attached(py, || {
+            self.start_release();
+            Ok(())
+        })
     }
 }
 
 impl Admission {
-    pub(crate) fn new(core: gate::Admission, is_remote: bool, may_refund: bool) -> Self {
-        Self { core, is_remote, may_refund }
+    pub(crate) fn new(mut core: gate::Admission, is_remote: bool, may_refund: bool) -> Self {
+        Self { pass: core.pass.take().map(Arc::new), core, is_remote, may_refund }
+    }
+
+    fn start_release(&self) {
+        match self.pass.clone() {
+            Some(pass) if self.is_remote => {
+                drop(bridge::start(counted(async move { pass.release_async().await }), drop));
+            }
+            Some(pass) => pass.release_in_background(),
+            None => {}
+        }
     }
 
     fn with_pass(&self, py: Python<'_>, blocks: bool, work: impl FnOnce(&Pass) + Send) -> PyResult<()> {
-        let Some(pass) = &self.core.pass else { return Ok(()) };
+        let Some(pass) = &self.pass else { return Ok(()) };
         call::run_where(py, blocks, || {
             work(pass);
             Ok(())
         })
+    }
+}
+
+impl Drop for Admission {
+    /// The pass would free its own slots, but an exit would not wait for that.
+    fn drop(&mut self) {
+        self.start_release();
     }
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDelta, PyFloat, PyString};
+use pyo3::types::{PyBool, PyDelta, PyFloat, PyInt, PyString};
 use sluicegate::{Error, MAX_WAIT, bridge};
 
+use crate::callback::{self, unless_interrupted};
 use crate::error::{ConfigError, exception, wrong_type};
 use crate::key::Key;
 
@@ -66,12 +66,11 @@ pub(crate) fn flag(what: &str, value: &Bound<'_, PyAny>) -> PyResult<bool> {
 }
 
 /// The plain `int` of anything that stands for one, such as an `IntEnum`. A `bool` is taken for a mistake.
-pub(crate) fn integer<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
-    static INDEX: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+pub(crate) fn integer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
     if value.is_instance_of::<PyBool>() {
-        return None;
+        return Ok(None);
     }
-    INDEX.import(value.py(), "operator", "index").and_then(|index| index.call1((value,))).ok()
+    unless_interrupted(value.py(), callback::index(value)).map(Result::ok)
 }
 
 #[inline]
@@ -126,7 +125,7 @@ fn whole(
     from_float: impl FnOnce(f64) -> Result<u64, Error>,
     out_of_range: impl FnOnce(String) -> Error,
 ) -> PyResult<u64> {
-    if !value.is_instance_of::<PyBool>()
+    if value.is_exact_instance_of::<PyInt>()
         && let Ok(number) = value.extract()
     {
         return Ok(number);
@@ -134,22 +133,26 @@ fn whole(
     if let Ok(number) = value.cast::<PyFloat>() {
         return from_float(number.value()).map_err(exception);
     }
-    let number = integer(value).ok_or_else(|| wrong_type(what, "an int", value))?;
+    let number = integer(value)?.ok_or_else(|| wrong_type(what, "an int", value))?;
+    if let Ok(number) = number.extract() {
+        return Ok(number);
+    }
     // Python refuses to print the very longest.
     let shown = number.extract::<i128>().map_or_else(|_| "one this far from 0".into(), |n| n.to_string());
     Err(exception(out_of_range(shown)))
 }
 
 fn seconds(what: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
+    let py = value.py();
     if !value.is_instance_of::<PyBool>()
-        && let Ok(seconds) = value.extract()
+        && let Ok(seconds) = unless_interrupted(py, callback::float(value))?
     {
         return Ok(seconds);
     }
     if value.is_instance_of::<PyDelta>() {
-        return value.call_method0(intern!(value.py(), "total_seconds"))?.extract();
+        return callback::float(&callback::call(&value.getattr(intern!(py, "total_seconds"))?, (), None)?);
     }
-    Err(match integer(value) {
+    Err(match integer(value)? {
         Some(_) => ConfigError::new_err(format!("{what} is too far from 0 to be a number of seconds")),
         None => wrong_type(what, "a number of seconds or a timedelta", value),
     })

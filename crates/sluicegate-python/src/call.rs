@@ -27,10 +27,12 @@ pub(crate) fn run_where<T: Send>(
 }
 
 /// For an operation that never waits for the network.
+///
+/// An interruption can take the place of its result, so it must itself put away what may not be lost.
 #[inline(always)]
 pub(crate) fn attached<T>(py: Python<'_>, operation: impl FnOnce() -> Result<T, Error>) -> PyResult<T> {
     let result = operation();
-    logging::flush(py);
+    logging::flush(py)?;
     result.map_err(exception)
 }
 

@@ -68,8 +68,10 @@ impl Claim {
     fn step(&self, py: Python<'_>) -> PyResult<Option<f64>> {
         let mut acquirer = self.progress.take_acquirer()?;
         self.may_block.store(self.is_remote(), Relaxed);
-        let step = call::run(py, &self.store, || acquirer.step())?;
-        Ok(self.progress.advance(acquirer, step).map(to_seconds))
+        call::run(py, &self.store, || {
+            let step = acquirer.step()?;
+            Ok(self.progress.advance(acquirer, step).map(to_seconds))
+        })
     }
 
     /// Return a request for what `step` returns.
@@ -144,7 +146,7 @@ impl Claim {
     }
 
     /// Free the slot that it has or is about to get, without waiting for the network.
-    fn abandon(&self) {
+    fn release_in_background(&self) {
         if !self.is_abandoned.swap(true, Relaxed) {
             self.progress.release_if_second();
         }
@@ -163,7 +165,7 @@ impl Drop for Claim {
         if let Some(lease) = held.filter(|_| self.may_block.load(Relaxed)) {
             Python::try_attach(|py| py.detach(|| lease.release()));
         }
-        self.abandon();
+        self.release_in_background();
     }
 }
 

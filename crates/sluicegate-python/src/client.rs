@@ -7,6 +7,7 @@ use pyo3::types::{PyBytes, PyString};
 use sluicegate::TrustedProxies;
 
 use crate::argument::choice;
+use crate::callback;
 use crate::error::{exception, wrong_type};
 
 /// Return the key of the nearest address that isn't a trusted proxy's.
@@ -41,9 +42,9 @@ pub(crate) fn proxies(value: &Bound<'_, PyAny>) -> PyResult<TrustedProxies> {
         return choice(WHAT, value);
     }
     // Not just any iterable: a lone `ipaddress` network is one too, of perhaps 2^64 addresses.
-    let entries = value.len().and_then(|_| value.try_iter());
-    let entries =
-        entries.map_err(|_| wrong_type(WHAT, "a str, or a list of addresses and networks", value))?;
-    let texts = entries.map(|entry| Ok(entry?.str()?.to_string())).collect::<PyResult<Vec<_>>>()?;
+    let entries = callback::length(value).and_then(|_| callback::iterate(value));
+    let entries = callback::unless_interrupted(value.py(), entries)?
+        .map_err(|_| wrong_type(WHAT, "a str, or a list of addresses and networks", value))?;
+    let texts = entries.map(|entry| Ok(callback::str(&entry?)?.to_string())).collect::<PyResult<Vec<_>>>()?;
     texts.join(",").parse().map_err(exception)
 }

@@ -9,6 +9,7 @@ use sluicegate::HeaderStyle;
 
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{choice, to_seconds};
+use crate::callback;
 use crate::error::exception;
 
 const STYLES: [&str; 3] = ["ietf", "legacy", "both"];
@@ -148,7 +149,7 @@ impl Decision {
             let pairs = self.headers_in(py, style.parse().map_err(exception)?)?.items();
             headers.set_item(style, pairs)?;
         }
-        let restore = py.import("sluicegate._native")?.getattr("restore_decision")?;
+        let restore = callback::import(py, "sluicegate._native")?.getattr("restore_decision")?;
         Ok((restore, (self.to_dict(py)?, headers)).into_pyobject(py)?.into_any())
     }
 }

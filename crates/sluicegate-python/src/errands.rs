@@ -1,18 +1,37 @@
 //! Counts the calls in flight that may yet free a slot, so that an interpreter that exits can wait for them.
 
-use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::prelude::*;
 
-static UNFINISHED: AtomicIsize = AtomicIsize::new(0);
+static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
+static FORKS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counted until it is dropped, which a panic does too.
+pub(crate) struct Errand {
+    forks: usize,
+}
+
+impl Errand {
+    pub(crate) fn begin() -> Self {
+        UNFINISHED.fetch_add(1, Relaxed);
+        Self { forks: FORKS.load(Relaxed) }
+    }
+}
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        if self.forks == FORKS.load(Relaxed) {
+            UNFINISHED.fetch_sub(1, Relaxed);
+        }
+    }
+}
 
 /// The operation, counted from its first poll to its end.
 pub(crate) async fn counted<T>(operation: impl Future<Output = T>) -> T {
-    UNFINISHED.fetch_add(1, Relaxed);
-    let output = operation.await;
-    UNFINISHED.fetch_sub(1, Relaxed);
-    output
+    let _errand = Errand::begin();
+    operation.await
 }
 
 /// Whether any is unfinished.
@@ -24,5 +43,6 @@ pub(crate) fn has_errands() -> bool {
 /// For a forked child, in which its parent's never finish.
 #[pyfunction]
 pub(crate) fn forget_errands() {
+    FORKS.fetch_add(1, Relaxed);
     UNFINISHED.store(0, Relaxed);
 }

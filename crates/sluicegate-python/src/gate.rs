@@ -11,6 +11,7 @@ use crate::admission::Admission;
 use crate::argument::{self, text};
 use crate::call;
 use crate::client::{proxies, request_text};
+use crate::errands::Errand;
 use crate::error::{ConfigError, exception, wrong_type};
 use crate::in_flight::InFlightLimiter;
 use crate::key::Key;
@@ -64,16 +65,21 @@ impl Gate {
             return self.admit_now(py, visit)?.into_py_any(py);
         }
         let may_refund = gate.count != Count::All;
-        let operation = async move { Ok(Admission::new(gate.admit_async(visit).await?, true, may_refund)) };
-        Request::new(operation, |py, admission| admission.into_py_any(py)).into_py_any(py)
+        let takes_slots =
+            visit.parts.iter().any(|part| matches!(part.limiter, gate::AnyLimiter::InFlight(_)));
+        let operation = async move {
+            // It travels behind the admission, so that one which nobody takes has begun its release by then.
+            let errand = takes_slots.then(Errand::begin);
+            Ok((Admission::new(gate.admit_async(visit).await?, true, may_refund), errand))
+        };
+        Request::new(operation, |py, (admission, _errand)| admission.into_py_any(py)).into_py_any(py)
     }
 }
 
 impl Gate {
     fn admit_now(&self, py: Python<'_>, visit: gate::Visit) -> PyResult<Admission> {
-        let is_remote = visit.is_remote();
-        let admission = call::run_where(py, is_remote, || self.0.admit(visit))?;
-        Ok(Admission::new(admission, is_remote, self.0.count != Count::All))
+        let (is_remote, may_refund) = (visit.is_remote(), self.0.count != Count::All);
+        call::run_where(py, is_remote, || Ok(Admission::new(self.0.admit(visit)?, is_remote, may_refund)))
     }
 }
 

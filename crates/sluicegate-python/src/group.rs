@@ -8,7 +8,7 @@ use crate::decision::Decision;
 use crate::error::{ConfigError, exception, wrong_type};
 use crate::key::Key;
 use crate::limiter::Limiter;
-use crate::{argument, call};
+use crate::{argument, call, callback};
 
 const ITEM: &str = "(limiter, key) or (limiter, key, cost)";
 
@@ -35,17 +35,18 @@ pub(crate) fn with_items<T>(
     items: &Bound<'_, PyAny>,
     work: impl FnOnce(&[Item]) -> PyResult<T>,
 ) -> PyResult<T> {
-    let items = items.try_iter().map_err(|_| wrong_type("the items", &format!("a list of {ITEM}"), items))?;
+    let items = callback::unless_interrupted(items.py(), callback::iterate(items))?
+        .map_err(|_| wrong_type("the items", &format!("a list of {ITEM}"), items))?;
     let rows: Vec<_> = items.map(|item| row(item?)).collect::<PyResult<_>>()?;
     bridge::check_item_count(rows.len()).map_err(exception)?;
     work(&rows.iter().map(|row| item(row)).collect::<PyResult<Vec<_>>>()?)
 }
 
 fn row(item: Bound<'_, PyAny>) -> PyResult<Vec<Bound<'_, PyAny>>> {
-    if !item.is_instance_of::<PyTuple>() && !item.is_instance_of::<PyList>() {
-        return Err(wrong_type("each item", ITEM, &item));
+    if let Ok(tuple) = item.cast::<PyTuple>() {
+        return Ok(tuple.iter().collect());
     }
-    item.extract()
+    item.cast::<PyList>().map(|list| list.iter().collect()).map_err(|_| wrong_type("each item", ITEM, &item))
 }
 
 fn item<'a>(row: &'a [Bound<'_, PyAny>]) -> PyResult<Item<'a>> {

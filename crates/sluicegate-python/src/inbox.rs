@@ -4,8 +4,6 @@
 //! all that has come by then in one turn.
 
 use std::io::{Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{process, thread};
 
@@ -15,8 +13,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use sluicegate::bridge;
 
-use crate::logging;
 use crate::request::{Answer, Request};
+use crate::{callback, logging, os};
 
 type Letter = (usize, thread::Result<Answer>);
 
@@ -27,8 +25,8 @@ pub(crate) struct Inbox(Arc<Shared>);
 struct Shared {
     letters: Mutex<Vec<Letter>>,
     /// The two ends close together, so a write never raises `SIGPIPE`.
-    writer: UnixStream,
-    reader: UnixStream,
+    writer: os::Stream,
+    reader: os::Stream,
     process: u32,
 }
 
@@ -36,15 +34,15 @@ struct Shared {
 impl Inbox {
     #[new]
     fn new() -> PyResult<Self> {
-        let (writer, reader) = UnixStream::pair()?;
+        let (writer, reader) = os::pair()?;
         writer.set_nonblocking(true)?;
         reader.set_nonblocking(true)?;
         Ok(Self(Arc::new(Shared { letters: Mutex::default(), writer, reader, process: process::id() })))
     }
 
     /// The socket that is readable when there is something to deliver.
-    fn fileno(&self) -> RawFd {
-        self.0.reader.as_raw_fd()
+    fn fileno(&self) -> i64 {
+        os::number(&self.0.reader)
     }
 
     /// Send a request, whose answer is to come here under `ticket`.
@@ -72,9 +70,8 @@ impl Inbox {
         // Before the letters are taken, so that a later one's byte stays. There may be none to read.
         let _ = (&self.0.reader).read(&mut [0; 64]);
         let letters = std::mem::take(&mut *self.0.letters());
-        logging::flush(futures.py());
         // An exception, such as `KeyboardInterrupt`, must not leave the other futures waiting for ever.
-        let mut outcome = Ok(());
+        let mut outcome = logging::flush(futures.py());
         for letter in letters {
             outcome = outcome.and(settle(futures, letter));
         }
@@ -103,13 +100,13 @@ fn settle(futures: &Bound<'_, PyDict>, (ticket, answer): Letter) -> PyResult<()>
     let py = futures.py();
     let future = futures.as_any().get_item(ticket)?;
     futures.del_item(ticket)?;
-    if future.call_method0(intern!(py, "cancelled"))?.is_truthy()? {
+    if callback::call(&future.getattr(intern!(py, "cancelled"))?, (), None)?.is_truthy()? {
         return Ok(());
     }
-    let panicked = |_| PanicException::new_err("the call panicked: its message is on standard error");
-    match answer.map_err(panicked).and_then(|answer| answer(py)) {
-        Ok(value) => future.call_method1(intern!(py, "set_result"), (value,)),
-        Err(error) => future.call_method1(intern!(py, "set_exception"), (error.into_value(py),)),
-    }
-    .map(drop)
+    let panicked = |_| PanicException::new_err("a panic, whose message is on standard error");
+    let (method, value) = match answer.map_err(panicked).and_then(|answer| answer(py)) {
+        Ok(value) => (intern!(py, "set_result"), value),
+        Err(error) => (intern!(py, "set_exception"), error.into_value(py).into_any()),
+    };
+    callback::call(&future.getattr(method)?, (value,), None).map(drop)
 }

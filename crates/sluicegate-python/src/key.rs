@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyByteArray, PyBytes, PyMemoryView, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyInt, PyMemoryView, PyString};
 
 use crate::argument::{integer, text};
 use crate::error::{ConfigError, wrong_type};
@@ -40,7 +40,7 @@ impl<'a> Key<'a> {
         if let Ok(bytes) = key.cast::<PyBytes>() {
             return Ok(Self::Borrowed(bytes.as_bytes()));
         }
-        if !key.is_instance_of::<PyBool>()
+        if key.is_exact_instance_of::<PyInt>()
             && let Ok(number) = key.extract::<i64>()
         {
             let mut digits = [0; MOST_DIGITS];
@@ -54,7 +54,7 @@ impl<'a> Key<'a> {
                 .map_err(|error| ConfigError::new_err(format!("the key can't be read: {error}")))?;
             return Ok(Self::Owned(copy.to_vec()));
         }
-        let number = integer(key).ok_or_else(|| wrong_type("the key", "a str, bytes or an int", key))?;
+        let number = integer(key)?.ok_or_else(|| wrong_type("the key", "a str, bytes or an int", key))?;
         let digits =
             number.str().map_err(|error| ConfigError::new_err(format!("the key is too long: {error}")))?;
         Ok(Self::Owned(digits.to_str()?.into()))

@@ -30,8 +30,10 @@ impl Keys {
 
     fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         if self.read.as_slice().is_empty() {
-            let read = || Ok(self.unread.by_ref().take(READ_AHEAD).collect::<Vec<_>>());
-            self.read = call::run(py, &self.store, read)?.into_iter();
+            call::run(py, &self.store, || {
+                self.read = self.unread.by_ref().take(READ_AHEAD).collect::<Vec<_>>().into_iter();
+                Ok(())
+            })?;
         }
         Ok(self.read.next().transpose().map_err(exception)?.map(|key| key::to_python(py, &key)))
     }

@@ -6,6 +6,7 @@
 mod admission;
 mod argument;
 mod call;
+mod callback;
 mod claim;
 mod client;
 mod decision;
@@ -15,10 +16,12 @@ mod gate;
 mod group;
 mod in_flight;
 mod inbox;
+mod interpreter;
 mod key;
 mod keys;
 mod limiter;
 mod logging;
+mod os;
 mod report;
 mod request;
 mod store;
@@ -28,6 +31,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    use pyo3::panic::PanicException;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -50,7 +54,9 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::interpreter::claim(module.py())?;
         sluicegate::bridge::logbook::hold();
+        module.add("PanicException", module.py().get_type::<PanicException>())?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

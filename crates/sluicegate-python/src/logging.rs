@@ -8,25 +8,29 @@ use std::sync::atomic::Ordering::Relaxed;
 use pyo3::prelude::*;
 use sluicegate::bridge::logbook;
 
-/// Logs the lines that are held.
+use crate::callback;
+
+/// Logs the lines that are held. Its error is a signal handler's, or an interruption.
 #[inline(always)]
-pub(crate) fn flush(py: Python<'_>) {
-    if logbook::held().load(Relaxed) > 0 {
-        emit_held(py);
-    }
+pub(crate) fn flush(py: Python<'_>) -> PyResult<()> {
+    if logbook::held().load(Relaxed) > 0 { emit_held(py) } else { Ok(()) }
 }
 
 #[cold]
-fn emit_held(py: Python<'_>) {
+fn emit_held(py: Python<'_>) -> PyResult<()> {
+    // A signal that came during the call would be handled inside the logger, and pass for its failure.
+    let signalled = py.check_signals();
     while let Some(line) = logbook::next() {
         // A broken handler is no reason to fail a request.
-        if let Err(error) = warn(py, line) {
-            error.write_unraisable(py, None);
+        if let Err(error) = callback::unless_interrupted(py, warn(py, line))? {
+            callback::report(py, error);
         }
     }
+    signalled
 }
 
 fn warn(py: Python<'_>, message: String) -> PyResult<()> {
-    py.import("logging")?.call_method1("getLogger", ("sluicegate",))?.call_method1("warning", (message,))?;
-    Ok(())
+    let get_logger = callback::import(py, "logging")?.getattr("getLogger")?;
+    let logger = callback::call(&get_logger, ("sluicegate",), None)?;
+    callback::call(&logger.getattr("warning")?, (message,), None).map(drop)
 }

@@ -5,12 +5,14 @@ use pyo3::types::{PyDict, PyTuple};
 use sluicegate::{Algorithm, Record, Rule, Section, Stats, Usage};
 
 use crate::argument::to_seconds;
+use crate::callback;
 
 macro_rules! dataclass {
     ($py:expr, $class:ident { $($field:ident: $value:expr),* $(,)? }) => {{
         let fields = PyDict::new($py);
         $(fields.set_item(stringify!($field), $value)?;)*
-        $py.import("sluicegate._reports")?.call_method(stringify!($class), (), Some(&fields))
+        let class = callback::import($py, "sluicegate._reports")?.getattr(stringify!($class))?;
+        callback::call(&class, (), Some(&fields))
     }};
 }
 

@@ -89,12 +89,12 @@ impl Waiter {
     }
 
     #[pyo3(signature = (*_exception))]
-    fn __exit__(&mut self, py: Python<'_>, _exception: &Bound<'_, PyAny>) {
+    fn __exit__(&mut self, py: Python<'_>, _exception: &Bound<'_, PyAny>) -> PyResult<()> {
         match self.home.take() {
             home if self.refund_blocks => py.detach(|| drop(home)),
             home => drop(home),
         }
-        logging::flush(py);
+        logging::flush(py)
     }
 }
 

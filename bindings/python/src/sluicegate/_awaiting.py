@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+# In seconds. A loop that is closing waits for its threads.
+LONGEST_WATCH = 0.1
+
 
 class Courier:
-    """Brings one event loop its answers. Only that loop holds it, so it goes when that closes."""
+    """Brings one event loop its answers. Only that loop holds it, so it goes with that."""
 
     def __init__(self, loop: AbstractEventLoop) -> None:
         import contextvars
@@ -31,8 +34,13 @@ class Courier:
         self.loop = loop  # So that no other loop gets this one's id meanwhile.
         self.inbox = Inbox()
         self.futures: dict[int, Future[Any]] = {}
-        # In a context of its own, or the loop would keep the first caller's variables.
-        contextvars.Context().run(loop.add_reader, self.inbox.fileno(), self.deliver)
+        # Or the loop would keep the first caller's variables.
+        self.context = contextvars.Context()
+        self.is_watched = True
+        try:
+            self.context.run(loop.add_reader, self.inbox.fileno(), self.deliver)
+        except NotImplementedError:  # The default loop on Windows.
+            self.is_watched = False
         key, forget = id(loop), COURIERS.pop
         COURIERS[key] = weakref.ref(self, lambda _: forget(key, None))
 
@@ -40,10 +48,27 @@ class Courier:
         """Settle the futures whose answers have come."""
         self.inbox.deliver(self.futures)
 
+    def watch_from_a_thread(self) -> None:
+        """Deliver without the loop's help, for as long as any answer is due."""
+        from select import select
+
+        def after_waiting(_: object) -> None:
+            self.is_watched = False
+            try:
+                self.deliver()
+            finally:
+                if self.futures:
+                    self.watch_from_a_thread()
+
+        self.is_watched = True
+        waiting = self.loop.run_in_executor(None, select, [self.inbox], [], [], LONGEST_WATCH)
+        waiting.add_done_callback(after_waiting, context=self.context)
+
 
 COURIERS: dict[int, ref[Courier]] = {}
 # A child shares its parent's sockets, so it makes its own couriers.
-os.register_at_fork(after_in_child=COURIERS.clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=COURIERS.clear)
 
 
 def send(request: Request[T]) -> Future[T]:
@@ -57,6 +82,8 @@ def send(request: Request[T]) -> Future[T]:
     future: Future[T] = loop.create_future()
     courier.futures[id(future)] = future
     courier.inbox.send(request, id(future))
+    if not courier.is_watched:
+        courier.watch_from_a_thread()
     return future
 
 

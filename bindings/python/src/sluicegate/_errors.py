@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ._native import PanicException
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._native import Decision
@@ -11,6 +13,22 @@ class SluicegateError(Exception):
     """The base of this package's exceptions."""
 
     __module__ = "sluicegate"
+    __slots__ = ()  # The layout of `BaseException`, so that it can take that one's place below.
+
+
+class Bug(SluicegateError):
+    """The native module panicked."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return f"Sluicegate has a bug, please report it: {super().__str__()}"
+
+
+# As pyo3 makes it, it passes `except Exception`, and so ends a server's worker instead of one
+# request, and it can't be pickled. The class is this module's own: other extensions keep theirs.
+PanicException.__bases__ = (Bug,)
+PanicException.__module__ = "sluicegate._native"
 
 
 class ConfigError(SluicegateError, ValueError):

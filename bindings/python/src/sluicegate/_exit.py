@@ -9,22 +9,29 @@ from __future__ import annotations
 import atexit
 import os
 import time
-from weakref import WeakSet
+from weakref import ref
 
-from ._native import Claim, forget_errands, has_errands
+from ._native import Admission, Claim, forget_errands, has_errands
 
 # A server that is down must not hold up an exit. Its leases run out by themselves.
 MOST_SECONDS = 2.0
 
-CLAIMS: WeakSet[Claim] = WeakSet()
+HOLDERS: set[ref[Claim | Admission]] = set()
+
+
+def free_at_exit(holder: Claim | Admission) -> None:
+    """Have its slots freed at the exit, if it is not collected before."""
+    # Not a `WeakSet`, whose callback is Python code: see `callback.rs` for why Rust may run none.
+    HOLDERS.add(ref(holder, HOLDERS.discard))
 
 
 def free_slots() -> None:
-    """Abandon every claim, and give the servers a moment to hear of it."""
+    """Release every slot, and give the servers a moment to hear of it."""
     # Not a `for`, which fails if a daemon thread adds to the set meanwhile.
     try:
         while True:
-            CLAIMS.pop().abandon()
+            if (holder := HOLDERS.pop()()) is not None:
+                holder.release_in_background()
     except KeyError:
         deadline = time.monotonic() + MOST_SECONDS
     while has_errands() and time.monotonic() < deadline:
@@ -32,4 +39,5 @@ def free_slots() -> None:
 
 
 atexit.register(free_slots)
-os.register_at_fork(after_in_child=forget_errands)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=forget_errands)

@@ -7,7 +7,7 @@ import time
 from . import _native
 from ._acquisition import Acquisition
 from ._awaiting import send
-from ._exit import CLAIMS
+from ._exit import free_at_exit
 from ._lease import Lease
 from ._native import Claim
 from ._waiting import sleep
@@ -55,10 +55,10 @@ class InFlightLimiter(_native.InFlightLimiter):
                     return Lease(claim)
                 await sleep(seconds)
         except BaseException:
-            claim.abandon()
+            claim.release_in_background()
             raise
 
     def _claim(self, key: Key, timeout: Duration | None) -> Claim:
         claim = Claim(self, key, timeout)
-        CLAIMS.add(claim)
+        free_at_exit(claim)
         return claim

@@ -90,7 +90,7 @@ class Lease:
     async def __aexit__(self, kind: object, *exception: object) -> None:
         if kind is GeneratorExit:
             # A coroutine that is being closed may not suspend, and its loop may be gone.
-            self._claim.abandon()
+            self._claim.release_in_background()
         else:
             await self.release_async()
 

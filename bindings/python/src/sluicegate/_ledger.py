@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from ._awaiting import send
+from ._exit import free_at_exit
 from ._limit import Refusal
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class Ledger:
         if admission is None:
             return None
         self.admissions.append(admission)
+        if admission.has_pass:
+            free_at_exit(admission)
         return (refusal := admission.refusal) and Refusal(*refusal, admission.decision)
 
     def decision(self, outer: Decision | None = None) -> Decision | None:

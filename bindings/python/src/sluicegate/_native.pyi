@@ -17,6 +17,7 @@ __all__ = [
     "InFlightLimiter",
     "Inbox",
     "Limiter",
+    "PanicException",
     "Request",
     "Store",
     "Waiter",
@@ -32,6 +33,8 @@ __all__ = [
 _T = TypeVar("_T")
 
 VERSION: str
+
+class PanicException(BaseException): ...
 
 @final
 class Decision:
@@ -201,7 +204,7 @@ class Claim:
     def request_renewal(self) -> Request[bool]: ...
     def release(self) -> None: ...
     def request_release(self) -> Request[None]: ...
-    def abandon(self) -> None: ...
+    def release_in_background(self) -> None: ...
 
 @final
 class Gate:
