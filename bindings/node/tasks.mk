@@ -1,4 +1,4 @@
-.PHONY: build-node test-node lint-node
+.PHONY: build-node test-node soak-node lint-node
 
 NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
 	examples/express examples/fastify examples/koa examples/one-quota/server.mjs
@@ -16,6 +16,10 @@ test-node: build-node http-cases node_modules/.package-lock.json
 	$(HTTP_CASES) node bindings/node/test/web/koa.mjs
 	$(HTTP_CASES) --basic node bindings/node/test/web/express-rate-limit.mjs
 	for name in express fastify koa; do python3 tests/http/example.py / 5 node examples/$$name/server.mjs; done
+
+soak: soak-node
+soak-node: build-node servers
+	SOAK=1 node --test --test-reporter=spec bindings/node/test/hosts.test.mjs
 
 # The manual's examples use the web frameworks.
 test-languages: node_modules/.package-lock.json

@@ -1,14 +1,14 @@
 'use strict'
 
-/** @import { AcquirerHandle, LimiterParts } from '../types/addon.js' */
+/** @import { ClaimHandle, Grant, LimiterParts } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const util = require('node:util')
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
+const { giveUpSync, takeClaim } = require('./claim.js')
 const { Lease } = require('./lease.js')
-const { ledger } = require('./ledger.js')
 const { stepAcquirer } = require('./operations.js')
 const { sleep, sleepSync } = require('./sleep.js')
 const { resolveStore } = require('./store.js')
@@ -71,28 +71,42 @@ class InFlightLimiter {
   async acquire(key, options) {
     const given = check.options(options, ['timeoutMs', 'signal'])
     const signal = check.signal(given.signal)
-    const acquirer = this.#start(key, given.timeoutMs)
-    while (!signal?.aborted) {
-      const next = await stepAcquirer.async(this.#isRemote, acquirer, ledger())
-      if (typeof next === 'number') {
+    const claim = takeClaim()
+    /** @type {number | Grant} */
+    let next
+    try {
+      this.#start(claim, key, given.timeoutMs)
+      for (;;) {
+        if (signal?.aborted) throw signal.reason
+        next = await stepAcquirer.async(this.#isRemote, claim)
+        if (typeof next !== 'number') break
         await sleep(next, signal)
-        continue
       }
-      const lease = new Lease(next, this.#isRemote)
-      if (!signal?.aborted) return lease
-      // Whoever hears of the abort finds the slot free.
-      await lease.release()
+    } catch (error) {
+      giveUpSync(claim)
+      throw error
     }
+    const lease = new Lease(next, claim, this.#isRemote)
+    if (!signal?.aborted) return lease
+    // Whoever hears of the abort finds the slot free.
+    await lease.release()
     throw signal.reason
   }
 
   /** @type {api.InFlightLimiter['acquireSync']} */
   acquireSync(key, options) {
-    const acquirer = this.#start(key, check.options(options, ['timeoutMs']).timeoutMs)
-    for (;;) {
-      const next = stepAcquirer.sync(acquirer, ledger())
-      if (typeof next !== 'number') return new Lease(next, this.#isRemote)
-      sleepSync(next)
+    const { timeoutMs } = check.options(options, ['timeoutMs'])
+    const claim = takeClaim()
+    try {
+      this.#start(claim, key, timeoutMs)
+      for (;;) {
+        const next = stepAcquirer.sync(claim)
+        if (typeof next !== 'number') return new Lease(next, claim, this.#isRemote)
+        sleepSync(next)
+      }
+    } catch (error) {
+      giveUpSync(claim)
+      throw error
     }
   }
 
@@ -112,12 +126,13 @@ class InFlightLimiter {
   }
 
   /**
+   * @param {ClaimHandle} claim
    * @param {unknown} key
    * @param {unknown} timeoutMs
-   * @returns {AcquirerHandle}
+   * @returns {void}
    */
-  #start(key, timeoutMs = 0) {
-    return callSync(addon.newAcquirer, this.#handle, check.key(key), check.number('timeoutMs', timeoutMs))
+  #start(claim, key, timeoutMs = 0) {
+    callSync(addon.startAcquirer, claim, this.#handle, check.key(key), check.number('timeoutMs', timeoutMs))
   }
 }
 

@@ -1,19 +1,23 @@
 'use strict'
 
-/** @import { KeysHandle, LimiterHandle, RawKey } from '../types/addon.js' */
+/** @import { ClaimHandle, LimiterHandle, RawKey } from '../types/addon.js' */
 
 const { addon } = require('./addon.js')
 const check = require('./check.js')
+const { giveUpSync, takeClaim } = require('./claim.js')
 const { nextKeys } = require('./operations.js')
 
 /**
  * @param {LimiterHandle} limiter
  * @param {unknown} options
- * @returns {KeysHandle}
+ * @returns {ClaimHandle}
  */
 function start(limiter, options) {
   const { blocked = false } = check.options(options, ['blocked'])
-  return addon.listKeys(limiter, check.boolean('blocked', blocked))
+  const onlyBlocked = check.boolean('blocked', blocked)
+  const listing = takeClaim()
+  addon.listKeys(listing, limiter, onlyBlocked)
+  return listing
 }
 
 /**
@@ -24,7 +28,11 @@ function start(limiter, options) {
  */
 async function* listKeys(isRemote, limiter, options) {
   const listing = start(limiter, options)
-  for (let keys; (keys = await nextKeys.async(isRemote, listing)).length > 0;) yield* keys
+  try {
+    for (let keys; (keys = await nextKeys.async(isRemote, listing)).length > 0;) yield* keys
+  } finally {
+    giveUpSync(listing)
+  }
 }
 
 /**
@@ -34,7 +42,11 @@ async function* listKeys(isRemote, limiter, options) {
  */
 function* listKeysSync(limiter, options) {
   const listing = start(limiter, options)
-  for (let keys; (keys = nextKeys.sync(listing)).length > 0;) yield* keys
+  try {
+    for (let keys; (keys = nextKeys.sync(listing)).length > 0;) yield* keys
+  } finally {
+    giveUpSync(listing)
+  }
 }
 
 module.exports = { listKeys, listKeysSync }

@@ -1,9 +1,10 @@
 'use strict'
 
-/** @import { Grant } from '../types/addon.js' */
+/** @import { ClaimHandle, Grant } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
-const { release, renew } = require('./operations.js')
+const { giveUp, giveUpSync } = require('./claim.js')
+const { renew } = require('./operations.js')
 
 // Node has these from 18.18 and 20.4. Before that, they are the symbols that it went on to use.
 /** @type {typeof Symbol.dispose} */
@@ -17,21 +18,24 @@ const asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose')
  * @implements {api.Lease}
  */
 class Lease {
+  /** @type {ClaimHandle | null} Null unless it holds a slot. */
   #claim
   #isRemote
 
   /**
    * @param {Grant} grant
+   * @param {ClaimHandle} claim The one that asked, which is the lease's from now on.
    * @param {boolean} isRemote
    */
-  constructor(grant, isRemote) {
-    this.#claim = grant.claim
+  constructor(grant, claim, isRemote) {
+    this.#claim = claim
     this.#isRemote = isRemote
     this.allowed = grant.allowed
     this.reason = grant.reason
     this.limit = grant.limit
     this.remaining = grant.remaining
     this.degraded = grant.degraded
+    if (grant.reason !== 'ok') this.#giveUp(giveUpSync)
   }
 
   /** @type {api.Lease['renew']} */
@@ -46,12 +50,12 @@ class Lease {
 
   /** @type {api.Lease['release']} */
   async release() {
-    if (this.#claim !== null) await release.async(this.#isRemote, this.#claim)
+    await this.#giveUp((claim) => giveUp(this.#isRemote, claim))
   }
 
   /** @type {api.Lease['releaseSync']} */
   releaseSync() {
-    if (this.#claim !== null) release.sync(this.#claim)
+    this.#giveUp(giveUpSync)
   }
 
   /** @returns {Promise<void>} */
@@ -62,6 +66,17 @@ class Lease {
   /** @returns {void} */
   [dispose]() {
     this.releaseSync()
+  }
+
+  /**
+   * @template Answer
+   * @param {(claim: ClaimHandle) => Answer} how
+   * @returns {Answer | undefined}
+   */
+  #giveUp(how) {
+    const claim = this.#claim
+    this.#claim = null
+    return claim === null ? undefined : how(claim)
   }
 }
 

@@ -12,7 +12,20 @@ addon.openLogbook()
  * @returns {void}
  */
 function emitLogLines() {
-  addon.takeLogLines()?.forEach((line) => process.emitWarning(line, 'SluicegateWarning'))
+  addon.takeLogLines()?.forEach(warn)
 }
 
-module.exports = { emitLogLines }
+/**
+ * For a panic in a release or a refund. Often nobody awaits those, and a rejection would end the process.
+ *
+ * @param {unknown} error
+ * @returns {void}
+ */
+function warnOfFailure(error) {
+  warn(`a release or a refund failed, so its slot or cost comes back only with time: ${error}`)
+}
+
+/** @type {(line: string) => void} */
+const warn = (line) => process.emitWarning(line, 'SluicegateWarning')
+
+module.exports = { emitLogLines, warnOfFailure }

@@ -5,6 +5,7 @@
 
 /** @import { LimiterHandle, MailboxHandle, RawItem, Ticket } from '../types/addon.js' */
 
+const { AsyncResource } = require('node:async_hooks')
 const { addon } = require('./addon.js')
 const { Decision, decisionAmong } = require('./decision.js')
 const { classify } = require('./errors.js')
@@ -31,6 +32,12 @@ const pending = []
 let mailbox
 
 /**
+ * The mailbox keeps the async context that it is opened in for the thread's life, and warnings run in it. So that
+ * is the context in which the package loaded, and not some request's.
+ */
+const openMailbox = AsyncResource.bind(() => addon.openMailbox(deliver))
+
+/**
  * The first item tells, since the addon refuses items of different stores before it asks any.
  *
  * @param {RawItem[]} items
@@ -51,7 +58,7 @@ function areRemote(items) {
 function callLater(deciders, start, ...args) {
   return new Promise((resolve, reject) => {
     try {
-      pending[start((mailbox ??= addon.openMailbox(deliver)), ...args)] = { resolve, reject, deciders }
+      pending[start((mailbox ??= openMailbox()), ...args)] = { resolve, reject, deciders }
     } catch (error) {
       reject(classify(error))
     }

@@ -2,28 +2,30 @@
 
 // The addon says how long to sleep, and Node sleeps.
 
-/** @import { RawItem, WaitHandle } from '../types/addon.js' */
+/** @import { ClaimHandle, RawItem } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
+const { giveUp, giveUpSync, takeClaim } = require('./claim.js')
 const { decisionAmong } = require('./decision.js')
 const { areRemote, callLater } = require('./mailbox.js')
 const { sleep, sleepSync } = require('./sleep.js')
 const { slots } = require('./slots.js')
 
 /**
+ * @param {ClaimHandle} wait
  * @param {RawItem[]} items
  * @param {unknown} timeoutMs
- * @returns {WaitHandle}
+ * @returns {void}
  */
-function start(items, timeoutMs = Infinity) {
-  return addon.startWait(items, check.number('timeoutMs', timeoutMs))
+function start(wait, items, timeoutMs = Infinity) {
+  addon.startWait(wait, items, check.number('timeoutMs', timeoutMs))
 }
 
 /**
- * @param {WaitHandle} wait
+ * @param {ClaimHandle} wait
  * @param {RawItem[]} items
  * @returns {number | api.Decision} The milliseconds to sleep, or the answer.
  */
@@ -39,23 +41,24 @@ function step(wait, items) {
 async function waitFor(items, options) {
   const given = check.options(options, ['timeoutMs', 'signal'])
   const signal = check.signal(given.signal)
-  const wait = callSync(start, items, given.timeoutMs)
   const isRemote = areRemote(items)
+  const wait = takeClaim()
   try {
+    callSync(start, wait, items, given.timeoutMs)
     while (!signal?.aborted) {
       const next = isRemote ? await callLater(items, addon.stepWaitLater, wait) : callSync(step, wait, items)
       if (typeof next === 'number') {
         await sleep(next, signal)
       } else if (!signal?.aborted) {
         addon.keepWait(wait)
+        giveUpSync(wait)
         return next
       }
     }
     throw signal.reason
   } catch (error) {
     // Whoever hears of the abort finds the refund made.
-    if (isRemote) await callLater(null, addon.endWaitLater, wait)
-    else callSync(addon.endWait, wait)
+    await giveUp(isRemote, wait)
     throw error
   }
 }
@@ -66,15 +69,17 @@ async function waitFor(items, options) {
  * @returns {api.Decision}
  */
 function waitForSync(items, options) {
-  const wait = callSync(start, items, check.options(options, ['timeoutMs']).timeoutMs)
+  const { timeoutMs } = check.options(options, ['timeoutMs'])
+  const wait = takeClaim()
   try {
+    callSync(start, wait, items, timeoutMs)
     for (;;) {
       const next = callSync(step, wait, items)
       if (typeof next !== 'number') return next
       sleepSync(next)
     }
   } finally {
-    callSync(addon.endWait, wait)
+    giveUpSync(wait)
   }
 }
 

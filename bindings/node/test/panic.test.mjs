@@ -2,23 +2,42 @@ import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
+import { freshUrl, startServers } from './servers.mjs'
+import { STORE_URLS, freshPath } from './stores.mjs'
 
-// No public call panics, so this misuses the addon itself: the hand-written export, and a generated one.
-const PROGRAM = `
-  const addon = require(process.argv[1])
-  const slots = new Float64Array(15)
-  const decide = addon.decider(slots)
-  const limiter = addon.newLimiter('api', '1/s', addon.openStore('memory://'), false)
-  const wait = addon.startWait([[limiter, 'a', 1]], 0)
-  addon.endWait(wait)
-  slots[0] = 99
-  for (const panic of [() => decide(limiter, 'a'), () => addon.stepWait(wait, slots)]) {
-    try { panic() } catch (error) { console.log(error.message) }
-  }`
+const FAILING_CLOCK = fileURLToPath(new URL('../../../target/failing-clock.so', import.meta.url))
 
-test('a panic in the addon is an exception', () => {
-  const addon = fileURLToPath(new URL('../sluicegate.node', import.meta.url))
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', PROGRAM, addon], { encoding: 'utf8' })
-  assert.equal(status, 0, stderr)
-  assert.match(stdout, /there is no mode 99\n.*the wait has ended/)
-})
+const program = (call) => `
+  const { InFlightLimiter, Limiter } = require('sluicegate')
+  const api = new Limiter('api', '5/day', { store: process.argv[1] })
+  const slots = new InFlightLimiter('slots', 5, { store: process.argv[1], leaseMs: 3_600_000 })
+  const call = async () => ${call}
+  call().then(async (first) => {
+    require('node:fs').writeFileSync(process.env.PANIC_TRIGGER, '')
+    await require('node:timers/promises').setTimeout(10)
+    const error = await call().catch((error) => error)
+    console.log(error instanceof Error, (await call()).remaining, first.remaining)
+  })`
+
+for (const call of [
+  "api.consumeSync('a')",
+  "api.consume('a')",
+  "api.wait('a')",
+  "slots.acquireSync('a')",
+  "slots.acquire('a')",
+]) {
+  test(`a panic in ${call} is an exception, and the count is intact`, async (t) => {
+    // Its calls read the clock in the fallback. A live Redis has its own.
+    const dead = await startServers('redis', t)
+    await dead.tell('kill')
+    for (const url of [STORE_URLS.shared(), freshUrl(dead.url)]) {
+      const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', program(call), url], {
+        cwd: new URL('.', import.meta.url),
+        env: { ...process.env, LD_PRELOAD: FAILING_CLOCK, PANIC_TRIGGER: freshPath() },
+        encoding: 'utf8',
+      })
+      assert.deepEqual([status, stdout], [0, 'true 3 4\n'], stderr)
+      assert.match(stderr, /panicked/)
+    }
+  })
+}

@@ -5,10 +5,7 @@ import type { Decision, Reason, Rule, Stats, StoreRecord, Usage } from './index.
 type Handle<Kind> = { readonly kind: Kind }
 export type StoreHandle = Handle<'store'>
 export type LimiterHandle = Handle<'limiter'>
-export type KeysHandle = Handle<'keys'>
-export type WaitHandle = Handle<'wait'>
 export type InFlightLimiterHandle = Handle<'in-flight limiter'>
-export type AcquirerHandle = Handle<'acquirer'>
 export type ClaimHandle = Handle<'claim'>
 export type GateHandle = Handle<'gate'>
 export type LedgerHandle = Handle<'ledger'>
@@ -20,14 +17,13 @@ export type Ticket<Answer> = number & { readonly answer: Answer }
 export type RawKey = string | Uint8Array
 export type RawItem = [limiter: LimiterHandle, key: RawKey, cost: number, isRemote: boolean]
 
-/** A lease's fields, with a claim if it took a slot. */
+/** A lease's fields. */
 export interface Grant {
   allowed: boolean
   reason: Reason
   limit: number
   remaining: number
   degraded: boolean
-  claim: ClaimHandle | null
 }
 
 /** Either kind of limiter: one of the handles is null. */
@@ -52,7 +48,7 @@ export interface RawAdmission {
   headers: [name: string, value: string][]
   refusal: { status: number; reason: Reason; index: number; body: string } | null
   delayMs: number
-  pass: ClaimHandle | null
+  hasPass: boolean
 }
 
 /** The form of a call that answers through a mailbox. */
@@ -83,16 +79,15 @@ export interface Addon {
   block(limiter: LimiterHandle, key: RawKey, durationMs: number): void
   reset(limiter: LimiterHandle, key: RawKey): void
   usage(limiter: LimiterHandle, key: RawKey): Usage[]
-  listKeys(limiter: LimiterHandle, blocked: boolean): KeysHandle
-  nextKeys(keys: KeysHandle): RawKey[]
+  listKeys(claim: ClaimHandle, limiter: LimiterHandle, blocked: boolean): void
+  nextKeys(claim: ClaimHandle): RawKey[]
 
   reasons(): string[]
   decider(slots: Float64Array): (limiter: LimiterHandle, key: RawKey) => void
   consumeAll(items: RawItem[], slots: Float64Array): void
-  startWait(items: RawItem[], timeoutMs: number): WaitHandle
-  stepWait(wait: WaitHandle, slots: Float64Array): number | null
-  keepWait(wait: WaitHandle): void
-  endWait(wait: WaitHandle): void
+  startWait(claim: ClaimHandle, items: RawItem[], timeoutMs: number): void
+  stepWait(claim: ClaimHandle, slots: Float64Array): number | null
+  keepWait(claim: ClaimHandle): void
 
   newInFlightLimiter(
     name: string,
@@ -103,9 +98,11 @@ export interface Addon {
     leaseMs?: number,
     maxHoldMs?: number,
   ): InFlightLimiterHandle
-  newAcquirer(limiter: InFlightLimiterHandle, key: RawKey, timeoutMs: number): AcquirerHandle
-  stepAcquirer(acquirer: AcquirerHandle, ledger: LedgerHandle): number | Grant
+  startAcquirer(claim: ClaimHandle, limiter: InFlightLimiterHandle, key: RawKey, timeoutMs: number): void
+  stepAcquirer(claim: ClaimHandle): number | Grant
   renew(claim: ClaimHandle): boolean
+
+  newClaim(ledger: LedgerHandle): ClaimHandle
   release(claim: ClaimHandle): void
   openLedger(): LedgerHandle
   settleLedger(ledger: LedgerHandle): void
@@ -113,7 +110,7 @@ export interface Addon {
   newGate(trustedProxies?: string, count?: string, headers?: string, message?: string): GateHandle
   refusalType(): string
   checkLimits(costs: number[], limiters: LimiterHandle[]): void
-  admit(gate: GateHandle, visit: RawVisit, ledger: LedgerHandle): RawAdmission
+  admit(gate: GateHandle, visit: RawVisit, claim: ClaimHandle): RawAdmission
   settle(claim: ClaimHandle, status: number | null): void
 
   openMailbox(listener: () => void): MailboxHandle
@@ -127,8 +124,7 @@ export interface Addon {
   nextKeysLater: Later<Addon['nextKeys']>
   laterDecider(slots: Float64Array): Later<(limiter: LimiterHandle, key: RawKey) => Decision>
   consumeAllLater: Later<(items: RawItem[]) => Decision>
-  stepWaitLater: Later<(wait: WaitHandle) => number | Decision>
-  endWaitLater: Later<Addon['endWait']>
+  stepWaitLater: Later<(claim: ClaimHandle) => number | Decision>
   stepAcquirerLater: Later<Addon['stepAcquirer']>
   renewLater: Later<Addon['renew']>
   releaseLater: Later<Addon['release']>

@@ -8,8 +8,9 @@ use napi_derive::napi;
 use sluicegate::bridge::gate::{self, AnyLimiter, Fate, Gate, Visit};
 use sluicegate::{InFlightLimiter, Limiter, bridge};
 
+use crate::claim::Claim;
 use crate::error::Result;
-use crate::ledger::{Claim, Held, Ledger};
+use crate::ledger::Held;
 use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::slots::Slots;
 use crate::{duration, key};
@@ -28,7 +29,8 @@ pub struct Admission {
     pub headers: Vec<(&'static str, String)>,
     pub refusal: Option<Refusal>,
     pub delay_ms: f64,
-    pub pass: Option<External<Claim>>,
+    /// Whether the claim now holds a pass.
+    pub has_pass: bool,
 }
 
 #[napi(object, object_from_js = false)]
@@ -40,7 +42,11 @@ pub struct Refusal {
 }
 
 impl Admission {
-    fn new(admission: gate::Admission, ledger: &Arc<Ledger>) -> Self {
+    fn new(admission: gate::Admission, claim: &Claim) -> Self {
+        let has_pass = admission.pass.is_some();
+        if let Some(pass) = admission.pass {
+            claim.hold(Held::Pass(Arc::new(pass)));
+        }
         Self {
             decision: admission.decision.map(|decision| {
                 let mut numbers = vec![0.0; Slots::COUNT];
@@ -55,7 +61,7 @@ impl Admission {
                 body: refusal.body,
             }),
             delay_ms: duration::to_ms(admission.delay),
-            pass: admission.pass.map(|pass| External::new(ledger.enter(Held::Pass(Arc::new(pass))))),
+            has_pass,
         }
     }
 }
@@ -95,31 +101,26 @@ pub fn check_limits(costs: Vec<f64>, limiters: Vec<&External<Limiter>>) -> Resul
 }
 
 #[napi(catch_unwind)]
-pub fn admit(
-    gate: &External<Arc<Gate>>,
-    visit: RawVisit,
-    ledger: &External<Arc<Ledger>>,
-) -> Result<Admission> {
-    Ok(Admission::new(gate.admit(convert(visit)?)?, ledger))
+pub fn admit(gate: &External<Arc<Gate>>, visit: RawVisit, claim: &External<Arc<Claim>>) -> Result<Admission> {
+    Ok(Admission::new(gate.admit(convert(visit)?)?, claim))
 }
 
-/// An admission that no thread is left to collect is dropped, which frees its slots.
 #[napi(catch_unwind)]
 pub fn admit_later(
     env: &Env,
     mailbox: &External<Mailbox>,
     gate: &External<Arc<Gate>>,
     visit: RawVisit,
-    ledger: &External<Arc<Ledger>>,
+    claim: &External<Arc<Claim>>,
 ) -> Result<Ticket> {
-    let (admission, ledger) = (Arc::clone(gate).admit_async(convert(visit)?), Arc::clone(ledger));
-    mailbox.start(env, async move { Ok(Answer::value(Admission::new(admission.await?, &ledger))) })
+    let (admission, claim) = (Arc::clone(gate).admit_async(convert(visit)?), Arc::clone(claim));
+    mailbox.start(env, async move { Ok(Answer::value(Admission::new(admission.await?, &claim))) })
 }
 
 /// `status` is the response's, or none for a request that was never let in.
 #[napi(catch_unwind)]
-pub fn settle(claim: &External<Claim>, status: Option<u16>) {
-    if let Some(pass) = claim.pass() {
+pub fn settle(claim: &External<Arc<Claim>>, status: Option<u16>) {
+    if let Some(Held::Pass(pass)) = claim.held() {
         pass.settle(fate(status));
     }
 }
@@ -128,10 +129,13 @@ pub fn settle(claim: &External<Claim>, status: Option<u16>) {
 pub fn settle_later(
     env: &Env,
     mailbox: &External<Mailbox>,
-    claim: &External<Claim>,
+    claim: &External<Arc<Claim>>,
     status: Option<u16>,
 ) -> Result<Ticket> {
-    let settlement = claim.pass().map(|pass| pass.settle_async(fate(status)));
+    let settlement = match claim.held() {
+        Some(Held::Pass(pass)) => Some(pass.settle_async(fate(status))),
+        _ => None,
+    };
     mailbox.start(env, async move {
         if let Some(settlement) = settlement {
             settlement.await;

@@ -8,11 +8,12 @@ use napi_derive::napi;
 use sluicegate::bridge::{self, Acquirer, Step};
 use sluicegate::{InFlightLimiter, Lease, Store};
 
+use crate::claim::Claim;
 use crate::duration;
 use crate::error::Result;
 use crate::key::KeyBuffer;
 use crate::lease::Grant;
-use crate::ledger::Ledger;
+use crate::ledger::Held;
 use crate::locker::Locker;
 use crate::mailbox::{Answer, Mailbox, Ticket};
 
@@ -43,44 +44,47 @@ pub fn new_in_flight_limiter(
 }
 
 #[napi(catch_unwind)]
-pub fn new_acquirer(
+pub fn start_acquirer(
+    claim: &External<Arc<Claim>>,
     limiter: &External<InFlightLimiter>,
     key: Unknown,
     timeout_ms: f64,
-) -> Result<External<Locker<Acquirer>>> {
+) -> Result<()> {
     let timeout = duration::wait_from_ms("timeoutMs", timeout_ms)?;
-    Ok(External::new(Locker::new(Acquirer::new(limiter, KeyBuffer::new().read(key)?, timeout)?)))
+    claim.hold(Held::Acquirer(Locker::new(Acquirer::new(limiter, KeyBuffer::new().read(key)?, timeout)?)));
+    Ok(())
 }
 
 /// The milliseconds to sleep, or the answer.
 #[napi(catch_unwind)]
-pub fn step_acquirer(
-    acquirer: &External<Locker<Acquirer>>,
-    ledger: &External<Arc<Ledger>>,
-) -> Result<Either<f64, Grant>> {
-    Ok(convert(acquirer.open().as_mut().expect(IN_USE).step()?, ledger))
+pub fn step_acquirer(claim: &External<Arc<Claim>>) -> Result<Either<f64, Grant>> {
+    let step = acquirer_of(claim).open().as_mut().expect(IN_USE).step()?;
+    Ok(convert(step, claim))
 }
 
-/// A grant that no thread is left to collect is dropped, which releases its lease.
 #[napi(catch_unwind)]
 pub fn step_acquirer_later(
     env: &Env,
     mailbox: &External<Mailbox>,
-    acquirer: &External<Locker<Acquirer>>,
-    ledger: &External<Arc<Ledger>>,
+    claim: &External<Arc<Claim>>,
 ) -> Result<Ticket> {
-    let (locker, ledger) = (Locker::clone(acquirer), Arc::clone(ledger));
-    let acquirer = locker.open().take().expect(IN_USE);
+    let (locker, claim) = (acquirer_of(claim), Arc::clone(claim));
+    let acquirer = locker.take().expect(IN_USE);
     mailbox.start(env, async move {
         let (acquirer, step) = acquirer.step_async().await;
         *locker.open() = Some(acquirer);
-        Ok(Answer::value(convert(step?, &ledger)))
+        Ok(Answer::value(convert(step?, &claim)))
     })
 }
 
-fn convert(step: Step<Lease>, ledger: &Arc<Ledger>) -> Either<f64, Grant> {
+fn acquirer_of(claim: &Claim) -> Locker<Acquirer> {
+    let Some(Held::Acquirer(acquirer)) = claim.held() else { panic!("the wait for a slot has ended") };
+    acquirer
+}
+
+fn convert(step: Step<Lease>, claim: &Claim) -> Either<f64, Grant> {
     match step {
         Step::Sleep(rest) => Either::A(duration::to_ms(rest)),
-        Step::Done(lease) => Either::B(Grant::new(lease, ledger)),
+        Step::Done(lease) => Either::B(Grant::new(lease, claim)),
     }
 }

@@ -1,4 +1,4 @@
-//! The leases and passes that one JavaScript thread holds, so that its end can free their slots.
+//! All that one JavaScript thread holds, so that its end can free the slots and refund the waits.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -8,9 +8,11 @@ use napi::Env;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use sluicegate::bridge::gate::Pass;
-use sluicegate::{Lease, bridge};
+use sluicegate::bridge::{Acquirer, Waiter};
+use sluicegate::{Keys, Lease, bridge};
 
 use crate::error::Result;
+use crate::locker::Locker;
 
 /// How long a thread that is ending waits for its releases.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -31,15 +33,13 @@ struct Entries {
     releasing: usize,
 }
 
+#[derive(Clone)]
 pub enum Held {
     Lease(Arc<Lease>),
     Pass(Arc<Pass>),
-}
-
-/// JavaScript's handle on a lease or a pass. Dropping it releases that, and never waits for the network.
-pub struct Claim {
-    ledger: Arc<Ledger>,
-    id: u64,
+    Wait(Locker<Waiter>),
+    Acquirer(Locker<Acquirer>),
+    Listing(Locker<Keys>),
 }
 
 /// What has left the ledger, which waits for it until this is dropped.
@@ -49,15 +49,22 @@ pub struct Release {
 }
 
 impl Ledger {
-    pub fn enter(self: &Arc<Self>, held: Held) -> Claim {
+    pub fn new_id(&self) -> u64 {
         let mut entries = self.entries();
         entries.last_id += 1;
-        let id = entries.last_id;
-        entries.held.insert(id, held);
-        Claim { ledger: self.clone(), id }
+        entries.last_id
     }
 
-    fn remove(self: &Arc<Self>, id: u64) -> Option<Release> {
+    /// Gives what was there before.
+    pub fn enter(&self, id: u64, held: Held) -> Option<Held> {
+        self.entries().held.insert(id, held)
+    }
+
+    pub fn get(&self, id: u64) -> Option<Held> {
+        self.entries().held.get(&id).cloned()
+    }
+
+    pub fn remove(self: &Arc<Self>, id: u64) -> Option<Release> {
         let mut entries = self.entries();
         let held = entries.held.remove(&id)?;
         entries.releasing += 1;
@@ -66,14 +73,7 @@ impl Ledger {
 
     fn settle(self: &Arc<Self>) {
         let ids: Vec<u64> = self.entries().held.keys().copied().collect();
-        let releases = ids.into_iter().filter_map(|id| self.remove(id));
-        let (passes, leases): (Vec<_>, _) =
-            releases.partition(|release| matches!(release.held, Held::Pass(_)));
-        leases.into_iter().for_each(Release::run_in_background);
-        if !passes.is_empty() {
-            // Only a pass's blocking release tells when it is done, and that may outlast the patience.
-            drop(std::thread::Builder::new().spawn(|| passes.into_iter().for_each(Release::run)));
-        }
+        ids.into_iter().filter_map(|id| self.remove(id)).for_each(Release::run_in_background);
         let deadline = self.deadline.get_or_init(|| Instant::now() + PATIENCE);
         let patience = deadline.saturating_duration_since(Instant::now());
         drop(self.released.wait_timeout_while(self.entries(), patience, |entries| entries.releasing > 0));
@@ -84,53 +84,31 @@ impl Ledger {
     }
 }
 
-impl Claim {
-    /// `None` once it has been released.
-    pub fn lease(&self) -> Option<Arc<Lease>> {
-        match self.ledger.entries().held.get(&self.id)? {
-            Held::Lease(lease) => Some(lease.clone()),
-            Held::Pass(_) => None,
-        }
-    }
-
-    /// `None` once it has been released.
-    pub fn pass(&self) -> Option<Arc<Pass>> {
-        match self.ledger.entries().held.get(&self.id)? {
-            Held::Pass(pass) => Some(pass.clone()),
-            Held::Lease(_) => None,
-        }
-    }
-
-    /// `None` for all but the first caller.
-    pub fn give_up(&self) -> Option<Release> {
-        self.ledger.remove(self.id)
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        if let Some(release) = self.give_up() {
-            release.run_in_background();
-        }
-    }
-}
-
 impl Release {
     pub fn run(self) {
         match &self.held {
             Held::Lease(lease) => lease.release(),
             Held::Pass(pass) => pass.release(),
+            Held::Wait(wait) => drop(wait.take()),
+            Held::Acquirer(_) | Held::Listing(_) => {}
         }
     }
 
     pub async fn run_async(self) {
         match &self.held {
             Held::Lease(lease) => lease.release_async().await,
-            Held::Pass(pass) => pass.release_in_background(),
+            Held::Pass(pass) => pass.release_async().await,
+            Held::Wait(wait) => {
+                if let Some(waiter) = wait.take() {
+                    waiter.cancel().await;
+                }
+            }
+            Held::Acquirer(_) | Held::Listing(_) => {}
         }
     }
 
-    fn run_in_background(self) {
+    /// A panic ends here, because the callers are finalizers and hooks, where one would abort Node.
+    pub fn run_in_background(self) {
         drop(bridge::start(self.run_async(), drop));
     }
 }

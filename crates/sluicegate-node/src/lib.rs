@@ -4,6 +4,7 @@
 //! checked here. Every export catches panics, since one that reached Node would abort it.
 
 mod bell;
+mod claim;
 mod decide;
 mod duration;
 mod error;

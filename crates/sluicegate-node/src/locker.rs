@@ -1,4 +1,4 @@
-//! State that a JavaScript handle owns, and that a call in flight borrows.
+//! State that a claim holds, and that a call in flight borrows.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -13,6 +13,10 @@ impl<T> Locker<T> {
     /// `None` while a call has the value, and once it has been taken for good.
     pub fn open(&self) -> MutexGuard<'_, Option<T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn take(&self) -> Option<T> {
+        self.open().take()
     }
 }
 

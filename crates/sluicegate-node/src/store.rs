@@ -11,16 +11,26 @@ use crate::key::{self, KeyBuffer};
 use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::report::{Record, Stats};
 
+/// About what a table takes once every shard has a key.
+const TABLE_BYTES: usize = 1 << 20;
+
+/// Only a nameless table ends with its handle. Unless the collector is told of its weight, it sees a few bytes,
+/// and lets thousands pile up.
+fn weighed(store: Store) -> External<Store> {
+    let weight = if store.url() == "memory://" { TABLE_BYTES } else { 0 };
+    External::new_with_size_hint(store, weight)
+}
+
 #[napi(catch_unwind)]
 pub fn open_store(url: String) -> Result<External<Store>> {
-    Ok(External::new(Store::open(&url)?))
+    Ok(weighed(Store::open(&url)?))
 }
 
 /// JavaScript reads `SLUICEGATE_STORE`, because the `process.env` of a worker or of a test runner's sandbox
 /// is a copy, which [`Store::open_default`] can't see.
 #[napi(catch_unwind)]
 pub fn open_default_store(variable: String) -> Result<External<Store>> {
-    Ok(External::new(bridge::open_default(&variable)?))
+    Ok(weighed(bridge::open_default(&variable)?))
 }
 
 #[napi(catch_unwind)]

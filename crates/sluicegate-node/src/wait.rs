@@ -1,32 +1,36 @@
 //! A wait, a step at a time. JavaScript does the sleeping.
 
+use std::sync::Arc;
+
 use napi::Env;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use sluicegate::bridge::{Step, Waiter};
 
+use crate::claim::Claim;
 use crate::duration;
 use crate::error::Result;
 use crate::group::{self, Item};
+use crate::ledger::Held;
 use crate::locker::Locker;
 use crate::mailbox::{Answer, Mailbox, Ticket};
 use crate::slots::{Numbers, Slots};
 
-/// Node drops those that haven't ended when their worker does, which refunds them.
-type Wait = Locker<Waiter>;
-
 const ENDED: &str = "the wait has ended";
 
+/// Releasing the claim cancels the wait.
 #[napi(catch_unwind)]
-pub fn start_wait(items: Vec<Item>, timeout_ms: f64) -> Result<External<Wait>> {
+pub fn start_wait(claim: &External<Arc<Claim>>, items: Vec<Item>, timeout_ms: f64) -> Result<()> {
     let waiter = Waiter::new(&group::convert(items)?, duration::wait_from_ms("timeoutMs", timeout_ms)?)?;
-    Ok(External::new(Locker::new(waiter)))
+    claim.hold(Held::Wait(Locker::new(waiter)));
+    Ok(())
 }
 
 /// The milliseconds to sleep, or nothing once the decision is in `slots`.
 #[napi(catch_unwind)]
-pub fn step_wait(wait: &External<Wait>, slots: Numbers) -> Result<Option<f64>> {
-    Ok(match wait.open().as_mut().expect(ENDED).step()? {
+pub fn step_wait(claim: &External<Arc<Claim>>, slots: Numbers) -> Result<Option<f64>> {
+    let step = wait_of(claim).open().as_mut().expect(ENDED).step()?;
+    Ok(match step {
         Step::Sleep(rest) => Some(duration::to_ms(rest)),
         Step::Done(decision) => {
             Slots::of(slots).put(&decision);
@@ -37,9 +41,13 @@ pub fn step_wait(wait: &External<Wait>, slots: Numbers) -> Result<Option<f64>> {
 
 /// Answers with the milliseconds to sleep, or with a decision that is refunded unless `keep_wait` follows.
 #[napi(catch_unwind)]
-pub fn step_wait_later(env: &Env, mailbox: &External<Mailbox>, wait: &External<Wait>) -> Result<Ticket> {
-    let wait = Locker::clone(wait);
-    let waiter = wait.open().take().expect(ENDED);
+pub fn step_wait_later(
+    env: &Env,
+    mailbox: &External<Mailbox>,
+    claim: &External<Arc<Claim>>,
+) -> Result<Ticket> {
+    let wait = wait_of(claim);
+    let waiter = wait.take().expect(ENDED);
     mailbox.start(env, async move {
         let (waiter, step) = waiter.step_async().await;
         *wait.open() = Some(waiter);
@@ -52,24 +60,11 @@ pub fn step_wait_later(env: &Env, mailbox: &External<Mailbox>, wait: &External<W
 
 /// Ends a wait whose caller gets the decision.
 #[napi(catch_unwind)]
-pub fn keep_wait(wait: &External<Wait>) {
-    wait.open().take().expect(ENDED).keep();
+pub fn keep_wait(claim: &External<Arc<Claim>>) {
+    wait_of(claim).take().expect(ENDED).keep();
 }
 
-/// Refunds a wait that wasn't done, without waiting for the garbage collector.
-#[napi(catch_unwind)]
-pub fn end_wait(wait: &External<Wait>) {
-    wait.open().take();
-}
-
-/// Answers when the refunds have been made.
-#[napi(catch_unwind)]
-pub fn end_wait_later(env: &Env, mailbox: &External<Mailbox>, wait: &External<Wait>) -> Result<Ticket> {
-    let waiter = wait.open().take();
-    mailbox.start(env, async move {
-        if let Some(waiter) = waiter {
-            waiter.cancel().await;
-        }
-        Ok(Answer::value(()))
-    })
+fn wait_of(claim: &Claim) -> Locker<Waiter> {
+    let Some(Held::Wait(wait)) = claim.held() else { panic!("{ENDED}") };
+    wait
 }

@@ -9,8 +9,8 @@
 const { addon } = require('../addon.js')
 const { callSync } = require('../call.js')
 const check = require('../check.js')
+const { recycle, takeClaim } = require('../claim.js')
 const { Decision } = require('../decision.js')
-const { ledger } = require('../ledger.js')
 const { admit } = require('../operations.js')
 const { Slot, slots } = require('../slots.js')
 const { isOver } = require('./exchange.js')
@@ -88,8 +88,10 @@ class Gate {
 
     const peer = request.socket.remoteAddress ?? ''
     const forwardedFor = check.commaList('X-Forwarded-For', request.headers['x-forwarded-for'] ?? '')
-    const raw = await admit.async(isRemote, this.#handle, [peer, forwardedFor, route, parts], ledger())
-    const pass = raw.pass === null ? undefined : new Pass(raw.pass, isRemote, !this.#countsAll)
+    const claim = takeClaim()
+    const raw = await admit.async(isRemote, this.#handle, [peer, forwardedFor, route, parts], claim)
+    if (!raw.hasPass) recycle(claim)
+    const pass = raw.hasPass ? new Pass(claim, isRemote, !this.#countsAll) : undefined
     const isAlive = pass ? await pass.letIn(request, response, raw.delayMs) : !isOver(request, response)
     if (!isAlive) return null
 

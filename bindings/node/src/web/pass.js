@@ -3,7 +3,9 @@
 /** @import { IncomingMessage, ServerResponse } from 'node:http' */
 /** @import { ClaimHandle } from '../../types/addon.js' */
 
-const { release, settle } = require('../operations.js')
+const { giveUp } = require('../claim.js')
+const { warnOfFailure } = require('../log.js')
+const { settle } = require('../operations.js')
 const { sleep } = require('../sleep.js')
 const { beforeHeaders, isOver, whenOver } = require('./exchange.js')
 
@@ -12,11 +14,11 @@ const EXCEPTION = 500
 
 /** What an admitted request holds: charges that its response may undo, and slots. */
 class Pass {
+  /** @type {ClaimHandle | null} Null once it is released. */
   #claim
   #isRemote
   /** @type {Promise<void> | undefined} */
   #settlement
-  #isReleased = false
 
   /**
    * @param {ClaimHandle} claim
@@ -50,23 +52,24 @@ class Pass {
   }
 
   /**
-   * Only the first call counts. Once a handler has sent its response, that must not wait for this: the handler
+   * Only the first call counts, and none rejects. Once a handler has sent its response, that must not wait for this: the handler
    * and its framework would take it for unsent, and answer again.
    *
    * @param {number | null} status Null for a request that was never let in.
    * @returns {Promise<void>}
    */
   settle(status) {
-    // Node is about to refuse a status that is out of range, and the addon's refusal would go unhandled.
+    if (this.#claim === null) return this.#settlement ?? Promise.resolve()
+    // Node is about to refuse a status that is out of range, which the addon can't take either.
     const known = status === null || (status >= 100 && status <= 999) ? status : EXCEPTION
-    return (this.#settlement ??= settle.async(this.#isRemote, this.#claim, known))
+    return (this.#settlement ??= settle.async(this.#isRemote, this.#claim, known).catch(warnOfFailure))
   }
 
   /** @returns {Promise<void>} */
   async #release() {
-    if (this.#isReleased) return
-    this.#isReleased = true
-    await release.async(this.#isRemote, this.#claim)
+    const claim = this.#claim
+    this.#claim = null
+    if (claim !== null) await giveUp(this.#isRemote, claim)
   }
 }
 
