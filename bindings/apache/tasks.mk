@@ -1,4 +1,4 @@
-.PHONY: build-apache test-apache lint-apache
+.PHONY: build-apache test-apache lint-apache soak-apache
 
 APACHE_MODULE := target/apache/mod_sluicegate.so
 APACHE_SOURCES := $(wildcard bindings/apache/src/*.c)
@@ -20,15 +20,24 @@ $(APACHE_MODULE): $(APACHE_CODE) bindings/apache/tasks.mk include/sluicegate.h t
 		target/release/libsluicegate.a -lgcc_s -lpthread -lm -ldl \
 		-Wl,-z,nodelete,--gc-sections,--exclude-libs,ALL,--strip-debug -o $@
 
-test-apache: build-apache servers $(PYTHON_TOOLS)/installed
+target/apache/odd-clocks.so: bindings/apache/tests/odd_clocks.c | linker
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -Wall -Wextra -Werror -O1 -fPIC -shared $< -o $@
+
+test-apache: build-apache servers target/apache/odd-clocks.so $(PYTHON_TOOLS)/installed
 	@$(NEED) command apache2 apache2-bin
 	@$(NEED) command curl curl
 	$(PYTHON_TOOLS)/bin/python -m pytest -q bindings/apache/tests
 
+soak: soak-apache
+soak-apache: build-apache servers $(PYTHON_TOOLS)/installed
+	@$(NEED) command apache2 apache2-bin
+	SOAK=1 $(PYTHON_TOOLS)/bin/python -m pytest -qs bindings/apache/tests/test_endurance.py
+
 lint-apache: $(PYTHON_TOOLS)/installed
 	@$(NEED) package build-essential clang-format
 	@$(NEED) command $(APXS) apache2-dev
-	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror $(APACHE_CODE)
+	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror $(APACHE_CODE) bindings/apache/tests/*.c
 	flags="$(APACHE_FLAGS)"; for file in $(APACHE_SOURCES); do $(CC) $$flags -Werror -fanalyzer -c $$file -o /dev/null; done
 	$(PYTHON_TOOLS)/bin/ruff check $(APACHE_PYTHON)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(APACHE_PYTHON)

@@ -1,4 +1,4 @@
-.PHONY: build-php test-php lint-php declarations-php php-web-server test-php-web php-psr7
+.PHONY: build-php test-php lint-php declarations-php php-web-server test-php-web php-psr7 soak-php
 
 PHP_DECLARATIONS := bindings/php/src/Internal/declarations.h
 
@@ -27,8 +27,12 @@ test-php-web: build-php php-web-server php-psr7 http-cases
 test-php: build-php servers php-web-server php-psr7 test-php-web
 	@$(NEED) command phpunit phpunit
 	@$(NEED) command composer composer
-	@$(NEED) command cgi-fcgi libfcgi-bin
 	phpunit --configuration bindings/php/phpunit.xml
+
+soak: soak-php
+soak-php: build-php servers php-web-server php-psr7
+	@$(NEED) command phpunit phpunit
+	SOAK=1 phpunit --configuration bindings/php/phpunit.xml --group soak
 
 lint-php:
 	@$(NEED) command php php-cli

@@ -1,5 +1,6 @@
 #include "checks.h"
 
+#include "busy.h"
 #include "ledger.h"
 #include "logging.h"
 #include "report.h"
@@ -129,6 +130,7 @@ static int run(request_rec *r, bool is_before_login) {
     ledger->has_reached_handler |= !is_before_login;
 
     int status = OK;
+    busy_begin();
     // The page that explains a refusal is not refused in its turn.
     if (!(ledger->is_refused && is_error_page(r))) {
         status = decide(ledger, r, is_before_login);
@@ -137,6 +139,7 @@ static int run(request_rec *r, bool is_before_login) {
     if (!is_part) {
         report_publish(ledger, main_of(r));
     }
+    busy_end();
     return status == OK ? DECLINED : status;
 }
 

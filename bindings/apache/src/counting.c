@@ -1,5 +1,7 @@
 #include "counting.h"
 
+#include <time.h>
+
 #include "logging.h"
 #include "text.h"
 
@@ -42,6 +44,13 @@ static sluicegate_status call_store(claim *const *group, size_t count, sluicegat
     return sluicegate_items_consume(items, count, decision, error);
 }
 
+// Unlike apr_time_now, it never steps.
+static apr_time_t steady_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return apr_time_make(now.tv_sec, now.tv_nsec / 1000);
+}
+
 // All or nothing. Moves `*due` on to the end of the group's delay.
 static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t *due) {
     sluicegate_decision decision = {.size = sizeof decision};
@@ -55,7 +64,7 @@ static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t
         group[i]->charged_at = decision.at;
     }
     if (decision.delay > 0) {
-        apr_time_t end = apr_time_now() + decision.delay;
+        apr_time_t end = steady_now() + decision.delay;
         *due = end > *due ? end : *due;
     }
     return judge(r, group[decision.index], &decision);
@@ -95,7 +104,7 @@ static int acquire(request_rec *r, claim *claim) {
 
 // A graceful restart's signal cuts a sleep short.
 static void sleep_until(apr_time_t due) {
-    for (apr_interval_time_t left; (left = due - apr_time_now()) > 0;) {
+    for (apr_interval_time_t left; (left = due - steady_now()) > 0;) {
         apr_sleep(left);
     }
 }

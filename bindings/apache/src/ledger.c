@@ -1,5 +1,6 @@
 #include "ledger.h"
 
+#include "busy.h"
 #include "counting.h"
 
 static request_rec *first_of(request_rec *r) {
@@ -15,9 +16,14 @@ ledger *ledger_find(request_rec *r) {
 
 static apr_status_t release_slots(void *data) {
     const ledger *ledger = data;
+    if (busy_now()) {
+        return APR_SUCCESS;
+    }
+    busy_begin();
     for (int i = 0; i < ledger->claims->nelts; i++) {
         counting_release(ledger->first, APR_ARRAY_IDX(ledger->claims, i, claim *));
     }
+    busy_end();
     return APR_SUCCESS;
 }
 

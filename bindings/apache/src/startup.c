@@ -8,6 +8,7 @@
 #include <http_core.h>
 #include <mpm_common.h>
 
+#include "busy.h"
 #include "site.h"
 
 int startup_check_config(apr_pool_t *config, apr_pool_t *logs, apr_pool_t *temporary, server_rec *servers) {
@@ -66,7 +67,9 @@ static void log_line(void *server, const char *line) {
 }
 
 static apr_status_t end_worker(void *nothing) {
-    sluicegate_log_redirect(NULL, NULL);
+    if (!busy_now()) {
+        sluicegate_log_redirect(NULL, NULL);
+    }
     return APR_SUCCESS;
 }
 

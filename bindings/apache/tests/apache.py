@@ -192,6 +192,8 @@ class Apache(AbstractContextManager):
 
 # The `prepare` and `serve` fixtures.
 Maker = Callable[..., Apache]
+# The `everywhere` fixture.
+Everywhere = Callable[..., None]
 
 
 class Download(AbstractContextManager):

@@ -4,41 +4,16 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from apache import BIG, MPMS, Apache, Download, eventually
-from servers import Servers
+from apache import BIG, Apache, Download, Everywhere, eventually
 
 # Outlasts any test, so only a release can free the slot.
 ONE_EACH = "SluicegateInFlight downloads 1 lease=1h"
 LEASE = 2
 SHORT_LEASE = f"SluicegateInFlight downloads 1 lease={LEASE}s"
-
-Scenario = Callable[[Apache], None]
-Everywhere = Callable[..., None]
-
-
-@pytest.fixture
-def everywhere(redis: Servers) -> Everywhere:
-    """Plays a scenario on each MPM and store, all at once, since most of it is waiting."""
-
-    def play(scenario: Scenario, config: str, *modules: str, mpms: list[str] = MPMS) -> None:
-        def play_on(mpm: str, url: str) -> None:
-            with Apache(f"SluicegateStore {url}&on_error=raise\n{config}", modules, mpm) as apache:
-                try:
-                    scenario(apache.start())
-                except Exception as error:
-                    raise AssertionError(f"under {mpm}, on {url}") from error
-
-        shared = "shared://${FOLDER}/limits?size=1MB&timeout=30s"
-        cases = [(mpm, url) for mpm in mpms for url in (shared, redis.url())]
-        with ThreadPoolExecutor(len(cases)) as pool:
-            list(pool.map(lambda case: play_on(*case), cases))
-
-    return play
 
 
 def await_free(apache: Apache, path: str) -> None:

@@ -58,8 +58,8 @@ final class InFlightLimiter
         $options[0]->max_hold = $maxHold === null ? null : self::duration('maxHold', $maxHold, $buffers);
 
         $this->store = $store instanceof Store ? $store : new Store($store);
-        $id = Call::open('sluicegate_in_flight_limiter_new', $name, $limit, $this->store->handle()->id, $options);
-        $this->handle = new Handle($id, 'sluicegate_in_flight_limiter_free');
+        $arguments = [$name, $limit, $this->store->handle()->id, $options];
+        $this->handle = Call::open('sluicegate_in_flight_limiter_new', $arguments, 'sluicegate_in_flight_limiter_free');
     }
 
     /**

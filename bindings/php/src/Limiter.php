@@ -55,8 +55,8 @@ final class Limiter
             $options[0]->shadow = (int) $shadow;
             $options[0]->on_error = $onError === null ? null : Argument::pointer($onError, $buffers);
         }
-        $id = Call::open('sluicegate_limiter_new', $name, $rules, $this->store->handle()->id, $options);
-        $this->handle = new Handle($id, 'sluicegate_limiter_free');
+        $arguments = [$name, $rules, $this->store->handle()->id, $options];
+        $this->handle = Call::open('sluicegate_limiter_new', $arguments, 'sluicegate_limiter_free');
     }
 
     /**
@@ -198,10 +198,9 @@ final class Limiter
      */
     public function keys(bool $blocked = false): \Iterator
     {
-        $id = Call::open('sluicegate_limiter_keys', $this->handle->id, (int) $blocked);
-        $listing = new Handle($id, 'sluicegate_keys_free');
-        while (($text = Call::open('sluicegate_keys_next', $listing->id)) !== 0) {
-            yield Call::read($text);
+        $listing = Call::open('sluicegate_limiter_keys', [$this->handle->id, (int) $blocked], 'sluicegate_keys_free');
+        while (($key = Call::text('sluicegate_keys_next', $listing->id)) !== null) {
+            yield $key;
         }
     }
 

@@ -22,8 +22,8 @@ final class Store
      */
     public function __construct(#[\SensitiveParameter] ?string $url = null)
     {
-        $id = Call::open('sluicegate_store_open', Argument::setting('the URL', $url));
-        $this->handle = new Handle($id, 'sluicegate_store_free');
+        $url = Argument::setting('the URL', $url);
+        $this->handle = Call::open('sluicegate_store_open', [$url], 'sluicegate_store_free');
     }
 
     /** The URL, with a shared file's path and without a password or options. */

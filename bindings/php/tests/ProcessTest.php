@@ -23,6 +23,20 @@ final class ProcessTest extends TestCase
         $this->assertSame(1 + 8, $server->connections() - $before);
     }
 
+    /** @dataProvider \Sluicegate\Tests\Harness\Stores::betweenProcesses */
+    public function testAChildThatIsForkedInARequestOrAWaitGivesNothingBack(string $url): void
+    {
+        $output = Process::program('forked-in-request', $url)->output;
+        $this->assertSame("the slot is held\nwaiting, used 2\nthe request used 1\n", $output);
+    }
+
+    /** @dataProvider \Sluicegate\Tests\Harness\Stores::betweenProcesses */
+    public function testClosingEveryHandleDuringAWaitEndsItAndGivesAllBack(string $url): void
+    {
+        $output = Process::program('closed-in-use', $url)->output;
+        $this->assertSame("the waiter handle has been closed\nused 1, renewed 0, then ok\n", $output);
+    }
+
     public function testASignalHandlersCallsNeverAlterTheDecisionTheyInterrupt(): void
     {
         $this->assertSame("0 wrong\n", Process::program('signalled')->output);

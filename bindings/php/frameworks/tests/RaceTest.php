@@ -6,6 +6,7 @@ namespace Sluicegate\Tests\Frameworks;
 
 use PHPUnit\Framework\TestCase;
 use Sluicegate\Tests\Frameworks\Harness\Laravel;
+use Sluicegate\Tests\Harness\Process;
 use Sluicegate\Tests\Harness\Server;
 use Sluicegate\Tests\Harness\Stores;
 
@@ -29,6 +30,12 @@ final class RaceTest extends TestCase
             $charged = Laravel::on($url)->limiter()->attempts(md5('bothall'));
             $this->assertSame(self::ROUNDS, $charged, 'no refusal is charged');
         }
+    }
+
+    public function testAChildThatThrowsOutOfItsParentsAttemptRefundsNothing(): void
+    {
+        $command = [__DIR__ . '/../../run', __DIR__ . '/programs/forked.php', Stores::shared()];
+        $this->assertSame('1 attempt', Process::run($command)->output);
     }
 
     private static function start(string $url): array

@@ -44,11 +44,13 @@ final class Admission
         $raw->size = FFI::sizeof($raw);
         $raw->decision = FFI::addr($decision);
 
-        // As in Claim, the place where the pass will be has its owner before anything is asked.
+        // As in Claim, the place where the pass and the texts will be has its owner before anything is asked.
         $isLetIn = false;
         $this->owner = Handle::ofOurOwn(static function () use ($ffi, $admissions, &$isLetIn): void {
             if (!$isLetIn) {
                 $ffi->sluicegate_pass_settle($admissions[0]->pass, $ffi->SLUICEGATE_UNSERVED, null);
+                $ffi->sluicegate_text_free($admissions[0]->headers);
+                $ffi->sluicegate_text_free($admissions[0]->body);
             }
             $ffi->sluicegate_pass_release($admissions[0]->pass, null);
         });

@@ -65,7 +65,7 @@ final class Gate
         foreach (array_filter($settings, \is_string(...)) as $field => $text) {
             $options[0]->$field = Argument::pointer($text, $buffers);
         }
-        $this->handle = new Handle(Call::open('sluicegate_gate_new', $options), 'sluicegate_gate_free');
+        $this->handle = Call::open('sluicegate_gate_new', [$options], 'sluicegate_gate_free');
     }
 
     /**

@@ -18,6 +18,7 @@ use Sluicegate\StoreException;
  *
  * A signal handler or a destructor may make a call between a function's return and the reading of
  * its outputs. So each call has its own, and leaves them for the next one when it has read them.
+ * A time limit or a handler's exception may end the call there instead, so its outputs have an owner throughout.
  *
  * @internal
  */
@@ -34,16 +35,26 @@ final class Call
     private readonly CData $decision;
     /** Points to the number of log lines that are waiting. */
     private readonly CData $lines;
+    /** What frees the handle in $result, while nothing else owns that. */
+    private string|\Closure|null $free = null;
+    private readonly Handle $leftovers;
 
     private function __construct()
     {
         $this->ffi = $ffi = Library::ffi();
         $this->decisions = $ffi->new('sluicegate_decision[1]');
-        $this->result = $ffi->new('intptr_t[1]');
-        $this->error = $ffi->new('intptr_t[1]');
+        $this->result = $result = $ffi->new('intptr_t[1]');
+        $this->error = $error = $ffi->new('intptr_t[1]');
         $this->decision = $this->decisions[0];
         $this->decision->size = FFI::sizeof($this->decision);
         $this->lines = Log::waiting();
+        $free = &$this->free;
+        $this->leftovers = Handle::ofOurOwn(static function () use ($ffi, $result, $error, &$free): void {
+            $ffi->sluicegate_text_free($error[0]);
+            if ($free !== null) {
+                (new Handle($result[0], $free))->close();
+            }
+        });
     }
 
     /** Decides on one key. This is every request's path, so it spells out what the others share. */
@@ -106,20 +117,33 @@ final class Call
         self::$spare = $call;
     }
 
-    /** Calls a function that gives a handle, which the caller must free; 0 is none. */
-    public static function open(string $function, #[\SensitiveParameter] mixed ...$arguments): int
-    {
+    /**
+     * Calls a function that gives a handle.
+     *
+     * @param array<mixed> $arguments
+     * @param string|\Closure(int): void $free As a Handle takes it.
+     */
+    public static function open(
+        string $function,
+        #[\SensitiveParameter] array $arguments,
+        string|\Closure $free,
+    ): Handle {
         $call = self::take();
-        $call->invoke($function, [...$arguments, $call->result]);
-        $id = $call->result[0];
+        $handle = new Handle($call->obtain($function, $arguments, $free), $free);
+        $call->free = null;
         self::$spare = $call;
-        return $id;
+        return $handle;
     }
 
-    /** Calls a function that gives a text. */
-    public static function text(string $function, mixed ...$arguments): string
+    /** Calls a function that gives a text. Only a listing gives null, at its end. */
+    public static function text(string $function, mixed ...$arguments): ?string
     {
-        return self::read(self::open($function, ...$arguments));
+        $call = self::take();
+        $id = $call->obtain($function, $arguments, 'sluicegate_text_free');
+        $text = $id === 0 ? null : self::read($id);
+        $call->free = null;
+        self::$spare = $call;
+        return $text;
     }
 
     /** Calls a function that gives JSON. */
@@ -144,6 +168,17 @@ final class Call
         $call = self::$spare;
         self::$spare = null;
         return $call ?? new self();
+    }
+
+    /** @param array<mixed> $arguments */
+    private function obtain(string $function, #[\SensitiveParameter] array $arguments, string|\Closure $free): int
+    {
+        // A failure would leave the last call's result there.
+        $arguments[] = $result = $this->result;
+        $result[0] = 0;
+        $this->free = $free;
+        $this->invoke($function, $arguments);
+        return $result[0];
     }
 
     /** @param array<mixed> $arguments */

@@ -27,12 +27,12 @@ final class Claim
         $ffi = Library::ffi();
         $this->grants = $grants = $ffi->new('sluicegate_grant[1]');
         $grants[0]->size = FFI::sizeof($grants);
-        $id = Call::open('sluicegate_acquirer_new', $limiter->id, $key, \strlen($key), $timeout);
-        $this->acquirer = new Handle($id, static function (int $id) use ($ffi, $grants): void {
+        $free = static function (int $id) use ($ffi, $grants): void {
             // This waits for the store, where a release in the background would end with the process.
             $ffi->sluicegate_lease_release($grants[0]->lease, null, null);
             $ffi->sluicegate_acquirer_free($id);
-        });
+        };
+        $this->acquirer = Call::open('sluicegate_acquirer_new', [$limiter->id, $key, \strlen($key), $timeout], $free);
     }
 
     /** Sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing. */

@@ -50,9 +50,8 @@ final class Items
     /** Sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing. */
     public function wait(mixed $timeout): Decision
     {
-        $microseconds = Argument::timeout('the timeout', $timeout);
-        $id = Call::open('sluicegate_waiter_new', $this->array, $this->count, $microseconds);
-        $waiter = new Handle($id, 'sluicegate_waiter_free');
+        $arguments = [$this->array, $this->count, Argument::timeout('the timeout', $timeout)];
+        $waiter = Call::open('sluicegate_waiter_new', $arguments, 'sluicegate_waiter_free');
         try {
             while (\is_int($step = Call::step($waiter, $this))) {
                 time_nanosleep(intdiv($step, 1_000_000), $step % 1_000_000 * 1000);

@@ -12,12 +12,22 @@ final class Fpm
     private $process;
     private readonly string $folder;
 
-    public function __construct(array $ini, array $environment = [], int $workers = 1)
-    {
+    /**
+     * @param array $environment The workers', and for LD_PRELOAD the master's.
+     * @param int $lifetime A worker's requests, or 0 for no end.
+     * @param int $grace The seconds that a reload gives a worker to finish its request.
+     */
+    public function __construct(
+        array $ini,
+        array $environment = [],
+        int $workers = 1,
+        int $lifetime = 0,
+        int $grace = 20,
+    ) {
         $this->folder = $folder = Scratch::folder();
         // Only the debug level says how a worker left in a reload.
-        $config = "[global]\nerror_log=$folder/log\nlog_level=debug\nprocess_control_timeout=20\n"
-            . "[test]\nlisten=$folder/socket\npm=static\n"
+        $config = "[global]\nerror_log=$folder/log\nlog_level=debug\nprocess_control_timeout=$grace\n"
+            . "[test]\nlisten=$folder/socket\npm=static\npm.max_requests=$lifetime\n"
             . "pm.max_children=$workers\ncatch_workers_output=yes\n" . (posix_geteuid() === 0 ? "user=nobody\n" : '');
         foreach ($environment + ['SLUICEGATE_STORE' => Stores::shared()] as $name => $value) {
             $config .= "env[$name]=\"$value\"\n";
@@ -30,7 +40,7 @@ final class Fpm
             array_push($command, '-d', "$name=$value");
         }
         $log = ['file', "$folder/log", 'a'];
-        $path = ['PATH' => getenv('PATH') . ':/usr/sbin'];
+        $path = ['PATH' => getenv('PATH') . ':/usr/sbin'] + array_intersect_key($environment, ['LD_PRELOAD' => true]);
         $this->process = proc_open(['env', ...$command], [['file', '/dev/null', 'r'], $log, $log], $pipes, null, $path);
         $this->awaitStart(1);
     }
@@ -48,7 +58,7 @@ final class Fpm
         };
     }
 
-    /** Returns once every worker has left of its own accord, and new ones have taken over. */
+    /** Returns once every worker has left, and new ones have taken over. */
     public function reload(): void
     {
         $starts = substr_count($this->log(), self::READY);
@@ -69,42 +79,31 @@ final class Fpm
         return file_get_contents("$this->folder/log");
     }
 
+    public function send(string $script, array $query = []): FastCgi
+    {
+        return new FastCgi("$this->folder/socket", [
+            'REQUEST_METHOD' => 'GET',
+            'SCRIPT_FILENAME' => $script,
+            'QUERY_STRING' => http_build_query($query),
+            'REMOTE_ADDR' => '127.0.0.1',
+        ]);
+    }
+
     /** The whole response, headers first. */
     public function request(string $script, array $query = []): string
     {
-        return Process::run($this->client(), self::parameters($script, $query))->output;
+        return $this->send($script, $query)->read();
     }
 
     /** The start of a response, after which the client is gone. */
     public function hangUp(string $script, array $query): string
     {
-        $parameters = self::parameters($script, $query) + getenv();
-        $client = proc_open($this->client(), [['file', '/dev/null', 'r'], ['pipe', 'w']], $pipes, null, $parameters);
-        $start = stream_get_contents($pipes[1], 500);
-        proc_terminate($client, SIGKILL);
-        proc_close($client);
-        return $start;
+        return $this->send($script, $query)->read(500);
     }
 
     public function body(string $script, array $query = []): string
     {
-        $response = $this->request($script, $query);
-        return explode("\r\n\r\n", $response, 2)[1] ?? $response;
-    }
-
-    private function client(): array
-    {
-        return ['cgi-fcgi', '-bind', '-connect', "$this->folder/socket"];
-    }
-
-    private static function parameters(string $script, array $query): array
-    {
-        return [
-            'REQUEST_METHOD' => 'GET',
-            'SCRIPT_FILENAME' => $script,
-            'QUERY_STRING' => http_build_query($query),
-            'REMOTE_ADDR' => '127.0.0.1',
-        ];
+        return $this->send($script, $query)->body();
     }
 
     private function awaitStart(int $number): void

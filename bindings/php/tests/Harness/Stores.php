@@ -17,6 +17,15 @@ final class Stores
         ];
     }
 
+    /** A data provider of the stores that processes share, on the real clock. A failure is an exception. */
+    public static function betweenProcesses(): array
+    {
+        return [
+            'shared' => [self::shared() . '&timeout=30s&on_error=raise'],
+            'redis' => [Server::lasting('redis')->url('on_error=raise')],
+        ];
+    }
+
     public static function shared(): string
     {
         return 'shared://' . Scratch::folder() . '/store?size=1MB';

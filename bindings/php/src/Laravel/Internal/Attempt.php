@@ -13,19 +13,28 @@ use Closure;
  */
 final class Attempt
 {
+    private readonly int|false $process;
+
     /**
      * @param int|string|null $refusedBy The array key of the limit that refused it, if any did.
      * @param array<Closure(): void> $refunds By limit.
      */
     public function __construct(public readonly int|string|null $refusedBy, private readonly array $refunds = [])
     {
+        $this->process = self::process();
     }
 
-    /** Takes the attempt off one limit's count. */
+    /** Takes the attempt off one limit's count, except in a forked child: the attempt is its parent's. */
     public function refund(int|string $limit): void
     {
-        if (isset($this->refunds[$limit])) {
+        if (isset($this->refunds[$limit]) && $this->process === self::process()) {
             $this->refunds[$limit]();
         }
+    }
+
+    /** Some hosts list getmypid() in `disable_functions`. */
+    private static function process(): int|false
+    {
+        return \function_exists('getmypid') ? getmypid() : false;
     }
 }
