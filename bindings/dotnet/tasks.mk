@@ -1,4 +1,4 @@
-.PHONY: build-dotnet test-dotnet lint-dotnet
+.PHONY: build-dotnet test-dotnet soak-dotnet lint-dotnet
 
 DOTNET := bindings/dotnet/sdk
 DOTNET_BUILD := $(DOTNET) build --configuration Release --verbosity quiet -consoleLoggerParameters:NoSummary
@@ -15,6 +15,12 @@ test-dotnet: library http-cases
 	$(DOTNET_TESTS)
 	$(HTTP_CASES) $(DOTNET_TESTS) --http-cases
 	$(HTTP_CASES) --basic $(DOTNET_TESTS) --http-cases-built-in
+
+soak: soak-dotnet
+soak-dotnet: library servers
+	@$(NEED) dotnet
+	$(DOTNET_BUILD) bindings/dotnet/tests
+	SOAK=1 $(DOTNET_TESTS) MemoryTests
 
 # A build that is up to date reports no warnings, so this one starts afresh, in a folder of its own.
 lint-dotnet: library

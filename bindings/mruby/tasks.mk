@@ -1,4 +1,4 @@
-.PHONY: build-mruby test-mruby lint-mruby need-mruby
+.PHONY: build-mruby test-mruby soak-mruby lint-mruby need-mruby
 
 MRUBY_GEM := $(wildcard bindings/mruby/src/*.c) bindings/mruby/host/interpreter.c
 MRUBY_HEADERS := $(wildcard bindings/mruby/*/*.h)
@@ -24,6 +24,18 @@ target/mruby/mruby target/mruby/tests: target/mruby/gem.o | library
 
 build-mruby: target/mruby/mruby
 
+# Its argument is the number of calls.
+define test_mruby_faults
+folder="$$(mktemp -d)"; trap 'rm -r "$$folder"' EXIT; \
+LD_LIBRARY_PATH=target/release LD_PRELOAD=target/failing-clock.so PANIC_TRIGGER="$$folder/default.trigger" \
+SLUICEGATE_STORE="shared://$$folder/default?size=1MB" \
+target/mruby/tests bindings/mruby/tests/check.rb <(echo 'CALLS = $(1)') bindings/mruby/tests/faults.rb
+endef
+
+soak: soak-mruby
+soak-mruby: target/mruby/tests target/failing-clock.so
+	$(call test_mruby_faults,10_000_000)
+
 # Under valgrind, the tests that are slow there are left out.
 test-mruby: target/mruby/tests servers
 	@$(NEED) package valgrind
@@ -34,6 +46,7 @@ test-mruby: target/mruby/tests servers
 		--show-leak-kinds=definite --errors-for-leak-kinds=definite --fair-sched=yes target/mruby/tests \
 		$(filter-out %/conformance_test.rb %/outage_test.rb %/apache_test.rb,$(MRUBY_TESTS)) \
 		bindings/mruby/tests/in_memory.rb
+	$(call test_mruby_faults,300_000)
 
 lint-mruby: need-mruby
 	@$(NEED) package clang-format rubocop

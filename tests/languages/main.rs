@@ -1,5 +1,6 @@
 //! Tests that need every language built: `make test-languages` does that, and runs them.
 
+mod crashes;
 mod docs;
 mod race;
 

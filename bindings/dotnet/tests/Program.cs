@@ -4,6 +4,7 @@
 // fresh one of each kind on a manual clock, a `string url` is an unopened one of each local kind, and an Api is sync
 // and then async.
 
+using System.Globalization;
 using System.Reflection;
 using Sluicegate;
 using Sluicegate.Tests;
@@ -16,6 +17,16 @@ if (args is [LoadingTests.ProbeFlag])
 if (args is [ExitTests.ChildFlag, string ending, string childUrl])
 {
     return await ExitTests.Child(ending, childUrl);
+}
+
+if (args is [PanicTests.ChildFlag, string panicUrl])
+{
+    return await PanicTests.Child(panicUrl);
+}
+
+if (args is [MemoryTests.ChildFlag, string workUrl, string calls])
+{
+    return await MemoryTests.Child(workUrl, int.Parse(calls, CultureInfo.InvariantCulture));
 }
 
 if (args is [LeaseLifetimeTests.HolderFlag, string holderUrl])

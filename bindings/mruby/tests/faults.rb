@@ -1,0 +1,44 @@
+# A forced panic, and flat memory. This runs last, under target/failing-clock.so, after a file that sets CALLS.
+
+test 'a panic is an exception, and the count is intact' do
+  api = Sluicegate::Limiter.new('api', '5/hour')
+  slots = Sluicegate::InFlightLimiter.new('slots', 1)
+  api.consume('a')
+  [-> { api.consume('a') }, -> { api.wait('a') }, -> { slots.acquire('a') }].each do |call|
+    File.open(Sluicegate::Store.new.url.sub('shared://', '') << '.trigger', 'w').close
+    pause(0.01)
+    assert_raises(Sluicegate::Error, 'Sluicegate has a bug', &call)
+  end
+  assert_equal [3, true], [api.consume('a').remaining, slots.acquire('a').allowed?]
+end
+
+# Ten calls a round.
+def work(calls)
+  (calls / 10).times do |round|
+    key = round % 50
+    roomy = Sluicegate::Limiter.new('roomy', '1000000000/day token_bucket')
+    slots = Sluicegate::InFlightLimiter.new('slots', 100)
+    roomy.consume(key).headers
+    roomy.usage(key)
+    Sluicegate.consume_all([[roomy, key], [roomy, 'all']])
+    roomy.wait(key)
+    slots.acquire(key).release
+    assert_raises(Sluicegate::ConfigError, 'cost') { roomy.consume(key, -1) }
+  end
+end
+
+def resident
+  GC.start
+  File.open('/proc/self/status', &:read).split('RssAnon:').last.to_i * 1024
+end
+
+test 'memory is flat' do
+  work(50_000)
+  before = resident
+  work(CALLS)
+  growth = resident - before
+  puts "#{CALLS} calls: #{growth} bytes"
+  assert_equal true, growth < 500_000, "#{growth} bytes being little"
+end
+
+Check.run({})
