@@ -1,0 +1,51 @@
+//! Windows, which has no `fork`, signals or cancelled threads. `unix.rs` says what each of these is for.
+
+use std::io;
+use std::os::windows::io::AsRawSocket;
+
+use socket2::Socket;
+pub(super) use windows_sys::Win32::Networking::WinSock::{POLLRDNORM as READABLE, POLLWRNORM as WRITABLE};
+use windows_sys::Win32::Networking::WinSock::{SOCKET_ERROR, WSAPOLLFD, WSAPoll};
+use windows_sys::Win32::System::LibraryLoader::{
+    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleHandleExW,
+};
+use windows_sys::Win32::System::SystemInformation::GetTickCount64;
+
+pub(super) const SEND_FLAGS: i32 = 0;
+
+/// Does nothing here.
+pub struct Uncancellable;
+
+impl Uncancellable {
+    /// Does nothing here.
+    pub fn begin() -> Self {
+        Self
+    }
+}
+
+#[inline]
+pub(crate) fn coarse_millis() -> u64 {
+    // SAFETY: takes no arguments and can't fail.
+    unsafe { GetTickCount64() }
+}
+
+pub(super) fn on_fork(_before: extern "C" fn(), _in_parent: extern "C" fn(), _in_child: extern "C" fn()) {}
+
+pub(super) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+pub(super) fn stay_loaded() {
+    let flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
+    // SAFETY: with these flags the name is an address in the module, and the last pointer is to a live handle.
+    unsafe { GetModuleHandleExW(flags, stay_loaded as *const u16, &mut std::ptr::null_mut()) };
+}
+
+pub(super) fn poll(socket: &Socket, events: i16, millis: i32) -> io::Result<bool> {
+    let mut request = WSAPOLLFD { fd: socket.as_raw_socket() as usize, events, revents: 0 };
+    // SAFETY: the pointer is to one live request.
+    match unsafe { WSAPoll(&mut request, 1, millis) } {
+        SOCKET_ERROR => Err(io::Error::last_os_error()),
+        ready => Ok(ready > 0),
+    }
+}

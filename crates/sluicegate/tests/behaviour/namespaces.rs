@@ -1,0 +1,138 @@
+//! What containers do to a shared file: process ids that mean nothing to each other, and a small `/dev/shm`.
+
+use std::ffi::CString;
+use std::fs;
+use std::path::Path;
+
+use sluicegate::{Error, ErrorKind, Limiter, Store};
+use sluicegate_servers::eventually;
+use tempfile::TempDir;
+
+use crate::child::Child;
+use crate::processes::{hammer, stop_holding};
+use crate::stores::Fresh;
+
+/// Runs a test in a child that has new namespaces, and unless it is root, one in which it is.
+fn in_namespaces(kinds: i32, test: impl FnOnce()) {
+    let child = Child::fork(|| {
+        // SAFETY: these take only numbers.
+        let (user, group, is_done) = unsafe { (libc::geteuid(), libc::getegid(), libc::unshare(kinds) == 0) };
+        if !is_done {
+            // SAFETY: as above.
+            assert_eq!(
+                unsafe { libc::unshare(kinds | libc::CLONE_NEWUSER) },
+                0,
+                "this test needs namespaces"
+            );
+            fs::write("/proc/self/uid_map", format!("0 {user} 1")).unwrap();
+            fs::write("/proc/self/setgroups", "deny").unwrap();
+            fs::write("/proc/self/gid_map", format!("0 {group} 1")).unwrap();
+        }
+        test();
+        1
+    });
+    assert_eq!(child.exit_status(), 1);
+}
+
+/// The test gets a folder that is a tmpfs of 3 MB, which only it sees.
+fn on_a_small_tmpfs(test: impl FnOnce(&Path)) {
+    let folder = TempDir::new().unwrap();
+    in_namespaces(libc::CLONE_NEWNS, || {
+        let (path, none) = (CString::new(folder.path().to_str().unwrap()).unwrap(), std::ptr::null());
+        // SAFETY: each pointer is to a live C string, or null where that is allowed.
+        unsafe {
+            assert_eq!(
+                libc::mount(none, c"/".as_ptr(), none, libc::MS_REC | libc::MS_PRIVATE, none.cast()),
+                0
+            );
+            let (kind, options) = (c"tmpfs".as_ptr(), c"size=3m".as_ptr());
+            assert_eq!(libc::mount(kind, path.as_ptr(), kind, 0, options.cast()), 0);
+        }
+        test(folder.path());
+    });
+}
+
+fn open(folder: &Path, size: &str) -> Result<Limiter, Error> {
+    let url = format!("shared://{}/limits?size={size}&on_error=raise&timeout=30s", folder.display());
+    Limiter::new("api", "1/hour", &Store::open(&url)?)
+}
+
+fn assert_no_room(result: Result<Limiter, Error>) {
+    let error = result.unwrap_err();
+    assert!(error.kind() == ErrorKind::Store && error.to_string().contains("no room"), "{error}");
+}
+
+#[test]
+fn a_file_that_does_not_fit_is_refused_and_takes_no_room() {
+    on_a_small_tmpfs(|folder| {
+        assert_no_room(open(folder, "4MB"));
+        assert!(open(folder, "2MB").unwrap().consume("a", 1).unwrap().allowed());
+    });
+}
+
+#[test]
+fn a_table_can_fill_after_its_tmpfs_has() {
+    on_a_small_tmpfs(|folder| {
+        let limiter = open(folder, "2MB").unwrap();
+        assert!(fs::write(folder.join("other"), vec![1; 2 << 20]).is_err());
+        let error = (0..).find_map(|key: u32| limiter.consume(key.to_string(), 1).err()).unwrap();
+        assert!(
+            error.to_string().contains("full") && limiter.store().stats().records > Some(10_000),
+            "{error}"
+        );
+    });
+}
+
+#[test]
+fn a_copy_with_holes_is_refused_if_they_cannot_be_filled() {
+    let original = Fresh::shared("size=2MB");
+    on_a_small_tmpfs(|folder| {
+        fs::write(folder.join("limits"), &fs::read(original.path()).unwrap()[..4096]).unwrap();
+        fs::File::options().write(true).open(folder.join("limits")).unwrap().set_len(2 << 20).unwrap();
+        fs::write(folder.join("other"), vec![1; 2 << 20]).unwrap();
+        assert_no_room(open(folder, "2MB"));
+    });
+}
+
+#[test]
+fn a_deleted_file_gives_its_room_to_the_next_though_an_idle_process_has_it() {
+    on_a_small_tmpfs(|folder| {
+        let limiter = open(folder, "2MB").unwrap();
+        let _idle = Child::fork(|| {
+            loop {
+                std::thread::park();
+            }
+        });
+        for _ in 0..3 {
+            eventually("it counts afresh", || limiter.consume("a", 1).unwrap().allowed());
+            fs::remove_file(folder.join("limits")).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_holder_in_another_pid_namespace_is_waited_for_until_it_dies() {
+    let shared = Fresh::shared("size=64KB&on_error=raise&timeout=20ms");
+    let limiter = Limiter::new("api", "1000000000000/day", &shared.store).unwrap();
+    in_namespaces(libc::CLONE_NEWPID, || {
+        // It is process 1 there, and that is always alive here.
+        let holder = Child::fork(|| hammer(&limiter));
+        stop_holding(&holder, &limiter);
+        drop(holder);
+        assert!(limiter.consume("a", 1).unwrap().allowed());
+    });
+
+    let holder = Child::fork(|| hammer(&limiter));
+    stop_holding(&holder, &limiter);
+    // To a process in there, the holder has no id at all.
+    let gets_in_from_inside = |expected: bool| {
+        in_namespaces(libc::CLONE_NEWPID, || {
+            let url = format!("{}?on_error=raise&timeout=30ms", shared.store.url());
+            let gets_in = || u8::from(Store::open(&url).unwrap().inspect("api", "a").is_ok());
+            assert_eq!(Child::fork(gets_in).exit_status(), u8::from(expected));
+        });
+    };
+    gets_in_from_inside(false);
+    drop(holder);
+    gets_in_from_inside(true);
+}
