@@ -4,7 +4,7 @@ PHP_DECLARATIONS := bindings/php/src/Internal/declarations.h
 
 build-php: library
 	@$(NEED) command php php-cli
-	@SLUICEGATE_LIBRARY= bindings/php/bin/sluicegate-setup >/dev/null
+	@SLUICEGATE_LIBRARY= bindings/php/bin/sluicegate-install >/dev/null
 
 php-web-server:
 	@$(NEED) command php php-cli

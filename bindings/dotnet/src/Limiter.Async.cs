@@ -26,7 +26,7 @@ public sealed partial class Limiter
 
     /// <inheritdoc cref="Reserve"/>
     public ValueTask<Decision> ReserveAsync(
-        Key key, long cost, TimeSpan maxWait, CancellationToken cancellationToken = default) =>
+        Key key, long cost = 1, TimeSpan? maxWait = null, CancellationToken cancellationToken = default) =>
         new Call(this, Operation.Reserve, key, cost, Microseconds.FromTimeout(maxWait)).DecideAsync(cancellationToken);
 
     /// <inheritdoc cref="Wait"/>
@@ -35,7 +35,7 @@ public sealed partial class Limiter
         Waiter.WaitAsync([new(this, key, cost)], timeout, cancellationToken);
 
     /// <inheritdoc cref="Charge"/>
-    public ValueTask<Decision> ChargeAsync(Key key, long cost, CancellationToken cancellationToken = default) =>
+    public ValueTask<Decision> ChargeAsync(Key key, long cost = 1, CancellationToken cancellationToken = default) =>
         new Call(this, Operation.Charge, key, cost).DecideAsync(cancellationToken);
 
     /// <inheritdoc cref="Refund"/>

@@ -93,9 +93,9 @@ public sealed partial class Limiter : IDisposable
 
     /// <summary>
     /// Like <see cref="Consume"/>, but a bucket admits the call if its <see cref="Decision.Delay"/> is at most
-    /// <paramref name="maxWait"/>, however long the line. Never starts a block.
+    /// <paramref name="maxWait"/>, however long the line; null has no bound. Never starts a block.
     /// </summary>
-    public Decision Reserve(Key key, long cost, TimeSpan maxWait) =>
+    public Decision Reserve(Key key, long cost = 1, TimeSpan? maxWait = null) =>
         new Call(this, Operation.Reserve, key, cost, Microseconds.FromTimeout(maxWait)).Run();
 
     /// <summary>
@@ -111,7 +111,7 @@ public sealed partial class Limiter : IDisposable
         Waiter.Wait([new(this, key, cost)], timeout, cancellationToken);
 
     /// <summary>Takes <paramref name="cost"/> whether or not it fits, for work that is already done.</summary>
-    public Decision Charge(Key key, long cost) => new Call(this, Operation.Charge, key, cost).Run();
+    public Decision Charge(Key key, long cost = 1) => new Call(this, Operation.Charge, key, cost).Run();
 
     /// <summary>Gives back cost, if it still counts.</summary>
     /// <param name="key">The key.</param>

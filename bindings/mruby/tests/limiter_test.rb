@@ -67,7 +67,9 @@ test 'a setting may be part of a longer string' do
 end
 
 test 'a shadow limiter counts and allows' do
-  decision = Sluicegate::Limiter.new('api', '1/hour', store: 'memory://', shadow: true).consume('a', 2)
+  limiter = Sluicegate::Limiter.new('api', '1/hour', store: 'memory://', shadow: true)
+  decision = limiter.consume('a', 2)
+  assert_equal true, limiter.shadow?
   assert_equal [true, :too_large, nil], [decision.allowed?, decision.reason, decision.retry_after]
 end
 

@@ -103,12 +103,12 @@ class Limiter {
   }
 
   /** @type {api.Limiter['reserve']} */
-  reserve(key, cost = 1, maxWaitMs) {
+  reserve(key, cost = 1, maxWaitMs = Infinity) {
     return this.#decide(this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
   }
 
   /** @type {api.Limiter['reserveSync']} */
-  reserveSync(key, cost = 1, maxWaitMs) {
+  reserveSync(key, cost = 1, maxWaitMs = Infinity) {
     return decideSync(this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
   }
 

@@ -256,11 +256,11 @@ export class Limiter {
   peekSync(key: Key, cost?: number): Decision
   /**
    * Like {@link consume}, but a bucket admits the call if its `delayMs` is at most `maxWaitMs`, however
-   * long the line. Never starts a block.
+   * long the line. By default there is no bound. Never starts a block.
    */
-  reserve(key: Key, cost: number, maxWaitMs: number): Promise<Decision>
+  reserve(key: Key, cost?: number, maxWaitMs?: number): Promise<Decision>
   /** {@link reserve}, without a promise. */
-  reserveSync(key: Key, cost: number, maxWaitMs: number): Decision
+  reserveSync(key: Key, cost?: number, maxWaitMs?: number): Decision
   /**
    * Resolves when the call may go ahead, or with a refusal as soon as it is clear that `timeoutMs` is
    * not enough. Under a manual clock it moves the clock instead of sleeping.

@@ -17,7 +17,7 @@ final class FpmMiddlewareTest extends TestCase
         $package = Scratch::package();
         self::$programs = "$package/tests/programs";
         // With errors on display, PHP doesn't make a dead script's status 500.
-        self::$fpm = new Fpm(Fpm::ini($package, 'as sluicegate-setup says') + ['display_errors' => '1']);
+        self::$fpm = new Fpm(Fpm::ini($package, 'as sluicegate-install says') + ['display_errors' => '1']);
     }
 
     public static function tearDownAfterClass(): void

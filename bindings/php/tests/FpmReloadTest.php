@@ -61,7 +61,7 @@ final class FpmReloadTest extends TestCase
         $package = Scratch::package();
         $this->page = "$package/tests/programs/busy-page.php";
         $this->url = str_starts_with($url, 'shared:') ? "$url&mode=0666" : $url;
-        $ini = Fpm::ini($package, 'as sluicegate-setup says');
+        $ini = Fpm::ini($package, 'as sluicegate-install says');
         $this->fpm = new Fpm($ini, ['SLUICEGATE_STORE' => $this->url], ...$options);
     }
 

@@ -19,7 +19,7 @@ final class FpmRemoteTest extends TestCase
     }
 
     /**
-     * @testWith ["redis", 1, "as sluicegate-setup says"]
+     * @testWith ["redis", 1, "as sluicegate-install says"]
      *           ["redis", 1, "ffi.enable=true"]
      *           ["memcached", 2, "opcache.preload alone"]
      */
@@ -95,7 +95,7 @@ final class FpmRemoteTest extends TestCase
         $this->assertStringContainsString('PHP message: sluicegate: the store redis:', $response);
     }
 
-    private function start(string $url, string $setup = 'as sluicegate-setup says', int $workers = 1): void
+    private function start(string $url, string $setup = 'as sluicegate-install says', int $workers = 1): void
     {
         $package = Scratch::package();
         $this->page = "$package/tests/programs/worker.php";

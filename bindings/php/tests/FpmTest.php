@@ -24,7 +24,7 @@ final class FpmTest extends TestCase
 
     public static function setups(): array
     {
-        return [['as sluicegate-setup says'], ['opcache.preload alone'], ['ffi.enable=true']];
+        return [['as sluicegate-install says'], ['opcache.preload alone'], ['ffi.enable=true']];
     }
 
     /** @dataProvider setups */
@@ -58,7 +58,7 @@ final class FpmTest extends TestCase
 
     public function testWithFfiPreloadARequestReadsNoDeclarations(): void
     {
-        $ini = Fpm::ini($this->package, 'as sluicegate-setup says');
+        $ini = Fpm::ini($this->package, 'as sluicegate-install says');
         unlink("$this->package/src/Internal/declarations.h");
         $this->fpm = new Fpm($ini);
         $this->assertSame(['ok 1 127.0.0.1'], $this->pages(1));
@@ -66,7 +66,7 @@ final class FpmTest extends TestCase
 
     public function testTheLibraryThatIsNamedWinsOverAPreloadedOne(): void
     {
-        $ini = Fpm::ini($this->package, 'as sluicegate-setup says');
+        $ini = Fpm::ini($this->package, 'as sluicegate-install says');
         $this->fpm = new Fpm($ini, ['SLUICEGATE_LIBRARY' => "$this->package/no.so"]);
         $this->assertStringContainsString("can't load its library $this->package/no.so", $this->pages(1)[0]);
     }

@@ -66,7 +66,7 @@ final class InFlightProcessTest extends TestCase
     }
 
     /**
-     * @testWith ["as sluicegate-setup says", "redis"]
+     * @testWith ["as sluicegate-install says", "redis"]
      *           ["ffi.enable=true", "shared"]
      */
     public function testNoLeaseOutlivesItsRequest(string $setup, string $kind): void

@@ -12,7 +12,7 @@ final class InstallTest extends TestCase
     public function testComposerInstallsTheCheckoutByPath(): void
     {
         $project = self::install(dirname(__DIR__, 3));
-        $setup = Process::run(['vendor/bin/sluicegate-setup'], folder: $project);
+        $setup = Process::run(['vendor/bin/sluicegate-install'], folder: $project);
         $this->assertStringContainsString('opcache.preload=', $setup->output);
         $code = 'require "vendor/autoload.php";
             echo Sluicegate\consumeAll([[new Sluicegate\Limiter("api", "3/hour"), 1]])->remaining;';
@@ -45,7 +45,7 @@ final class InstallTest extends TestCase
     public function testAMissingLibraryGetsAMessageWithTheFix(): void
     {
         $package = Scratch::package(built: false);
-        $this->assertStringContainsString("run $package/bin/sluicegate-setup", self::page($package));
+        $this->assertStringContainsString("run $package/bin/sluicegate-install", self::page($package));
     }
 
     public function testAnotherLibraryGetsAMessageWithTheFix(): void
@@ -66,7 +66,7 @@ final class InstallTest extends TestCase
 
     public function testAFailedBuildSaysWhatItNeeds(): void
     {
-        $setup = Scratch::package(built: false) . '/bin/sluicegate-setup';
+        $setup = Scratch::package(built: false) . '/bin/sluicegate-install';
         $process = Process::run(['env', 'PATH=' . Scratch::folder(), PHP_BINARY, $setup]);
         $this->assertSame(1, $process->status);
         $this->assertStringContainsString('it needs Rust', $process->output);
@@ -74,7 +74,7 @@ final class InstallTest extends TestCase
 
     public function testSetupRefusesAPathThatFpmWouldNotFind(): void
     {
-        $process = Process::run(['bin/sluicegate-setup'], ['SLUICEGATE_LIBRARY' => 'lib/x.so'], Scratch::package());
+        $process = Process::run(['bin/sluicegate-install'], ['SLUICEGATE_LIBRARY' => 'lib/x.so'], Scratch::package());
         $this->assertStringContainsString('write its absolute path', $process->output);
     }
 

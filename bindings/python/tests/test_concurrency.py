@@ -120,3 +120,28 @@ def test_the_racer_example_reports_what_it_was_granted(default_file):
         assert Limiter("api", "5/day", url).consume("42", 2)
         tried, granted, _seconds = process.communicate(b"\n")[0].split()
     assert (tried, granted) == (b"9", b"3")
+
+
+def test_a_fork_waits_for_a_module_that_another_thread_is_loading(run_python):
+    source = """
+        import os, signal, sys, threading, time
+        from sluicegate import Limiter
+
+        class Slow:
+            def find_spec(self, name, *_):
+                if name == "dataclasses":
+                    is_loading.set()
+                    # Without the lock that a fork itself waits for.
+                    _imp.release_lock(), time.sleep(0.2), _imp.acquire_lock()
+
+        import _imp
+        is_loading, limiter = threading.Event(), Limiter("api", "5/s")
+        sys.meta_path.insert(0, Slow())
+        threading.Thread(target=limiter.usage, args=["a"]).start()
+        assert is_loading.wait(30)
+        if os.fork() == 0:
+            signal.alarm(10)
+            os._exit(limiter.usage("a")[0].limit)
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert run_python(source).stdout == "5\n"

@@ -40,21 +40,21 @@ CALLS = [
 
 
 @pytest.fixture(scope="module")
-def dead_url():
+def dead_redis():
     """Its calls read the clock in the fallback. A live Redis has its own."""
     with Servers("redis") as servers:
         servers.tell("kill")
-        yield servers.url()
+        yield servers
 
 
 @pytest.mark.parametrize("source", CALLS)
 @pytest.mark.parametrize("is_remote", [False, True], ids=["shared", "redis"])
 def test_a_panic_is_an_ordinary_exception_and_the_count_is_intact(
-    run_python, monkeypatch, default_file, dead_url, is_remote, source
+    run_python, monkeypatch, default_file, dead_redis, is_remote, source
 ):
     monkeypatch.setenv("LD_PRELOAD", str(FAILING_CLOCK))
     monkeypatch.setenv("PANIC_TRIGGER", f"{default_file}.trigger")
-    url = dead_url if is_remote else f"shared://{default_file}?size=1MB"
+    url = dead_redis.url() if is_remote else f"shared://{default_file}?size=1MB"
     process = run_python(SOURCE.format(source), url)
     assert process.stdout == "True Sluicegate has a bug, please report it\n4 3\n"
     assert "panicked" in process.stderr

@@ -102,3 +102,10 @@ def test_the_default_store_comes_from_the_environment(default_file):
     assert first.store.url == f"shared://{default_file}"
     assert consume_all([(first, "a"), (second, "b")])
     assert not second.consume("a")
+
+
+def test_a_store_is_pinged_and_inspected_with_or_without_awaiting(call, store):
+    Limiter("api", "5/day", store).consume("a", 2)
+    assert call(store, "ping") is None
+    assert call(store, "inspect", "api", "a").sections[0].used == 2
+    assert call(store, "inspect", "api", "b") is None

@@ -26,7 +26,7 @@ roomy = Limiter("roomy", "1000000000/day token_bucket", store, on_error="raise")
 tight = Limiter("tight", "1/day", store, on_error="raise")
 slots = InFlightLimiter("slots", 100, store=store, on_error="raise")
 app = RateLimitMiddleware(lambda *_: [b""], [roomy, slots], count="failed")
-decorated = tight.limit()(int)
+decorated = tight.limit()(lambda: None)
 
 
 def refused(key):

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::str::FromStr;
 use std::time::Duration;
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDelta, PyFloat, PyInt, PyString};
 use sluicegate::{Error, MAX_WAIT, bridge};
@@ -150,7 +149,7 @@ fn seconds(what: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
         return Ok(seconds);
     }
     if value.is_instance_of::<PyDelta>() {
-        return callback::float(&callback::call(&value.getattr(intern!(py, "total_seconds"))?, (), None)?);
+        return callback::float(&callback::call(&value.getattr("total_seconds")?, (), None)?);
     }
     Err(match integer(value)? {
         Some(_) => ConfigError::new_err(format!("{what} is too far from 0 to be a number of seconds")),

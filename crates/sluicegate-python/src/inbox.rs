@@ -7,7 +7,6 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{process, thread};
 
-use pyo3::intern;
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -100,13 +99,13 @@ fn settle(futures: &Bound<'_, PyDict>, (ticket, answer): Letter) -> PyResult<()>
     let py = futures.py();
     let future = futures.as_any().get_item(ticket)?;
     futures.del_item(ticket)?;
-    if callback::call(&future.getattr(intern!(py, "cancelled"))?, (), None)?.is_truthy()? {
+    if callback::call(&future.getattr("cancelled")?, (), None)?.is_truthy()? {
         return Ok(());
     }
     let panicked = |_| PanicException::new_err("a panic, whose message is on standard error");
     let (method, value) = match answer.map_err(panicked).and_then(|answer| answer(py)) {
-        Ok(value) => (intern!(py, "set_result"), value),
-        Err(error) => (intern!(py, "set_exception"), error.into_value(py).into_any()),
+        Ok(value) => ("set_result", value),
+        Err(error) => ("set_exception", error.into_value(py).into_any()),
     };
     callback::call(&future.getattr(method)?, (value,), None).map(drop)
 }

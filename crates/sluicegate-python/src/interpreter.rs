@@ -1,10 +1,14 @@
-//! Keeps the module to one interpreter, since its classes and exceptions exist once in a process.
+//! The module's classes and exceptions, which exist once in a process, and so for one interpreter.
 
 use std::sync::OnceLock;
 
 use pyo3::exceptions::PyImportError;
 use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyDelta;
+
+use crate::error::{ConfigError, StoreError};
+use crate::keys::Keys;
 
 /// Refuses any but the first that asks, which may be a sub-interpreter.
 pub(crate) fn claim(_attached: Python<'_>) -> PyResult<()> {
@@ -19,4 +23,15 @@ pub(crate) fn claim(_attached: Python<'_>) -> PyResult<()> {
          Under mod_wsgi, give each application its own WSGIDaemonProcess, and set \
          WSGIApplicationGroup %{GLOBAL}",
     ))
+}
+
+/// Load the types that are otherwise loaded on first use, under a lock.
+#[pyfunction]
+pub(crate) fn load_types(py: Python<'_>) {
+    drop([
+        py.get_type::<ConfigError>(),
+        py.get_type::<StoreError>(),
+        py.get_type::<PyDelta>(),
+        py.get_type::<Keys>(),
+    ]);
 }

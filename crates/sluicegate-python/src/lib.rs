@@ -52,6 +52,9 @@ mod _native {
         waiter::Waiter,
     };
 
+    #[pymodule_export]
+    use crate::interpreter::load_types;
+
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::interpreter::claim(module.py())?;

@@ -13,6 +13,7 @@ use crate::error::{ConfigError, exception};
 use crate::group::{store, with_items};
 use crate::key::Key;
 use crate::limiter::Limiter;
+use crate::store::Store;
 use crate::{argument, call, report};
 
 /// A result on its way to Python. It holds no Python object, so any thread may make it or drop it.
@@ -80,6 +81,21 @@ impl Request {
         let (limiter, key) = owned(limiter, key)?;
         Ok(Self::new(async move { limiter.usage_async(key).await }, |py, usages| {
             report::usages(py, &usages)?.into_py_any(py)
+        }))
+    }
+
+    #[staticmethod]
+    fn ping(store: &Store) -> Self {
+        let store = store.core.clone();
+        Self::new(async move { store.ping_async().await }, nothing)
+    }
+
+    #[staticmethod]
+    fn inspect(store: &Store, name: &Bound<'_, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (store, name) = (store.core.clone(), argument::text("a limiter's name", name)?.to_owned());
+        let key = Key::new(key)?.to_vec();
+        Ok(Self::new(async move { store.inspect_async(&name, key).await }, |py, record| {
+            record.map(|record| report::record(py, &record)).transpose()?.into_py_any(py)
         }))
     }
 

@@ -9,7 +9,7 @@ use pyo3::types::{PyString, PyType};
 use crate::argument::{self, text};
 use crate::error::{exception, wrong_type};
 use crate::key::Key;
-use crate::{call, report};
+use crate::{call, callback, report};
 
 /// Where limiters keep their counts.
 ///
@@ -44,6 +44,11 @@ impl Store {
         call::run(py, &self.core, || self.core.ping())
     }
 
+    /// Await `ping`.
+    fn ping_async<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        callback::call(&coroutine(this.py(), "ping_async")?, (this,), None)
+    }
+
     /// Report how the store is doing.
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         report::stats(py, &call::attached(py, || Ok(self.core.stats()))?)
@@ -59,6 +64,15 @@ impl Store {
         call::run(py, &self.core, || self.core.inspect(name, key))?
             .map(|record| report::record(py, &record))
             .transpose()
+    }
+
+    /// Await `inspect`.
+    fn inspect_async<'py>(
+        this: &Bound<'py, Self>,
+        name: &Bound<'py, PyAny>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        callback::call(&coroutine(this.py(), "inspect_async")?, (this, name, key), None)
     }
 
     /// Move a `clock=manual` store's time forward.
@@ -102,6 +116,11 @@ impl Store {
             None => Py::new(py, Self::new(py, store)?),
         }
     }
+}
+
+/// This class is made here, so unlike a limiter it has no subclass in Python for its coroutines.
+fn coroutine<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    callback::import(py, "sluicegate._awaiting")?.getattr(name)
 }
 
 /// Moves a manual clock past a delay, as a wait does. Returns how long there is left to sleep.

@@ -18,6 +18,11 @@ module Sluicegate
       @store = Store.__from(store)
       @__handle = Native.limiter_new(name, rules, @store.__handle, shadow, on_error)
       @name = name.to_s.dup.freeze
+      @shadow = shadow ? true : false
+    end
+
+    def shadow?
+      @shadow
     end
 
     # Takes `cost` from every rule if it fits them all, else from none.

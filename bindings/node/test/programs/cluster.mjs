@@ -11,7 +11,7 @@ const slots = new InFlightLimiter('slots', 1, { store, leaseMs: 1000, onError: '
 if (cluster.isPrimary) {
   await api.consume('a')
   const workers = [cluster.fork(), cluster.fork(), cluster.fork()]
-  const reports = (await Promise.all(workers.map((worker) => once(worker, 'message')))).flat()
+  const reports = await Promise.all(workers.map(async (worker) => (await once(worker, 'message'))[0]))
   const holders = workers.filter((_, index) => reports[index].hasSlot)
   holders.forEach((worker) => worker.process.kill('SIGKILL'))
   const lease = await slots.acquire('a', { timeoutMs: 30_000 })

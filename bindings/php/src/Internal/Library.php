@@ -30,7 +30,7 @@ final class Library
         return $path === false || $path === '' ? null : $path;
     }
 
-    /** Where sluicegate-setup puts the package's own library. */
+    /** Where sluicegate-install puts the package's own library. */
     public static function own(): string
     {
         return self::package() . '/lib/libsluicegate.' . (PHP_OS_FAMILY === 'Darwin' ? 'dylib' : 'so');
@@ -80,7 +80,7 @@ final class Library
         $package = self::package();
         if (!str_contains($cause, 'ffi.enable')) {
             $fix = self::named() === null
-                ? "run $package/bin/sluicegate-setup to build it, or set SLUICEGATE_LIBRARY to the path of one"
+                ? "run $package/bin/sluicegate-install to build it, or set SLUICEGATE_LIBRARY to the path of one"
                 : "set SLUICEGATE_LIBRARY to the path of this release's libsluicegate.so, or unset it";
             return "Sluicegate can't load its library $path ($cause): $fix";
         }

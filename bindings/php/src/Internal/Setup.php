@@ -7,7 +7,7 @@ namespace Sluicegate\Internal;
 use Sluicegate\LibraryException;
 
 /**
- * What sluicegate-setup does.
+ * What sluicegate-install does.
  *
  * @internal
  */

@@ -28,6 +28,8 @@ final class FastCgi
             self::record(self::BEGIN, pack('nx6', 1)) . self::record(self::PARAMETERS, $pairs)
                 . self::record(self::PARAMETERS, '') . self::record(self::INPUT, ''),
         );
+        // A worker that has answered reads to the end before it takes another request.
+        stream_socket_shutdown($this->socket, STREAM_SHUT_WR);
     }
 
     /** The output and the errors as they come, until there is this much or the worker has no more. */

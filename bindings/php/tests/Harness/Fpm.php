@@ -49,10 +49,10 @@ final class Fpm
     public static function ini(string $package, string $setup): array
     {
         $own = ['SLUICEGATE_LIBRARY' => "$package/lib/libsluicegate.so"];
-        $advised = parse_ini_string(Process::run(["$package/bin/sluicegate-setup"], $own)->output);
+        $advised = parse_ini_string(Process::run(["$package/bin/sluicegate-install"], $own)->output);
         $advised['opcache.preload_user'] = 'nobody';
         return match ($setup) {
-            'as sluicegate-setup says' => $advised,
+            'as sluicegate-install says' => $advised,
             'opcache.preload alone' => array_diff_key($advised, ['ffi.preload' => true]),
             'ffi.enable=true' => ['ffi.enable' => 'true'],
         };

@@ -32,7 +32,7 @@ final class System
     private static function libc(): \FFI
     {
         return self::$libc ??= \FFI::cdef('
-            typedef struct { size_t first[4], mapped, more[2], used, last[2]; } heap;
+            typedef struct { size_t first[4]; size_t mapped; size_t more[2]; size_t used; size_t last[2]; } heap;
             heap mallinfo2(void);
             int setitimer(int, const long *, long *);
         ');

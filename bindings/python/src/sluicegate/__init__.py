@@ -5,6 +5,7 @@
 [True, True, False]
 """
 
+from . import _fork as _fork
 from ._awaiting import consume_all_async
 from ._errors import ConfigError, LimitExceeded, SluicegateError, StoreError
 from ._in_flight import InFlightLimiter

@@ -5,8 +5,6 @@ A local store needs none: it answers in less time than a turn of the event loop 
 
 from __future__ import annotations
 
-import os
-
 from ._native import Inbox, Request
 
 TYPE_CHECKING = False
@@ -15,8 +13,9 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
     from weakref import ref
 
-    from ._native import Decision
-    from ._types import Items
+    from ._native import Decision, Store
+    from ._reports import Record
+    from ._types import Items, Key
 
     T = TypeVar("T")
 
@@ -66,9 +65,6 @@ class Courier:
 
 
 COURIERS: dict[int, ref[Courier]] = {}
-# A child shares its parent's sockets, so it makes its own couriers.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=COURIERS.clear)
 
 
 def send(request: Request[T]) -> Future[T]:
@@ -91,3 +87,13 @@ async def consume_all_async(items: Items) -> Decision:
     """Await `consume_all`."""
     answer = Request.consume_all(items)
     return await send(answer) if isinstance(answer, Request) else answer
+
+
+async def ping_async(store: Store) -> None:
+    """Do what `Store.ping_async` says."""
+    await send(Request.ping(store))
+
+
+async def inspect_async(store: Store, name: str, key: Key) -> Record | None:
+    """Do what `Store.inspect_async` says."""
+    return await send(Request.inspect(store, name, key))

@@ -7,11 +7,10 @@ background would end with the process.
 from __future__ import annotations
 
 import atexit
-import os
 import time
 from weakref import ref
 
-from ._native import Admission, Claim, forget_errands, has_errands
+from ._native import Admission, Claim, has_errands
 
 # A server that is down must not hold up an exit. Its leases run out by themselves.
 MOST_SECONDS = 2.0
@@ -39,5 +38,3 @@ def free_slots() -> None:
 
 
 atexit.register(free_slots)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=forget_errands)

@@ -1,5 +1,5 @@
 from asyncio import Future
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from types import GenericAlias
 from typing import Any, ClassVar, Generic, Literal, TypeVar, final
 
@@ -26,6 +26,7 @@ __all__ = [
     "consume_all",
     "forget_errands",
     "has_errands",
+    "load_types",
     "restore_decision",
     "skip_delay",
 ]
@@ -96,10 +97,14 @@ class Store:
         """The URL, with a shared file's path and without the options, user or password."""
     def ping(self) -> None:
         """Raise `StoreError` unless the store answers."""
+    def ping_async(self) -> Coroutine[Any, Any, None]:
+        """Await `ping`."""
     def stats(self) -> Stats:
         """Report how the store is doing."""
     def inspect(self, name: str, key: Key) -> Record | None:
         """Report what the store holds for a limiter's name and a key, if anything."""
+    def inspect_async(self, name: str, key: Key) -> Coroutine[Any, Any, Record | None]:
+        """Await `inspect`."""
     def advance(self, seconds: Duration) -> None:
         """Move a `clock=manual` store's time forward."""
     def set_time(self, microseconds: int) -> None:
@@ -257,6 +262,10 @@ class Request(Generic[_T]):
     def usage(limiter: Limiter, key: Key) -> Request[list[Usage]]: ...
     @staticmethod
     def consume_all(items: Items) -> Request[Decision] | Decision: ...
+    @staticmethod
+    def ping(store: Store) -> Request[None]: ...
+    @staticmethod
+    def inspect(store: Store, name: str, key: Key) -> Request[Record | None]: ...
     def send_unwatched(self) -> None: ...
     def __class_getitem__(cls, key: object) -> GenericAlias: ...
 
@@ -299,6 +308,7 @@ def client_key(
 
 def check_call(limiter: Limiter, key: Key, cost: int, timeout: Duration | None) -> None: ...
 def forget_errands() -> None: ...
+def load_types() -> None: ...
 def has_errands() -> bool: ...
 def restore_decision(
     fields: dict[str, object], headers: dict[str, list[tuple[str, str]]]

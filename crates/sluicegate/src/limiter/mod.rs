@@ -71,6 +71,11 @@ impl Limiter {
         &self.store
     }
 
+    /// Whether it is in shadow mode.
+    pub fn shadow(&self) -> bool {
+        self.shadow
+    }
+
     /// Takes `cost` from every rule if it fits them all, else from none.
     #[inline]
     pub fn consume(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {

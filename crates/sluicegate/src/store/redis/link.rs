@@ -196,11 +196,11 @@ fn setback(server: &Address, error: &ServerError) -> Setback {
         ("TRYAGAIN", _) => Setback::Straddling,
         ("CLUSTERDOWN" | "MASTERDOWN" | "LOADING", _) => Setback::Misplaced(failure("")),
         ("CROSSSLOT", _) => failure(": for a Cluster, begin the URL with redis+cluster://").into(),
-        // Redis 6 puts a script's own words first.
-        _ if words.contains("READONLY ") => Setback::Misplaced(failure("")),
         _ if FORBIDDEN.iter().any(|sign| words.contains(sign)) => {
             failure(&format!(" (the user needs {PERMISSIONS}, and the prefix's keys)")).into()
         }
+        // Redis 6 puts a script's own words first.
+        _ if words.contains("READONLY ") => Setback::Misplaced(failure("")),
         _ => failure("").into(),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Host;
 use super::heap::{AFTER_FREE, FREE, class_of, list, next_free, size_of};
 use super::layout::lock;
-use super::shard::{Shard, State};
+use super::shard::{INDEX, Link, Shard, State};
 
 type Checked<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -68,6 +68,14 @@ fn listed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
 
 fn indexed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
     let (mut indexed, mut claimed, mut counted) = (BTreeSet::new(), BTreeMap::new(), BTreeMap::new());
+    let most = (shard.heap_start() - INDEX) * 2;
+    ensure(shard.buckets() <= most, "the index has room for its buckets")?;
+    for bucket in shard.buckets()..most {
+        ensure(
+            shard.follow(Link::new(INDEX, bucket))? == 0,
+            "a bucket that is yet to be split off is empty",
+        )?;
+    }
     for bucket in 0..shard.buckets() {
         let mut chain = Vec::new();
         shard.visit(bucket, |node| {

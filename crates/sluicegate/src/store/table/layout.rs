@@ -153,3 +153,18 @@ pub(super) fn prefetch(_word: *const u64) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_word.cast());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::JOURNAL_WORDS;
+    use super::Layout;
+
+    #[test]
+    fn each_size_has_the_layout_that_it_had_in_version_1() {
+        for row in include_str!("../../../../../tests/golden/shared-layouts-1.txt").lines().skip(1) {
+            let Layout { size, shards, stride, heap } =
+                Layout::new(row.split(' ').next().unwrap().parse().unwrap(), JOURNAL_WORDS);
+            assert_eq!(format!("{size} {shards} {stride} {heap}"), row);
+        }
+    }
+}

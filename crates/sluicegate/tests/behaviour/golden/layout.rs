@@ -1,7 +1,7 @@
 //! Where a shared file's parts are, which follows from its size alone.
 
 use std::fs::File;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 
 use siphasher::sip::SipHasher13;
 use sluicegate::Limiter;
@@ -13,7 +13,7 @@ use crate::stores::{EXACT, open};
 const SEED: [u64; 2] = [1, 2];
 const JOURNAL: u64 = 1024;
 
-/// An empty table, as docs/formats.md describes it. It has holes, so it takes next to no room.
+/// An empty table, as docs/formats.md describes it.
 fn write_empty(file: &File, size: u64, shards: u64) {
     let start = [word(b"SLUICEGT"), 1, size, SEED[0], SEED[1]];
     let checksum = SipHasher13::new().hash(bytemuck::cast_slice(&start));
@@ -34,6 +34,10 @@ fn each_size_has_the_layout_that_it_had_in_version_1() {
     for row in rows(&sample("shared-layouts-1.txt")) {
         let numbers: Vec<u64> = row.split(' ').map(|number| number.parse().unwrap()).collect();
         let [size, shards, stride, heap] = numbers[..] else { panic!("{row}") };
+        // Opening a file takes all of its blocks. A unit test has the larger sizes.
+        if size > 32 << 20 {
+            continue;
+        }
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("limits");
         let file = File::create_new(&path).unwrap();
@@ -53,6 +57,5 @@ fn each_size_has_the_layout_that_it_had_in_version_1() {
         assert_eq!([name, stored_key], [word(b"eight..."), word(key.as_bytes())], "{row}");
         // A journal's entries stay where they were written.
         assert!(read(stride - JOURNAL - 8) == [0; 8] && read(stride - JOURNAL)[..4] != [0; 4], "{row}");
-        assert!(file.metadata().unwrap().blocks() * 512 < 16 << 20, "the larger sizes would fill the disk");
     }
 }

@@ -16,11 +16,10 @@ use crate::stores::{CLUSTER, Fresh, MEMCACHED, REDIS, SENTINELS, memcached_url, 
 
 const STORM: Weather = Weather { longest_delay: Duration::from_millis(80), ..Weather::STORM };
 
-/// An empty store: through the proxy and impatient, and directly.
+/// One empty store twice: impatient, and patient. A key's Memcached server follows from the proxy's addresses.
 fn stores(url: &str, proxy: &Proxy) -> [Store; 2] {
     let options = format!("prefix={}&on_error=raise", new_prefix());
-    [(proxy.reroute(url), "40ms"), (url.to_owned(), "30s")]
-        .map(|(url, timeout)| open(&format!("{url}?{options}&timeout={timeout}")))
+    ["40ms", "30s"].map(|timeout| open(&format!("{}?{options}&timeout={timeout}", proxy.reroute(url))))
 }
 
 fn assert_correct(history: &History) {
@@ -39,6 +38,7 @@ fn through_a_storm<'a>(url: &str, servers: impl IntoIterator<Item = &'a Server> 
         proxy.set_weather(STORM);
         recording.go_on_for(soak(60, 400));
         eventually("each fault has struck on each leg", || proxy.tally().len() == 2 * Fault::ALL.len());
+        proxy.set_weather(Weather::CALM);
         let history = recording.finish(&witness);
         assert_correct(&history);
         let unknown = history.count(|call| call.answer == Answer::Unknown);
@@ -83,6 +83,7 @@ fn through_a_failover(url: &str, ports: Vec<u16>, catch_up: impl FnOnce(), fail_
     // The breaker and the search for a master each take up to a second.
     std::thread::sleep(Duration::from_secs(2));
     recording.go_on_for(100);
+    proxy.set_weather(Weather::CALM);
     eventually("the witness has found the master", || witness.ping().is_ok());
 
     let history = recording.finish(&witness);

@@ -51,7 +51,7 @@ impl Recording {
         }
     }
 
-    /// `witness` is the same store, reached directly.
+    /// `witness` is the same store, with a longer time-out.
     pub fn finish(mut self, witness: &Store) -> History {
         File::create(self.folder.path().join("stop")).unwrap();
         self.children.drain(..).for_each(|child| assert_eq!(child.exit_status(), 0));

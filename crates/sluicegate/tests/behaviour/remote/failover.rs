@@ -148,6 +148,7 @@ fn a_slot_moves_under_load_and_every_call_is_counted_once() {
 /// Redis 6.2 says `ASK` if any of a command's keys is missing. The proxy makes a later one do the same.
 #[test]
 fn a_key_that_has_not_moved_yet_does_not_follow_its_batch() {
+    const TRY_AGAIN: &[u8] = b"-TRYAGAIN Multiple keys request during rehashing of slot\r\n";
     let cluster = Cluster::start();
     let proxy = Proxy::start(cluster.nodes.iter().map(Server::port), 1);
     let store = remote(&proxy.reroute(&cluster.url()), "on_error=raise");
@@ -157,8 +158,8 @@ fn a_key_that_has_not_moved_yet_does_not_follow_its_batch() {
     let target = (home + 1) % 3;
     let ask = format!("-ASK {slot} {}\r\n", cluster.nodes[target].address());
     proxy.tamper(move |_, bytes| {
-        if bytes.starts_with(b"-TRYAGAIN") {
-            *bytes = ask.clone().into();
+        while let Some(at) = bytes.windows(TRY_AGAIN.len()).position(|part| part == TRY_AGAIN) {
+            bytes.splice(at..at + TRY_AGAIN.len(), ask.bytes());
         }
     });
     cluster.move_slot(slot, [home, target], "new:", || {
