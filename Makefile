@@ -15,9 +15,9 @@ LANGUAGES := c python node php dotnet mruby apache
 demo:
 	@examples/race/demo
 
-test: $(LANGUAGES:%=test-%) test-rust test-languages test-faults test-benches
+test: $(LANGUAGES:%=test-%) test-rust test-languages test-surface test-benches
 
-lint: lint-rust lint-lua lint-shell lint-http lint-faults lint-benches $(LANGUAGES:%=lint-%)
+lint: lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential

@@ -1,6 +1,6 @@
 # The tests of faults. Most are among each language's own; `make soak` runs their long forms.
 
-.PHONY: test-faults lint-faults soak soak-rust soak-crashes
+.PHONY: lint-hosts soak soak-rust soak-crashes
 
 target/failing-clock.so: tests/hosts/failing_clock.c | linker
 	@mkdir -p $(@D)
@@ -17,7 +17,7 @@ soak-rust: servers
 soak-crashes: $(LANGUAGES:%=build-%)
 	SOAK=1 cargo test --locked --test languages -- --nocapture crashes::
 
-lint-faults:
+lint-hosts:
 	@$(NEED) package clang-format
 	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror tests/hosts/failing_clock.c
 

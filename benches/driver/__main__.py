@@ -19,7 +19,12 @@ PAGE, CHART = Path("docs/performance.md"), Path("docs/performance.svg")
 # The parts that have a method of their own, and print a whole table.
 PROGRAMS = {
     "pauses": ["target/release/bench-pauses"],
-    "apache": ["env", "PYTHONPATH=bindings/apache/tests", "python3", "benches/apache/throughput.py"],
+    "apache": [
+        "env",
+        "PYTHONPATH=bindings/apache/tests",
+        "python3",
+        "benches/apache/throughput.py",
+    ],
     "replay": ["python3", "benches/replay/throughput.py"],
 }
 

@@ -57,7 +57,7 @@ class Arena:
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
     def keys(self, count: int, length: int) -> Path:
-        """`count` keys of 16 bytes in order, then `length` more: the same ones, shuffled again and again."""
+        """`count` keys of 16 bytes in order, then `length` more from shuffles of the same."""
         path = self.folder / f"keys-{count}-{length}.json"
         if not path.exists():
             keys = [f"user:{number:011}" for number in range(count)]

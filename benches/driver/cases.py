@@ -78,14 +78,22 @@ def _node() -> Language:
     redis = replace(redis, lanes=64)
     return Language(
         "Node",
-        ("env", "NODE_PATH=bindings/node/checkout", "node", "--expose-gc", "benches/node/worker.mjs"),
+        (
+            "env",
+            "NODE_PATH=bindings/node/checkout",
+            "node",
+            "--expose-gc",
+            "benches/node/worker.mjs",
+        ),
         ("node", "--print", "`Node ${process.versions.node}`"),
         (
             replace(sync, target=2.5),
             replace(awaited, is_main=True),
             replace(awaited, title="beside Express's store", peers=express, target=1, is_main=True),
             replace(redis, is_main=True),
-            replace(redis, title="Redis, the peer pipelining", peers=piped, target=None, default_keys=0),
+            replace(
+                redis, title="Redis, the peer pipelining", peers=piped, target=None, default_keys=0
+            ),
             replace(redis, title="Redis, one hot key", keys=1, target=3, default_keys=0),
         ),
     )

@@ -1,4 +1,4 @@
-"""The table of speeds as an SVG chart: a bar from the peer's speed to Sluicegate's, on a log scale."""
+"""The speeds as an SVG chart: a bar from the peer's to Sluicegate's, on a log scale."""
 
 import math
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -30,7 +30,9 @@ def chart(speeds: Table) -> str:
         figure, _, verdict = cells["times as fast"].partition("×")
         start, end = sorted((_x(1), _x(float(figure))))
         add("text", row[0].replace("`", ""), x=LEFT - 12, y=y + 16, text_anchor="end", fill=INK)
-        add("path", d=f"M{start} {y + 12}H{end}", stroke=MISSED if verdict else MET, stroke_width=16)
+        add(
+            "path", d=f"M{start} {y + 12}H{end}", stroke=MISSED if verdict else MET, stroke_width=16
+        )
         if cells["target"]:
             target = _x(float(cells["target"].rstrip("×")))
             add("path", d=f"M{target} {y + 1}v22", stroke=INK, stroke_width=3)

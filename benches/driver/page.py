@@ -1,4 +1,4 @@
-"""Reading and replacing the tables of a Markdown page. Each follows a line `<!-- bench: NAME -->`."""
+"""Reading and replacing a Markdown page's tables. Each follows a line `<!-- bench: NAME -->`."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class Page:
         self._text = f"{self._text[:start]}{table}{self._text[end:]}"
 
     def merge(self, table: Table, owner: str, owners: Sequence[str]) -> None:
-        """Replaces the rows that begin with `owner`, and leaves the other `owners`' in their order."""
+        """Replaces the rows that begin with `owner`, and keeps the order of `owners`."""
         kept = [row for row in self.get(table.name).rows if _owner_of(row) != owner]
         rows = sorted([*kept, *table.rows], key=lambda row: owners.index(_owner_of(row)))
         self.put(Table(table.name, table.header, rows))

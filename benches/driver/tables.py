@@ -75,7 +75,11 @@ def _refusals(result: Result) -> Row:
     row = [_time(result.peer.refusing.time)]
     for pair in (result.like, result.default):
         share = pair.admitting.times_as_fast_as(pair.refusing) if pair else 0
-        row += [_time(pair.refusing.time), f"{share:.2f}{_missed(share > NOISE)}"] if pair else ["", ""]
+        row += (
+            [_time(pair.refusing.time), f"{share:.2f}{_missed(share > NOISE)}"]
+            if pair
+            else ["", ""]
+        )
     return row
 
 

@@ -51,7 +51,10 @@ const CONTENDERS = {
     return () => {
       const options = { keyPrefix: job.name, points: job.limit, duration: job.seconds }
       const limiter = Redis
-        ? new RateLimiterRedis({ ...options, storeClient: new Redis(job.store, { enableAutoPipelining: setting === 'pipelining' }) })
+        ? new RateLimiterRedis({
+            ...options,
+            storeClient: new Redis(job.store, { enableAutoPipelining: setting === 'pipelining' }),
+          })
         : new RateLimiterMemory(options)
       return async (keys) => {
         let allowed = 0
@@ -72,10 +75,11 @@ const CONTENDERS = {
     const { MemoryStore } = require('express-rate-limit')
     return () => {
       const store = new MemoryStore()
-      store.init({ windowMs: job.seconds * 1000 })
+      store.init(/** @type {import('express-rate-limit').Options} */ ({ windowMs: job.seconds * 1000 }))
       return async (keys) => {
         let allowed = 0
-        for (let at = 0; at < keys.length; at++) if ((await store.increment(keys[at])).totalHits <= job.limit) allowed++
+        for (let at = 0; at < keys.length; at++)
+          if ((await store.increment(keys[at])).totalHits <= job.limit) allowed++
         return allowed
       }
     }

@@ -1,4 +1,4 @@
-"""A PHP contender whose every call is a whole request to PHP-FPM. `benches/driver/worker.py` is the other end."""
+"""A contender whose every call is a request to PHP-FPM. `driver/worker.py` is the other end."""
 
 import getpass
 import json

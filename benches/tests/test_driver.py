@@ -33,9 +33,11 @@ def test_every_entrant_is_timed_in_every_round(arena, store):
 
 def test_a_wrong_number_of_admissions_stops_the_run(arena):
     limit = Limit.daily(1, "fixed_window")
-    with arena.worker(SMALL, "sluicegate", limit, arena.keys(10, 10)) as worker:
-        with pytest.raises(BenchError, match=r"allowed 10 of 20 calls .* should have allowed 20"):
-            worker.run(0, 20, 20)
+    with (
+        arena.worker(SMALL, "sluicegate", limit, arena.keys(10, 10)) as worker,
+        pytest.raises(BenchError, match=r"allowed 10 of 20 calls .* should have allowed 20"),
+    ):
+        worker.run(0, 20, 20)
 
 
 def test_a_ratio_is_taken_within_each_round():

@@ -24,7 +24,7 @@ soak-node: build-node servers
 # The manual's examples use the web frameworks.
 test-languages: node_modules/.package-lock.json
 
-lint-node: node_modules/.package-lock.json
+lint-node: node_modules/.package-lock.json benches/node/node_modules/.package-lock.json
 	node_modules/.bin/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_SOURCES)
 	node_modules/.bin/prettier --config bindings/node/.prettierrc.json --check $(NODE_SOURCES)
 	node_modules/.bin/tsc --project bindings/node

@@ -1,8 +1,8 @@
 /* Forces a panic in an unchanged build of the library, for LD_PRELOAD.
  *
- * Once the file that PANIC_TRIGGER names exists, the library's next reading of the wall clock deletes it and fails,
- * and Rust panics at that. A thread asks the system at most once a millisecond, so pause for longer before the call.
- * On a local store the clock is read while a shard is locked. */
+ * Once the file that PANIC_TRIGGER names exists, the library's next reading of the wall clock deletes it and
+ * fails, and Rust panics at that. A thread asks the system at most once a millisecond, so pause for longer
+ * before the call. On a local store the clock is read while a shard is locked. */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -15,7 +15,8 @@
 
 static int is_in_the_library(void *address) {
     Dl_info info;
-    if (!dladdr(address, &info)) return 0;
+    if (!dladdr(address, &info))
+        return 0;
     const char *slash = strrchr(info.dli_fname, '/');
     const char *name = slash ? slash + 1 : info.dli_fname;
     return strstr(name, "sluicegate") || strcmp(name, "_native.abi3.so") == 0;

@@ -5,11 +5,12 @@
 def parameters_of(method)
   file, number = method.source_location
   line = file ? File.read(file).lines[number - 1].strip : ''
-  line.start_with?('def ') && line.include?('(') ? line[line.index('(')..-1] : ''
+  line.start_with?('def ') && line.include?('(') ? line[line.index('('), line.size] : ''
 end
 
 def list_methods(prefix, names)
-  names.each { |name| puts "#{prefix}#{name}#{parameters_of(yield(name))}" unless name.to_s.start_with?('__') }
+  shown = names.reject { |name| name.to_s.start_with?('__') }
+  shown.each { |name| puts "#{prefix}#{name}#{parameters_of(yield(name))}" }
 end
 
 def list_constants(owner)

@@ -5,9 +5,6 @@ SURFACE := tests/surface
 
 .PHONY: surface test-surface lint-surface $(SURFACES:%=list-%) rustdoc apache-server
 
-test-faults: test-surface
-lint-faults: lint-surface
-
 test-surface: $(SURFACES:%=list-%)
 	@same=true; \
 	for name in $(SURFACES); do diff -U0 $(SURFACE)/listings/$$name.txt target/surface/$$name.txt || same=false; done; \

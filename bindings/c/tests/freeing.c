@@ -78,8 +78,11 @@ static void make_everything(const char *url) {
     OK(sluicegate_acquirer_new(current.work, KEY("a"), 0, &acquirer, &error));
     OK(sluicegate_in_flight_limiter_acquire(current.work, KEY("a"), 0, &grant, &error));
     OK(sluicegate_gate_new(NULL, &gate, &error));
-    current.keys = keys, current.waiter = waiter, current.acquirer = acquirer;
-    current.lease = grant.lease, current.gate = gate;
+    current.keys = keys;
+    current.waiter = waiter;
+    current.acquirer = acquirer;
+    current.lease = grant.lease;
+    current.gate = gate;
 }
 
 static void a_call_on_a_handle_that_is_being_freed_counts_or_fails(const char *url) {

@@ -1,4 +1,4 @@
-# A forced panic, and flat memory. This runs last, under target/failing-clock.so, after a file that sets CALLS.
+# A forced panic, and flat memory. Run it under target/failing-clock.so, after a file that sets CALLS.
 
 test 'a panic is an exception, and the count is intact' do
   api = Sluicegate::Limiter.new('api', '5/hour')
@@ -17,19 +17,18 @@ def work(calls)
   (calls / 10).times do |round|
     key = round % 50
     roomy = Sluicegate::Limiter.new('roomy', '1000000000/day token_bucket')
-    slots = Sluicegate::InFlightLimiter.new('slots', 100)
     roomy.consume(key).headers
     roomy.usage(key)
     Sluicegate.consume_all([[roomy, key], [roomy, 'all']])
     roomy.wait(key)
-    slots.acquire(key).release
+    Sluicegate::InFlightLimiter.new('slots', 100).acquire(key).release
     assert_raises(Sluicegate::ConfigError, 'cost') { roomy.consume(key, -1) }
   end
 end
 
 def resident
   GC.start
-  File.open('/proc/self/status', &:read).split('RssAnon:').last.to_i * 1024
+  File.read('/proc/self/status').split('RssAnon:').last.to_i * 1024
 end
 
 test 'memory is flat' do

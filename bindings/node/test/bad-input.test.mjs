@@ -54,7 +54,10 @@ testEverywhere('a bad duration or time is refused', async ({ store, call }) => {
     assert.throws(() => store.advance(ms), ConfigError)
     assert.throws(() => store.setTime(ms), configError(/^the time must be/))
   }
-  await assert.rejects(call(api, 'reserve', 'a', 1, null), configError(/maxWaitMs must be a number, not null/))
+  await assert.rejects(
+    call(api, 'reserve', 'a', 1, null),
+    configError(/maxWaitMs must be a number, not null/),
+  )
   await assert.rejects(call(api, 'block', 'a', Infinity), configError(/durationMs/))
   await assert.rejects(call(api, 'wait', 'a', 1, 5000), configError(/an object such as { timeoutMs/))
   await assert.rejects(call(api, 'wait', 'a', 1, { timeout: 5 }), configError(/'timeout' is not an option/))

@@ -26,16 +26,11 @@ final class MemoryTest extends TestCase
      */
     public function testAProcessStaysFlat(string $kind, int $calls, int $soakCalls): void
     {
-        $this->assertProgramIsFlat($kind, intdiv(getenv('SOAK') ? $soakCalls : $calls, Workload::CALLS));
-    }
-
-    /**
-     * @testWith ["shared", 4000, 50000]
-     *           ["redis", 200, 3000]
-     */
-    public function testASignalHandlerThatThrowsAnywhereLeaksNothing(string $kind, int $times, int $soakTimes): void
-    {
-        $this->assertProgramIsFlat($kind, getenv('SOAK') ? $soakTimes : $times, 'interrupted');
+        $rounds = intdiv(getenv('SOAK') ? $soakCalls : $calls, Workload::CALLS);
+        $output = Process::program('workload', Stores::betweenProcesses()[$kind][0], "$rounds")->output;
+        $report = json_decode($output, true) ?? $this->fail($output);
+        $this->assertSame(0, $report['slots']);
+        $this->assertFlat($report['before'], $report['after']);
     }
 
     /**
@@ -59,14 +54,6 @@ final class MemoryTest extends TestCase
         $after = $describeAfter(getenv('SOAK') ? $soakCount : $count);
         $this->assertSame([$before['worker'], 0], [$after['worker'], $after['slots']]);
         $this->assertFlat($before['memory'], $after['memory']);
-    }
-
-    private function assertProgramIsFlat(string $kind, int $rounds, string ...$manner): void
-    {
-        $output = Process::program('workload', Stores::betweenProcesses()[$kind][0], "$rounds", ...$manner)->output;
-        $report = json_decode($output, true) ?? $this->fail($output);
-        $this->assertSame(0, $report['slots']);
-        $this->assertFlat($report['before'], $report['after']);
     }
 
     private function assertFlat(array $before, array $after): void

@@ -81,7 +81,7 @@ def call(request):
 
 @pytest.fixture
 def run_python():
-    """Runs source in a new interpreter, checks its exit status, and returns the finished process."""
+    """Runs source in a new interpreter, checks its status, and returns the finished process."""
 
     def run(source, *args, status=0):
         command = [sys.executable, "-c", textwrap.dedent(source), *map(str, args)]

@@ -22,7 +22,8 @@ unsafe extern "C" fn clock_gettime(clock: libc::clockid_t, time: *mut libc::time
 
 #[test]
 fn a_panic_frees_the_lock_and_takes_nothing() {
-    let calls: [fn(&Limiter) -> Result<Decision, Error>; 3] = [
+    type Call = fn(&Limiter) -> Result<Decision, Error>;
+    let calls: [Call; 3] = [
         |limiter| limiter.consume("a", 1),
         |limiter| limiter.charge("a", 1),
         |limiter| consume_all(&[(limiter, "a", 1), (limiter, "b", 1)]),

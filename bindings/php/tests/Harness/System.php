@@ -7,8 +7,7 @@ namespace Sluicegate\Tests\Harness;
 /** What the tests need from the C library and the kernel. */
 final class System
 {
-    /** Timers: the first sends SIGALRM, and the second is the one behind `max_execution_time`. */
-    public const REAL_TIME = 0;
+    /** The timer behind `max_execution_time`. */
     public const PROCESSOR_TIME = 2;
 
     private static ?\FFI $libc = null;

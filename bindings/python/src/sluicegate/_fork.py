@@ -10,7 +10,7 @@ LAZY_MODULES = ["logging", "sluicegate._decorator", "sluicegate._limit", "sluice
 
 
 def before() -> None:
-    """Load all that is left. A child would wait for ever for a load that another thread had begun."""
+    """Load all that is left: a child would wait for ever for a load that a thread had begun."""
     for name in LAZY_MODULES:
         __import__(name)
     load_types()

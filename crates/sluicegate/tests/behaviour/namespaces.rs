@@ -19,11 +19,8 @@ fn in_namespaces(kinds: i32, test: impl FnOnce()) {
         let (user, group, is_done) = unsafe { (libc::geteuid(), libc::getegid(), libc::unshare(kinds) == 0) };
         if !is_done {
             // SAFETY: as above.
-            assert_eq!(
-                unsafe { libc::unshare(kinds | libc::CLONE_NEWUSER) },
-                0,
-                "this test needs namespaces"
-            );
+            let status = unsafe { libc::unshare(kinds | libc::CLONE_NEWUSER) };
+            assert_eq!(status, 0, "this test needs namespaces");
             fs::write("/proc/self/uid_map", format!("0 {user} 1")).unwrap();
             fs::write("/proc/self/setgroups", "deny").unwrap();
             fs::write("/proc/self/gid_map", format!("0 {group} 1")).unwrap();

@@ -2,7 +2,8 @@
 //!
 //! Such a call goes in parts. The later parts are first asked without taking anything, so that a
 //! plain refusal charges nobody. Then each takes in turn. If another caller got in between, what was
-//! taken is given back: for a moment that may refuse too much, but it never admits too much.
+//! taken is given back: for a moment that may refuse too much. It admits too much only in a bucket that
+//! has drained that cost meanwhile.
 
 use sluicegate_core::decide::is_too_large;
 use sluicegate_core::edit::Taken;

@@ -145,10 +145,12 @@ fn addresses(hosts: &str, default_port: u16) -> Result<Vec<Address>, Error> {
             Ok(port @ 1..) => port,
             _ => fail!("a port in the store URL is not a number from 1 to 65535: write HOST:PORT; {ESCAPES}"),
         };
-        let host = match Host::parse(if host.is_empty() { "localhost" } else { host }) {
-            Ok(Host::Ipv6(address)) => address.to_string(),
-            Ok(Host::Ipv4(address)) => address.to_string(),
-            Ok(Host::Domain(name))
+        let host = if host.is_empty() { "localhost" } else { host };
+        // The parser is built without Unicode's tables, and asserts that it needs none.
+        let host = match (host.is_ascii() && !host.contains('%')).then(|| Host::parse(host)) {
+            Some(Ok(Host::Ipv6(address))) => address.to_string(),
+            Some(Ok(Host::Ipv4(address))) => address.to_string(),
+            Some(Ok(Host::Domain(name)))
                 if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)) =>
             {
                 name
