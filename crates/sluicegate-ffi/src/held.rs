@@ -105,8 +105,11 @@ unsafe fn owner(limiter: &InFlightLimiter, id: *const c_char, len: usize) -> Res
 fn keep(owner: Owner, key: &[u8], lease: Lease) -> Result<*mut sluicegate_lease, Failure> {
     let handle = LEASES.insert(lease)?;
     let over = with_held(|held| {
-        let over = held.sweep();
-        held.entries.entry(owner).or_default().push(Entry { key: key.to_vec(), lease: handle.addr() });
+        let mut over = held.sweep();
+        let entries = held.entries.entry(owner).or_default();
+        // A host may use one id for ever, and release its leases one by one.
+        over.extend(entries.extract_if(.., |entry| !entry.is_live()));
+        entries.push(Entry { key: key.to_vec(), lease: handle.addr() });
         over
     });
     over.iter().for_each(|entry| lease::sluicegate_lease_free(entry.handle()));

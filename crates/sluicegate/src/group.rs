@@ -16,7 +16,7 @@ use crate::{Decision, Error, Limiter, OnError};
 /// item. A shadow limiter's item is decided apart, and never refuses or delays the others.
 ///
 /// On Memcached, and across a Cluster's slots, the items are taken one after another and given back on
-/// a refusal. For a moment that may refuse too much, but it never admits too much.
+/// a refusal. For a moment that may refuse too much, and a bucket may admit what was given back.
 ///
 /// ```
 /// # use sluicegate::{Limiter, Store, consume_all};

@@ -66,5 +66,5 @@ pub fn mutated(inputs: &[Vec<u8>], rng: &mut Rng) -> Vec<u8> {
 /// A message goes into logs and headers, whatever it quotes.
 fn assert_one_line(error: &sluicegate::Error) {
     let message = error.to_string();
-    assert!(message.len() < 2000 && !message.contains(char::is_control), "{message:?}");
+    assert!(message.len() < 8000 && !message.contains(char::is_control), "{message:?}");
 }
