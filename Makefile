@@ -17,7 +17,7 @@ demo:
 
 test: $(LANGUAGES:%=test-%) test-rust test-languages test-surface test-benches
 
-lint: lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches $(LANGUAGES:%=lint-%)
+lint: lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential
@@ -69,7 +69,7 @@ lint-shell:
 	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
-include benches/tasks.mk tests/tasks.mk
+include benches/tasks.mk packaging/tasks.mk tests/tasks.mk
 
 lint-http: $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check tests/http

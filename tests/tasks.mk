@@ -19,6 +19,6 @@ soak-crashes: $(LANGUAGES:%=build-%)
 
 lint-hosts:
 	@$(NEED) package clang-format
-	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror tests/hosts/failing_clock.c
+	clang-format --style=file:bindings/c/.clang-format --dry-run --Werror tests/*/*.c
 
 include $(wildcard tests/*/tasks.mk)

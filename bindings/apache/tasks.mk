@@ -5,6 +5,8 @@ APACHE_SOURCES := $(wildcard bindings/apache/src/*.c)
 APACHE_CODE := $(APACHE_SOURCES) $(wildcard bindings/apache/src/*.h)
 APACHE_PYTHON := bindings/apache/tests benches/apache
 APXS ?= apxs
+APACHE_LIBRARY := target/release/libsluicegate.a
+APACHE_LINK := -flto -lgcc_s -Wl,--strip-debug
 # Apache fixes each hook's parameters, needed or not.
 APACHE_FLAGS = -std=c11 -Wall -Wextra -Wno-unused-parameter -Wpedantic -Wconversion -Iinclude \
 	$$($(APXS) -q EXTRA_CPPFLAGS) -isystem "$$($(APXS) -q INCLUDEDIR)" -isystem "$$($(APXS) -q APR_INCLUDEDIR)"
@@ -14,11 +16,11 @@ build-apache: library
 	@$(MAKE) -s $(APACHE_MODULE)
 
 # Apache unloads its modules at each restart, and `nodelete` keeps the library's fork handlers in place.
-$(APACHE_MODULE): $(APACHE_CODE) bindings/apache/tasks.mk include/sluicegate.h target/release/libsluicegate.a
+$(APACHE_MODULE): $(APACHE_CODE) bindings/apache/tasks.mk include/sluicegate.h $(APACHE_LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(APACHE_FLAGS) -O2 -flto -fPIC -fvisibility=hidden -fstack-protector-strong -shared $(APACHE_SOURCES) \
-		target/release/libsluicegate.a -lgcc_s -lpthread -lm -ldl \
-		-Wl,-z,nodelete,--gc-sections,--exclude-libs,ALL,--strip-debug -o $@
+	$(CC) $(APACHE_FLAGS) -O2 -fPIC -fvisibility=hidden -fstack-protector-strong -shared $(APACHE_SOURCES) \
+		$(APACHE_LIBRARY) $(APACHE_LINK) -lpthread -lm -ldl \
+		-Wl,-z,nodelete,--gc-sections,--version-script=bindings/apache/exports.map -o $@
 
 target/apache/odd-clocks.so: bindings/apache/tests/odd_clocks.c | linker
 	@mkdir -p $(@D)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 ROOT = Path(__file__).parents[3]
+MODULE = ROOT / "target/apache/mod_sluicegate.so"
 MPMS = ["prefork", "worker", "event"]
 PATIENCE = 30
 # Far more than the sockets' buffers hold, so a download lasts until its client reads it.
@@ -119,7 +120,7 @@ class Apache(AbstractContextManager):
             f"Define FOLDER {self.folder}",
             f"Define PORT {self.port}",
             *(f"LoadModule {name}_module {MODULES}/mod_{name}.so" for name in self.modules),
-            f"LoadModule sluicegate_module {ROOT}/target/apache/mod_sluicegate.so",
+            f"LoadModule sluicegate_module {MODULE}",
             *([f"User {WORKER}", f"Group {WORKER}"] if WORKER else []),
             PREAMBLE,
             "Include site.conf\n",

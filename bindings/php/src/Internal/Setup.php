@@ -40,6 +40,10 @@ final class Setup
     private static function build(): string
     {
         $root = dirname(Library::package(), 2);
+        // An archive has its library, and no source.
+        if (is_file(Library::own()) && !is_file("$root/Cargo.toml")) {
+            return Library::own();
+        }
         $command = 'cargo build --release --locked -p sluicegate-ffi';
         passthru('cd ' . escapeshellarg($root) . " && $command --target-dir target", $status);
         if ($status !== 0) {

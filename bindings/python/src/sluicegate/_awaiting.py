@@ -60,7 +60,9 @@ class Courier:
                     self.watch_from_a_thread()
 
         self.is_watched = True
-        waiting = self.loop.run_in_executor(None, select, [self.inbox], [], [], LONGEST_WATCH)
+        waiting: Future[object] = self.loop.run_in_executor(
+            None, select, [self.inbox], [], [], LONGEST_WATCH
+        )
         waiting.add_done_callback(after_waiting, context=self.context)
 
 

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use crate::process::{PROGRAM, Place, Ran};
 
+const README: &str = include_str!("../../../../README.md");
 const MANUAL: &str = include_str!("../../../../docs/cli.md");
 const REPLAY: &str = include_str!("../../../../docs/replay.md");
 
@@ -43,7 +44,7 @@ fn every_command_has_help_completions_and_a_place_in_the_manual() {
 
 #[test]
 fn the_manuals_examples_run() {
-    let starts = [MANUAL, REPLAY].into_iter().flat_map(|page| page.split("```bash\n").skip(1));
+    let starts = [README, MANUAL, REPLAY].into_iter().flat_map(|page| page.split("```bash\n").skip(1));
     let blocks: Vec<_> = starts.map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(!blocks.is_empty());
     for block in blocks {

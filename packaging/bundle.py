@@ -1,0 +1,141 @@
+"""Writes the packages to dist/, with every platform that build.py has compiled for."""
+
+import json
+import shutil
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from notices import notices
+from platforms import DIST, PLATFORMS, ROOT, VERSION, WORK, Platform, run
+
+NOTICES = WORK / "NOTICES.txt"
+
+# What to put at each path: a file, a folder, or text.
+Contents = Mapping[str, Path | str]
+
+
+@contextmanager
+def staged(contents: Contents) -> Iterator[Path]:
+    """A folder with these contents, and the licences."""
+    licences: Contents = {"LICENSE": ROOT / "LICENSE", "NOTICES.txt": NOTICES}
+    with tempfile.TemporaryDirectory() as name:
+        for path, source in {**licences, **contents}.items():
+            place = Path(name, path)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(source, str):
+                place.write_text(source)
+            elif source.is_dir():
+                shutil.copytree(source, place)
+            else:
+                shutil.copy(source, place)
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+def from_checkout(*paths: str) -> dict[str, Path]:
+    return {path: ROOT / path for path in paths}
+
+
+def tarball(title: str, platform: Platform, contents: Contents) -> None:
+    def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
+        return entry
+
+    name = f"{title}-{VERSION}-{platform.rust}"
+    with staged(contents) as folder, tarfile.open(DIST / f"{name}.tar.gz", "w:gz") as archive:
+        archive.add(folder, name, filter=anonymous)
+
+
+def tarballs(platform: Platform) -> None:
+    libraries = platform.folder.glob(
+        "sluicegate.[dl]*" if platform.is_windows else "libsluicegate.*"
+    )
+    description = (ROOT / "packaging/sluicegate.pc").read_text().replace("@VERSION@", VERSION)
+    for_c: Contents = {
+        **from_checkout("include/sluicegate.h"),
+        **{f"lib/{library.name}": library for library in libraries},
+        "lib/pkgconfig/sluicegate.pc": description,
+    }
+    tarball("libsluicegate", platform, for_c)
+    tarball("sluicegate-cli", platform, {platform.command: platform.folder / platform.command})
+    if (module := platform.folder / "mod_sluicegate.so").exists():
+        tarball("mod_sluicegate", platform, {module.name: module})
+
+
+def composer(platform: Platform) -> None:
+    """One for each platform, so that no request has to work out which library is its own."""
+    manifest = json.loads((ROOT / "composer.json").read_text()) | {"version": VERSION}
+    contents: Contents = {
+        **from_checkout(
+            *(f"bindings/php/{part}" for part in ("autoload.php", "preload.php", "bin", "src"))
+        ),
+        f"bindings/php/lib/{platform.library()}": platform.folder / platform.library(),
+        "composer.json": json.dumps(manifest, indent=4),
+        "README.md": ROOT / "docs/php.md",
+    }
+    with staged(contents) as folder:
+        shutil.make_archive(f"{DIST}/sluicegate-php-{VERSION}-{platform.rust}", "zip", folder)
+
+
+def npm(platforms: list[Platform]) -> None:
+    manifest = json.loads((ROOT / "package.json").read_text())
+    if manifest["version"] != VERSION:
+        sys.exit(f"error: package.json has version {manifest['version']}: write {VERSION}")
+    del manifest["scripts"], manifest["devDependencies"]
+    manifest["files"] += ["bindings/node/prebuilt", "NOTICES.txt"]
+    addons = {
+        f"bindings/node/prebuilt/{each.node}.node": each.folder / "sluicegate.node"
+        for each in platforms
+    }
+    contents: Contents = {
+        **from_checkout("bindings/node/src", "bindings/node/types", "docs"),
+        **addons,
+        "package.json": json.dumps(manifest, indent=2),
+        "README.md": ROOT / "docs/node.md",
+    }
+    with staged(contents) as folder:
+        run("npm", "pack", "--loglevel=warn", f"--pack-destination={DIST}", cwd=folder)
+
+
+def nuget(platforms: list[Platform]) -> None:
+    libraries = {
+        f"runtimes/{each.dotnet}/native/libsluicegate{Path(each.library()).suffix}": each.folder
+        / each.library()
+        for each in platforms
+    }
+    options = [f"--output={DIST}", "--verbosity=quiet", f"-p:ArtifactsPath={WORK}/dotnet"]
+    with staged(libraries) as folder:
+        options += [f"-p:SluicegatePackageFiles={folder}", "-p:SluicegateTargetsSdkRuntime=false"]
+        for project in ("src", "aspnetcore"):
+            run(ROOT / "bindings/dotnet/sdk", "pack", f"bindings/dotnet/{project}", *options)
+
+
+def sources() -> None:
+    run(Path(sys.executable).with_name("maturin"), "sdist", f"--out={DIST}")
+    crates = [f"--package={crate.name}" for crate in (ROOT / "crates").iterdir()]
+    run("cargo", "package", "--locked", "--allow-dirty", f"--target-dir={WORK}/crates", *crates)
+    for crate in (WORK / "crates/package").glob(f"*-{VERSION}.crate"):
+        shutil.copy(crate, DIST)
+
+
+def main() -> None:
+    platforms = [each for each in PLATFORMS if each.folder.exists()]
+    if not platforms:
+        sys.exit("error: nothing is compiled: run packaging/build.py first")
+    DIST.mkdir(exist_ok=True)
+    NOTICES.write_text(notices(), "utf-8")
+    for platform in platforms:
+        tarballs(platform)
+        if not platform.is_windows:
+            composer(platform)
+    npm(platforms)
+    nuget(platforms)
+    sources()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""Each package in dist/ installs with no Rust, and runs the README's example."""
+
+import json
+import platform
+import re
+import shutil
+import tarfile
+import zipfile
+
+import apache
+import pytest
+
+from platforms import DIST, GLIBC, PLATFORMS, ROOT, VERSION, this_machine
+
+DOTNET = ROOT / "bindings/dotnet/sdk"
+
+
+@pytest.fixture
+def project(project):
+    project.hide_rust()
+    return project
+
+
+def unpack(project, title):
+    name = f"{title}-{VERSION}-{this_machine()}"
+    project.run("tar", "xf", DIST / f"{name}.tar.gz")
+    return project.folder / name
+
+
+def test_the_wheel(project):
+    project.use_python("--no-index", "--only-binary=:all:", f"--find-links={DIST}", "sluicegate")
+    assert (
+        project.run("venv/bin/python", "-c", "import sluicegate as s; print(s.__version__)")
+        == f"{VERSION}\n"
+    )
+    assert list(DIST.glob(f"sluicegate-{VERSION}-cp310-abi3-manylinux*_{platform.machine()}.whl"))
+
+
+def test_the_npm_tarball(project):
+    project.use_node("--offline", "--ignore-scripts", DIST / f"sluicegate-{VERSION}.tgz")
+    for adapter in ("express", "express-rate-limit", "fastify", "koa"):
+        project.run("node", "-e", f"require('sluicegate/{adapter}')")
+
+
+@pytest.mark.parametrize("package", ["Sluicegate", "Sluicegate.AspNetCore"])
+def test_the_nuget_packages(project, package):
+    sources = f'<packageSources><clear /><add key="dist" value="{DIST}" /></packageSources>'
+    project.write("nuget.config", f"<configuration>{sources}</configuration>")
+    project.run(DOTNET, "new", "console", "--no-update-check")
+    project.run(DOTNET, "add", "package", package, "--version", VERSION)
+    project.write("Program.cs", project.example("csharp"))
+    project.run(DOTNET, "build", "--output", "out")
+    project.assert_counts(DOTNET, "out/project.dll")
+    assert (project.folder / f"out/{package}.dll").exists()
+
+
+def test_the_composer_archive(project):
+    (project.folder / "packages").mkdir()
+    shutil.copy(
+        DIST / f"sluicegate-php-{VERSION}-{this_machine()}.zip", project.folder / "packages"
+    )
+    project.require_with_composer("artifact", "packages", VERSION)
+    project.use_php()
+    assert "ffi.preload=" in project.run("vendor/bin/sluicegate-install")
+
+
+@pytest.mark.parametrize("linking", ["shared", "static"])
+def test_the_c_tarball(project, linking):
+    libraries = unpack(project, "libsluicegate") / "lib"
+    project.environment |= {
+        "PKG_CONFIG_PATH": f"{libraries}/pkgconfig",
+        "LD_LIBRARY_PATH": str(libraries),
+    }
+    if linking == "static":
+        (libraries / "libsluicegate.so").unlink()
+    assert project.run("pkg-config", "--modversion", "sluicegate") == f"{VERSION}\n"
+    flags = project.run("pkg-config", "--cflags", "--libs", f"--{linking}", "sluicegate").split()
+    project.write("example.c", project.example("c"))
+    project.run("cc", "example.c", *flags)
+    project.assert_counts("./a.out")
+
+
+def test_the_command(project):
+    project.environment["PATH"] += f":{unpack(project, 'sluicegate-cli')}"
+    assert project.run("sluicegate", "--version") == f"sluicegate {VERSION}\n"
+    project.run("bash", "-euc", project.example("bash"))
+    decision = json.loads(
+        project.run("sluicegate", "consume", "api", "user_123", "100/minute", "--json")
+    )
+    assert decision["remaining"] == 98
+
+
+def test_the_apache_module(project, monkeypatch):
+    monkeypatch.setattr(apache, "MODULE", unpack(project, "mod_sluicegate") / "mod_sluicegate.so")
+    with apache.Apache(project.example("apache")) as server:
+        assert server.start().statuses("/small", 101) == [200] * 100 + [429]
+
+
+def binaries():
+    """Each file of Linux machine code in each package, by its whole name."""
+    for package in DIST.iterdir():
+        if zipfile.is_zipfile(package):
+            with zipfile.ZipFile(package) as archive:
+                files = {name: archive.read(name) for name in archive.namelist()}
+        else:
+            with tarfile.open(package) as archive:
+                files = {it.name: archive.extractfile(it).read() for it in archive if it.isfile()}
+        found = {name: code for name, code in files.items() if code.startswith(b"\x7fELF")}
+        assert not found or any(name.endswith("NOTICES.txt") for name in files), package.name
+        yield from ((f"{package.name}/{name}", code) for name, code in found.items())
+
+
+def test_no_binary_needs_a_new_glibc_or_names_its_builder():
+    checked = 0
+    for name, code in binaries():
+        versions = [int(minor) for minor in re.findall(rb"\0GLIBC_2\.(\d+)", code)]
+        assert max(versions, default=0) <= int(GLIBC[2:]), name
+        assert f"{ROOT}/".encode() not in code, name
+        checked += bool(versions)
+    assert checked >= 7
+
+
+def test_every_package_has_the_one_version():
+    assert all(VERSION in package.name for package in DIST.iterdir())
+    assert len(list(DIST.glob("*.crate"))) == len(list(ROOT.glob("crates/*")))
+
+
+def test_the_release_workflow_builds_every_platform():
+    workflow = (ROOT / ".github/workflows/release.yml").read_text()
+    assert re.findall(r"target: ([\w-]+),", workflow) == [each.rust for each in PLATFORMS]
