@@ -9,6 +9,13 @@ PORTABLE_TESTS := $(WITH_ZIG) target/debug/servers redis cargo-zigbuild test --l
 
 check-platforms: $(OTHER_TARGETS:%=check-for-%)
 
+# For MinGW, napi looks for a library to link against. Clippy links nothing, so an empty one serves.
+check-for-x86_64-pc-windows-gnu: export LIBNODE_PATH := $(CURDIR)/target/platforms
+check-for-x86_64-pc-windows-gnu: target/platforms/libnode.dll
+
+target/platforms/libnode.dll:
+	mkdir -p $(@D) && touch $@
+
 check-for-%: linker $(PACKAGING_TOOLS)/installed
 	rustup target add $*
 	$(WITH_ZIG) $(if $(findstring musl,$*),RUSTFLAGS=-Ctarget-feature=-crt-static) cargo-zigbuild clippy --locked --target $* \

@@ -26,5 +26,6 @@ mod store;
 mod wait;
 
 /// A remote call is allocated on one thread and freed on another, which is glibc's slowest case.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

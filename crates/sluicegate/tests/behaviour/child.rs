@@ -6,13 +6,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub struct Child(libc::pid_t);
 
 impl Child {
-    /// Runs `work` in a child, whose exit status is its result. A hung child dies after a minute.
+    /// Runs `work` in a child, whose exit status is its result. A hung child dies after a minute, or ten in a soak.
     pub fn fork(work: impl FnOnce() -> u8) -> Self {
+        let seconds = sluicegate_servers::soak(60, 600);
         // SAFETY: the child runs only `work`, and leaves without the test harness's exit handlers.
         unsafe {
             match libc::fork() {
                 0 => {
-                    libc::alarm(60);
+                    libc::alarm(seconds);
                     libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or(u8::MAX).into())
                 }
                 id => Self(Some(id).filter(|&id| id > 0).expect("fork works")),
