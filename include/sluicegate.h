@@ -62,11 +62,11 @@
 #define SLUICEGATE_CALL_NEXT_KEY 12
 
 // `sluicegate_waiter_step`: a waiter that has no call in flight. Gives a sleep, or else a decision.
-#define SLUICEGATE_CALL_STEP 13
+#define SLUICEGATE_CALL_WAITER_STEP 13
 
 // Frees a waiter that has no call in flight, and answers when its refunds are made. Unlike
-// `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_STEP` has ended.
-#define SLUICEGATE_CALL_CANCEL 14
+// `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_WAITER_STEP` has ended.
+#define SLUICEGATE_CALL_WAITER_CANCEL 14
 
 // `sluicegate_in_flight_limiter_acquire`: an in-flight limiter, `key`, and the time-out in `duration`. Gives a
 // grant. It can't be cancelled: for that, step an acquirer.
@@ -748,7 +748,7 @@ sluicegate_status sluicegate_waiter_step(const struct sluicegate_waiter *waiter,
                                          struct sluicegate_text **error);
 
 // Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved: in the
-// background, if its last step was a `SLUICEGATE_CALL_STEP`.
+// background, if its last step was a `SLUICEGATE_CALL_WAITER_STEP`.
 void sluicegate_waiter_free(struct sluicegate_waiter *waiter);
 
 #ifdef __cplusplus

@@ -20,6 +20,11 @@ def build(platform: Platform) -> None:
     # So that no path of the builder's is in a binary.
     home = os.environ.get("CARGO_HOME", Path.home() / ".cargo")
     flags = [f"--remap-path-prefix={home}=cargo", f"--remap-path-prefix={ROOT}=sluicegate"]
+    if platform.is_windows:
+        # Otherwise a machine would need the Visual C++ redistributable.
+        flags.append("-Ctarget-feature=+crt-static")
+    else:
+        os.environ["CFLAGS"] = f"-g0 -ffile-prefix-map={home}=cargo"
     if platform.rust.endswith("musl"):
         flags.append("-Ctarget-feature=-crt-static")
     os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(flags)
@@ -43,11 +48,12 @@ def build_libraries(platform: Platform) -> None:
     options = ["--release", "--locked", f"--target={target}", f"--target-dir={WORK}/cargo"]
     built = WORK / "cargo" / platform.rust / "release"
     run(*cargo, *options, *crates)
-    for_linkers = (
-        ["sluicegate.lib", "sluicegate.dll.lib"] if platform.is_windows else ["libsluicegate.a"]
-    )
-    for name in [platform.library(), *for_linkers]:
-        shutil.copy(built / name, platform.folder)
+    shutil.copy(built / platform.library(), platform.folder)
+    if platform.is_linux:
+        shutil.copy(built / "libsluicegate.a", platform.folder)
+    if platform.is_windows:
+        # The import library, under the name that -lsluicegate looks for.
+        shutil.copy(built / "sluicegate.dll.lib", platform.folder / "sluicegate.lib")
     shutil.copy(built / platform.library("sluicegate_node"), platform.folder / "sluicegate.node")
     # Apart, because on Windows it and the library would write the same file of symbols.
     run(*cargo, *options, "--package=sluicegate-cli")

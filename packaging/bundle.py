@@ -1,6 +1,7 @@
 """Writes the packages to dist/, with every platform that build.py has compiled for."""
 
 import json
+import re
 import shutil
 import sys
 import tarfile
@@ -27,7 +28,7 @@ def staged(contents: Contents) -> Iterator[Path]:
             place = Path(name, path)
             place.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(source, str):
-                place.write_text(source)
+                place.write_text(source, "utf-8")
             elif source.is_dir():
                 shutil.copytree(source, place)
             else:
@@ -38,6 +39,12 @@ def staged(contents: Contents) -> Iterator[Path]:
 
 def from_checkout(*paths: str) -> dict[str, Path]:
     return {path: ROOT / path for path in paths}
+
+
+def manual(page: str) -> Contents:
+    """The manual, with one of its pages as the README."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return {"docs": ROOT / "docs", "README.md": re.sub(r"\]\((?!#|https?:)", "](docs/", text)}
 
 
 def tarball(title: str, platform: Platform, contents: Contents) -> None:
@@ -75,7 +82,7 @@ def composer(platform: Platform) -> None:
         ),
         f"bindings/php/lib/{platform.library()}": platform.folder / platform.library(),
         "composer.json": json.dumps(manifest, indent=4),
-        "README.md": ROOT / "docs/php.md",
+        **manual("php.md"),
     }
     with staged(contents) as folder:
         shutil.make_archive(f"{DIST}/sluicegate-php-{VERSION}-{platform.rust}", "zip", folder)
@@ -86,16 +93,16 @@ def npm(platforms: list[Platform]) -> None:
     if manifest["version"] != VERSION:
         sys.exit(f"error: package.json has version {manifest['version']}: write {VERSION}")
     del manifest["scripts"], manifest["devDependencies"]
-    manifest["files"] += ["bindings/node/prebuilt", "NOTICES.txt"]
+    manifest["files"] += ["bindings/node/prebuilt", "docs", "NOTICES.txt"]
     addons = {
         f"bindings/node/prebuilt/{each.node}.node": each.folder / "sluicegate.node"
         for each in platforms
     }
     contents: Contents = {
-        **from_checkout("bindings/node/src", "bindings/node/types", "docs"),
+        **from_checkout("bindings/node/src", "bindings/node/types"),
         **addons,
         "package.json": json.dumps(manifest, indent=2),
-        "README.md": ROOT / "docs/node.md",
+        **manual("node.md"),
     }
     with staged(contents) as folder:
         run("npm", "pack", "--loglevel=warn", f"--pack-destination={DIST}", cwd=folder)
@@ -108,10 +115,12 @@ def nuget(platforms: list[Platform]) -> None:
         for each in platforms
     }
     options = [f"--output={DIST}", "--verbosity=quiet", f"-p:ArtifactsPath={WORK}/dotnet"]
+    dotnet = ROOT / "bindings/dotnet"
     with staged(libraries) as folder:
         options += [f"-p:SluicegatePackageFiles={folder}", "-p:SluicegateTargetsSdkRuntime=false"]
         for project in ("src", "aspnetcore"):
-            run(ROOT / "bindings/dotnet/sdk", "pack", f"bindings/dotnet/{project}", *options)
+            # The global.json there picks the SDK that has .NET 8's reference assemblies.
+            run(dotnet / "sdk", "pack", dotnet / project, *options, cwd=ROOT / "packaging")
 
 
 def sources() -> None:

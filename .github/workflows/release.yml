@@ -23,7 +23,7 @@ jobs:
           - { target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm }
           - { target: x86_64-unknown-linux-musl, runner: ubuntu-24.04 }
           - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
-          - { target: x86_64-apple-darwin, runner: macos-15 }
+          - { target: x86_64-apple-darwin, runner: macos-15-intel }
           - { target: aarch64-apple-darwin, runner: macos-15 }
           - { target: x86_64-pc-windows-msvc, runner: windows-2025 }
     runs-on: ${{ matrix.runner }}
@@ -35,8 +35,15 @@ jobs:
       - run: python -m pip install --requirement packaging/requirements.txt
       - if: endsWith(matrix.target, 'linux-gnu')
         run: scripts/need command apxs apache2-dev
-      - run: cargo test --locked -p sluicegate-platforms -- --skip redis
+      - if: ${{ !endsWith(matrix.target, 'musl') }}
+        run: cargo test --locked -p sluicegate-platforms -- --skip redis
       - run: python packaging/build.py ${{ matrix.target }}
+      - if: ${{ !endsWith(matrix.target, 'musl') }}
+        run: python packaging/load.py ${{ matrix.target }}
+      - if: endsWith(matrix.target, 'musl')
+        run: |
+          docker run --rm --volume "$PWD:/checkout:ro" python:3.11-alpine \
+            sh -c 'apk add nodejs && python /checkout/packaging/load.py ${{ matrix.target }}'
       # In a tar file, since an artifact keeps no permissions.
       - run: tar cf ${{ matrix.target }}.tar dist target/dist/native
       - uses: actions/upload-artifact@v4

@@ -81,7 +81,7 @@ class Project:
         self.write("example.php", self.example("php"))
 
     def use_php(self):
-        self.assert_counts("php", "-d", "auto_prepend_file=vendor/autoload.php", "example.php")
+        self.assert_counts("php", "example.php")
 
 
 @pytest.fixture

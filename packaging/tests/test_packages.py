@@ -1,11 +1,14 @@
 """Each package in dist/ installs with no Rust, and runs the README's example."""
 
 import json
+import os
 import platform
 import re
 import shutil
+import sys
 import tarfile
 import zipfile
+from pathlib import Path
 
 import apache
 import pytest
@@ -96,28 +99,39 @@ def test_the_apache_module(project, monkeypatch):
         assert server.start().statuses("/small", 101) == [200] * 100 + [429]
 
 
-def binaries():
-    """Each file of Linux machine code in each package, by its whole name."""
+def contents():
+    """Each package's name, and its files by their names."""
     for package in DIST.iterdir():
         if zipfile.is_zipfile(package):
             with zipfile.ZipFile(package) as archive:
-                files = {name: archive.read(name) for name in archive.namelist()}
+                yield package.name, {name: archive.read(name) for name in archive.namelist()}
         else:
             with tarfile.open(package) as archive:
                 files = {it.name: archive.extractfile(it).read() for it in archive if it.isfile()}
-        found = {name: code for name, code in files.items() if code.startswith(b"\x7fELF")}
-        assert not found or any(name.endswith("NOTICES.txt") for name in files), package.name
-        yield from ((f"{package.name}/{name}", code) for name, code in found.items())
+                yield package.name, files
 
 
-def test_no_binary_needs_a_new_glibc_or_names_its_builder():
+def test_no_binary_needs_a_new_glibc_or_lacks_its_notices():
     checked = 0
-    for name, code in binaries():
-        versions = [int(minor) for minor in re.findall(rb"\0GLIBC_2\.(\d+)", code)]
-        assert max(versions, default=0) <= int(GLIBC[2:]), name
-        assert f"{ROOT}/".encode() not in code, name
-        checked += bool(versions)
+    for package, files in contents():
+        for code in (it for it in files.values() if it.startswith(b"\x7fELF")):
+            versions = [int(minor) for minor in re.findall(rb"\0GLIBC_2\.(\d+)", code)]
+            assert max(versions, default=0) <= int(GLIBC[2:]), package
+            assert any(name.endswith("NOTICES.txt") for name in files), package
+            checked += bool(versions)
     assert checked >= 7
+
+
+def test_every_package_has_the_licence_and_none_of_its_builders_folders():
+    folders = [f"{ROOT}/", f"{os.environ.get('CARGO_HOME', Path.home() / '.cargo')}/"]
+    for package, files in contents():
+        assert any(name.endswith("LICENSE") for name in files), package
+        for name, data in files.items():
+            assert not any(folder.encode() in data for folder in folders), f"{package}: {name}"
+
+
+def test_what_was_compiled_loads(project):
+    project.run(sys.executable, ROOT / "packaging/load.py", this_machine())
 
 
 def test_every_package_has_the_one_version():

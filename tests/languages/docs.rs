@@ -38,6 +38,11 @@ fn run_examples(fence: &str, binding: &str, file: &str) {
         println!("{code}");
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join(file), code).unwrap();
+        if binding == "php" {
+            // The runner has loaded all that Composer's would.
+            fs::create_dir(folder.path().join("vendor")).unwrap();
+            fs::write(folder.path().join("vendor/autoload.php"), "").unwrap();
+        }
         let store = format!("shared://{}/limits?size=1MB", folder.path().display());
         let mut run = Command::new(root().join("bindings").join(binding).join("run"));
         output_of(run.arg(folder.path().join(file)).current_dir(&folder).env("SLUICEGATE_STORE", store));

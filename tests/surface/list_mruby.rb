@@ -1,6 +1,8 @@
 # Lists the gem's classes and methods by reflection, then the types that it declares: list_mruby.rb RBS
 # mruby can't hide a name, so `Native` and those that begin with `__` are left out, as the gem's own.
 
+MADE_BY_THE_GEM = [Sluicegate::Report, Sluicegate::LimitExceeded].freeze
+
 # Reflection gives no defaults, but it does give the line that has them.
 def parameters_of(method)
   file, number = method.source_location
@@ -24,7 +26,8 @@ end
 def list(owner)
   puts owner.is_a?(Class) ? "#{owner} < #{owner.superclass}" : owner
   list_methods("#{owner}.", owner.singleton_methods(false)) { |name| owner.method(name) }
-  list_methods("#{owner}#", owner.instance_methods(false)) { |name| owner.instance_method(name) }
+  hidden = (owner.ancestors & MADE_BY_THE_GEM).empty? ? [] : [:initialize]
+  list_methods("#{owner}#", owner.instance_methods(false) - hidden) { |name| owner.instance_method(name) }
   list_constants(owner)
 end
 

@@ -30,7 +30,7 @@ static const char *set_switch(cmd_parms *cmd, void *section, int is_on) {
 }
 
 static const char *set_header_style(cmd_parms *cmd, void *section, const char *style) {
-    static const char *const styles[] = {"ietf", "legacy", "both", "off"};
+    static const char *const styles[] = {"ietf", "legacy", "both", "none"};
     for (size_t i = 0; i < sizeof styles / sizeof *styles; i++) {
         if (strcasecmp(style, styles[i]) == 0) {
             ((scope *)section)->header_style = styles[i];
@@ -76,7 +76,7 @@ const command_rec directives[] = {
                      "a name, rules and any options, such as: api \"100/minute\""),
     AP_INIT_RAW_ARGS("SluicegateInFlight", add_in_flight_limit, NULL, ANY_SCOPE,
                      "a name, a limit and any options, such as: downloads 2"),
-    AP_INIT_TAKE1("SluicegateHeaders", set_header_style, NULL, ANY_SCOPE, "ietf, legacy, both or off"),
+    AP_INIT_TAKE1("SluicegateHeaders", set_header_style, NULL, ANY_SCOPE, "ietf, legacy, both or none"),
     AP_INIT_FLAG("Sluicegate", set_switch, NULL, ANY_SCOPE, "off to exempt a scope, or on to end that"),
     {0},
 };

@@ -45,7 +45,7 @@ static void set_headers(ledger *ledger, request_rec *r, const claim *claim) {
     for (const char **name; (name = apr_array_pop(ledger->header_names));) {
         apr_table_unset(r->err_headers_out, *name);
     }
-    if (!claim || (claim->header_style && strcmp(claim->header_style, "off") == 0)) {
+    if (!claim || (claim->header_style && strcmp(claim->header_style, "none") == 0)) {
         return;
     }
     char *line = header_lines(r->pool, claim), *value, *end;

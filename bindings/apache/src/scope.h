@@ -13,7 +13,7 @@ typedef struct {
     bool is_off;
     // Of `const void *`: the limits and `Sluicegate` lines that inner ones have replaced.
     apr_array_header_t *replaced;
-    // A style of the library's, "off", or NULL to inherit.
+    // A style of the library's, "none", or NULL to inherit.
     const char *header_style;
 } scope;
 

@@ -25,7 +25,7 @@ def test_the_headers_are_those_of_the_limit_with_least_left(serve: Maker) -> Non
 
 @pytest.mark.parametrize(
     ("style", "names"),
-    [("ietf", IETF), ("legacy", LEGACY), ("Both", IETF | LEGACY), ("off", set())],
+    [("ietf", IETF), ("legacy", LEGACY), ("Both", IETF | LEGACY), ("none", set())],
 )
 def test_the_header_style_is_inherited(serve: Maker, style: str, names: set[str]) -> None:
     apache = serve(f"""

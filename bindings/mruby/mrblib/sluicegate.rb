@@ -22,10 +22,10 @@ module Sluicegate
     end
   end
 
-  # An answer's read-only fields. It is here because mruby loads this file before its subclasses' files.
-  class Report
-    DURATIONS = %i[retry_after reset_after delay period block].freeze
+  Native::DURATIONS = %i[retry_after reset_after delay period block].freeze
 
+  # An answer's read-only fields. Only the gem makes one. It is here because mruby loads this file before its subclasses' files.
+  class Report
     def self.__fields(*names)
       names.each { |name| define_method(name) { @fields[name] } }
     end
@@ -35,7 +35,7 @@ module Sluicegate
     end
 
     def initialize(fields)
-      DURATIONS.each { |name| fields[name] /= 1e6 if fields[name] }
+      Native::DURATIONS.each { |name| fields[name] /= 1e6 if fields[name] }
       @fields = fields
     end
 

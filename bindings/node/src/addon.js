@@ -1,27 +1,25 @@
 'use strict'
 
-const { existsSync, readFileSync } = require('node:fs')
+const { existsSync } = require('node:fs')
 const { join } = require('node:path')
 
-/** @returns {string} The addon that a checkout built, or else the one that the package has for this system. */
-function path() {
-  const built = join(__dirname, '../sluicegate.node')
-  if (existsSync(built)) return built
-  const isMusl =
-    process.platform === 'linux' && readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-')
-  return join(__dirname, `../prebuilt/${process.platform}-${process.arch}${isMusl ? '-musl' : ''}.node`)
-}
+const system = `${process.platform}-${process.arch}`
 
-/** @returns {import('../types/addon.js').Addon} */
+/** @returns {import('../types/addon.js').Addon} The one that a checkout built, or else one of the package's. */
 function load() {
-  try {
-    return require(path())
-  } catch (cause) {
-    throw new Error(
-      `Sluicegate has no addon that loads on ${process.platform}-${process.arch}: install it from its git URL or a checkout, with Rust installed and scripts allowed`,
-      { cause },
-    )
+  const paths = ['sluicegate', `prebuilt/${system}`, `prebuilt/${system}-musl`]
+  const failures = []
+  for (const path of paths.map((name) => join(__dirname, `../${name}.node`)).filter(existsSync)) {
+    try {
+      return require(path)
+    } catch (failure) {
+      failures.push(failure)
+    }
   }
+  throw new AggregateError(
+    failures,
+    `Sluicegate has no addon that loads on ${system}: install it from its git URL or a checkout, with Rust installed and scripts allowed`,
+  )
 }
 
 module.exports = { addon: load() }

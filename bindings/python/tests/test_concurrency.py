@@ -1,13 +1,16 @@
 """Threads and processes that race for one limit."""
 
+import fcntl
 import multiprocessing
+import struct
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import TimeoutError as FutureTimeoutError
 from pathlib import Path
 from subprocess import PIPE, Popen
 
 import pytest
 
-from sluicegate import Limiter
+from sluicegate import Limiter, Store
 
 ROOT = Path(__file__).parents[3]
 
@@ -145,3 +148,13 @@ def test_a_fork_waits_for_a_module_that_another_thread_is_loading(run_python):
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """
     assert run_python(source).stdout == "5\n"
+
+
+def test_other_threads_run_while_an_open_waits_for_the_files_maker(tmp_path):
+    first_byte = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 1, 0)
+    with ThreadPoolExecutor() as pool, (tmp_path / "limits").open("wb") as file:
+        fcntl.fcntl(file, fcntl.F_OFD_SETLK, first_byte)
+        opening = pool.submit(Store, f"shared://{tmp_path}/limits?size=1MB")
+        with pytest.raises(FutureTimeoutError):
+            opening.result(0.05)
+    opening.result().ping()

@@ -43,10 +43,10 @@ pub const SLUICEGATE_CALL_PING: u32 = 11;
 /// `sluicegate_keys_next`: a listing that has no call in flight. Gives a text, or none at the end.
 pub const SLUICEGATE_CALL_NEXT_KEY: u32 = 12;
 /// `sluicegate_waiter_step`: a waiter that has no call in flight. Gives a sleep, or else a decision.
-pub const SLUICEGATE_CALL_STEP: u32 = 13;
+pub const SLUICEGATE_CALL_WAITER_STEP: u32 = 13;
 /// Frees a waiter that has no call in flight, and answers when its refunds are made. Unlike
-/// `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_STEP` has ended.
-pub const SLUICEGATE_CALL_CANCEL: u32 = 14;
+/// `sluicegate_waiter_free`, it also undoes a wait that `SLUICEGATE_CALL_WAITER_STEP` has ended.
+pub const SLUICEGATE_CALL_WAITER_CANCEL: u32 = 14;
 /// `sluicegate_in_flight_limiter_acquire`: an in-flight limiter, `key`, and the time-out in `duration`. Gives a
 /// grant. It can't be cancelled: for that, step an acquirer.
 pub const SLUICEGATE_CALL_ACQUIRE: u32 = 15;
@@ -102,7 +102,7 @@ impl sluicegate_call {
         // SAFETY: the caller's promise.
         unsafe {
             match self.operation {
-                SLUICEGATE_CALL_CONSUME..=SLUICEGATE_CALL_CONSUME_ALL | SLUICEGATE_CALL_STEP => {
+                SLUICEGATE_CALL_CONSUME..=SLUICEGATE_CALL_CONSUME_ALL | SLUICEGATE_CALL_WAITER_STEP => {
                     Destination::new(reply.decision).map(drop)
                 }
                 SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP => {
@@ -145,8 +145,8 @@ impl sluicegate_call {
                     Ok(Box::pin(async move { Ok(store.ping_async().await?.into()) }))
                 }
                 SLUICEGATE_CALL_NEXT_KEY => keys::next(self.handle.cast()),
-                SLUICEGATE_CALL_STEP => waiter::step(self.handle.cast()),
-                SLUICEGATE_CALL_CANCEL => waiter::cancel(self.handle.cast()),
+                SLUICEGATE_CALL_WAITER_STEP => waiter::step(self.handle.cast()),
+                SLUICEGATE_CALL_WAITER_CANCEL => waiter::cancel(self.handle.cast()),
                 SLUICEGATE_CALL_ACQUIRE => self.acquire(),
                 SLUICEGATE_CALL_ACQUIRER_STEP => acquirer::step(self.handle.cast()),
                 SLUICEGATE_CALL_RENEW => lease::renew_later(self.handle.cast()),

@@ -22,7 +22,7 @@ static WAITERS: Handles<sluicegate_waiter, Wait> = Handles::new(Tag::Waiter);
 
 struct Wait {
     waiter: Lendable<Waiter>,
-    /// An async step has given the decision. Only `SLUICEGATE_CALL_CANCEL` refunds it now.
+    /// An async step has given the decision. Only `SLUICEGATE_CALL_WAITER_CANCEL` refunds it now.
     is_over: AtomicBool,
 }
 
@@ -78,13 +78,13 @@ pub unsafe extern "C" fn sluicegate_waiter_step(
 }
 
 /// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved: in the
-/// background, if its last step was a `SLUICEGATE_CALL_STEP`.
+/// background, if its last step was a `SLUICEGATE_CALL_WAITER_STEP`.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_waiter_free(waiter: *mut sluicegate_waiter) {
     WAITERS.free(waiter);
 }
 
-/// `SLUICEGATE_CALL_STEP`.
+/// `SLUICEGATE_CALL_WAITER_STEP`.
 pub(crate) fn step(waiter: *const sluicegate_waiter) -> Result<Work, Failure> {
     let held = WAITERS.get(waiter)?;
     let waiter = held.waiter.take()?;
@@ -99,7 +99,7 @@ pub(crate) fn step(waiter: *const sluicegate_waiter) -> Result<Work, Failure> {
     }))
 }
 
-/// `SLUICEGATE_CALL_CANCEL`.
+/// `SLUICEGATE_CALL_WAITER_CANCEL`.
 pub(crate) fn cancel(waiter: *const sluicegate_waiter) -> Result<Work, Failure> {
     let refunds = WAITERS.get(waiter)?.waiter.take()?.cancel();
     WAITERS.free(waiter);

@@ -37,6 +37,9 @@ pub(crate) fn attached<T>(py: Python<'_>, operation: impl FnOnce() -> Result<T, 
 }
 
 #[inline(never)]
-fn detached<T: Send>(py: Python<'_>, operation: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
+pub(crate) fn detached<T: Send>(
+    py: Python<'_>,
+    operation: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<T> {
     attached(py, || py.detach(operation))
 }

@@ -29,7 +29,8 @@ impl Store {
     fn new(py: Python<'_>, url: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let url = url.map(|url| text("a store's URL", url)).transpose()?;
         let open = || url.map_or_else(sluicegate::Store::open_default, sluicegate::Store::open);
-        let core = call::attached(py, open)?;
+        // It may wait for another process to make a shared file.
+        let core = call::detached(py, open)?;
         Ok(Self { core, opened_as: url.map(str::to_owned) })
     }
 

@@ -26,7 +26,7 @@ pub struct RateLimitLayer {
     route: Reader<Option<String>>,
     pub(crate) gate: Arc<Gate>,
     pub(crate) on_refused: Responder<Refusal>,
-    pub(crate) on_error: Responder<Error>,
+    pub(crate) error_response: Responder<Error>,
 }
 
 impl RateLimitLayer {
@@ -39,7 +39,7 @@ impl RateLimitLayer {
             route: Arc::new(usual_route),
             gate: Arc::default(),
             on_refused: Arc::new(|_, refusal| refusal.response()),
-            on_error: Arc::new(|_, error| refusal::of_error(error)),
+            error_response: Arc::new(|_, error| refusal::of_error(error)),
         }
     }
 
@@ -84,11 +84,11 @@ impl RateLimitLayer {
 
     /// Answers a request whose key or cost is out of range, or whose store failed under `on_error=raise`.
     /// By default that is logged, and the answer is an empty 500.
-    pub fn on_error(
+    pub fn error_response(
         self,
         respond: impl Fn(&Parts, &Error) -> Response<Bytes> + Send + Sync + 'static,
     ) -> Self {
-        Self { on_error: Arc::new(respond), ..self }
+        Self { error_response: Arc::new(respond), ..self }
     }
 
     /// Finds the connection's remote address. By default it is a [`SocketAddr`] among the request's extensions

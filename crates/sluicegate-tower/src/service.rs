@@ -41,7 +41,7 @@ where
             let Admission { decision, headers, refusal, delay, pass } =
                 match layer.gate.clone().admit_async(layer.visit(&head)).await {
                     Ok(admission) => admission,
-                    Err(error) => return Ok((layer.on_error)(&head, &error).map(ResponseBody::own)),
+                    Err(error) => return Ok((layer.error_response)(&head, &error).map(ResponseBody::own)),
                 };
             if let Some(refusal) = refusal {
                 let response = (layer.on_refused)(&head, &Refusal { refusal, decision });

@@ -109,7 +109,7 @@ fn a_bad_cost_is_an_error_for_its_request_and_charges_nothing() {
     let api = limiter("5/hour");
     let layer = RateLimitLayer::new(Limit::new(api.clone()).cost(|_| u64::MAX));
     assert_eq!(send(&layer, request("/")), Some(Ok(500)));
-    let own = layer.on_error(|_, error| {
+    let own = layer.error_response(|_, error| {
         assert!(error.to_string().contains("the cost must be"), "{error}");
         Response::builder().status(400).body("".into()).unwrap()
     });

@@ -37,8 +37,8 @@ internal static class Loader
         catch (Exception error) when (error is DllNotFoundException or BadImageFormatException or EntryPointNotFoundException)
         {
             throw new DllNotFoundException(
-                $"Sluicegate can't load {source}. Run `make library` in a checkout of Sluicegate, and set {Variable} to the "
-                + $"full path of target/release/libsluicegate.so. The cause: {error.Message}",
+                $"Sluicegate can't load {source}. Set {Variable} to the full path of a library for this system, which "
+                + $"`make library` builds in a checkout of Sluicegate. The cause: {error.Message}",
                 error);
         }
     }

@@ -155,6 +155,16 @@ final class LaravelProviderTest extends TestCase
         $this->assertSame(1, RateLimiter::attempts(md5('bothwide')));
     }
 
+    public function testADegradedAttemptIsNotRefunded(): void
+    {
+        Outage::during(function (Server $server): void {
+            $limiter = Laravel::on($server->url('on_error=local'))->limiter();
+            $outcome = Outcome::of(fn () => $limiter->attempt('kept', 1, fn () => throw new \DomainException(), 90));
+            $this->assertStringStartsWith(\DomainException::class, $outcome);
+            $this->assertSame(1, $limiter->attempts('kept'));
+        });
+    }
+
     public function testEveryCallFollowsTheFailurePolicy(): void
     {
         $calls = function (Server $server, string $policy): array {

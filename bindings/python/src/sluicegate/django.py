@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import functools
-import inspect
-import threading
 from typing import TYPE_CHECKING, Any, TypeVar, cast
-from weakref import WeakSet
 
-from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
+from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import LocalePrefixPattern, Resolver404, ResolverMatch, resolve
 from django.utils import translation
 from django.utils.module_loading import import_string
 
-from ._decorator import is_async
+from ._django_calls import call, call_async, is_awaited
+from ._django_turn import Turn, watch
 from ._environ import addresses
 from ._errors import ConfigError
-from ._ledger import DECISION, SERVER_ERROR, Ledger, hold, hold_async
+from ._ledger import hold, hold_async
 from ._native import Admission
 from ._policy import Dialect, Policy
-from ._responses import add_headers, unshared
+from ._responses import unshared
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
@@ -37,7 +34,6 @@ __all__ = ["RateLimitMiddleware", "rate_limit"]
 
 _View = TypeVar("_View", bound="Callable[..., Any]")
 
-_LEDGER = "sluicegate.django"
 _IMPORTABLE = {"LIMITS", "KEY", "COST", "SKIP", "ON_REFUSED"}
 
 
@@ -87,7 +83,7 @@ def rate_limit(
 
         # An async class's `dispatch`, which `method_decorator` binds, is a plain function.
         instance = getattr(getattr(view, "func", None), "__self__", None)
-        awaits = _is_async(view) or getattr(instance, "view_is_async", False)
+        awaits = is_awaited(view) or getattr(instance, "view_is_async", False)
         return cast("_View", functools.wraps(view)(limited_async if awaits else limited))
 
     return decorate
@@ -112,17 +108,17 @@ def _read_settings() -> Policy[HttpRequest] | None:
 def _serve(
     policy: Policy[HttpRequest] | None, request: HttpRequest, view: Callable[[], Any]
 ) -> HttpResponseBase:
-    turn = _Turn(request)
+    turn = Turn(request)
     try:
         admission = policy.admit(request) if policy else None
         refusal = turn.enter(admission)
         if turn.needs_watching:
-            _watch(turn.ledger)
+            watch(turn.ledger)
         hold(admission)
         if refusal is None:
             response = view()
         elif policy and policy.on_refused:
-            response = _checked(_call(policy.on_refused, request, refusal))
+            response = _checked(call(policy.on_refused, request, refusal))
         else:
             response = _problem(refusal)
         if turn.is_outermost:
@@ -139,17 +135,17 @@ def _serve(
 async def _serve_async(
     policy: Policy[HttpRequest] | None, request: HttpRequest, view: Callable[[], Any]
 ) -> HttpResponseBase:
-    turn = _Turn(request)
+    turn = Turn(request)
     try:
         admission = await policy.admit_async(request) if policy else None
         refusal = turn.enter(admission)
         await hold_async(admission)
         if turn.needs_watching:
-            await sync_to_async(_watch)(turn.ledger)
+            await sync_to_async(watch)(turn.ledger)
         if refusal is None:
             response = await view()
         elif policy and policy.on_refused:
-            response = _checked(await _call_async(policy.on_refused, request, refusal))
+            response = _checked(await call_async(policy.on_refused, request, refusal))
         else:
             response = _problem(refusal)
         if turn.is_outermost:
@@ -161,68 +157,6 @@ async def _serve_async(
     finally:
         turn.end()
     return cast("HttpResponseBase", response)
-
-
-class _Turn:
-    """One adapter's part in a request. The outermost sees the latest response, so acts for all."""
-
-    def __init__(self, request: HttpRequest) -> None:
-        if not hasattr(request, "META"):
-            raise ConfigError(
-                f"a view takes a request, not {request!r}:"
-                " on a method, write @method_decorator(rate_limit(...))"
-            )
-        # Django REST framework wraps the request that Django will close.
-        self.request: HttpRequest = getattr(request, "_request", request)
-        self.is_outermost = _LEDGER not in request.META
-        self.ledger: Ledger = request.META.setdefault(_LEDGER, Ledger())
-        self.needs_watching = False
-
-    def enter(self, admission: Admission | None) -> Refusal | None:
-        refusal = self.ledger.enter(admission)
-        setattr(self.request, DECISION, self.ledger.decision())
-        if admission is not None and admission.has_pass:
-            # Django closes the request with whichever response is sent in the end.
-            close = functools.partial(_close, self.ledger, self.request.close)
-            self.request.close = close  # type: ignore[method-assign]
-            self.needs_watching = isinstance(self.request, ASGIRequest)
-        return refusal
-
-    def answer(self, response: object) -> int:
-        """Add the headers, and return the status."""
-        if not isinstance(response, HttpResponseBase):
-            # Django has the better message for a view that returns no response.
-            return SERVER_ERROR
-        add_headers(response, self.ledger)
-        return response.status_code
-
-    def end(self) -> None:
-        if self.is_outermost:
-            self.request.META.pop(_LEDGER, None)
-
-
-def _close(ledger: Ledger, close_request: Callable[[], None]) -> None:
-    ledger.release()
-    close_request()
-
-
-class _Leftovers(WeakSet[Ledger]):
-    """Releases ledgers as its thread ends.
-
-    Under ASGI, Django closes nothing if the client leaves before the response or the body fails.
-    But it gives each request a thread for its sync code, and always ends that.
-    """
-
-    def __del__(self) -> None:
-        for ledger in self:
-            ledger.release_in_background()
-
-
-_THREAD = threading.local()
-
-
-def _watch(ledger: Ledger) -> None:
-    vars(_THREAD).setdefault("leftovers", _Leftovers()).add(ledger)
 
 
 def _problem(refusal: Refusal) -> HttpResponse:
@@ -261,18 +195,4 @@ def _resolve(request: HttpRequest) -> ResolverMatch:
         return resolve(request.path_info, getattr(request, "urlconf", None))
 
 
-def _is_async(function: object) -> bool:
-    return iscoroutinefunction(function) or is_async(function)
-
-
-def _call(function: Callable[..., Any], *arguments: object) -> Any:
-    return (async_to_sync(function) if _is_async(function) else function)(*arguments)
-
-
-async def _call_async(function: Callable[..., Any], *arguments: object) -> Any:
-    # A plain function may read `request.user`, which is a query that Django forbids on the loop.
-    result = await (function if _is_async(function) else sync_to_async(function))(*arguments)
-    return await result if inspect.isawaitable(result) else result
-
-
-_DIALECT = Dialect[HttpRequest](lambda it: addresses(it.META), _route, _call, _call_async)
+_DIALECT = Dialect[HttpRequest](lambda it: addresses(it.META), _route, call, call_async)

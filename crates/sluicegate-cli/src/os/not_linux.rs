@@ -9,14 +9,6 @@ use std::time::Duration;
 
 use crate::failure::Failure;
 
-pub fn identity(_: &Metadata) -> Option<(u64, u64)> {
-    None
-}
-
-pub fn identity_of_input() -> Option<(u64, u64)> {
-    None
-}
-
 pub fn mode(_: &Metadata) -> u32 {
     0
 }

@@ -9,7 +9,9 @@ use sluicegate_core::lease::{self, Action, Tally};
 
 use super::backend::{Backend, Call, Decided, Edit, Failure, Item, Reply};
 use super::memory::{Memory, MemoryTable};
-use super::{Engine, Store};
+use super::shared::Unopened;
+use super::url::Settings;
+use super::{Engine, Store, registry};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::os::fork::without_fork;
@@ -20,6 +22,8 @@ const SIZE: u64 = 32 << 20;
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 /// How long the file is passed over after such a wait, so that calls don't each wait for a stopped process.
 const SHUNNED_MS: u64 = 1000;
+/// The longest that the first failure waits for another process to make the file.
+const FIRST_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Fallback {
     machine: Option<Machine>,
@@ -101,14 +105,25 @@ impl Machine {
         }
         let reply = self.open()?.run(call);
         if matches!(reply, Err(Failure::Busy(_))) {
-            self.shunned_until.store(os::coarse_millis() + SHUNNED_MS, Relaxed);
+            self.shun();
         }
         reply.ok()
     }
 
+    fn shun(&self) {
+        self.shunned_until.store(os::coarse_millis() + SHUNNED_MS, Relaxed);
+    }
+
     fn open(&self) -> Option<&dyn Backend> {
         if self.store.get().is_none() {
-            let opened = Store::open(&format!("shared://?timeout={}ms", self.timeout.as_millis()));
+            let patience = if self.shunned_until.load(Relaxed) == 0 { FIRST_WAIT } else { self.timeout };
+            let settings = Settings::parse(&format!("shared://?timeout={}ms", self.timeout.as_millis()));
+            let opened = settings.map_err(Unopened::from).and_then(|it| registry::open_within(&it, patience));
+            if matches!(opened, Err(Unopened::NotYet(_))) {
+                self.shun();
+                return None;
+            }
+            let opened = opened.map_err(Error::from);
             // Inside the gate, so that no child inherits the cell half set.
             if without_fork(|| self.store.set(opened.clone().ok())).is_ok()
                 && let Err(error) = opened

@@ -10,12 +10,15 @@ use super::fallback::Fallback;
 use super::memory::{Memory, MemoryTable};
 use super::outage::Outage;
 use super::remote::{Fleets, Remote};
-use super::shared::Shared;
+use super::shared::{Shared, Unopened, patiently};
 use super::url::{Place, Servers, Settings};
 use super::{Engine, Inner, Store, memcached, redis};
 use crate::Error;
 use crate::clock::Clock;
 use crate::os::fork::Gated;
+
+/// Opening may have to wait while another process makes a large file.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Registry {
     stores: Vec<(Settings, Store)>,
@@ -29,14 +32,22 @@ static REGISTRY: Gated<Registry> =
     Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new(), fleets: Vec::new() });
 
 pub(super) fn open(settings: Settings) -> Result<Store, Error> {
-    let (store, was_open) = REGISTRY.with(|registry| {
-        if let Some((_, store)) = registry.stores.iter().find(|(other, _)| *other == settings) {
+    Ok(open_within(&settings, PATIENCE)?)
+}
+
+pub(super) fn open_within(settings: &Settings, patience: Duration) -> Result<Store, Unopened> {
+    patiently(patience, || try_open(settings))
+}
+
+fn try_open(settings: &Settings) -> Result<Store, Unopened> {
+    let (store, was_open) = REGISTRY.with(|registry| -> Result<_, Unopened> {
+        if let Some((_, store)) = registry.stores.iter().find(|(other, _)| other == settings) {
             return Ok((store.clone(), true));
         }
-        let store = registry.build(&settings)?;
+        let store = registry.build(settings)?;
         if !matches!(&settings.place, Place::Memory { name, .. } if name.is_empty()) {
             registry.stores.retain(|(_, store)| !is_abandoned(store));
-            registry.stores.push((settings, store.clone()));
+            registry.stores.push((settings.clone(), store.clone()));
         }
         Ok((store, false))
     })?;
@@ -53,7 +64,7 @@ fn is_abandoned(store: &Store) -> bool {
 }
 
 impl Registry {
-    fn build(&mut self, settings: &Settings) -> Result<Store, Error> {
+    fn build(&mut self, settings: &Settings) -> Result<Store, Unopened> {
         let (clock, timeout) = (Clock::new(settings.manual_clock), settings.timeout);
         let (on_error, url) = (settings.on_error, settings.place.to_string());
         let (engine, fallback) = match &settings.place {

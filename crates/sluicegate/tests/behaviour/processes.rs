@@ -1,5 +1,7 @@
 //! Processes that fork, race, stop and die.
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -63,6 +65,37 @@ fn a_file_whose_maker_was_killed_is_made_by_the_next() {
         audit(&open()).unwrap();
     }
     assert!(half_made > 0 || !soak(false, true), "no maker was killed in time");
+}
+
+/// Takes or lets go of the lock that a file's maker holds.
+pub fn set_makers_lock(file: &File, kind: libc::c_int) {
+    let lock = libc::flock { l_type: kind as i16, l_whence: 0, l_start: 0, l_len: 1, l_pid: 0 };
+    // SAFETY: takes an open descriptor and a live struct.
+    assert_eq!(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) }, 0);
+}
+
+#[test]
+fn waiting_for_a_stopped_maker_holds_up_no_other_store_and_no_fork() {
+    let replaced = Fresh::shared("size=1MB&on_error=raise&timeout=10s");
+    let limiter = Limiter::new("api", "1/hour", &replaced.store).unwrap();
+    let (path, next) = (replaced.path(), replaced.path().with_extension("next"));
+    let (old_file, new_file) =
+        (File::options().write(true).open(&path).unwrap(), File::create(&next).unwrap());
+    set_makers_lock(&new_file, libc::F_WRLCK);
+    std::fs::rename(&next, &path).unwrap();
+    old_file.set_len(0).unwrap();
+    std::thread::scope(|threads| {
+        let opening = threads.spawn(|| Store::open(&format!("shared://{}?size=2MB", path.display())));
+        let deciding = threads.spawn(|| limiter.consume("a", 1));
+        for _ in 0..20 {
+            Fresh::shared("size=64KB").store.ping().unwrap();
+            assert_eq!(Child::fork(|| 7).exit_status(), 7);
+        }
+        assert!(!opening.is_finished() && !deciding.is_finished());
+        set_makers_lock(&new_file, libc::F_UNLCK);
+        opening.join().unwrap().unwrap();
+        assert!(deciding.join().unwrap().unwrap().allowed());
+    });
 }
 
 #[test]

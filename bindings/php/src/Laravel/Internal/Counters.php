@@ -121,6 +121,10 @@ final class Counters
         if (!$decision->allowed) {
             return new Attempt(array_values($items)[$decision->index]['limits'][0]);
         }
+        if ($decision->degraded) {
+            // Its refund could reach a store that it was never charged to.
+            return new Attempt(null);
+        }
         $refunds = [];
         foreach ($calls as $key => [$limiter]) {
             $refund = static fn () => $limiter->refund($key, 1, $decision->at);

@@ -94,8 +94,7 @@ final class KeyLimiter implements LimiterInterface
     {
         // Whoever takes the last token is told when there is another.
         $next = $decision->allowed && $decision->remaining === 0 ? $this->limiter->peek($this->key) : $decision;
-        $isWavedThrough = $decision->degraded && FailurePolicy::wavedThrough($next);
-        $remaining = $isWavedThrough ? $this->policy->limit : $decision->remaining;
+        $remaining = FailurePolicy::wavedThrough($decision) ? $this->policy->limit : $decision->remaining;
         return $this->rateLimit($decision->allowed, $remaining, $next->retryAfter);
     }
 

@@ -1,25 +1,15 @@
-//! Files' owners and identities, and running a command, on Linux.
+//! Files' owners, and running a command, on Linux.
 
 mod child;
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 pub use child::Signals;
 use nix::unistd::{Uid, User};
-
-/// What is the same for every name of one file.
-pub fn identity(file: &Metadata) -> Option<(u64, u64)> {
-    Some((file.dev(), file.ino()))
-}
-
-pub fn identity_of_input() -> Option<(u64, u64)> {
-    identity(&File::from(io::stdin().as_fd().try_clone_to_owned().ok()?).metadata().ok()?)
-}
 
 pub fn mode(file: &Metadata) -> u32 {
     file.mode() & 0o777

@@ -8,13 +8,14 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use memmap2::MmapRaw;
 use siphasher::sip::SipHasher13;
 
 use super::descriptor::{Descriptor, open_regular};
 use super::header::{CHECKSUM, Header, Unusable};
+use super::opening::Unopened;
 use crate::Error;
 use crate::identity::Id;
 use crate::os::file::{self, FileId};
@@ -43,43 +44,40 @@ pub(super) struct Attachment {
 
 impl Attachment {
     /// Called inside the fork gate, so that no child inherits a locked descriptor.
-    pub(super) fn open(
-        wanted: &SharedFile,
-        size: u64,
-        timeout: Duration,
-        patience: Duration,
-    ) -> Result<Self, Error> {
-        let (path, start) = (&wanted.path, Instant::now());
-        loop {
-            let (file, metadata) = open_regular(wanted)?;
-            let id = FileId::of(&metadata);
-            let map = || {
-                let header = Header::read_or_make(&file, size, patience)?;
-                file::fill_holes(&file)?;
-                let layout = header.layout();
-                Ok((header, Region::new(Mapping::shared(&file, layout.bytes())?, layout)))
-            };
-            let (header, region) = map().map_err(|unusable: Unusable| unusable.at(path))?;
-            let attachment = Self {
-                stalls: region.latches().iter().map(|_| 0.into()).collect(),
-                region,
-                header,
-                checksum: header.checksum().into(),
-                token: 0.into(),
-                claim: Gated::new(None),
-                descriptor: Descriptor::new(file, id, path),
-                is_released: false.into(),
-                timeout,
-            };
-            let claimed = if attachment.is_sound() {
-                attachment.ensure_claimed()
-            } else {
-                Err(Unusable::Damaged("its table was overwritten").at(path))
-            };
+    pub(super) fn open(wanted: &SharedFile, size: u64, timeout: Duration) -> Result<Self, Unopened> {
+        let path = &wanted.path;
+        let (file, metadata) = open_regular(wanted)?;
+        let map = || {
+            let header = Header::read_or_make(&file, size)?;
+            file::fill_holes(&file)?;
+            let layout = header.layout();
+            Ok((header, Region::new(Mapping::shared(&file, layout.bytes())?, layout)))
+        };
+        let (header, region) = map().map_err(|unusable| match unusable {
+            Unusable::BeingMade => Unopened::NotYet(unusable.at(path)),
+            _ => Unopened::Failed(unusable.at(path)),
+        })?;
+        let attachment = Self {
+            stalls: region.latches().iter().map(|_| 0.into()).collect(),
+            region,
+            header,
+            checksum: header.checksum().into(),
+            token: 0.into(),
+            claim: Gated::new(None),
+            descriptor: Descriptor::new(file, FileId::of(&metadata), path),
+            is_released: false.into(),
+            timeout,
+        };
+        let claimed = if attachment.is_sound() {
+            attachment.ensure_claimed()
+        } else {
+            Err(Unusable::Damaged("its table was overwritten").at(path))
+        };
+        match claimed {
+            Ok(()) => Ok(attachment),
+            Err(error) if attachment.is_at_its_path() => Err(Unopened::Failed(error)),
             // A file that was deleted meanwhile is no reason to fail.
-            if claimed.is_ok() || attachment.is_at_its_path() || start.elapsed() > patience {
-                return claimed.map(|()| attachment);
-            }
+            Err(error) => Err(Unopened::NotYet(error)),
         }
     }
 

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use siphasher::sip::SipHasher13;
 
@@ -29,6 +28,7 @@ pub(super) struct Header {
 /// Why a file can't be used.
 pub(super) enum Unusable {
     Io(io::Error),
+    BeingMade,
     Foreign,
     Version(u64),
     Damaged(&'static str),
@@ -47,6 +47,9 @@ impl Unusable {
                 "there is no room for the shared file {path:?}: free some, or give a smaller size= or another path"
             )),
             Self::Io(error) => Error::store(format!("can't use the shared file {path:?}: {error}")),
+            Self::BeingMade => Error::store(format!(
+                "can't use the shared file {path:?}: another process is still making it, and may be stopped"
+            )),
             Self::Foreign => Error::config(format!(
                 "{path:?} is not a Sluicegate file, so it is left alone: give another path"
             )),
@@ -62,16 +65,12 @@ impl Unusable {
 
 impl Header {
     /// Reads the header. If the file is empty, or its maker died, makes it `size` bytes long first.
-    pub(super) fn read_or_make(file: &File, size: u64, patience: Duration) -> Result<Self, Unusable> {
+    pub(super) fn read_or_make(file: &File, size: u64) -> Result<Self, Unusable> {
         if let Ok(Some(header)) = Self::read(file) {
             return Ok(header);
         }
-        let start = Instant::now();
-        while !file::try_lock(file, MAKER)? {
-            if start.elapsed() > patience {
-                return Err(io::Error::other("another process is still making it, and may be stopped").into());
-            }
-            std::thread::sleep(Duration::from_millis(1));
+        if !file::try_lock(file, MAKER)? {
+            return Err(Unusable::BeingMade);
         }
         let header =
             Self::read(file).and_then(|header| header.map_or_else(|| Ok(Self::make(file, size)?), Ok));

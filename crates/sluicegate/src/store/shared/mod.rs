@@ -5,6 +5,7 @@ mod attachment;
 mod crash_tests;
 mod descriptor;
 mod header;
+mod opening;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -15,6 +16,7 @@ use sluicegate_core::bounds::MILLISECOND;
 use sluicegate_core::{AtOnce, Mode, Outcome};
 
 use self::attachment::Attachment;
+pub(super) use self::opening::{Unopened, patiently};
 use super::backend::{Backend, Call, Failure, Hit, Item, Quick, Reply};
 use super::table::{self, Host};
 use super::url::SharedFile;
@@ -24,8 +26,6 @@ use crate::{Error, logbook};
 
 /// How often a process checks that the path still leads to the file that it has mapped.
 const CHECK_EVERY: u64 = 250 * MILLISECOND;
-/// Opening may have to wait while another process makes a large file.
-const OPEN_PATIENCE: Duration = Duration::from_secs(10);
 /// How many files a call tries, when each is taken away under it.
 const ATTEMPTS: usize = 4;
 
@@ -38,6 +38,8 @@ pub(crate) struct Shared {
     /// Every file that has been at the path. A thread may still look at an earlier one, so those
     /// are released but not dropped: each keeps its addresses, and nothing of its file.
     attachments: Gated<Vec<Arc<Attachment>>>,
+    /// When this process last left a file.
+    left_at: Gated<Instant>,
     file: SharedFile,
     size: u64,
     timeout: Duration,
@@ -49,21 +51,29 @@ impl Shared {
         size: u64,
         timeout: Duration,
         clock: Clock,
-    ) -> Result<Arc<Self>, Error> {
+    ) -> Result<Arc<Self>, Unopened> {
         fork::without_fork(|| {
-            let first = Arc::new(Attachment::open(&file, size, timeout, OPEN_PATIENCE)?);
+            let first = Arc::new(Attachment::open(&file, size, timeout)?);
             let current = AtomicPtr::new(Arc::as_ptr(&first).cast_mut());
-            let attachments = Gated::new(vec![first]);
-            let shared =
-                Arc::new(Self { current, checked_at: 0.into(), clock, attachments, file, size, timeout });
+            let (attachments, left_at) = (Gated::new(vec![first]), Gated::new(Instant::now()));
+            let shared = Arc::new(Self {
+                current,
+                checked_at: 0.into(),
+                clock,
+                attachments,
+                left_at,
+                file,
+                size,
+                timeout,
+            });
             fork::watch(&shared);
             Ok(shared)
         })
     }
 
     /// Makes sure that the file is still good, as opening it afresh would.
-    pub(super) fn reopen(&self) -> Result<(), Error> {
-        self.refresh(OPEN_PATIENCE).map(drop)
+    pub(super) fn reopen(&self) -> Result<(), Unopened> {
+        self.try_refresh().map(drop)
     }
 
     /// Whether the file has been deleted or replaced.
@@ -76,7 +86,7 @@ impl Shared {
     }
 
     pub(super) fn audit(&self) -> Result<u64, Error> {
-        let audited = table::audit(self.refresh(self.timeout)?);
+        let audited = table::audit(self.refresh()?);
         audited.map_err(|fault| Error::store(format!("{:?} failed its audit: {fault}", self.file.path)))
     }
 
@@ -105,7 +115,7 @@ impl Shared {
         if self.is_checked(Clock::Wall.now()) && attachment.is_intact() {
             return Ok(attachment);
         }
-        self.refresh(self.timeout).map_err(Failure::Unavailable)
+        self.refresh().map_err(Failure::Unavailable)
     }
 
     /// A step of the clock, in either direction, only brings the next check forward.
@@ -115,13 +125,17 @@ impl Shared {
     }
 
     #[cold]
-    fn refresh(&self, patience: Duration) -> Result<&Attachment, Error> {
-        let replaced = self.attachments.with(|attachments| {
+    fn refresh(&self) -> Result<&Attachment, Error> {
+        Ok(patiently(self.timeout, || self.try_refresh())?)
+    }
+
+    fn try_refresh(&self) -> Result<&Attachment, Unopened> {
+        let replaced = self.attachments.with(|attachments| -> Result<bool, Unopened> {
             let replaced = self.is_gone() || !self.current().is_sound();
             if replaced {
                 // If there is no good file, every call fails and looks again.
                 self.checked_at.store(0, Relaxed);
-                let next = Arc::new(self.open_next(patience)?);
+                let next = Arc::new(self.open_next()?);
                 self.current.store(Arc::as_ptr(&next).cast_mut(), Release);
                 attachments.push(next);
             }
@@ -139,18 +153,14 @@ impl Shared {
         Ok(self.current())
     }
 
-    /// The next file may need the last one's room. One call waits for that, and later ones don't.
-    fn open_next(&self, patience: Duration) -> Result<Attachment, Error> {
-        let (may_wait, start) = (self.current().leave(), Instant::now());
-        loop {
-            let is_released = self.current().release();
-            match Attachment::open(&self.file, self.size, self.timeout, patience) {
-                Err(_) if may_wait && !is_released && start.elapsed() < self.timeout => {
-                    std::thread::sleep(Duration::from_millis(2));
-                }
-                result => return result,
-            }
+    /// The next file may need the last one's room. Calls wait for that during one time-out, and later ones don't.
+    fn open_next(&self) -> Result<Attachment, Unopened> {
+        if self.current().leave() {
+            self.left_at.with(|at| *at = Instant::now());
         }
+        let may_wait = !self.current().release() && self.left_at.with(|at| at.elapsed()) < self.timeout;
+        Attachment::open(&self.file, self.size, self.timeout)
+            .map_err(|why| if may_wait { Unopened::NotYet(why.into()) } else { why })
     }
 }
 
