@@ -7,5 +7,5 @@ export default [
     languageOptions: { ecmaVersion: 2022, globals: globals.nodeBuiltin },
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error', strict: 'error' },
   },
-  { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
+  { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs', globals: { __dirname: 'readonly' } } },
 ]

@@ -35,12 +35,14 @@ test-on-musl:
 	rustup target add x86_64-unknown-linux-musl
 	$(PORTABLE_TESTS) x86_64-unknown-linux-musl
 
+# Wine's folder links to /, so it stays out of the checkout, which tools walk.
 test-on-wine:
 	@$(NEED) package wine wine64
 	rustup target add x86_64-pc-windows-gnu
 	mkdir -p target/platforms/wine-libraries
 	$(PACKAGING_TOOLS)/bin/python -m ziglang cc -target x86_64-windows-gnu -shared tests/platforms/process_prng.c \
 		-ladvapi32 -o target/platforms/wine-libraries/bcryptprimitives.dll
-	WINEPREFIX=$(CURDIR)/target/platforms/wine WINEPATH=$(CURDIR)/target/platforms/wine-libraries WINEDEBUG=-all \
+	export WINEPREFIX="$$(mktemp -d)"; trap 'wineserver --wait; rm -r "$$WINEPREFIX"' EXIT; \
+	WINEPATH=$(CURDIR)/target/platforms/wine-libraries WINEDEBUG=-all \
 		WINEDLLOVERRIDES='mscoree,mshtml=' CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine \
 		$(PORTABLE_TESTS) x86_64-pc-windows-gnu

@@ -47,14 +47,14 @@ static void only_cancelling_undoes_a_wait_that_is_over(sluicegate_store *store) 
     struct flight flight;
     OK(sluicegate_waiter_new(&item, 1, SECOND, &kept, &error));
     OK(sluicegate_waiter_new(&item, 1, SECOND, &undone, &error));
-    OK(fly(&flight, CALL(STEP, .handle = kept)));
+    OK(fly(&flight, CALL(WAITER_STEP, .handle = kept)));
     CHECK(flight.sleep == 0 && flight.decision.allowed);
     sluicegate_waiter_free(kept);
-    OK(fly(&flight, CALL(STEP, .handle = undone)));
+    OK(fly(&flight, CALL(WAITER_STEP, .handle = undone)));
     CHECK(used(api, "a") == 4);
-    OK(fly(&flight, CALL(CANCEL, .handle = undone)));
+    OK(fly(&flight, CALL(WAITER_CANCEL, .handle = undone)));
     CHECK(used(api, "a") == 2);
-    HANDLE(fly(&flight, CALL(STEP, .handle = undone)), "closed");
+    HANDLE(fly(&flight, CALL(WAITER_STEP, .handle = undone)), "closed");
     sluicegate_limiter_free(api);
 }
 
@@ -110,7 +110,7 @@ static void a_bad_call_fails_at_once_and_counts_nothing(sluicegate_store *store)
         {CALL(CONSUME, ON(store, "a")), SLUICEGATE_HANDLE_ERROR, "limiter"},
         {CALL(PING, .handle = api), SLUICEGATE_HANDLE_ERROR, "store"},
         {CALL(NEXT_KEY, .handle = api), SLUICEGATE_HANDLE_ERROR, "keys"},
-        {CALL(CANCEL, .handle = NULL), SLUICEGATE_HANDLE_ERROR, "waiter"},
+        {CALL(WAITER_CANCEL, .handle = NULL), SLUICEGATE_HANDLE_ERROR, "waiter"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         FAILS(sluicegate_call_start(&cases[i].call, never_called, NULL, &reply, &error), cases[i].status,

@@ -60,8 +60,8 @@ static void a_waiter_that_is_freed_in_flight_refunds_its_reservation(void) {
     OK(sluicegate_items_consume(&item, 1, &NEW_DECISION, &error));
     OK(sluicegate_waiter_new(&item, 1, SLUICEGATE_MAX_WAIT, &waiter, &error));
     server_tell(&redis, "freeze");
-    take_off(&step, CALL(STEP, .handle = waiter));
-    FAILS(fly(&refused, CALL(CANCEL, .handle = waiter)), SLUICEGATE_CONFIG_ERROR, "in flight");
+    take_off(&step, CALL(WAITER_STEP, .handle = waiter));
+    FAILS(fly(&refused, CALL(WAITER_CANCEL, .handle = waiter)), SLUICEGATE_CONFIG_ERROR, "in flight");
     sluicegate_waiter_free(waiter);
     server_tell(&redis, "resume");
     OK(land(&step));

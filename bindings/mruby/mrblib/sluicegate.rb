@@ -24,7 +24,8 @@ module Sluicegate
 
   Native::DURATIONS = %i[retry_after reset_after delay period block].freeze
 
-  # An answer's read-only fields. Only the gem makes one. It is here because mruby loads this file before its subclasses' files.
+  # An answer's read-only fields. Only the gem makes one.
+  # It is here because mruby loads this file before its subclasses' files.
   class Report
     def self.__fields(*names)
       names.each { |name| define_method(name) { @fields[name] } }
