@@ -17,7 +17,7 @@ LIMIT = "SluicegateLimit api 1000000000/minute"
 CONFIGS = {
     "no limit": "",
     "a rate limit": LIMIT,
-    "with `SluicegateHeaders off`": f"{LIMIT}\nSluicegateHeaders off",
+    "with `SluicegateHeaders none`": f"{LIMIT}\nSluicegateHeaders none",
 }
 
 
