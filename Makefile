@@ -62,7 +62,7 @@ lint-rust: linker
 
 lint-lua:
 	@$(NEED) command luacheck lua-check
-	luacheck --quiet crates/sluicegate/src/store/redis/script
+	luacheck --quiet crates/sluicegate/src/store/remote/redis/script
 
 lint-shell:
 	@$(NEED) command shellcheck shellcheck

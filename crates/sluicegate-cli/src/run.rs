@@ -89,7 +89,7 @@ pub fn run(arguments: &Arguments, store: &StoreUrl, output: &Output) -> Outcome 
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
 }
 
-/// Says so, once, if the store has lost the lease.
+/// Says so, once, if the lease has run out because the store couldn't be reached to renew it.
 fn watch(lease: &Lease, as_json: bool) -> impl FnMut() {
     let mut was_held = true;
     move || {
@@ -147,10 +147,8 @@ impl Arguments {
     }
 
     fn refund(&self, limiter: &Limiter, decision: &Decision) {
-        if !decision.degraded() {
-            // A lost refund only makes the limit stricter, and must not hide why it was due.
-            let _ = limiter.refund(self.call.address.key(), decision.cost(), Some(decision.at()));
-        }
+        // A lost refund only makes the limit stricter, and must not hide why it was due.
+        let _ = limiter.refund(self.call.address.key(), decision.cost(), Some(decision.at()));
     }
 }
 

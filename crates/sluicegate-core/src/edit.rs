@@ -17,7 +17,8 @@ pub enum Taken {
 }
 
 impl Taken {
-    pub(crate) fn at(self) -> Option<u64> {
+    /// The time, if there is one.
+    pub fn at(self) -> Option<u64> {
         match self {
             Self::Lately => None,
             Self::At(at) | Self::Unserved(at) => Some(at),

@@ -104,6 +104,11 @@ pub fn plan(record: Record, Ask { id, action }: Ask, now: u64) -> Result<Plan, U
     })
 }
 
+/// The id and the expiry of each live lease.
+pub fn live(record: Record<'_>, now: u64) -> Result<impl Iterator<Item = [u64; 2]> + Clone, Unreadable> {
+    Ok(slots(record)?.1.iter().copied().filter(move |&[_, expiry]| expiry > now))
+}
+
 /// Twice what is in use. The last step goes straight to the limit, since two large copies in a row may not
 /// fit one shard.
 fn slots_for(count: u64, limit: u64) -> usize {
@@ -113,7 +118,7 @@ fn slots_for(count: u64, limit: u64) -> usize {
 
 /// Where the section is, and its slots; none if there is no section.
 fn slots(record: Record<'_>) -> Result<(usize, &[[u64; SLOT]]), Unreadable> {
-    let Some(section) = record.leases()? else { return Ok((0, &[])) };
+    let Some(section) = record.tagged(LEASES)? else { return Ok((0, &[])) };
     match section.body.as_chunks() {
         (slots, []) if slots.iter().all(|&[_, expiry]| expiry <= MAX_TIME + MAX_DURATION) => {
             Ok((section.at, slots))
@@ -124,7 +129,7 @@ fn slots(record: Record<'_>) -> Result<(usize, &[[u64; SLOT]]), Unreadable> {
 
 /// Copies the live leases to a larger body, and gives their last expiry.
 pub(crate) fn copy(record: Record, now: u64, body: &mut [u64]) -> Result<u64, Unreadable> {
-    let live = slots(record)?.1.iter().filter(|&&[_, expiry]| expiry > now);
-    body.as_chunks_mut().0.iter_mut().zip(live.clone()).for_each(|(to, from)| *to = *from);
-    Ok(live.map(|&[_, expiry]| expiry).max().unwrap_or(0))
+    let leases = live(record, now)?;
+    body.as_chunks_mut().0.iter_mut().zip(leases.clone()).for_each(|(to, from)| *to = from);
+    Ok(leases.map(|[_, expiry]| expiry).max().unwrap_or(0))
 }

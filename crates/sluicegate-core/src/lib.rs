@@ -7,6 +7,7 @@
 
 mod algorithm;
 mod at_once;
+pub mod backlog;
 pub mod bounds;
 mod calendar;
 pub mod decide;

@@ -1,7 +1,7 @@
 //! Reading a record for people.
 
 use crate::algorithm::{Bucket, Gauge, Meter, SteppedBucket, with_meter};
-use crate::record::{Kind, Record, Section, Unreadable};
+use crate::record::{Kind, RECEIPTS, Record, Section, Unreadable};
 use crate::rule::{Algorithm, Rule};
 
 /// How much of one rule is in use.
@@ -43,7 +43,7 @@ pub fn sections(record: Record, now: u64) -> Result<Vec<SectionReport>, Unreadab
     let mut reports = Vec::new();
     for section in record.sections() {
         let section = section?;
-        if !section.is_live(now) {
+        if !section.is_live(now) || section.tag == RECEIPTS {
             continue;
         }
         let rule = writer(section)?;
@@ -69,12 +69,9 @@ fn writer(section: Section) -> Result<Option<Rule>, Unreadable> {
     if section.period == 0 {
         return Err(Unreadable::Damaged);
     }
-    let counter = |algorithm| Rule::plain(algorithm, kind, 1, section.period);
     Ok(Some(match kind {
-        Kind::Log => counter(Algorithm::SlidingLog),
-        Kind::FixedWindow | Kind::AlignedWindow => counter(Algorithm::FixedWindow),
-        Kind::SlidingWindow => counter(Algorithm::SlidingWindow),
         Kind::Bucket => Bucket::writer(section)?,
         Kind::SteppedBucket => SteppedBucket::writer(section)?,
+        _ => Rule::plain(kind.algorithm(), kind, 1, section.period),
     }))
 }

@@ -14,7 +14,7 @@ pub use crate::os::fork::{generation as fork_generation, without_fork};
 pub use crate::store::operator;
 pub use crate::task::{sleep, start};
 pub use crate::wait::{Step, Waiter};
-use crate::{Decision, Error, HeaderStyle, Lease, Limiter, Store, argument, in_flight};
+use crate::{Decision, Error, HeaderStyle, Lease, Limiter, Record, Store, argument, in_flight};
 
 /// What web frameworks' adapters are made of.
 pub mod gate {
@@ -26,7 +26,7 @@ pub mod gate {
 
 /// The process's log lines.
 pub mod logbook {
-    pub use crate::logbook::{Writer, held, hold, next, redirect, warn};
+    pub use crate::logbook::{ERROR_PREFIX, Writer, held, hold, next, redirect, warn};
 }
 
 /// An error about an argument that a bridge can't convert.
@@ -104,6 +104,11 @@ pub fn is_remote(store: &Store) -> bool {
 /// of `SLUICEGATE_STORE` there, or empty.
 pub fn open_default(variable: &str) -> Result<Store, Error> {
     Store::open_variable(variable)
+}
+
+/// [`Store::inspect`], which the local copy answers if the store fails and its policy is `local`.
+pub fn inspect_or_recall(store: &Store, name: &str, key: &[u8]) -> Result<Option<Record>, Error> {
+    store.inspect_or_recall(name, key)
 }
 
 /// Reads a store's URL, and opens nothing. Says whether the store is remote.

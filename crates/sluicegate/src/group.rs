@@ -5,7 +5,7 @@ use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, quote};
 
 use crate::identity::Id;
-use crate::store::Item;
+use crate::store::{Call, Item};
 use crate::task::{Via, finish};
 use crate::{Decision, Error, Limiter, OnError};
 
@@ -16,7 +16,7 @@ use crate::{Decision, Error, Limiter, OnError};
 /// item. A shadow limiter's item is decided apart, and never refuses or delays the others.
 ///
 /// On Memcached, and across a Cluster's slots, the items are taken one after another and given back on
-/// a refusal. For a moment that may refuse too much, and a bucket may admit what was given back.
+/// a refusal. For a moment that may refuse too much, but it never admits too much.
 ///
 /// ```
 /// # use sluicegate::{Limiter, Store, consume_all};
@@ -127,20 +127,16 @@ pub(crate) async fn decide_all(
         return Ok(GroupDecision { decision, taken: ArrayVec::new() });
     }
 
-    let (decided, degraded) = match store.decide_all(mode, &items, via).await {
-        Ok(decided) => (decided, false),
-        Err(failure) => {
-            let limiters = stored.iter().map(|&index| requests[index].0);
-            let counted = limiters.filter(|limiter| !limiter.shadow || first_enforced.is_none());
-            let strictest = counted.map(|limiter| limiter.on_error).max_by_key(|policy| policy.strictness());
-            (store.decide_by_policy(failure, strictest.unwrap_or(OnError::Local), mode, &items)?, true)
-        }
-    };
+    let limiters = stored.iter().map(|&index| requests[index].0);
+    let counted = limiters.filter(|limiter| !limiter.shadow || first_enforced.is_none());
+    let strictest = counted.map(|limiter| limiter.on_error).max_by_key(|policy| policy.strictness());
+    let decided =
+        store.run(Call::Decide(mode, &items), strictest.unwrap_or(OnError::Local), via).await?.decided();
     let index = stored[decided.index];
     let limiter = requests[index].0;
     let decision = match first_enforced {
         Some(enforced) if limiter.shadow => unlimited(enforced, decided.outcome.at),
-        _ => Decision { index: index as u8, ..limiter.decision(decided.outcome, degraded) },
+        _ => Decision { index: index as u8, ..limiter.decision(decided.outcome, decided.degraded) },
     };
     let taken =
         (0..stored.len()).filter(|item| decided.taken >> item & 1 == 1).map(|item| stored[item]).collect();

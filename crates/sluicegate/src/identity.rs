@@ -16,8 +16,11 @@ const HASH_MARK: &[u8] = b"#sha256:";
 /// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
 pub(crate) type HashedKey = [u8; KEPT_PREFIX + HASH_MARK.len() + 64];
 
+/// The most bytes in a name's text and a key as they are stored, together.
+pub(crate) const MAX_ID: usize = 1 + MAX_NAME + size_of::<HashedKey>();
+
 /// A limiter's name, with the forms that tables use.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Name {
     pub(crate) text: Box<str>,
     /// The text, padded with zeros.
@@ -44,9 +47,16 @@ impl Name {
         str::from_utf8(text).ok().filter(|_| is_valid)
     }
 
-    /// This name in a table that a remote store falls back on. It begins as no limiter's name can.
-    pub(crate) fn of_tenant(&self, tenant: u64) -> Self {
-        Self::unchecked(&format!("\x01{tenant:016x}{}", self.text))
+    /// The name under which the local copy keeps all of one store's entries.
+    pub(crate) fn of_store(identity: &str) -> Self {
+        Self::unchecked(&format!("{:016x}", Self::digest_of(identity)))
+    }
+
+    /// A limiter's or an in-flight limiter's name, from its [`text`](Self::text).
+    pub(crate) fn stored(text: &[u8]) -> Option<Self> {
+        let name = |text| Self::as_written(text).map(Self::unchecked);
+        text.strip_prefix(&[LEASES_MARK as u8])
+            .map_or_else(|| name(text), |plain| Some(name(plain)?.of_leases()))
     }
 
     /// What an in-flight limiter of this name keeps its leases under, apart from any limiter's records.
@@ -111,6 +121,19 @@ impl<'a> Id<'a> {
 
     pub(crate) fn is(&self, other: &Self) -> bool {
         self.key == other.key && self.name.text == other.name.text
+    }
+}
+
+/// An [`Id`] that outlives its call.
+pub(crate) struct OwnedId(Name, Vec<u8>);
+
+impl OwnedId {
+    pub(crate) fn new(id: Id) -> Self {
+        Self(id.name.clone(), id.key.to_vec())
+    }
+
+    pub(crate) fn borrow(&self) -> Id<'_> {
+        Id { name: &self.0, key: &self.1 }
     }
 }
 

@@ -12,6 +12,9 @@ use crate::os::fork::{self, Gated};
 /// Beyond this many held lines, the oldest go.
 const MOST_HELD: usize = 100;
 
+/// What a line begins with if it is an error. Any other line is a warning.
+pub const ERROR_PREFIX: &str = "error: ";
+
 /// Takes one line, on any thread.
 pub type Writer = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -64,13 +67,22 @@ fn with_held<R>(work: impl FnOnce(&mut VecDeque<(u64, String)>) -> R) -> R {
 
 /// Logs one line.
 pub fn warn(message: std::fmt::Arguments) {
+    write(log::Level::Warn, "", message);
+}
+
+/// Logs one line about a failure that needs somebody's attention.
+pub(crate) fn error(message: std::fmt::Arguments) {
+    write(log::Level::Error, ERROR_PREFIX, message);
+}
+
+fn write(level: log::Level, prefix: &str, message: std::fmt::Arguments) {
     let _uncancellable = Uncancellable::begin();
     if let Some(writer) = LOGBOOK.with(|logbook| logbook.writer.clone()) {
-        writer(&message.to_string());
+        writer(&format!("{prefix}{message}"));
     } else if log::max_level() == log::LevelFilter::Off {
         // A closed standard error is no reason to fail a request.
-        let _ = std::io::stderr().write_all(format!("sluicegate: {message}\n").as_bytes());
+        let _ = std::io::stderr().write_all(format!("sluicegate: {prefix}{message}\n").as_bytes());
     } else {
-        log::warn!(target: "sluicegate", "{message}");
+        log::log!(target: "sluicegate", level, "{message}");
     }
 }

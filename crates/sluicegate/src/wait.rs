@@ -69,7 +69,6 @@ pub struct Waiter {
 struct Reservation {
     item: usize,
     at: u64,
-    degraded: bool,
 }
 
 impl Waiter {
@@ -120,10 +119,10 @@ impl Waiter {
         let (items, taken) = (std::mem::take(&mut self.items), std::mem::take(&mut self.taken));
         let is_ours = self.process == std::process::id();
         async move {
-            for Reservation { item, at, degraded } in taken.into_iter().filter(|_| is_ours) {
+            for Reservation { item, at } in taken.into_iter().filter(|_| is_ours) {
                 let (limiter, key, cost) = items.requests()[item];
                 // There is nobody left to tell, and a lost refund only makes the limit stricter.
-                let _ = limiter.give_back(key, cost, Taken::Unserved(at), degraded, via).await;
+                let _ = limiter.give_back(key, cost, Taken::Unserved(at), via).await;
             }
         }
     }
@@ -150,8 +149,8 @@ impl Waiter {
         let left = self.deadline.saturating_sub(self.timer.now());
         let GroupDecision { mut decision, taken } =
             decide_all(Mode::Reserve(left), &requests, self.via).await?;
-        let (at, degraded) = (decision.at(), decision.degraded);
-        self.taken.extend(taken.iter().map(|&index| Reservation { item: positions[index], at, degraded }));
+        let at = decision.at();
+        self.taken.extend(taken.iter().map(|&index| Reservation { item: positions[index], at }));
 
         let outcome = decision.outcome;
         let by_bucket = || requests[decision.index()].0.spec.rules[decision.rule()].is_bucket();

@@ -65,8 +65,9 @@ fn serve(mut client: TcpStream, protocol: Protocol, next_reply: &Mutex<Option<Ve
     while let length @ 1.. = client.read(&mut request)? {
         // Held until the connection has ended, so that the next call finds it so.
         let mut next_reply = next_reply.lock().unwrap();
-        if request[..length] == *greeting {
-            client.write_all(welcome)?;
+        if let Some(rest) = request[..length].strip_prefix(greeting) {
+            // The first connection asks for the server's settings too.
+            client.write_all(&[welcome, if rest.is_empty() { b"" } else { b"-ERR no\r\n" }].concat())?;
         } else if let Some(reply) = next_reply.take() {
             client.write_all(&reply)?;
             client.shutdown(Shutdown::Write)?;

@@ -5,6 +5,8 @@ use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
@@ -27,6 +29,11 @@ impl Port {
     }
 
     pub(crate) fn claim(number: u16) -> Option<Self> {
+        // A store whose test is over may still be trying to reach its server, and must not find another test's.
+        static USED: [AtomicBool; 1 << 16] = [const { AtomicBool::new(false) }; 1 << 16];
+        if USED[usize::from(number)].swap(true, Relaxed) {
+            return None;
+        }
         let address = ("127.0.0.1", number);
         UdpSocket::bind(address).ok().filter(|_| TcpListener::bind(address).is_ok()).map(Self)
     }
@@ -52,8 +59,13 @@ impl Server {
         Self::redis_on(Port::reserve(), configuration, &[])
     }
 
-    /// A Memcached, with more flags.
+    /// A Memcached that evicts nothing, with more flags.
     pub fn memcached(flags: &[&str]) -> Self {
+        Self::evicting_memcached(&[&["-M"], flags].concat())
+    }
+
+    /// A Memcached as it comes, with more flags.
+    pub fn evicting_memcached(flags: &[&str]) -> Self {
         let port = Port::reserve();
         // With a change of user, the process would lose the signal that ends it with its starter.
         let fixed =

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -77,6 +77,8 @@ struct Shared {
     weather: Mutex<Weather>,
     tamper: Mutex<Option<Tamper>>,
     tally: Mutex<BTreeMap<(Leg, Fault), u64>>,
+    /// The ends of every connection so far; `None` while the proxy is disconnected.
+    connections: Mutex<Option<Vec<Weak<TcpStream>>>>,
     is_closed: AtomicBool,
 }
 
@@ -89,6 +91,7 @@ impl Proxy {
             weather: Mutex::new(Weather::CALM),
             tamper: Mutex::default(),
             tally: Mutex::default(),
+            connections: Mutex::new(Some(Vec::new())),
             is_closed: AtomicBool::new(false),
         });
         for (server, front) in &shared.routes {
@@ -97,7 +100,11 @@ impl Proxy {
             thread::spawn(move || {
                 for client in listener.incoming().take_while(|_| !shared.is_closed.load(SeqCst)) {
                     // If the server is down, the client finds its connection closed.
-                    let _ = client.and_then(|client| shared.join(client, server));
+                    let Ok(client) = client.map(Arc::new) else { continue };
+                    if shared.join(client.clone(), server).is_err() {
+                        // A forked child may have the socket too, so dropping it would not close it.
+                        let _ = client.shutdown(Shutdown::Both);
+                    }
                 }
             });
         }
@@ -114,6 +121,22 @@ impl Proxy {
     /// Applies to open connections too.
     pub fn set_weather(&self, weather: Weather) {
         *self.0.weather.lock().unwrap() = weather;
+    }
+
+    /// Whether any faults strike now.
+    pub fn is_lossy(&self) -> bool {
+        self.0.weather.lock().unwrap().rate > 0.0
+    }
+
+    /// Closes every connection, and each new one at once, until [`reconnect`](Self::reconnect).
+    pub fn disconnect(&self) {
+        let connections = self.0.connections.lock().unwrap().take().unwrap_or_default();
+        connections.iter().filter_map(Weak::upgrade).for_each(|end| drop(end.shutdown(Shutdown::Both)));
+    }
+
+    /// Lets connections through again.
+    pub fn reconnect(&self) {
+        self.0.connections.lock().unwrap().get_or_insert_default();
     }
 
     /// Lets `tamper` change or hold up each request and reply, to break a store on purpose.
@@ -136,11 +159,15 @@ impl Drop for Proxy {
 }
 
 impl Shared {
-    fn join(self: &Arc<Self>, client: TcpStream, server: u16) -> io::Result<()> {
-        let server = TcpStream::connect((HOST, server))?;
+    fn join(self: &Arc<Self>, client: Arc<TcpStream>, server: u16) -> io::Result<()> {
+        let server = Arc::new(TcpStream::connect((HOST, server))?);
+        let mut connections = self.connections.lock().unwrap();
+        let connections = connections.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        connections.retain(|end| end.strong_count() > 0);
+        connections.extend([&client, &server].map(Arc::downgrade));
         for (leg, from, to) in [(Leg::Request, &client, &server), (Leg::Reply, &server, &client)] {
             to.set_nodelay(true)?;
-            let (shared, from, to) = (self.clone(), from.try_clone()?, to.try_clone()?);
+            let (shared, from, to) = (self.clone(), from.clone(), to.clone());
             let random = self.seeds.lock().unwrap().fork();
             thread::spawn(move || {
                 let _ = shared.carry(leg, &from, &to, random);

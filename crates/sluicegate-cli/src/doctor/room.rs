@@ -3,7 +3,7 @@
 use std::fmt;
 
 use sluicegate::Store;
-use sluicegate::bridge::operator::{self, Vitals};
+use sluicegate::bridge::operator::{self, ServerHealth};
 
 use crate::failure::Failure;
 use crate::text;
@@ -32,11 +32,11 @@ impl Room {
                 size: stats.size,
             }]);
         }
-        servers.into_iter().map(|(address, vitals)| Ok(Self::of_server(&address, &vitals?))).collect()
+        servers.into_iter().map(|(address, health)| Ok(Self::of_server(&address, &health?))).collect()
     }
 
-    pub(super) fn of_server(address: &str, vitals: &Vitals) -> Self {
-        let number = |names: [&str; 2]| names.iter().find_map(|name| vitals.facts.get(*name)?.parse().ok());
+    pub(super) fn of_server(address: &str, health: &ServerHealth) -> Self {
+        let number = |names: [&str; 2]| names.iter().find_map(|name| health.facts.get(*name)?.parse().ok());
         let size = number(["maxmemory", "limit_maxbytes"]).filter(|&size| size > 0);
         Self { place: address.to_owned(), used: number(["used_memory", "bytes"]), size }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sluicegate::bridge::operator::{self, Vitals};
+use sluicegate::bridge::operator::{self, Eviction, ServerHealth};
 use sluicegate::{Error, InFlightLimiter, Limiter, Store};
 
 use super::{Finding, Room};
@@ -25,11 +25,11 @@ pub(super) fn examine(url: &StoreUrl, is_redis: bool) -> Result<Vec<Finding>, Fa
         Err(error) => return Ok(vec![failed(&error)]),
     };
     let mut findings = Vec::new();
-    for (address, vitals) in &servers {
-        match vitals {
+    for (address, health) in &servers {
+        match health {
             Err(error) => findings.push(failed(error)),
-            Ok(vitals) => {
-                let server = Server { address, vitals, is_redis };
+            Ok(health) => {
+                let server = Server { address, health, is_redis };
                 findings.push(Finding::ok("reachability", format!("{address} answers")));
                 findings.extend([
                     server.latency(timeout),
@@ -40,7 +40,7 @@ pub(super) fn examine(url: &StoreUrl, is_redis: bool) -> Result<Vec<Finding>, Fa
             }
         }
     }
-    if servers.iter().all(|(_, vitals)| vitals.is_ok()) {
+    if servers.iter().all(|(_, health)| health.is_ok()) {
         let done = "a trial key was counted, read and reset, and a trial lease taken and released";
         findings.push(
             try_everything(&store, is_redis)
@@ -84,13 +84,13 @@ fn try_everything(store: &Store, can_list: bool) -> Result<(), Error> {
 
 struct Server<'a> {
     address: &'a str,
-    vitals: &'a Vitals,
+    health: &'a ServerHealth,
     is_redis: bool,
 }
 
 impl Server<'_> {
     fn latency(&self, timeout: Duration) -> Finding {
-        let latency = self.vitals.latency;
+        let latency = self.health.latency;
         Finding::ok(
             "latency",
             format!("{}: {latency:.1?} a round trip, with a time-out of {timeout:?}", self.address),
@@ -105,7 +105,7 @@ impl Server<'_> {
     }
 
     fn clock(&self) -> Finding {
-        let Some(ahead) = self.vitals.clock_ahead else { return self.unknown("clock", "its time") };
+        let Some(ahead) = self.health.clock_ahead else { return self.unknown("clock", "its time") };
         let (skew, side) =
             (Duration::from_micros(ahead.unsigned_abs()), if ahead < 0 { "behind" } else { "ahead of" });
         let (most, harm) = match self.is_redis {
@@ -113,11 +113,11 @@ impl Server<'_> {
             false => (MOST_MEMCACHED_SKEW, "on Memcached each client counts by its own clock"),
         };
         Finding::ok("clock", format!("{}: {skew:.1?} {side} this machine", self.address))
-            .unless(skew > most + self.vitals.clock_doubt, format!("{harm}: run NTP on every machine"))
+            .unless(skew > most + self.health.clock_doubt, format!("{harm}: run NTP on every machine"))
     }
 
     fn fullness(&self) -> Finding {
-        let room = Room::of_server(self.address, self.vitals);
+        let room = Room::of_server(self.address, self.health);
         if room.used.is_none() {
             return self.unknown("fullness", "how full it is");
         }
@@ -126,20 +126,11 @@ impl Server<'_> {
     }
 
     fn eviction(&self) -> Finding {
-        let fact = |name| self.vitals.facts.get(name).map(String::as_str);
-        let (detail, evicts, fix) = match (fact("maxmemory_policy"), fact("settings.evictions")) {
-            (Some(policy), _) => (
-                format!("maxmemory-policy is {policy}"),
-                policy != "noeviction" && fact("maxmemory") != Some("0"),
-                "CONFIG SET maxmemory-policy noeviction, and put that in its configuration",
-            ),
-            (_, Some(evictions)) => {
-                (format!("evictions are {evictions}"), evictions != "off", "restart it with -M")
-            }
-            _ => return self.unknown("eviction", "whether it evicts keys"),
+        let Some(Eviction { setting, advice }) = Eviction::of(&self.health.facts) else {
+            return self.unknown("eviction", "whether it evicts keys");
         };
-        Finding::ok("eviction", format!("{}: {detail}", self.address))
-            .unless(evicts, format!("when it is full, a flood of new keys erases counts and blocks: {fix}"))
+        Finding::ok("eviction", format!("{}: {setting}", self.address))
+            .unless(advice.is_some(), advice.unwrap_or_default())
     }
 
     fn unknown(&self, check: &'static str, what: &str) -> Finding {

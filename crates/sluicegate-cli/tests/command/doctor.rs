@@ -47,7 +47,7 @@ fn a_sound_store_passes_and_is_left_as_it_was() {
         );
         assert_eq!(place.run("keys").ending(0), "api\ta\n");
     });
-    assert_eq!(troubles(&on(&Server::memcached(&["-M"]))), [""; 0]);
+    assert_eq!(troubles(&on(&Server::memcached(&[]))), [""; 0]);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_server_may_be_down_evicting_or_full() {
         "reachability",
         "Connection refused",
     );
-    assert_one_problem(&on(&Server::memcached(&[])), "eviction", "restart it with -M");
+    assert_one_problem(&on(&Server::evicting_memcached(&[])), "eviction", "restart it with -M");
 
     let redis = Server::redis("maxmemory 1gb\nmaxmemory-policy volatile-lru");
     assert_one_problem(&on(&redis), "eviction", "CONFIG SET maxmemory-policy noeviction");
@@ -132,7 +132,7 @@ fn relay(server: &Server, change: fn(String) -> String) -> String {
 
 #[test]
 fn a_server_may_be_slow_or_have_another_time() {
-    let memcached = Server::memcached(&["-M"]);
+    let memcached = Server::memcached(&[]);
     let ahead = relay(&memcached, |reply| reply.replace("STAT time ", "STAT time 1"));
     assert_one_problem(
         &Place::at(&format!("memcached://{ahead}?timeout=30s")),

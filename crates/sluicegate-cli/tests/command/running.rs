@@ -190,11 +190,13 @@ fn the_command_starts_with_its_callers_signals() {
 }
 
 #[test]
-fn a_slot_that_the_store_forgets_is_reported() {
-    let redis = Server::redis("");
+fn a_slot_that_the_store_forgets_is_taken_again() {
+    let mut redis = Server::redis("");
     let place = Place::at(&format!("{}?timeout=30s", redis.url()));
     let mut child = started(script(&place, WAYS[1], "echo; cat"));
-    redis.query::<()>("FLUSHALL");
-    let line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
-    assert!(line.contains("the slot was lost") && child.wait().unwrap().success(), "{line}");
+    redis.kill();
+    redis.start();
+    eventually("the lease is back", || !redis.query::<Vec<String>>("KEYS *:leases").is_empty());
+    assert!(child.wait().unwrap().success());
+    assert_eq!(redis.query::<Vec<String>>("KEYS *:leases"), [""; 0]);
 }

@@ -5,6 +5,7 @@
 
 use super::arithmetic::{divide, divide_up, product};
 use super::{Meter, Standing, numbers};
+use crate::backlog::Late;
 use crate::edit::Taken;
 use crate::record::{Kind, RecordMut, Section, SectionMut, Unreadable, stamp, time_of};
 use crate::rule::{Algorithm, Rule};
@@ -36,6 +37,11 @@ impl Level {
         self.whole + u64::from(self.part > 0)
     }
 
+    fn plus(self, other: Self, period: u64) -> Self {
+        let part = self.part + other.part;
+        Self { whole: self.whole + other.whole + part / period, part: part % period }
+    }
+
     /// Never below zero.
     #[inline(always)]
     fn less(self, (whole, part): (u64, u64), period: u64) -> Self {
@@ -56,6 +62,28 @@ impl Bucket {
         let algorithm =
             if section.body[0] as u8 == 1 { Algorithm::LeakyBucket } else { Algorithm::TokenBucket };
         Ok(Rule::plain(algorithm, Kind::Bucket, count.max(1), section.period))
+    }
+
+    /// Rounded down.
+    pub(crate) fn time_to_drain(rule: &Rule, cost: u64) -> u64 {
+        divide(product(cost, rule.period), &rule.by_count).0
+    }
+
+    /// How much of some late usage is still in its bucket.
+    pub(crate) fn undrained_rounded_up(rule: &Rule, late: Late, now: u64) -> u64 {
+        Self::undrained(rule, late, now).rounded_up()
+    }
+
+    /// What was in the bucket before drains first, so the late usage is whole until the level falls below it.
+    fn undrained(rule: &Rule, late: Late, now: u64) -> Level {
+        let (whole, part) = Self::drained_in(rule, late.expiry.saturating_sub(now));
+        let cost = late.hits[0][1];
+        if whole < cost { Level { whole, part } } else { Level { whole: cost, part: 0 } }
+    }
+
+    #[inline(always)]
+    fn drained_in(rule: &Rule, time: u64) -> (u64, u64) {
+        divide(product(time, rule.count), &rule.by_period)
     }
 
     #[inline(always)]
@@ -98,7 +126,7 @@ impl Meter for Bucket {
     fn read(rule: &Rule, section: Section, now: u64) -> Result<Self, Unreadable> {
         let (written, level) = Self::stored(section)?;
         let since = now.max(written);
-        let drained = divide(product(since - written, rule.count), &rule.by_period);
+        let drained = Self::drained_in(rule, since - written);
         Ok(Self { level: level.less(drained, rule.period), since, expiry: section.expiry })
     }
 
@@ -144,5 +172,16 @@ impl Meter for Bucket {
         if !taken.has_drained(rule, now) {
             self.store(rule, self.level.less((cost, 0), rule.period), section);
         }
+    }
+
+    fn withdraw(self, rule: &Rule, cost: u64, at: u64, _now: u64, section: &mut SectionMut<impl RecordMut>) {
+        let drained = Self::drained_in(rule, self.since.saturating_sub(at));
+        let Level { whole, part } = Level { whole: cost, part: 0 }.less(drained, rule.period);
+        self.store(rule, self.level.less((whole, part), rule.period), section);
+    }
+
+    fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
+        let level = self.level.plus(Self::undrained(rule, late, now), rule.period);
+        self.store(rule, level, &mut SectionMut::new(section, 0));
     }
 }

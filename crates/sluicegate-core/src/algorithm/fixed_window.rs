@@ -3,6 +3,7 @@
 //! Body: the window's start, and the cost taken in it. The section's expiry is the window's end.
 
 use super::{Meter, Standing, numbers};
+use crate::backlog::Late;
 use crate::bounds::MAX_USAGE;
 use crate::edit::Taken;
 use crate::record::{RecordMut, Section, SectionMut, Unreadable};
@@ -76,5 +77,12 @@ impl Meter for FixedWindow {
         if taken.at().is_none_or(|at| (self.start..self.end).contains(&at)) {
             self.store(rule, self.used.saturating_sub(cost), section);
         }
+    }
+
+    /// A running window keeps its end. Its start moves back, so that a refund finds the late usage in it.
+    fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
+        let end = if self.end == 0 { late.expiry } else { self.end };
+        let window = Self { start: self.start.min(late.anchor).min(now), end, ..self };
+        window.store(rule, self.used + late.hits[0][1], &mut SectionMut::new(section, 0));
     }
 }

@@ -14,6 +14,7 @@ pub(crate) use sliding_log::SlidingLog;
 pub(crate) use sliding_window::SlidingWindow;
 pub(crate) use stepped_bucket::SteppedBucket;
 
+use crate::backlog::Late;
 use crate::edit::Taken;
 use crate::outcome::{Ask, Mode};
 use crate::record::{Record, RecordMut, Section, SectionMut, Unreadable};
@@ -65,6 +66,14 @@ pub(crate) trait Meter: Copy {
 
     /// Gives `cost` back to a live section, and sets its expiry.
     fn refund(self, rule: &Rule, cost: u64, taken: Taken, now: u64, section: &mut SectionMut<impl RecordMut>);
+
+    /// A refund of the cost taken `at` that time, which never frees another caller's.
+    fn withdraw(self, rule: &Rule, cost: u64, at: u64, now: u64, section: &mut SectionMut<impl RecordMut>) {
+        self.refund(rule, cost, Taken::At(at), now, section);
+    }
+
+    /// Adds usage from the past, as far as it still counts. `section` is a header and a body, which may grow.
+    fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>);
 }
 
 /// How much of a rule is in use.

@@ -5,12 +5,12 @@
 
 use super::arithmetic::divide;
 use super::{Meter, Standing, numbers};
+use crate::backlog::Late;
 use crate::bounds::MAX_USAGE;
 use crate::edit::Taken;
-use crate::record::{RecordMut, Section, SectionMut, Unreadable};
+use crate::record::{RecordMut, SECTION_HEADER, Section, SectionMut, Unreadable};
 use crate::rule::{EXACT_LOG, Rule};
 
-const MAX_ENTRIES: usize = 256;
 const HEADER: usize = 2;
 const ENTRY: usize = 2;
 
@@ -26,6 +26,30 @@ pub(crate) struct SlidingLog {
 }
 
 impl SlidingLog {
+    pub(crate) const MAX_ENTRIES: usize = 256;
+
+    /// Puts two lists of times and costs in one order. A late hit joins a neighbour in its cell. If there are too
+    /// many entries, the oldest are joined, and count for as long as the newest of them.
+    pub(crate) fn interleave(rule: &Rule, entries: &[[u64; 2]], late: &[[u64; 2]]) -> Vec<[u64; 2]> {
+        let tagged = |list: &[[u64; 2]], is_late| list.iter().map(move |&hit| (hit, is_late)).collect();
+        let mut all: Vec<([u64; 2], bool)> = [tagged(entries, false), tagged(late, true) as Vec<_>].concat();
+        all.sort_by_key(|&([time, _], _)| time);
+        all.dedup_by(|([time, cost], is_late), (last, was_late)| {
+            let joins = (*is_late || *was_late) && *time / rule.cell == last[0] / rule.cell;
+            if joins {
+                (*last, *was_late) = ([*time, last[1].saturating_add(*cost).min(MAX_USAGE)], true);
+            }
+            joins
+        });
+        let excess = all.len().saturating_sub(Self::MAX_ENTRIES);
+        let oldest = all.drain(..excess).fold(0, |sum: u64, ([_, cost], _)| sum.saturating_add(cost));
+        let mut hits: Vec<_> = all.into_iter().map(|(hit, _)| hit).collect();
+        if let Some([_, cost]) = hits.first_mut() {
+            *cost = cost.saturating_add(oldest).min(MAX_USAGE);
+        }
+        hits
+    }
+
     /// Where in the body the entry is that has `age` older ones before it.
     #[inline(always)]
     fn offset(&self, age: usize) -> usize {
@@ -46,7 +70,7 @@ impl SlidingLog {
             0 => true,
             gap => gap < rule.cell && gap <= divide(now.into(), &rule.by_cell).1,
         };
-        self.len > 0 && (same_cell() || self.len >= MAX_ENTRIES)
+        self.len > 0 && (same_cell() || self.len >= Self::MAX_ENTRIES)
     }
 
     #[inline(always)]
@@ -81,7 +105,7 @@ impl SlidingLog {
 impl Meter for SlidingLog {
     #[inline(always)]
     fn unused(body_len: usize, _now: u64) -> Self {
-        let slots = (body_len.saturating_sub(HEADER) / ENTRY).min(MAX_ENTRIES);
+        let slots = (body_len.saturating_sub(HEADER) / ENTRY).min(Self::MAX_ENTRIES);
         Self { total: 0, first: 0, len: 0, slots, newest: 0 }
     }
 
@@ -110,7 +134,7 @@ impl Meter for SlidingLog {
     fn body_len(&self, rule: &Rule) -> usize {
         // `consume` alone never needs more entries than the count, or than the cells that a period touches.
         let usual = rule.count.min(EXACT_LOG + 1) as usize;
-        let most = if self.len < usual { usual } else { MAX_ENTRIES };
+        let most = if self.len < usual { usual } else { Self::MAX_ENTRIES };
         HEADER + ENTRY * (self.len + 1).next_power_of_two().min(most)
     }
 
@@ -190,5 +214,22 @@ impl Meter for SlidingLog {
         }
         [self.newest] = section.get(self.offset(self.len.saturating_sub(1)));
         self.store(rule, section);
+    }
+
+    fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
+        let mut total = self.total;
+        let counted = |&[time, cost]: &[u64; 2]| {
+            let cost = if now < time + rule.period { cost.min(MAX_USAGE.saturating_sub(total)) } else { 0 };
+            total += cost;
+            (cost > 0).then_some([time.min(now), cost])
+        };
+        let hits: Vec<_> = late.hits.iter().filter_map(counted).collect();
+        let body = &section[SECTION_HEADER..];
+        let entries: Vec<_> = (0..self.len).map(|age| self.entry(body, age).into()).collect();
+        let entries = Self::interleave(rule, &entries, &hits);
+        let Some(&[newest, _]) = entries.last() else { return };
+        section.splice(SECTION_HEADER + HEADER.., entries.as_flattened().iter().copied());
+        let log = Self { total, first: 0, len: entries.len(), slots: entries.len(), newest };
+        log.store(rule, &mut SectionMut::new(section, 0));
     }
 }

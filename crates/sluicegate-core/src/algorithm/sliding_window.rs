@@ -4,6 +4,7 @@
 
 use super::arithmetic::{divide, divide_up, product};
 use super::{Meter, Standing, numbers};
+use crate::backlog::Late;
 use crate::bounds::MAX_USAGE;
 use crate::edit::Taken;
 use crate::record::{RecordMut, Section, SectionMut, Unreadable};
@@ -104,5 +105,19 @@ impl Meter for SlidingWindow {
         };
         *window = window.saturating_sub(cost);
         self.store(rule, section);
+    }
+
+    /// The late usage has windows of its own. Where they differ from the store's, it is put so that it weighs no less.
+    fn add_late(mut self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
+        let (start, cost) = (late.anchor.min(now), late.hits[0][1]);
+        let is_current = now < start + rule.period;
+        if self.current + self.previous == 0 || is_current && self.previous == 0 && start < self.start {
+            self.start = if is_current { start } else { start + rule.period };
+            self.elapsed = now - self.start;
+        }
+        let room = MAX_USAGE.saturating_sub(self.current + self.previous);
+        let window = if start + rule.period <= self.start { &mut self.previous } else { &mut self.current };
+        *window += cost.min(room);
+        self.store(rule, &mut SectionMut::new(section, 0));
     }
 }

@@ -3,13 +3,14 @@
 //! Body: the time of the last step, the level, and the writer's count (read only by `inspect`).
 
 use super::{Meter, Standing, numbers};
+use crate::backlog::Late;
 use crate::edit::Taken;
 use crate::record::{Kind, RecordMut, Section, SectionMut, Unreadable};
 use crate::rule::{Algorithm, Rule};
 
 #[derive(Clone, Copy)]
 pub(crate) struct SteppedBucket {
-    level: u64,
+    pub(crate) level: u64,
     last_step: u64,
     expiry: u64,
 }
@@ -19,6 +20,14 @@ impl SteppedBucket {
     pub(crate) fn writer(section: Section) -> Result<Rule, Unreadable> {
         let [_, _, count] = numbers(section.body)?;
         Ok(Rule::plain(Algorithm::TokenBucket, Kind::SteppedBucket, count.max(1), section.period))
+    }
+
+    /// What is left of some late usage. What was in the bucket before drains first.
+    pub(crate) fn undrained(rule: &Rule, late: Late, now: u64) -> Self {
+        let [stepped, cost] = late.hits[0];
+        let steps = now.saturating_sub(stepped) / rule.period;
+        let level = cost.min(late.anchor.saturating_sub(steps.saturating_mul(rule.count)));
+        Self { level, last_step: now.min(stepped + steps * rule.period), expiry: late.expiry }
     }
 
     /// When the level, with `cost` added, has dropped to `mark`; `None` if it is there already.
@@ -98,5 +107,17 @@ impl Meter for SteppedBucket {
         if !taken.has_drained(rule, now) {
             self.store(rule, self.level.saturating_sub(cost), section);
         }
+    }
+
+    fn withdraw(self, rule: &Rule, cost: u64, at: u64, _now: u64, section: &mut SectionMut<impl RecordMut>) {
+        let steps = self.last_step.saturating_sub(at).div_ceil(rule.period);
+        let undrained = cost.saturating_sub(steps.saturating_mul(rule.count));
+        self.store(rule, self.level.saturating_sub(undrained), section);
+    }
+
+    fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
+        let late = Self::undrained(rule, late, now);
+        let steps_of = if self.level == 0 { late } else { self };
+        steps_of.store(rule, self.level + late.level, &mut SectionMut::new(section, 0));
     }
 }

@@ -7,7 +7,7 @@
 mod section;
 mod shape;
 
-pub(crate) use section::{Kind, LEASES, SECTION_HEADER, Section, SectionMut};
+pub(crate) use section::{Kind, LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length};
 pub use shape::Shape;
 
 use crate::rule::Rule;
@@ -97,6 +97,13 @@ impl<'a> Record<'a> {
         self.sections().try_fold(self.block_end(), |latest, section| Ok(latest.max(section?.expiry)))
     }
 
+    /// Whether it has a running block or live usage. Receipts alone keep it stored, but don't count here.
+    pub fn is_in_use(self, now: u64) -> Result<bool, Unreadable> {
+        self.sections().try_fold(self.block_end() > now, |is_in_use, section| {
+            section.map(|section| is_in_use || section.is_live(now) && section.tag != RECEIPTS)
+        })
+    }
+
     /// Every section, live or expired. Ends after an error.
     #[inline]
     pub(crate) fn sections(self) -> impl Iterator<Item = Result<Section<'a>, Unreadable>> {
@@ -114,11 +121,9 @@ impl<'a> Record<'a> {
         Section::read(self.0, 1).ok().filter(|section| section.serves(rule))
     }
 
-    /// The section that holds leases, live or expired.
-    pub(crate) fn leases(self) -> Result<Option<Section<'a>>, Unreadable> {
-        self.sections()
-            .find(|section| section.is_err() || section.is_ok_and(|it| it.holds_leases()))
-            .transpose()
+    /// The section of leases or of receipts, live or expired.
+    pub(crate) fn tagged(self, tag: u8) -> Result<Option<Section<'a>>, Unreadable> {
+        self.sections().find(|section| section.is_err() || section.is_ok_and(|it| it.tag == tag)).transpose()
     }
 
     /// The section that `rule` counts in, live or expired.

@@ -1,12 +1,14 @@
 //! One algorithm's state for one period: a two-word header, then a body.
 
 use super::{RecordMut, Unreadable, stamp, time_of};
-use crate::rule::Rule;
+use crate::rule::{Algorithm, Rule};
 
 pub(crate) const SECTION_HEADER: usize = 2;
 const PERIOD_BITS: u32 = 48;
 /// The number of a section of leases, which no rule counts in.
 pub(crate) const LEASES: u8 = 7;
+/// The number of the section that remembers which backlogs the record has received.
+pub(crate) const RECEIPTS: u8 = 8;
 
 /// What a section's body holds. The numbers are stored; sections of any other number are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +21,35 @@ pub(crate) enum Kind {
     SteppedBucket = 6,
 }
 
+impl Kind {
+    pub(crate) fn numbered(number: u8) -> Option<Self> {
+        use Kind::*;
+        [Log, FixedWindow, AlignedWindow, SlidingWindow, Bucket, SteppedBucket]
+            .into_iter()
+            .find(|&kind| kind as u8 == number)
+    }
+
+    /// A leaky bucket's section is of the token bucket's kind.
+    pub(crate) fn algorithm(self) -> Algorithm {
+        match self {
+            Self::Log => Algorithm::SlidingLog,
+            Self::FixedWindow | Self::AlignedWindow => Algorithm::FixedWindow,
+            Self::SlidingWindow => Algorithm::SlidingWindow,
+            Self::Bucket | Self::SteppedBucket => Algorithm::TokenBucket,
+        }
+    }
+}
+
+/// Makes the header of a section, which `words` holds alone, agree with its body's length.
+pub(crate) fn set_section_length(words: &mut [u64]) {
+    words[1] = ((words.len() - SECTION_HEADER) as u64) << PERIOD_BITS | words[1] & ((1 << PERIOD_BITS) - 1);
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Section<'a> {
     /// Where the header is in the record.
     pub(crate) at: usize,
-    tag: u8,
+    pub(crate) tag: u8,
     pub(crate) period: u64,
     pub(crate) expiry: u64,
     pub(crate) body: &'a [u64],
@@ -48,7 +74,7 @@ impl<'a> Section<'a> {
     }
 
     #[inline]
-    pub(super) fn end(&self) -> usize {
+    pub(crate) fn end(&self) -> usize {
         self.at + SECTION_HEADER + self.body.len()
     }
 
@@ -57,20 +83,13 @@ impl<'a> Section<'a> {
         self.tag == rule.kind as u8 && self.period == rule.period
     }
 
-    pub(super) fn holds_leases(&self) -> bool {
-        self.tag == LEASES
-    }
-
     #[inline]
     pub(crate) fn is_live(&self, now: u64) -> bool {
         now < self.expiry
     }
 
     pub(crate) fn kind(&self) -> Option<Kind> {
-        use Kind::*;
-        [Log, FixedWindow, AlignedWindow, SlidingWindow, Bucket, SteppedBucket]
-            .into_iter()
-            .find(|&kind| kind as u8 == self.tag)
+        Kind::numbered(self.tag)
     }
 }
 

@@ -85,7 +85,7 @@ impl Shape<'_> {
         record.expiry()?;
         let is_own = |section: &Section| match self {
             Self::Rules(_) => self.rules().any(|rule| section.serves(rule)),
-            Self::Leases(_) => section.holds_leases(),
+            Self::Leases(_) => section.tag == LEASES,
         };
         let others = move || record.sections().flatten().filter(move |it| it.is_live(now) && !is_own(it));
         let places = MAX_SECTIONS - self.rules().count();

@@ -151,7 +151,7 @@ impl Gate {
         };
         for (limiter, key, cost) in taken.iter().map(|&index| requests[index]).filter(|_| decision.allowed) {
             let (limiter, key) = (limiter.clone(), key.to_vec());
-            pass.owe(Charge { limiter, key, cost, at: decision.at(), degraded: decision.degraded });
+            pass.owe(Charge { limiter, key, cost, at: decision.at() });
         }
         let mut delay = if decision.reason() == Reason::Ok { decision.delay() } else { Duration::ZERO };
         if limiter.store.clock().is_manual() {

@@ -46,7 +46,6 @@ pub(super) struct Charge {
     pub(super) key: Vec<u8>,
     pub(super) cost: u64,
     pub(super) at: u64,
-    pub(super) degraded: bool,
 }
 
 /// What became of a request.
@@ -145,8 +144,8 @@ impl Pass {
         let charges = self.own_charges().map(|mut own| std::mem::take(&mut *own)).unwrap_or_default();
         let count = self.count;
         async move {
-            for Charge { limiter, key, cost, at, degraded } in charges {
-                let refund = |taken| limiter.give_back(&key, cost, taken, degraded, via);
+            for Charge { limiter, key, cost, at } in charges {
+                let refund = |taken| limiter.give_back(&key, cost, taken, via);
                 // There is nobody to tell of a failure but the log, and a lost refund only makes the limit stricter.
                 let _ = match (fate, count) {
                     (Fate::Unserved, _) => refund(Taken::Unserved(at)).await,

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use futures_channel::oneshot;
+use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::lease::{Action, Ask, Tally};
 
-use super::{InFlightLimiter, keeper};
+use super::InFlightLimiter;
 use crate::identity::Id;
 use crate::os::fork;
 use crate::os::process::PerProcess;
-use crate::store::{Failure, Home};
+use crate::store::{Call, LeaseCall, Leased};
 use crate::task::{Via, lock};
 use crate::{Error, OnError};
 
@@ -21,7 +22,8 @@ pub(super) struct Hold {
     /// As it is stored.
     key: Arc<[u8]>,
     id: u64,
-    pub(super) home: Home,
+    /// False if a failure policy granted it without counting it.
+    is_counted: bool,
     /// When it was asked for.
     pub(super) since: Instant,
     /// The store has it at least until then, by this machine's clock; 0 once it is known to have run out.
@@ -39,36 +41,29 @@ impl Hold {
         limiter: &InFlightLimiter,
         key: &Arc<[u8]>,
         via: Via,
-    ) -> Result<(Self, Tally), Error> {
+    ) -> Result<(Self, Leased), Error> {
         let (store, id) = (&limiter.store, new_id());
         let (since, live_until) = (Instant::now(), store.now() + limiter.lease);
-        let hold = |home| Self {
+        let ask = Ask { id, action: Action::Acquire { limit: limiter.limit, time: limiter.lease } };
+        let call = Call::Lease(Id { name: &limiter.name, key }, ask.into());
+        let leased = store.run(call, limiter.on_error, via).await?.leased();
+        let hold = Self {
             limiter: limiter.clone(),
             key: key.clone(),
             id,
-            home,
+            is_counted: matches!(leased, Leased::Counted { .. }),
             since,
             live_until: live_until.into(),
             is_let_go: false.into(),
             renewing: Mutex::default(),
             generation: fork::generation(),
         };
-        let record = Id { name: &limiter.name, key };
-        let ask = Ask { id, action: Action::Acquire { limit: limiter.limit, time: limiter.lease } };
-        let (home, tally) = match store.lease(record, ask, via).await {
-            Ok(tally) => (Home::Store, tally),
-            Err(Failure::InDoubt(failure)) => {
-                keeper::withdraw(hold(Home::Store));
-                store.acquire_by_policy(&failure, limiter.on_error, record, ask)?
-            }
-            Err(failure) => store.acquire_by_policy(&failure, limiter.on_error, record, ask)?,
-        };
-        Ok((hold(home), tally))
+        Ok((hold, leased))
     }
 
     /// Whether the library has anything to do for it unasked.
     pub(super) fn needs_keeping(&self) -> bool {
-        !self.limiter.store.clock().is_manual() && !matches!(self.home, Home::Nowhere(_))
+        !self.limiter.store.clock().is_manual() && self.is_counted
     }
 
     pub(super) fn raises(&self) -> bool {
@@ -77,15 +72,24 @@ impl Hold {
 
     pub(super) fn is_live(&self) -> bool {
         let has_time = || self.limiter.store.now() < self.live_until.load(Relaxed);
-        self.is_ours() && (matches!(self.home, Home::Nowhere(_)) || has_time())
+        self.is_ours() && (!self.is_counted || has_time())
     }
 
     pub(super) async fn renew(&self, via: Via) -> Result<bool, Error> {
-        if !self.is_ours() {
-            return Ok(false);
+        if !self.is_ours() || !self.is_counted {
+            return Ok(self.is_ours());
         }
-        let live_until = self.limiter.store.now() + self.limiter.lease;
-        let is_live = self.send(Action::Renew(self.limiter.lease), via).await?.is_done;
+        let (time, now) = (self.limiter.lease, self.limiter.store.now());
+        let live_until = now + time;
+        let mut is_live = self.send(Action::Renew(time), via).await?.is_done;
+        // The store has lost it, as a server does that restarts empty. The work goes on, so it is counted again.
+        if !is_live && self.is_live() {
+            is_live = self.send(Action::Acquire { limit: MAX_LEASES, time }, via).await?.is_done;
+        }
+        // It was released meanwhile, and this call may have come second.
+        if is_live && !self.is_ours() {
+            return self.send(Action::Release, via).await.map(|_| false);
+        }
         self.live_until.store(if is_live { live_until } else { 0 }, Relaxed);
         Ok(is_live)
     }
@@ -101,20 +105,26 @@ impl Hold {
         is_first
     }
 
-    /// The key's live leases afterwards, if anything counted them.
+    /// The key's live leases afterwards, if anything counted them. If the store fails, the local copy tells it later.
     pub(super) async fn release(self: Arc<Self>, via: Via) -> Option<u64> {
-        match self.send(Action::Release, via).await {
-            Ok(tally) => (!matches!(self.home, Home::Nowhere(_))).then_some(tally.count),
-            Err(_) => {
-                keeper::keep_releasing(self);
-                None
-            }
+        if self.is_counted {
+            self.send(Action::Release, via).await.ok().map(|tally| tally.count)
+        } else {
+            None
         }
     }
 
-    pub(super) async fn send(&self, action: Action, via: Via) -> Result<Tally, Error> {
-        let record = Id { name: &self.limiter.name, key: &self.key };
-        self.limiter.store.tend(self.home, record, Ask { id: self.id, action }, via).await
+    /// Under any policy but `local`, a store that fails gives an error.
+    async fn send(&self, action: Action, via: Via) -> Result<Tally, Error> {
+        let call = LeaseCall { ask: Ask { id: self.id, action }, held_until: self.live_until.load(Relaxed) };
+        let on_error = if self.limiter.on_error == OnError::Local { OnError::Local } else { OnError::Raise };
+        let call = Call::Lease(Id { name: &self.limiter.name, key: &self.key }, call);
+        match self.limiter.store.run(call, on_error, via).await?.leased() {
+            Leased::Counted { tally, .. } => Ok(tally),
+            Leased::Uncounted(_) => {
+                Err(Error::store("neither the store nor the local copy could count the lease"))
+            }
+        }
     }
 
     fn is_ours(&self) -> bool {

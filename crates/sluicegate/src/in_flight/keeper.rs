@@ -1,92 +1,59 @@
-//! What the library does for a lease unasked: it renews it, and goes on with a release that failed.
-//!
-//! Both are tasks on the library's own threads. Renewing and releasing can safely be sent again.
+//! Renewing a lease unasked, as a task on the library's own threads.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
-use sluicegate_core::lease::Action;
 
 use super::hold::Hold;
 use crate::logbook;
-use crate::os::process::PerProcess;
 use crate::task::{self, Via, lock};
 
 const RENEWALS_PER_LEASE: u32 = 3;
 const RETRIES_PER_LEASE: u32 = 10;
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_millis(500);
-/// Bounds the memory that a server which keeps timing out can cost.
-const MOST_WITHDRAWALS: usize = 16_384;
+/// How often a remote lease looks whether a connection has been lost. If so it is renewed at once, because its server
+/// may have restarted without it.
+const WATCH_EVERY: Duration = Duration::from_millis(250);
 
 pub(super) fn keep_renewing(hold: &Arc<Hold>) {
     if !hold.needs_keeping() {
         return;
     }
-    let (hold, (sender, mut released)) = (hold.clone(), oneshot::channel());
+    let (sender, released) = oneshot::channel();
     *lock(&hold.renewing) = Some(sender);
-    start(async move {
-        let interval = lease_time(&hold) / RENEWALS_PER_LEASE;
-        let is_due = |time: Instant| hold.limiter.max_hold.is_none_or(|most| time < hold.since + most);
-        let mut next = hold.since + interval;
-        while is_due(next) && Via::Waker.until(next, &mut released).await.is_none() {
-            let start = Instant::now();
-            let renewed = hold.renew(Via::Waker).await;
-            // However slow the store was, this thread's other work gets a turn.
-            let soonest = Instant::now() + retry_pause(&hold);
-            next = match renewed {
-                Ok(true) => soonest.max(start + interval),
-                Ok(false) => return,
-                Err(_) => soonest,
-            };
-        }
-    });
-}
-
-pub(super) fn keep_releasing(hold: Arc<Hold>) {
-    if hold.needs_keeping() {
-        start(async move { release_in_time(&hold).await });
-    }
-}
-
-/// Releases a lease whose request got no answer, in case the server granted it.
-pub(super) fn withdraw(hold: Hold) {
-    static PENDING: PerProcess<AtomicUsize> = PerProcess::new();
-    let pending = PENDING.get_or_init(AtomicUsize::default);
-    let one_more = |count| (count < MOST_WITHDRAWALS).then_some(count + 1);
-    if hold.needs_keeping() && pending.fetch_update(Relaxed, Relaxed, one_more).is_ok() {
-        start(async move {
-            release_in_time(&hold).await;
-            pending.fetch_sub(1, Relaxed);
-        });
-    }
-}
-
-async fn release_in_time(hold: &Hold) {
-    let end = Instant::now() + lease_time(hold);
-    while Instant::now() < end {
-        task::sleep(retry_pause(hold)).await;
-        if hold.send(Action::Release, Via::Waker).await.is_ok() {
-            return;
-        }
-    }
-}
-
-fn lease_time(hold: &Hold) -> Duration {
-    Duration::from_micros(hold.limiter.lease)
-}
-
-fn retry_pause(hold: &Hold) -> Duration {
-    (lease_time(hold) / RETRIES_PER_LEASE).min(LONGEST_RETRY_PAUSE)
-}
-
-fn start(work: impl Future<Output = ()> + Send + 'static) {
     match task::start_timer() {
-        Ok(()) => drop(task::start(work, drop)),
+        Ok(()) => drop(task::start(renew_until(hold.clone(), released), drop)),
         Err(error) => logbook::warn(format_args!(
             "no thread could be started to look after a lease, so it will run out: {error}"
         )),
+    }
+}
+
+async fn renew_until(hold: Arc<Hold>, mut released: oneshot::Receiver<()>) {
+    let (store, lease_time) = (&hold.limiter.store, Duration::from_micros(hold.limiter.lease));
+    let (interval, retry_pause) =
+        (lease_time / RENEWALS_PER_LEASE, LONGEST_RETRY_PAUSE.min(lease_time / RETRIES_PER_LEASE));
+    let is_due = |time: Instant| hold.limiter.max_hold.is_none_or(|most| time < hold.since + most);
+    let (mut next, mut lost_connections) = (hold.since + interval, store.lost_connections());
+    loop {
+        let look = if lost_connections.is_some() { next.min(Instant::now() + WATCH_EVERY) } else { next };
+        if !is_due(look) || Via::Waker.until(look, &mut released).await.is_some() {
+            return;
+        }
+        let lost_before = std::mem::replace(&mut lost_connections, store.lost_connections());
+        let start = Instant::now();
+        if start < next && lost_connections == lost_before {
+            continue;
+        }
+        // In a box, so that a lease which is released before its first renewal needn't have room for one.
+        let renewed = Box::pin(hold.renew(Via::Waker)).await;
+        // However slow the store was, this thread's other work gets a turn.
+        let soonest = Instant::now() + retry_pause;
+        next = match renewed {
+            Ok(true) => soonest.max(start + interval),
+            Ok(false) => return,
+            Err(_) => soonest,
+        };
     }
 }

@@ -4,12 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use sluicegate_core::Reason;
-use sluicegate_core::lease::Tally;
 
 use super::hold::Hold;
 use super::{InFlightLimiter, keeper};
 use crate::Error;
-use crate::store::Home;
+use crate::store::Leased;
 use crate::task::{self, Via, finish};
 
 /// Whether work may go ahead, and the slot that it holds. The library renews it until it is released.
@@ -42,12 +41,17 @@ impl Lease {
         if limit == 0 {
             return Ok((lease, 0));
         }
-        let (hold, Tally { is_done, count, wait }) = Hold::acquire(limiter, key, via).await?;
-        (lease.reason, lease.count) = match hold.home {
-            Home::Nowhere(reason) => (reason, None),
-            _ => (if is_done { Reason::Ok } else { Reason::Limited }, Some(count)),
+        let (hold, leased) = Hold::acquire(limiter, key, via).await?;
+        let wait;
+        (lease.reason, lease.count, lease.degraded, wait) = match leased {
+            Leased::Uncounted(reason) => (reason, None, true, 0),
+            Leased::Counted { tally, degraded } => (
+                if tally.is_done { Reason::Ok } else { Reason::Limited },
+                Some(tally.count),
+                degraded,
+                tally.wait,
+            ),
         };
-        lease.degraded = hold.home != Home::Store;
         if lease.reason == Reason::Ok {
             keeper::keep_renewing(lease.hold.insert(Arc::new(hold)));
         }
@@ -81,7 +85,8 @@ impl Lease {
 
     /// Starts the lease time afresh. False for a lease that was refused or released, or has run out.
     ///
-    /// If the store fails, this says whether the last renewal still holds, or under `raise` is an error.
+    /// If the store fails, `on_error=local` renews it in the local copy. Under `allow` and `deny` this says whether the
+    /// last renewal still holds, and under `raise` it is an error.
     pub fn renew(&self) -> Result<bool, Error> {
         finish(self.renew_via(Via::Thread))
     }

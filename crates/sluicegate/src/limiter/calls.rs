@@ -8,18 +8,18 @@ use sluicegate_core::{AtOnce, Mode, Outcome, Reason, report};
 
 use crate::identity::Id;
 use crate::os::Uncancellable;
-use crate::store::{Edit, Engine, Failure, Hit, Item, Quick};
-use crate::task::Via;
+use crate::store::{Call, Edit, Engine, FastPath, Hit, Item};
+use crate::task::{Via, finish};
 use crate::{Decision, Error, Limiter, OnError, Usage, argument};
 
 impl Limiter {
     #[inline(always)]
     pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
         match (mode, self.store.engine(), &self.spec.rules[..]) {
-            (Mode::Consume, Engine::Memory(memory), [rule]) => self.consume_in(memory, rule, key, cost),
+            (Mode::Consume, Engine::Memory(memory), [rule]) => self.consume_in(&**memory, rule, key, cost),
             (Mode::Consume, Engine::Shared(shared), [rule]) => self.consume_in(&**shared, rule, key, cost),
             (Mode::Consume, Engine::Memory(memory), rules @ [_, ..]) => {
-                self.consume_in(memory, rules, key, cost)
+                self.consume_in(&**memory, rules, key, cost)
             }
             (Mode::Consume, Engine::Shared(shared), rules @ [_, ..]) => {
                 self.consume_in(&**shared, rules, key, cost)
@@ -32,7 +32,7 @@ impl Limiter {
     #[inline(never)]
     fn consume_in(
         &self,
-        backend: &impl Quick,
+        backend: &impl FastPath,
         rules: &(impl AtOnce + ?Sized),
         key: &[u8],
         cost: u64,
@@ -50,27 +50,26 @@ impl Limiter {
     #[inline(never)]
     fn decide_in_full(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
         let _uncancellable = Uncancellable::begin();
-        let mut spare = None;
-        let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
-        if item.rules.is_empty() {
-            return Ok(self.unlimited(mode, cost, self.store.now()));
-        }
-        match self.store.decide(mode, item) {
-            Ok(outcome) => Ok(self.decision(outcome, false)),
-            Err(failure) => self.degraded(failure, mode, item),
-        }
+        finish(self.decide_via(mode, key, cost, Via::Thread))
     }
 
     pub(crate) async fn decide_async(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
-        if !self.store.is_remote() || self.spec.rules.is_empty() {
-            return self.decide(mode, key, cost);
+        if self.store.is_remote() {
+            self.decide_via(mode, key, cost, Via::Waker).await
+        } else {
+            self.decide(mode, key, cost)
         }
+    }
+
+    #[inline(always)]
+    async fn decide_via(&self, mode: Mode, key: &[u8], cost: u64, via: Via) -> Result<Decision, Error> {
         let mut spare = None;
-        let item = self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?;
-        match self.store.decide_all(mode, &[item], Via::Waker).await {
-            Ok(decided) => Ok(self.decision(decided.outcome, false)),
-            Err(failure) => self.degraded(failure, mode, item),
+        let items = [self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?];
+        if self.spec.rules.is_empty() {
+            return Ok(self.unlimited(mode, cost, self.store.now()));
         }
+        let decided = self.store.run(Call::Decide(mode, &items), self.on_error, via).await?.decided();
+        Ok(self.decision(decided.outcome, decided.degraded))
     }
 
     #[inline(always)]
@@ -97,12 +96,6 @@ impl Limiter {
         )
     }
 
-    #[inline(always)]
-    fn degraded(&self, failure: Failure, mode: Mode, item: Item) -> Result<Decision, Error> {
-        let decided = self.store.decide_by_policy(failure, self.on_error, mode, &[item])?;
-        Ok(self.decision(decided.outcome, true))
-    }
-
     pub(super) async fn refund_via(
         &self,
         key: &[u8],
@@ -111,46 +104,32 @@ impl Limiter {
         via: Via,
     ) -> Result<(), Error> {
         let at = at.map(|at| argument::time("at", at)).transpose()?;
-        let (mut spare, cost) = (None, argument::cost(cost)?);
-        let id = Id::new(&self.spec.name, key, &mut spare)?;
-        if cost == 0 || self.spec.rules.is_empty() {
-            return Ok(());
-        }
-        let refund =
-            Edit::Refund { rules: &self.spec.rules, cost, taken: at.map_or(Taken::Lately, Taken::At) };
-        self.store.edit(id, refund, self.on_error, via).await
+        self.give_back(key, argument::cost(cost)?, at.map_or(Taken::Lately, Taken::At), via).await
     }
 
     pub(crate) fn can_block(&self) -> bool {
         self.spec.rules.iter().any(|rule| rule.block > 0)
     }
 
-    /// Gives cost back to the store or the fallback that it came from.
-    pub(crate) async fn give_back(
-        &self,
-        key: &[u8],
-        cost: u64,
-        taken: Taken,
-        degraded: bool,
-        via: Via,
-    ) -> Result<(), Error> {
-        let mut spare = None;
-        let id = Id::new(&self.spec.name, key, &mut spare)?;
-        let refund = Edit::Refund { rules: &self.spec.rules, cost, taken };
-        if degraded {
-            self.store.edit_fallback(id, refund);
-            return Ok(());
+    pub(crate) async fn give_back(&self, key: &[u8], cost: u64, taken: Taken, via: Via) -> Result<(), Error> {
+        if cost == 0 || self.spec.rules.is_empty() {
+            return Id::new(&self.spec.name, key, &mut None).map(drop);
         }
-        self.store.edit(id, refund, self.on_error, via).await
+        self.edit(key, Edit::Refund { rules: &self.spec.rules, cost, taken }, via).await
     }
 
     pub(super) async fn block_via(&self, key: &[u8], duration: Duration, via: Via) -> Result<(), Error> {
-        let edit = Edit::Block(argument::duration("a block", duration)?);
-        self.store.edit(Id::new(&self.spec.name, key, &mut None)?, edit, OnError::Raise, via).await
+        self.edit(key, Edit::Block(argument::duration("a block", duration)?), via).await
     }
 
     pub(super) async fn reset_via(&self, key: &[u8], via: Via) -> Result<(), Error> {
-        self.store.edit(Id::new(&self.spec.name, key, &mut None)?, Edit::Reset, OnError::Raise, via).await
+        self.edit(key, Edit::Reset, via).await
+    }
+
+    async fn edit(&self, key: &[u8], edit: Edit<'_>, via: Via) -> Result<(), Error> {
+        let mut spare = None;
+        let call = Call::Edit(Id::new(&self.spec.name, key, &mut spare)?, edit);
+        self.store.run(call, self.on_error, via).await.map(drop)
     }
 
     pub(super) async fn usage_via(&self, key: &[u8], via: Via) -> Result<Vec<Usage>, Error> {
@@ -167,7 +146,9 @@ impl Limiter {
         let mut spare = None;
         let id = Id::new(&self.spec.name, key, &mut spare)?;
         self.store
-            .read(id, via, |record, now| report::usage(rules, record, now).zip(rules).map(describe).collect())
+            .read(id, OnError::Raise, via, |record, now| {
+                report::usage(rules, record, now).zip(rules).map(describe).collect()
+            })
             .await
     }
 }

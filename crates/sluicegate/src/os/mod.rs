@@ -2,6 +2,7 @@
 //!
 //! `system` is what every system gives in its own way. `shared_files` is what only Linux gives.
 
+pub(crate) mod countdown;
 pub(crate) mod fork;
 pub(crate) mod mapping;
 pub(crate) mod process;
@@ -21,4 +22,9 @@ pub(crate) use system::coarse_millis;
 /// The file behind `shared://` for this user.
 pub(crate) fn default_shared_path() -> std::path::PathBuf {
     format!("/dev/shm/sluicegate-{}", user()).into()
+}
+
+/// The file that holds this user's local copy of other stores.
+pub(crate) fn local_copy_path() -> std::path::PathBuf {
+    format!("/dev/shm/sluicegate-{}-copy", user()).into()
 }

@@ -55,6 +55,8 @@ pub(crate) mod file {
         write_at(&File, &[u8], u64) -> ();
         reserve(&File, u64) -> ();
         fill_holes(&File) -> ();
+        fill_range(&File, std::ops::Range<u64>) -> ();
+        capacity(&Path) -> u64;
         punch(&File, std::ops::Range<u64>) -> ();
         try_lock(&File, u64) -> bool;
         unlock(&File, u64) -> ();

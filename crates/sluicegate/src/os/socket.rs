@@ -1,4 +1,4 @@
-//! A socket whose reads and writes all end by one deadline, and never raise `SIGPIPE`.
+//! A socket whose reads and writes share one time-out, and never raise `SIGPIPE`.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
@@ -7,41 +7,43 @@ use std::time::{Duration, Instant};
 
 use socket2::{SockAddr, TcpKeepalive, Type};
 
+use super::countdown::Countdown;
 use super::system::{self, READABLE, SEND_FLAGS, WRITABLE};
 
 /// Well within the few minutes after which cloud gateways forget an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
-/// A process that was paused past its deadline may have its reply waiting, and gets this long to read it.
-const LAST_LOOK: Duration = Duration::from_millis(50);
 
 pub(crate) struct Socket {
     inner: socket2::Socket,
-    deadline: Instant,
-    /// When the deadline was first found to have passed.
-    late_since: Option<Instant>,
+    countdown: Countdown,
 }
 
 impl Socket {
-    pub(crate) fn tcp(address: SocketAddr, deadline: Instant) -> io::Result<Self> {
-        let socket = Self::connect(&address.into(), deadline)?;
+    pub(crate) fn tcp(address: SocketAddr, timeout: Duration) -> io::Result<Self> {
+        let socket = Self::connect(&address.into(), timeout)?;
         socket.inner.set_tcp_nodelay(true)?;
         socket.inner.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEP_ALIVE))?;
         Ok(socket)
     }
 
-    pub(crate) fn unix(path: &Path, deadline: Instant) -> io::Result<Self> {
-        Self::connect(&SockAddr::unix(path)?, deadline)
+    pub(crate) fn unix(path: &Path, timeout: Duration) -> io::Result<Self> {
+        Self::connect(&SockAddr::unix(path)?, timeout)
     }
 
-    fn connect(address: &SockAddr, deadline: Instant) -> io::Result<Self> {
+    fn connect(address: &SockAddr, timeout: Duration) -> io::Result<Self> {
         let inner = socket2::Socket::new(address.domain(), Type::STREAM, None)?;
-        inner.connect_timeout(address, deadline.saturating_duration_since(Instant::now()))?;
+        inner.connect_timeout(address, timeout)?;
         inner.set_nonblocking(true)?;
-        Ok(Self { inner, deadline, late_since: None })
+        Ok(Self { inner, countdown: Countdown::new(timeout) })
     }
 
-    pub(crate) fn set_deadline(&mut self, deadline: Instant) {
-        (self.deadline, self.late_since) = (deadline, None);
+    /// Starts the time-out afresh.
+    pub(crate) fn start_countdown(&mut self, timeout: Duration) {
+        self.countdown = Countdown::new(timeout);
+    }
+
+    pub(crate) fn peer(&self) -> Option<SocketAddr> {
+        self.inner.peer_addr().ok()?.as_socket()
     }
 
     /// Whether the other end has neither closed it nor sent anything.
@@ -49,27 +51,29 @@ impl Socket {
         matches!(system::poll(&self.inner, READABLE, 0), Ok(false))
     }
 
+    pub(crate) fn wait_until_readable(&mut self) -> io::Result<()> {
+        self.wait_for(READABLE)
+    }
+
     fn wait_for(&mut self, event: i16) -> io::Result<()> {
-        loop {
-            let now = Instant::now();
-            if now > self.deadline && now > *self.late_since.get_or_insert(now) + LAST_LOOK {
-                return Err(ErrorKind::TimedOut.into());
-            }
-            let millis = self.deadline.saturating_duration_since(now).as_micros().div_ceil(1000);
-            match system::poll(&self.inner, event, millis.try_into().unwrap_or(i32::MAX)) {
+        while let Some(slice) = self.countdown.next_slice() {
+            let (start, millis) = (Instant::now(), slice.as_micros().div_ceil(1000));
+            let polled = system::poll(&self.inner, event, millis.try_into().unwrap_or(i32::MAX));
+            self.countdown.count(start);
+            match polled {
                 Ok(true) => return Ok(()),
-                Ok(false) => return Err(ErrorKind::TimedOut.into()),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+                _ => {}
             }
         }
+        Err(ErrorKind::TimedOut.into())
     }
 }
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            self.wait_for(READABLE)?;
+            self.wait_until_readable()?;
             match self.inner.read(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 result => return result,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Call, Cursor, Listed, Reply, Store};
+use super::{Call, Cursor, Listed, OnError, Reply, Store};
 use crate::Error;
 use crate::identity::Name;
 use crate::task::Via;
@@ -25,7 +25,7 @@ impl Listing {
     /// `name` is the same each time. Ends after an error.
     pub(crate) async fn next(&mut self, name: Option<&Name>, via: Via) -> Option<Result<Listed, Error>> {
         while self.batch.is_empty() {
-            let reply = self.store.run(&Call::List(name, self.cursor?), via).await;
+            let reply = self.store.run(Call::List(name, self.cursor?), OnError::Raise, via).await;
             self.cursor = None;
             match reply {
                 Ok(Reply::Listed { records, next }) => (self.batch, self.cursor) = (records, next),

@@ -1,19 +1,12 @@
 //! Where counts are kept.
 
 mod backend;
-mod fallback;
-mod leases;
+mod layers;
 mod listing;
-mod memcached;
-mod memory;
+mod local;
 pub mod operator;
-mod outage;
-mod policy;
-mod redis;
 mod registry;
 mod remote;
-mod shared;
-mod table;
 mod url;
 
 use std::fmt;
@@ -22,19 +15,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::record::{self, Unreadable};
-use sluicegate_core::{Mode, Outcome};
 
-use self::backend::{Backend, Decided};
-pub(crate) use self::backend::{Call, Cursor, Edit, Failure, Hit, Item, Listed, Quick, Reply};
-use self::fallback::Fallback;
-pub(crate) use self::leases::Home;
+pub use self::backend::OnError;
+use self::backend::{Backend, Context, Failure, Findings};
+pub(crate) use self::backend::{Call, Cursor, Edit, FastPath, Hit, Item, LeaseCall, Leased, Listed, Reply};
+use self::layers::FailurePolicy;
 pub(crate) use self::listing::Listing;
-use self::memory::Memory;
-use self::outage::Outage;
-pub use self::policy::OnError;
+use self::local::memory::Memory;
+use self::local::shared::Shared;
 use self::remote::Remote;
-use self::shared::Shared;
 use self::url::Settings;
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
@@ -59,20 +50,19 @@ const PROCESS_STORE: &str = "memory://default";
 pub struct Store(Arc<Inner>);
 
 struct Inner {
+    /// The outermost layer, which every call goes through unless it takes the fast path.
+    layers: FailurePolicy,
     engine: Engine,
-    /// Where `on_error=local` decides.
-    fallback: Option<Fallback>,
     clock: Clock,
-    outage: Outage,
     on_error: OnError,
     url: String,
 }
 
-/// The backends by name, so that a decision in a local one is compiled into its caller.
+/// The store under the layers, by its kind, so that a local one's fast path is compiled into its caller.
 pub(crate) enum Engine {
-    Memory(Memory),
+    Memory(Arc<Memory>),
     Shared(Arc<Shared>),
-    Remote(Remote),
+    Remote(Arc<Remote>),
 }
 
 impl Store {
@@ -118,18 +108,18 @@ impl Store {
 
     /// Checks that the store answers: each of its servers, if it has several.
     pub fn ping(&self) -> Result<(), Error> {
-        finish(self.run(&Call::Ping, Via::Thread)).map(drop)
+        finish(self.run(Call::Ping, OnError::Raise, Via::Thread)).map(drop)
     }
 
     /// [`ping`](Self::ping), without blocking on the network.
     pub async fn ping_async(&self) -> Result<(), Error> {
-        self.run(&Call::Ping, Via::Waker).await.map(drop)
+        self.run(Call::Ping, OnError::Raise, Via::Waker).await.map(drop)
     }
 
     /// How the store is doing. This never waits for the network.
     pub fn stats(&self) -> Stats {
-        let degraded = self.0.outage.degraded();
-        match (!self.is_remote()).then(|| finish(self.try_run(&Call::Measure, Via::Thread))) {
+        let degraded = self.0.layers.degraded();
+        match (!self.is_remote()).then(|| finish(self.run(Call::Measure, OnError::Raise, Via::Thread))) {
             Some(Ok(Reply::Measured { records, bytes_used, size })) => {
                 Stats { degraded, records: Some(records), bytes_used: Some(bytes_used), size: Some(size) }
             }
@@ -139,12 +129,12 @@ impl Store {
 
     /// What the store holds for a limiter's name and a key, if anything. Needs no rules.
     pub fn inspect(&self, name: &str, key: impl AsRef<[u8]>) -> Result<Option<Record>, Error> {
-        finish(self.inspect_via(name, key.as_ref(), Via::Thread))
+        finish(self.inspect_via(name, key.as_ref(), OnError::Raise, Via::Thread))
     }
 
     /// [`inspect`](Self::inspect), without blocking on the network.
     pub async fn inspect_async(&self, name: &str, key: impl AsRef<[u8]>) -> Result<Option<Record>, Error> {
-        self.inspect_via(name, key.as_ref(), Via::Waker).await
+        self.inspect_via(name, key.as_ref(), OnError::Raise, Via::Waker).await
     }
 
     /// Moves a `clock=manual` store's time forward.
@@ -183,47 +173,38 @@ impl Store {
         matches!(self.0.engine, Engine::Remote(_))
     }
 
-    /// A failure goes to [`decide_by_policy`](Self::decide_by_policy).
-    pub(crate) fn decide(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
-        let outcome = match &self.0.engine {
-            Engine::Memory(memory) => memory.decide(mode, item),
-            Engine::Shared(shared) => shared.decide(mode, item),
-            Engine::Remote(_) => return self.decide_remotely(mode, item),
-        }?;
-        self.note_success();
-        Ok(outcome)
+    pub(crate) fn max_leases(&self) -> u64 {
+        if let Engine::Remote(remote) = &self.0.engine { remote.max_leases } else { MAX_LEASES }
     }
 
-    #[inline(never)]
-    fn decide_remotely(&self, mode: Mode, item: Item) -> Result<Outcome, Failure> {
-        finish(self.decide_all(mode, &[item], Via::Thread)).map(|decided| decided.outcome)
+    /// A number that changes when the store may have lost its leases. `None` for a local store.
+    pub(crate) fn lost_connections(&self) -> Option<u64> {
+        if let Engine::Remote(remote) = &self.0.engine { Some(remote.lost_connections()) } else { None }
     }
 
-    /// A failure goes to [`decide_by_policy`](Self::decide_by_policy).
-    pub(crate) async fn decide_all(
-        &self,
-        mode: Mode,
-        items: &[Item<'_>],
-        via: Via,
-    ) -> Result<Decided, Failure> {
-        let decided = self.try_run(&Call::Decide(mode, items), via).await?.decided();
-        self.note_success();
-        Ok(decided)
+    /// The fast path has made a decision.
+    #[inline(always)]
+    pub(crate) fn note_success(&self) {
+        self.0.layers.note_success();
     }
 
-    /// Runs a call that has no failure policy.
-    pub(crate) async fn run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Error> {
-        self.try_run(call, via).await.map_err(|failure| self.error(&failure))
+    /// Runs a call through the layers.
+    #[inline]
+    pub(crate) async fn run(&self, call: Call<'_>, on_error: OnError, via: Via) -> Result<Reply, Error> {
+        let mut findings = Findings::default();
+        let result = self.0.layers.run(call, Context::new(via, on_error, &mut findings)).await;
+        result.map_err(|failure| self.error(&failure))
     }
 
     /// Hands `describe` a copy of a record, and the store's time.
     pub(crate) async fn read<T>(
         &self,
         id: Id<'_>,
+        on_error: OnError,
         via: Via,
         describe: impl FnOnce(record::Record, u64) -> Result<T, Unreadable>,
     ) -> Result<T, Error> {
-        match self.run(&Call::Read(id), via).await? {
+        match self.run(Call::Read(id), on_error, via).await? {
             Reply::Record { words, now } => record::Record::new(&words)
                 .and_then(|record| describe(record, now))
                 .map_err(|unreadable| self.error(&unreadable.into())),
@@ -231,19 +212,21 @@ impl Store {
         }
     }
 
-    async fn inspect_via(&self, name: &str, key: &[u8], via: Via) -> Result<Option<Record>, Error> {
-        self.read(Id::new(&Name::new(name)?, key, &mut None)?, via, Record::describe).await
+    pub(crate) fn inspect_or_recall(&self, name: &str, key: &[u8]) -> Result<Option<Record>, Error> {
+        finish(self.inspect_via(name, key, self.on_error(), Via::Thread))
     }
 
-    async fn try_run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Failure> {
-        match &self.0.engine {
-            Engine::Memory(memory) => memory.run(call),
-            Engine::Shared(shared) => shared.run(call),
-            // In a box, so that every other call's future needn't have room for it.
-            Engine::Remote(remote) => Box::pin(remote.run(call, via)).await,
-        }
+    async fn inspect_via(
+        &self,
+        name: &str,
+        key: &[u8],
+        on_error: OnError,
+        via: Via,
+    ) -> Result<Option<Record>, Error> {
+        self.read(Id::new(&Name::new(name)?, key, &mut None)?, on_error, via, Record::describe).await
     }
 
+    #[cold]
     fn error(&self, failure: &Failure) -> Error {
         Error::store(format!("the store {} failed: {failure}", self.0.url))
     }

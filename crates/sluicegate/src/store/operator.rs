@@ -8,9 +8,9 @@ use std::time::Duration;
 use sluicegate_core::lease::{Action, Ask};
 use sluicegate_core::record;
 
-pub use super::remote::Vitals;
+pub use super::remote::{Eviction, ServerHealth};
 use super::url::{Place, Servers, Settings};
-use super::{Edit, Engine, Listed, Listing, OnError, Store, registry};
+use super::{Call, Edit, Engine, Listed, Listing, OnError, Store, registry};
 use crate::identity::{Id, Name};
 use crate::task::{Via, finish};
 use crate::{Error, Record, argument};
@@ -58,8 +58,8 @@ pub fn locate(url: &str) -> Result<Location, Error> {
     })
 }
 
-/// Opens a store, or makes it, with `raise` as the default failure policy. A fallback in the memory of a process
-/// that makes one call would allow everything.
+/// Opens a store, or makes it, with `raise` as the default failure policy. A process that makes one call is gone before
+/// a store comes back, so it should say that the store failed.
 pub fn open_for_one_call(url: &str) -> Result<Store, Error> {
     registry::open(Settings::parse_with(url, OnError::Raise)?)
 }
@@ -71,6 +71,11 @@ pub fn open_existing(url: &str) -> Result<Store, Error> {
         file.may_make = false;
     }
     registry::open(settings)
+}
+
+/// Opens a store that keeps no local copy, for the benchmark of what that costs.
+pub fn open_without_copy(url: &str) -> Result<Store, Error> {
+    registry::open(Settings { keeps_copy: false, ..Settings::parse(url)? })
 }
 
 /// The longest that a call waits, by a URL.
@@ -97,15 +102,16 @@ pub fn entry(store: &Store, name: &str, key: &[u8]) -> Result<Entry, Error> {
     let describe = |record: record::Record, now| {
         Ok(Entry { name: name.into(), key: key.into(), record: Record::describe(record, now)?, now })
     };
-    finish(store.read(Id::listed(&Name::new(name)?, key, &mut None)?, Via::Thread, describe))
+    finish(store.read(Id::listed(&Name::new(name)?, key, &mut None)?, OnError::Raise, Via::Thread, describe))
 }
 
 /// How many live leases a key has under an in-flight limiter's name.
 pub fn leases(store: &Store, name: &str, key: &[u8]) -> Result<u64, Error> {
     // Releasing a lease that nobody has changes nothing, and counts the others.
     let (name, ask) = (Name::new(name)?.of_leases(), Ask { id: 0, action: Action::Release });
-    let tally = finish(store.lease(Id::listed(&name, key, &mut None)?, ask, Via::Thread));
-    Ok(tally.map_err(|failure| store.error(&failure))?.count)
+    let mut spare = None;
+    let call = Call::Lease(Id::listed(&name, key, &mut spare)?, ask.into());
+    Ok(finish(store.run(call, OnError::Raise, Via::Thread))?.tally().count)
 }
 
 /// [`Limiter::reset`](crate::Limiter::reset).
@@ -119,7 +125,9 @@ pub fn block(store: &Store, name: &str, key: &[u8], duration: Duration) -> Resul
 }
 
 fn edit(store: &Store, name: &str, key: &[u8], edit: Edit) -> Result<(), Error> {
-    finish(store.edit(Id::listed(&Name::new(name)?, key, &mut None)?, edit, OnError::Raise, Via::Thread))
+    let (name, mut spare) = (Name::new(name)?, None);
+    finish(store.run(Call::Edit(Id::listed(&name, key, &mut spare)?, edit), OnError::Raise, Via::Thread))
+        .map(drop)
 }
 
 /// Checks every word of a shared file's table, and gives the bytes that its heaps reach over.
@@ -131,11 +139,11 @@ pub fn audit(store: &Store) -> Result<u64, Error> {
 }
 
 /// A server's address, and how it is doing.
-pub type Checkup = (String, Result<Vitals, Error>);
+pub type Checkup = (String, Result<ServerHealth, Error>);
 
 /// Asks each server that holds keys. A local store has none.
 pub fn servers(store: &Store) -> Result<Vec<Checkup>, Error> {
     let Engine::Remote(remote) = &store.0.engine else { return Ok(Vec::new()) };
     let survey = remote.survey().map_err(|failure| store.error(&failure))?;
-    Ok(survey.into_iter().map(|(address, vitals)| (address, vitals.map_err(Error::store))).collect())
+    Ok(survey.into_iter().map(|(address, health)| (address, health.map_err(Error::store))).collect())
 }

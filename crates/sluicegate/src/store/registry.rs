@@ -4,39 +4,33 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sluicegate_core::bounds::MAX_LEASES;
-
-use super::fallback::Fallback;
-use super::memory::{Memory, MemoryTable};
-use super::outage::Outage;
-use super::remote::{Fleets, Remote};
-use super::shared::{Shared, Unopened, patiently};
+use super::backend::Backend;
+use super::layers::{FailurePolicy, LocalCopy};
+use super::local::memory::{Memory, MemoryTable};
+use super::local::shared::{Shared, Unopened, patiently};
+use super::remote::{self, Remote, ServerSets};
 use super::url::{Place, Servers, Settings};
-use super::{Engine, Inner, Store, memcached, redis};
+use super::{Engine, Inner, Store};
 use crate::Error;
 use crate::clock::Clock;
 use crate::os::fork::Gated;
 
 /// Opening may have to wait while another process makes a large file.
-const PATIENCE: Duration = Duration::from_secs(10);
+const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Registry {
     stores: Vec<(Settings, Store)>,
     /// By name. URLs that differ only in their options share a table.
     tables: BTreeMap<String, Arc<MemoryTable>>,
     /// By their servers and time-out.
-    fleets: Vec<(Servers, Duration, Arc<Fleets>)>,
+    server_sets: Vec<(Servers, Duration, Arc<ServerSets>)>,
 }
 
 static REGISTRY: Gated<Registry> =
-    Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new(), fleets: Vec::new() });
+    Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new(), server_sets: Vec::new() });
 
 pub(super) fn open(settings: Settings) -> Result<Store, Error> {
-    Ok(open_within(&settings, PATIENCE)?)
-}
-
-pub(super) fn open_within(settings: &Settings, patience: Duration) -> Result<Store, Unopened> {
-    patiently(patience, || try_open(settings))
+    Ok(patiently(OPEN_TIMEOUT, || try_open(&settings))?)
 }
 
 fn try_open(settings: &Settings) -> Result<Store, Unopened> {
@@ -67,27 +61,26 @@ impl Registry {
     fn build(&mut self, settings: &Settings) -> Result<Store, Unopened> {
         let (clock, timeout) = (Clock::new(settings.manual_clock), settings.timeout);
         let (on_error, url) = (settings.on_error, settings.place.to_string());
-        let (engine, fallback) = match &settings.place {
+        let with_copy = |store: Arc<dyn Backend>, identity: &str| -> Arc<dyn Backend> {
+            if settings.keeps_copy { LocalCopy::new(store, &clock, identity) } else { store }
+        };
+        let (backend, engine) = match &settings.place {
             Place::Memory { name, size } => {
-                (Engine::Memory(Memory::new(self.table(name, *size)?, clock.clone())), None)
+                let memory = Arc::new(Memory::new(self.table(name, *size)?, clock.clone()));
+                (memory.clone() as Arc<dyn Backend>, Engine::Memory(memory))
             }
-            Place::Shared { file, size } => (
-                Engine::Shared(Shared::open(file.clone(), *size, timeout, clock.clone())?),
-                Some(Fallback::in_process(&clock)?),
-            ),
+            Place::Shared { file, size } => {
+                let shared = Shared::open(file.clone(), *size, timeout, clock.clone())?;
+                (with_copy(shared.clone(), &url), Engine::Shared(shared))
+            }
             Place::Remote { servers, prefix } => {
-                let fleets = self.fleets(servers, timeout)?;
-                let max_leases =
-                    if let Servers::Memcached(_) = servers { memcached::MAX_LEASES } else { MAX_LEASES };
-                let remote =
-                    Remote { fleets, prefix: prefix.clone(), timeout, clock: clock.clone(), max_leases };
-                (
-                    Engine::Remote(remote),
-                    Some(Fallback::on_machine(&clock, &format!("{url} {prefix}"), timeout)?),
-                )
+                let sets = self.server_sets(servers, timeout)?;
+                let remote = Arc::new(Remote::new(servers, sets, prefix, timeout, clock.clone()));
+                (with_copy(remote.clone(), &format!("{url} {prefix}")), Engine::Remote(remote))
             }
         };
-        Ok(Store(Arc::new(Inner { engine, fallback, clock, outage: Outage::default(), on_error, url })))
+        let layers = FailurePolicy::new(backend, clock.clone(), &url);
+        Ok(Store(Arc::new(Inner { layers, engine, clock, on_error, url })))
     }
 
     fn table(&mut self, name: &str, size: u64) -> Result<Arc<MemoryTable>, Error> {
@@ -101,16 +94,14 @@ impl Registry {
         Ok(table)
     }
 
-    fn fleets(&mut self, servers: &Servers, timeout: Duration) -> Result<Arc<Fleets>, Error> {
-        if let Some((.., fleets)) = self.fleets.iter().find(|other| (&other.0, other.1) == (servers, timeout))
+    fn server_sets(&mut self, servers: &Servers, timeout: Duration) -> Result<Arc<ServerSets>, Error> {
+        if let Some((.., sets)) =
+            self.server_sets.iter().find(|other| (&other.0, other.1) == (servers, timeout))
         {
-            return Ok(fleets.clone());
+            return Ok(sets.clone());
         }
-        let fleets = match servers {
-            Servers::Redis(servers) => redis::fleets(servers, timeout)?,
-            Servers::Memcached(addresses) => memcached::fleets(addresses, timeout),
-        };
-        self.fleets.push((servers.clone(), timeout, fleets.clone()));
-        Ok(fleets)
+        let sets = remote::server_sets(servers, timeout)?;
+        self.server_sets.push((servers.clone(), timeout, sets.clone()));
+        Ok(sets)
     }
 }

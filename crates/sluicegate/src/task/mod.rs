@@ -16,6 +16,7 @@ pub(crate) use detached::to_its_end;
 pub(crate) use timer::start_timer;
 
 use self::timer::Sleep;
+use crate::os::countdown::Countdown;
 
 /// How an operation waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,23 @@ pub(crate) enum Via {
 impl Via {
     pub(crate) async fn sleep_until(self, time: Instant) {
         self.until(time, std::future::pending::<()>()).await;
+    }
+
+    /// The future's output, or `None` if this process has waited for it for that long.
+    pub(crate) async fn within<F: Future + Unpin>(
+        self,
+        timeout: Duration,
+        mut future: F,
+    ) -> Option<F::Output> {
+        let mut countdown = Countdown::new(timeout);
+        while let Some(slice) = countdown.next_slice() {
+            let start = Instant::now();
+            if let Some(output) = self.until(start + slice, &mut future).await {
+                return Some(output);
+            }
+            countdown.count(start);
+        }
+        None
     }
 
     /// The future's output, or `None` if it has none by the deadline.
@@ -64,6 +82,16 @@ pub(crate) fn finish<T>(operation: impl Future<Output = T>) -> T {
     match pin!(operation).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(output) => output,
         Poll::Pending => unreachable!("an operation that blocks its thread is never pending"),
+    }
+}
+
+/// Runs an operation that waits [`Via::Waker`], on a thread that may sleep until it is done.
+pub(crate) fn block_on<T>(operation: impl Future<Output = T>) -> T {
+    let mut operation = pin!(operation);
+    loop {
+        if let Some(output) = block_until(Instant::now() + Duration::from_secs(3600), &mut operation) {
+            return output;
+        }
     }
 }
 

@@ -15,9 +15,6 @@ use crate::os::process::{self, PerProcess};
 
 /// With nothing to time for this long, the thread ends.
 const IDLE: Duration = Duration::from_secs(30);
-/// A thread that wakes this late was paused, with its whole process. Replies that came meanwhile then
-/// get a moment to be read, before their calls time out.
-const PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 struct Timer {
@@ -124,11 +121,6 @@ impl Timer {
             if planned.is_none() && timeout.timed_out() && state.sleepers.is_empty() {
                 state.next_look = None;
                 return;
-            }
-            if next_look.elapsed() > PAUSE {
-                drop(state);
-                std::thread::sleep(PAUSE / 2);
-                state = lock(&self.state);
             }
         }
     }

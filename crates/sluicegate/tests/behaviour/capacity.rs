@@ -32,7 +32,7 @@ fn a_flood_of_new_keys_erases_no_count_or_block() {
 }
 
 #[test]
-fn a_known_key_whose_log_cannot_grow_gets_no_new_limit_from_the_fallback() {
+fn a_known_key_whose_log_cannot_grow_gets_what_it_had_left_and_no_more() {
     let shared = Fresh::shared(SMALL);
     let login = Limiter::new("login", "100/hour", &shared.store).unwrap().with_on_error(OnError::Local);
     let hit = |limiter: &Limiter, key: &str| {
@@ -42,7 +42,9 @@ fn a_known_key_whose_log_cannot_grow_gets_no_new_limit_from_the_fallback() {
     let (flood, count) =
         (Limiter::new("flood", "9/hour", &shared.store).unwrap(), fill(&shared.store, "flood", "9/hour"));
     assert!((0..count * 2).filter(|key| hit(&flood, &format!("{:016}", key / 2)).is_err()).count() > 0);
-    assert_eq!(hit(&login, "victim").unwrap().reason(), Reason::StoreError);
+    let decisions: Vec<_> = (0..50).map(|_| hit(&login, "victim").unwrap()).collect();
+    assert!(decisions.iter().all(|decision| decision.degraded()));
+    assert_eq!(decisions.iter().filter(|decision| decision.allowed()).count(), 36);
 }
 
 #[test]
@@ -120,8 +122,23 @@ fn a_key_with_no_room_is_decided_by_the_failure_policy() {
     assert_eq!(names, ["RateLimit-Policy", "Retry-After"]);
 
     local.refund(key, 1, None).unwrap();
-    assert!(local.consume(key, 1).unwrap().allowed(), "a refund follows the key to the fallback");
-    assert_eq!(local.block(key, SECOND).unwrap_err().kind(), ErrorKind::Store);
+    assert!(local.consume(key, 1).unwrap().allowed(), "a refund follows the key to the local copy");
+    assert_eq!(deny.block(key, SECOND).unwrap_err().kind(), ErrorKind::Store);
+    local.block(key, SECOND).unwrap();
+    assert_eq!(local.consume(key, 1).unwrap().reason(), Reason::Blocked);
+    assert_eq!(local.usage(key).unwrap()[0].used, 1);
+    local.reset(key).unwrap();
+    assert!(local.consume(key, 1).unwrap().allowed());
+}
+
+#[test]
+fn what_a_full_table_could_not_count_is_counted_when_it_has_room() {
+    let shared = Fresh::shared(SMALL);
+    fill(&shared.store, "flood", "1/s");
+    let (limiter, key) = (Limiter::new("api", "3/hour", &shared.store).unwrap(), "a newcomer with a key");
+    assert!(limiter.clone().with_on_error(OnError::Local).consume(key, 2).unwrap().degraded());
+    shared.store.advance(SECOND).unwrap();
+    assert_eq!([(); 2].map(|()| limiter.consume(key, 1).unwrap().allowed()), [true, false]);
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! What a release stored opens in every later one. The samples in `tests/golden` are never rewritten.
 //! With a folder in `WRITE_GOLDEN`, the tests write samples of today's formats there.
 
-mod fallback;
 mod journal;
 mod layout;
 mod worn;

@@ -30,7 +30,7 @@ impl Log for Logbook {
     fn log(&self, record: &Record) {
         // A forked child may have inherited the lock locked.
         if std::process::id() == PROCESS.load(Relaxed) {
-            self.0.lock().unwrap().push(record.args().to_string());
+            self.0.lock().unwrap().push(format!("{}: {}", record.level(), record.args()));
         }
     }
 

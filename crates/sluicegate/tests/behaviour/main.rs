@@ -14,6 +14,7 @@ mod input;
 mod leases;
 mod logbook;
 mod namespaces;
+mod outages;
 mod processes;
 mod properties;
 mod random;

@@ -2,8 +2,6 @@
 
 use std::ffi::{CStr, CString};
 use std::fs;
-use std::net::TcpListener;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use sluicegate::{Error, ErrorKind, Limiter, Store};
@@ -11,7 +9,7 @@ use sluicegate_servers::eventually;
 use tempfile::TempDir;
 
 use crate::child::Child;
-use crate::processes::{hammer, set_makers_lock, stop_holding};
+use crate::processes::{hammer, stop_holding};
 use crate::stores::Fresh;
 
 /// Runs a test in a child that has new namespaces, and unless it is root, one in which it is.
@@ -34,7 +32,7 @@ fn in_namespaces(kinds: i32, test: impl FnOnce()) {
 }
 
 /// The test has a tmpfs at `folder`, which only it sees.
-fn on_a_tmpfs(folder: &Path, options: &CStr, test: impl FnOnce(&Path)) {
+pub fn on_a_tmpfs(folder: &Path, options: &CStr, test: impl FnOnce(&Path)) {
     in_namespaces(libc::CLONE_NEWNS, || {
         let (path, none) = (CString::new(folder.to_str().unwrap()).unwrap(), std::ptr::null());
         // SAFETY: each pointer is to a live C string, or null where that is allowed.
@@ -69,24 +67,6 @@ fn a_file_that_does_not_fit_is_refused_and_takes_no_room() {
     on_a_small_tmpfs(|folder| {
         assert_no_room(open(folder, "4MB"));
         assert!(open(folder, "2MB").unwrap().consume("a", 1).unwrap().allowed());
-    });
-}
-
-#[test]
-fn a_fallback_does_without_a_file_whose_maker_is_stopped_and_comes_back_to_it() {
-    on_a_tmpfs(Path::new("/dev/shm"), c"size=64m", |folder| {
-        // SAFETY: takes nothing.
-        let path = folder.join(format!("sluicegate-{}", unsafe { libc::geteuid() }));
-        let file = fs::File::options().write(true).create_new(true).mode(0o600).open(path).unwrap();
-        set_makers_lock(&file, libc::F_WRLCK);
-        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-        let store = Store::open(&format!("redis://{}?timeout=10ms", silent.local_addr().unwrap())).unwrap();
-        let limiter = Limiter::new("api", "1/hour", &store).unwrap();
-        assert_eq!([(); 2].map(|()| limiter.consume("a", 1).unwrap().allowed()), [true, false]);
-        set_makers_lock(&file, libc::F_UNLCK);
-        eventually("the fallback makes the file", || {
-            limiter.consume("b", 1).unwrap().degraded() && file.metadata().unwrap().len() > 0
-        });
     });
 }
 

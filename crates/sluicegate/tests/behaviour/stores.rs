@@ -48,7 +48,7 @@ pub fn open(url: &str) -> Store {
     Store::open(url).unwrap()
 }
 
-/// A prefix that no other store has, in this run or an earlier one: the machine's fallback outlives a run.
+/// A prefix that no other store has, in this run or an earlier one: the machine's local copy outlives a run.
 pub fn new_prefix() -> String {
     static RUN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
     static COUNT: AtomicU64 = AtomicU64::new(0);

@@ -74,11 +74,32 @@ pub(crate) fn fill_holes(file: &File) -> io::Result<()> {
     if metadata.blocks() * 512 >= metadata.len() {
         return Ok(());
     }
+    fill_range(file, 0..metadata.len())
+}
+
+/// [`fill_holes`], for some of a file's bytes.
+pub(crate) fn fill_range(file: &File, bytes: Range<u64>) -> io::Result<()> {
     // Where the file system can't do it, `posix_fallocate` would write zeros over others' writes.
-    match in_steps(metadata.len(), |at, len| allocate(file, 0, at, len)) {
-        Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(error),
+    match in_steps(bytes.end - bytes.start, |at, len| allocate(file, 0, bytes.start + at, len)) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::OutOfMemory) => {
+            Err(error)
+        }
         _ => Ok(()),
     }
+}
+
+/// The size in bytes of the file system that holds a folder.
+pub(crate) fn capacity(folder: &Path) -> io::Result<u64> {
+    let (folder, mut figures) = (File::open(folder)?, std::mem::MaybeUninit::<libc::statvfs>::uninit());
+    // SAFETY: takes an open descriptor and room for the struct, which it fills unless it fails.
+    let figures = unsafe {
+        if libc::fstatvfs(folder.as_raw_fd(), figures.as_mut_ptr()) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        figures.assume_init()
+    };
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between C libraries")]
+    Ok(figures.f_blocks as u64 * figures.f_frsize as u64)
 }
 
 /// Gives blocks back, whoever has the file open. Its length stays, so mapping it stays safe.

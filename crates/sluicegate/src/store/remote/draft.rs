@@ -7,19 +7,16 @@ use sluicegate_core::lease::{self, Plan, Tally};
 use sluicegate_core::record::{self, Record, Unreadable};
 use sluicegate_core::{Ask, Mode, edit, group};
 
-use super::{Action, Answer, Entry, Request};
+use super::transport::{Action, Answer, Entry, Request};
 
-#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Draft {
     pub(crate) words: Vec<u64>,
-    was_found: bool,
 }
 
 impl Draft {
     /// `None` is a key that has no record.
     pub(crate) fn new(words: Option<Vec<u64>>) -> Result<Self, Unreadable> {
-        let draft =
-            Self { was_found: words.is_some(), words: words.unwrap_or_else(|| record::EMPTY.to_vec()) };
+        let draft = Self { words: words.unwrap_or_else(|| record::EMPTY.to_vec()) };
         Record::new(&draft.words)?.expiry()?;
         Ok(draft)
     }
@@ -45,7 +42,6 @@ pub(crate) fn run(
     now: u64,
 ) -> Result<Answer, Unreadable> {
     let (entry, draft) = (&request.entries[0], &mut drafts[homes[0]]);
-    let found = draft.as_ref().map_or(true, |draft| draft.was_found);
     match (&request.action, draft) {
         (&Action::Decide { mode, withheld }, _) => {
             return decide(&request.entries, mode, withheld, drafts, homes, now);
@@ -56,10 +52,13 @@ pub(crate) fn run(
             edit::refund(&entry.rules, &mut draft.words, entry.cost, *taken, now)?
         }
         (Action::Block(duration), Ok(draft)) => edit::block(&mut draft.words, *duration, now)?,
+        (Action::Merge(backlog, receipt), Ok(draft)) => {
+            backlog.merge_into(&mut draft.words, *receipt, now)?
+        }
         (Action::Lease(ask), Ok(draft)) => return draft.lease(*ask, now).map(Answer::Leased),
         (_, Ok(draft)) => return Ok(Answer::Record { words: draft.words.clone(), now }),
     }
-    Ok(Answer::Edited { found })
+    Ok(Answer::Edited { at: now })
 }
 
 fn decide(

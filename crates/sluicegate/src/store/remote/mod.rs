@@ -1,158 +1,173 @@
-//! What Redis and Memcached stores share: turning a call into requests, and getting those to a server.
+//! Stores on servers: turning a call into requests, which the transport gets to Redis or Memcached.
 
-mod breaker;
-mod delivery;
-pub(super) mod draft;
+mod draft;
+mod health;
 mod key;
+mod memcached;
 mod parts;
-mod queue;
-mod request;
-mod server;
-mod stream;
-mod tls;
-mod vitals;
+mod redis;
+mod transport;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use futures_channel::oneshot;
+use sluicegate_core::bounds::MAX_LEASES;
 
-use self::delivery::Courier;
-pub(super) use self::draft::Draft;
-pub(super) use self::request::{Action, Answer, Entry, Request, Response, Routing, Setback, Time};
-pub(super) use self::server::{Dial, Link, Server};
-pub(super) use self::stream::{Address, Stream};
-pub(super) use self::tls::Tls;
-pub use self::vitals::Vitals;
-use super::backend::{Call, Cursor, Edit, Failure, Listed, Reply};
+pub use self::health::ServerHealth;
+pub use self::transport::Eviction;
+use self::transport::{Action, Answer, Dispatcher, Entry, Request, Time};
+pub(super) use self::transport::{Address, ServerSets};
+use super::backend::{Backend, Call, Context, Cursor, Edit, Failure, Listed, Reply, Running};
+use super::url::Servers;
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
-use crate::os::process::PerProcess;
-use crate::task::Via;
+use crate::{Error, os};
 
 /// More bytes than any record has. A longer value is damaged, and isn't fetched from Redis.
-pub(super) const MAX_VALUE: u64 = 1 << 20;
-
-/// The servers of one store, as one process knows them.
-pub(super) trait Fleet: Send + Sync {
-    /// The server that holds a key, unless that has to be found out first.
-    fn server_for(&self, key: &str) -> Option<Arc<Server>>;
-
-    /// Every server that holds keys, unless that has to be found out first.
-    fn servers(&self) -> Option<Vec<Arc<Server>>>;
-
-    /// Whether one request may have both keys.
-    fn keeps_together(&self, one: &str, other: &str) -> bool;
-
-    /// The form in which servers take a key.
-    fn fit_key(&self, key: String) -> String {
-        key
-    }
-
-    /// Has the servers looked for afresh, if they can change. The receiver hears how that went.
-    fn rediscover(&self) -> Option<oneshot::Receiver<Result<(), Failure>>> {
-        None
-    }
-
-    /// The server that another has named, if this fleet follows such directions.
-    fn server_at(&self, _address: &Address) -> Option<Arc<Server>> {
-        None
-    }
-}
-
-/// A fleet for each process. Stores that differ only in their prefix, policy or clock share one.
-pub(super) struct Fleets {
-    make: Box<dyn Fn() -> Arc<dyn Fleet> + Send + Sync>,
-    own: PerProcess<Arc<dyn Fleet>>,
-}
-
-impl Fleets {
-    pub(super) fn new(make: impl Fn() -> Arc<dyn Fleet> + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { make: Box::new(make), own: PerProcess::new() })
-    }
-
-    fn own(&self) -> &dyn Fleet {
-        &**self.own.get_or_init(&self.make)
-    }
-}
+const MAX_VALUE: u64 = 1 << 20;
+/// However many leases ask, idle connections are looked at only this often.
+const CONNECTION_CHECK_MILLIS: u64 = 100;
 
 pub(crate) struct Remote {
-    pub(super) fleets: Arc<Fleets>,
-    pub(super) prefix: String,
-    pub(super) timeout: Duration,
-    pub(super) clock: Clock,
+    servers: Arc<ServerSets>,
+    prefix: String,
+    timeout: Duration,
+    clock: Clock,
     pub(super) max_leases: u64,
+    /// When the lost connections were last counted, and how many there were.
+    lost_connections: [AtomicU64; 2],
+}
+
+pub(super) fn server_sets(servers: &Servers, timeout: Duration) -> Result<Arc<ServerSets>, Error> {
+    match servers {
+        Servers::Redis(servers) => redis::server_sets(servers, timeout),
+        Servers::Memcached(addresses) => Ok(memcached::server_sets(addresses, timeout)),
+    }
+}
+
+impl Backend for Remote {
+    fn run<'a>(&'a self, call: Call<'a>, context: Context<'a>) -> Running<'a> {
+        let mut dispatcher = self.dispatcher(context);
+        // Each has a future of its own, so that a queued decision takes no more memory than it needs.
+        match call {
+            Call::Decide(mode, items) => Running::on(self, async move {
+                let entries = items.iter().enumerate().map(|(item, it)| Entry {
+                    item,
+                    key: self.key(it.id),
+                    rules: it.rules.clone(),
+                    cost: it.cost,
+                    apart: it.apart,
+                });
+                let entries = entries.collect();
+                parts::decide(&mut dispatcher, mode, items, entries, self.time()).await.map(Reply::Decided)
+            }),
+            Call::List(name, cursor) => Running::on(self, self.list(dispatcher, name, cursor)),
+            Call::Ping | Call::Measure => Running::on(self, async move {
+                dispatcher.ping().await?;
+                // Deleting a key that no record can have shows that the store takes writes under the prefix.
+                self.send(dispatcher, Action::Reset, Entry::of_key(format!("{}:{{%ping}}", self.prefix)))
+                    .await
+            }),
+            Call::Edit(id, edit) => {
+                let entry = Entry::of_key(self.key(id));
+                let (action, entry) = match edit {
+                    Edit::Refund { rules, cost, taken } => {
+                        (Action::Refund(taken), Entry { rules: rules.clone(), cost, ..entry })
+                    }
+                    Edit::Block(duration) => (Action::Block(duration), entry),
+                    Edit::Reset => (Action::Reset, entry),
+                    Edit::Merge(backlog, receipt) => (Action::Merge(backlog.clone(), Some(receipt)), entry),
+                };
+                Running::on(self, self.send(dispatcher, action, entry))
+            }
+            Call::Lease(id, call) => {
+                Running::on(self, self.send(dispatcher, Action::Lease(call.ask), Entry::of_key(self.key(id))))
+            }
+            Call::Read(id) => {
+                Running::on(self, self.send(dispatcher, Action::Read, Entry::of_key(self.key(id))))
+            }
+        }
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn is_well(&self) -> bool {
+        self.servers.own().servers().is_some_and(|servers| servers.iter().all(|server| server.is_well()))
+    }
 }
 
 impl Remote {
-    pub(super) async fn run(&self, call: &Call<'_>, via: Via) -> Result<Reply, Failure> {
-        let courier = self.courier(via);
-        let fleet = courier.fleet;
-        let time = if self.clock.is_manual() { Time::Manual(self.clock.now()) } else { Time::Real };
-        let entry = |id: Id, rules, cost, apart| Entry {
-            key: fleet.fit_key(key::encode(&self.prefix, id)),
-            rules,
-            cost,
-            apart,
-        };
-        let (action, entry) = match *call {
-            Call::Decide(mode, items) => {
-                let entries =
-                    items.iter().map(|item| entry(item.id, item.rules.clone(), item.cost, item.apart));
-                return parts::decide(&courier, mode, entries.collect(), time).await.map(Reply::Decided);
-            }
-            Call::List(name, cursor) => return self.list(&courier, name, cursor, time).await,
-            Call::Ping | Call::Measure => {
-                courier.ping().await?;
-                // Deleting a key that no record can have shows that the store takes writes under the prefix.
-                let key = format!("{}:{{%ping}}", self.prefix);
-                (Action::Reset, Entry { key, rules: Arc::default(), cost: 0, apart: false })
-            }
-            Call::Edit(id, Edit::Refund { rules, cost, taken }) => {
-                (Action::Refund(taken), entry(id, rules.clone(), cost, false))
-            }
-            Call::Edit(id, Edit::Block(duration)) => {
-                (Action::Block(duration), entry(id, Arc::default(), 0, false))
-            }
-            Call::Edit(id, Edit::Reset) => (Action::Reset, entry(id, Arc::default(), 0, false)),
-            Call::Lease(id, ask) => (Action::Lease(ask), entry(id, Arc::default(), 0, false)),
-            Call::Read(id) => (Action::Read, entry(id, Arc::default(), 0, false)),
-        };
-        match courier.deliver(Request::new(action, vec![entry], time)).await? {
-            Answer::Edited { found } => Ok(Reply::Edited { found }),
-            Answer::Leased(tally) => Ok(Reply::Leased(tally)),
+    pub(super) fn new(
+        kind: &Servers,
+        servers: Arc<ServerSets>,
+        prefix: &str,
+        timeout: Duration,
+        clock: Clock,
+    ) -> Self {
+        let max_leases = if let Servers::Memcached(_) = kind { memcached::MAX_LEASES } else { MAX_LEASES };
+        Self {
+            servers,
+            prefix: prefix.to_owned(),
+            timeout,
+            clock,
+            max_leases,
+            lost_connections: Default::default(),
+        }
+    }
+
+    /// A number that changes when a server may have restarted or been replaced, and so have lost what it held.
+    pub(super) fn lost_connections(&self) -> u64 {
+        let ([counted_at, count], now) = (&self.lost_connections, os::coarse_millis());
+        if now >= counted_at.load(Relaxed) + CONNECTION_CHECK_MILLIS {
+            counted_at.store(now, Relaxed);
+            let servers = self.servers.own().servers().unwrap_or_default();
+            count.store(servers.iter().map(|server| server.lost_connections()).sum(), Relaxed);
+        }
+        count.load(Relaxed)
+    }
+
+    fn dispatcher<'a>(&'a self, context: Context<'a>) -> Dispatcher<'a> {
+        Dispatcher::new(self.servers.own(), context, self.timeout)
+    }
+
+    fn key(&self, id: Id) -> String {
+        self.servers.own().fit_key(key::encode(&self.prefix, id))
+    }
+
+    fn time(&self) -> Time {
+        if self.clock.is_manual() { Time::Manual(self.clock.now()) } else { Time::Real }
+    }
+
+    async fn send(
+        &self,
+        mut dispatcher: Dispatcher<'_>,
+        action: Action,
+        entry: Entry,
+    ) -> Result<Reply, Failure> {
+        match dispatcher.deliver(Request::new(action, vec![entry], self.time())).await? {
+            Answer::Edited { .. } => Ok(Reply::Done),
+            Answer::Leased(tally) => Ok(tally.into()),
             Answer::Record { words, now } => Ok(Reply::Record { words, now }),
             answer => answer.mismatch(),
         }
     }
 
-    /// Whether every server answered when it was last asked.
-    pub(super) fn is_well(&self) -> bool {
-        self.fleets.own().servers().is_some_and(|servers| servers.iter().all(|server| server.is_well()))
-    }
-
-    fn courier(&self, via: Via) -> Courier<'_> {
-        Courier {
-            fleet: self.fleets.own(),
-            via,
-            timeout: self.timeout,
-            deadline: Instant::now() + self.timeout,
-        }
-    }
-
     async fn list(
         &self,
-        courier: &Courier<'_>,
+        dispatcher: Dispatcher<'_>,
         name: Option<&Name>,
         Cursor { part, position }: Cursor,
-        time: Time,
     ) -> Result<Reply, Failure> {
-        let servers = courier.servers().await?;
+        let servers = dispatcher.all_servers().await?;
         let Some(server) = servers.get(part) else {
             return Ok(Reply::Listed { records: Vec::new(), next: None });
         };
         let scan = Action::Scan { prefix: key::beginning(&self.prefix, name), position };
-        match courier.ask(server, Request::new(scan, Vec::new(), time)).await? {
+        match dispatcher.ask(server, Request::new(scan, Vec::new(), self.time())).await? {
             Answer::Scanned { records, now, next } => {
                 let listed = |(key, words): (Vec<u8>, _)| {
                     key::decode(&self.prefix, &key).map(|(name, key)| Listed { name, key, words, now })

@@ -7,7 +7,7 @@ use sluicegate_core::quote;
 use url::Url;
 
 use super::{Place, shown};
-use crate::store::table::{MAX_SIZE, MIN_SIZE};
+use crate::store::local::table::{MAX_SIZE, MIN_SIZE};
 use crate::{Error, os};
 
 const FORMS: &str = "memory://, memory://NAME, shared:// or shared:///PATH";
@@ -20,6 +20,8 @@ pub(crate) struct SharedFile {
     pub(crate) is_default: bool,
     /// Whether to make it if it is missing.
     pub(crate) may_make: bool,
+    /// Whether it holds the local copy of other stores, and is not a store itself.
+    pub(crate) is_cache: bool,
 }
 
 pub(super) fn parse(text: &str) -> Result<Place, Error> {
@@ -53,7 +55,7 @@ fn shared(url: &Url) -> Option<Place> {
         true => os::default_shared_path(),
         false => percent_decode_str(url.path()).decode_utf8().ok()?.into_owned().into(),
     };
-    let file = SharedFile { path, mode: 0o600, is_default, may_make: true };
+    let file = SharedFile { path, mode: 0o600, is_default, may_make: true, is_cache: false };
     url.host_str().unwrap_or_default().is_empty().then_some(Place::Shared { file, size: 32 << 20 })
 }
 

@@ -26,6 +26,8 @@ pub(super) struct Settings {
     pub(super) timeout: Duration,
     pub(super) on_error: OnError,
     pub(super) manual_clock: bool,
+    /// False only in the benchmark of what the local copy costs.
+    pub(super) keeps_copy: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -67,7 +69,7 @@ impl Settings {
             scheme => remote::parse(scheme, rest)?,
         };
         let timeout = Duration::from_millis(250);
-        let mut settings = Self { place, timeout, on_error, manual_clock: false };
+        let mut settings = Self { place, timeout, on_error, manual_clock: false, keeps_copy: true };
         // In a password or a path, a plus is no space.
         let query = rest.split_once('?').map_or("", |(_, query)| query).replace('+', "%2B");
         let mut seen = Vec::new();

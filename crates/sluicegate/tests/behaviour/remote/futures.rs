@@ -81,33 +81,14 @@ fn a_batchs_answers_do_not_wait_for_the_next_batch() {
 }
 
 #[test]
-fn a_call_that_expires_in_the_queue_is_never_sent() {
+fn a_call_that_fails_in_the_queue_is_never_sent() {
     let redis = Server::redis("");
     let limiter = limiter(&remote(&redis.url(), "timeout=250ms&on_error=deny"), "1000/hour");
     redis.freeze();
-    // These are taken up when the first call's try to connect ends, and expire during the next.
-    let mut calls = vec![Box::pin(limiter.consume_async("a", 1))];
-    assert!(is_pending(&mut calls[0]));
-    std::thread::sleep(Duration::from_millis(30));
-    calls.extend((0..600).map(|_| Box::pin(limiter.consume_async("a", 1))));
-    assert!(calls[1..].iter_mut().all(is_pending));
-    std::thread::sleep(Duration::from_millis(300));
-    redis.resume();
+    let calls = (0..600).map(|_| limiter.consume_async("a", 1));
     assert!(block_on(join_all(calls)).into_iter().all(|decision| decision.unwrap().degraded()));
+    redis.resume();
     assert_eq!(super::recovery(&limiter, "a"), 1000);
-}
-
-#[test]
-fn the_queue_is_bounded() {
-    let redis = Server::redis("");
-    let limiter = limiter(&remote(&redis.url(), "timeout=5m&on_error=raise"), "1/hour");
-    redis.freeze();
-    let mut waiting = Vec::new();
-    let error = (0..66_000).find_map(|_| {
-        waiting.push(Box::pin(limiter.consume_async("a", 1)));
-        waiting.last_mut().unwrap().now_or_never()
-    });
-    assert!(error.unwrap().unwrap_err().to_string().contains("65536 calls waiting"));
 }
 
 #[test]

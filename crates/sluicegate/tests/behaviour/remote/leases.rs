@@ -33,7 +33,7 @@ fn held(limiter: &InFlightLimiter, key: &str) -> Lease {
 #[test]
 fn a_dead_server_leaves_it_to_the_policy() {
     on_each_server(|mut server| {
-        let limiter = slots(&remote(&server.url(), "timeout=5s"), 2, LASTING);
+        let limiter = slots(&remote(&server.url(), "timeout=5s"), 4, LASTING);
         let (before, raising) =
             (granted(&limiter, "a"), granted(&limiter.clone().with_on_error(OnError::Raise), "a"));
         server.kill();
@@ -54,17 +54,18 @@ fn a_dead_server_leaves_it_to_the_policy() {
         assert_eq!(limiter.store().stats().degraded, 6);
 
         server.start();
-        eventually("the store is used again", || is_free(&limiter, "a"));
-        assert!(!before.renew().unwrap(), "the server forgot it");
-        assert!(local[1].renew().unwrap(), "it stays in the fallback");
+        eventually("the store is used again", || !limiter.acquire("probe", NOW).unwrap().degraded());
+        assert!([&before, &raising, &local[1]].iter().all(|lease| lease.renew().unwrap()));
+        let last = limiter.acquire("a", NOW).unwrap();
+        assert_eq!((last.reason(), last.remaining(), last.degraded()), (Reason::Ok, 0, false));
         assert_eq!(lines_about(&format!("{} ", server.url())).len(), 2);
     });
 }
 
 #[test]
-fn renewing_in_an_outage_says_whether_the_last_renewal_holds() {
+fn renewing_in_an_outage_under_deny_says_whether_the_last_renewal_holds() {
     on_each_server(|mut server| {
-        let store = remote(&server.url(), "clock=manual");
+        let store = remote(&server.url(), "clock=manual&on_error=deny");
         let lease = granted(&slots(&store, 1, LASTING), "a");
         server.kill();
         store.advance(LASTING - Duration::from_micros(1)).unwrap();

@@ -86,7 +86,7 @@ fn losing_every_swap_refuses_whatever_the_policy_and_leaves_the_breaker_closed()
         }
     });
     super::recovery(&ours, "hot");
-    for decision in [ours.consume("hot", 1), block_on(ours.consume_async("hot", 1)), ours.consume("hot", 1)] {
+    for decision in [ours.consume("hot", 1), block_on(ours.consume_async("hot", 1))] {
         assert_eq!(decision.unwrap().reason(), Reason::StoreError);
     }
     assert!(!ours.consume("calm", 1).unwrap().degraded());

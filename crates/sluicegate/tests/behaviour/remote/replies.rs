@@ -27,7 +27,10 @@ fn babbler(scheme: &str, beginning: &str, filler: &str) -> (String, mpsc::Receiv
         while let Ok(length @ 1..) = client.read(&mut request) {
             match &request[..length] {
                 b"version\r\n" => client.write_all(b"VERSION 1.6\r\n").unwrap(),
-                b"*1\r\n$4\r\nPING\r\n" => client.write_all(b"+PONG\r\n").unwrap(),
+                b"version\r\nstats settings\r\n" => client.write_all(b"VERSION 1.6\r\nEND\r\n").unwrap(),
+                greeting if greeting.starts_with(b"*1\r\n$4\r\nPING") => {
+                    client.write_all(b"+PONG\r\n$0\r\n\r\n").unwrap()
+                }
                 _ => break,
             }
         }
@@ -114,9 +117,9 @@ fn a_redis_that_refuses_writes_still_refuses_the_spent_keys_of_a_batch() {
 }
 
 #[test]
-fn a_batch_that_was_forbidden_halfway_is_not_sent_again() {
+fn a_batch_that_was_forbidden_halfway_charges_nothing_twice() {
     let redis = Server::redis("user default on nopass ~* +@all -del");
-    let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "1000/hour");
+    let limiter = limiter(&remote(&redis.url(), ""), "1000/hour");
     // In each batch the count is written, and then the deletion is refused.
     let limiter = &limiter;
     let calls = (0..200).map(|number| async move {
@@ -127,5 +130,5 @@ fn a_batch_that_was_forbidden_halfway_is_not_sent_again() {
         }
     });
     block_on(join_all(calls));
-    assert!((1..=100).contains(&limiter.usage("a").unwrap()[0].used));
+    assert_eq!(limiter.usage("a").unwrap()[0].used, 100);
 }

@@ -1,0 +1,31 @@
+//! A time-out that runs only while its own thread does.
+//!
+//! A process can be stopped, swapped out or starved of CPU. That is not the other side's silence, so waiting is done in
+//! slices, and a slice that takes far too long counts for little.
+
+use std::time::{Duration, Instant};
+
+const SLICES: u32 = 8;
+const SHORTEST_SLICE: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Countdown {
+    left: Duration,
+    slice: Duration,
+}
+
+impl Countdown {
+    pub(crate) fn new(timeout: Duration) -> Self {
+        Self { left: timeout, slice: (timeout / SLICES).max(SHORTEST_SLICE) }
+    }
+
+    /// How long to wait next; `None` when the time is up.
+    pub(crate) fn next_slice(&self) -> Option<Duration> {
+        (!self.left.is_zero()).then(|| self.left.min(self.slice))
+    }
+
+    /// Counts the slice that began at `start`.
+    pub(crate) fn count(&mut self, start: Instant) {
+        self.left = self.left.saturating_sub(start.elapsed().min(2 * self.slice));
+    }
+}

@@ -1,0 +1,167 @@
+//! What a store is asked, and what it answers.
+
+use std::sync::Arc;
+
+use sluicegate_core::backlog::{Backlog, Receipt};
+use sluicegate_core::edit::Taken;
+use sluicegate_core::lease::{self, Tally};
+use sluicegate_core::{Mode, Outcome, Reason, Rule, group};
+
+use crate::identity::{Id, Name};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Call<'a> {
+    /// 1 to 16 different records, all or nothing.
+    Decide(Mode, &'a [Item<'a>]),
+    Edit(Id<'a>, Edit<'a>),
+    /// The name is [of leases](Name::of_leases).
+    Lease(Id<'a>, LeaseCall),
+    Read(Id<'a>),
+    /// One batch of the live records of a name, or of every limiter's. Leases are left out.
+    List(Option<&'a Name>, Cursor),
+    Measure,
+    Ping,
+}
+
+/// Where a listing has got to. It begins at the default.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cursor {
+    /// Which part of a table, or which server.
+    pub(crate) part: usize,
+    /// Where in a server.
+    pub(crate) position: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Item<'a> {
+    pub(crate) id: Id<'a>,
+    /// At least one.
+    pub(crate) rules: &'a Arc<[Rule]>,
+    pub(crate) cost: u64,
+    /// Decided on its own, at the same instant as the others. It decides the call only if all are apart.
+    pub(crate) apart: bool,
+}
+
+impl Item<'_> {
+    /// Whether an item of a call has no say in it, because it is decided apart and some other isn't.
+    pub(crate) fn is_aside(items: &[Self], index: usize) -> bool {
+        items[index].apart && items.iter().any(|item| !item.apart)
+    }
+}
+
+/// The commonest call: a `consume` on one record.
+pub(crate) struct Hit<'a, R: ?Sized> {
+    pub(crate) id: Id<'a>,
+    pub(crate) rules: &'a R,
+    pub(crate) cost: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Edit<'a> {
+    Refund { rules: &'a Arc<[Rule]>, cost: u64, taken: Taken },
+    Block(u64),
+    Reset,
+    Merge(&'a Arc<Backlog>, Receipt),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LeaseCall {
+    pub(crate) ask: lease::Ask,
+    /// Until when the caller knows that it has the lease, by its own clock; 0 if it doesn't.
+    pub(crate) held_until: u64,
+}
+
+impl LeaseCall {
+    pub(crate) fn is_acquire(self) -> bool {
+        matches!(self.ask.action, lease::Action::Acquire { .. })
+    }
+}
+
+impl From<lease::Ask> for LeaseCall {
+    fn from(ask: lease::Ask) -> Self {
+        Self { ask, held_until: 0 }
+    }
+}
+
+pub(crate) enum Reply {
+    Decided(Decided),
+    Done,
+    Leased(Leased),
+    Record { words: Vec<u64>, now: u64 },
+    Listed { records: Vec<Listed>, next: Option<Cursor> },
+    Measured { records: u64, bytes_used: u64, size: u64 },
+}
+
+/// A copy of a live record.
+#[derive(Debug)]
+pub(crate) struct Listed {
+    pub(crate) name: String,
+    /// As it is stored.
+    pub(crate) key: Vec<u8>,
+    pub(crate) words: Vec<u64>,
+    /// The store's time when it was read.
+    pub(crate) now: u64,
+}
+
+pub(crate) struct Decided {
+    /// The deciding item.
+    pub(crate) index: usize,
+    pub(crate) outcome: Outcome,
+    /// A bit for each item whose cost was taken.
+    pub(crate) taken: u16,
+    /// Whether the failure policy answered.
+    pub(crate) degraded: bool,
+}
+
+impl Decided {
+    /// From each item's outcome.
+    pub(crate) fn among(items: &[Item], outcomes: &[Outcome]) -> Self {
+        let taken = outcomes.iter().rev().fold(0, |bits, outcome| bits << 1 | u16::from(outcome.cost > 0));
+        let deciding =
+            outcomes.iter().copied().enumerate().filter(|&(index, _)| !Item::is_aside(items, index));
+        let (index, outcome) = group::pick(deciding).expect("a call has at least one item");
+        Self { index, outcome, taken, degraded: false }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Leased {
+    /// By the store or, if `degraded`, in the local copy.
+    Counted { tally: Tally, degraded: bool },
+    /// The answer of a failure policy that counts nothing.
+    Uncounted(Reason),
+}
+
+impl From<Tally> for Reply {
+    fn from(tally: Tally) -> Self {
+        Self::Leased(Leased::Counted { tally, degraded: false })
+    }
+}
+
+impl Reply {
+    pub(crate) fn decided(self) -> Decided {
+        match self {
+            Self::Decided(decided) => decided,
+            reply => reply.mismatch(),
+        }
+    }
+
+    pub(crate) fn leased(self) -> Leased {
+        match self {
+            Self::Leased(leased) => leased,
+            reply => reply.mismatch(),
+        }
+    }
+
+    /// Of a lease that was counted.
+    pub(crate) fn tally(self) -> Tally {
+        match self {
+            Self::Leased(Leased::Counted { tally, .. }) => tally,
+            reply => reply.mismatch(),
+        }
+    }
+
+    pub(crate) fn mismatch(self) -> ! {
+        unreachable!("a backend's reply doesn't match the call")
+    }
+}

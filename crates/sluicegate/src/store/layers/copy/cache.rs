@@ -1,0 +1,181 @@
+//! Where the copy's entries are kept: in one file that all of this user's processes share, for all of their stores.
+//!
+//! Without shared files, and under a manual clock, they are in the process's memory.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use arrayvec::ArrayVec;
+use sluicegate_core::bounds::MAX_ITEMS;
+
+use crate::clock::Clock;
+use crate::identity::{Id, MAX_ID, Name, OwnedId};
+use crate::os::fork::{self, Gated};
+use crate::os::process::PerProcess;
+use crate::store::backend::Failure;
+use crate::store::local::memory::MemoryTable;
+use crate::store::local::shared::{Shared, patiently};
+use crate::store::local::table::cache::{self, Values};
+use crate::store::local::table::{Host, MIN_SIZE};
+use crate::store::url::SharedFile;
+use crate::{Error, logbook, os};
+
+/// The file takes memory as it fills, up to this much and up to a share of its file system.
+const MAX_FILE_SIZE: u64 = 256 << 20;
+const FILE_SYSTEM_SHARE: u64 = 4;
+const MEMORY_SIZE: u64 = 64 << 20;
+/// The longest wait for a lock in the file. Only a stopped process holds one for so long, and it is waited for once.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(50);
+/// The longest wait for another process to make the file, which takes it about a millisecond.
+const OPEN_TIMEOUT: Duration = Duration::from_millis(250);
+
+/// The length of a limiter's name, the name, and the key.
+type Key = ArrayVec<u8, { 1 + MAX_ID }>;
+
+pub(super) struct Cache {
+    /// Keeps this store's entries apart from other stores'.
+    name: Name,
+    clock: Clock,
+    /// Opened at the first call, which may be made by another user than the one who opened the store.
+    table: OnceLock<Result<Table, Error>>,
+}
+
+enum Table {
+    File(Arc<Shared>),
+    Memory(Arc<MemoryTable>),
+}
+
+/// Some entries, which are locked.
+pub(super) struct Locked<'a> {
+    pub(super) values: &'a mut dyn Values,
+    /// Stands for this cache in a store's receipts. A forked child's copy of a cache in memory has another.
+    pub(super) owner: u64,
+    /// By this machine's clock.
+    pub(super) now: u64,
+}
+
+impl Cache {
+    pub(super) fn new(identity: &str, clock: &Clock) -> Self {
+        Self { name: Name::of_store(identity), clock: clock.clone(), table: OnceLock::new() }
+    }
+
+    /// Locks one record's entry.
+    pub(super) fn with<T>(
+        &self,
+        id: Id,
+        work: impl FnMut(Locked) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        self.with_keys(&[self.id(&key_of(id))], work)
+    }
+
+    /// Locks the entries of 1 to 16 different records.
+    pub(super) fn with_all<'a, T>(
+        &self,
+        ids: impl Iterator<Item = Id<'a>>,
+        work: impl FnMut(Locked) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let keys: Vec<Key> = ids.map(key_of).collect();
+        self.with_keys(&keys.iter().map(|key| self.id(key)).collect::<ArrayVec<_, MAX_ITEMS>>(), work)
+    }
+
+    /// Locks the one entry that is about the store as a whole.
+    pub(super) fn with_status<T>(
+        &self,
+        work: impl FnMut(Locked) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        self.with_keys(&[self.id(&[])], work)
+    }
+
+    /// One batch of the records that have something to send, and the next batch. The first is 0.
+    pub(super) fn with_backlog(&self, batch: usize) -> Result<(Vec<OwnedId>, Option<usize>), Failure> {
+        let (keys, next) = match self.table()? {
+            Table::File(file) => file.in_table(|table| cache::pinned_keys(table, &self.name, batch)),
+            Table::Memory(table) => cache::pinned_keys(&**table, &self.name, batch),
+        }?;
+        let split = |key: &Vec<u8>| {
+            let (&length, rest) = key.split_first()?;
+            let (name, key) = rest.split_at_checked(length.into())?;
+            Some(OwnedId::new(Id { name: &Name::stored(name)?, key })).filter(|_| rest.len() <= MAX_ID)
+        };
+        Ok((keys.iter().filter_map(split).collect(), next))
+    }
+
+    fn id<'a>(&'a self, key: &'a [u8]) -> Id<'a> {
+        Id { name: &self.name, key }
+    }
+
+    fn with_keys<T>(
+        &self,
+        ids: &[Id],
+        mut work: impl FnMut(Locked) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        static PROCESS: PerProcess<u64> = PerProcess::new();
+        let now = self.clock.now();
+        // A receipt's numbers are below 2^53.
+        let mut work = |values: &mut dyn Values, id: u64| work(Locked { values, owner: id >> 11, now });
+        match self.table()? {
+            Table::File(file) => {
+                let result =
+                    file.in_table(|table| cache::with_values(table, ids, now, |it| work(it, table.id())));
+                if matches!(result, Err(Failure::Damaged)) {
+                    // Every process then moves to a new file.
+                    let _ = std::fs::remove_file(file.path());
+                }
+                result
+            }
+            Table::Memory(table) => {
+                let id =
+                    table.hash(self.id(&[])) ^ PROCESS.get_or_init(|| getrandom::u64().unwrap_or_default());
+                cache::with_values(&**table, ids, now, |values| work(values, id))
+            }
+        }
+    }
+
+    fn table(&self) -> Result<&Table, Failure> {
+        let table = self.table.get().unwrap_or_else(|| self.open());
+        table.as_ref().map_err(|error| Failure::Unavailable(error.clone()))
+    }
+
+    /// A manual clock stays out of the file, where it would expire other programs' entries.
+    #[cold]
+    fn open(&self) -> &Result<Table, Error> {
+        let file = (os::HAS_SHARED_FILES && !self.clock.is_manual()).then(open_file);
+        let table = match &file {
+            Some(Ok(file)) => Ok(Table::File(file.clone())),
+            _ => MemoryTable::cache(MEMORY_SIZE).map(Table::Memory),
+        };
+        // Inside the gate, so that no child inherits the cell half set.
+        if fork::without_fork(|| self.table.set(table)).is_ok()
+            && let Some(Err(error)) = file
+        {
+            logbook::warn(format_args!("in an outage, this process will count alone, because {error}"));
+        }
+        self.table.get().expect("it has been set")
+    }
+}
+
+fn key_of(id: Id) -> Key {
+    let mut key = Key::new();
+    key.push(id.name.text.len() as u8);
+    for part in [id.name.text.as_bytes(), id.key] {
+        key.try_extend_from_slice(part).expect("a name and a stored key have a longest length");
+    }
+    key
+}
+
+/// All of the process's stores share one mapping of the file.
+fn open_file() -> Result<Arc<Shared>, Error> {
+    static OPEN: Gated<Option<Arc<Shared>>> = Gated::new(None);
+    let path = os::local_copy_path();
+    if let Some(file) = OPEN.with(|open| open.clone()).filter(|file| file.path() == path && path.exists()) {
+        return Ok(file);
+    }
+    let capacity =
+        path.parent().and_then(|folder| os::file::capacity(folder).ok()).filter(|&bytes| bytes > 0);
+    let size =
+        capacity.map_or(MAX_FILE_SIZE, |bytes| (bytes / FILE_SYSTEM_SHARE).clamp(MIN_SIZE, MAX_FILE_SIZE));
+    let wanted = SharedFile { path, mode: 0o600, is_default: true, may_make: true, is_cache: true };
+    let file = patiently(OPEN_TIMEOUT, || Shared::open(wanted.clone(), size, LOCK_TIMEOUT, Clock::Wall))?;
+    OPEN.with(|open| *open = Some(file.clone()));
+    Ok(file)
+}

@@ -1,0 +1,263 @@
+//! The copy's entry for one record. `docs/formats.md` has its layout.
+
+use std::sync::Arc;
+
+use sluicegate_core::backlog::{Backlog, Receipt};
+use sluicegate_core::edit::{self, Taken};
+use sluicegate_core::record::{self, Record};
+use sluicegate_core::{Rule, report};
+
+use super::cache::Locked;
+use super::freshness::Freshness;
+use crate::clock::Clock;
+use crate::store::backend::{Content, Failure, Snapshot};
+use crate::store::local::table::cache::{PINNED, Retention};
+
+/// A record's priority in the cache is the share of its tightest rule that is used, in hundredths.
+const SPENT: u8 = 100;
+/// The priority of a block, of slots that are held, and of calls in doubt.
+pub(super) const IMPORTANT: u8 = 200;
+/// Usage in an outage evicts only keys that have more than half of their limit left. After that it is refused.
+pub(super) const EVICTED_IN_AN_OUTAGE: u8 = SPENT / 2 - 1;
+const MAX_DOUBTS: usize = 1024;
+/// The freshness, the share that is used, and the record's length.
+const HEADER: usize = 5;
+
+pub(super) struct RecordEntry {
+    pub(super) freshness: Freshness,
+    used: u8,
+    /// The store's record as it was last seen, with all that has been counted here since.
+    pub(super) record: Vec<u64>,
+    /// A backlog that may have reached the store, with its sequence number. It stays as it is until that is confirmed.
+    sealed: Option<(Backlog, u64)>,
+    /// The changes since.
+    open: Backlog,
+    /// Calls that were admitted here after their request timed out, so that the store may count them by itself. Each
+    /// is its time, the cost that has not been refunded, and its expiry.
+    doubts: Vec<[u64; 3]>,
+    last_sequence: u64,
+    owner: u64,
+}
+
+impl RecordEntry {
+    /// Whether an entry has a backlog or calls in doubt, without reading all of it.
+    pub(super) fn has_more_than_a_record(locked: &Locked, index: usize) -> Result<bool, Failure> {
+        let value = locked.values.get(index)?.unwrap_or_default();
+        Ok(value.get(HEADER - 1).is_some_and(|&record_len| (value.len() - HEADER) as u64 != record_len))
+    }
+
+    /// [`load`](Self::load), [`observe`](Self::observe) and [`save`](Self::save), with the record copied only once in
+    /// the usual case.
+    pub(super) fn note(
+        locked: &mut Locked,
+        index: usize,
+        (snapshot, asked_at): (&Snapshot, u64),
+        rules: &[Rule],
+    ) -> Result<(), Failure> {
+        let Content::Record(words) = &snapshot.content else { return Ok(()) };
+        if Self::has_more_than_a_record(locked, index)? {
+            let mut entry = Self::load(locked, index)?;
+            entry.observe(snapshot, asked_at, locked.now);
+            return entry.save(locked, index, rules);
+        }
+        let old = locked.values.get(index)?.and_then(<[u64]>::first_chunk::<HEADER>);
+        let [version, seen_at, skew, used, _] = old.copied().unwrap_or_default();
+        let (mut freshness, record) = (Freshness::from_words([version, seen_at, skew]), Record::new(words)?);
+        let expiry = record.expiry()?;
+        if old.is_none() && expiry <= snapshot.now || !freshness.advance(snapshot, asked_at, locked.now) {
+            return Ok(());
+        }
+        let used = share_used(rules, record, snapshot.now).unwrap_or(used as u8);
+        let priority = if record.block_end() > snapshot.now { IMPORTANT } else { used };
+        let retention =
+            Retention { expiry: freshness.keep_until(expiry, locked.now), priority, evicts_up_to: priority };
+        locked.values.put(index, &[&freshness.words(), &[used.into(), words.len() as u64], words], retention)
+    }
+
+    pub(super) fn load(locked: &Locked, index: usize) -> Result<Self, Failure> {
+        let mut entry = Self {
+            freshness: Freshness::default(),
+            used: 0,
+            record: record::EMPTY.to_vec(),
+            sealed: None,
+            open: Backlog::default(),
+            doubts: Vec::new(),
+            last_sequence: 0,
+            owner: locked.owner,
+        };
+        if let Some(value) = locked.values.get(index)? {
+            entry.read(value).ok_or(Failure::Damaged)?;
+            entry.forget_expired(entry.freshness.store_time(locked.now));
+        }
+        Ok(entry)
+    }
+
+    /// Without `rules`, the entry's priority stays as it was.
+    pub(super) fn save(&self, locked: &mut Locked, index: usize, rules: &[Rule]) -> Result<(), Failure> {
+        let (record, now) = (Record::new(&self.record)?, self.freshness.store_time(locked.now));
+        let used = share_used(rules, record, now).unwrap_or(self.used);
+        let expiry = self.doubts.iter().map(|doubt| doubt[2]).fold(record.expiry()?, u64::max);
+        if expiry <= now && !self.has_backlog() && locked.values.get(index)?.is_none() {
+            return Ok(());
+        }
+        let is_important = record.block_end() > now || !self.doubts.is_empty();
+        let priority = if is_important { IMPORTANT } else { used };
+        let retention = Retention {
+            expiry: self
+                .freshness
+                .keep_until(expiry, locked.now)
+                .max(self.owes_until(locked.now).unwrap_or(0)),
+            priority: if self.has_backlog() { PINNED } else { priority },
+            evicts_up_to: if self.has_backlog() && !is_important { EVICTED_IN_AN_OUTAGE } else { priority },
+        };
+        let header = [used.into(), self.record.len() as u64];
+        locked.values.put(index, &[&self.freshness.words(), &header, &self.record, &self.rest()], retention)
+    }
+
+    /// Until when, by this machine's clock, it has something to send.
+    pub(super) fn owes_until(&self, now: u64) -> Option<u64> {
+        let expiry =
+            self.sealed.iter().map(|(backlog, _)| backlog.expiry()).fold(self.open.expiry(), u64::max);
+        self.has_backlog().then(|| self.freshness.keep_until(expiry, now))
+    }
+
+    /// Starts from a newer state of the store's record, and adds again what that hasn't received.
+    pub(super) fn observe(&mut self, snapshot: &Snapshot, asked_at: u64, now: u64) {
+        let Content::Record(words) = &snapshot.content else { return };
+        let mut record = words.to_vec();
+        // A receipt for the sealed backlog may be in the record before its sender has been told.
+        let sealed = self.sealed.iter().map(|(backlog, sequence)| (backlog, Some(*sequence)));
+        let is_sound = sealed.chain([(&self.open, None)]).all(|(backlog, sequence)| {
+            let receipt = sequence.map(|sequence| Receipt { sender: self.owner, sequence });
+            backlog.merge_into(&mut record, receipt, snapshot.now).is_ok()
+        });
+        if is_sound && self.freshness.advance(snapshot, asked_at, now) {
+            self.record = record;
+        }
+    }
+
+    /// Notes changes that the record here has already.
+    pub(super) fn owe(&mut self, backlog: Backlog) {
+        self.open.append(backlog);
+    }
+
+    /// Makes changes in the record here, and notes them.
+    pub(super) fn apply(&mut self, backlog: Backlog, now: u64) -> Result<(), Failure> {
+        backlog.merge_into(&mut self.record, None, now)?;
+        self.owe(backlog);
+        Ok(())
+    }
+
+    /// The backlog to send next. It is the same until it is [confirmed](Self::confirm).
+    pub(super) fn seal(&mut self) -> Option<(Arc<Backlog>, Receipt)> {
+        if self.sealed.is_none() && !self.open.is_empty() {
+            // A time, so that it goes on growing after an entry has been evicted.
+            self.last_sequence = Clock::Wall.now().max(self.last_sequence + 1);
+            self.sealed = Some((std::mem::take(&mut self.open), self.last_sequence));
+        }
+        let (backlog, sequence) = self.sealed.clone()?;
+        Some((Arc::new(backlog), Receipt { sender: self.owner, sequence }))
+    }
+
+    pub(super) fn confirm(&mut self, receipt: Receipt) {
+        self.sealed.take_if(|(_, sequence)| *sequence == receipt.sequence);
+    }
+
+    pub(super) fn add_doubt(&mut self, at: u64, cost: u64, expiry: u64) {
+        self.doubts.drain(..self.doubts.len().saturating_sub(MAX_DOUBTS - 1));
+        self.doubts.push([at, cost, expiry]);
+    }
+
+    /// Takes up to `cost` off the calls in doubt: those made `at` that time, or else the newest. Says how much it took.
+    pub(super) fn take_from_doubts(&mut self, cost: u64, at: Option<u64>) -> u64 {
+        let mut rest = cost;
+        for [_, left, _] in self.doubts.iter_mut().rev().filter(|doubt| at.is_none_or(|at| doubt[0] == at)) {
+            let part = rest.min(*left);
+            (*left, rest) = (*left - part, rest - part);
+        }
+        self.doubts.retain(|doubt| doubt[1] > 0);
+        cost - rest
+    }
+
+    /// Refunds `cost` in the record here. The store is owed a refund of `owed`, unless that cancels unsent usage.
+    pub(super) fn refund(
+        &mut self,
+        rules: &[Rule],
+        cost: u64,
+        owed: u64,
+        taken: Taken,
+        now: u64,
+    ) -> Result<(), Failure> {
+        self.open.refund(rules, Record::new(&self.record)?, owed, taken, now)?;
+        Ok(edit::refund(rules, &mut self.record, cost, taken, now)?)
+    }
+
+    /// Forgets what a pardon in the store has made void: the block or, after a reset, everything.
+    pub(super) fn pardon(&mut self, is_reset: bool) -> Result<(), Failure> {
+        if is_reset {
+            (self.record, self.sealed, self.open, self.doubts) =
+                (record::EMPTY.to_vec(), None, Backlog::default(), Vec::new());
+        }
+        self.sealed
+            .iter_mut()
+            .map(|(backlog, _)| backlog)
+            .chain([&mut self.open])
+            .for_each(Backlog::lift_block);
+        Ok(edit::block(&mut self.record, 0, 0)?)
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.sealed.is_some() || !self.open.is_empty()
+    }
+
+    fn forget_expired(&mut self, now: u64) {
+        self.sealed.take_if(|(backlog, _)| backlog.expiry() <= now);
+        self.open.forget_expired(now);
+        self.doubts.retain(|doubt| doubt[2] > now);
+    }
+
+    /// What follows the record.
+    fn rest(&self) -> Vec<u64> {
+        if !self.has_backlog() && self.doubts.is_empty() {
+            return Vec::new();
+        }
+        let mut words = vec![self.owner, self.last_sequence, 0, 0];
+        for (place, backlog) in [(2, self.sealed.as_ref().map(|sealed| &sealed.0)), (3, Some(&self.open))] {
+            let start = words.len();
+            backlog.filter(|backlog| !backlog.is_empty()).inspect(|backlog| backlog.write(&mut words));
+            words[place] = (words.len() - start) as u64;
+        }
+        words.extend(self.doubts.as_flattened());
+        words
+    }
+
+    fn read(&mut self, value: &[u64]) -> Option<()> {
+        let (&[version, seen_at, skew, used, record_len], rest) = value.split_first_chunk()?;
+        let (record, rest) = rest.split_at_checked(record_len as usize)?;
+        Record::new(record).ok()?.expiry().ok()?;
+        (self.freshness, self.used) =
+            (Freshness::from_words([version, seen_at, skew]), (used as u8).min(SPENT));
+        self.record = record.to_vec();
+        match rest.split_first_chunk() {
+            Some((&[owner, sequence, sealed_len, open_len], rest)) if owner == self.owner => {
+                let (sealed, rest) = rest.split_at_checked(sealed_len as usize)?;
+                let (open, doubts) = rest.split_at_checked(open_len as usize)?;
+                let backlog =
+                    |words: &[u64]| (!words.is_empty()).then(|| Backlog::read(words)).transpose().ok();
+                self.sealed = backlog(sealed)?.map(|backlog| (backlog, sequence));
+                (self.open, self.last_sequence) = (backlog(open)?.unwrap_or_default(), sequence);
+                self.doubts = doubts.as_chunks().0.to_vec();
+            }
+            // A forked child knows what its parent counted, and leaves the sending to the parent.
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+fn share_used(rules: &[Rule], record: Record, now: u64) -> Option<u8> {
+    let share = |(usage, rule): (Result<report::Usage, _>, &Rule)| {
+        Some((usage.ok()?.used.min(rule.capacity) * u64::from(SPENT)).checked_div(rule.capacity)? as u8)
+    };
+    report::usage(rules, record, now).zip(rules).filter_map(share).max()
+}

@@ -1,0 +1,204 @@
+//! The thread that sends backlogs which no call has sent.
+//!
+//! Any process that uses the store may send them, so none is lost with the process that made it. The store's status
+//! entry exists while there may be any. It has the number of announcements, and the time until which one process has
+//! claimed the sending, so that the others needn't repeat its work.
+
+use std::sync::Weak;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use sluicegate_core::bounds::SECOND;
+
+use super::LocalCopy;
+use super::cache::Locked;
+use crate::clock::Clock;
+use crate::identity::Id;
+use crate::os::{self, fork, process};
+use crate::store::backend::{Context, Failure, Findings, OnError};
+use crate::store::local::table::cache::{PINNED, Retention};
+use crate::task::{Via, block_on};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A pause is this many times as long as the round before it, so that a long outage takes little CPU.
+const PAUSE_RATIO: u32 = 3;
+/// How often a process that is making calls looks for backlogs that other processes have left.
+const LOOK_EVERY_MILLIS: u64 = 250;
+/// How long the others wait for a sender that has been killed or stopped.
+const CLAIM: u64 = SECOND;
+/// How many records are sent at once. A round ends early if all of them fail.
+const BATCH: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Sender {
+    /// While there is a thread, one more than the fork generation of its process.
+    running_in: AtomicU64,
+    next_look: AtomicU64,
+    /// When starting a thread may be tried again, after that has failed.
+    next_start: AtomicU64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Status {
+    announcements: u64,
+    claimed_until: u64,
+    expiry: u64,
+}
+
+enum Turn {
+    Finished,
+    Elsewhere,
+    /// With the number of announcements so far.
+    Ours(u64),
+}
+
+impl Status {
+    fn load(locked: &Locked) -> Result<Option<Self>, Failure> {
+        let words = locked.values.get(0)?.and_then(<[u64]>::first_chunk);
+        Ok(words.map(|&[announcements, claimed_until, expiry]| Self { announcements, claimed_until, expiry }))
+    }
+
+    fn save(self, locked: &mut Locked) -> Result<(), Failure> {
+        let retention = Retention { expiry: self.expiry, priority: PINNED, evicts_up_to: PINNED };
+        locked.values.put(0, &[&[self.announcements, self.claimed_until, self.expiry]], retention)
+    }
+}
+
+impl LocalCopy {
+    /// Follows the saving of an entry that has something to send `until` that time.
+    pub(super) fn announce_backlog(&self, until: u64) {
+        let _ = self.cache.with_status(|mut locked| {
+            self.store.flag_backlog(true);
+            let new = Status { announcements: Clock::Wall.now(), ..Status::default() };
+            let old = Status::load(&locked)?.unwrap_or(new);
+            Status { announcements: old.announcements.wrapping_add(1), expiry: old.expiry.max(until), ..old }
+                .save(&mut locked)
+        });
+        self.start_sender();
+    }
+
+    pub(super) fn look_for_backlogs(&self) {
+        let now = os::coarse_millis();
+        if now >= self.sender.next_look.load(Relaxed) {
+            self.sender.next_look.store(now + LOOK_EVERY_MILLIS, Relaxed);
+            if self.is_announced() {
+                self.start_sender();
+            }
+        }
+    }
+
+    /// If nothing is, this also takes down the store's flag.
+    fn is_announced(&self) -> bool {
+        let look = |locked: Locked| {
+            let is_announced = Status::load(&locked)?.is_some();
+            self.store.flag_backlog(is_announced);
+            Ok(is_announced)
+        };
+        self.cache.with_status(look).unwrap_or(false)
+    }
+
+    /// With no thread, a backlog still goes before the next call on its key.
+    fn start_sender(&self) {
+        let (Sender { running_in, next_start, .. }, own) = (&self.sender, fork::generation() + 1);
+        if os::coarse_millis() >= next_start.load(Relaxed) && running_in.swap(own, SeqCst) != own {
+            let this = self.this.clone();
+            if process::spawn("sluicegate-sync", move || keep_sending(&this)).is_err() {
+                next_start.store(os::coarse_millis() + LOOK_EVERY_MILLIS, Relaxed);
+                running_in.store(0, SeqCst);
+            }
+        }
+    }
+
+    fn take_turn(&self) -> Result<Turn, Failure> {
+        self.cache.with_status(|mut locked| {
+            let (status, now) = (Status::load(&locked)?, Clock::Wall.now());
+            self.store.flag_backlog(status.is_some());
+            match status {
+                None => Ok(Turn::Finished),
+                Some(status) if (now..=now + CLAIM).contains(&status.claimed_until) => Ok(Turn::Elsewhere),
+                Some(status) => {
+                    Status { claimed_until: now + CLAIM, ..status }.save(&mut locked)?;
+                    Ok(Turn::Ours(status.announcements))
+                }
+            }
+        })
+    }
+
+    /// Extends or gives up the claim. If all of the first `sent` announcements have been dealt with, and there are no
+    /// more, nothing is left to claim.
+    fn set_claim(&self, claimed_until: u64, sent: Option<u64>) {
+        let _ = self.cache.with_status(|mut locked| match Status::load(&locked)? {
+            Some(status) if Some(status.announcements) != sent => {
+                Status { claimed_until, ..status }.save(&mut locked)
+            }
+            _ => {
+                self.store.flag_backlog(false);
+                locked.values.remove(0)
+            }
+        });
+    }
+
+    /// Goes once round the cache from the batch `cursor`, which it moves. True if every backlog was sent.
+    fn send_round(&self, cursor: &mut usize) -> bool {
+        let (first, mut keys, mut is_complete) = (*cursor, Vec::new(), true);
+        loop {
+            let (found, next) = self.cache.with_backlog(*cursor).unwrap_or_else(|_| {
+                is_complete = false;
+                (Vec::new(), Some(*cursor + 1).filter(|&next| next < usize::from(u16::MAX)))
+            });
+            keys.extend(found);
+            // A file that was replaced meanwhile may have fewer batches.
+            let is_last = next.unwrap_or(0) == first || next.is_none() && *cursor < first;
+            *cursor = next.unwrap_or(0);
+            while keys.len() >= if is_last { 1 } else { BATCH } {
+                let batch = keys.split_off(keys.len().saturating_sub(BATCH));
+                let results = block_on(join_all(batch.iter().map(|id| self.send_one(id.borrow()))));
+                if results.iter().all(Result::is_err) {
+                    return false;
+                }
+                is_complete &= results.iter().all(Result::is_ok);
+                self.set_claim(Clock::Wall.now() + CLAIM, None);
+            }
+            if is_last {
+                return is_complete;
+            }
+        }
+    }
+
+    async fn send_one(&self, id: Id<'_>) -> Result<(), Failure> {
+        let mut findings = Findings::default();
+        let mut context = Context::new(Via::Waker, OnError::Raise, &mut findings);
+        if id.name.is_of_leases() {
+            self.send_leases(id, &mut context).await
+        } else {
+            self.send_backlog(id, 0, &mut context).await
+        }
+    }
+}
+
+fn keep_sending(copy: &Weak<LocalCopy>) {
+    let (mut cursor, mut pause) = (0, SHORTEST_PAUSE);
+    loop {
+        std::thread::sleep(pause);
+        let (Some(copy), start) = (copy.upgrade(), Instant::now()) else { return };
+        match copy.take_turn() {
+            Ok(Turn::Ours(announcements)) => {
+                let is_complete = copy.send_round(&mut cursor);
+                copy.set_claim(0, is_complete.then_some(announcements));
+            }
+            Ok(Turn::Elsewhere) | Err(Failure::LockHeld(_)) => {}
+            Ok(Turn::Finished) | Err(_) => {
+                copy.sender.running_in.store(0, SeqCst);
+                // An announcement that came just before that has started no thread.
+                if copy.is_announced() {
+                    copy.start_sender();
+                }
+                return;
+            }
+        }
+        pause = (start.elapsed() * PAUSE_RATIO).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+    }
+}

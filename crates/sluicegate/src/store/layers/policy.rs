@@ -1,0 +1,117 @@
+//! The failure policy: what a call is told when neither the store nor the local copy has an answer.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use sluicegate_core::bounds::SECOND;
+use sluicegate_core::record::Unreadable;
+use sluicegate_core::{Outcome, Reason};
+
+use super::outage_log::OutageLog;
+use crate::clock::Clock;
+use crate::store::backend::{
+    Backend, Call, Context, Decided, Edit, Failure, Item, Leased, OnError, Reply, Running,
+};
+
+pub(in crate::store) struct FailurePolicy {
+    inner: Arc<dyn Backend>,
+    clock: Clock,
+    log: OutageLog,
+    degraded: AtomicU64,
+}
+
+impl Backend for FailurePolicy {
+    fn run<'a>(&'a self, call: Call<'a>, mut context: Context<'a>) -> Running<'a> {
+        if !matches!(call, Call::Decide(..) | Call::Edit(..) | Call::Lease(..)) {
+            return self.inner.run(call, context);
+        }
+        Running::on(self, async move {
+            let result = self.inner.run(call, context.reborrow()).await;
+            match (result, context.findings.failure.take()) {
+                (Ok(reply), None) => {
+                    if !matches!(call, Call::Edit(..)) {
+                        self.note_success();
+                    }
+                    Ok(reply)
+                }
+                (Ok(reply), Some(failure)) => {
+                    self.log.note_failure(&failure, &self.clock);
+                    Ok(self.degrade(call, reply))
+                }
+                (Err(failure), _) => self.answer(call, failure, &context),
+            }
+        })
+    }
+
+    #[inline]
+    fn is_remote(&self) -> bool {
+        self.inner.is_remote()
+    }
+}
+
+impl FailurePolicy {
+    /// `url` is for the log.
+    pub(in crate::store) fn new(inner: Arc<dyn Backend>, clock: Clock, url: &str) -> Self {
+        Self { inner, clock, log: OutageLog::new(url), degraded: 0.into() }
+    }
+
+    /// How many of this process's decisions the store did not make.
+    pub(in crate::store) fn degraded(&self) -> u64 {
+        self.degraded.load(Relaxed)
+    }
+
+    /// The store has made a decision.
+    #[inline(always)]
+    pub(in crate::store) fn note_success(&self) {
+        self.log.note_success(&self.clock, || self.inner.is_well());
+    }
+
+    #[cold]
+    fn answer(&self, call: Call, failure: Failure, context: &Context) -> Result<Reply, Failure> {
+        let failure = match (call, failure) {
+            (Call::Lease(..), Failure::Record(Unreadable::Damaged)) => Failure::DamagedLeases,
+            (_, failure) => failure,
+        };
+        self.log.note_failure(&failure, &self.clock);
+        if let Call::Decide(mode, items) = call
+            && let Some(refusal) = context.findings.refusal(mode, items)
+        {
+            return Ok(Reply::Decided(refusal));
+        }
+        let reason = match context.on_error {
+            _ if failure.is_overload() && !matches!(call, Call::Edit(..)) => Reason::StoreError,
+            OnError::Raise => return Err(failure),
+            OnError::Allow => Reason::Ok,
+            // Under `local`, the copy has had its turn.
+            OnError::Deny | OnError::Local => Reason::StoreError,
+        };
+        let reply = match call {
+            Call::Decide(_, items) => Reply::Decided(self.uncounted(reason, items)),
+            Call::Lease(_, lease) if lease.is_acquire() => Reply::Leased(Leased::Uncounted(reason)),
+            Call::Edit(_, Edit::Refund { .. }) => Reply::Done,
+            _ => return Err(failure),
+        };
+        Ok(self.degrade(call, reply))
+    }
+
+    fn uncounted(&self, reason: Reason, items: &[Item]) -> Decided {
+        let index = items.iter().position(|item| !item.apart).unwrap_or(0);
+        let (limit, retry_after) =
+            (items[index].rules[0].capacity, if reason == Reason::Ok { 0 } else { SECOND });
+        let outcome = Outcome { reason, retry_after, limit, at: self.clock.now(), ..Outcome::default() };
+        Decided { index, outcome, taken: 0, degraded: true }
+    }
+
+    fn degrade(&self, call: Call, mut reply: Reply) -> Reply {
+        if let Reply::Decided(Decided { degraded, .. }) | Reply::Leased(Leased::Counted { degraded, .. }) =
+            &mut reply
+        {
+            *degraded = true;
+        }
+        if matches!(call, Call::Decide(..)) || matches!(call, Call::Lease(_, lease) if lease.is_acquire()) {
+            self.degraded.fetch_add(1, Relaxed);
+        }
+        reply
+    }
+}

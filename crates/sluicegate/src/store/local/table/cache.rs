@@ -1,0 +1,164 @@
+//! A table as a cache: its values are any words, and it evicts the least useful when it is full.
+//!
+//! A node holds a stamp of the value's priority and expiry, the value's length, the value, and perhaps spare words.
+
+use arrayvec::ArrayVec;
+use sluicegate_core::bounds::MAX_ITEMS;
+use sluicegate_core::record::{stamp, time_of};
+
+use super::Host;
+use super::group::Group;
+use super::index::FIRST_BUCKETS;
+use super::journal::MAX_OVERWRITE;
+use super::layout::lock;
+use super::node::Node;
+use super::shard::{Shard, State};
+use crate::identity::{Id, Name};
+use crate::store::backend::Failure;
+
+/// The priority of a value that is never evicted, and that [`pinned_keys`] finds.
+pub(crate) const PINNED: u8 = u8::MAX;
+const HEADER: usize = 2;
+/// How many buckets are looked at to choose one value to evict. About half hold one.
+const SAMPLE: usize = 32;
+/// A large value may need the room of many small ones that are next to each other.
+const MAX_EVICTIONS: usize = 64;
+
+/// How long a value is worth keeping.
+#[derive(Clone, Copy)]
+pub(crate) struct Retention {
+    pub(crate) expiry: u64,
+    /// Values with a lower one are evicted first.
+    pub(crate) priority: u8,
+    /// The highest priority that may be evicted to make room for this value.
+    pub(crate) evicts_up_to: u8,
+}
+
+/// The values of some keys, which are locked. Each is known by its key's position.
+pub(crate) trait Values {
+    /// It may have expired.
+    fn get(&self, index: usize) -> Result<Option<&[u64]>, Failure>;
+
+    /// Replaces a value with `parts`, one after the other. A killed process has done all of that or none.
+    fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), Failure>;
+
+    fn remove(&mut self, index: usize) -> Result<(), Failure>;
+}
+
+/// Locks 1 to 16 different keys for `work`. Values expire by `now`.
+pub(crate) fn with_values<H: Host, T>(
+    host: &H,
+    ids: &[Id],
+    now: u64,
+    work: impl FnOnce(&mut dyn Values) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let group = Group::lock(host, ids.iter().copied())?;
+    let mut nodes = ArrayVec::new();
+    for (index, &id) in ids.iter().enumerate() {
+        nodes.push(group.shard(index).find(group.hashes[index], id)?);
+    }
+    work(&mut Locked { group, ids, nodes, now })
+}
+
+/// The keys of one batch of a name's pinned values, and the next batch. The first is 0.
+pub(crate) fn pinned_keys(
+    host: &impl Host,
+    name: &Name,
+    batch: usize,
+) -> Result<(Vec<Vec<u8>>, Option<usize>), Failure> {
+    let (batches, mut keys) = (host.region().layout.shards * FIRST_BUCKETS, Vec::new());
+    if batch < batches {
+        let shard = lock(host, batch / FIRST_BUCKETS)?;
+        shard.visit_part(batch % FIRST_BUCKETS, |node| {
+            if shard.priority(node) == Some(PINNED) && shard.spells(node.reference(), name) {
+                keys.push(shard.key(node).to_vec());
+            }
+            Ok(())
+        })?;
+    }
+    Ok((keys, Some(batch + 1).filter(|&next| next < batches)))
+}
+
+pub(super) fn expiry_of(words: &[u64]) -> u64 {
+    words.first().map_or(0, |&first| time_of(first))
+}
+
+struct Locked<'a, H: Host> {
+    group: Group<'a, H>,
+    ids: &'a [Id<'a>],
+    nodes: ArrayVec<Option<Node>, MAX_ITEMS>,
+    now: u64,
+}
+
+impl<H: Host> Values for Locked<'_, H> {
+    fn get(&self, index: usize) -> Result<Option<&[u64]>, Failure> {
+        let value = |node| match self.group.shard(index).record_words(Some(node)) {
+            [_, len, rest @ ..] => rest.get(..*len as usize).ok_or(Failure::Damaged),
+            _ => Err(Failure::Damaged),
+        };
+        self.nodes[index].map(value).transpose()
+    }
+
+    fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), Failure> {
+        let len = HEADER + parts.iter().map(|part| part.len()).sum::<usize>();
+        let header = [stamp(retention.priority, retention.expiry), (len - HEADER) as u64];
+        let write = |words: &mut [u64]| {
+            [&header[..]].iter().chain(parts).fold(words, |rest, part| {
+                let (own, rest) = rest.split_at_mut(part.len());
+                own.copy_from_slice(part);
+                rest
+            });
+        };
+        let (id, old, now, hashes) =
+            (self.ids[index], self.nodes[index], self.now, self.group.hashes.clone());
+        let shard = self.group.shard_mut(index);
+        let room = old.map_or(0, |node| shard.record_words(Some(node)).len());
+        if let Some(node) = old.filter(|_| len <= MAX_OVERWRITE && (len..len * 4).contains(&room)) {
+            shard.overwrite(node, len, write);
+            return Ok(());
+        }
+        // A value that has grown will grow again.
+        let room = if old.is_some() && len > room { len + len / 4 } else { len };
+        let fill = |_: &[u64], words: &mut [u64]| {
+            write(words);
+            Ok(())
+        };
+        for _ in 0..MAX_EVICTIONS {
+            match shard.replace(hashes[index], id, old, (room, &fill), now, &hashes) {
+                Err(Failure::Full) if shard.evict(retention.evicts_up_to, &hashes)? => {}
+                node => return node.map(|node| self.nodes[index] = Some(node)),
+            }
+        }
+        Err(Failure::Full)
+    }
+
+    fn remove(&mut self, index: usize) -> Result<(), Failure> {
+        self.nodes[index].take().map_or(Ok(()), |node| self.group.shard_mut(index).remove(node))
+    }
+}
+
+impl<H: Host> Shard<'_, H> {
+    /// `None` for a name.
+    fn priority(&self, node: Node) -> Option<u8> {
+        self.record_words(Some(node)).first().filter(|_| !node.is_name()).map(|&first| first as u8)
+    }
+
+    /// Removes the value with the lowest priority in a sample, unless that is above `highest`.
+    fn evict(&mut self, highest: u8, in_use: &[u32]) -> Result<bool, Failure> {
+        let (first, mut lowest) = (self.state(State::SweepCursor) as u32 as usize, None::<(u8, Node)>);
+        for bucket in first..first + SAMPLE.min(self.buckets()) {
+            self.visit(bucket % self.buckets(), |node| {
+                if let Some(priority) = self.priority(node).filter(|&it| it <= highest && it != PINNED)
+                    && !in_use.contains(&node.hash)
+                    && lowest.is_none_or(|(other, _)| priority < other)
+                {
+                    lowest = Some((priority, node));
+                }
+                Ok(())
+            })?;
+        }
+        self.set_state(State::SweepCursor, ((first + SAMPLE) % self.buckets()) as u64);
+        self.commit();
+        lowest.map_or(Ok(false), |(_, node)| self.remove(node).map(|()| true))
+    }
+}

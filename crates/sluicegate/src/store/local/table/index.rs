@@ -1,0 +1,116 @@
+//! A shard's hash index: chains of nodes under linear hashing. It grows by splitting one bucket at
+//! a time, so no call pays for moving the whole index.
+
+use super::Host;
+use super::node::Node;
+use super::shard::{INDEX, Link, Shard, State};
+use crate::store::backend::Failure;
+
+pub(super) const FIRST_BUCKETS: usize = 8;
+/// No seeded hash makes a chain this long, and the journal holds the split of any shorter one.
+pub(super) const MAX_CHAIN: usize = 200;
+
+impl<H: Host> Shard<'_, H> {
+    #[inline(always)]
+    pub(super) fn buckets(&self) -> usize {
+        FIRST_BUCKETS + self.state(State::Splits) as u32 as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn bucket_of(&self, hash: u32) -> usize {
+        let buckets = self.buckets();
+        let mask = usize::MAX >> buckets.leading_zeros();
+        let bucket = hash as usize & mask;
+        std::hint::select_unpredictable(bucket < buckets, bucket, bucket & (mask >> 1))
+    }
+
+    /// Where the chain for a hash begins, or 0.
+    #[inline(always)]
+    pub(super) fn first_of(&self, hash: u32) -> Result<usize, Failure> {
+        self.follow(head(self.bucket_of(hash)))
+    }
+
+    /// The first node in a bucket that is `wanted`, and the link that points to it.
+    #[inline(always)]
+    pub(super) fn search(
+        &self,
+        bucket: usize,
+        mut wanted: impl FnMut(Node) -> Result<bool, Failure>,
+    ) -> Result<Option<(Link, Node)>, Failure> {
+        let mut link = head(bucket);
+        for _ in 0..MAX_CHAIN {
+            let node = match self.follow(link)? {
+                0 => return Ok(None),
+                at => self.node(at)?,
+            };
+            if wanted(node)? {
+                return Ok(Some((link, node)));
+            }
+            link = node.next();
+        }
+        Err(Failure::Damaged)
+    }
+
+    /// Visits every node in a bucket.
+    pub(super) fn visit(
+        &self,
+        bucket: usize,
+        mut each: impl FnMut(Node) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        self.search(bucket, |node| each(node).map(|()| false)).map(drop)
+    }
+
+    /// Visits every eighth bucket, from `part`. A split never moves a key from one such part to another.
+    pub(super) fn visit_part(
+        &self,
+        part: usize,
+        mut each: impl FnMut(Node) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        (part..self.buckets()).step_by(FIRST_BUCKETS).try_for_each(|bucket| self.visit(bucket, &mut each))
+    }
+
+    pub(super) fn link(&mut self, node: Node) -> Result<(), Failure> {
+        self.add(State::Nodes, 1);
+        self.push(self.bucket_of(node.hash), node)
+    }
+
+    pub(super) fn unlink(&mut self, node: Node) -> Result<(), Failure> {
+        let found = self.search(self.bucket_of(node.hash), |other| Ok(other.at == node.at))?;
+        let (link, _) = found.ok_or(Failure::Damaged)?;
+        self.add(State::Nodes, -1);
+        self.point(link, self.follow(node.next())?)
+    }
+
+    /// Splits buckets while there are more than one node for every two, and room for more.
+    pub(super) fn grow(&mut self) -> Result<(), Failure> {
+        let most = (self.heap_start() - INDEX) * 2;
+        // An insert adds at most a record and a name, so this keeps up.
+        for _ in 0..4 {
+            let new = self.buckets();
+            if new >= most || self.state(State::Nodes) <= new as u64 / 2 {
+                break;
+            }
+            if !self.reserve(INDEX + new / 2..INDEX + new / 2 + 1) {
+                break;
+            }
+            let old = new - (1 << new.ilog2());
+            self.add(State::Splits, 1);
+            while let Some((link, node)) = self.search(old, |node| Ok(self.bucket_of(node.hash) == new))? {
+                self.point(link, self.follow(node.next())?)?;
+                self.push(new, node)?;
+            }
+            self.commit();
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, bucket: usize, node: Node) -> Result<(), Failure> {
+        self.point(node.next(), self.follow(head(bucket))?)?;
+        self.point(head(bucket), node.at)
+    }
+}
+
+#[inline(always)]
+fn head(bucket: usize) -> Link {
+    Link::new(INDEX, bucket)
+}

@@ -1,0 +1,91 @@
+//! The undo journal, which makes a run of writes all or nothing when its process can be killed.
+//!
+//! An entry is the old words, then one word with their place (low half) and number (high half). It
+//! counts once the length covers it, and only then are the words overwritten. A killed process's
+//! stores all land, in program order as far as any later lock holder can tell, so only the compiler
+//! has to be kept from reordering them.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, compiler_fence};
+
+use super::Host;
+use crate::store::backend::Failure;
+
+/// The longest run of writes is a refund that moves 255 log entries, at three words each.
+pub(crate) const JOURNAL_WORDS: usize = 1024;
+/// The most words that one entry can hold.
+pub(super) const MAX_OVERWRITE: usize = JOURNAL_WORDS - 1;
+
+pub(super) struct Journal<'a> {
+    pub(super) len: &'a AtomicU64,
+    pub(super) words: &'a mut [u64],
+}
+
+impl Journal<'_> {
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Journal<'_> {
+        Journal { len: self.len, words: self.words }
+    }
+
+    /// Replaces `words`, which are at `at` in their shard.
+    #[inline(always)]
+    pub(super) fn overwrite<H: Host, const N: usize>(
+        &mut self,
+        at: usize,
+        words: &mut [u64; N],
+        new: [u64; N],
+    ) {
+        if H::JOURNAL > 0 {
+            self.save(at, words);
+        }
+        *words = new;
+    }
+
+    #[inline(always)]
+    fn save<const N: usize>(&mut self, at: usize, old: &[u64; N]) {
+        let len = self.len.load(Relaxed) as usize;
+        let entry = &mut self.words[len..][..N + 1];
+        // Word by word: a wider load of words that were just stored one at a time would stall.
+        entry.iter_mut().zip(old).for_each(|(kept, old)| *kept = *old);
+        entry[N] = (N as u64) << 32 | at as u64;
+        self.set_len(len + N + 1);
+    }
+
+    /// Keeps `old`, which is at `at` in its shard, as the only entry.
+    pub(super) fn save_run(&mut self, at: usize, old: &[u64]) {
+        self.words[..old.len()].copy_from_slice(old);
+        self.words[old.len()] = (old.len() as u64) << 32 | at as u64;
+        self.set_len(old.len() + 1);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.len.load(Relaxed) == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn commit(&mut self) {
+        self.set_len(0);
+    }
+
+    /// Puts the old words back, newest first. If this is killed too, doing it again is the same.
+    #[cold]
+    pub(super) fn roll_back(mut self, shard: &mut [u64]) -> Result<(), Failure> {
+        let mut entries = self.words.get(..self.len.load(Relaxed) as usize).ok_or(Failure::Damaged)?;
+        while let [rest @ .., trailer] = entries {
+            let (at, count) = (*trailer as u32 as usize, (trailer >> 32) as usize);
+            let (earlier, old) = rest.split_at(rest.len().checked_sub(count).ok_or(Failure::Damaged)?);
+            shard.get_mut(at..at + count).ok_or(Failure::Damaged)?.copy_from_slice(old);
+            entries = earlier;
+        }
+        self.commit();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn set_len(&mut self, len: usize) {
+        compiler_fence(SeqCst);
+        self.len.store(len as u64, Relaxed);
+        compiler_fence(SeqCst);
+    }
+}

@@ -1,0 +1,169 @@
+//! A locked shard: checked reads and journaled writes of its words.
+
+use std::ops::Range;
+
+use super::Host;
+use super::journal::Journal;
+use super::latch::Latch;
+use super::layout::{LINE, RESERVED_AT_ONCE, prefetch};
+use crate::clock::Clock;
+use crate::store::backend::Failure;
+
+/// The words at the start of a shard.
+#[derive(Clone, Copy)]
+pub(super) enum State {
+    /// How many buckets the index has grown by.
+    Splits,
+    /// How many nodes the index holds, names included.
+    Nodes,
+    Records,
+    /// How far the heap's blocks reach.
+    HeapTop,
+    /// How many of the heap's words are in nodes.
+    HeapUsed,
+    /// A bit for each size class that has a free block.
+    FreeClasses,
+    /// The bucket that is swept next.
+    SweepCursor,
+    /// Until when a full shard isn't searched for expired records again.
+    QuietUntil,
+}
+
+/// Where the heads of the free lists are, as 64 half words.
+pub(super) const FREE_LISTS: usize = 8;
+/// Where the buckets are, as half words.
+pub(super) const INDEX: usize = FREE_LISTS + 32;
+
+/// The address of a half word that holds an offset, or 0 for none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Link(usize);
+
+impl Link {
+    /// The `half`th half word, counting from the low half of `word`.
+    #[inline(always)]
+    pub(super) fn new(word: usize, half: usize) -> Self {
+        Self(word * 2 + half)
+    }
+
+    #[inline(always)]
+    fn shift(self) -> usize {
+        self.0 % 2 * 32
+    }
+}
+
+/// Dropping it undoes the writes since the last commit, where there is a journal, and unlocks it.
+pub(super) struct Shard<'a, H: Host> {
+    pub(super) host: &'a H,
+    pub(super) latch: &'a Latch,
+    pub(super) words: &'a mut [u64],
+    pub(super) journal: Journal<'a>,
+}
+
+impl<'a, H: Host> Shard<'a, H> {
+    /// `latch` is held.
+    #[inline(always)]
+    pub(super) fn new(host: &'a H, latch: &'a Latch, words: &'a mut [u64], journal: &'a mut [u64]) -> Self {
+        Self { host, latch, words, journal: Journal { len: &latch.journal_len, words: journal } }
+    }
+
+    /// Read under the lock, so that a record's writes are in the order of their times.
+    #[inline(always)]
+    pub(super) fn now(&self, clock: &Clock) -> u64 {
+        self.steady(clock, clock.now())
+    }
+
+    #[inline(always)]
+    pub(super) fn steady(&self, clock: &Clock, now: u64) -> u64 {
+        if clock.is_manual() { now } else { self.latch.steady(now) }
+    }
+
+    #[inline(always)]
+    pub(super) fn heap_start(&self) -> usize {
+        self.host.region().layout.heap
+    }
+
+    /// Makes sure that some words can be touched, given that the word before them can. False if there is no room.
+    pub(super) fn reserve(&self, words: Range<usize>) -> bool {
+        let start = self.host.region().offset_of(self.words);
+        let end_of = |word: usize| (start + word as u64 * 8).next_multiple_of(RESERVED_AT_ONCE);
+        let bytes = end_of(words.start)..end_of(words.end);
+        bytes.is_empty() || self.host.reserve(bytes)
+    }
+
+    #[inline(always)]
+    pub(super) fn state(&self, state: State) -> u64 {
+        self.words[state as usize]
+    }
+
+    pub(super) fn set_state(&mut self, state: State, value: u64) {
+        self.write(state as usize, [value]);
+    }
+
+    pub(super) fn add(&mut self, state: State, change: isize) {
+        self.set_state(state, self.state(state).wrapping_add_signed(change as i64));
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, at: usize) -> Result<u64, Failure> {
+        match self.words.get(at) {
+            Some(&word) => Ok(word),
+            None => Err(Failure::Damaged),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, node_at: usize) {
+        prefetch(self.words.as_ptr().wrapping_add(node_at));
+        prefetch(self.words.as_ptr().wrapping_add(node_at + LINE));
+    }
+
+    pub(super) fn set(&mut self, at: usize, word: u64) -> Result<(), Failure> {
+        self.get(at)?;
+        self.write(at, [word]);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn follow(&self, link: Link) -> Result<usize, Failure> {
+        Ok((self.get(link.0 / 2)? >> link.shift()) as u32 as usize)
+    }
+
+    pub(super) fn point(&mut self, link: Link, to: usize) -> Result<(), Failure> {
+        let other_half = self.get(link.0 / 2)? & !(u64::from(u32::MAX) << link.shift());
+        self.set(link.0 / 2, other_half | u64::from(to as u32) << link.shift())
+    }
+
+    /// Overwrites words that are known to be in the shard.
+    #[inline(always)]
+    pub(super) fn write<const N: usize>(&mut self, at: usize, new: [u64; N]) {
+        let words = self.words[at..].first_chunk_mut().expect("a write stays inside its shard");
+        self.journal.overwrite::<H, N>(at, words, new);
+    }
+
+    #[inline(always)]
+    pub(super) fn commit(&mut self) {
+        if H::JOURNAL > 0 {
+            self.journal.commit();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn roll_back(&mut self) -> Result<(), Failure> {
+        if self.is_clean() { Ok(()) } else { self.journal.reborrow().roll_back(self.words) }
+    }
+
+    /// Whether there is nothing to undo.
+    #[inline(always)]
+    pub(super) fn is_clean(&self) -> bool {
+        H::JOURNAL == 0 || self.journal.is_empty()
+    }
+}
+
+impl<H: Host> Drop for Shard<'_, H> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // A journal that can't be undone stays, and fails the next holder too.
+        let _ = self.roll_back();
+        self.latch.release();
+    }
+}

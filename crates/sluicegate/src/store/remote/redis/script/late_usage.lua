@@ -1,0 +1,96 @@
+-- For each algorithm, adds usage from the past as far as it still counts: the twin of the core's `add_late`.
+--
+-- Each takes the change, the algorithm's meter, and then what a meter takes. It gives what a meter gives.
+local import = ...
+local unpack, pack, floor, min, max = struct.unpack, struct.pack, math.floor, math.min, math.max
+local MAX_USAGE, MAX_ENTRIES = 1e15, 256
+local late = {}
+
+function late.sliding_log(change, meter, bytes, body, ends, expiry, now)
+  if not meter(change, bytes, body, ends, expiry, now) then return end
+  local period, cell, hits = change.period, change.cell, change.hits
+  local total, times, costs, count, was_late = 0, {}, {}, 0, false
+  local function put(time, cost, is_late)
+    if now >= time + period then return end
+    cost = min(cost, MAX_USAGE - total)
+    if cost <= 0 then return end
+    total = total + cost
+    if count > 0 and (is_late or was_late) and floor(time / cell) == floor(times[count] / cell) then
+      times[count], costs[count], was_late = time, costs[count] + cost, true
+    else
+      count = count + 1
+      times[count], costs[count], was_late = time, cost, is_late
+    end
+  end
+  local at = body and body + 16 or 1
+  for hit = 1, #hits + 1, 16 do
+    local time, cost = math.huge, 0
+    if hit < #hits then
+      time, cost = unpack('<I8I8', hits, hit)
+      time = min(time, now)
+    end
+    while at < ends do
+      local stored_time, stored_cost = unpack('<I8I8', bytes, at)
+      if stored_time > time then break end
+      put(stored_time, stored_cost, false)
+      at = at + 16
+    end
+    put(time, cost, true)
+  end
+  if count == 0 then return 0 end
+
+  local first, entries = max(count - MAX_ENTRIES + 1, 1), {}
+  for i = 1, first - 1 do costs[first] = costs[first] + costs[i] end
+  for i = first, count do entries[#entries + 1] = pack('<I8I8', times[i], costs[i]) end
+  expiry = times[count] + period
+  return 0, pack('<BI7I6HI8I4I4', 1, expiry, period, 2 + 2 * #entries, total, 0, #entries) .. table.concat(entries),
+    expiry
+end
+
+function late.fixed_window(change, _, bytes, body, ends, expiry, now)
+  local start, used = now, 0
+  if body then
+    if ends - body ~= 15 then return end
+    start, used = unpack('<I8I8', bytes, body)
+  else
+    expiry = change.expiry
+  end
+  start, used = min(start, change.anchor, now), min(used + change.cost, MAX_USAGE)
+  return 0, pack('<BI7I6HI8I8', change.kind, expiry, change.period, 2, start, used), expiry
+end
+
+function late.sliding_window(change, meter, bytes, body, ends, expiry, now)
+  if not meter(change, bytes, body, ends, expiry, now) then return end
+  local period, start, current, previous = change.period, now, 0, 0
+  if body then
+    start, current, previous = unpack('<I8I8I8', bytes, body)
+    if now - start >= period then start, current, previous = start + period, 0, current end
+  end
+  local its_start = min(change.anchor, now)
+  local is_current = now < its_start + period
+  if current + previous == 0 or is_current and previous == 0 and its_start < start then
+    start = is_current and its_start or its_start + period
+  end
+  local cost = max(min(change.cost, MAX_USAGE - current - previous), 0)
+  if its_start + period <= start then previous = previous + cost else current = current + cost end
+  -- The meter writes a section, and works out its expiry, only for a change. So one is added here and refunded there.
+  return meter(change, pack('<I8I8I8', start, current + 1, previous), 1, 24, 0, now, -1)
+end
+
+function late.bucket(change, meter, bytes, body, ends, expiry, now)
+  local whole, part = import('arithmetic')(change.expiry - now, change.count, 0, change.period)
+  if whole >= change.cost then whole, part = change.cost, 0 end
+  return meter(change, bytes, body, ends, expiry, now, whole, nil, nil, part)
+end
+
+function late.stepped_bucket(change, meter, bytes, body, ends, expiry, now)
+  local steps = floor(max(now - change.time, 0) / change.period)
+  local cost = min(change.cost, max(change.anchor - steps * change.count, 0))
+  local free = meter(change, bytes, body, ends, expiry, now)
+  if not free or cost == 0 then return free end
+  if free < change.capacity then return meter(change, bytes, body, ends, expiry, now, cost) end
+  -- The bucket is empty, so it takes its steps when the late usage's did.
+  return meter(change, nil, false, 0, 0, min(change.time + steps * change.period, now), cost)
+end
+
+return late

@@ -1,0 +1,42 @@
+-- One call about a lease. `leases.rs` is the other end.
+--
+-- A key's leases are a sorted set of ids, scored by their expiries, and the member `version`, scored by its negative.
+-- The reply is that version (0 for a foreign value), whether the call was done, the count, a refusal's wait and the
+-- clock; and then 0 and the error, if the server refused to write.
+local clock, manual_life = ...
+local key, action, id, limit, time, manual = KEYS[1], ARGV[2], ARGV[3], ARGV[4] + 0, ARGV[5] + 0, tonumber(ARGV[6])
+local now, VERSION = manual or clock, 1
+local function whole(number) return string.format('%d', number) end
+local after_now = '(' .. whole(now)
+
+local version = redis.pcall('ZSCORE', key, 'version')
+if type(version) == 'table' then
+  return string.find(version.err, 'WRONGTYPE', 1, true) and { 0 } or version
+elseif version and -version ~= VERSION then
+  return { -version }
+elseif not version and redis.call('ZCOUNT', key, '-inf', '+inf') > 0 then
+  return { 0 }
+end
+
+local count, expiry = redis.call('ZCOUNT', key, after_now, '+inf'), now + time
+local old_expiry = count > 0 and tonumber(redis.call('ZSCORE', key, id)) or 0
+local others = old_expiry > now and count - 1 or count
+if action == 'acquire' and others >= limit then
+  local first = redis.call('ZRANGE', key, after_now, '+inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')
+  return { VERSION, 0, others, first[2] - now, clock }
+elseif action ~= 'acquire' and old_expiry <= now then
+  return { VERSION, 0, count, 0, clock }
+elseif action == 'release' then
+  if count == 1 then redis.call('DEL', key) else redis.call('ZREM', key, id) end
+  return { VERSION, 1, others, 0, clock }
+elseif action == 'renew' then
+  expiry = math.max(expiry, old_expiry)
+end
+
+-- This comes first, because it is the write that a server with no memory left refuses.
+local added = redis.pcall('ZADD', key, -VERSION, 'version', whole(expiry), id)
+if type(added) == 'table' then return { VERSION, 0, count, 0, clock, 0, added } end
+redis.call('ZREMRANGEBYSCORE', key, 0, whole(now))
+local life = redis.call('ZRANGE', key, -1, -1, 'WITHSCORES')[2] - now
+redis.call('PEXPIRE', key, whole(math.max(life, manual and manual_life or 0) / 1000 + 10))
+return { VERSION, 1, others + 1, 0, clock }

@@ -1,0 +1,53 @@
+//! The Lua twin of the core's changes to a record. The tests hold it to the core.
+//!
+//! Redis has no modules, and runs a script from its top each time. So each file is the body of a
+//! function here, which is called only if the batch needs that file.
+
+use redis::Cmd;
+use sluicegate_core::bounds::MAX_TIME;
+
+use crate::os::process::PerProcess;
+
+macro_rules! modules {
+    ($($name:literal),*) => {
+        concat!(
+            "local function import(name, ...)\n",
+            $("if name == '", $name, "' then\n", include_str!(concat!($name, ".lua")), "end\n",)*
+            "end\n",
+            "local function main(...)\n", include_str!("main.lua"), "end\n",
+            "return main(import)\n"
+        )
+    };
+}
+
+const SOURCE: &str = modules!(
+    "rules",
+    "rewrite",
+    "sliding_log",
+    "fixed_window",
+    "bucket",
+    "arithmetic",
+    "sliding_window",
+    "stepped_bucket",
+    "call",
+    "others",
+    "log_refund",
+    "leases",
+    "merge",
+    "late_usage"
+);
+
+/// Begins a call of the script: by its source if the server lacks it, else by its hash.
+pub(super) fn call(command: &mut Cmd, with_source: bool) -> &mut Cmd {
+    if with_source { command.arg("EVAL").arg(SOURCE) } else { command.arg("EVALSHA").arg(hash()) }
+}
+
+/// The server's time in a reply; `None` if it can't be one.
+pub(super) fn clock(number: i64) -> Option<u64> {
+    u64::try_from(number).ok().filter(|&clock| clock <= MAX_TIME)
+}
+
+fn hash() -> &'static str {
+    static SCRIPT: PerProcess<redis::Script> = PerProcess::new();
+    SCRIPT.get_or_init(|| redis::Script::new(SOURCE)).get_hash()
+}

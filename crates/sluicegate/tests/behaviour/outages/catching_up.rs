@@ -1,0 +1,220 @@
+//! What happened in an outage reaches the store, once, and as of when it happened.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use sluicegate::{Decision, Limiter, OnError, Reason};
+use sluicegate_servers::{Fault, Leg, Proxy, Server, Weather, eventually, soak};
+
+use super::{ALGORITHMS, DAY, Stores, admitted, on_each_server, used};
+use crate::child::Child;
+use crate::random::{self, START};
+use crate::stores::{EXACT, Fresh, open, remote};
+
+/// What a busy machine may add to a time that the manual promises.
+const SLACK: Duration = Duration::from_secs(2);
+
+fn refund(limiter: &Limiter, key: &str, decision: &Decision) {
+    limiter.refund(key, decision.cost(), Some(decision.at())).unwrap();
+}
+
+#[test]
+fn usage_and_bans_from_a_freeze_reach_the_store_with_no_further_call() {
+    on_each_server(|server, consume| {
+        let stores = Stores::on(&server.url());
+        let limiters = ALGORITHMS.map(|rules| stores.limiters(rules, rules));
+        let [login, login_witness] = stores.limiters("login", "5/minute block=1d");
+        server.freeze();
+        assert_eq!(limiters.each_ref().map(|[limiter, _]| admitted(limiter, "a", consume)), [100; 6]);
+        assert_eq!(admitted(&login, "earned", consume), 5);
+        login.block("laid", DAY).unwrap();
+        server.resume();
+
+        let start = Instant::now();
+        eventually("the store has it all", || {
+            limiters.iter().all(|[_, witness]| used(witness, "a") == 100)
+                && ["earned", "laid"]
+                    .iter()
+                    .all(|key| login_witness.peek(key, 1).unwrap().retry_after() > Some(DAY / 2))
+        });
+        assert!(start.elapsed() < Duration::from_secs(2) + SLACK, "{:?}", start.elapsed());
+    });
+}
+
+#[test]
+fn a_key_that_was_spent_in_a_freeze_gets_nothing_more_at_any_moment_after_it() {
+    on_each_server(|server, consume| {
+        let stores = Stores::on(&server.url());
+        let [limiter, witness] = stores.limiters("api", "100/day");
+        // Its breaker has seen no failure.
+        let neighbour =
+            Limiter::new("api", "100/day", &open(&format!("{}&timeout=30s", stores.url))).unwrap();
+        server.freeze();
+        assert_eq!(admitted(&limiter, "a", consume), 100);
+        server.resume();
+        assert_eq!(admitted(&neighbour, "a", consume), 0);
+        eventually("the store decides", || {
+            let decision = consume(&limiter, "a");
+            assert!(!decision.allowed());
+            !decision.degraded()
+        });
+        assert_eq!(used(&witness, "a"), 100);
+    });
+}
+
+#[test]
+fn a_refund_is_right_whenever_it_comes() {
+    on_each_server(|server, consume| {
+        for rules in ALGORITHMS {
+            let stores = Stores::on(&server.url());
+            let [limiter, witness] = stores.limiters("api", rules);
+            let before = [(); 2].map(|()| consume(&limiter, "old"));
+            server.freeze();
+            // The first was sent, and the server will run it when it wakes.
+            let during = [(); 6].map(|()| consume(&limiter, "new"));
+            assert!(during.iter().all(|decision| decision.degraded() && decision.allowed()));
+            refund(&limiter, "old", &before[0]);
+            refund(&limiter, "new", &during[1]);
+            server.resume();
+            refund(&limiter, "new", &during[2]);
+            eventually("the store has it all", || [used(&witness, "old"), used(&witness, "new")] == [1, 4]);
+            stores.await_store();
+            [0, 5].iter().for_each(|&index| refund(&limiter, "new", &during[index]));
+            eventually("they are refunded", || used(&witness, "new") == 2);
+        }
+    });
+}
+
+#[test]
+fn a_call_that_was_refused_while_its_request_was_on_its_way_is_not_charged() {
+    let redis = Server::redis("");
+    let stores = Stores::on(&redis.url());
+    let [limiter, witness] = stores.limiters("api", "100/day");
+    redis.freeze();
+    assert_eq!(limiter.with_on_error(OnError::Deny).consume("a", 7).unwrap().reason(), Reason::StoreError);
+    redis.resume();
+    eventually("it was charged and withdrawn", || {
+        redis.statistic("cmdstat_set:calls=") >= 2 && used(&witness, "a") == 0
+    });
+}
+
+#[test]
+fn a_backlog_outlives_the_process_that_made_it() {
+    let mut redis = Server::redis("");
+    let stores = Stores::on(&redis.url());
+    let [limiter, witness] = stores.limiters("api", "100/day");
+    redis.kill();
+    assert_eq!(Child::fork(|| limiter.consume("a", 60).unwrap().allowed().into()).exit_status(), 1);
+    redis.start();
+    eventually("a call on another key has it sent", || {
+        limiter.peek("b", 1).is_ok() && used(&witness, "a") == 60
+    });
+}
+
+#[test]
+fn a_backlog_whose_reply_is_lost_is_sent_again_and_counted_once() {
+    static IS_ARMED: AtomicBool = AtomicBool::new(false);
+    for server in [Server::redis(""), Server::memcached(&[])] {
+        let proxy = Proxy::start([server.port()], 1);
+        let stores = Stores::on(&proxy.reroute(&server.url()));
+        let limiters = ALGORITHMS.map(|rules| stores.limiters(rules, rules));
+        proxy.disconnect();
+        assert!(limiters.iter().all(|[limiter, _]| limiter.consume("a", 30).unwrap().degraded()));
+        // The first few replies to a write arrive as rubbish.
+        let spoilt = std::sync::atomic::AtomicU32::new(0);
+        proxy.tamper(move |leg, bytes| {
+            let is_write = bytes.windows(3).any(|part| part == b"{a}") && !bytes.starts_with(b"gets");
+            match leg {
+                Leg::Request => IS_ARMED.store(is_write, Relaxed),
+                Leg::Reply if IS_ARMED.load(Relaxed) && spoilt.fetch_add(1, Relaxed) < 4 => {
+                    *bytes = b"?\r\n".into()
+                }
+                Leg::Reply => {}
+            }
+        });
+        proxy.reconnect();
+        eventually("the store decides", || {
+            limiters.iter().all(|[it, _]| !it.peek("a", 1).unwrap().degraded())
+        });
+        proxy.tamper(|_, _| {});
+        assert_eq!(limiters.each_ref().map(|[_, witness]| used(witness, "a")), [30; 6]);
+        assert!(stores.witness.inspect(ALGORITHMS[0], "a").unwrap().unwrap().sections.len() == 1);
+    }
+}
+
+#[test]
+fn a_server_whose_packets_were_dropped_is_noticed_soon_after_it_is_back() {
+    let redis = Server::redis("");
+    let proxy = Proxy::start([redis.port()], 1);
+    // A probe that waited for this long would be too late.
+    let store = open(&format!("{}&timeout=10s", Stores::on(&proxy.reroute(&redis.url())).url));
+    let limiter = Limiter::new("api", "100/day", &store).unwrap();
+    proxy.disconnect();
+    assert!((0..3).all(|_| limiter.peek("a", 1).unwrap().degraded()));
+    proxy.set_weather(Weather { rate: 1.0, faults: &[Fault::Drop], ..Weather::CALM });
+    proxy.reconnect();
+    eventually("a probe is left waiting", || !proxy.tally().is_empty());
+    proxy.set_weather(Weather::CALM);
+    let start = Instant::now();
+    eventually("the store decides", || !limiter.peek("a", 1).unwrap().degraded());
+    assert!(start.elapsed() < Duration::from_millis(250) + SLACK, "{:?}", start.elapsed());
+}
+
+#[test]
+fn a_long_outage_does_not_lock_out_a_short_rule() {
+    for algorithm in ["", "fixed_window", "sliding_window", "token_bucket", "refill=step"] {
+        let redis = Server::redis("");
+        let store = remote(&redis.url(), "clock=manual");
+        let limiter = Limiter::new("api", &format!("10/second {algorithm}; 50000/day"), &store).unwrap();
+        redis.query::<()>("CONFIG SET maxmemory 1");
+        for _ in 0..360 {
+            assert!(limiter.consume("a", 10).unwrap().allowed());
+            store.advance(Duration::from_secs(10)).unwrap();
+        }
+        redis.query::<()>("CONFIG SET maxmemory 0");
+        let usage = limiter.usage("a").unwrap();
+        assert_eq!([usage[0].used, usage[1].used], [0, 3600], "{algorithm}");
+        assert!(limiter.consume("a", 10).is_ok_and(|decision| decision.allowed() && !decision.degraded()));
+    }
+}
+
+/// A full Redis fails every write at once, so outages can come and go between any two calls.
+#[test]
+fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
+    let (redis, reference) = (Server::redis(""), Fresh::memory(EXACT));
+    let (mut admin, store) = (redis.connect().unwrap(), remote(&redis.url(), "clock=manual"));
+    for seed in 0..soak(150, 5000) {
+        let mut rng = Rng::with_seed(seed);
+        let expected = random::limiter(&mut rng, &seed.to_string(), &reference.store, 2, true);
+        let rules = expected.rules().iter().map(|rule| rule.text.clone()).collect::<Vec<_>>().join("; ");
+        let found = Limiter::new(expected.name(), &rules, &store).unwrap();
+        let (mut now, mut decisions) = (START, Vec::<Decision>::new());
+        for call in 0..60 {
+            if rng.u8(..5) == 0 {
+                redis::cmd("CONFIG")
+                    .arg(&["SET", "maxmemory"])
+                    .arg(rng.u8(..3).min(1))
+                    .exec(&mut admin)
+                    .unwrap();
+            }
+            let (cost, pause) = random::cost_and_pause(&mut rng, &expected);
+            now += pause / rng.choice([1, 10, 100]).unwrap();
+            [&store, &reference.store].iter().for_each(|store| store.set_time(now).unwrap());
+            if rng.u8(..6) == 0 && !decisions.is_empty() {
+                let decision = decisions.swap_remove(rng.usize(..decisions.len()));
+                [&expected, &found].iter().for_each(|limiter| refund(limiter, "a", &decision));
+                continue;
+            }
+            let is_charge = rng.u8(..8) == 0;
+            let decide = |limiter: &Limiter| {
+                if is_charge { limiter.charge("a", cost) } else { limiter.consume("a", cost) }
+            };
+            let [expected, found] = [&expected, &found].map(|limiter| decide(limiter).unwrap());
+            let fields = |it: &Decision| (it.reason(), it.remaining(), it.retry_after(), it.delay());
+            assert_eq!(fields(&found), fields(&expected), "seed {seed}, call {call}: {rules}");
+            decisions.extend(found.allowed().then_some(found));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The file that holds the local copy: its bound, and what may befall it. Each test has a `/dev/shm` of its own.
+
+use std::ffi::CStr;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use sluicegate::{Limiter, Reason};
+use sluicegate_servers::{Proxy, Server, eventually, soak};
+
+use super::{DAY, Stores, WAYS, admitted, used};
+use crate::namespaces::on_a_tmpfs;
+use crate::processes::set_makers_lock;
+use crate::stores::open;
+
+/// The test gets the path of the copy, a way to make stores, and the proxy that stands before their server.
+fn with_own_file(tmpfs: &CStr, test: impl FnOnce(PathBuf, &dyn Fn() -> Stores, &Proxy)) {
+    let redis = Server::redis("");
+    on_a_tmpfs(Path::new("/dev/shm"), tmpfs, |folder| {
+        let proxy = Proxy::start([redis.port()], 1);
+        // SAFETY: takes nothing.
+        let path = folder.join(format!("sluicegate-{}-copy", unsafe { libc::geteuid() }));
+        test(path, &|| Stores::on(&proxy.reroute(&redis.url())), &proxy);
+    });
+}
+
+fn room_of(path: &Path) -> u64 {
+    path.metadata().unwrap().blocks() * 512
+}
+
+#[test]
+fn a_flood_in_an_outage_stays_within_its_bound_and_lifts_no_limit() {
+    with_own_file(c"size=64m", |path, stores, proxy| {
+        let [limiter, witness] = stores().limiters("api", "100/day");
+        assert!(room_of(&path) < 3 << 20, "the file takes its room as it fills");
+        assert!(
+            limiter.consume("spent", 100).unwrap().allowed()
+                && limiter.consume("most", 60).unwrap().allowed()
+        );
+        limiter.block("banned", DAY).unwrap();
+        proxy.disconnect();
+
+        let flood: Vec<_> =
+            (0..450_000).map(|key| limiter.consume(format!("key{key}"), 1).unwrap().reason()).collect();
+        let served = flood.iter().filter(|&&reason| reason == Reason::Ok).count();
+        assert!(served > 40_000 && flood.last() == Some(&Reason::StoreError), "{served}");
+        assert!(room_of(&path) <= 16 << 20);
+        assert_eq!(
+            ["spent", "banned", "most", "key0"].map(|key| admitted(&limiter, key, WAYS[0])),
+            [0, 0, 40, 99]
+        );
+        assert_eq!(admitted(&Limiter::new("other", "5/hour", &open("shared://")).unwrap(), "a", WAYS[0]), 5);
+
+        proxy.reconnect();
+        let sample: Vec<_> =
+            (1..served).step_by(soak(500, 1)).filter(|&key| flood[key] == Reason::Ok).collect();
+        sample
+            .iter()
+            .for_each(|key| eventually("it is counted", || used(&witness, &format!("key{key}")) == 1));
+    });
+}
+
+#[test]
+fn a_full_copy_drops_barely_used_keys_before_spent_ones_and_blocks() {
+    with_own_file(c"size=2m", |_, stores, proxy| {
+        let [limiter, _] = stores().limiters("api", "100/day");
+        for key in 0..100 {
+            assert!(limiter.consume(format!("spent{key}"), 100).unwrap().allowed());
+            limiter.block(format!("banned{key}"), DAY).unwrap();
+        }
+        (0..10_000).for_each(|key| assert!(limiter.consume(format!("light{key}"), 1).unwrap().allowed()));
+        assert!(limiter.consume("late", 100).unwrap().allowed());
+        proxy.disconnect();
+        let keys = (0..100)
+            .flat_map(|key| [format!("spent{key}"), format!("banned{key}")])
+            .chain(["late".to_owned()]);
+        assert_eq!(keys.filter(|key| limiter.consume(key, 1).unwrap().allowed()).count(), 0);
+        assert_eq!(admitted(&limiter, "new", WAYS[0]), 100);
+    });
+}
+
+#[test]
+fn a_file_system_that_others_have_filled_limits_the_copy_and_crashes_nothing() {
+    with_own_file(c"size=16m", |path, stores, proxy| {
+        let [limiter, _] = stores().limiters("api", "100/day");
+        limiter.block("banned", DAY).unwrap();
+        assert!(fs::write(path.with_file_name("other"), vec![1; 16 << 20]).is_err());
+        proxy.disconnect();
+        let refused = (0..20_000)
+            .filter(|key| limiter.consume(key.to_string(), 1).unwrap().reason() == Reason::StoreError);
+        assert!(refused.count() > 10_000);
+        assert_eq!(limiter.consume("banned", 1).unwrap().reason(), Reason::Blocked);
+    });
+}
+
+#[test]
+fn a_file_that_is_deleted_or_damaged_is_made_afresh() {
+    let mishaps: [fn(&Path); 3] = [
+        |path| fs::remove_file(path).unwrap(),
+        |path| fs::write(path, vec![7; 1 << 20]).unwrap(),
+        |path| fs::File::options().write(true).open(path).unwrap().set_len(100_000).unwrap(),
+    ];
+    with_own_file(c"size=16m", |path, stores, proxy| {
+        for (key, mishap) in ["a", "b", "c"].into_iter().zip(mishaps) {
+            let [limiter, _] = stores().limiters("api", "100/day");
+            mishap(&path);
+            eventually("there is a new file", || {
+                limiter.consume("probe", 0).unwrap().allowed()
+                    && path.metadata().is_ok_and(|it| it.len() == 4 << 20)
+            });
+            assert!(limiter.consume(key, 90).unwrap().allowed());
+            proxy.disconnect();
+            assert_eq!(admitted(&limiter, key, WAYS[0]), 10);
+            proxy.reconnect();
+        }
+    });
+}
+
+#[test]
+fn a_process_that_cannot_have_the_file_keeps_a_copy_of_its_own() {
+    with_own_file(c"size=16m", |path, stores, proxy| {
+        let file = fs::File::options().write(true).create_new(true).mode(0o600).open(path).unwrap();
+        set_makers_lock(&file, libc::F_WRLCK);
+        let [limiter, witness] = stores().limiters("api", "100/day");
+        assert!(limiter.consume("a", 90).unwrap().allowed());
+        proxy.disconnect();
+        assert!(limiter.consume("a", 4).unwrap().allowed());
+        // A child knows what its parent counted, and doesn't send that a second time.
+        let child = crate::child::Child::fork(|| {
+            let left = limiter.peek("a", 1).unwrap().remaining();
+            eventually("the store decides", || !limiter.peek("a", 1).unwrap().degraded());
+            left as u8
+        });
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        proxy.reconnect();
+        assert_eq!(child.exit_status(), 6);
+        assert_eq!((used(&limiter, "a"), used(&witness, "a")), (94, 94));
+    });
+}
