@@ -64,9 +64,21 @@ impl Bucket {
         Ok(Rule::plain(algorithm, Kind::Bucket, count.max(1), section.period))
     }
 
-    /// Rounded down.
-    pub(crate) fn time_to_drain(rule: &Rule, cost: u64) -> u64 {
-        divide(product(cost, rule.period), &rule.by_count).0
+    /// For the bucket in a live section, the anchor of [`Late`] usage: what it drains in its last microsecond.
+    pub(crate) fn last_drain(rule: &Rule, section: Section) -> Result<u64, Unreadable> {
+        Ok(divide(Self::stored(section)?.1.scaled(rule.period).saturating_sub(1), &rule.by_count).1 + 1)
+    }
+
+    /// The expiry and the anchor of late usage, once `cost` has been refunded from its bucket.
+    pub(crate) fn after_refund(rule: &Rule, late: Late, cost: u64) -> (u64, u64) {
+        let level = Self::scaled_at(rule, late, 0).saturating_sub(product(cost, rule.period) + 1);
+        let (time, last_drain) = divide(level, &rule.by_count);
+        (time + 1, last_drain + 1)
+    }
+
+    /// The scaled level of the whole bucket that some late usage is part of.
+    fn scaled_at(rule: &Rule, late: Late, now: u64) -> u128 {
+        late.expiry.checked_sub(now + 1).map_or(0, |time| product(time, rule.count) + u128::from(late.anchor))
     }
 
     /// How much of some late usage is still in its bucket.
@@ -76,7 +88,7 @@ impl Bucket {
 
     /// What was in the bucket before drains first, so the late usage is whole until the level falls below it.
     fn undrained(rule: &Rule, late: Late, now: u64) -> Level {
-        let (whole, part) = Self::drained_in(rule, late.expiry.saturating_sub(now));
+        let (whole, part) = divide(Self::scaled_at(rule, late, now), &rule.by_period);
         let cost = late.hits[0][1];
         if whole < cost { Level { whole, part } } else { Level { whole: cost, part: 0 } }
     }
@@ -177,6 +189,11 @@ impl Meter for Bucket {
     fn withdraw(self, rule: &Rule, cost: u64, at: u64, _now: u64, section: &mut SectionMut<impl RecordMut>) {
         let drained = Self::drained_in(rule, self.since.saturating_sub(at));
         let Level { whole, part } = Level { whole: cost, part: 0 }.less(drained, rule.period);
+        self.store(rule, self.level.less((whole, part), rule.period), section);
+    }
+
+    fn refund_late(self, rule: &Rule, late: Late, now: u64, section: &mut SectionMut<impl RecordMut>) {
+        let Level { whole, part } = Self::undrained(rule, late, now);
         self.store(rule, self.level.less((whole, part), rule.period), section);
     }
 

@@ -72,6 +72,12 @@ pub(crate) trait Meter: Copy {
         self.refund(rule, cost, Taken::At(at), now, section);
     }
 
+    /// Makes a refund from the past. A bucket gives back only as much as would still be in it without the refund.
+    fn refund_late(self, rule: &Rule, late: Late, now: u64, section: &mut SectionMut<impl RecordMut>) {
+        let [at, cost] = late.hits[0];
+        self.refund(rule, cost, Taken::At(at), now, section);
+    }
+
     /// Adds usage from the past, as far as it still counts. `section` is a header and a body, which may grow.
     fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>);
 }

@@ -115,6 +115,10 @@ impl Meter for SteppedBucket {
         self.store(rule, self.level.saturating_sub(undrained), section);
     }
 
+    fn refund_late(self, rule: &Rule, late: Late, now: u64, section: &mut SectionMut<impl RecordMut>) {
+        self.store(rule, self.level.saturating_sub(Self::undrained(rule, late, now).level), section);
+    }
+
     fn add_late(self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
         let late = Self::undrained(rule, late, now);
         let steps_of = if self.level == 0 { late } else { self };

@@ -54,12 +54,13 @@ pub(super) struct Change {
     pub(super) hits: Vec<Hit>,
 }
 
-/// Usage that reaches its store late, as an algorithm sees it.
+/// Usage or a refund that reaches its store late, as an algorithm sees it.
 #[derive(Clone, Copy)]
 pub(crate) struct Late<'a> {
     /// Times and costs, oldest first. For a stepped bucket the time is that of its last step.
     pub(crate) hits: &'a [Hit],
-    /// The start of the usage's window, or the level of the whole stepped bucket that it is part of.
+    /// The start of the usage's window. For a stepped bucket it is the whole bucket's level, and for any other what that
+    /// drains in its last microsecond, times the period.
     pub(crate) anchor: u64,
     /// The end of the usage's window, or the time at which the whole bucket has drained.
     pub(crate) expiry: u64,
@@ -73,7 +74,7 @@ impl Change {
             Kind::Log => (at, 0, at + rule.period),
             Kind::FixedWindow | Kind::AlignedWindow => (at, first, section.expiry),
             Kind::SlidingWindow => (at, first, first + 2 * rule.period),
-            Kind::Bucket => (at, 0, section.expiry),
+            Kind::Bucket => (at, Bucket::last_drain(rule, section)?, section.expiry),
             Kind::SteppedBucket => (first, second, section.expiry),
         };
         Ok(Self { counter: Counter::of(rule), action: Action::Add, expiry, anchor, hits: vec![[time, cost]] })
@@ -102,14 +103,21 @@ impl Change {
     }
 
     pub(super) fn join(&mut self, later: Self) {
+        let ([time, cost], own_time) = (later.hits[0], self.hits[0][0]);
         if (self.action, self.counter.kind) == (Action::Add, Kind::Log) {
             self.hits = SlidingLog::interleave(&self.counter.rule(), &self.hits, &later.hits);
         } else {
-            let ([time, cost], own_time) = (later.hits[0], self.hits[0][0]);
             self.hits[0] = [time.max(own_time), (self.undrained(time) + cost).min(MAX_USAGE)];
-            self.anchor = if time >= own_time { later.anchor } else { self.anchor };
         }
-        self.expiry = self.expiry.max(later.expiry);
+        // Usage that was held back is appended after later usage, whose bucket has it already.
+        let is_newer = match self.counter.kind {
+            Kind::Log => later.expiry > self.expiry,
+            Kind::SteppedBucket => (time, later.anchor) > (own_time, self.anchor),
+            _ => (time, later.expiry, later.anchor) > (own_time, self.expiry, self.anchor),
+        };
+        if is_newer {
+            (self.expiry, self.anchor) = (later.expiry, later.anchor);
+        }
     }
 
     /// Takes up to `cost` off this usage, if it includes what was taken `at` that time. Says how much it took.
@@ -130,7 +138,7 @@ impl Change {
         self.hits.retain(|&[_, cost]| cost > 0);
         let cancelled = cost - rest;
         match rule.kind {
-            Kind::Bucket => self.expiry = self.expiry.saturating_sub(Bucket::time_to_drain(&rule, cancelled)),
+            Kind::Bucket => (self.expiry, self.anchor) = Bucket::after_refund(&rule, self.late(), cancelled),
             Kind::SteppedBucket => self.anchor = self.anchor.saturating_sub(cancelled),
             _ => {}
         }

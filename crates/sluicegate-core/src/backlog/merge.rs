@@ -53,7 +53,7 @@ impl Change {
             let meter = Gauge::<M>::read(rule, record, now)?.meter;
             let in_place = &mut SectionMut::new(&mut section, 0);
             match self.action {
-                Action::Refund => meter.refund(rule, cost, Taken::Unserved(at), now, in_place),
+                Action::Refund => meter.refund_late(rule, self.late(), now, in_place),
                 Action::RefundNewest => meter.refund(rule, cost, Taken::Lately, now, in_place),
                 Action::Withdraw => meter.withdraw(rule, cost, at, now, in_place),
                 Action::Add => meter.add_late(rule, self.late(), now, &mut section),

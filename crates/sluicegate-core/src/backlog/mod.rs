@@ -94,17 +94,23 @@ impl Backlog {
         for rule in counted(rules).filter(|rule| !(rule.is_bucket() && taken.has_drained(rule, now))) {
             let own = self.changes.iter_mut().rev().filter(|change| change.is_usage_of(Counter::of(rule)));
             let rest = own.fold(cost, |rest, usage| rest - usage.cancel(rest, taken.at(), now));
-            let (action, at, expiry) = match taken {
-                Taken::At(at) | Taken::Unserved(at) if !rule.is_bucket() => {
-                    (Action::Refund, at, at + 2 * rule.period)
+            let owed = |action, at, expiry| Change::giving_back(rule, action, rest, at, expiry);
+            let change = match (record.section(rule)?.filter(|section| section.is_live(now)), taken.at()) {
+                _ if rest == 0 => continue,
+                (Some(section), _) if rule.is_bucket() => {
+                    let mut refund = Change::usage(rule, section, cost, now)?;
+                    refund.cancel(cost - rest, None, now);
+                    refund.action = Action::Refund;
+                    refund
                 }
-                Taken::At(at) => (Action::Refund, at, at + rule.refill_time()),
-                Taken::Unserved(at) => (Action::Refund, at, now + rule.refill_time()),
+                (None, _) if rule.is_bucket() => owed(Action::Withdraw, now, now + rule.refill_time()),
+                (_, Some(at)) => owed(Action::Refund, at, at + 2 * rule.period),
                 // Once the usage that the copy knows of has expired, the store's newest is somebody else's.
-                Taken::Lately => (Action::RefundNewest, 0, record.section(rule)?.map_or(0, |it| it.expiry)),
+                (Some(section), None) => owed(Action::RefundNewest, 0, section.expiry),
+                (None, None) => continue,
             };
-            if rest > 0 {
-                self.push(Change::giving_back(rule, action, rest, at, expiry));
+            if !change.hits.is_empty() {
+                self.push(change);
             }
         }
         self.forget_expired(now);

@@ -12,20 +12,20 @@ const SHORTEST_SLICE: Duration = Duration::from_millis(1);
 pub(crate) struct Countdown {
     left: Duration,
     slice: Duration,
+    /// When the last slice began.
+    since: Option<Instant>,
 }
 
 impl Countdown {
     pub(crate) fn new(timeout: Duration) -> Self {
-        Self { left: timeout, slice: (timeout / SLICES).max(SHORTEST_SLICE) }
+        Self { left: timeout, slice: (timeout / SLICES).max(SHORTEST_SLICE), since: None }
     }
 
-    /// How long to wait next; `None` when the time is up.
-    pub(crate) fn next_slice(&self) -> Option<Duration> {
+    /// How long to wait next; `None` when the time is up. The time runs from the first call.
+    pub(crate) fn next_slice(&mut self) -> Option<Duration> {
+        let now = Instant::now();
+        let spent = self.since.replace(now).map_or(Duration::ZERO, |since| now - since);
+        self.left = self.left.saturating_sub(spent.min(2 * self.slice));
         (!self.left.is_zero()).then(|| self.left.min(self.slice))
-    }
-
-    /// Counts the slice that began at `start`.
-    pub(crate) fn count(&mut self, start: Instant) {
-        self.left = self.left.saturating_sub(start.elapsed().min(2 * self.slice));
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use socket2::{SockAddr, TcpKeepalive, Type};
 
@@ -57,10 +57,8 @@ impl Socket {
 
     fn wait_for(&mut self, event: i16) -> io::Result<()> {
         while let Some(slice) = self.countdown.next_slice() {
-            let (start, millis) = (Instant::now(), slice.as_micros().div_ceil(1000));
-            let polled = system::poll(&self.inner, event, millis.try_into().unwrap_or(i32::MAX));
-            self.countdown.count(start);
-            match polled {
+            let millis = slice.as_micros().div_ceil(1000);
+            match system::poll(&self.inner, event, millis.try_into().unwrap_or(i32::MAX)) {
                 Ok(true) => return Ok(()),
                 Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
                 _ => {}

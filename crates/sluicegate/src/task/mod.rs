@@ -40,11 +40,9 @@ impl Via {
     ) -> Option<F::Output> {
         let mut countdown = Countdown::new(timeout);
         while let Some(slice) = countdown.next_slice() {
-            let start = Instant::now();
-            if let Some(output) = self.until(start + slice, &mut future).await {
+            if let Some(output) = self.until(Instant::now() + slice, &mut future).await {
                 return Some(output);
             }
-            countdown.count(start);
         }
         None
     }

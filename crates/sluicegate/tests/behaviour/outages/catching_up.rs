@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use sluicegate::{Decision, Limiter, OnError, Reason};
+use sluicegate::{Algorithm, Decision, Limiter, OnError, Reason};
 use sluicegate_servers::{Fault, Leg, Proxy, Server, Weather, eventually, soak};
 
 use super::{ALGORITHMS, DAY, Stores, admitted, on_each_server, used};
@@ -67,7 +67,7 @@ fn a_key_that_was_spent_in_a_freeze_gets_nothing_more_at_any_moment_after_it() {
 #[test]
 fn a_refund_is_right_whenever_it_comes() {
     on_each_server(|server, consume| {
-        for rules in ALGORITHMS {
+        for rules in ALGORITHMS.into_iter().chain(["1000/week"]) {
             let stores = Stores::on(&server.url());
             let [limiter, witness] = stores.limiters("api", rules);
             let before = [(); 2].map(|()| consume(&limiter, "old"));
@@ -79,7 +79,9 @@ fn a_refund_is_right_whenever_it_comes() {
             refund(&limiter, "new", &during[1]);
             server.resume();
             refund(&limiter, "new", &during[2]);
-            eventually("the store has it all", || [used(&witness, "old"), used(&witness, "new")] == [1, 4]);
+            eventually(&format!("it has all of {rules}"), || {
+                [used(&witness, "old"), used(&witness, "new")] == [1, 4]
+            });
             stores.await_store();
             [0, 5].iter().for_each(|&index| refund(&limiter, "new", &during[index]));
             eventually("they are refunded", || used(&witness, "new") == 2);
@@ -180,6 +182,17 @@ fn a_long_outage_does_not_lock_out_a_short_rule() {
     }
 }
 
+/// A sliding window is forgotten once it weighs less than one call. The store's own usage and each of the two backlogs
+/// are rounded so by themselves, where with no outage only their sum would be.
+fn have_rounded_apart(expected: &Limiter, found: &Limiter) -> bool {
+    let rows = expected.usage("a").unwrap().into_iter().zip(found.usage("a").unwrap()).zip(expected.rules());
+    let mut differences = rows.filter(|((expected, found), rule)| rule.algorithm == Algorithm::SlidingWindow && expected != found);
+    differences.any(|((expected, found), _)| {
+        assert!((found.used..=found.used + 2).contains(&expected.used), "{expected:?} {found:?}");
+        true
+    })
+}
+
 /// A full Redis fails every write at once, so outages can come and go between any two calls.
 #[test]
 fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
@@ -190,6 +203,9 @@ fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
         let expected = random::limiter(&mut rng, &seed.to_string(), &reference.store, 2, true);
         let rules = expected.rules().iter().map(|rule| rule.text.clone()).collect::<Vec<_>>().join("; ");
         let found = Limiter::new(expected.name(), &rules, &store).unwrap();
+        // A large log's entry keeps the time of a call that has joined it, even after that is refunded. A call that is
+        // refunded before it is sent leaves no such trace.
+        let has_refunds = expected.rules().iter().all(|it| it.algorithm != Algorithm::SlidingLog || it.count <= 128);
         let (mut now, mut decisions) = (START, Vec::<Decision>::new());
         for call in 0..60 {
             if rng.u8(..5) == 0 {
@@ -202,6 +218,9 @@ fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
             let (cost, pause) = random::cost_and_pause(&mut rng, &expected);
             now += pause / rng.choice([1, 10, 100]).unwrap();
             [&store, &reference.store].iter().for_each(|store| store.set_time(now).unwrap());
+            if have_rounded_apart(&expected, &found) {
+                break;
+            }
             if rng.u8(..6) == 0 && !decisions.is_empty() {
                 let decision = decisions.swap_remove(rng.usize(..decisions.len()));
                 [&expected, &found].iter().for_each(|limiter| refund(limiter, "a", &decision));
@@ -214,7 +233,7 @@ fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
             let [expected, found] = [&expected, &found].map(|limiter| decide(limiter).unwrap());
             let fields = |it: &Decision| (it.reason(), it.remaining(), it.retry_after(), it.delay());
             assert_eq!(fields(&found), fields(&expected), "seed {seed}, call {call}: {rules}");
-            decisions.extend(found.allowed().then_some(found));
+            decisions.extend((has_refunds && found.allowed()).then_some(found));
         }
     }
 }

@@ -134,6 +134,7 @@ fn a_process_that_cannot_have_the_file_keeps_a_copy_of_its_own() {
         std::thread::sleep(std::time::Duration::from_millis(300));
         proxy.reconnect();
         assert_eq!(child.exit_status(), 6);
+        eventually("the store decides", || !limiter.peek("a", 1).unwrap().degraded());
         assert_eq!((used(&limiter, "a"), used(&witness, "a")), (94, 94));
     });
 }

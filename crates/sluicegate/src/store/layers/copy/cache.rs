@@ -48,7 +48,7 @@ enum Table {
 /// Some entries, which are locked.
 pub(super) struct Locked<'a> {
     pub(super) values: &'a mut dyn Values,
-    /// Stands for this cache in a store's receipts. A forked child's copy of a cache in memory has another.
+    /// Stands for this cache and URL in a store's receipts. A forked child's copy of a cache in memory has another.
     pub(super) owner: u64,
     /// By this machine's clock.
     pub(super) now: u64,
@@ -115,8 +115,9 @@ impl Cache {
         let mut work = |values: &mut dyn Values, id: u64| work(Locked { values, owner: id >> 11, now });
         match self.table()? {
             Table::File(file) => {
-                let result =
-                    file.in_table(|table| cache::with_values(table, ids, now, |it| work(it, table.id())));
+                let result = file.in_table(|table| {
+                    cache::with_values(table, ids, now, |it| work(it, table.id() ^ self.name.digest))
+                });
                 if matches!(result, Err(Failure::Damaged)) {
                     // Every process then moves to a new file.
                     let _ = std::fs::remove_file(file.path());
@@ -167,7 +168,9 @@ fn key_of(id: Id) -> Key {
 fn open_file() -> Result<Arc<Shared>, Error> {
     static OPEN: Gated<Option<Arc<Shared>>> = Gated::new(None);
     let path = os::local_copy_path();
-    if let Some(file) = OPEN.with(|open| open.clone()).filter(|file| file.path() == path && path.exists()) {
+    if let Some(file) =
+        OPEN.with(|open| open.clone()).filter(|file| file.path() == path && path.exists() && !file.is_gone())
+    {
         return Ok(file);
     }
     let capacity =

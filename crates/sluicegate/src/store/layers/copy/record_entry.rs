@@ -124,15 +124,18 @@ impl RecordEntry {
     /// Starts from a newer state of the store's record, and adds again what that hasn't received.
     pub(super) fn observe(&mut self, snapshot: &Snapshot, asked_at: u64, now: u64) {
         let Content::Record(words) = &snapshot.content else { return };
-        let mut record = words.to_vec();
+        let (mut record, mut freshness) = (words.to_vec(), self.freshness);
+        if !freshness.advance(snapshot, asked_at, now) {
+            return;
+        }
         // A receipt for the sealed backlog may be in the record before its sender has been told.
         let sealed = self.sealed.iter().map(|(backlog, sequence)| (backlog, Some(*sequence)));
         let is_sound = sealed.chain([(&self.open, None)]).all(|(backlog, sequence)| {
             let receipt = sequence.map(|sequence| Receipt { sender: self.owner, sequence });
-            backlog.merge_into(&mut record, receipt, snapshot.now).is_ok()
+            backlog.merge_into(&mut record, receipt, freshness.store_time(now)).is_ok()
         });
-        if is_sound && self.freshness.advance(snapshot, asked_at, now) {
-            self.record = record;
+        if is_sound {
+            (self.record, self.freshness) = (record, freshness);
         }
     }
 

@@ -1,6 +1,7 @@
 -- For each algorithm, adds usage from the past as far as it still counts: the twin of the core's `add_late`.
 --
--- Each takes the change, the algorithm's meter, and then what a meter takes. It gives what a meter gives.
+-- Each takes the change, the algorithm's meter, and then what a meter takes. It gives what a meter gives. A bucket
+-- also takes `sign`, which is -1 for a refund from the past.
 local import = ...
 local unpack, pack, floor, min, max = struct.unpack, struct.pack, math.floor, math.min, math.max
 local MAX_USAGE, MAX_ENTRIES = 1e15, 256
@@ -77,18 +78,19 @@ function late.sliding_window(change, meter, bytes, body, ends, expiry, now)
   return meter(change, pack('<I8I8I8', start, current + 1, previous), 1, 24, 0, now, -1)
 end
 
-function late.bucket(change, meter, bytes, body, ends, expiry, now)
-  local whole, part = import('arithmetic')(change.expiry - now, change.count, 0, change.period)
+function late.bucket(change, meter, bytes, body, ends, expiry, now, sign)
+  local whole, part = import('arithmetic')(change.expiry - 1 - now, change.count, change.anchor, change.period)
   if whole >= change.cost then whole, part = change.cost, 0 end
+  if sign < 0 then whole, part = -whole - 1, change.period - part end
   return meter(change, bytes, body, ends, expiry, now, whole, nil, nil, part)
 end
 
-function late.stepped_bucket(change, meter, bytes, body, ends, expiry, now)
+function late.stepped_bucket(change, meter, bytes, body, ends, expiry, now, sign)
   local steps = floor(max(now - change.time, 0) / change.period)
   local cost = min(change.cost, max(change.anchor - steps * change.count, 0))
   local free = meter(change, bytes, body, ends, expiry, now)
   if not free or cost == 0 then return free end
-  if free < change.capacity then return meter(change, bytes, body, ends, expiry, now, cost) end
+  if sign < 0 or free < change.capacity then return meter(change, bytes, body, ends, expiry, now, sign * cost) end
   -- The bucket is empty, so it takes its steps when the late usage's did.
   return meter(change, nil, false, 0, 0, min(change.time + steps * change.period, now), cost)
 end

@@ -5,7 +5,8 @@
 local import, rewrite = ...
 local unpack, pack, muldiv = struct.unpack, struct.pack, import('arithmetic')
 
-local ADD, REFUND_NEWEST, WITHDRAW = 1, 3, 4
+local ADD, REFUND, REFUND_NEWEST, WITHDRAW = 1, 2, 3, 4
+local FIRST_BUCKET = 5
 local RECEIPTS, MAX_SENDERS = 8, 256
 local EXACT_LOG, MAX_DEBT = 128, 7300 * 86400e6
 local METERS = { 'sliding_log', 'fixed_window', 'fixed_window', 'sliding_window', 'bucket', 'stepped_bucket' }
@@ -29,11 +30,12 @@ end
 
 local function apply(change, bytes, body, ends, expiry, now)
   local meter, name = import(METERS[change.kind], import), METERS[change.kind]
-  if change.action == ADD then
-    return import('late_usage', import)[name](change, meter, bytes, body, ends, expiry, now)
+  if change.action == ADD or change.action == REFUND and change.kind >= FIRST_BUCKET then
+    local sign = change.action == ADD and 1 or -1
+    return import('late_usage', import)[name](change, meter, bytes, body, ends, expiry, now, sign)
   end
   local cost, part = change.cost, nil
-  if change.action == WITHDRAW and body and change.kind >= 5 then
+  if change.action == WITHDRAW and body and change.kind >= FIRST_BUCKET then
     -- Only what can't have drained since it was taken.
     if ends - body ~= 23 then return end
     local drained
