@@ -19,6 +19,7 @@ PAGE, CHART = Path("docs/performance.md"), Path("docs/performance.svg")
 # The parts that have a method of their own, and print a whole table.
 PROGRAMS = {
     "pauses": ["target/release/bench-pauses"],
+    "copy": ["target/release/bench-copy"],
     "apache": [
         "env",
         "PYTHONPATH=bindings/apache/tests",

@@ -59,8 +59,7 @@ static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t
         return fail(r, count == 1 ? group[0]->limit : NULL, error);
     }
     for (size_t i = 0; i < count; i++) {
-        // A degraded decision's refund could reach a store that it was never charged to.
-        group[i]->is_charged = decision.cost > 0 && !decision.degraded;
+        group[i]->is_charged = decision.cost > 0;
         group[i]->charged_at = decision.at;
     }
     if (decision.delay > 0) {

@@ -3,6 +3,7 @@
 
 #include "startup.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include <http_core.h>
@@ -63,7 +64,10 @@ int startup_try_stores(apr_pool_t *config, apr_pool_t *logs, apr_pool_t *tempora
 }
 
 static void log_line(void *server, const char *line) {
-    ap_log_error(APLOG_MARK, APLOG_WARNING, 0, (server_rec *)server, "%s", line);
+    static const char error[] = "error: ";
+    bool is_error = strncmp(line, error, sizeof error - 1) == 0;
+    ap_log_error(APLOG_MARK, is_error ? APLOG_ERR : APLOG_WARNING, 0, (server_rec *)server, "%s",
+                 is_error ? line + sizeof error - 1 : line);
 }
 
 static apr_status_t end_worker(void *nothing) {

@@ -81,6 +81,27 @@ def test_an_outage_follows_each_limits_policy_and_is_logged(serve: Maker, frail:
     eventually(lambda: apache.status("/slots/deny") == 404)
 
 
+def test_an_outage_lifts_no_limit_and_a_refused_request_is_refunded_in_it(serve: Maker) -> None:
+    with Servers("redis") as redis:
+        apache = serve(f"""
+            SluicegateStore {redis.url()}
+            SluicegateLimit api 3/day
+            <Location /full>
+                SluicegateInFlight downloads 0
+            </Location>
+        """)
+        assert apache.status("/a") == 200
+        redis.tell("kill")
+        assert [apache.status(path) for path in ["/full", "/full", "/a", "/a", "/a"]] == [503, 503, 200, 200, 429]
+
+
+def test_a_wrong_password_is_logged_as_an_error(serve: Maker) -> None:
+    with Servers("redis") as redis:
+        apache = serve(f"SluicegateStore {redis.url().replace('://', '://nobody:wrong@')}\nSluicegateLimit api 3/day")
+        assert apache.status("/a") == 200
+        apache.await_log(r"\[sluicegate:error\] .* the store .* the password is wrong")
+
+
 def test_two_servers_count_together_on_memcached(serve: Maker) -> None:
     with Servers("memcached") as memcached:
         config = f"""

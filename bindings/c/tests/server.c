@@ -58,7 +58,7 @@ void server_stop(struct server *server) {
     waitpid(server->process, NULL, 0);
 }
 
-// The prefix differs between runs too, because a store's fallback outlives them.
+// The prefix differs between runs too, because a store's local copy outlives them.
 const char *server_url(const struct server *server, const char *options) {
     static char url[1024];
     static int stores;

@@ -2,18 +2,35 @@ using Microsoft.Extensions.Logging;
 
 namespace Sluicegate.AspNetCore;
 
-/// <summary>Sends the library's warnings to the application's log, for as long as the application lasts.</summary>
+/// <summary>Sends the library's warnings and errors to the application's log, for as long as the application lasts.</summary>
 internal sealed partial class LogRelay : IDisposable
 {
+    private const string ErrorPrefix = "error: ";
+
     private readonly ILogger _logger;
 
     public LogRelay(ILoggerFactory loggers)
     {
         _logger = loggers.CreateLogger("Sluicegate");
-        StoreLog.Warning += Warn;
+        StoreLog.Warning += Relay;
     }
 
-    public void Dispose() => StoreLog.Warning -= Warn;
+    public void Dispose() => StoreLog.Warning -= Relay;
+
+    private void Relay(string line)
+    {
+        if (line.StartsWith(ErrorPrefix, StringComparison.Ordinal))
+        {
+            Error(line[ErrorPrefix.Length..]);
+        }
+        else
+        {
+            Warn(line);
+        }
+    }
+
+    [LoggerMessage(2, LogLevel.Error, "{Line}", EventName = "StoreError")]
+    private partial void Error(string line);
 
     [LoggerMessage(1, LogLevel.Warning, "{Line}", EventName = "StoreWarning")]
     private partial void Warn(string line);

@@ -14,7 +14,8 @@ public static class StoreLog
 
     /// <summary>
     /// Raised for each line, in order, on the thread pool or as the process exits. A line goes to
-    /// <see cref="Console.Error"/> if there is no handler, or one throws.
+    /// <see cref="Console.Error"/> if there is no handler, or one throws. One about a failure that needs attention
+    /// begins with <c>error: </c>.
     /// </summary>
     /// <example><c>StoreLog.Warning += line => logger.LogWarning("{Line}", line);</c></example>
     [SuppressMessage("Design", "CA1003", Justification = "There is no sender, and a line is all that there is to say.")]

@@ -13,7 +13,7 @@ const warnings = []
 process.on('warning', (warning) => warnings.push(warning))
 
 test('outages', { ...PATIENCE, concurrency: true }, async (t) => {
-  // The manual clock keeps the fallback out of this machine's shared file.
+  // The manual clock keeps the local copy out of this machine's shared file.
   async function outage(t, begin, end, call) {
     const redis = await startServers('redis', t)
     const store = new Store(`${freshUrl(redis.url, '200ms')}&clock=manual`)
@@ -119,4 +119,31 @@ test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) 
   assert.deepEqual([settled, (await store.stats()).degraded], [0, 0])
   await redis.tell('resume')
   await Promise.all(calls)
+})
+
+test('a burst that outlasts the time-out gets the answers of Redis itself', PATIENCE, async (t) => {
+  const redis = await startServers('redis', t)
+  const limiter = new Limiter('api', '10/hour', { store: freshUrl(redis.url, '250ms') })
+  const consume = (length, cost) => Promise.all(Array.from({ length }, (_, n) => limiter.consume(n % 1000, cost)))
+  await consume(1000, 10)
+  const decisions = await consume(100_000, 1)
+  assert.equal(decisions.filter(({ allowed, degraded }) => allowed || degraded).length, 0)
+})
+
+test('a freeze lifts no limit, and Redis learns what happened in it', PATIENCE, async (t) => {
+  const redis = await startServers('redis', t)
+  const limiter = new Limiter('api', '100/day', { store: freshUrl(redis.url, '250ms') })
+  const admitted = async (key) => {
+    const decisions = await Promise.all(Array.from({ length: 150 }, () => limiter.consume(key)))
+    return decisions.filter(({ allowed }) => allowed).length
+  }
+  await limiter.block('blocked', 86_400_000)
+  assert.equal(await admitted('spent'), 100)
+
+  await redis.tell('freeze')
+  assert.deepEqual([await admitted('new'), await admitted('blocked'), await admitted('spent')], [100, 0, 0])
+  await redis.tell('resume')
+  do assert.equal(await admitted('new'), 0)
+  while ((await limiter.peek('new')).degraded)
+  assert.equal((await limiter.usage('new'))[0].used, 100)
 })

@@ -27,7 +27,7 @@ for (const call of [
   "slots.acquire('a')",
 ]) {
   test(`a panic in ${call} is an exception, and the count is intact`, async (t) => {
-    // Its calls read the clock in the fallback. A live Redis has its own.
+    // Its calls read the clock in the local copy. A live Redis has its own.
     const dead = await startServers('redis', t)
     await dead.tell('kill')
     for (const url of [STORE_URLS.shared(), freshUrl(dead.url)]) {

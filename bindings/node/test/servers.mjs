@@ -31,7 +31,7 @@ export async function startServers(kind, t) {
   }
 }
 
-/** The URL of an empty store on those servers, whose fallback is empty too. */
+/** The URL of an empty store on those servers, whose local copy is empty too. */
 export function freshUrl(url, timeout = '30s') {
   return `${url}${url.includes('?') ? '&' : '?'}prefix=sluicegate:${randomUUID()}:&timeout=${timeout}`
 }

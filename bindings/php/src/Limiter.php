@@ -47,6 +47,9 @@ final class Limiter
         $this->shadow = Argument::flag('shadow', $shadow);
         $this->store = $store instanceof Store ? $store : new Store($store);
 
+        // A signal handler that interrupted this class's loading, and made a call, would not find it.
+        class_exists(Decision::class);
+
         $options = null;
         $buffers = [];
         if ($shadow || $onError !== null) {

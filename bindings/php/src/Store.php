@@ -56,10 +56,18 @@ final class Store
      */
     public function inspect(string $name, mixed $key): ?Record
     {
-        $name = Argument::setting('the name', $name);
-        $key = Argument::key($key);
-        $record = Call::json('sluicegate_store_inspect', $this->handle->id, $name, $key, \strlen($key));
-        return $record === null ? null : new Record($record);
+        return $this->read('sluicegate_store_inspect', $name, $key);
+    }
+
+    /**
+     * inspect(), which the local copy answers if the store fails and its policy is `local`.
+     *
+     * @internal
+     * @throws SluicegateException
+     */
+    public function inspectOrRecall(string $name, string $key): ?Record
+    {
+        return $this->read('sluicegate_store_inspect_or_recall', $name, $key);
     }
 
     /**
@@ -87,5 +95,13 @@ final class Store
     public function handle(): Handle
     {
         return $this->handle;
+    }
+
+    private function read(string $function, string $name, mixed $key): ?Record
+    {
+        $name = Argument::setting('the name', $name);
+        $key = Argument::key($key);
+        $record = Call::json($function, $this->handle->id, $name, $key, \strlen($key));
+        return $record === null ? null : new Record($record);
     }
 }

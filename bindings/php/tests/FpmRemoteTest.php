@@ -66,6 +66,22 @@ final class FpmRemoteTest extends TestCase
         $this->assertSame([['start', 'end'], ['start', 'end']], $this->events());
     }
 
+    public function testWorkersThatStartInAnOutageGoOnFromTheLastCountAndSendTheirOwn(): void
+    {
+        $server = new Server('redis');
+        $url = $server->url(timeout: '500ms');
+        $this->start($url);
+        $this->assertSame([999, 998], array_column([$this->ask(), $this->ask()], 'remaining'));
+        $server->order('freeze');
+        $this->fpm->stop();
+        $this->start($url);
+        $this->assertSame([997, 996], array_column([$this->ask(), $this->ask()], 'remaining'));
+
+        $server->order('resume');
+        Eventually::holds('the store decides', fn () => !$this->ask('another key')->degraded);
+        $this->assertSame(995, $this->ask()->remaining);
+    }
+
     public function testAReloadLosesNoCountAndIsNotHeldUpByAnOutage(): void
     {
         $server = new Server('redis');

@@ -57,6 +57,14 @@ def test_an_outage_is_logged_at_its_start_and_its_end(small, caplog, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_an_outage_that_lasts_is_logged_as_an_error(small, caplog):
+    fill(small)
+    small.advance(60)
+    fill(small)
+    assert [line.levelno for line in caplog.records] == [logging.WARNING, logging.ERROR]
+    assert caplog.records[1].message.startswith(f"the store {small.url} is still failing")
+
+
 def test_a_broken_log_handler_fails_no_call(small, monkeypatch):
     unraisable = []
     monkeypatch.setattr("sys.unraisablehook", lambda report: unraisable.append(report.exc_type))

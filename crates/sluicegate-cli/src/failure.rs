@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde_json::json;
+use sluicegate::bridge::logbook;
 
 use crate::text;
 
@@ -49,6 +50,14 @@ pub fn complain(message: &str, as_json: bool) {
 
 pub fn warn(message: &str, as_json: bool) {
     write_line("warning", message, as_json);
+}
+
+/// One of the library's log lines.
+pub fn log(line: &str, as_json: bool) {
+    match line.strip_prefix(logbook::ERROR_PREFIX) {
+        Some(message) => write_line("error", message, as_json),
+        None => warn(line, as_json),
+    }
 }
 
 fn write_line(kind: &str, message: &str, as_json: bool) {

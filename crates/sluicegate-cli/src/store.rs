@@ -34,7 +34,7 @@ impl StoreUrl {
     /// Opens it for a decision, whose log lines go to standard error.
     pub fn open(&self) -> Result<Store, Failure> {
         let as_json = self.as_json;
-        logbook::redirect(Some(Arc::new(move |line| failure::warn(line, as_json))));
+        logbook::redirect(Some(Arc::new(move |line| failure::log(line, as_json))));
         if self.locate()? == Location::Memory {
             failure::warn("a memory:// store ends with this command, so it limits nothing", as_json);
         }

@@ -8,6 +8,7 @@ use sluicegate::bridge::logbook::{self, Writer};
 use crate::text::{self, sluicegate_text};
 
 /// Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
+/// A line that begins with `error: ` is an error, and any other a warning.
 pub type sluicegate_log_callback = Option<unsafe extern "C" fn(context: *mut c_void, line: *const c_char)>;
 
 /// Sends the process's log lines, such as an outage's start and end, to `callback`. For NULL they go to

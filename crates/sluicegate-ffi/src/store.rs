@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{Store, bridge};
+use sluicegate::{Error, Record, Store, bridge};
 
 use crate::argument::{self, output};
 use crate::handle::{Handles, Tag};
@@ -134,12 +134,41 @@ pub unsafe extern "C" fn sluicegate_store_inspect(
     json: Option<&mut *mut sluicegate_text>,
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        describe(store, name, (key, key_length), json, error, |store, name, key| store.inspect(name, key))
+    }
+}
+
+/// `sluicegate_store_inspect`, except that under `on_error=local` a store that fails gives the record that its decisions
+/// are then made on. It is for an adapter that must read a count before it decides.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_store_inspect_or_recall(
+    store: *const sluicegate_store,
+    name: *const c_char,
+    key: *const c_char,
+    key_length: usize,
+    json: Option<&mut *mut sluicegate_text>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    // SAFETY: the ABI's contract.
+    unsafe { describe(store, name, (key, key_length), json, error, bridge::inspect_or_recall) }
+}
+
+unsafe fn describe(
+    store: *const sluicegate_store,
+    name: *const c_char,
+    (key, key_length): (*const c_char, usize),
+    json: Option<&mut *mut sluicegate_text>,
+    error: Option<&mut *mut sluicegate_text>,
+    read: fn(&Store, &str, &[u8]) -> Result<Option<Record>, Error>,
+) -> sluicegate_status {
     guard(error, || {
         let json = output("the JSON", json)?;
         // SAFETY: the ABI's contract.
         let (name, key) =
             unsafe { (argument::setting("the name", name)?, argument::bytes("the key", key, key_length)?) };
-        let record = STORES.get(store)?.inspect(name, key)?;
+        let record = read(&*STORES.get(store)?, name, key)?;
         *json = text::new(json::record(record).to_string())?;
         Ok(())
     })

@@ -1,4 +1,4 @@
-//! Sends the core's warnings, such as an outage's start and end, to Python's `sluicegate` logger.
+//! Sends the core's warnings and errors, such as an outage's start and end, to Python's `sluicegate` logger.
 //!
 //! A line may come from one of the library's threads, which must not wait for the GIL and may outlive the
 //! interpreter. So every line is held until a Python thread comes back from a call.
@@ -22,15 +22,17 @@ fn emit_held(py: Python<'_>) -> PyResult<()> {
     let signalled = py.check_signals();
     while let Some(line) = logbook::next() {
         // A broken handler is no reason to fail a request.
-        if let Err(error) = callback::unless_interrupted(py, warn(py, line))? {
+        if let Err(error) = callback::unless_interrupted(py, log(py, &line))? {
             callback::report(py, error);
         }
     }
     signalled
 }
 
-fn warn(py: Python<'_>, message: String) -> PyResult<()> {
+fn log(py: Python<'_>, line: &str) -> PyResult<()> {
+    let (level, message) =
+        line.strip_prefix(logbook::ERROR_PREFIX).map_or(("warning", line), |rest| ("error", rest));
     let get_logger = callback::import(py, "logging")?.getattr("getLogger")?;
     let logger = callback::call(&get_logger, ("sluicegate",), None)?;
-    callback::call(&logger.getattr("warning")?, (message,), None).map(drop)
+    callback::call(&logger.getattr(level)?, (message,), None).map(drop)
 }

@@ -32,6 +32,17 @@ internal static class MonitoringTests
             frozen: false);
     }
 
+    public static async Task AWrongPasswordIsLoggedAsAnError()
+    {
+        using var log = new Log();
+        await using Site site = await Site.Limited(
+            app => app.MapGet("/", () => "").RequireSluicegate(9),
+            options => options.Store = Stores.Redis.Url().Replace("://", "://nobody:wrong@", StringComparison.Ordinal),
+            builder => builder.Logging.AddProvider(log).AddFilter((category, _) => category == "Sluicegate"));
+        Assert.Equal("200", await site.Statuses("/"));
+        await Assert.Eventually(() => log.Lines.Any(line => line.StartsWith("Error", StringComparison.Ordinal) && line.Contains("the password is wrong", StringComparison.Ordinal)));
+    }
+
     public static async Task TheMeterCountsByPolicyAndTemplate()
     {
         await using Site site = await Site.Limited(app => app.MapGet("/a/{id}", () => "").RequireSluicegate(1), options => options.Global = new("9/s"));

@@ -155,14 +155,24 @@ final class LaravelProviderTest extends TestCase
         $this->assertSame(1, RateLimiter::attempts(md5('bothwide')));
     }
 
-    public function testADegradedAttemptIsNotRefunded(): void
+    public function testADegradedAttemptThatThrowsIsRefunded(): void
     {
         Outage::during(function (Server $server): void {
             $limiter = Laravel::on($server->url('on_error=local'))->limiter();
             $outcome = Outcome::of(fn () => $limiter->attempt('kept', 1, fn () => throw new \DomainException(), 90));
             $this->assertStringStartsWith(\DomainException::class, $outcome);
-            $this->assertSame(1, $limiter->attempts('kept'));
+            $this->assertSame(0, $limiter->attempts('kept'));
         });
+    }
+
+    public function testAnOutageKeepsTheAttemptsOfAnyDecay(): void
+    {
+        $server = new Server('redis');
+        $limiter = Laravel::on($server->url())->limiter();
+        $this->assertSame([1, 2], [$limiter->hit('key', 4500), $limiter->hit('key', 4500)]);
+        $server->order('kill');
+        $this->assertSame([true, 3], [$limiter->tooManyAttempts('key', 2), $limiter->hit('key', 4500)]);
+        $this->assertEqualsWithDelta(4470, $limiter->availableIn('key'), 30);
     }
 
     public function testEveryCallFollowsTheFailurePolicy(): void

@@ -1,6 +1,21 @@
 //! Forked children.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Rust's handler for stack overflows takes a lock whenever a thread starts or ends. A child that inherits it locked
+/// can start no thread. Rust installs no handler for a signal that is ignored, and a fault is fatal all the same.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn ignore_faults() {
+        // SAFETY: takes only numbers.
+        [libc::SIGSEGV, libc::SIGBUS]
+            .into_iter()
+            .for_each(|signal| _ = unsafe { libc::signal(signal, libc::SIG_IGN) });
+    }
+    ignore_faults
+};
 
 /// Killed and reaped when it is dropped.
 pub struct Child(libc::pid_t);
@@ -14,7 +29,7 @@ impl Child {
             match libc::fork() {
                 0 => {
                     libc::alarm(seconds);
-                    libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or(u8::MAX).into())
+                    libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(report).into())
                 }
                 id => Self(Some(id).filter(|&id| id > 0).expect("fork works")),
             }
@@ -49,6 +64,15 @@ impl Child {
         assert_eq!(unsafe { libc::waitpid(self.0, &mut status, options) }, self.0);
         status
     }
+}
+
+/// The harness would swallow a child's own message.
+fn report(panic: Box<dyn Any + Send>) -> u8 {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    let line = format!("a child panicked: {}\n", message.unwrap_or_default());
+    // SAFETY: the bytes are live. Unlike `std::io::stderr`, this takes no lock.
+    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+    u8::MAX
 }
 
 impl Drop for Child {

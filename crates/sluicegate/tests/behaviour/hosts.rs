@@ -11,7 +11,7 @@ use crate::leases::{BRIEF, granted, slots};
 use crate::stores::{Fresh, REDIS, remote};
 
 /// For a forked child.
-fn forbid_threads() {
+pub fn forbid_threads() {
     const NOBODY: libc::uid_t = 65_534;
     // SAFETY: these take numbers and a live struct.
     unsafe {

@@ -26,10 +26,8 @@ final class Counters
     /** The largest count that a rule can have. */
     public const MOST = 1_000_000_000_000;
 
-    /** A failed store's fallback can't be asked for its windows, so it gets only these, which one peek covers. */
-    private const OUTAGE_PERIODS = [
-        1, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 6 * 3600, 12 * 3600, 86400, 7 * 86400, 31 * 86400, 366 * 86400,
-    ];
+    /** Any period would do to ask what `allow` or `deny` says of a store that has failed. */
+    private const OUTAGE_PERIOD = 60;
 
     public function __construct(
         private readonly Store $store,
@@ -42,15 +40,14 @@ final class Counters
     {
         $this->setClock();
         try {
-            $sections = $this->store->inspect($this->name, $key)?->sections ?? [];
+            $sections = $this->store->inspectOrRecall($this->name, $key)?->sections ?? [];
         } catch (StoreException) {
-            $decision = $this->limiter(self::MOST, ...self::OUTAGE_PERIODS)->peek($key);
-            $used = self::used($decision);
-            return new Window($used, $used > 0 ? self::OUTAGE_PERIODS[$decision->rule] : null, degraded: true);
+            $used = self::used($this->limiter(self::MOST, self::OUTAGE_PERIOD)->peek($key));
+            return new Window($used, $used > 0 ? self::OUTAGE_PERIOD : null);
         }
         // There are several only if first hits with different decays have raced.
         usort($sections, static fn (object $one, object $other): int => $other->used <=> $one->used);
-        return new Window($sections[0]->used ?? 0, $sections ? (int) $sections[0]->period : null, degraded: false);
+        return new Window($sections[0]->used ?? 0, $sections ? (int) $sections[0]->period : null);
     }
 
     public function secondsLeft(string $key): int
@@ -101,12 +98,11 @@ final class Counters
     public function clear(string $key): void
     {
         $this->setClock();
-        $limiter = $this->limiter(self::MOST, ...self::OUTAGE_PERIODS);
         try {
-            $limiter->reset($key);
+            $this->limiter(self::MOST, self::OUTAGE_PERIOD)->reset($key);
         } catch (StoreException) {
             // Unlike a reset, a refund follows the failure policy.
-            $limiter->refund($key, self::MOST);
+            $this->limiter(self::MOST, $this->window($key)->period ?? self::OUTAGE_PERIOD)->refund($key, self::MOST);
         }
     }
 
@@ -121,8 +117,7 @@ final class Counters
         if (!$decision->allowed) {
             return new Attempt(array_values($items)[$decision->index]['limits'][0]);
         }
-        if ($decision->degraded) {
-            // Its refund could reach a store that it was never charged to.
+        if (FailurePolicy::wavedThrough($decision)) {
             return new Attempt(null);
         }
         $refunds = [];
@@ -133,10 +128,9 @@ final class Counters
         return new Attempt(null, $refunds);
     }
 
-    private function limiter(int $most, int ...$periods): Limiter
+    private function limiter(int $most, int $period): Limiter
     {
-        $rules = array_map(static fn (int $period): string => "$most/{$period}s fixed_window", $periods);
-        return new Limiter($this->name, implode(';', $rules), $this->store);
+        return new Limiter($this->name, "$most/{$period}s fixed_window", $this->store);
     }
 
     private function setClock(): void
@@ -149,11 +143,7 @@ final class Counters
     /** The window that a hit belongs in; null if it would be forgotten at once. */
     private static function period(Window $window, int $decay): ?int
     {
-        if ($window->period !== null || $decay < 1) {
-            return $window->period;
-        }
-        $longEnough = array_filter(self::OUTAGE_PERIODS, static fn (int $period): bool => $period >= $decay);
-        return $window->degraded && $longEnough ? min($longEnough) : $decay;
+        return $window->period ?? ($decay < 1 ? null : $decay);
     }
 
     private static function used(Decision $decision): int

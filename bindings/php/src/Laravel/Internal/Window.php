@@ -15,7 +15,6 @@ final class Window
     public function __construct(
         public readonly int $used,
         public readonly ?int $period,
-        public readonly bool $degraded,
     ) {
     }
 }

@@ -10,6 +10,7 @@ use sluicegate_servers::{Fault, Leg, Proxy, Server, Weather, eventually, soak};
 
 use super::{ALGORITHMS, DAY, Stores, admitted, on_each_server, used};
 use crate::child::Child;
+use crate::hosts::forbid_threads;
 use crate::random::{self, START};
 use crate::stores::{EXACT, Fresh, open, remote};
 
@@ -186,7 +187,8 @@ fn a_long_outage_does_not_lock_out_a_short_rule() {
 /// are rounded so by themselves, where with no outage only their sum would be.
 fn have_rounded_apart(expected: &Limiter, found: &Limiter) -> bool {
     let rows = expected.usage("a").unwrap().into_iter().zip(found.usage("a").unwrap()).zip(expected.rules());
-    let mut differences = rows.filter(|((expected, found), rule)| rule.algorithm == Algorithm::SlidingWindow && expected != found);
+    let mut differences = rows
+        .filter(|((expected, found), rule)| rule.algorithm == Algorithm::SlidingWindow && expected != found);
     differences.any(|((expected, found), _)| {
         assert!((found.used..=found.used + 2).contains(&expected.used), "{expected:?} {found:?}");
         true
@@ -198,14 +200,15 @@ fn have_rounded_apart(expected: &Limiter, found: &Limiter) -> bool {
 fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
     let (redis, reference) = (Server::redis(""), Fresh::memory(EXACT));
     let (mut admin, store) = (redis.connect().unwrap(), remote(&redis.url(), "clock=manual"));
-    for seed in 0..soak(150, 5000) {
+    let mut run = |seed: u64| {
         let mut rng = Rng::with_seed(seed);
         let expected = random::limiter(&mut rng, &seed.to_string(), &reference.store, 2, true);
         let rules = expected.rules().iter().map(|rule| rule.text.clone()).collect::<Vec<_>>().join("; ");
         let found = Limiter::new(expected.name(), &rules, &store).unwrap();
         // A large log's entry keeps the time of a call that has joined it, even after that is refunded. A call that is
         // refunded before it is sent leaves no such trace.
-        let has_refunds = expected.rules().iter().all(|it| it.algorithm != Algorithm::SlidingLog || it.count <= 128);
+        let has_refunds =
+            expected.rules().iter().all(|it| it.algorithm != Algorithm::SlidingLog || it.count <= 128);
         let (mut now, mut decisions) = (START, Vec::<Decision>::new());
         for call in 0..60 {
             if rng.u8(..5) == 0 {
@@ -235,5 +238,13 @@ fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
             assert_eq!(fields(&found), fields(&expected), "seed {seed}, call {call}: {rules}");
             decisions.extend((has_refunds && found.allowed()).then_some(found));
         }
-    }
+    };
+    let child = Child::fork(|| {
+        // The thread that sends backlogs could read the manual clock just before it jumps, and so act in the past.
+        store.ping().unwrap();
+        forbid_threads();
+        (0..soak(150, 5000)).for_each(&mut run);
+        1
+    });
+    assert_eq!(child.exit_status(), 1);
 }

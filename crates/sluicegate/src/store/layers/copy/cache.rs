@@ -24,8 +24,9 @@ use crate::{Error, logbook, os};
 const MAX_FILE_SIZE: u64 = 256 << 20;
 const FILE_SYSTEM_SHARE: u64 = 4;
 const MEMORY_SIZE: u64 = 64 << 20;
-/// The longest wait for a lock in the file. Only a stopped process holds one for so long, and it is waited for once.
-const LOCK_TIMEOUT: Duration = Duration::from_millis(50);
+/// The longest wait for a lock in the file. A process that is only short of CPU lets go sooner, and a stopped one is
+/// waited for once.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// The longest wait for another process to make the file, which takes it about a millisecond.
 const OPEN_TIMEOUT: Duration = Duration::from_millis(250);
 

@@ -88,10 +88,13 @@ impl LocalCopy {
         if stands_in { own().or(result) } else { result }
     }
 
-    /// Whether a record has a backlog, or calls in doubt.
+    /// Whether a record has a backlog, or calls in doubt. If its entry can't be read, it may while any record does.
     pub(super) fn has_unsettled(&self, id: Id) -> bool {
         self.store.may_have_backlog()
-            && self.cache.with(id, |locked| RecordEntry::has_more_than_a_record(&locked, 0)).unwrap_or(false)
+            && self
+                .cache
+                .with(id, |locked| RecordEntry::has_more_than_a_record(&locked, 0))
+                .unwrap_or_else(|_| self.is_sending())
     }
 
     /// Any number of callers may do this at once, because the store takes each backlog only once.
@@ -103,7 +106,7 @@ impl LocalCopy {
         item: usize,
         context: &mut Context<'_>,
     ) -> Result<(), Failure> {
-        let mut next = self.change(id, |entry, _| Ok(entry.seal())).map_or(None, |(sealed, _)| sealed);
+        let mut next = self.change(id, |entry, _| Ok(entry.seal())).map_err(of_the_copy)?.0;
         for _ in 0..SENDS {
             let Some((backlog, receipt)) = next else { break };
             let (asked_at, mut findings) = (self.clock.now(), Findings::default());
@@ -193,4 +196,9 @@ impl LocalCopy {
         }
         Ok(())
     }
+}
+
+/// A failure of the copy's own file, which must not pass for the store's.
+pub(super) fn of_the_copy(failure: Failure) -> Failure {
+    Failure::server("its local copy", format_args!("has something to send, but {failure}"))
 }

@@ -5,6 +5,7 @@ use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::lease::{Action, Ask, Tally};
 
 use super::LocalCopy;
+use super::edits::of_the_copy;
 use super::lease_entry::LeaseEntry;
 use crate::identity::{Id, OwnedId};
 use crate::store::backend::{Call, Context, Failure, Findings, LateReply, LeaseCall, OnError, Reply};
@@ -50,7 +51,9 @@ impl LocalCopy {
     /// Any number of callers may do this at once.
     pub(super) async fn send_leases(&self, id: Id<'_>, context: &mut Context<'_>) -> Result<(), Failure> {
         let unsent = self.cache.with(id, |locked| Ok(LeaseEntry::load(&locked)?.unsent(MAX_LEASES)));
-        let Some((&first, rest)) = unsent.as_deref().unwrap_or_default().split_first() else { return Ok(()) };
+        let unsent = unsent
+            .or_else(|failure| if self.is_sending() { Err(of_the_copy(failure)) } else { Ok(Vec::new()) })?;
+        let Some((&first, rest)) = unsent.split_first() else { return Ok(()) };
         // One goes first, so that a server which is still silent costs one time-out and not one for each.
         self.send_lease(id, first, context.reborrow()).await?;
         let via = context.via;

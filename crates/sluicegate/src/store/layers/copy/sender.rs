@@ -90,6 +90,11 @@ impl LocalCopy {
         }
     }
 
+    /// Whether this process knows that some record has a backlog.
+    pub(super) fn is_sending(&self) -> bool {
+        self.sender.running_in.load(Relaxed) == fork::generation() + 1
+    }
+
     /// If nothing is, this also takes down the store's flag.
     fn is_announced(&self) -> bool {
         let look = |locked: Locked| {
