@@ -111,6 +111,9 @@ impl Meter for SlidingWindow {
     fn add_late(mut self, rule: &Rule, late: Late, now: u64, section: &mut Vec<u64>) {
         let (start, cost) = (late.anchor.min(now), late.hits[0][1]);
         let is_current = now < start + rule.period;
+        if now >= start + 2 * rule.period {
+            return;
+        }
         if self.current + self.previous == 0 || is_current && self.previous == 0 && start < self.start {
             self.start = if is_current { start } else { start + rule.period };
             self.elapsed = now - self.start;

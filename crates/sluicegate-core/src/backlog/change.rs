@@ -6,7 +6,7 @@ use crate::record::{Kind, Section, Unreadable};
 use crate::rule::{Algorithm, Rule};
 
 /// Redis's script holds numbers as doubles, which are exact up to here.
-pub(super) const MAX_NUMBER: u64 = 1 << 53;
+pub(super) const MAX_NUMBER: u64 = (1 << 53) - 1;
 
 /// A time and a cost.
 type Hit = [u64; 2];

@@ -60,7 +60,7 @@ impl MemoryTable {
 
     fn build(size: u64, is_cache: bool) -> Result<Arc<Self>, Error> {
         let build = || -> std::io::Result<Self> {
-            let layout = Layout::new(size, Self::JOURNAL);
+            let layout = if is_cache { Layout::of_cache } else { Layout::new }(size, Self::JOURNAL);
             let region = Region::new(Mapping::private(layout.bytes())?, layout);
             Ok(Self { region, seed: SharedSeed::from_u64(getrandom::u64()?), is_cache })
         };

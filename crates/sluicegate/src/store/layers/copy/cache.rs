@@ -2,11 +2,14 @@
 //!
 //! Without shared files, and under a manual clock, they are in the process's memory.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
+use sluicegate_core::record::{stamp, time_of};
 
 use crate::clock::Clock;
 use crate::identity::{Id, MAX_ID, Name, OwnedId};
@@ -29,6 +32,9 @@ const MEMORY_SIZE: u64 = 64 << 20;
 const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// The longest wait for another process to make the file, which takes it about a millisecond.
 const OPEN_TIMEOUT: Duration = Duration::from_millis(250);
+
+/// In a hint, in place of one store's tag.
+const SEVERAL_STORES: u8 = 0;
 
 /// The length of a limiter's name, the name, and the key.
 type Key = ArrayVec<u8, { 1 + MAX_ID }>;
@@ -99,6 +105,35 @@ impl Cache {
             Some(OwnedId::new(Id { name: &Name::stored(name)?, key })).filter(|_| rest.len() <= MAX_ID)
         };
         Ok((keys.iter().filter_map(split).collect(), next))
+    }
+
+    /// False if none of this store's entries has a backlog. This takes no lock, so that a call can usually go without
+    /// looking at its own entry first.
+    pub(super) fn hints_at_backlog(&self) -> bool {
+        self.with_hint(|hint| hint.load(SeqCst))
+            .is_ok_and(|hint| hint != 0 && time_of(hint) > self.clock.now())
+    }
+
+    /// Says until when this store has a backlog, or with `None` that it has none.
+    ///
+    /// A hint is a stamp of a store's tag and that time. While several stores need one hint, it can only run out.
+    pub(super) fn set_hint(&self, until: Option<u64>) {
+        let (own, now) = (((self.name.digest >> 56) as u8).max(SEVERAL_STORES + 1), self.clock.now());
+        let next = |hint: u64| match (until, hint as u8 == own || time_of(hint) <= now) {
+            (None, is_ours) => Some(0).filter(|_| is_ours && hint != 0),
+            (Some(until), is_ours) => {
+                Some(stamp(if is_ours { own } else { SEVERAL_STORES }, time_of(hint).max(until)))
+                    .filter(|&it| it != hint)
+            }
+        };
+        let _ = self.with_hint(|hint| hint.fetch_update(SeqCst, SeqCst, next));
+    }
+
+    fn with_hint<T>(&self, work: impl Fn(&AtomicU64) -> T) -> Result<T, Failure> {
+        match self.table()? {
+            Table::File(file) => file.in_table(|table| Ok(work(cache::hint(table, &self.name)))),
+            Table::Memory(table) => Ok(work(cache::hint(&**table, &self.name))),
+        }
     }
 
     fn id<'a>(&'a self, key: &'a [u8]) -> Id<'a> {

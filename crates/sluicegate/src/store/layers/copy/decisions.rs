@@ -31,7 +31,7 @@ impl LocalCopy {
     ) -> Result<Reply, Failure> {
         let mut asked_at = self.clock.now();
         let mut result = Ok(Reply::Done);
-        if items.iter().any(|item| self.has_unsettled(item.id)) {
+        if self.may_have_backlog() && items.iter().any(|item| self.has_unsettled(item.id)) {
             result = Box::pin(self.send_backlogs_first(items, &mut context)).await.map(|()| Reply::Done);
             asked_at = if result.is_ok() { self.clock.now() } else { asked_at };
         }

@@ -94,7 +94,7 @@ impl LocalCopy {
             && self
                 .cache
                 .with(id, |locked| RecordEntry::has_more_than_a_record(&locked, 0))
-                .unwrap_or_else(|_| self.is_sending())
+                .unwrap_or_else(|_| self.may_have_backlog())
     }
 
     /// Any number of callers may do this at once, because the store takes each backlog only once.

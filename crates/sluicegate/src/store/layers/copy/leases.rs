@@ -50,9 +50,10 @@ impl LocalCopy {
 
     /// Any number of callers may do this at once.
     pub(super) async fn send_leases(&self, id: Id<'_>, context: &mut Context<'_>) -> Result<(), Failure> {
-        let unsent = self.cache.with(id, |locked| Ok(LeaseEntry::load(&locked)?.unsent(MAX_LEASES)));
-        let unsent = unsent
-            .or_else(|failure| if self.is_sending() { Err(of_the_copy(failure)) } else { Ok(Vec::new()) })?;
+        let unsent = self
+            .cache
+            .with(id, |locked| Ok(LeaseEntry::load(&locked)?.unsent(MAX_LEASES)))
+            .map_err(of_the_copy)?;
         let Some((&first, rest)) = unsent.split_first() else { return Ok(()) };
         // One goes first, so that a server which is still silent costs one time-out and not one for each.
         self.send_lease(id, first, context.reborrow()).await?;
@@ -76,15 +77,15 @@ impl LocalCopy {
         }
         if ask.action == Action::Release {
             let _ = self.update_leases(id, |entry| entry.begin_release(ask.id));
-        } else {
-            self.send_leases(id, context).await?;
+        } else if self.may_have_backlog() {
+            Box::pin(self.send_leases(id, context)).await?;
         }
         let (tally, has_lost) = self.ask_store(id, ask, context).await?;
         if !(has_lost && tally.is_done && matches!(ask.action, Action::Acquire { .. })) {
             return Ok(tally);
         }
         // The store granted it without knowing of the slots that are held, so it is asked again when it does.
-        self.send_leases(id, context).await?;
+        Box::pin(self.send_leases(id, context)).await?;
         let again = self.ask_store(id, ask, context).await?.0;
         if !again.is_done {
             let _ = self.ask_store(id, Ask { action: Action::Release, ..ask }, context).await;

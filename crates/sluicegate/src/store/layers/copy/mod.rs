@@ -7,6 +7,8 @@
 mod cache;
 mod decisions;
 mod edits;
+#[cfg(test)]
+mod format_tests;
 mod freshness;
 mod lease_entry;
 mod leases;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use sluicegate_core::backlog::{Backlog, Receipt};
+use sluicegate_core::bounds::MAX_TIME;
 use sluicegate_core::edit::{self, Taken};
 use sluicegate_core::record::{self, Record};
 use sluicegate_core::{Rule, report};
@@ -242,7 +243,9 @@ impl RecordEntry {
             (Freshness::from_words([version, seen_at, skew]), (used as u8).min(SPENT));
         self.record = record.to_vec();
         match rest.split_first_chunk() {
-            Some((&[owner, sequence, sealed_len, open_len], rest)) if owner == self.owner => {
+            Some((&[owner, sequence, sealed_len, open_len], rest))
+                if owner == self.owner && sequence <= MAX_TIME =>
+            {
                 let (sealed, rest) = rest.split_at_checked(sealed_len as usize)?;
                 let (open, doubts) = rest.split_at_checked(open_len as usize)?;
                 let backlog =

@@ -71,7 +71,7 @@ impl LocalCopy {
     /// Follows the saving of an entry that has something to send `until` that time.
     pub(super) fn announce_backlog(&self, until: u64) {
         let _ = self.cache.with_status(|mut locked| {
-            self.store.flag_backlog(true);
+            self.flag_backlog(Some(until));
             let new = Status { announcements: Clock::Wall.now(), ..Status::default() };
             let old = Status::load(&locked)?.unwrap_or(new);
             Status { announcements: old.announcements.wrapping_add(1), expiry: old.expiry.max(until), ..old }
@@ -90,17 +90,23 @@ impl LocalCopy {
         }
     }
 
-    /// Whether this process knows that some record has a backlog.
-    pub(super) fn is_sending(&self) -> bool {
-        self.sender.running_in.load(Relaxed) == fork::generation() + 1
+    /// Whether any record may have a backlog. This takes no lock.
+    pub(super) fn may_have_backlog(&self) -> bool {
+        self.store.may_have_backlog() && self.cache.hints_at_backlog()
     }
 
-    /// If nothing is, this also takes down the store's flag.
+    /// Called with the status locked, so that the flags agree with it.
+    fn flag_backlog(&self, until: Option<u64>) {
+        self.cache.set_hint(until);
+        self.store.flag_backlog(until.is_some());
+    }
+
+    /// If nothing is, this also takes down the flags.
     fn is_announced(&self) -> bool {
         let look = |locked: Locked| {
-            let is_announced = Status::load(&locked)?.is_some();
-            self.store.flag_backlog(is_announced);
-            Ok(is_announced)
+            let until = Status::load(&locked)?.map(|status| status.expiry);
+            self.flag_backlog(until);
+            Ok(until.is_some())
         };
         self.cache.with_status(look).unwrap_or(false)
     }
@@ -120,7 +126,7 @@ impl LocalCopy {
     fn take_turn(&self) -> Result<Turn, Failure> {
         self.cache.with_status(|mut locked| {
             let (status, now) = (Status::load(&locked)?, Clock::Wall.now());
-            self.store.flag_backlog(status.is_some());
+            self.flag_backlog(status.map(|status| status.expiry));
             match status {
                 None => Ok(Turn::Finished),
                 Some(status) if (now..=now + CLAIM).contains(&status.claimed_until) => Ok(Turn::Elsewhere),
@@ -140,7 +146,7 @@ impl LocalCopy {
                 Status { claimed_until, ..status }.save(&mut locked)
             }
             _ => {
-                self.store.flag_backlog(false);
+                self.flag_backlog(None);
                 locked.values.remove(0)
             }
         });

@@ -7,12 +7,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use memmap2::Mmap;
+use sluicegate_core::backlog::{Backlog, Receipt};
 use sluicegate_core::{AtOnce, parse_rules};
 use tempfile::TempDir;
 
+use super::Shared;
+use crate::clock::Clock;
 use crate::identity::{Id, Name};
-use crate::store::local::table;
-use crate::store::{Engine, Hit};
+use crate::store::local::table::{self, cache};
+use crate::store::url::SharedFile;
+use crate::store::{Call, Edit, Engine, Hit};
 use crate::{InFlightLimiter, Lease, Limiter, Store, consume_all};
 
 const START: u64 = 1_800_000_000_000_000;
@@ -107,7 +111,16 @@ fn kill_at_every_instruction(unit: Unit, call: impl FnOnce(&Limiter)) {
         std::fs::write(&copy, state).unwrap();
         let survivor = open(&copy);
         let Engine::Shared(shared) = &survivor.store().0.engine else { unreachable!() };
+        // If the process had only been stopped there, others would read the records without its lock.
+        let name = Name::new("api").unwrap();
+        let read = || {
+            KEYS.map(|key| {
+                table::read_now(shared.current(), Id { name: &name, key: key.as_bytes() }).unwrap()
+            })
+        };
+        let around_the_lock = read();
         shared.audit().unwrap();
+        assert_eq!(around_the_lock, read(), "state {number}");
         for ((found, before), after) in counts(&survivor).iter().zip(&before).zip(&after) {
             let by_section = || (0..found.len()).all(|i| found[i] == before[i] || found[i] == after[i]);
             assert!(
@@ -180,4 +193,46 @@ fn in_a_reset() {
 #[test]
 fn in_taking_a_lease_that_moves_its_record() {
     kill_at_every_instruction(Unit::Record, |limiter| std::mem::forget(lease(limiter.store())));
+}
+
+#[test]
+fn in_a_merge_of_a_backlog() {
+    let (name, block) = (Name::new("api").unwrap(), Backlog::of_block(NOW + 9).into());
+    kill_at_every_instruction(Unit::Record, |limiter| {
+        let Engine::Shared(shared) = limiter.store().engine() else { unreachable!() };
+        let merge = Edit::Merge(&block, Receipt { sender: 1, sequence: 1 });
+        let call = Call::Edit(Id { name: &name, key: b"long" }, merge);
+        drop(table::run(shared.current(), limiter.store().clock(), call));
+    });
+}
+
+#[test]
+fn in_replacing_a_value_of_a_cache_in_place_or_elsewhere() {
+    let (folder, name) = (TempDir::new().unwrap(), Name::new("store").unwrap());
+    let open = |path: &Path| {
+        let file =
+            SharedFile { path: path.into(), mode: 0o600, is_default: false, may_make: true, is_cache: true };
+        Shared::open(file, 64 << 10, Duration::from_secs(30), Clock::Wall)
+            .map_err(crate::Error::from)
+            .unwrap()
+    };
+    let ids = [Id { name: &name, key: b"a" }];
+    let put = |file: &Shared, value: &[u64]| {
+        let retention = cache::Retention { expiry: NOW, priority: 0, evicts_up_to: 0 };
+        cache::with_values(file.current(), &ids, START, |values| values.put(0, &[value], retention)).unwrap();
+    };
+    let (path, copy) = (folder.path().join("cache"), folder.path().join("copy"));
+    let file = open(&path);
+    for (old, new) in [(vec![1; 20], vec![2; 18]), (vec![3; 20], vec![4; 60])] {
+        put(&file, &old);
+        for state in states(&path, || put(&file, &new)) {
+            std::fs::write(&copy, state).unwrap();
+            let survivor = open(&copy);
+            survivor.audit().unwrap();
+            let get = |values: &mut dyn cache::Values| Ok(values.get(0)?.unwrap().to_vec());
+            let found = cache::with_values(survivor.current(), &ids, START, get).unwrap();
+            assert!(found == old || found == new, "{found:?}");
+            std::fs::remove_file(&copy).unwrap();
+        }
+    }
 }

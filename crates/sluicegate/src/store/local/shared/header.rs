@@ -87,7 +87,7 @@ impl Header {
     }
 
     pub(super) fn layout(&self) -> Layout {
-        Layout::new(self.size, JOURNAL_WORDS)
+        (if self.is_cache() { Layout::of_cache } else { Layout::new })(self.size, JOURNAL_WORDS)
     }
 
     pub(super) fn checksum(&self) -> u64 {

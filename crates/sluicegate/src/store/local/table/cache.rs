@@ -2,6 +2,8 @@
 //!
 //! A node holds a stamp of the value's priority and expiry, the value's length, the value, and perhaps spare words.
 
+use std::sync::atomic::AtomicU64;
+
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::record::{stamp, time_of};
@@ -77,6 +79,13 @@ pub(crate) fn pinned_keys(
         })?;
     }
     Ok((keys, Some(batch + 1).filter(|&next| next < batches)))
+}
+
+/// One of a few words that can be read and changed with no lock. Different names may get the same one.
+pub(crate) fn hint<'a>(host: &'a impl Host, name: &Name) -> &'a AtomicU64 {
+    let latches = host.region().latches();
+    let hints = &latches[name.digest as usize % latches.len()].hints;
+    &hints[(name.digest >> 32) as usize % hints.len()]
 }
 
 pub(super) fn expiry_of(words: &[u64]) -> u64 {

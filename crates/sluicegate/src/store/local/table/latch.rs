@@ -29,7 +29,8 @@ pub(crate) struct Latch {
     mark: AtomicU64,
     /// Not 0 while a local copy may have a backlog for the table.
     backlog: AtomicU64,
-    _unused: [AtomicU64; 3],
+    /// In a cache, for its user.
+    pub(super) hints: [AtomicU64; 3],
 }
 
 impl Latch {

@@ -39,6 +39,16 @@ impl Layout {
         // Enough shards that threads seldom meet, each large enough for the largest record, and few
         // enough that the processor keeps their indexes' pages at hand.
         let shards = (size >> 19).clamp(1, 64).max(size >> 23).min(4096) as usize;
+        Self::with_shards(size, journal, shards)
+    }
+
+    /// A cache is used between network calls, which empty the processor's own. With few shards, the words that every
+    /// call touches stay in it.
+    pub(crate) fn of_cache(size: u64, journal: usize) -> Self {
+        Self::with_shards(size, journal, (size >> 20).clamp(1, 8) as usize)
+    }
+
+    fn with_shards(size: u64, journal: usize, shards: usize) -> Self {
         let lines = ((size / 8) as usize - HEADER) / LINE / shards - 1;
         // An odd number of pages and a line, so that the shards' first words don't compete for one set
         // of the processor's caches, of addresses or of data.
