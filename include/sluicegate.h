@@ -300,6 +300,7 @@ typedef struct sluicegate_limiter_options {
 } sluicegate_limiter_options;
 
 // Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
+// A line that begins with `error: ` is an error, and any other a warning.
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
 
 // An operation and its arguments. Only the fields that the operation names are read.
@@ -713,6 +714,15 @@ sluicegate_status sluicegate_store_inspect(const struct sluicegate_store *store,
                                            size_t key_length,
                                            struct sluicegate_text **json,
                                            struct sluicegate_text **error);
+
+// `sluicegate_store_inspect`, except that under `on_error=local` a store that fails gives the record that its decisions
+// are then made on. It is for an adapter that must read a count before it decides.
+sluicegate_status sluicegate_store_inspect_or_recall(const struct sluicegate_store *store,
+                                                     const char *name,
+                                                     const char *key,
+                                                     size_t key_length,
+                                                     struct sluicegate_text **json,
+                                                     struct sluicegate_text **error);
 
 // Moves a `clock=manual` store's time forward.
 sluicegate_status sluicegate_store_advance(const struct sluicegate_store *store,

@@ -10,7 +10,7 @@ test-surface: $(SURFACES:%=list-%)
 	for name in $(SURFACES); do diff -U0 $(SURFACE)/listings/$$name.txt target/surface/$$name.txt || same=false; done; \
 	$$same || { printf '%s\n' >&2 \
 		'error: the public surface has changed.' \
-		'A line that is removed or changed (-) is a break: programs written against a release must keep working.' \
+		'A line that is removed or changed (-) is a break if the manual showed it, and needs its step in CHANGELOG.md.' \
 		'A line that is added (+) is a promise for every later release.' \
 		'If you mean it, `make surface` rewrites the listings.'; exit 1; }
 

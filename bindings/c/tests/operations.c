@@ -74,6 +74,8 @@ static void a_store_describes_a_record(sluicegate_store *store) {
     OK(sluicegate_store_advance(store, SECOND, &error));
     OK(sluicegate_store_inspect(store, "api", KEY("a"), &text, &error));
     CHECK(text_is(text, "null"));
+    OK(sluicegate_store_inspect_or_recall(store, "api", KEY("a"), &text, &error));
+    CHECK(text_is(text, "null"));
     OK(sluicegate_store_stats(store, &text, &error));
     json_t *stats = parse(text);
     CHECK(json_is_integer(json_object_get(stats, "degraded")));

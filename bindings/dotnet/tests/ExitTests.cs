@@ -16,7 +16,7 @@ internal static class ExitTests
         foreach (string ending in new[] { "idle", "broken handler" })
         {
             string output = await RunChild(ending, OutageTests.WithPassword(Stores.Redis.Url("timeout=30s&on_error=deny")));
-            Assert.Contains("sluicegate: the store redis://", output);
+            Assert.Contains("sluicegate: error: the store redis://", output);
             Assert.Equal(1, output.Split('\n').Length);
         }
     }

@@ -14,7 +14,7 @@ internal static class OutageTests
         using var log = new Lines();
         async Task<Lease> Acquire(OnError onError)
         {
-            using var limiter = new InFlightLimiter("api", 2, store, onError: onError);
+            using var limiter = new InFlightLimiter("api", 4, store, onError: onError);
             return await api.Acquire(limiter, "a");
         }
 

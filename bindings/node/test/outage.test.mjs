@@ -75,7 +75,7 @@ for (const [form, call] of Object.entries(FORMS)) {
   test(`each policy answers for a lease (${form})`, PATIENCE, async (t) => {
     const redis = await startServers('redis', t)
     const store = new Store(`${freshUrl(redis.url)}&clock=manual`)
-    const acquire = (onError) => call(new InFlightLimiter('api', 2, { store, onError }), 'acquire', 'a')
+    const acquire = (onError) => call(new InFlightLimiter('api', 4, { store, onError }), 'acquire', 'a')
     const [denying, raising] = [await acquire('deny'), await acquire('raise')]
     await redis.tell('kill')
     for (const [onError, expected] of Object.entries({

@@ -55,7 +55,7 @@ final class OutageTest extends TestCase
     {
         $server = new Server('redis');
         $store = new Store($server->url('clock=manual'));
-        $acquire = fn (string $policy) => (new InFlightLimiter('jobs', 1, 30, $store, onError: $policy))->acquire('a');
+        $acquire = fn (string $policy) => (new InFlightLimiter('jobs', 2, 30, $store, onError: $policy))->acquire('a');
         $held = $acquire('raise');
         $server->order('kill');
 

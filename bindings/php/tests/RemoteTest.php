@@ -50,7 +50,7 @@ final class RemoteTest extends TestCase
             [...array_fill(0, 6, 'Sluicegate\ConfigException'), 'TypeError', 'Sluicegate\StoreException'],
             $caught[1],
         );
-        $this->assertMatchesRegularExpression('/^sluicegate: the store rediss:.* is failing.*password/m', $output);
+        $this->assertMatchesRegularExpression('/^sluicegate: error: the store rediss:.*password/m', $output);
         $this->assertStringContainsString("->__construct('api', 'often', Object(SensitiveParameterValue))", $output);
         $this->assertStringNotContainsString('sesame', $output);
     }

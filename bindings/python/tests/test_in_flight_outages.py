@@ -19,7 +19,7 @@ def test_each_policy_answers_and_releasing_never_fails(call, frail, caplog):
     store = Store(f"{frail.url()}&clock=manual")
 
     def acquire(on_error):
-        return call(InFlightLimiter("jobs", 1, store=store, on_error=on_error), "acquire", "a")
+        return call(InFlightLimiter("jobs", 2, store=store, on_error=on_error), "acquire", "a")
 
     held = acquire("raise")
     frail.tell("kill")

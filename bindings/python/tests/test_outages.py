@@ -60,7 +60,7 @@ def test_an_outage_is_logged_at_its_start_and_its_end(small, caplog, capfd):
 def test_an_outage_that_lasts_is_logged_as_an_error(small, caplog):
     fill(small)
     small.advance(60)
-    fill(small)
+    assert Limiter("api", "1/hour", small).consume(NEWCOMER).degraded
     assert [line.levelno for line in caplog.records] == [logging.WARNING, logging.ERROR]
     assert caplog.records[1].message.startswith(f"the store {small.url} is still failing")
 

@@ -37,7 +37,7 @@ internal static class MonitoringTests
         using var log = new Log();
         await using Site site = await Site.Limited(
             app => app.MapGet("/", () => "").RequireSluicegate(9),
-            options => options.Store = Stores.Redis.Url().Replace("://", "://nobody:wrong@", StringComparison.Ordinal),
+            options => options.Store = OutageTests.WithPassword(Stores.Redis.Url("timeout=30s")),
             builder => builder.Logging.AddProvider(log).AddFilter((category, _) => category == "Sluicegate"));
         Assert.Equal("200", await site.Statuses("/"));
         await Assert.Eventually(() => log.Lines.Any(line => line.StartsWith("Error", StringComparison.Ordinal) && line.Contains("the password is wrong", StringComparison.Ordinal)));

@@ -197,6 +197,7 @@ sluicegate_status sluicegate_store_is_remote(intptr_t, uint32_t *, intptr_t *);
 sluicegate_status sluicegate_store_ping(intptr_t, intptr_t *);
 sluicegate_status sluicegate_store_stats(intptr_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_inspect(intptr_t, const char *, const char *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_store_inspect_or_recall(intptr_t, const char *, const char *, size_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_advance(intptr_t, int64_t, intptr_t *);
 sluicegate_status sluicegate_store_set_time(intptr_t, int64_t, intptr_t *);
 char *sluicegate_text_data(intptr_t);

@@ -12,7 +12,7 @@ use crate::store::StoreUrl;
 const PROBE_NAME: &str = "sluicegate-doctor";
 /// The probes' records last this long if they can't be deleted.
 const PROBE_LIFE: Duration = Duration::from_secs(10);
-/// A round trip should leave most of the time-out for connecting, queueing and a second try.
+/// A round trip should leave most of the time-out for connecting, which takes several.
 const TRIPS_IN_TIMEOUT: u32 = 5;
 const MOST_REDIS_SKEW: Duration = Duration::from_secs(1);
 /// Its clock ticks in whole seconds, and lags.

@@ -26,5 +26,5 @@ pub(crate) fn default_shared_path() -> std::path::PathBuf {
 
 /// The file that holds this user's local copy of other stores.
 pub(crate) fn local_copy_path() -> std::path::PathBuf {
-    format!("/dev/shm/sluicegate-{}-copy", user()).into()
+    format!("/dev/shm/sluicegate-{}-local-copy", user()).into()
 }

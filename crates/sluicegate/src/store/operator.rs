@@ -78,7 +78,7 @@ pub fn open_without_copy(url: &str) -> Result<Store, Error> {
     registry::open(Settings { keeps_copy: false, ..Settings::parse(url)? })
 }
 
-/// The longest that a call waits, by a URL.
+/// How long a server may be silent, by a URL.
 pub fn timeout(url: &str) -> Result<Duration, Error> {
     Ok(Settings::parse(url)?.timeout)
 }

@@ -148,3 +148,14 @@ fn process_memory_has_no_store_below_it() {
     let limiter = Limiter::new("api", "1/hour", &memory.store).unwrap().with_on_error(OnError::Local);
     assert_eq!(limiter.consume("a newcomer with a key", 1).unwrap().reason(), Reason::StoreError);
 }
+
+#[test]
+fn a_backlog_does_not_bring_back_a_file_that_has_been_deleted() {
+    let shared = Fresh::shared(SMALL);
+    fill(&shared.store, "flood", "1/hour");
+    let limiter = Limiter::new("api", "1/hour", &shared.store).unwrap().with_on_error(OnError::Local);
+    assert!(limiter.consume("a newcomer with a key", 1).unwrap().degraded());
+    std::fs::remove_file(shared.path()).unwrap();
+    std::thread::sleep(SECOND);
+    assert!(!shared.path().exists());
+}

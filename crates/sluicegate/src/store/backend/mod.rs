@@ -27,6 +27,11 @@ pub(crate) trait Backend: Send + Sync {
         true
     }
 
+    /// Whether its file has been deleted, so that the next call will make another.
+    fn is_deleted(&self) -> bool {
+        false
+    }
+
     /// False if no local copy has a backlog for this store, so that a call needn't look for one.
     fn may_have_backlog(&self) -> bool {
         true

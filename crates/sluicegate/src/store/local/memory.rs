@@ -2,6 +2,8 @@
 
 use std::hash::Hasher;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
@@ -46,6 +48,7 @@ impl Backend for Memory {
 pub(in crate::store) struct MemoryTable {
     region: Region,
     seed: SharedSeed,
+    id: AtomicU64,
     is_cache: bool,
 }
 
@@ -62,7 +65,12 @@ impl MemoryTable {
         let build = || -> std::io::Result<Self> {
             let layout = if is_cache { Layout::of_cache } else { Layout::new }(size, Self::JOURNAL);
             let region = Region::new(Mapping::private(layout.bytes())?, layout);
-            Ok(Self { region, seed: SharedSeed::from_u64(getrandom::u64()?), is_cache })
+            Ok(Self {
+                region,
+                seed: SharedSeed::from_u64(getrandom::u64()?),
+                id: getrandom::u64()?.into(),
+                is_cache,
+            })
         };
         let table = build().map_err(|error| {
             Error::store(format!(
@@ -90,6 +98,10 @@ impl Host for MemoryTable {
         hasher.finish()
     }
 
+    fn id(&self) -> u64 {
+        self.id.load(Relaxed)
+    }
+
     fn is_cache(&self) -> bool {
         self.is_cache
     }
@@ -103,7 +115,10 @@ impl ForkAware for MemoryTable {
         }
     }
 
-    fn after_fork(&self, _in_child: bool) {
+    fn after_fork(&self, in_child: bool) {
+        if in_child {
+            self.id.store(getrandom::u64().unwrap_or(!self.id()), Relaxed);
+        }
         self.region.latches().iter().for_each(|latch| latch.release());
     }
 }

@@ -47,7 +47,9 @@ fn a_million_calls_can_be_queued_and_the_next_is_refused_at_once() {
     let redis = Server::redis("");
     let limiter = Limiter::new("api", "1/hour", &remote(&redis.url(), "timeout=5m")).unwrap();
     redis.freeze();
-    // A call that is dropped keeps its place until the queue reaches it.
+    // The first call holds the sending thread. The others keep their places even though they are dropped.
+    let mut first = Box::pin(limiter.consume_async("a", 1));
+    assert!((&mut first).now_or_never().is_none());
     let mut calls = (0..1 << 21).map(|_| limiter.consume_async("a", 1).now_or_never()).enumerate();
     let (queued, refusal) = calls.find_map(|(queued, decision)| Some((queued, decision?.unwrap()))).unwrap();
     assert!((1 << 20..(1 << 20) + 1000).contains(&queued), "{queued}");

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use sluicegate::{Limiter, Reason};
@@ -19,7 +19,7 @@ fn with_own_file(tmpfs: &CStr, test: impl FnOnce(PathBuf, &dyn Fn() -> Stores, &
     on_a_tmpfs(Path::new("/dev/shm"), tmpfs, |folder| {
         let proxy = Proxy::start([redis.port()], 1);
         // SAFETY: takes nothing.
-        let path = folder.join(format!("sluicegate-{}-copy", unsafe { libc::geteuid() }));
+        let path = folder.join(format!("sluicegate-{}-local-copy", unsafe { libc::geteuid() }));
         test(path, &|| Stores::on(&proxy.reroute(&redis.url())), &proxy);
     });
 }
@@ -97,16 +97,17 @@ fn a_file_system_that_others_have_filled_limits_the_copy_and_crashes_nothing() {
 fn a_file_that_is_deleted_or_damaged_is_made_afresh() {
     let mishaps: [fn(&Path); 3] = [
         |path| fs::remove_file(path).unwrap(),
-        |path| fs::write(path, vec![7; 1 << 20]).unwrap(),
+        |path| fs::File::options().write(true).open(path).unwrap().write_all_at(&[7; 4096], 24).unwrap(),
         |path| fs::File::options().write(true).open(path).unwrap().set_len(100_000).unwrap(),
     ];
     with_own_file(c"size=16m", |path, stores, proxy| {
         for (key, mishap) in ["a", "b", "c"].into_iter().zip(mishaps) {
             let [limiter, _] = stores().limiters("api", "100/day");
+            let old = path.metadata().unwrap().ino();
             mishap(&path);
             eventually("there is a new file", || {
                 limiter.consume("probe", 0).unwrap().allowed()
-                    && path.metadata().is_ok_and(|it| it.len() == 4 << 20)
+                    && path.metadata().is_ok_and(|it| it.ino() != old)
             });
             assert!(limiter.consume(key, 90).unwrap().allowed());
             proxy.disconnect();
@@ -136,5 +137,17 @@ fn a_process_that_cannot_have_the_file_keeps_a_copy_of_its_own() {
         assert_eq!(child.exit_status(), 6);
         eventually("the store decides", || !limiter.peek("a", 1).unwrap().degraded());
         assert_eq!((used(&limiter, "a"), used(&witness, "a")), (94, 94));
+    });
+}
+
+#[test]
+fn a_file_of_another_program_at_its_path_is_left_alone() {
+    with_own_file(c"size=16m", |path, stores, proxy| {
+        let [limiter, _] = stores().limiters("api", "100/day");
+        fs::write(&path, "precious").unwrap();
+        assert!(limiter.consume("a", 90).unwrap().allowed());
+        proxy.disconnect();
+        assert_eq!(admitted(&limiter, "a", WAYS[0]), 10);
+        assert_eq!(fs::read(&path).unwrap(), b"precious");
     });
 }

@@ -2,8 +2,8 @@
 //!
 //! Without shared files, and under a manual clock, they are in the process's memory.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -14,10 +14,9 @@ use sluicegate_core::record::{stamp, time_of};
 use crate::clock::Clock;
 use crate::identity::{Id, MAX_ID, Name, OwnedId};
 use crate::os::fork::{self, Gated};
-use crate::os::process::PerProcess;
 use crate::store::backend::Failure;
 use crate::store::local::memory::MemoryTable;
-use crate::store::local::shared::{Shared, patiently};
+use crate::store::local::shared::{Attachment, Shared, patiently};
 use crate::store::local::table::cache::{self, Values};
 use crate::store::local::table::{Host, MIN_SIZE};
 use crate::store::url::SharedFile;
@@ -44,12 +43,25 @@ pub(super) struct Cache {
     name: Name,
     clock: Clock,
     /// Opened at the first call, which may be made by another user than the one who opened the store.
-    table: OnceLock<Result<Table, Error>>,
+    file: OnceLock<Option<Arc<Shared>>>,
+    /// Once there is one, it is used in place of the file.
+    memory: OnceLock<Result<Arc<MemoryTable>, Error>>,
+    has_warned: AtomicBool,
 }
 
-enum Table {
-    File(Arc<Shared>),
-    Memory(Arc<MemoryTable>),
+enum Table<'a> {
+    File(&'a Attachment),
+    Memory(&'a MemoryTable),
+}
+
+/// Runs `$body` with `$table` naming the table that the entries are in, whichever kind that is.
+macro_rules! in_table {
+    ($cache:expr, $table:ident => $body:expr) => {
+        $cache.in_table(|table| match table {
+            Table::File($table) => $body,
+            Table::Memory($table) => $body,
+        })
+    };
 }
 
 /// Some entries, which are locked.
@@ -63,7 +75,13 @@ pub(super) struct Locked<'a> {
 
 impl Cache {
     pub(super) fn new(identity: &str, clock: &Clock) -> Self {
-        Self { name: Name::of_store(identity), clock: clock.clone(), table: OnceLock::new() }
+        Self {
+            name: Name::of_store(identity),
+            clock: clock.clone(),
+            file: OnceLock::new(),
+            memory: OnceLock::new(),
+            has_warned: false.into(),
+        }
     }
 
     /// Locks one record's entry.
@@ -95,10 +113,7 @@ impl Cache {
 
     /// One batch of the records that have something to send, and the next batch. The first is 0.
     pub(super) fn with_backlog(&self, batch: usize) -> Result<(Vec<OwnedId>, Option<usize>), Failure> {
-        let (keys, next) = match self.table()? {
-            Table::File(file) => file.in_table(|table| cache::pinned_keys(table, &self.name, batch)),
-            Table::Memory(table) => cache::pinned_keys(&**table, &self.name, batch),
-        }?;
+        let (keys, next) = in_table!(self, table => cache::pinned_keys(table, &self.name, batch))?;
         let split = |key: &Vec<u8>| {
             let (&length, rest) = key.split_first()?;
             let (name, key) = rest.split_at_checked(length.into())?;
@@ -130,10 +145,7 @@ impl Cache {
     }
 
     fn with_hint<T>(&self, work: impl Fn(&AtomicU64) -> T) -> Result<T, Failure> {
-        match self.table()? {
-            Table::File(file) => file.in_table(|table| Ok(work(cache::hint(table, &self.name)))),
-            Table::Memory(table) => Ok(work(cache::hint(&**table, &self.name))),
-        }
+        in_table!(self, table => Ok(work(cache::hint(table, &self.name))))
     }
 
     fn id<'a>(&'a self, key: &'a [u8]) -> Id<'a> {
@@ -145,50 +157,50 @@ impl Cache {
         ids: &[Id],
         mut work: impl FnMut(Locked) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        static PROCESS: PerProcess<u64> = PerProcess::new();
         let now = self.clock.now();
-        // A receipt's numbers are below 2^53.
-        let mut work = |values: &mut dyn Values, id: u64| work(Locked { values, owner: id >> 11, now });
-        match self.table()? {
-            Table::File(file) => {
-                let result = file.in_table(|table| {
-                    cache::with_values(table, ids, now, |it| work(it, table.id() ^ self.name.digest))
-                });
-                if matches!(result, Err(Failure::Damaged)) {
-                    // Every process then moves to a new file.
-                    let _ = std::fs::remove_file(file.path());
-                }
-                result
-            }
-            Table::Memory(table) => {
-                let id =
-                    table.hash(self.id(&[])) ^ PROCESS.get_or_init(|| getrandom::u64().unwrap_or_default());
-                cache::with_values(&**table, ids, now, |values| work(values, id))
-            }
-        }
+        in_table!(self, table => {
+            // A receipt's numbers are below 2^53.
+            let owner = (table.id() ^ self.name.digest) >> 11;
+            cache::with_values(table, ids, now, |values| work(Locked { values, owner, now }))
+        })
     }
 
-    fn table(&self) -> Result<&Table, Failure> {
-        let table = self.table.get().unwrap_or_else(|| self.open());
-        table.as_ref().map_err(|error| Failure::Unavailable(error.clone()))
+    fn in_table<T>(&self, mut work: impl FnMut(Table) -> Result<T, Failure>) -> Result<T, Failure> {
+        if self.memory.get().is_none()
+            && let Some(file) = self.file.get().unwrap_or_else(|| self.open_file())
+        {
+            match file.in_table(|table| work(Table::File(table))) {
+                Err(Failure::Unavailable(error)) => self.warn_of(&error),
+                Err(Failure::Damaged) => {
+                    // Every process then moves to a new file.
+                    let _ = std::fs::remove_file(file.path());
+                    return Err(Failure::Damaged);
+                }
+                result => return result,
+            }
+        }
+        let memory =
+            self.memory.get().unwrap_or_else(|| set_once(&self.memory, MemoryTable::cache(MEMORY_SIZE)));
+        work(Table::Memory(memory.as_ref().map_err(|error| Failure::Unavailable(error.clone()))?))
     }
 
     /// A manual clock stays out of the file, where it would expire other programs' entries.
     #[cold]
-    fn open(&self) -> &Result<Table, Error> {
-        let file = (os::HAS_SHARED_FILES && !self.clock.is_manual()).then(open_file);
-        let table = match &file {
-            Some(Ok(file)) => Ok(Table::File(file.clone())),
-            _ => MemoryTable::cache(MEMORY_SIZE).map(Table::Memory),
-        };
-        // Inside the gate, so that no child inherits the cell half set.
-        if fork::without_fork(|| self.table.set(table)).is_ok()
-            && let Some(Err(error)) = file
-        {
+    fn open_file(&self) -> &Option<Arc<Shared>> {
+        let file = (os::HAS_SHARED_FILES && !self.clock.is_manual()).then(shared_file);
+        set_once(&self.file, file.and_then(|file| file.inspect_err(|error| self.warn_of(error)).ok()))
+    }
+
+    fn warn_of(&self, error: &Error) {
+        if !self.has_warned.swap(true, SeqCst) {
             logbook::warn(format_args!("in an outage, this process will count alone, because {error}"));
         }
-        self.table.get().expect("it has been set")
     }
+}
+
+/// Inside the fork gate, so that no child inherits the cell half set. If another thread came first, its value stays.
+fn set_once<T>(cell: &OnceLock<T>, value: T) -> &T {
+    fork::without_fork(|| cell.get_or_init(|| value))
 }
 
 fn key_of(id: Id) -> Key {
@@ -201,7 +213,7 @@ fn key_of(id: Id) -> Key {
 }
 
 /// All of the process's stores share one mapping of the file.
-fn open_file() -> Result<Arc<Shared>, Error> {
+fn shared_file() -> Result<Arc<Shared>, Error> {
     static OPEN: Gated<Option<Arc<Shared>>> = Gated::new(None);
     let path = os::local_copy_path();
     if let Some(file) =

@@ -196,6 +196,8 @@ fn keep_sending(copy: &Weak<LocalCopy>) {
         std::thread::sleep(pause);
         let (Some(copy), start) = (copy.upgrade(), Instant::now()) else { return };
         match copy.take_turn() {
+            // Only a call may bring a deleted store back.
+            Ok(Turn::Ours(_)) if copy.store.is_deleted() => copy.set_claim(0, None),
             Ok(Turn::Ours(announcements)) => {
                 let is_complete = copy.send_round(&mut cursor);
                 copy.set_claim(0, is_complete.then_some(announcements));

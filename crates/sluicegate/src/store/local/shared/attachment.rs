@@ -59,7 +59,7 @@ impl Attachment {
         };
         let (header, region) = map().map_err(|unusable| match unusable {
             Unusable::BeingMade => Unopened::NotYet(unusable.at(path)),
-            Unusable::Damaged(_) | Unusable::Foreign if wanted.is_cache => discard_cache(path, unusable),
+            Unusable::Damaged(_) if wanted.is_cache => discard_cache(path, unusable),
             _ => Unopened::Failed(unusable.at(path)),
         })?;
         let attachment = Self {
@@ -86,11 +86,6 @@ impl Attachment {
             // A file that was deleted meanwhile is no reason to fail.
             Err(error) => Err(Unopened::NotYet(error)),
         }
-    }
-
-    /// A random number that differs for each file that is made.
-    pub(in crate::store) fn id(&self) -> u64 {
-        self.checksum.load(Relaxed)
     }
 
     /// A closer look than [`is_intact`](Host::is_intact).
@@ -174,7 +169,7 @@ impl Attachment {
     }
 }
 
-/// A cache's file has a name that only this library uses, so a damaged one is deleted and made afresh.
+/// A damaged cache is deleted, and the next attempt makes it afresh.
 fn discard_cache(path: &Path, unusable: Unusable) -> Unopened {
     match std::fs::remove_file(path) {
         Ok(()) => Unopened::NotYet(unusable.at(path)),
@@ -194,6 +189,10 @@ impl Host for Attachment {
     fn hash(&self, id: Id) -> u64 {
         let [first, second] = self.header.seed;
         SipHasher13::new_with_keys(first ^ id.name.digest, second).hash(id.key)
+    }
+
+    fn id(&self) -> u64 {
+        self.checksum.load(Relaxed)
     }
 
     fn is_cache(&self) -> bool {

@@ -17,7 +17,7 @@ use sluicegate_core::bounds::MILLISECOND;
 use sluicegate_core::record::Record;
 use sluicegate_core::{AtOnce, Outcome, lease};
 
-use self::attachment::Attachment;
+pub(in crate::store) use self::attachment::Attachment;
 pub(in crate::store) use self::opening::{Unopened, patiently};
 use super::table::{self, Host};
 use crate::clock::Clock;
@@ -222,6 +222,10 @@ impl Backend for Shared {
 
     fn is_remote(&self) -> bool {
         false
+    }
+
+    fn is_deleted(&self) -> bool {
+        self.is_gone()
     }
 
     fn may_have_backlog(&self) -> bool {

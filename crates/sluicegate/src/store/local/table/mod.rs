@@ -39,6 +39,9 @@ pub(in crate::store) trait Host: Sized {
 
     fn hash(&self, id: Id) -> u64;
 
+    /// A random number that stands for this table. A forked child's copy of a table has another.
+    fn id(&self) -> u64;
+
     /// Whether it holds a [`cache`]'s values, and not records.
     fn is_cache(&self) -> bool;
 
