@@ -22,18 +22,12 @@ static void a_decision_that_panics_fails_and_leaves_the_count(const char *url) {
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_decision decision = NEW_DECISION;
     sluicegate_item items[] = {{sizeof *items, api, KEY("a"), 1}, {sizeof *items, api, KEY("b"), 1}};
-    uint32_t is_remote = 0;
     struct flight flight;
-    OK(sluicegate_store_is_remote(store, &is_remote, &error));
     OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error));
     PANICS(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error));
     PANICS(sluicegate_items_consume(items, 2, &decision, &error));
     PANICS(sluicegate_limiter_wait(api, KEY("a"), 1, SECOND, &decision, &error));
-
-    // The thread that sends a batch fails its calls as the store's failure.
-    arm();
-    FAILS(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1)),
-          is_remote ? SLUICEGATE_STORE_ERROR : SLUICEGATE_INTERNAL_ERROR, "");
+    PANICS(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1)));
     CHECK(OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1))) && flight.decision.remaining == 3);
     CHECK(OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error)) && decision.remaining == 2);
     sluicegate_limiter_free(api);

@@ -9,10 +9,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn ignore_faults() {
-        // SAFETY: takes only numbers.
-        [libc::SIGSEGV, libc::SIGBUS]
-            .into_iter()
-            .for_each(|signal| _ = unsafe { libc::signal(signal, libc::SIG_IGN) });
+        for signal in [libc::SIGSEGV, libc::SIGBUS] {
+            // SAFETY: takes only numbers.
+            unsafe { libc::signal(signal, libc::SIG_IGN) };
+        }
     }
     ignore_faults
 };

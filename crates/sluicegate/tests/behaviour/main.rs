@@ -15,6 +15,7 @@ mod leases;
 mod logbook;
 mod namespaces;
 mod outages;
+mod own_servers;
 mod processes;
 mod properties;
 mod random;

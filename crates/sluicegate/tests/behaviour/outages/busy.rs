@@ -12,9 +12,10 @@ use futures_util::stream::FuturesUnordered;
 use sluicegate::{Decision, InFlightLimiter, Limiter, Reason, consume_all};
 use sluicegate_servers::{Leg, Proxy, Server, soak};
 
-use super::{DAY, Stores, WAYS, used};
+use super::{DAY, Stores, used};
 use crate::child::Child;
 use crate::leases::NOW;
+use crate::own_servers::WAYS;
 use crate::stores::{CLUSTER, memcached_url, open, remote};
 
 /// Puts a round trip of 5 ms before the server.
@@ -89,8 +90,10 @@ fn a_client_that_is_stopped_in_a_call_does_not_blame_the_server() {
         });
         let client = Child::fork(|| {
             let limiter = Limiter::new("api", "100/day", &open(&stores.url)).unwrap();
-            (0..100).map(|_| consume(&limiter, "banned")).filter(|it| it.allowed() || it.degraded()).count()
-                as u8
+            (0..100)
+                .map(|_| consume(&limiter, "banned").unwrap())
+                .filter(|it| it.allowed() || it.degraded())
+                .count() as u8
         });
         is_in_flight.recv().unwrap();
         client.stop();

@@ -8,9 +8,10 @@ use fastrand::Rng;
 use sluicegate::{Algorithm, Decision, Limiter, OnError, Reason};
 use sluicegate_servers::{Fault, Leg, Proxy, Server, Weather, eventually, soak};
 
-use super::{ALGORITHMS, DAY, Stores, admitted, on_each_server, used};
+use super::{ALGORITHMS, DAY, Stores, admitted, used};
 use crate::child::Child;
 use crate::hosts::forbid_threads;
+use crate::own_servers::on_each_server_each_way;
 use crate::random::{self, START};
 use crate::stores::{EXACT, Fresh, open, remote};
 
@@ -23,7 +24,7 @@ fn refund(limiter: &Limiter, key: &str, decision: &Decision) {
 
 #[test]
 fn usage_and_bans_from_a_freeze_reach_the_store_with_no_further_call() {
-    on_each_server(|server, consume| {
+    on_each_server_each_way(|server, consume| {
         let stores = Stores::on(&server.url());
         let limiters = ALGORITHMS.map(|rules| stores.limiters(rules, rules));
         let [login, login_witness] = stores.limiters("login", "5/minute block=1d");
@@ -46,7 +47,7 @@ fn usage_and_bans_from_a_freeze_reach_the_store_with_no_further_call() {
 
 #[test]
 fn a_key_that_was_spent_in_a_freeze_gets_nothing_more_at_any_moment_after_it() {
-    on_each_server(|server, consume| {
+    on_each_server_each_way(|server, consume| {
         let stores = Stores::on(&server.url());
         let [limiter, witness] = stores.limiters("api", "100/day");
         // Its breaker has seen no failure.
@@ -57,7 +58,7 @@ fn a_key_that_was_spent_in_a_freeze_gets_nothing_more_at_any_moment_after_it() {
         server.resume();
         assert_eq!(admitted(&neighbour, "a", consume), 0);
         eventually("the store decides", || {
-            let decision = consume(&limiter, "a");
+            let decision = consume(&limiter, "a").unwrap();
             assert!(!decision.allowed());
             !decision.degraded()
         });
@@ -67,14 +68,14 @@ fn a_key_that_was_spent_in_a_freeze_gets_nothing_more_at_any_moment_after_it() {
 
 #[test]
 fn a_refund_is_right_whenever_it_comes() {
-    on_each_server(|server, consume| {
+    on_each_server_each_way(|server, consume| {
         for rules in ALGORITHMS.into_iter().chain(["1000/week"]) {
             let stores = Stores::on(&server.url());
             let [limiter, witness] = stores.limiters("api", rules);
-            let before = [(); 2].map(|()| consume(&limiter, "old"));
+            let before = [(); 2].map(|()| consume(&limiter, "old").unwrap());
             server.freeze();
             // The first was sent, and the server will run it when it wakes.
-            let during = [(); 6].map(|()| consume(&limiter, "new"));
+            let during = [(); 6].map(|()| consume(&limiter, "new").unwrap());
             assert!(during.iter().all(|decision| decision.degraded() && decision.allowed()));
             refund(&limiter, "old", &before[0]);
             refund(&limiter, "new", &during[1]);

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use sluicegate::{Limiter, Reason};
 use sluicegate_servers::{Proxy, Server, eventually, soak};
 
-use super::{DAY, Stores, WAYS, admitted, used};
+use super::{DAY, Stores, admitted, used};
 use crate::namespaces::on_a_tmpfs;
+use crate::own_servers::WAYS;
 use crate::processes::set_makers_lock;
 use crate::stores::open;
 

@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 use sluicegate::{Limiter, OnError, Reason, consume_all};
 use sluicegate_servers::{Cluster, Server, eventually};
 
-use super::{ALGORITHMS, DAY, Stores, WAYS, admitted, on_each_server, used};
+use super::{ALGORITHMS, DAY, Stores, admitted, used};
 use crate::child::Child;
+use crate::own_servers::{WAYS, on_each_server_each_way};
 use crate::processes::{hammer, stop_holding};
 use crate::stores::{Fresh, open};
 
 #[test]
 fn blocks_hold_and_a_key_gets_what_it_had_left() {
-    on_each_server(|server, consume| {
+    on_each_server_each_way(|server, consume| {
         let stores = Stores::on(&server.url());
         let limiters = ALGORITHMS.map(|rules| stores.limiters(rules, rules));
         for [limiter, elsewhere] in &limiters {
@@ -23,7 +24,7 @@ fn blocks_hold_and_a_key_gets_what_it_had_left() {
                     .all(|&(key, cost)| elsewhere.consume(key, cost).unwrap().allowed())
             );
             assert_eq!(
-                ["blocked", "spent", "half"].map(|key| consume(limiter, key).allowed()),
+                ["blocked", "spent", "half"].map(|key| consume(limiter, key).unwrap().allowed()),
                 [false, false, true]
             );
         }
@@ -39,7 +40,7 @@ fn blocks_hold_and_a_key_gets_what_it_had_left() {
 
 #[test]
 fn a_process_that_starts_in_an_outage_knows_what_the_others_did() {
-    on_each_server(|mut server, consume| {
+    on_each_server_each_way(|mut server, consume| {
         let stores = Stores::on(&server.url());
         let process = |calls: &dyn Fn(&Limiter) -> usize| {
             let url = format!("{}&timeout=5s", stores.url);
@@ -58,7 +59,7 @@ fn a_process_that_starts_in_an_outage_knows_what_the_others_did() {
 
 #[test]
 fn a_pardon_is_remembered_too() {
-    on_each_server(|mut server, consume| {
+    on_each_server_each_way(|mut server, consume| {
         let [limiter, _] = Stores::on(&server.url()).limiters("api", "100/day");
         for key in ["reset", "lifted"] {
             assert!(limiter.consume(key, 60).unwrap().allowed() && limiter.block(key, DAY).is_ok());

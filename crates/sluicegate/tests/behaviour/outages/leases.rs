@@ -8,15 +8,9 @@ use sluicegate_servers::{Server, eventually};
 use super::Stores;
 use crate::child::Child;
 use crate::leases::{BRIEF, LASTING, NOW, granted, is_free, slots};
+use crate::own_servers::on_each_server;
 use crate::processes::{hammer, stop_holding};
 use crate::stores::Fresh;
-
-fn on_each_server(test: impl Fn(Server) + Sync) {
-    std::thread::scope(|scope| {
-        scope.spawn(|| test(Server::redis("")));
-        scope.spawn(|| test(Server::memcached(&[])));
-    });
-}
 
 /// All that ten tries get.
 fn take_all(limiter: &InFlightLimiter) -> Vec<Lease> {

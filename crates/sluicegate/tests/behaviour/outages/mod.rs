@@ -10,10 +10,10 @@ mod simulation;
 
 use std::time::Duration;
 
-use futures_executor::block_on;
-use sluicegate::{Decision, Limiter, Store};
-use sluicegate_servers::{Server, eventually};
+use sluicegate::{Limiter, Store};
+use sluicegate_servers::eventually;
 
+use crate::own_servers::Consume;
 use crate::stores::{new_prefix, open};
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -25,13 +25,6 @@ const ALGORITHMS: [&str; 6] = [
     "100/week sliding_window",
     "100/week token_bucket",
     "100/week refill=step",
-];
-
-type Consume = fn(&Limiter, &str) -> Decision;
-
-const WAYS: [Consume; 2] = [
-    |limiter, key| limiter.consume(key, 1).unwrap(),
-    |limiter, key| block_on(limiter.consume_async(key, 1)).unwrap(),
 ];
 
 /// An empty store on some servers, as a program with default settings has it and as another machine sees it.
@@ -63,20 +56,9 @@ impl Stores {
     }
 }
 
-/// Runs `test` for each kind of server and each way to call, all at once, because they mostly wait.
-fn on_each_server(test: impl Fn(Server, Consume) + Sync) {
-    std::thread::scope(|scope| {
-        for consume in WAYS {
-            let test = &test;
-            scope.spawn(move || test(Server::redis(""), consume));
-            scope.spawn(move || test(Server::memcached(&[]), consume));
-        }
-    });
-}
-
 /// How many of 150 calls are allowed.
 fn admitted(limiter: &Limiter, key: &str, consume: Consume) -> usize {
-    (0..150).filter(|_| consume(limiter, key).allowed()).count()
+    (0..150).filter(|_| consume(limiter, key).unwrap().allowed()).count()
 }
 
 fn used(limiter: &Limiter, key: &str) -> u64 {

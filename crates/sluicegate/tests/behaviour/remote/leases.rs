@@ -10,14 +10,8 @@ use sluicegate_servers::{Port, Server, eventually};
 use super::{QUICK, in_time};
 use crate::leases::{LASTING, NOW, granted, is_free, slots};
 use crate::logbook::lines_about;
+use crate::own_servers::on_each_server;
 use crate::stores::remote;
-
-fn on_each_server(test: impl Fn(Server) + Sync) {
-    std::thread::scope(|scope| {
-        scope.spawn(|| test(Server::redis("")));
-        scope.spawn(|| test(Server::memcached(&[])));
-    });
-}
 
 /// A limiter whose connection is made, so that a slow machine can't time its next call out.
 fn connected(server: &Server, lease: Duration) -> InFlightLimiter {

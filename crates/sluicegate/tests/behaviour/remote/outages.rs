@@ -2,30 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use futures_executor::block_on;
-use sluicegate::{Decision, Error, ErrorKind, Limiter, OnError, Reason, consume_all};
+use sluicegate::{Decision, ErrorKind, Limiter, OnError, Reason, consume_all};
 use sluicegate_servers::{Port, Server, eventually};
 
 use super::{QUICK, TIMEOUT, in_time, limiter, recovery};
 use crate::child::Child;
 use crate::logbook::lines_about;
+use crate::own_servers::{Consume, WAYS, on_each_server_each_way};
 use crate::stores::{new_prefix, open, remote};
-
-type Consume = fn(&Limiter, &str) -> Result<Decision, Error>;
-
-const WAYS: [Consume; 2] =
-    [|limiter, key| limiter.consume(key, 1), |limiter, key| block_on(limiter.consume_async(key, 1))];
-
-/// Runs `test` for each kind of server and each way to call, all at once, because they mostly wait.
-fn on_each_server(test: impl Fn(Server, Consume) + Sync) {
-    std::thread::scope(|scope| {
-        for consume in WAYS {
-            let test = &test;
-            scope.spawn(move || test(Server::redis(""), consume));
-            scope.spawn(move || test(Server::memcached(&[]), consume));
-        }
-    });
-}
 
 fn assert_policies_decide(limiter: &Limiter, consume: Consume, cause: &str) {
     let by = |policy| in_time(|| consume(&limiter.clone().with_on_error(policy), "during"));
@@ -55,7 +39,7 @@ fn assert_policies_decide(limiter: &Limiter, consume: Consume, cause: &str) {
 
 #[test]
 fn a_killed_server_leaves_it_to_the_policy_until_it_is_back() {
-    on_each_server(|mut server, consume| {
+    on_each_server_each_way(|mut server, consume| {
         let store = remote(&server.url(), "timeout=1s");
         let limiter = limiter(&store, "3/hour");
         assert!(!consume(&limiter, "a").unwrap().degraded());
@@ -84,7 +68,7 @@ fn a_killed_server_leaves_it_to_the_policy_until_it_is_back() {
 
 #[test]
 fn a_frozen_server_times_out_and_charges_nothing_twice() {
-    on_each_server(|server, consume| {
+    on_each_server_each_way(|server, consume| {
         let limiter = limiter(&remote(&server.url(), QUICK), "3/hour");
         recovery(&limiter, "during");
         server.freeze();
@@ -104,7 +88,7 @@ fn a_frozen_server_times_out_and_charges_nothing_twice() {
 
 #[test]
 fn a_server_that_returns_during_a_lull_serves_the_next_call() {
-    on_each_server(|mut server, consume| {
+    on_each_server_each_way(|mut server, consume| {
         let limiter = limiter(&remote(&server.url(), "timeout=5s"), "3/hour");
         server.kill();
         assert!((0..5).all(|_| consume(&limiter, "a").unwrap().degraded()));
