@@ -25,6 +25,9 @@
 // The longest time-out, `max_wait` or block: 366 days.
 #define SLUICEGATE_MAX_WAIT 31622400000000
 
+// The most bytes in a key.
+#define SLUICEGATE_MAX_KEY 65536
+
 // `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
 #define SLUICEGATE_CALL_CONSUME 1
 

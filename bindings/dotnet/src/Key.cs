@@ -15,6 +15,7 @@ namespace Sluicegate;
 [SuppressMessage("Usage", "CA2225", Justification = "A cast is the only conversion that a key needs.")]
 public readonly struct Key : IEquatable<Key>
 {
+    private const int MaxLength = 65_536;
     private const int LongestInteger = 20;
     private static readonly object s_signed = new();
     private static readonly object s_unsigned = new();
@@ -53,8 +54,15 @@ public readonly struct Key : IEquatable<Key>
     /// <summary>Whether two keys have different bytes.</summary>
     public static bool operator !=(Key left, Key right) => !left.Equals(right);
 
-    /// <summary>Room enough for <see cref="TryWrite"/>.</summary>
-    internal int Room => _value switch
+    /// <summary>Room enough for <see cref="TryWrite"/>. A key that no call takes is refused before it is copied.</summary>
+    internal int Room => MostBytes switch
+    {
+        <= MaxLength and int room => room,
+        int length => throw new ConfigException(
+            $"the key is {length} bytes long, and the most is {MaxLength} (64 KiB): use a shorter key, or a hash of it"),
+    };
+
+    private int MostBytes => _value switch
     {
         string text => Encoding.UTF8.GetByteCount(text),
         byte[] bytes => bytes.Length,
@@ -70,7 +78,7 @@ public readonly struct Key : IEquatable<Key>
     };
 
     /// <summary>A copy of the key's bytes.</summary>
-    /// <exception cref="ConfigException">The key is null, or text with a lone surrogate.</exception>
+    /// <exception cref="ConfigException">The key is null, over 64 KiB, or text with a lone surrogate.</exception>
     public byte[] ToArray()
     {
         var bytes = new byte[Room];
@@ -81,7 +89,7 @@ public readonly struct Key : IEquatable<Key>
 
     /// <summary>The key as text, with U+FFFD for bytes that aren't UTF-8.</summary>
     public override string ToString() =>
-        _value is null or string ? (string?)_value ?? "" : Encoding.UTF8.GetString(ToArray());
+        _value is null or string ? (string?)_value ?? "" : Encoding.UTF8.GetString(_value as byte[] ?? ToArray());
 
     /// <summary>Whether the other key has the same bytes.</summary>
     public bool Equals(Key other) => (Form, other.Form) switch

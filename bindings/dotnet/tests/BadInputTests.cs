@@ -17,6 +17,16 @@ internal static class BadInputTests
         Assert.Equal(1, limiter.Usage("a")[0].Used);
     }
 
+    public static async Task AHugeKeyIsRefusedBeforeItIsCopied(Store store, Api api)
+    {
+        using var limiter = new Limiter("api", "5/hour", store);
+        Key key = new byte[100_000_000];
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        Task refusal = Assert.ThrowsAsync<ConfigException>("64 KiB", () => api.Inspect(store, "api", key));
+        Assert.True(GC.GetAllocatedBytesForCurrentThread() - before < 1_000_000);
+        await refusal;
+    }
+
     public static async Task ABadKeyCountsNothing(Store store, Api api)
     {
         using var limiter = new Limiter("api", "5/hour", store);

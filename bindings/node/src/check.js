@@ -3,7 +3,13 @@
 // Checks of arguments' types. The addon checks their ranges.
 
 const { inspect, types } = require('node:util')
+const { addon } = require('./addon.js')
+const { callSync } = require('./call.js')
 const { ConfigError } = require('./errors.js')
+
+const { MAX_KEY } = addon
+/** More than any name, rule, URL or header has. A longer string is refused before the addon copies it. */
+const MAX_STRING = 2 ** 20
 
 /**
  * @param {string} what
@@ -32,7 +38,10 @@ function describe(value) {
  * @returns {import('../types/addon.js').RawKey}
  */
 function key(value) {
-  if (typeof value === 'string') return value
+  if (typeof value === 'string') {
+    if (value.length > MAX_KEY) callSync(addon.checkKeyLength, value.length)
+    return value
+  }
   // A larger number may have been rounded to another user's.
   if (Number.isSafeInteger(value) || typeof value === 'bigint') return String(value)
   if (types.isUint8Array(value)) return value
@@ -55,8 +64,9 @@ function number(what, value) {
  * @returns {string}
  */
 function string(what, value) {
-  if (typeof value === 'string') return value
-  throw mismatch(what, 'a string', value)
+  if (typeof value !== 'string') throw mismatch(what, 'a string', value)
+  if (value.length > MAX_STRING) throw new ConfigError(`${what} is far too long: ${value.length} characters`)
+  return value
 }
 
 /**
@@ -75,7 +85,7 @@ function boolean(what, value) {
  * @returns {string}
  */
 function commaList(what, value) {
-  if (typeof value === 'string') return value
+  if (typeof value === 'string') return string(what, value)
   if (Array.isArray(value)) return value.map((part) => string(`each of ${what}`, part)).join(',')
   throw mismatch(what, 'a string or an array of strings', value)
 }

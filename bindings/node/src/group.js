@@ -20,6 +20,7 @@ const { waitFor, waitForSync } = require('./wait.js')
  */
 function rawItems(items) {
   if (!Array.isArray(items)) throw check.mismatch('the items', 'an array of [limiter, key, cost]', items)
+  callSync(addon.checkItemCount, items.length)
   // Unlike `map`, this visits the holes of a sparse array.
   return Array.from(items, (item, index) => {
     if (!Array.isArray(item)) throw check.mismatch(`item ${index}`, '[limiter, key, cost]', item)

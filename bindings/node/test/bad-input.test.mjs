@@ -124,3 +124,20 @@ test('a bad header style or listing option is refused', async () => {
 test('a method on the wrong object is a TypeError', () => {
   assert.throws(() => Limiter.prototype.consumeSync.call(manualStore(), 'a'), TypeError)
 })
+
+testEverywhere('huge input is refused before it is copied', async ({ store, call }) => {
+  const api = new Limiter('api', '5/minute', { store })
+  // None of these takes memory until it is read.
+  const [text, bytes, items] = ['k'.repeat(400e6), Buffer.alloc(900e6), new Array(2 ** 31)]
+  const peakBefore = process.resourceUsage().maxRSS * 1024
+  for (const key of [text, bytes]) {
+    await assert.rejects(call(api, 'consume', key), configError(/64 KiB/))
+    await assert.rejects(call(sluicegate, 'consumeAll', [[api, key]]), configError(/64 KiB/))
+  }
+  await assert.rejects(call(sluicegate, 'consumeAll', items), configError(/1 to 16 items/))
+  await assert.rejects(call(store, 'inspect', text, 'a'), configError(/far too long/))
+  for (const make of [() => new Limiter(text, '1/s'), () => new Limiter('api', text), () => new Store(text)]) {
+    assert.throws(make, configError(/far too long/))
+  }
+  assert.ok(process.resourceUsage().maxRSS * 1024 < peakBefore + 100e6)
+})

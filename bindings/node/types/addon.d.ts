@@ -84,6 +84,9 @@ export interface Addon {
 
   reasons(): string[]
   decider(slots: Float64Array): (limiter: LimiterHandle, key: RawKey) => void
+  MAX_KEY: number
+  checkKeyLength(length: number): void
+  checkItemCount(count: number): void
   consumeAll(items: RawItem[], slots: Float64Array): void
   startWait(claim: ClaimHandle, items: RawItem[], timeoutMs: number): void
   stepWait(claim: ClaimHandle, slots: Float64Array): number | null

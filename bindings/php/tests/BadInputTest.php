@@ -26,6 +26,20 @@ final class BadInputTest extends TestCase
         }
     }
 
+    public function testAHugeKeyIsRefusedBeforeItIsCopied(): void
+    {
+        $limiter = new Limiter('api', '9/minute', 'memory://');
+        $key = str_repeat('k', 50_000_000);
+        memory_reset_peak_usage();
+        $before = memory_get_usage();
+        $this->expectExceptionMessage('64 KiB');
+        try {
+            consumeAll([[$limiter, $key]]);
+        } finally {
+            $this->assertLessThan($before + 1_000_000, memory_get_peak_usage());
+        }
+    }
+
     public static function badCalls(): iterable
     {
         $operations = [

@@ -213,3 +213,38 @@ def test_a_damaged_file_is_refused(default_file, tmp_path):
     path.write_bytes(default_file.read_bytes()[:8192])
     with pytest.raises(StoreError, match="damaged"):
         Store(f"shared://{path}")
+
+
+def test_huge_input_is_refused_before_it_is_copied(run_python, url):
+    source = """
+        import asyncio, itertools, mmap, resource, sys
+        from sluicegate import ConfigError, Limiter, consume_all, wait_all
+
+        api = Limiter("api", "5/hour", sys.argv[1])
+        size = 100_000_000
+        keys = ["k" * size, "é" * size, bytes(size), bytearray(size), memoryview(mmap.mmap(-1, size))]
+        calls = [
+            lambda: consume_all((api, key) for key in itertools.count()),
+            lambda: wait_all(itertools.repeat((api, "a"))),
+            lambda: api.store.inspect(keys[0], "a"),
+        ]
+        for key in keys:
+            calls += [
+                lambda key=key: api.consume(key),
+                lambda key=key: asyncio.run(api.consume_async(key)),
+                lambda key=key: wait_all([(api, key)]),
+            ]
+        with open("/proc/self/statm") as pages:
+            room = int(pages.read().split()[0]) * mmap.PAGESIZE + size // 2
+        resource.setrlimit(resource.RLIMIT_AS, (room, room))
+        for call in calls:
+            try:
+                call()
+            except ConfigError as error:
+                print(error)
+    """
+    errors = run_python(source, url).stdout.splitlines()
+    assert len(errors) == 18
+    assert all(error.endswith("1 to 16 items, not 17 or more") for error in errors[:2])
+    assert "1 to 128" in errors[2]
+    assert all("64 KiB" in error for error in errors[3:])

@@ -11,6 +11,10 @@ use crate::status::Failure;
 pub const SLUICEGATE_MAX_WAIT: i64 = 31_622_400_000_000;
 const _: () = assert!(sluicegate::MAX_WAIT.as_micros() == SLUICEGATE_MAX_WAIT as u128);
 
+/// The most bytes in a key.
+pub const SLUICEGATE_MAX_KEY: usize = 65_536;
+const _: () = assert!(bridge::MAX_KEY == SLUICEGATE_MAX_KEY);
+
 #[cold]
 pub(crate) fn null(what: &str) -> Failure {
     Failure::config(format!("{what} must not be NULL"))

@@ -195,7 +195,8 @@ impl sluicegate_call {
     unsafe fn inspect(&self) -> Result<Work, Failure> {
         let store = STORES.get(self.handle.cast())?;
         // SAFETY: the caller's promise.
-        let (name, key) = unsafe { (argument::setting("the name", self.name)?.to_owned(), self.key()?) };
+        let (name, key) =
+            unsafe { (bridge::copy_name(argument::setting("the name", self.name)?)?, self.key()?) };
         Ok(Box::pin(async move { Ok(json::record(store.inspect_async(&name, key).await?).into()) }))
     }
 
@@ -209,6 +210,6 @@ impl sluicegate_call {
 
     unsafe fn key(&self) -> Result<Vec<u8>, Failure> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { argument::bytes("the key", self.key, self.key_length) }?.to_vec())
+        Ok(bridge::copy_key(unsafe { argument::bytes("the key", self.key, self.key_length) }?)?)
     }
 }

@@ -161,6 +161,7 @@ unsafe fn part(part: &sluicegate_part) -> Result<Part, Failure> {
         false => AnyLimiter::Rate(LIMITERS.get(part.limiter.cast())?.clone()),
     };
     // SAFETY: the ABI's contract.
-    let key = unsafe { argument::optional_bytes("the key", part.key, part.key_length) }?.map(<[u8]>::to_vec);
+    let key = unsafe { argument::optional_bytes("the key", part.key, part.key_length) }?;
+    let key = key.map(sluicegate::bridge::copy_key).transpose()?;
     Ok(Part { limiter, key, cost: argument::cost(part.cost)?, per_route: part.per_route != 0 })
 }

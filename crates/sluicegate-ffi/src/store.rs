@@ -161,7 +161,7 @@ unsafe fn describe(
     (key, key_length): (*const c_char, usize),
     json: Option<&mut *mut sluicegate_text>,
     error: Option<&mut *mut sluicegate_text>,
-    read: fn(&Store, &str, &[u8]) -> Result<Option<Record>, Error>,
+    read: impl FnOnce(&Store, &str, &[u8]) -> Result<Option<Record>, Error>,
 ) -> sluicegate_status {
     guard(error, || {
         let json = output("the JSON", json)?;

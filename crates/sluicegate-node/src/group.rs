@@ -12,6 +12,12 @@ use crate::slots::{Numbers, Slots};
 
 pub type Item<'a> = (&'a External<Limiter>, Unknown<'a>, f64);
 
+/// JavaScript asks before it converts the items.
+#[napi(catch_unwind)]
+pub fn check_item_count(count: u32) -> Result<()> {
+    Ok(bridge::check_item_count(count as usize)?)
+}
+
 #[napi(catch_unwind)]
 pub fn consume_all(items: Vec<Item>, slots: Numbers) -> Result<()> {
     Slots::of(slots).put(&sluicegate::consume_all(&convert(items)?)?);
@@ -25,7 +31,6 @@ pub fn consume_all_later(env: &Env, mailbox: &External<Mailbox>, items: Vec<Item
 }
 
 pub fn convert(items: Vec<Item<'_>>) -> Result<Vec<(&Limiter, Vec<u8>, u64)>> {
-    bridge::check_item_count(items.len())?;
     items
         .into_iter()
         .map(|(limiter, key, cost)| Ok((&**limiter, key::to_vec(key)?, bridge::cost_from_float(cost)?)))

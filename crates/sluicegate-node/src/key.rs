@@ -5,12 +5,23 @@ use std::{ptr, slice};
 
 use napi::bindgen_prelude::{FromNapiValue, Unknown, Utf16String};
 use napi::{JsValue, Status, check_status, sys};
+use napi_derive::napi;
 use sluicegate::bridge;
 
 use crate::error::Result;
 
 /// A string of up to this many UTF-16 units, or an array of thrice as many bytes, needs no allocation.
 const SHORT: usize = 128;
+
+/// The most bytes in a key.
+#[napi]
+pub const MAX_KEY: u32 = bridge::MAX_KEY as u32;
+
+/// JavaScript asks about a long string, because reading any part of one can make V8 copy all of it.
+#[napi(catch_unwind)]
+pub fn check_key_length(length: u32) -> Result<()> {
+    Ok(bridge::check_key_length(length as usize)?)
+}
 
 /// A key for a call that outlasts its export.
 pub fn to_vec(key: Unknown) -> Result<Vec<u8>> {
@@ -95,6 +106,7 @@ impl KeyBuffer {
         if length == 0 {
             return Ok(&[]);
         }
+        bridge::check_key_length(length)?;
         let room = if length <= self.short.len() {
             &mut self.short[..]
         } else {

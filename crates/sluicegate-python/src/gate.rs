@@ -100,6 +100,6 @@ fn part((limiter, key, cost, per_route): Part<'_>) -> PyResult<gate::Part> {
     } else {
         return Err(wrong_type("a chosen limiter", "a Limiter, an InFlightLimiter or None", &limiter));
     };
-    let key = key.as_ref().map(Key::new).transpose()?.map(|key| key.to_vec());
+    let key = key.as_ref().map(|key| Key::new(key)?.to_vec()).transpose()?;
     Ok(gate::Part { limiter, key, cost: argument::cost(&cost)?, per_route })
 }

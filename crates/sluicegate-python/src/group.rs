@@ -5,7 +5,7 @@ use pyo3::types::{PyList, PyTuple};
 use sluicegate::bridge;
 
 use crate::decision::Decision;
-use crate::error::{ConfigError, exception, wrong_type};
+use crate::error::{ConfigError, wrong_type};
 use crate::key::Key;
 use crate::limiter::Limiter;
 use crate::{argument, call, callback};
@@ -37,25 +37,34 @@ pub(crate) fn with_items<T>(
 ) -> PyResult<T> {
     let items = callback::unless_interrupted(items.py(), callback::iterate(items))?
         .map_err(|_| wrong_type("the items", &format!("a list of {ITEM}"), items))?;
-    let rows: Vec<_> = items.map(|item| row(item?)).collect::<PyResult<_>>()?;
-    bridge::check_item_count(rows.len()).map_err(exception)?;
-    work(&rows.iter().map(|row| item(row)).collect::<PyResult<Vec<_>>>()?)
+    // The iterable may be endless.
+    let rows: Vec<_> = items.take(bridge::MAX_ITEMS + 1).map(|item| row(item?)).collect::<PyResult<_>>()?;
+    let unread = if rows.len() > bridge::MAX_ITEMS { " or more" } else { "" };
+    bridge::check_item_count(rows.len()).map_err(|error| ConfigError::new_err(format!("{error}{unread}")))?;
+    work(&rows.iter().map(item).collect::<PyResult<Vec<_>>>()?)
 }
 
-fn row(item: Bound<'_, PyAny>) -> PyResult<Vec<Bound<'_, PyAny>>> {
+/// An item's limiter, key and cost.
+type Row<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, u64);
+
+fn row(item: Bound<'_, PyAny>) -> PyResult<Row<'_>> {
     if let Ok(tuple) = item.cast::<PyTuple>() {
-        return Ok(tuple.iter().collect());
+        return row_of(tuple.iter());
     }
-    item.cast::<PyList>().map(|list| list.iter().collect()).map_err(|_| wrong_type("each item", ITEM, &item))
+    row_of(item.cast::<PyList>().map_err(|_| wrong_type("each item", ITEM, &item))?.iter())
 }
 
-fn item<'a>(row: &'a [Bound<'_, PyAny>]) -> PyResult<Item<'a>> {
-    let (limiter, key, cost) = match row {
-        [limiter, key] => (limiter, key, 1),
-        [limiter, key, cost] => (limiter, key, argument::cost(cost)?),
-        _ => return Err(ConfigError::new_err(format!("each item must be {ITEM}, not {} long", row.len()))),
-    };
+fn row_of<'py>(mut values: impl ExactSizeIterator<Item = Bound<'py, PyAny>>) -> PyResult<Row<'py>> {
+    match (values.len(), values.next(), values.next(), values.next()) {
+        (2 | 3, Some(limiter), Some(key), cost) => {
+            Ok((limiter, key, cost.map_or(Ok(1), |cost| argument::cost(&cost))?))
+        }
+        (length, ..) => Err(ConfigError::new_err(format!("each item must be {ITEM}, not {length} long"))),
+    }
+}
+
+fn item<'a>((limiter, key, cost): &'a Row<'_>) -> PyResult<Item<'a>> {
     let limiter =
         limiter.cast::<Limiter>().map_err(|_| wrong_type("an item's first value", "a Limiter", limiter))?;
-    Ok((&limiter.get().core, Key::new(key)?, cost))
+    Ok((&limiter.get().core, Key::new(key)?, *cost))
 }

@@ -2,11 +2,13 @@
 
 use std::io::Write;
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyInt, PyMemoryView, PyString};
+use sluicegate::bridge;
 
 use crate::argument::{integer, text};
-use crate::error::{ConfigError, wrong_type};
+use crate::error::{ConfigError, exception, wrong_type};
 
 /// The length of `i64::MIN` in decimal.
 const MOST_DIGITS: usize = 20;
@@ -22,6 +24,7 @@ impl<'a> Key<'a> {
     #[inline(always)]
     pub(crate) fn new(key: &'a Bound<'_, PyAny>) -> PyResult<Self> {
         if let Ok(key) = key.cast_exact::<PyString>()
+            && key.len().is_ok_and(|characters| characters <= bridge::MAX_KEY)
             && let Ok(key) = key.to_str()
         {
             return Ok(Self::Borrowed(key.as_bytes()));
@@ -29,12 +32,14 @@ impl<'a> Key<'a> {
         Self::of_any_type(key)
     }
 
-    pub(crate) fn to_vec(&self) -> Vec<u8> {
-        self.as_ref().to_vec()
+    pub(crate) fn to_vec(&self) -> PyResult<Vec<u8>> {
+        bridge::copy_key(self.as_ref()).map_err(exception)
     }
 
     fn of_any_type(key: &'a Bound<'_, PyAny>) -> PyResult<Self> {
         if key.is_instance_of::<PyString>() {
+            // SAFETY: it is a live `str`. Unlike `len`, this runs no code of a subclass.
+            check_length(unsafe { ffi::PyUnicode_GetLength(key.as_ptr()) } as usize)?;
             return Ok(Self::Borrowed(text("the key", key)?.as_bytes()));
         }
         if let Ok(bytes) = key.cast::<PyBytes>() {
@@ -50,9 +55,10 @@ impl<'a> Key<'a> {
             return Ok(Self::Digits(digits, length));
         }
         if key.is_instance_of::<PyByteArray>() || key.is_instance_of::<PyMemoryView>() {
-            let copy = PyByteArray::from(key)
-                .map_err(|error| ConfigError::new_err(format!("the key can't be read: {error}")))?;
-            return Ok(Self::Owned(copy.to_vec()));
+            let unreadable = |error| ConfigError::new_err(format!("the key can't be read: {error}"));
+            let view = PyMemoryView::from(key).map_err(unreadable)?;
+            check_length(view.getattr("nbytes")?.extract()?)?;
+            return Ok(Self::Owned(PyByteArray::from(&view).map_err(unreadable)?.to_vec()));
         }
         let number = integer(key)?.ok_or_else(|| wrong_type("the key", "a str, bytes or an int", key))?;
         let digits =
@@ -70,6 +76,10 @@ impl AsRef<[u8]> for Key<'_> {
             Self::Owned(bytes) => bytes,
         }
     }
+}
+
+fn check_length(length: usize) -> PyResult<()> {
+    bridge::check_key_length(length).map_err(exception)
 }
 
 /// Text where the key is UTF-8, and else bytes. Either way it names the same record again.

@@ -92,8 +92,9 @@ impl Request {
 
     #[staticmethod]
     fn inspect(store: &Store, name: &Bound<'_, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let (store, name) = (store.core.clone(), argument::text("a limiter's name", name)?.to_owned());
-        let key = Key::new(key)?.to_vec();
+        let name = bridge::copy_name(argument::text("a limiter's name", name)?).map_err(exception)?;
+        let store = store.core.clone();
+        let key = Key::new(key)?.to_vec()?;
         Ok(Self::new(async move { store.inspect_async(&name, key).await }, |py, record| {
             record.map(|record| report::record(py, &record)).transpose()?.into_py_any(py)
         }))
@@ -156,5 +157,5 @@ fn decision(py: Python<'_>, decision: sluicegate::Decision) -> PyResult<Py<PyAny
 }
 
 fn owned(limiter: &Limiter, key: &Bound<'_, PyAny>) -> PyResult<(sluicegate::Limiter, Vec<u8>)> {
-    Ok((limiter.core.clone(), Key::new(key)?.to_vec()))
+    Ok((limiter.core.clone(), Key::new(key)?.to_vec()?))
 }

@@ -4,10 +4,13 @@ use std::fmt::Display;
 use std::time::Duration;
 
 pub use sluicegate_core::Outcome;
+pub use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::bounds::{MAX_COUNT, MAX_LEASES, MAX_TIME};
 pub use sluicegate_core::{Mode, quote};
 
 pub use crate::group::Items;
+use crate::identity::Name;
+pub use crate::identity::{MAX_KEY, check_key_length, copy_key};
 pub use crate::in_flight::Acquirer;
 pub use crate::os::Uncancellable;
 pub use crate::os::fork::{generation as fork_generation, without_fork};
@@ -76,6 +79,11 @@ pub fn duration_from_float(what: &str, number: f64, unit: u32) -> Result<Duratio
 /// A duration as rule text has it, such as `15m`.
 pub fn duration_from_text(text: &str) -> Result<Duration, Error> {
     sluicegate_core::parse_duration(text).map(Duration::from_micros).map_err(Error::config)
+}
+
+/// A limiter's name for a call that outlives its caller's arguments. A bad one is refused, and not copied.
+pub fn copy_name(name: &str) -> Result<String, Error> {
+    Ok(Name::new(name)?.text.into())
 }
 
 /// Refuses a number of items that no call takes, before a bridge converts them.

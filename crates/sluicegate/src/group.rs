@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, quote};
 
-use crate::identity::Id;
+use crate::identity::{Id, copy_key};
 use crate::store::{Call, Item};
 use crate::task::{Via, finish};
 use crate::{Decision, Error, Limiter, OnError};
@@ -46,8 +46,8 @@ pub struct Items(Vec<(Limiter, Vec<u8>, u64)>);
 impl Items {
     /// Copies 1 to 16 items.
     pub fn copy<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Self, Error> {
-        let copy = |&(limiter, key, cost): &Request| (limiter.clone(), key.to_vec(), cost);
-        Ok(Self(borrowed(items)?.iter().map(copy).collect()))
+        let copy = |&(limiter, key, cost): &Request| Ok((limiter.clone(), copy_key(key)?, cost));
+        borrowed(items)?.iter().map(copy).collect::<Result<_, _>>().map(Self)
     }
 
     /// [`consume_all_async`].

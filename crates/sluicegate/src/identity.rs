@@ -7,7 +7,8 @@ use sluicegate_core::quote;
 use crate::Error;
 
 const MAX_NAME: usize = 128;
-const MAX_KEY: usize = 64 * 1024;
+/// The most bytes in a key.
+pub const MAX_KEY: usize = 64 * 1024;
 const MAX_READABLE_KEY: usize = 256;
 const KEPT_PREFIX: usize = 192;
 const LEASES_MARK: char = '\x02';
@@ -137,14 +138,27 @@ impl OwnedId {
     }
 }
 
+/// Refuses a key that is known to have at least `length` bytes, if that is too many.
+#[inline]
+pub fn check_key_length(length: usize) -> Result<(), Error> {
+    if length > MAX_KEY { Err(key_too_long(length)) } else { Ok(()) }
+}
+
+#[cold]
+fn key_too_long(length: usize) -> Error {
+    Error::config(format!(
+        "the key is at least {length} bytes long, and the most is {MAX_KEY} (64 KiB): use a shorter key, or a hash of it"
+    ))
+}
+
+/// A key for a call that outlives its caller's arguments. One that is too long is refused, and not copied.
+pub fn copy_key(key: &[u8]) -> Result<Vec<u8>, Error> {
+    check_key_length(key.len()).map(|()| key.to_vec())
+}
+
 #[cold]
 fn hash<'a>(key: &[u8], spare: &'a mut Option<HashedKey>) -> Result<&'a [u8], Error> {
-    if key.len() > MAX_KEY {
-        return Err(Error::config(format!(
-            "the key is {} bytes long, and the most is {MAX_KEY} (64 KiB): use a shorter key, or a hash of it",
-            key.len()
-        )));
-    }
+    check_key_length(key.len())?;
     let stored = spare.insert([0; size_of::<HashedKey>()]);
     let (prefix, rest) = stored.split_at_mut(KEPT_PREFIX);
     let (mark, digest) = rest.split_at_mut(HASH_MARK.len());

@@ -53,7 +53,7 @@ final class Visit
         $part->limiter = Library::ffi()->cast('void *', $id);
         $part->per_route = (int) $limit->perRoute;
         if ($limit->key !== null && ($key = ($limit->key)($request)) !== null) {
-            $this->point($part, 'key', Argument::key($key));
+            $this->point($part, 'key', Argument::keyToCopy($key));
         }
         if ($limiter instanceof Limiter) {
             $cost = $limit->cost ?? 1;

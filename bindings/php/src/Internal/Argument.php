@@ -26,6 +26,12 @@ final class Argument
             : throw self::wrong('the key must be a string or an int', $key);
     }
 
+    /** A key that is about to be copied. Of one that is too long, this is enough for the library to refuse it. */
+    public static function keyToCopy(mixed $key): string
+    {
+        return substr(self::key($key), 0, Library::ffi()->SLUICEGATE_MAX_KEY + 1);
+    }
+
     public static function cost(mixed $cost): int
     {
         return \is_int($cost) ? $cost : throw self::wrong('the cost must be an int', $cost);

@@ -36,7 +36,7 @@ final class Items
                 throw Argument::wrong("item $index must be [\$limiter, \$key] or [\$limiter, \$key, \$cost]", $item);
             }
             $limiters[] = $limiter = $item[0]->handle();
-            $key = Argument::key($item[1]);
+            $key = Argument::keyToCopy($item[1]);
             $slot = $this->array[$index];
             $slot->size = FFI::sizeof($slot);
             $slot->limiter = $limiter->id;

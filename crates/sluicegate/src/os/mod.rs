@@ -15,16 +15,25 @@ mod shared_files;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
+use std::path::{Path, PathBuf};
+
 pub(crate) use shared_files::{HAS_SHARED_FILES, file, user};
 pub use system::Uncancellable;
 pub(crate) use system::coarse_millis;
 
 /// The file behind `shared://` for this user.
-pub(crate) fn default_shared_path() -> std::path::PathBuf {
-    format!("/dev/shm/sluicegate-{}", user()).into()
+pub(crate) fn default_shared_path() -> PathBuf {
+    default_folder().join(format!("sluicegate-{}", user()))
 }
 
 /// The file that holds this user's local copy of other stores.
-pub(crate) fn local_copy_path() -> std::path::PathBuf {
-    format!("/dev/shm/sluicegate-{}-local-copy", user()).into()
+pub(crate) fn local_copy_path() -> PathBuf {
+    default_folder().join(format!("sluicegate-{}-local-copy", user()))
+}
+
+/// Some hosts, such as AWS Lambda, have no `/dev/shm`. `TMPDIR` has no say, because processes that differ in it must
+/// still find one file.
+fn default_folder() -> &'static Path {
+    let memory = Path::new("/dev/shm");
+    if memory.is_dir() { memory } else { Path::new("/tmp") }
 }

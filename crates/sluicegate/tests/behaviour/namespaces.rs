@@ -1,11 +1,11 @@
-//! What containers do to a shared file: process ids that mean nothing to each other, and a small `/dev/shm`.
+//! What containers do to a shared file: process ids that mean nothing to each other, and a small or missing `/dev/shm`.
 
 use std::ffi::{CStr, CString};
 use std::fs;
 use std::path::Path;
 
 use sluicegate::{Error, ErrorKind, Limiter, Store};
-use sluicegate_servers::eventually;
+use sluicegate_servers::{Proxy, Server, eventually};
 use tempfile::TempDir;
 
 use crate::child::Child;
@@ -107,6 +107,25 @@ fn a_deleted_file_gives_its_room_to_the_next_though_an_idle_process_has_it() {
             eventually("it counts afresh", || limiter.consume("a", 1).unwrap().allowed());
             fs::remove_file(folder.join("limits")).unwrap();
         }
+    });
+}
+
+#[test]
+fn the_default_store_and_the_local_copy_work_without_dev_shm() {
+    let redis = Server::redis("");
+    on_a_tmpfs(Path::new("/dev"), c"size=1m", |_| {
+        on_a_tmpfs(Path::new("/tmp"), c"size=512m", |_| {
+            let proxy = Proxy::start([redis.port()], 1);
+            let remote = proxy.reroute(&redis.url());
+            let is_allowed = |url: &str| {
+                let limiter = || Limiter::new("api", "1/hour", &Store::open(url).unwrap()).unwrap();
+                Child::fork(|| limiter().consume("a", 1).unwrap().allowed().into()).exit_status() == 1
+            };
+            assert!(is_allowed("shared://") && !is_allowed("shared://"));
+            assert!(is_allowed(&format!("{remote}?timeout=30s")));
+            proxy.disconnect();
+            assert!(!is_allowed(&remote));
+        });
     });
 }
 

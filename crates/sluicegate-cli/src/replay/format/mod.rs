@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use std::io;
 
 use jiff::tz::TimeZone;
+use sluicegate::bridge::MAX_KEY;
 
 use self::csv::Sheet;
 use self::fields::Fields;
@@ -58,6 +59,9 @@ impl<'a> Entry<'a> {
     fn new(time: u64, key: &'a [u8], key_field: &'a str) -> Result<Self, Flaw> {
         match key.trim_ascii() {
             b"" | b"-" => Err(format!("its {key_field} is empty").into()),
+            key if key.len() > MAX_KEY => {
+                Err(format!("its {key_field} is longer than 64 KiB, the most for a key").into())
+            }
             key => Ok(Self { time, key: key.into(), key_field: key_field.into() }),
         }
     }

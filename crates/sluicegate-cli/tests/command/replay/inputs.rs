@@ -84,3 +84,11 @@ fn input_that_would_give_a_wrong_answer_is_an_error() {
     replay(&log, &["./log", "--rules", "1/s"]).fails_with("count twice");
     replay(&log, &["missing", "--rules", "1/s"]).fails_with("can't read missing");
 }
+
+#[test]
+fn a_key_that_no_limiter_takes_is_skipped() {
+    let line = |length| json!({ "time": START, "key": "k".repeat(length) }).to_string() + "\n";
+    let found = report([line(65_536), line(65_537), line(900_000)].concat(), &[]);
+    assert_eq!(json!([found["requests"], found["skipped"]]), json!([1, 2]));
+    assert_eq!(found["first_skipped"]["reason"], "its key is longer than 64 KiB, the most for a key");
+}
