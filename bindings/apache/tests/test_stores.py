@@ -92,12 +92,14 @@ def test_an_outage_lifts_no_limit_and_a_refused_request_is_refunded_in_it(serve:
         """)
         assert apache.status("/a") == 200
         redis.tell("kill")
-        assert [apache.status(path) for path in ["/full", "/full", "/a", "/a", "/a"]] == [503, 503, 200, 200, 429]
+        paths = ["/full", "/full", "/a", "/a", "/a"]
+        assert [apache.status(path) for path in paths] == [503, 503, 200, 200, 429]
 
 
 def test_a_wrong_password_is_logged_as_an_error(serve: Maker) -> None:
     with Servers("redis") as redis:
-        apache = serve(f"SluicegateStore {redis.url().replace('://', '://nobody:wrong@')}\nSluicegateLimit api 3/day")
+        url = redis.url().replace("://", "://nobody:wrong@")
+        apache = serve(f"SluicegateStore {url}\nSluicegateLimit api 3/day")
         assert apache.status("/a") == 200
         apache.await_log(r"\[sluicegate:error\] .* the store .* the password is wrong")
 

@@ -62,7 +62,8 @@ static void live_through(const char *fault, const char *cure) {
     FAILS(land(&flights[3]), SLUICEGATE_STORE_ERROR, "the store redis://");
     CHECK(time(NULL) - start < 20 && degraded(store) == 6);
     sluicegate_text *text = NULL;
-    FAILS(sluicegate_store_inspect(store, "local", KEY("a"), &text, &error), SLUICEGATE_STORE_ERROR, "redis://");
+    FAILS(sluicegate_store_inspect(store, "local", KEY("a"), &text, &error), SLUICEGATE_STORE_ERROR,
+          "redis://");
     OK(sluicegate_store_inspect_or_recall(store, "local", KEY("a"), &text, &error));
     CHECK(strstr(sluicegate_text_data(text), "\"used\":2"));
     sluicegate_text_free(text);

@@ -136,7 +136,11 @@ testEverywhere('huge input is refused before it is copied', async ({ store, call
   }
   await assert.rejects(call(sluicegate, 'consumeAll', items), configError(/1 to 16 items/))
   await assert.rejects(call(store, 'inspect', text, 'a'), configError(/far too long/))
-  for (const make of [() => new Limiter(text, '1/s'), () => new Limiter('api', text), () => new Store(text)]) {
+  for (const make of [
+    () => new Limiter(text, '1/s'),
+    () => new Limiter('api', text),
+    () => new Store(text),
+  ]) {
     assert.throws(make, configError(/far too long/))
   }
   assert.ok(process.resourceUsage().maxRSS * 1024 < peakBefore + 100e6)

@@ -124,7 +124,8 @@ test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) 
 test('a burst that outlasts the time-out gets the answers of Redis itself', PATIENCE, async (t) => {
   const redis = await startServers('redis', t)
   const limiter = new Limiter('api', '10/hour', { store: freshUrl(redis.url, '250ms') })
-  const consume = (length, cost) => Promise.all(Array.from({ length }, (_, n) => limiter.consume(n % 1000, cost)))
+  const consume = (length, cost) =>
+    Promise.all(Array.from({ length }, (_, n) => limiter.consume(n % 1000, cost)))
   await consume(1000, 10)
   const decisions = await consume(100_000, 1)
   assert.equal(decisions.filter(({ allowed, degraded }) => allowed || degraded).length, 0)

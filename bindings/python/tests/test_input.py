@@ -222,7 +222,8 @@ def test_huge_input_is_refused_before_it_is_copied(run_python, url):
 
         api = Limiter("api", "5/hour", sys.argv[1])
         size = 100_000_000
-        keys = ["k" * size, "é" * size, bytes(size), bytearray(size), memoryview(mmap.mmap(-1, size))]
+        view = memoryview(mmap.mmap(-1, size))
+        keys = ["k" * size, "é" * size, bytes(size), bytearray(size), view]
         calls = [
             lambda: consume_all((api, key) for key in itertools.count()),
             lambda: wait_all(itertools.repeat((api, "a"))),

@@ -27,6 +27,11 @@ pub(crate) trait Backend: Send + Sync {
         true
     }
 
+    /// Whether every one of its servers is known to be down. Asking keeps them probed.
+    fn is_down(&self) -> bool {
+        false
+    }
+
     /// Whether its file has been deleted, so that the next call will make another.
     fn is_deleted(&self) -> bool {
         false

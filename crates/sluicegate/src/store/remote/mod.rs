@@ -98,6 +98,10 @@ impl Backend for Remote {
     fn is_well(&self) -> bool {
         self.servers.own().servers().is_some_and(|servers| servers.iter().all(|server| server.is_well()))
     }
+
+    fn is_down(&self) -> bool {
+        self.servers.own().is_down()
+    }
 }
 
 impl Remote {

@@ -11,7 +11,7 @@ use sluicegate_servers::{Fault, Leg, Proxy, Server, Weather, eventually, soak};
 use super::{ALGORITHMS, DAY, Stores, admitted, used};
 use crate::child::Child;
 use crate::hosts::forbid_threads;
-use crate::own_servers::on_each_server_each_way;
+use crate::own_servers::{on_each_server, on_each_server_each_way};
 use crate::random::{self, START};
 use crate::stores::{EXACT, Fresh, open, remote};
 
@@ -94,13 +94,81 @@ fn a_refund_is_right_whenever_it_comes() {
 #[test]
 fn a_call_that_was_refused_while_its_request_was_on_its_way_is_not_charged() {
     let redis = Server::redis("");
-    let stores = Stores::on(&redis.url());
+    let proxy = Proxy::start([redis.port()], 1);
+    let stores = Stores::on(&proxy.reroute(&redis.url()));
     let [limiter, witness] = stores.limiters("api", "100/day");
-    redis.freeze();
+    // The call runs in time, and its reply is held up until the caller has been answered.
+    static IS_ANSWERED: AtomicBool = AtomicBool::new(false);
+    proxy.tamper(|leg, _| {
+        eventually("the caller is answered", || leg == Leg::Request || IS_ANSWERED.load(Relaxed));
+    });
     assert_eq!(limiter.with_on_error(OnError::Deny).consume("a", 7).unwrap().reason(), Reason::StoreError);
-    redis.resume();
+    IS_ANSWERED.store(true, Relaxed);
     eventually("it was charged and withdrawn", || {
         redis.statistic("cmdstat_set:calls=") >= 2 && used(&witness, "a") == 0
+    });
+}
+
+#[test]
+fn a_request_that_a_frozen_server_finds_on_waking_changes_nothing() {
+    type Step = fn(&Limiter, &Limiter, &Server);
+    // Each first call in a freeze is sent and times out. Then come the block that must be left, and the usage.
+    let cases: [(Step, Option<Duration>, u64); 4] = [
+        (
+            |own, _, server| {
+                own.block("a", DAY).unwrap();
+                server.freeze();
+                own.block("a", Duration::from_millis(1)).unwrap();
+            },
+            Some(DAY / 2),
+            0,
+        ),
+        (
+            |own, other, server| {
+                assert!(other.consume("a", 10).unwrap().allowed());
+                server.freeze();
+                assert!(own.consume("a", 1).unwrap().allowed());
+            },
+            None,
+            11,
+        ),
+        (
+            |own, _, server| {
+                assert!(own.consume("a", 4).unwrap().allowed());
+                server.freeze();
+                assert!(own.consume("a", 3).unwrap().allowed());
+                own.refund("a", 5, None).unwrap();
+            },
+            None,
+            2,
+        ),
+        (
+            |own, _, server| {
+                server.freeze();
+                own.block("a", Duration::from_millis(300)).unwrap();
+            },
+            None,
+            0,
+        ),
+    ];
+    std::thread::scope(|scope| {
+        for (step, least_block, usage) in cases {
+            scope.spawn(move || {
+                on_each_server(|server| {
+                    let stores = Stores::on(&server.url());
+                    let [own, other] = stores.limiters("api", "10/hour block=1d");
+                    step(&own, &other, &server);
+                    // The deadline is by the server's own clock.
+                    std::thread::sleep(Duration::from_millis(400));
+                    server.resume();
+                    let is_blocked = || other.peek("a", 1).unwrap().reason() == Reason::Blocked;
+                    assert_eq!(is_blocked(), least_block.is_some());
+                    eventually("the store has the usage", || used(&other, "a") == usage);
+                    assert_eq!(is_blocked(), least_block.is_some());
+                    assert!(other.peek("a", 1).unwrap().retry_after() >= least_block);
+                });
+            });
+        }
     });
 }
 

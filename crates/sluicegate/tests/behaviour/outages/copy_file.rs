@@ -4,15 +4,19 @@ use std::ffi::CStr;
 use std::fs;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
+use futures_executor::block_on;
+use futures_util::future::join_all;
 use sluicegate::{Limiter, Reason};
-use sluicegate_servers::{Proxy, Server, eventually, soak};
+use sluicegate_servers::{Port, Proxy, Server, eventually, soak};
 
 use super::{DAY, Stores, admitted, used};
+use crate::child::Child;
 use crate::namespaces::on_a_tmpfs;
 use crate::own_servers::WAYS;
 use crate::processes::set_makers_lock;
-use crate::stores::open;
+use crate::stores::{new_prefix, open};
 
 /// The test gets the path of the copy, a way to make stores, and the proxy that stands before their server.
 fn with_own_file(tmpfs: &CStr, test: impl FnOnce(PathBuf, &dyn Fn() -> Stores, &Proxy)) {
@@ -150,5 +154,41 @@ fn a_file_of_another_program_at_its_path_is_left_alone() {
         proxy.disconnect();
         assert_eq!(admitted(&limiter, "a", WAYS[0]), 10);
         assert_eq!(fs::read(&path).unwrap(), b"precious");
+    });
+}
+
+#[test]
+fn a_process_that_is_stopped_in_the_copy_delays_others_once_and_fails_no_healthy_store() {
+    with_own_file(c"size=64m", |_, stores, _| {
+        // Enough stores have a backlog that some share their hint with the healthy one.
+        let dead = Port::reserve();
+        for _ in 0..200 {
+            let store = open(&format!("redis://127.0.0.1:{}?prefix={}", dead.number(), new_prefix()));
+            assert!(Limiter::new("api", "1/hour", &store).unwrap().consume("a", 1).unwrap().degraded());
+        }
+        let stores = stores();
+        let [limiter, _] = stores.limiters("api", "1000000000/hour");
+        let keys = || (0..64).map(|key| key.to_string());
+        let holder = Child::fork(|| {
+            loop {
+                block_on(join_all(keys().map(|key| limiter.consume_async(key, 1))));
+            }
+        });
+        let is_slow = |key: &String| {
+            let start = Instant::now();
+            (limiter.consume(key, 1).unwrap().allowed(), start.elapsed() > Duration::from_millis(200))
+        };
+        for _ in 0..5000 {
+            holder.stop();
+            let calls: Vec<_> = keys().take(24).map(|key| is_slow(&key)).collect();
+            let refused = calls.iter().filter(|call| !call.0).count();
+            // Nothing is known of the store's backlog if its status is behind the same lock.
+            if calls.iter().any(|call| call.1) && refused == 0 {
+                return assert!(keys().filter(|key| is_slow(key).1).count() <= 1);
+            }
+            holder.resume();
+            std::thread::sleep(Duration::from_micros(300));
+        }
+        panic!("the child was never stopped inside the copy, or always had calls refused");
     });
 }

@@ -162,7 +162,8 @@ fn a_huge_value_stays_in_redis_and_fails_only_its_own_key() {
     redis.query::<()>(&format!("SETRANGE sluicegate:api:{{huge}} {} x", SIZE - 1));
     let batch = block_on(join_all(["a", "b", "huge", "c"].map(|key| limiter.consume_async(key, 1))));
     assert_eq!(batch.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, true, false, true]);
-    assert!(limiter.consume("huge", 1).unwrap_err().to_string().contains("damaged"));
+    let error = limiter.consume("huge", 1).unwrap_err();
+    assert!(error.to_string().contains("damaged"), "{error}");
     assert_eq!(limiter.keys(false).map(Result::unwrap).count(), 3);
     assert!(redis.statistic("total_net_output_bytes:") < SIZE);
 }

@@ -125,15 +125,18 @@ impl Cache {
     /// False if none of this store's entries has a backlog. This takes no lock, so that a call can usually go without
     /// looking at its own entry first.
     pub(super) fn hints_at_backlog(&self) -> bool {
-        self.with_hint(|hint| hint.load(SeqCst))
-            .is_ok_and(|hint| hint != 0 && time_of(hint) > self.clock.now())
+        self.with_hint(|hint| hint.load(SeqCst)).is_ok_and(|hint| {
+            hint != 0
+                && [self.tag(), SEVERAL_STORES].contains(&(hint as u8))
+                && time_of(hint) > self.clock.now()
+        })
     }
 
     /// Says until when this store has a backlog, or with `None` that it has none.
     ///
     /// A hint is a stamp of a store's tag and that time. While several stores need one hint, it can only run out.
     pub(super) fn set_hint(&self, until: Option<u64>) {
-        let (own, now) = (((self.name.digest >> 56) as u8).max(SEVERAL_STORES + 1), self.clock.now());
+        let (own, now) = (self.tag(), self.clock.now());
         let next = |hint: u64| match (until, hint as u8 == own || time_of(hint) <= now) {
             (None, is_ours) => Some(0).filter(|_| is_ours && hint != 0),
             (Some(until), is_ours) => {
@@ -142,6 +145,10 @@ impl Cache {
             }
         };
         let _ = self.with_hint(|hint| hint.fetch_update(SeqCst, SeqCst, next));
+    }
+
+    fn tag(&self) -> u8 {
+        ((self.name.digest >> 56) as u8).max(SEVERAL_STORES + 1)
     }
 
     fn with_hint<T>(&self, work: impl Fn(&AtomicU64) -> T) -> Result<T, Failure> {

@@ -55,6 +55,12 @@ impl LocalCopy {
         };
         match noted {
             Ok(()) => context.findings.failure = Some(failure),
+            Err(Failure::Full) => {
+                return Err(Failure::server(
+                    "its local copy",
+                    format_args!("is full, after this: {failure}"),
+                ));
+            }
             Err(_) => return Err(failure),
         }
         Ok(Reply::Done)
@@ -94,7 +100,7 @@ impl LocalCopy {
             && self
                 .cache
                 .with(id, |locked| RecordEntry::has_more_than_a_record(&locked, 0))
-                .unwrap_or_else(|_| self.may_have_backlog())
+                .unwrap_or_else(|_| self.may_hide_backlog())
     }
 
     /// Any number of callers may do this at once, because the store takes each backlog only once.

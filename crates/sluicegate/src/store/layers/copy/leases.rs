@@ -50,10 +50,10 @@ impl LocalCopy {
 
     /// Any number of callers may do this at once.
     pub(super) async fn send_leases(&self, id: Id<'_>, context: &mut Context<'_>) -> Result<(), Failure> {
-        let unsent = self
-            .cache
-            .with(id, |locked| Ok(LeaseEntry::load(&locked)?.unsent(MAX_LEASES)))
-            .map_err(of_the_copy)?;
+        let unsent =
+            self.cache.with(id, |locked| Ok(LeaseEntry::load(&locked)?.unsent(MAX_LEASES))).or_else(
+                |failure| if self.may_hide_backlog() { Err(of_the_copy(failure)) } else { Ok(Vec::new()) },
+            )?;
         let Some((&first, rest)) = unsent.split_first() else { return Ok(()) };
         // One goes first, so that a server which is still silent costs one time-out and not one for each.
         self.send_lease(id, first, context.reborrow()).await?;

@@ -95,6 +95,12 @@ impl LocalCopy {
         self.store.may_have_backlog() && self.cache.hints_at_backlog()
     }
 
+    /// Whether a record whose entry can't be read may have a backlog. Unlike a hint, the status is this store's alone.
+    pub(super) fn may_hide_backlog(&self) -> bool {
+        let has_status = |locked: Locked| Ok(Status::load(&locked)?.is_some_and(|it| it.expiry > locked.now));
+        self.may_have_backlog() && self.cache.with_status(has_status).unwrap_or(true)
+    }
+
     /// Called with the status locked, so that the flags agree with it.
     fn flag_backlog(&self, until: Option<u64>) {
         self.cache.set_hint(until);
@@ -198,6 +204,8 @@ fn keep_sending(copy: &Weak<LocalCopy>) {
         match copy.take_turn() {
             // Only a call may bring a deleted store back.
             Ok(Turn::Ours(_)) if copy.store.is_deleted() => copy.set_claim(0, None),
+            // Searching a large copy takes far longer than a call takes to fail.
+            Ok(Turn::Ours(_)) if copy.store.is_down() => copy.set_claim(0, None),
             Ok(Turn::Ours(announcements)) => {
                 let is_complete = copy.send_round(&mut cursor);
                 copy.set_claim(0, is_complete.then_some(announcements));

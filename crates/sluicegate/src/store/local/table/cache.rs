@@ -10,11 +10,11 @@ use sluicegate_core::record::{stamp, time_of};
 
 use super::Host;
 use super::group::Group;
-use super::index::FIRST_BUCKETS;
 use super::journal::MAX_OVERWRITE;
 use super::layout::lock;
 use super::node::Node;
 use super::shard::{Shard, State};
+use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::store::backend::Failure;
 
@@ -25,6 +25,8 @@ const HEADER: usize = 2;
 const SAMPLE: usize = 32;
 /// A large value may need the room of many small ones that are next to each other.
 const MAX_EVICTIONS: usize = 64;
+/// A shard is searched in this many parts, so that its lock is never held for long.
+const PARTS: usize = 256;
 
 /// How long a value is worth keeping.
 #[derive(Clone, Copy)]
@@ -55,6 +57,7 @@ pub(crate) fn with_values<H: Host, T>(
     work: impl FnOnce(&mut dyn Values) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let group = Group::lock(host, ids.iter().copied())?;
+    group.note_call(now);
     let mut nodes = ArrayVec::new();
     for (index, &id) in ids.iter().enumerate() {
         nodes.push(group.shard(index).find(group.hashes[index], id)?);
@@ -68,10 +71,13 @@ pub(crate) fn pinned_keys(
     name: &Name,
     batch: usize,
 ) -> Result<(Vec<Vec<u8>>, Option<usize>), Failure> {
-    let (batches, mut keys) = (host.region().layout.shards * FIRST_BUCKETS, Vec::new());
+    let shards = host.region().layout.shards;
+    let (batches, mut keys) = (shards * PARTS, Vec::new());
     if batch < batches {
-        let shard = lock(host, batch / FIRST_BUCKETS)?;
-        shard.visit_part(batch % FIRST_BUCKETS, |node| {
+        // The shards take turns, or a waiter would find one locked for as long as all its parts take.
+        let shard = lock(host, batch % shards)?;
+        shard.note_call(Clock::Wall.now());
+        shard.visit_part(batch / shards, PARTS, |node| {
             if shard.priority(node) == Some(PINNED) && shard.spells(node.reference(), name) {
                 keys.push(shard.key(node).to_vec());
             }

@@ -201,7 +201,7 @@ fn list(host: &impl Host, clock: &Clock, wanted: Option<&Name>, batch: usize) ->
     if number < shards {
         let shard = lock(host, number)?;
         let now = shard.now(clock);
-        shard.visit_part(batch % FIRST_BUCKETS, |node| {
+        shard.visit_part(batch % FIRST_BUCKETS, FIRST_BUCKETS, |node| {
             if !node.is_name()
                 && shard.record(Some(node)).is_ok_and(|record| record.is_in_use(now) == Ok(true))
                 && wanted.is_none_or(|name| shard.spells(node.reference(), name))

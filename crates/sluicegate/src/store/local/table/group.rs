@@ -44,6 +44,10 @@ impl<'a, H: Host> Group<'a, H> {
         &mut self.shards[usize::from(self.places[index])]
     }
 
+    pub(super) fn note_call(&self, now: u64) {
+        self.shards.iter().for_each(|shard| shard.note_call(now));
+    }
+
     pub(super) fn now(&self, clock: &Clock) -> u64 {
         // Twice round, so that each shard learns the latest of their times.
         self.shards.iter().chain(&self.shards).fold(clock.now(), |now, shard| shard.steady(clock, now))

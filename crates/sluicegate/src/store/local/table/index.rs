@@ -60,13 +60,18 @@ impl<H: Host> Shard<'_, H> {
         self.search(bucket, |node| each(node).map(|()| false)).map(drop)
     }
 
-    /// Visits every eighth bucket, from `part`. A split never moves a key from one such part to another.
+    /// Visits the nodes whose hash leaves `part` over when it is divided by `parts`, which is a power of two. A split never
+    /// moves a key from one part to another.
     pub(super) fn visit_part(
         &self,
         part: usize,
+        parts: usize,
         mut each: impl FnMut(Node) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        (part..self.buckets()).step_by(FIRST_BUCKETS).try_for_each(|bucket| self.visit(bucket, &mut each))
+        // While there are fewer buckets than parts, several parts share one.
+        let mut each_own = |node: Node| if node.hash as usize % parts == part { each(node) } else { Ok(()) };
+        let mut buckets = (self.bucket_of(part as u32)..self.buckets()).step_by(parts);
+        buckets.try_for_each(|bucket| self.visit(bucket, &mut each_own))
     }
 
     pub(super) fn link(&mut self, node: Node) -> Result<(), Failure> {

@@ -72,6 +72,12 @@ impl<'a, H: Host> Shard<'a, H> {
         self.steady(clock, clock.now())
     }
 
+    /// For a caller that needs no [`now`](Self::now). By this time a waiter tells one stopped call from a new one.
+    #[inline(always)]
+    pub(super) fn note_call(&self, now: u64) {
+        self.latch.steady(now);
+    }
+
     #[inline(always)]
     pub(super) fn steady(&self, clock: &Clock, now: u64) -> u64 {
         if clock.is_manual() { now } else { self.latch.steady(now) }

@@ -133,8 +133,10 @@ impl<'a> Batch<'a> {
     }
 
     /// Numbers travel as little-endian doubles, which are exact for all that a rule can make.
-    pub(super) fn command(&self, with_source: bool) -> Cmd {
-        let mut steps = Vec::with_capacity(self.steps.len() * 33);
+    ///
+    /// The script does nothing if it starts after `deadline`, by the server's clock.
+    pub(super) fn command(&self, with_source: bool, deadline: u64) -> Cmd {
+        let mut steps = Vec::with_capacity(self.steps.len() * 33 + 8);
         for &(Step { action, items, time, key, argument, cost, number }, times) in &self.steps {
             let (timing, time) = match time {
                 Time::Real => (0, 0),
@@ -146,6 +148,7 @@ impl<'a> Batch<'a> {
             steps.extend([key as u16 + 1, argument as u16 + 1, times].map(u16::to_le_bytes).as_flattened());
             steps.extend(doubles.map(f64::to_le_bytes).as_flattened());
         }
+        steps.extend((deadline as f64).to_le_bytes());
         let mut command = Cmd::with_capacity(self.keys.len() + 5, self.keys.len() * 96 + 160);
         script::call(&mut command, with_source).arg(self.keys.len()).arg(&self.keys).arg(steps);
         for argument in &self.arguments {
@@ -164,14 +167,17 @@ impl<'a> Batch<'a> {
         command
     }
 
-    /// For each request its response or, if it must go again with another calendar, the server's time.
-    /// `None` if the reply isn't the script's.
+    /// For each request its response, or `None` if it did not run and must go again with a better guess at the server's
+    /// time: its calendar was wrong, or its deadline had passed. All is `None` if the reply isn't the script's.
     ///
     /// If the server refused a write, the script was `done` with only that many keys. A request about any other gets
     /// `SendError::Straddling`.
-    pub(super) fn read(&self, reply: &[Value], done: usize) -> Option<Vec<Result<Response, u64>>> {
+    pub(super) fn read(&self, reply: &[Value], done: usize) -> Option<Vec<Option<Response>>> {
         let (&Value::Int(clock), rest) = reply.split_first()? else { return None };
         let clock = script::clock(clock)?;
+        if rest.is_empty() && !self.keys.is_empty() {
+            return Some(self.requests.iter().map(|_| None).collect());
+        }
         let (values, passed_over) = rest.split_at_checked(self.keys.len())?;
         let draft = |value: &Value| match value {
             Value::BulkString(bytes) => record::from_bytes(bytes).and_then(|words| Draft::new(Some(words))),
@@ -188,20 +194,20 @@ impl<'a> Batch<'a> {
             let entries;
             (entries, rest) = rest.split_at(request.entries.len());
             if entries.is_empty() {
-                return Ok(Ok(Answer::Pong));
+                return Some(Ok(Answer::Pong));
             }
             if entries.iter().any(|&(key, _)| key >= done) {
-                return Ok(Err(SendError::Straddling));
+                return Some(Err(SendError::Straddling));
             }
             if entries.iter().any(|&(_, step)| is_listed(step, -1)) {
-                return Err(clock);
+                return None;
             }
             let home = |&(key, step): &(usize, _)| {
                 if is_listed(step, 1) && drafts[key].is_ok() { values.len() } else { key }
             };
             let homes: ArrayVec<_, MAX_ITEMS> = entries.iter().map(home).collect();
             let answer = draft::run(request, &mut drafts, &homes, request.time.at(clock));
-            Ok(answer.map_err(|unreadable| Failure::from(unreadable).into()))
+            Some(answer.map_err(|unreadable| Failure::from(unreadable).into()))
         };
         let results: Vec<_> = self.requests.iter().map(respond).collect();
 
@@ -209,14 +215,14 @@ impl<'a> Batch<'a> {
         let records: Vec<_> =
             drafts.into_iter().map(|draft| draft.map(|draft| Arc::new(draft.words)).ok()).collect();
         let mut keys = self.entries.iter().map(|&(key, _)| key);
-        let with_snapshots = |(request, result): (&&Request, Result<_, u64>)| {
+        let with_snapshots = |(request, result): (&&Request, Option<_>)| {
             let snapshot = |(entry, key): (&Entry, usize)| {
                 let (content, now) = (Content::Record(records[key].clone()?), request.time.current(clock));
                 Some(Snapshot { item: entry.item, content, now, version: clock })
             };
             let mut snapshots = Vec::with_capacity(request.entries.len());
             snapshots.extend(request.entries.iter().zip(&mut keys).filter_map(snapshot));
-            Ok(Response { result: result?, snapshots })
+            Some(Response { result: result?, snapshots })
         };
         Some(self.requests.iter().zip(results).map(with_snapshots).collect())
     }

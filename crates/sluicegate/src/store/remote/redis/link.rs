@@ -13,14 +13,15 @@ use super::connection::{Connection, foreign, words_of};
 use super::leases;
 use super::scan::scan;
 use super::slot::slot_of;
+use crate::argument;
 use crate::clock::Clock;
 use crate::store::backend::Failure;
 use crate::store::remote::transport::{
     Action, Address, Link, Progress, Request, Response, Routing, SendError,
 };
 
-/// A request goes again when the script wasn't loaded, or had the wrong calendar. More tries than this
-/// mean a server whose clock or scripts are changing all the time.
+/// A request goes again when the script wasn't loaded, had the wrong calendar, or came after its deadline. More rounds
+/// than this that answer nothing mean a server whose clock or scripts are changing all the time.
 const MAX_ROUNDS: usize = 8;
 /// The bytes that Linux first gives a socket to send from, and about what a step adds to its key.
 const SOCKET_BUFFER: usize = 16 << 10;
@@ -56,18 +57,19 @@ impl<'a> ScriptCall<'a> {
         }
     }
 
-    fn command(&self, with_source: bool) -> Cmd {
+    /// A lease that is granted late is simply released, and so needs no deadline.
+    fn command(&self, with_source: bool, deadline: u64) -> Cmd {
         match self {
-            Self::Records(batch) => batch.command(with_source),
+            Self::Records(batch) => batch.command(with_source, deadline),
             Self::Lease(request, ask) => leases::command(request, *ask, with_source),
         }
     }
 
     /// As [`Batch::read`].
-    fn read(&self, reply: &[Value], done: usize) -> Option<Vec<Result<Response, u64>>> {
+    fn read(&self, reply: &[Value], done: usize) -> Option<Vec<Option<Response>>> {
         match self {
             Self::Records(batch) => batch.read(reply, done),
-            Self::Lease(request, _) => Some(vec![Ok(leases::read(request, reply, done == 0)?)]),
+            Self::Lease(request, _) => Some(vec![Some(leases::read(request, reply, done == 0)?)]),
         }
     }
 }
@@ -99,6 +101,7 @@ impl RedisLink {
         meanwhile: &mut dyn FnMut(),
     ) -> io::Result<bool> {
         self.clock = Clock::Wall.now().saturating_add_signed(self.skew);
+        let deadline = self.clock.saturating_add(argument::micros(timeout));
         let (mut calls, mut commands) = (Vec::new(), Vec::new());
         for group in
             self.groups(requests, (0..requests.len()).filter(|&index| progress[index].result.is_none()))
@@ -108,7 +111,7 @@ impl RedisLink {
                 self.awaited.push_back(Vec::new());
             }
             let call = ScriptCall::new(requests, &group, self.clock);
-            commands.push(call.command(with_source && calls.is_empty()));
+            commands.push(call.command(with_source && calls.is_empty(), deadline));
             calls.push(call);
             group.iter().for_each(|&index| progress[index].is_sent = true);
             self.awaited.push_back(group);
@@ -134,6 +137,11 @@ impl RedisLink {
                 (reply, group) = self.next_reply()?;
                 reply = reply.map_err(|error| asking.err().unwrap_or(error));
             }
+            if let (ScriptCall::Records(_), Ok(Value::Array(reply))) = (&call, &reply)
+                && let Some(&Value::Int(clock)) = reply.first()
+            {
+                self.skew = clock.saturating_sub(Clock::Wall.now() as i64);
+            }
             let (responses, error) = match reply {
                 Ok(Value::Array(reply)) => match &reply[..] {
                     [reply @ .., Value::Int(done), Value::ServerError(refused_write)] => {
@@ -145,11 +153,8 @@ impl RedisLink {
                 Err(error) => (Vec::new(), Some(error)),
             };
             for (&index, response) in group.iter().zip(responses) {
-                match response {
-                    Ok(Response { result, snapshots }) => {
-                        (progress[index].result, progress[index].snapshots) = (Some(result), snapshots);
-                    }
-                    Err(clock) => self.skew = clock as i64 - Clock::Wall.now() as i64,
+                if let Some(Response { result, snapshots }) = response {
+                    (progress[index].result, progress[index].snapshots) = (Some(result), snapshots);
                 }
             }
             for &index in &group {
@@ -202,12 +207,12 @@ impl Link for RedisLink {
                 _ => None,
             };
         }
-        let mut with_source = false;
-        for _ in 0..MAX_ROUNDS {
-            if progress.iter().all(|progress| progress.result.is_some()) {
-                return Ok(());
-            }
+        let waiting = |progress: &[Progress]| progress.iter().filter(|it| it.result.is_none()).count();
+        let (mut with_source, mut fruitless_rounds, mut left) = (false, 0, waiting(progress));
+        while left > 0 && fruitless_rounds < MAX_ROUNDS {
             with_source = self.round(requests, progress, with_source, timeout, meanwhile)?;
+            let before = std::mem::replace(&mut left, waiting(progress));
+            fruitless_rounds += usize::from(left == before);
         }
         self.give_up(progress);
         Ok(())

@@ -163,6 +163,11 @@ impl ServerSet for Topology {
         })
     }
 
+    /// A failing call is what has a new master looked for.
+    fn is_down(&self) -> bool {
+        false
+    }
+
     fn keeps_together(&self, one: &str, other: &str) -> bool {
         self.source != Source::Cluster || slot_of(one) == slot_of(other)
     }

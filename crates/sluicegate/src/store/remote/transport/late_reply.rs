@@ -1,7 +1,7 @@
 //! Waiting for a reply after its callers have given up.
 //!
-//! A frozen server runs the requests that it had received when it wakes. Only its reply tells whether it counted them,
-//! and at what time.
+//! A request that timed out may have run, or may run when a frozen server wakes. Only the reply tells whether the server
+//! counted it, and at what time.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -16,6 +16,11 @@ pub(crate) trait ServerSet: Send + Sync {
     /// Every server that holds keys, unless that has to be found out first.
     fn servers(&self) -> Option<Vec<Arc<Server>>>;
 
+    /// Whether all of the servers are cut off, and no others can take their place.
+    fn is_down(&self) -> bool {
+        self.servers().is_some_and(|servers| servers.iter().all(|server| server.is_cut_off()))
+    }
+
     /// Whether one request may have both keys.
     fn keeps_together(&self, one: &str, other: &str) -> bool;
 

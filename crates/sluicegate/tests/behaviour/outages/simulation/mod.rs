@@ -7,6 +7,7 @@
 mod client;
 mod model;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -16,6 +17,7 @@ use sluicegate_servers::{Cluster, Fault, Proxy, Server, Weather, soak};
 
 use self::client::Client;
 use self::model::{Call, Certainty, MACHINES, Model};
+use crate::namespaces::on_a_tmpfs;
 use crate::stores::new_prefix;
 
 const TIMEOUT: Duration = Duration::from_millis(60);
@@ -212,11 +214,14 @@ fn simulate(url: &str, servers: &[Server]) {
         seed..seed + 1
     });
     for seed in seeds {
-        let (mut simulation, rounds) = (Simulation::new(seed, url, servers), soak(4, 12));
-        (0..rounds).for_each(|round| simulation.round(round * KEYS_IN_A_ROUND));
-        let [degraded, exact] = simulation.coverage;
-        println!("{url}, seed {seed}: {degraded} degraded answers, and {exact} keys checked exactly");
-        assert!(degraded > 10 && exact > 0);
+        // Other tests stop processes for longer, which may then hold a lock in the machine's local copy.
+        on_a_tmpfs(Path::new("/dev/shm"), c"size=256m", |_| {
+            let (mut simulation, rounds) = (Simulation::new(seed, url, servers), soak(4, 12));
+            (0..rounds).for_each(|round| simulation.round(round * KEYS_IN_A_ROUND));
+            let [degraded, exact] = simulation.coverage;
+            println!("{url}, seed {seed}: {degraded} degraded answers, and {exact} keys checked exactly");
+            assert!(degraded > 10 && exact > 0);
+        });
     }
 }
 

@@ -1,8 +1,8 @@
 -- Runs a batch of changes. `batch.rs` is the other end.
 --
--- ARGV[1] is the steps, and each later argument is a set of rules or a backlog. The reply is the clock, each key's
--- value before the batch, and the number of each step that was passed over: negative for want of a calendar, else for
--- a bad record. If the server refused to write, the reply ends with how many keys were done, and the error.
+-- ARGV[1] is the steps and a deadline, and each later argument is a set of rules or a backlog. The reply is the clock,
+-- each key's value before the batch, and the number of each step that was passed over: negative for want of a calendar,
+-- else for a bad record. If the server refused to write, the reply ends with how many keys were done, and the error.
 local import = ...
 local unpack, redis, keys = struct.unpack, redis, KEYS
 
@@ -15,6 +15,11 @@ local MAX_VALUE = 1048576
 local clock = redis.call('TIME')
 clock = clock[1] * 1000000 + clock[2]
 if ARGV[1] == 'lease' then return import('leases', clock, MANUAL_LIFE) end
+
+-- A server that wakes from a freeze must not run calls that have been decided without it. It gives only its clock.
+local calls = ARGV[1]
+local steps_end = #calls - 8
+if clock > unpack('<d', calls, steps_end + 1) then return { clock } end
 
 -- The first key is named twice, to leave a place for the clock. Only GET tells a missing key from one of another type.
 local reply = #keys > 2 and redis.pcall('MGET', keys[1], _G.unpack(keys)) or { clock }
@@ -35,7 +40,7 @@ end
 
 local read_rules, rewrite = import('rules', import), import('rewrite', import)
 -- A table that is made with one element doesn't have to grow for a batch of one.
-local calls, at, rule_sets, run_call, merge = ARGV[1], 1, { false }, nil, nil
+local at, rule_sets, run_call, merge = 1, { false }, nil, nil
 -- The changed records, and how long each is to live; `true` where that stays as it is.
 local records, lives = { false }, { false }
 local function keep(key, bytes, expiry, old_expiry, now, timing)
@@ -47,7 +52,7 @@ local function keep(key, bytes, expiry, old_expiry, now, timing)
   end
 end
 
-while at <= #calls do
+while at <= steps_end do
   local action, items, timing, key, position, times, cost, now, sequence = unpack(STEP, calls, at)
   -- A pinned time that is more than a second from the server's comes from a clock that is wrong.
   if timing ~= MANUAL and (timing ~= PINNED or math.abs(now - clock) > 1000000) then now = clock end
