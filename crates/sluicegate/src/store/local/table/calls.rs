@@ -56,7 +56,10 @@ pub(crate) fn consume<H: Host>(
     // The node arrives while the clock is read. Most lie across two cache lines.
     shard.prefetch(first);
     let now = shard.now(clock);
-    let node = shard.find_from(first, hash as u32, id).ok()?.filter(|_| is_current(now))?;
+    let node = shard.find_from(first, hash as u32, id).ok()??;
+    if !is_current(now) {
+        return None;
+    }
     let outcome = rules.consume(&mut shard.record_mut(node), cost, now)?;
     shard.commit();
     Some(outcome)
