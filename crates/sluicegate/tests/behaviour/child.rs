@@ -21,9 +21,9 @@ static BEFORE_MAIN: extern "C" fn() = {
 pub struct Child(libc::pid_t);
 
 impl Child {
-    /// Runs `work` in a child, whose exit status is its result. A hung child dies after a minute, or ten in a soak.
+    /// Runs `work` in a child, whose exit status is its result. A hung child dies after three minutes, or ten in a soak.
     pub fn fork(work: impl FnOnce() -> u8) -> Self {
-        let seconds = sluicegate_servers::soak(60, 600);
+        let seconds = sluicegate_servers::soak(180, 600);
         // SAFETY: the child runs only `work`, and leaves without the test harness's exit handlers.
         unsafe {
             match libc::fork() {

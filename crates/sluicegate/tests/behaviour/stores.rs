@@ -52,7 +52,8 @@ pub fn open(url: &str) -> Store {
 pub fn new_prefix() -> String {
     static RUN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
     static COUNT: AtomicU64 = AtomicU64::new(0);
-    format!("sluicegate:{:x}-{}:", *RUN, COUNT.fetch_add(1, Relaxed))
+    // A forked child counts on from where its parent was.
+    format!("sluicegate:{:x}-{}-{}:", *RUN, std::process::id(), COUNT.fetch_add(1, Relaxed))
 }
 
 /// An empty store on the servers of `url`. Unless the options say otherwise, a slow machine can't time it out.
