@@ -112,7 +112,10 @@ impl Change {
         // Usage that was held back is appended after later usage, whose bucket has it already.
         let is_newer = match self.counter.kind {
             Kind::Log => later.expiry > self.expiry,
-            Kind::SteppedBucket => (time, later.anchor) > (own_time, self.anchor),
+            // The steps move back by part of a period when the copy first sees a bucket that the store began earlier.
+            Kind::SteppedBucket => {
+                time > own_time || own_time - time < self.counter.period && later.anchor > self.anchor
+            }
             _ => (time, later.expiry, later.anchor) > (own_time, self.expiry, self.anchor),
         };
         if is_newer {

@@ -11,7 +11,7 @@ use sluicegate_servers::{Fault, Leg, Proxy, Server, Weather, eventually, soak};
 use super::{ALGORITHMS, DAY, Stores, admitted, used};
 use crate::child::Child;
 use crate::hosts::forbid_threads;
-use crate::own_servers::{on_each_server, on_each_server_each_way};
+use crate::own_servers::{WAYS, on_each_server, on_each_server_each_way};
 use crate::random::{self, START};
 use crate::stores::{EXACT, Fresh, open, remote};
 
@@ -232,6 +232,30 @@ fn a_server_whose_packets_were_dropped_is_noticed_soon_after_it_is_back() {
     let start = Instant::now();
     eventually("the store decides", || !limiter.peek("a", 1).unwrap().degraded());
     assert!(start.elapsed() < Duration::from_millis(250) + SLACK, "{:?}", start.elapsed());
+}
+
+#[test]
+fn usage_adds_up_when_a_key_that_began_elsewhere_is_first_seen_during_the_outage() {
+    let redis = Server::redis("");
+    let proxy = Proxy::start([redis.port()], 1);
+    let stores = Stores::on(&proxy.reroute(&redis.url()));
+    let limiters = ALGORITHMS.map(|rules| stores.limiters(rules, rules));
+    assert!(limiters.iter().all(|[_, witness]| witness.consume("a", 2).unwrap().allowed()));
+    redis.query::<()>("CONFIG SET maxmemory 1");
+    proxy.disconnect();
+    eventually("the store is cut off", || limiters[0][0].peek("b", 1).unwrap().degraded());
+    // The first is sealed for sending, and later usage joins the second.
+    for cost in [1, 2] {
+        assert!(limiters.iter().all(|[limiter, _]| limiter.consume("a", cost).unwrap().degraded()));
+    }
+    proxy.reconnect();
+    // A full server shows its records.
+    eventually("the copy has the store's usage", || {
+        limiters.iter().all(|[limiter, _]| limiter.peek("a", 1).unwrap().remaining() == 95)
+    });
+    assert_eq!(limiters.each_ref().map(|[it, _]| admitted(it, "a", WAYS[0])), [95; 6]);
+    redis.query::<()>("CONFIG SET maxmemory 0");
+    assert_eq!(limiters.each_ref().map(|[limiter, _]| used(limiter, "a")), [100; 6]);
 }
 
 #[test]
