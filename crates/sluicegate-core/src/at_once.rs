@@ -28,7 +28,7 @@ impl AtOnce for Rule {
             let gauge = Gauge::<M>::of(rule, Some(view.first_section(rule)?), now).ok()?;
             let retry_after = match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
                 Fit::Now { delay } if block_end <= now => {
-                    let (meter, at) = (gauge.meter, gauge.room()?);
+                    let (meter, at) = (gauge.meter, gauge.room(cost)?);
                     let standing = meter.take(rule, cost, now, &mut SectionMut::new(record, at));
                     return Some(Outcome { delay, cost, ..describe(Reason::Ok, 0, rule, standing, now) });
                 }

@@ -53,7 +53,7 @@ pub fn apply_growing(
     verdict: &Verdict,
 ) -> Result<Outcome, Unreadable> {
     if verdict.needs_room() {
-        Shape::Rules(rules).refit(words, ask.now)?;
+        Shape::Hit(rules, ask.cost).refit(words, ask.now)?;
     }
     apply(rules, words, ask, verdict)
 }
@@ -78,7 +78,7 @@ pub(crate) fn weigh(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict,
     for (index, rule) in rules.iter().enumerate() {
         let (fit, standing) = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, record, now)?;
-            has_room &= gauge.room().is_some() || !rule.keeps_state();
+            has_room &= gauge.room(ask.cost).is_some() || !rule.keeps_state();
             (gauge.fit(ask), gauge.standing())
         });
         let outcome = describe(Reason::Ok, index, rule, standing, now);
@@ -154,7 +154,7 @@ pub(crate) fn take(
         let standing = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, Record::new(record.words())?, now)?;
             if rule.keeps_state() {
-                let (meter, at) = (gauge.meter, gauge.room().ok_or(Unreadable::Damaged)?);
+                let (meter, at) = (gauge.meter, gauge.room(cost).ok_or(Unreadable::Damaged)?);
                 meter.take(rule, cost, now, &mut SectionMut::new(record, at))
             } else {
                 gauge.standing()

@@ -1,7 +1,7 @@
-//! Changes that give no decision. Both are made in place.
+//! Changes that give no decision. All are made in place.
 
-use crate::algorithm::{Meter, with_meter};
-use crate::record::{Record, RecordMut, SectionMut, Unreadable, set_block_end};
+use crate::algorithm::{Gauge, Meter, SlidingLog, with_meter};
+use crate::record::{Kind, PACKED_LOGS, Record, RecordMut, SectionMut, Unreadable, set_block_end, stamp};
 use crate::report;
 use crate::rule::Rule;
 
@@ -60,4 +60,30 @@ pub fn block(record: &mut impl RecordMut, duration: u64, now: u64) -> Result<(),
     Record::new(record.words())?;
     set_block_end(record, if duration == 0 { 0 } else { now + duration });
     Ok(())
+}
+
+/// Whether a hit of `cost` on each of `rules` can be made in the record as it is.
+pub fn has_room(rules: &[Rule], record: Record, cost: u64, now: u64) -> Result<bool, Unreadable> {
+    rules.iter().filter(|rule| rule.keeps_state()).try_fold(true, |has_room, rule| {
+        Ok(has_room && with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.room(cost).is_some()))
+    })
+}
+
+/// Joins log entries in a record that can't grow, and says whether it then [`has_room`]. No usage is lost, but some
+/// counts for longer.
+pub fn squeeze(rules: &[Rule], record: &mut impl RecordMut, cost: u64, now: u64) -> Result<bool, Unreadable> {
+    for rule in rules.iter().filter(|rule| rule.keeps_state() && rule.kind == Kind::Log) {
+        let view = Record::new(record.words())?;
+        let Some(section) = view.section(rule)? else { return Ok(false) };
+        let log = Gauge::<SlidingLog>::of(rule, Some(section), now)?;
+        if log.room(cost).is_none()
+            && let Some(body) = log.meter.squeezed(rule, section.body, cost)
+        {
+            let at = section.at;
+            record.write(0, [stamp(PACKED_LOGS, view.block_end())]);
+            SectionMut::new(record, at).set_all(&body);
+            record.checkpoint();
+        }
+    }
+    has_room(rules, Record::new(record.words())?, cost, now)
 }

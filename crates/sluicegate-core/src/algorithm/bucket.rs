@@ -130,7 +130,7 @@ impl Bucket {
 
 impl Meter for Bucket {
     #[inline(always)]
-    fn unused(_body_len: usize, now: u64) -> Self {
+    fn unused(_body: &[u64], now: u64) -> Self {
         Self { level: Level::default(), since: now, expiry: 0 }
     }
 
@@ -143,7 +143,7 @@ impl Meter for Bucket {
     }
 
     #[inline(always)]
-    fn body_len(&self, _rule: &Rule) -> usize {
+    fn body_len(&self, _rule: &Rule, _body: &[u64], _cost: u64) -> usize {
         3
     }
 

@@ -35,7 +35,7 @@ impl FixedWindow {
 
 impl Meter for FixedWindow {
     #[inline(always)]
-    fn unused(_body_len: usize, now: u64) -> Self {
+    fn unused(_body: &[u64], now: u64) -> Self {
         Self { start: now, end: 0, used: 0 }
     }
 
@@ -46,7 +46,7 @@ impl Meter for FixedWindow {
     }
 
     #[inline(always)]
-    fn body_len(&self, _rule: &Rule) -> usize {
+    fn body_len(&self, _rule: &Rule, _body: &[u64], _cost: u64) -> usize {
         2
     }
 

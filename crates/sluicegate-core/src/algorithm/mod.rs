@@ -24,24 +24,24 @@ use crate::rule::Rule;
 ///
 /// Instants that a meter returns may lie before `now`; the [`Gauge`] turns them into waits.
 pub(crate) trait Meter: Copy {
-    /// The state of a section that is missing or has expired, and has `body_len` words to reuse.
-    fn unused(body_len: usize, now: u64) -> Self;
+    /// The state of a section that is missing or has expired, and has `body` to reuse.
+    fn unused(body: &[u64], now: u64) -> Self;
 
     /// The state of a live section.
     fn read(rule: &Rule, section: Section, now: u64) -> Result<Self, Unreadable>;
 
-    /// The length of a body with room for one more hit.
-    fn body_len(&self, rule: &Rule) -> usize;
+    /// The length of a body that holds what `body` does, and has room for a hit of `cost`.
+    fn body_len(&self, rule: &Rule, body: &[u64], cost: u64) -> usize;
 
-    /// Whether `body` has room for a hit.
+    /// Whether `body` has room for a hit of `cost`.
     #[inline(always)]
-    fn has_room(&self, rule: &Rule, body: &[u64], _now: u64) -> bool {
-        body.len() == self.body_len(rule)
+    fn has_room(&self, rule: &Rule, body: &[u64], cost: u64, _now: u64) -> bool {
+        body.len() == self.body_len(rule, body, cost)
     }
 
-    /// Copies a live body into a zeroed one of [`body_len`](Self::body_len) words.
-    fn copy(&self, from: &[u64], to: &mut [u64]) {
-        to.copy_from_slice(from);
+    /// Fills a zeroed body of [`body_len`](Self::body_len) words. `from` is a live body, or empty.
+    fn copy(&self, _rule: &Rule, from: &[u64], _cost: u64, to: &mut [u64]) {
+        to[..from.len()].copy_from_slice(from);
     }
 
     /// The usage, and when it reaches zero.
@@ -139,19 +139,24 @@ impl<'a, M: Meter> Gauge<'a, M> {
         let body = section.map_or(&[][..], |section| section.body);
         let meter = match section {
             Some(section) if section.is_live(now) => M::read(rule, section, now)?,
-            _ => M::unused(body.len(), now),
+            _ => M::unused(body, now),
         };
         Ok(Self { meter, rule, at: section.map(|section| section.at), body, now })
     }
 
     pub(crate) fn unused(rule: &'a Rule, now: u64) -> Self {
-        Self { meter: M::unused(0, now), rule, at: None, body: &[], now }
+        Self { meter: M::unused(&[], now), rule, at: None, body: &[], now }
     }
 
-    /// Where the section is, if it can take a hit in place.
+    /// Where the section is, if it can take a hit of `cost` in place.
     #[inline(always)]
-    pub(crate) fn room(&self) -> Option<usize> {
-        if self.meter.has_room(self.rule, self.body, self.now) { self.at } else { None }
+    pub(crate) fn room(&self, cost: u64) -> Option<usize> {
+        if self.meter.has_room(self.rule, self.body, cost, self.now) { self.at } else { None }
+    }
+
+    /// The length of a body with room for a hit of `cost`.
+    pub(crate) fn body_len(&self, cost: u64) -> usize {
+        self.meter.body_len(self.rule, self.body, cost)
     }
 
     #[inline(always)]
@@ -167,7 +172,7 @@ impl<'a, M: Meter> Gauge<'a, M> {
             _ if cost == 0 => return Fit::Now { delay: 0 },
             Mode::Charge => return Fit::Now { delay: 0 },
             _ if cost > rule.capacity => return Fit::Never,
-            Mode::Reserve(max_wait) if delay(&M::unused(0, now)) > max_wait => return Fit::Never,
+            Mode::Reserve(max_wait) if delay(&M::unused(&[], now)) > max_wait => return Fit::Never,
             Mode::Reserve(max_wait) => self.meter.reserves_at(rule, self.body, cost, max_wait, now),
             Mode::Consume | Mode::Peek => self.meter.fits_at(rule, self.body, cost),
         };

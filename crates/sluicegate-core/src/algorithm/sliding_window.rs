@@ -47,7 +47,7 @@ impl SlidingWindow {
 
 impl Meter for SlidingWindow {
     #[inline]
-    fn unused(_body_len: usize, now: u64) -> Self {
+    fn unused(_body: &[u64], now: u64) -> Self {
         Self { start: now, elapsed: 0, current: 0, previous: 0 }
     }
 
@@ -66,7 +66,7 @@ impl Meter for SlidingWindow {
     }
 
     #[inline]
-    fn body_len(&self, _rule: &Rule) -> usize {
+    fn body_len(&self, _rule: &Rule, _body: &[u64], _cost: u64) -> usize {
         3
     }
 

@@ -49,7 +49,7 @@ impl SteppedBucket {
 
 impl Meter for SteppedBucket {
     #[inline]
-    fn unused(_body_len: usize, now: u64) -> Self {
+    fn unused(_body: &[u64], now: u64) -> Self {
         Self { level: 0, last_step: now, expiry: 0 }
     }
 
@@ -58,13 +58,13 @@ impl Meter for SteppedBucket {
         let [stepped, level, _] = numbers(section.body)?;
         let steps = now.saturating_sub(stepped) / rule.period;
         Ok(match level.saturating_sub(steps.saturating_mul(rule.count)) {
-            0 => Self::unused(0, now),
+            0 => Self::unused(&[], now),
             level => Self { level, last_step: stepped + steps * rule.period, expiry: section.expiry },
         })
     }
 
     #[inline]
-    fn body_len(&self, _rule: &Rule) -> usize {
+    fn body_len(&self, _rule: &Rule, _body: &[u64], _cost: u64) -> usize {
         3
     }
 

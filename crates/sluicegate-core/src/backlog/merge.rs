@@ -44,7 +44,7 @@ impl Change {
         if !is_live && self.action != Action::Add {
             return Ok(());
         }
-        Shape::Rules(std::slice::from_ref(rule)).refit(words, now)?;
+        Shape::Hit(std::slice::from_ref(rule), 0).refit(words, now)?;
         let record = Record::new(words)?;
         let old = record.section(rule)?.ok_or(Unreadable::Damaged)?;
         let (place, [at, cost]) = (old.at..old.at + SECTION_HEADER + old.body.len(), self.hits[0]);

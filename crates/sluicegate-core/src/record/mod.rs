@@ -12,16 +12,20 @@ pub use shape::Shape;
 
 use crate::rule::Rule;
 
-const VERSION: u8 = 1;
+/// A record has the lowest version whose readers understand it, so that older processes can share as much as possible.
+const FIRST_VERSION: u8 = 1;
+/// The version of a record that may have a log with entries of less than 16 bytes.
+pub(crate) const PACKED_LOGS: u8 = 2;
+const VERSION: u8 = PACKED_LOGS;
 
 /// The record of a key that has none.
-pub const EMPTY: &[u64] = &[stamp(VERSION, 0)];
+pub const EMPTY: &[u64] = &[stamp(FIRST_VERSION, 0)];
 
 /// Why a record can't be used. It is left as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
     /// Another release wrote it.
-    #[error("the key's record has format version {0}, and this release reads version {VERSION}")]
+    #[error("the key's record has format version {0}, and this release reads up to version {VERSION}")]
     Version(u8),
     /// Its parts don't add up.
     #[error("the key's record is damaged; reset the key to start it afresh")]
@@ -40,13 +44,13 @@ pub trait RecordMut {
     fn checkpoint(&mut self) {}
 }
 
-impl RecordMut for Vec<u64> {
+impl<Words: AsRef<[u64]> + AsMut<[u64]> + ?Sized> RecordMut for Words {
     fn words(&self) -> &[u64] {
-        self
+        self.as_ref()
     }
 
     fn write<const N: usize>(&mut self, at: usize, words: [u64; N]) {
-        self[at..at + N].copy_from_slice(&words);
+        self.as_mut()[at..at + N].copy_from_slice(&words);
     }
 }
 
@@ -79,7 +83,7 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn new(words: &'a [u64]) -> Result<Self, Unreadable> {
         match words.first().map(|&word| word as u8) {
-            Some(VERSION) => Ok(Self(words)),
+            Some(FIRST_VERSION..=VERSION) => Ok(Self(words)),
             Some(other) => Err(Unreadable::Version(other)),
             None => Err(Unreadable::Damaged),
         }
@@ -142,5 +146,5 @@ impl<'a> Record<'a> {
 }
 
 pub(crate) fn set_block_end(record: &mut impl RecordMut, end: u64) {
-    record.write(0, [stamp(VERSION, end)]);
+    record.write(0, [stamp(record.words()[0] as u8, end)]);
 }

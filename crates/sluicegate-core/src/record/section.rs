@@ -94,30 +94,50 @@ impl<'a> Section<'a> {
 }
 
 /// Writes to one section of a record.
-pub(crate) struct SectionMut<'a, R> {
+pub(crate) struct SectionMut<'a, R: ?Sized> {
     record: &'a mut R,
-    at: usize,
+    /// Where the body begins in the record.
+    body: usize,
 }
 
-impl<'a, R: RecordMut> SectionMut<'a, R> {
+impl<'a, R: RecordMut + ?Sized> SectionMut<'a, R> {
+    /// `at` is where the section's header is.
     #[inline]
     pub(crate) fn new(record: &'a mut R, at: usize) -> Self {
-        Self { record, at }
+        Self { record, body: at + SECTION_HEADER }
+    }
+
+    /// For a body that has no header yet, and so no expiry to set.
+    pub(crate) fn of_body(body: &'a mut R) -> Self {
+        Self { record: body, body: 0 }
+    }
+
+    /// The body, and whatever follows it in the record.
+    #[inline(always)]
+    pub(crate) fn body(&self) -> &[u64] {
+        &self.record.words()[self.body..]
     }
 
     #[inline(always)]
     pub(crate) fn get<const N: usize>(&self, offset: usize) -> [u64; N] {
-        let words = &self.record.words()[self.at + SECTION_HEADER + offset..][..N];
+        let words = &self.record.words()[self.body + offset..][..N];
         std::array::from_fn(|i| words[i])
     }
 
     #[inline(always)]
     pub(crate) fn set<const N: usize>(&mut self, offset: usize, words: [u64; N]) {
-        self.record.write(self.at + SECTION_HEADER + offset, words);
+        self.record.write(self.body + offset, words);
+    }
+
+    /// Replaces the body with one of the same length. Long writes take less of a journal than many short ones.
+    pub(crate) fn set_all(&mut self, body: &[u64]) {
+        let (runs, rest) = body.as_chunks::<8>();
+        (0..).step_by(8).zip(runs).for_each(|(offset, &run)| self.set(offset, run));
+        (runs.len() * 8..).zip(rest).for_each(|(offset, &word)| self.set(offset, [word]));
     }
 
     #[inline(always)]
     pub(crate) fn set_expiry(&mut self, rule: &Rule, expiry: u64) {
-        self.record.write(self.at, [stamp(rule.kind as u8, expiry)]);
+        self.record.write(self.body - SECTION_HEADER, [stamp(rule.kind as u8, expiry)]);
     }
 }

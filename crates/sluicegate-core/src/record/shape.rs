@@ -1,6 +1,6 @@
 //! Making room in a record for a limiter's rules, or for a lease.
 
-use super::{LEASES, Record, SECTION_HEADER, Section, Unreadable};
+use super::{Kind, LEASES, PACKED_LOGS, Record, SECTION_HEADER, Section, Unreadable, stamp};
 use crate::algorithm::{Gauge, Meter, with_meter};
 use crate::bounds::MAX_SECTIONS;
 use crate::lease;
@@ -9,8 +9,8 @@ use crate::rule::Rule;
 /// What a record needs room for.
 #[derive(Clone, Copy)]
 pub enum Shape<'a> {
-    /// A hit on each of these.
-    Rules(&'a [Rule]),
+    /// A hit of this cost on each of these rules.
+    Hit(&'a [Rule], u64),
     /// This many leases, which is more than are live.
     Leases(usize),
 }
@@ -24,7 +24,7 @@ impl Shape<'_> {
         }
         for rule in self.rules() {
             len += SECTION_HEADER
-                + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.meter.body_len(rule));
+                + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.body_len(self.cost()));
         }
         Ok(len + self.kept(record, now)?.map(|section| section.end() - section.at).sum::<usize>())
     }
@@ -32,7 +32,8 @@ impl Shape<'_> {
     /// Copies `record` to `out` with that room, and without its expired sections.
     pub fn copy(self, record: Record, now: u64, out: &mut [u64]) -> Result<(), Unreadable> {
         out.fill(0);
-        out[0] = record.0[0];
+        let has_log = self.rules().any(|rule| rule.kind == Kind::Log);
+        out[0] = if has_log { stamp(PACKED_LOGS, record.block_end()) } else { record.0[0] };
         let mut at = 1;
         if let Self::Leases(slots) = self {
             let len = slots * lease::SLOT;
@@ -43,14 +44,12 @@ impl Shape<'_> {
         for rule in self.rules() {
             with_meter!(rule, M => {
                 let gauge = Gauge::<M>::read(rule, record, now)?;
-                let len = gauge.meter.body_len(rule);
+                let len = gauge.body_len(self.cost());
                 let (header, body) = out[at..][..SECTION_HEADER + len].split_at_mut(SECTION_HEADER);
                 let live = record.section(rule)?.filter(|section| section.is_live(now));
                 let expiry = live.map_or(0, |section| section.expiry);
                 header.copy_from_slice(&Section::header(rule.kind as u8, rule.period, expiry, len));
-                if let Some(section) = live {
-                    gauge.meter.copy(section.body, body);
-                }
+                gauge.meter.copy(rule, live.map_or(&[], |section| section.body), self.cost(), body);
                 at += SECTION_HEADER + len;
             });
         }
@@ -71,8 +70,12 @@ impl Shape<'_> {
         Ok(())
     }
 
+    fn cost(&self) -> u64 {
+        if let Self::Hit(_, cost) = self { *cost } else { 0 }
+    }
+
     fn rules(&self) -> impl Iterator<Item = &Rule> {
-        let rules: &[Rule] = if let Self::Rules(rules) = self { rules } else { &[] };
+        let rules: &[Rule] = if let Self::Hit(rules, _) = self { rules } else { &[] };
         rules.iter().filter(|rule| rule.keeps_state())
     }
 
@@ -84,7 +87,7 @@ impl Shape<'_> {
     ) -> Result<impl Iterator<Item = Section<'r>>, Unreadable> {
         record.expiry()?;
         let is_own = |section: &Section| match self {
-            Self::Rules(_) => self.rules().any(|rule| section.serves(rule)),
+            Self::Hit(..) => self.rules().any(|rule| section.serves(rule)),
             Self::Leases(_) => section.tag == LEASES,
         };
         let others = move || record.sections().flatten().filter(move |it| it.is_live(now) && !is_own(it));

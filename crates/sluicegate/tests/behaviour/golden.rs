@@ -16,12 +16,12 @@ use crate::random::START;
 
 const EVERY_SECTION: &str = "9/hour; 500/day; 9/hour fixed_window; 9/day align=Asia/Tokyo; 9/hour sliding_window; 7/hour queue=20; 2/hour burst=9 refill=step";
 
-fn sample(name: &str) -> Vec<u8> {
+pub fn sample(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/golden").join(name)).expect(name)
 }
 
 /// A text sample's lines, without its comments.
-fn rows(sample: &[u8]) -> Vec<&str> {
+pub fn rows(sample: &[u8]) -> Vec<&str> {
     let rows: Vec<_> =
         str::from_utf8(sample).unwrap().lines().filter(|line| !line.starts_with('#')).collect();
     assert!(!rows.is_empty());
@@ -29,7 +29,7 @@ fn rows(sample: &[u8]) -> Vec<&str> {
 }
 
 /// Makes a new sample, if they are asked for.
-fn keep(name: &str, make: impl FnOnce() -> Vec<u8>) {
+pub fn keep(name: &str, make: impl FnOnce() -> Vec<u8>) {
     if let Some(folder) = std::env::var_os("WRITE_GOLDEN") {
         std::fs::write(Path::new(&folder).join(name), make()).unwrap();
     }

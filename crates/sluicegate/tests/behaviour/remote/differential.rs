@@ -213,3 +213,36 @@ fn the_script_cuts_usage_and_joins_entries_as_the_core_does() {
     }
     assert_eq!(limiters[1].usage("a").unwrap()[0].used, 1_000_000_000_000_000);
 }
+
+/// Periods and costs on both sides of each bound of a log's narrower entries.
+#[test]
+fn a_log_keeps_exact_times_and_costs_however_its_entries_are_packed() {
+    let (core, redis) = (Fresh::memory(EXACT), remote(&REDIS.url(), EXACT));
+    for (seed, period) in
+        [60_000_000, 67_108_000, 67_109_000, 1_099_511_627_000, 1_099_511_628_000].into_iter().enumerate()
+    {
+        for store in [&core.store, &redis] {
+            let (rng, mut now, mut hits) = (&mut Rng::with_seed(seed as u64), START, Vec::new());
+            let limiter = super::limiter(store, &format!("128/{}ms", period / 1000));
+            for step in 0..300 {
+                now += 1 + rng.u64(..period / 8);
+                store.set_time(now).unwrap();
+                let cost =
+                    *rng.choice(&[1, 1, 1, 1, 63, 64, (1 << 24) - 1, 1 << 24][..4 + step / 60]).unwrap();
+                limiter.charge("a", cost).unwrap();
+                hits.retain(|&(time, _)| now < time + period);
+                hits.push((now, cost));
+                if rng.u8(..4) == 0 {
+                    let (time, cost) = hits.remove(rng.usize(..hits.len()));
+                    limiter.refund("a", cost, Some(time)).unwrap();
+                }
+                assert_eq!(limiter.usage("a").unwrap()[0].used, hits.iter().map(|hit| hit.1).sum::<u64>());
+                let later = |index: usize| hits[index..].iter().map(|hit| hit.1).sum::<u64>();
+                let last_to_go = (0..hits.len()).rfind(|&index| later(index) >= 4);
+                let wait = last_to_go.map_or(0, |index| hits[index].0 + period - now);
+                let retry_after = limiter.peek("a", 125).unwrap().retry_after().unwrap_or_default();
+                assert_eq!(retry_after, Duration::from_micros(wait), "step {step} of {period}");
+            }
+        }
+    }
+}

@@ -10,10 +10,12 @@ use sluicegate::{Limiter, MAX_WAIT};
 use sluicegate_servers::Server;
 
 use super::limiter;
-use crate::golden::{assert_holds_leases, assert_holds_sample, write_leases, write_sample};
+use crate::golden::{
+    assert_holds_leases, assert_holds_sample, keep, rows, sample, write_leases, write_sample,
+};
 use crate::leases::{LASTING, NOW, granted, is_free, slots};
 use crate::stores::{
-    CLUSTER, EXACT, REDIS, new_prefix, on_each_of, on_each_store, open, remote, remote_urls,
+    CLUSTER, EXACT, Fresh, REDIS, new_prefix, on_each_of, on_each_store, open, remote, remote_urls,
 };
 
 const REAL: &str = "timeout=30s&on_error=raise";
@@ -136,7 +138,7 @@ fn a_foreign_or_later_value_fails_its_own_key_and_is_left_alone() {
             (&b"17"[..], "damaged"),
             (b"", "damaged"),
             (&good[..good.len() - 8], "damaged"),
-            (&[&[2], &good[1..]].concat(), "format version 2"),
+            (&[&[3], &good[1..]].concat(), "format version 3"),
         ] {
             raw.set("sluicegate:api:{bad}", value);
             let batch = block_on(join_all(["good", "bad", "good"].map(|key| limiter.peek_async(key, 1))));
@@ -267,29 +269,42 @@ fn a_memcached_client_whose_clock_is_behind_takes_the_records_time() {
 
 /// A line of a sample is a key, and its value in hex.
 #[test]
-fn records_of_version_1_open_whole_and_are_what_is_written() {
-    let samples = [
-        include_str!("../../../../../tests/golden/redis-1.txt"),
-        include_str!("../../../../../tests/golden/memcached-1.txt"),
-    ];
-    for ((old, new), sample) in one_of_each().iter().zip(&one_of_each()).zip(samples) {
-        let store = |server: &Server| open(&format!("{}?{EXACT}&timeout=30s", server.url()));
-        write_sample(&store(new));
-        let line = |key: String| format!("{key} {}\n", hex::encode(Raw(new).get(&key)));
-        let mut written: Vec<_> = Raw(new).keys().into_iter().map(line).collect();
+fn records_of_each_version_open_whole_and_the_last_is_what_is_written() {
+    for server in &one_of_each() {
+        let (raw, url) = (Raw(server), server.url());
+        let (kind, store) = (url.split(':').next().unwrap(), open(&format!("{url}?{EXACT}&timeout=30s")));
+        write_sample(&store);
+        let line = |key: String| format!("{key} {}", hex::encode(raw.get(&key)));
+        let mut written: Vec<_> = raw.keys().into_iter().map(line).collect();
         written.sort();
-        if let Some(folder) = std::env::var_os("WRITE_GOLDEN") {
-            let name = format!("{}.txt", new.url().split(':').next().unwrap());
-            std::fs::write(std::path::Path::new(&folder).join(name), written.concat()).unwrap();
-            continue;
-        }
-        assert_eq!(written.concat(), sample);
+        keep(&format!("{kind}.txt"), || format!("{}\n", written.join("\n")).into());
+        assert_eq!(written, rows(&sample(&format!("{kind}-2.txt"))));
 
-        for (key, value) in sample.lines().map(|line| line.split_once(' ').unwrap()) {
-            Raw(old).set(key, &hex::decode(value).unwrap());
+        for version in [1, 2] {
+            for line in rows(&sample(&format!("{kind}-{version}.txt"))) {
+                let (key, value) = line.split_once(' ').unwrap();
+                raw.set(key, &hex::decode(value).unwrap());
+            }
+            assert_holds_sample(&store);
         }
-        assert_holds_sample(&store(old));
     }
+}
+
+/// The key has 16 bytes. Redis's own figure has the key, the allocator's rounding and the hash table's entry too.
+#[test]
+fn a_full_log_of_the_default_rule_takes_at_most_560_bytes() {
+    const KEY: &str = "user_00000000001";
+    let (redis, table) = (Server::redis(""), Fresh::memory(EXACT));
+    let size_of_table = || table.store.stats().bytes_used.unwrap();
+    assert!(limiter(&table.store, "1/hour").consume("stores the name", 1).unwrap().allowed());
+    let before = size_of_table();
+    for store in [&table.store, &open(&format!("{}?{EXACT}&timeout=30s", redis.url()))] {
+        let hit =
+            || store.advance(Duration::from_millis(601)).and(limiter(store, "100/minute").consume(KEY, 1));
+        assert_eq!((0..250).map(|_| hit().unwrap().remaining()).last(), Some(0));
+    }
+    assert!((400..=560).contains(&(size_of_table() - before)));
+    assert!((400..=560).contains(&redis.query::<u64>(&format!("MEMORY USAGE sluicegate:api:{{{KEY}}}"))));
 }
 
 #[test]

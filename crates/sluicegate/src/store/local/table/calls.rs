@@ -130,7 +130,9 @@ fn prepare<H: Host>(
     if !verdict.writes() {
         Ok(None)
     } else if node.is_none() || verdict.needs_room() {
-        shard.make_room(hash, item.id, node, Shape::Rules(item.rules), verdict.outcome.at, in_use).map(Some)
+        shard
+            .make_room(hash, item.id, node, Shape::Hit(item.rules, item.cost), verdict.outcome.at, in_use)
+            .map(Some)
     } else {
         Ok(node)
     }
@@ -161,7 +163,7 @@ fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, 
         (Edit::Reset, Some(node)) => shard.remove(node)?,
         (Edit::Block(duration), node) => {
             let node =
-                node.map_or_else(|| shard.make_room(hash, id, None, Shape::Rules(&[]), now, &[hash]), Ok)?;
+                node.map_or_else(|| shard.make_room(hash, id, None, Shape::Hit(&[], 0), now, &[hash]), Ok)?;
             edit::block(&mut shard.record_mut(node), duration, now)?;
         }
         (Edit::Merge(backlog, receipt), node) => {

@@ -7,9 +7,14 @@ local unpack, pack, floor, min, max = struct.unpack, struct.pack, math.floor, ma
 local MAX_USAGE, MAX_ENTRIES = 1e15, 256
 local late = {}
 
-function late.sliding_log(change, meter, bytes, body, ends, expiry, now)
-  if not meter(change, bytes, body, ends, expiry, now) then return end
+function late.sliding_log(change, _, bytes, body, ends, expiry, now)
+  local read, live, write, narrowest, section = select(2, import('sliding_log', import))
   local period, cell, hits = change.period, change.cell, change.hits
+  local width, at, to = 0, 1, 0
+  if body then
+    width, at, to = select(2, live(bytes, body, ends, period, expiry - period, now))
+    if not width then return end
+  end
   local total, times, costs, count, was_late = 0, {}, {}, 0, false
   local function put(time, cost, is_late)
     if now >= time + period then return end
@@ -23,29 +28,26 @@ function late.sliding_log(change, meter, bytes, body, ends, expiry, now)
       times[count], costs[count], was_late = time, cost, is_late
     end
   end
-  local at = body and body + 16 or 1
   for hit = 1, #hits + 1, 16 do
     local time, cost = math.huge, 0
     if hit < #hits then
       time, cost = unpack('<I8I8', hits, hit)
       time = min(time, now)
     end
-    while at < ends do
-      local stored_time, stored_cost = unpack('<I8I8', bytes, at)
+    while at < to do
+      local stored_time, stored_cost = read(bytes, at, width, expiry - period)
       if stored_time > time then break end
       put(stored_time, stored_cost, false)
-      at = at + 16
+      at = at + width
     end
     put(time, cost, true)
   end
   if count == 0 then return 0 end
 
-  local first, entries = max(count - MAX_ENTRIES + 1, 1), {}
+  local first = max(count - MAX_ENTRIES + 1, 1)
   for i = 1, first - 1 do costs[first] = costs[first] + costs[i] end
-  for i = first, count do entries[#entries + 1] = pack('<I8I8', times[i], costs[i]) end
-  expiry = times[count] + period
-  return 0, pack('<BI7I6HI8I4I4', 1, expiry, period, 2 + 2 * #entries, total, 0, #entries) .. table.concat(entries),
-    expiry
+  local pack_all = import('log_section', write, narrowest, section)
+  return 0, pack_all(period, total, times, costs, first, count), times[count] + period
 end
 
 function late.fixed_window(change, _, bytes, body, ends, expiry, now)

@@ -32,6 +32,7 @@ const SOURCE: &str = modules!(
     "call",
     "others",
     "log_refund",
+    "log_section",
     "leases",
     "merge",
     "late_usage"

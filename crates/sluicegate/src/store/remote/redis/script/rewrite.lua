@@ -14,17 +14,17 @@ local import = ...
 
 return function(bytes, rules, now, cost, unit, number, block_end, frees)
   local unpack, size = struct.unpack, bytes and #bytes or 8
-  local old_expiry, is_changed = 0, block_end ~= nil
+  local version, old_expiry, is_changed = 1, 0, block_end ~= nil
   if bytes then
     if size < 8 or size % 8 ~= 0 then return false end
-    local version
     version, old_expiry = unpack('<BI7', bytes)
-    if version ~= 1 or old_expiry >= 2 ^ 53 then return false end
+    if version ~= 1 and version ~= 2 or old_expiry >= 2 ^ 53 then return false end
     if unit and old_expiry > now then return true end
   end
   block_end = block_end or old_expiry
   local expiry = block_end > now and block_end or 0
-  local result = expiry > 0 and struct.pack('<BI7', 1, expiry) or '\1\0\0\0\0\0\0\0'
+  local result = expiry > 0 and struct.pack('<BI7', version, expiry)
+    or version == 2 and '\2\0\0\0\0\0\0\0' or '\1\0\0\0\0\0\0\0'
 
   -- Sections are written in the order of their rules, so each is looked for first where the last one ended.
   local found, next_at = 8, 9
@@ -51,6 +51,8 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees)
     if frees then frees[i] = free end
     if section then
       is_changed, its_expiry = true, new_expiry
+      -- Only readers of version 2 know packed logs.
+      if version == 1 and rule.kind == 1 then version, result = 2, '\2' .. string.sub(result, 2) end
     elseif unit then
       return true
     end
