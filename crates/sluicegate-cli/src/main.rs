@@ -1,5 +1,6 @@
 //! The `sluicegate` command. `docs/cli.md` is its manual.
 
+mod clear;
 mod decide;
 mod doctor;
 mod explain;
@@ -62,6 +63,8 @@ enum Command {
     Reset(record::Address),
     /// Refuse a key for a while
     Block(record::Block),
+    /// Start afresh: forget every key's usage and block, for one limiter or for all
+    Clear(clear::Arguments),
     /// List the keys that have usage or a block
     Keys(listing::Arguments),
     /// Show the heaviest keys, live
@@ -117,6 +120,7 @@ fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome 
         Command::Inspect(address) => record::inspect(&address, store, output),
         Command::Reset(address) => record::reset(&address, store, output),
         Command::Block(block) => record::block(&block, store, output),
+        Command::Clear(arguments) => clear::clear(&arguments, store, output),
         Command::Keys(arguments) => listing::keys(&arguments, store, output),
         Command::Top(arguments) => top::top(&arguments, store, output),
         Command::Stats => listing::stats(store, output),

@@ -69,10 +69,11 @@ pub fn inspect(address: &Address, store: &StoreUrl, output: &mut Output) -> Outc
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn reset(address: &Address, store: &StoreUrl, output: &mut Output) -> Outcome {
-    let store = store.open_existing()?;
+pub fn reset(address: &Address, url: &StoreUrl, output: &mut Output) -> Outcome {
+    let store = url.open_existing()?;
     let found = has_record(&store, address);
     operator::reset(&store, &address.name, address.key())?;
+    url.save(&store);
     let words = if found { "is reset" } else { "had no usage or block to reset" };
     output.either(&address.with(json!({ "found": found })), &format!("{} {words}", address.in_words()))?;
     Ok(ExitCode::SUCCESS)
@@ -83,10 +84,11 @@ fn has_record(store: &Store, address: &Address) -> bool {
     operator::entry(store, &address.name, address.key()).map_or(true, |entry| entry.record.is_some())
 }
 
-pub fn block(Block { address, duration }: &Block, store: &StoreUrl, output: &mut Output) -> Outcome {
-    let store = store.open_existing()?;
+pub fn block(Block { address, duration }: &Block, url: &StoreUrl, output: &mut Output) -> Outcome {
+    let store = url.open_existing()?;
     let found = has_record(&store, address);
     operator::block(&store, &address.name, address.key(), *duration)?;
+    url.save(&store);
     if !found && !duration.is_zero() {
         failure::warn("the key had no usage under that name, so check how both are spelt", output.is_json);
     }

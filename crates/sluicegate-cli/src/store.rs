@@ -50,9 +50,21 @@ impl StoreUrl {
                  shared:// or a server"
                     .to_owned(),
             )),
-            Location::File(path) if matches!(path.try_exists(), Ok(false)) => Err(Failure::Other(missing(&path))),
-            _ => Ok(operator::open_existing(&self.url)?),
+            Location::File(path) if matches!(path.try_exists(), Ok(false)) && !operator::can_restore(&self.url)? => {
+                Err(Failure::Other(missing(&path)))
+            }
+            _ => {
+                let store = operator::open_existing(&self.url)?;
+                // Opening may have had to rebuild the file.
+                std::iter::from_fn(logbook::next).for_each(|line| failure::log(&line, self.as_json));
+                Ok(store)
+            }
         }
+    }
+
+    /// Has a change to the default file outlast a reboot, however soon that comes.
+    pub fn save(&self, store: &Store) {
+        operator::save(store).into_iter().for_each(|line| failure::log(&line, self.as_json));
     }
 }
 

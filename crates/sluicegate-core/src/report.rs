@@ -46,21 +46,22 @@ pub fn sections(record: Record, now: u64) -> Result<Vec<SectionReport>, Unreadab
         if !section.is_live(now) || section.tag == RECEIPTS {
             continue;
         }
-        let rule = writer(section)?;
-        let used = match &rule {
-            Some(rule) => with_meter!(rule, M => M::read(rule, section, now)?.standing(rule).used),
-            None => 0,
-        };
         reports.push(SectionReport {
-            algorithm: rule.map(|rule| rule.algorithm),
+            algorithm: writer(section)?.map(|rule| rule.algorithm),
             aligned: section.kind() == Some(Kind::AlignedWindow),
             stepped: section.kind() == Some(Kind::SteppedBucket),
             period: section.period,
-            used,
+            used: used(section, now)?,
             expiry: section.expiry,
         });
     }
     Ok(reports)
+}
+
+/// A live section's usage under the rule that wrote it; 0 if no rule did.
+pub(crate) fn used(section: Section, now: u64) -> Result<u64, Unreadable> {
+    let Some(rule) = &writer(section)? else { return Ok(0) };
+    Ok(with_meter!(rule, M => M::read(rule, section, now)?.standing(rule).used))
 }
 
 /// A rule that reads `section` as the rule that wrote it would.

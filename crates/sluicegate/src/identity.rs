@@ -17,8 +17,9 @@ const HASH_MARK: &[u8] = b"#sha256:";
 /// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
 pub(crate) type HashedKey = [u8; KEPT_PREFIX + HASH_MARK.len() + 64];
 
+pub(crate) const MAX_STORED_KEY: usize = size_of::<HashedKey>();
 /// The most bytes in a name's text and a key as they are stored, together.
-pub(crate) const MAX_ID: usize = 1 + MAX_NAME + size_of::<HashedKey>();
+pub(crate) const MAX_ID: usize = 1 + MAX_NAME + MAX_STORED_KEY;
 
 /// A limiter's name, with the forms that tables use.
 #[derive(Clone, Debug)]

@@ -33,6 +33,11 @@ pub fn redirect(writer: Option<Writer>) {
     LOGBOOK.with(|logbook| logbook.writer = writer);
 }
 
+/// Sends the process's lines straight to standard error. At exit, the host's logger may be gone.
+pub(crate) fn use_standard_error() {
+    LOGBOOK.with(|logbook| std::mem::forget(logbook.writer.replace(Arc::new(print))));
+}
+
 /// Holds the process's lines for [`next`], in a host that the library's threads can't call.
 pub fn hold() {
     redirect(Some(Arc::new(|line| {
@@ -80,9 +85,13 @@ fn write(level: log::Level, prefix: &str, message: std::fmt::Arguments) {
     if let Some(writer) = LOGBOOK.with(|logbook| logbook.writer.clone()) {
         writer(&format!("{prefix}{message}"));
     } else if log::max_level() == log::LevelFilter::Off {
-        // A closed standard error is no reason to fail a request.
-        let _ = std::io::stderr().write_all(format!("sluicegate: {prefix}{message}\n").as_bytes());
+        print(&format!("{prefix}{message}"));
     } else {
         log::log!(target: "sluicegate", level, "{message}");
     }
+}
+
+/// A closed standard error is no reason to fail a request.
+fn print(line: &str) {
+    let _ = std::io::stderr().write_all(format!("sluicegate: {line}\n").as_bytes());
 }

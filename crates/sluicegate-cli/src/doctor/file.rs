@@ -17,14 +17,12 @@ pub(super) fn examine(url: &StoreUrl, path: &Path) -> Vec<Finding> {
     let mut findings = Vec::from_iter(permissions(path));
     match url.open_existing() {
         Ok(store) => findings.extend(use_of(&store).unwrap_or_else(|failure| {
-            let fix = "resume or kill a process that is stopped in a call; delete the file if it is damaged";
+            let fix = "resume or kill a process that is stopped in a call";
             vec![Finding::problem("reachability", failure, fix)]
         })),
         Err(failure) => {
             let fix = match path.exists() {
-                true => {
-                    "run this as the file's owner; if it is empty, damaged or not Sluicegate's, delete it or give another path"
-                }
+                true => "run this as the file's owner; if it is empty or not Sluicegate's, give another path",
                 false => {
                     "run this as the application's user and with its store's URL; the file is made when it first opens that"
                 }
@@ -58,12 +56,20 @@ fn use_of(store: &Store) -> Result<Vec<Finding>, Failure> {
     let records = store.stats().records.unwrap_or(0).max(1);
     let in_use =
         Room { place: String::new(), used: room.used.map(|used| used / records * live), size: room.size };
-    Ok(vec![
+    let mut findings = vec![
         Finding::ok("reachability", format!("{} answers", store.url())),
         Finding::ok("latency", format!("{latency:.0?} to take each of its locks in turn")),
         Finding::ok("fullness", format!("{room}; {} live", text::count(live, "key"))).unless(
             in_use.is_too_full(),
-            "new keys will soon be store failures: raise size= in the URL, and delete the file, which starts the counts afresh",
+            "new keys will soon share their limits: raise size= in the URL, or give the machine more memory or a larger /dev/shm",
         ),
-    ])
+    ];
+    findings.extend(operator::check_saving(store).map(|saving| match saving {
+        Ok(path) => Finding::ok("saving", format!("long quotas and blocks are saved in {path:?}")),
+        Err(complaint) => {
+            let (detail, fix) = complaint.rsplit_once(": ").unwrap_or((&complaint, ""));
+            Finding::problem("saving", detail, fix)
+        }
+    }));
+    Ok(findings)
 }

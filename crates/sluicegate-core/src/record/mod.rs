@@ -4,9 +4,11 @@
 //! its meaning alone. Everything else is a few small writes in place, which can't fail. So a store
 //! can find all the room that a call needs before it changes any count, and can journal the change.
 
+mod larger;
 mod section;
 mod shape;
 
+pub use larger::larger_of;
 pub(crate) use section::{Kind, LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length};
 pub use shape::Shape;
 
@@ -20,6 +22,12 @@ const VERSION: u8 = PACKED_LOGS;
 
 /// The record of a key that has none.
 pub const EMPTY: &[u64] = &[stamp(FIRST_VERSION, 0)];
+
+/// A record that holds nothing, but is kept until `expiry`. Its one section is of receipts, and has none.
+pub fn empty_until(expiry: u64) -> [u64; 1 + SECTION_HEADER] {
+    let [first, second] = Section::header(RECEIPTS, 0, expiry, 0);
+    [EMPTY[0], first, second]
+}
 
 /// Why a record can't be used. It is left as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

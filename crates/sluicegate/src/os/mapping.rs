@@ -2,10 +2,18 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::shared_files::{Guard, swap_for_zeros};
+use super::memory::page_size;
+use super::shared_files::{Guard, map_over, resize, swap_for_zeros};
+
+/// A word that is set to [`FAULTED`] when a mapping's file is found to be cut short, or to have no room for a page.
+pub(crate) type FaultFlag = Arc<AtomicU64>;
+pub(crate) const FAULTED: u64 = u64::MAX;
 
 pub(crate) struct Mapping {
     /// First, so that it ends before the addresses can be used again.
@@ -19,10 +27,33 @@ impl Mapping {
         Ok(Self { memory: MmapOptions::new().len(len).no_reserve_swap().map_anon()?.into(), _guard: None })
     }
 
-    /// It reads as zeros once the file is found to be cut short.
-    pub(crate) fn shared(file: &File, len: usize) -> io::Result<Self> {
-        let memory = MmapOptions::new().len(len).map_raw(file)?;
-        Ok(Self { _guard: Some(Guard::new(memory.as_ptr() as usize, len)), memory })
+    /// The start of a file. It reads as zeros after a fault.
+    pub(crate) fn shared(file: &File, len: usize, flag: &FaultFlag) -> io::Result<Self> {
+        Ok(Self::guarded(MmapOptions::new().len(len).map_raw(file)?, flag))
+    }
+
+    /// Some runs of a file's pages, one after the other. It reads as zeros after a fault.
+    pub(crate) fn joined(
+        file: &File,
+        runs: impl Iterator<Item = Range<u64>>,
+        flag: &FaultFlag,
+    ) -> io::Result<Self> {
+        let runs = Vec::from_iter(runs);
+        // With a page over, mappings of one size don't compete for one set of the processor's cache of addresses.
+        let len = runs.iter().map(|run| run.end - run.start).sum::<u64>() + page_size();
+        let memory = Self::private(usize::try_from(len).map_err(io::Error::other)?)?.memory;
+        let mut at = memory.as_mut_ptr();
+        for run in runs {
+            let len = (run.end - run.start) as usize;
+            // SAFETY: those addresses are inside the new mapping, which nothing uses yet.
+            unsafe { map_over(at, len, file, run.start)? };
+            at = at.wrapping_add(len);
+        }
+        Ok(Self::guarded(memory, flag))
+    }
+
+    fn guarded(memory: MmapRaw, flag: &FaultFlag) -> Self {
+        Self { _guard: Some(Guard::new(memory.as_ptr() as usize, memory.len(), flag)), memory }
     }
 
     /// Aligned to a page.
@@ -33,6 +64,16 @@ impl Mapping {
 
     pub(crate) fn len(&self) -> usize {
         self.memory.len()
+    }
+
+    /// Changes the length of a [`private`](Self::private) mapping, which may move.
+    ///
+    /// # Safety
+    ///
+    /// There is no reference to this memory.
+    pub(crate) unsafe fn resize(&mut self, len: usize) -> io::Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { resize(&mut self.memory, len) }
     }
 
     /// Lets go of the file. The addresses stay valid, and read as zeros.

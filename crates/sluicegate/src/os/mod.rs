@@ -5,6 +5,7 @@
 pub(crate) mod countdown;
 pub(crate) mod fork;
 pub(crate) mod mapping;
+pub(crate) mod memory;
 pub(crate) mod process;
 pub(crate) mod socket;
 
@@ -29,6 +30,16 @@ pub(crate) fn default_shared_path() -> PathBuf {
 /// The file that holds this user's local copy of other stores.
 pub(crate) fn local_copy_path() -> PathBuf {
     default_folder().join(format!("sluicegate-{}-local-copy", user()))
+}
+
+/// Where this user's files that outlast a reboot go, by the XDG Base Directory Specification.
+pub(crate) fn state_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    // Under `sudo` it may be another user's, who couldn't use the folders that root made there.
+    let is_own = |home: &PathBuf| user() != 0 || home.metadata().is_ok_and(|it| file::owner(&it) == 0);
+    let in_home =
+        || Some(std::env::home_dir().filter(|home| home.is_absolute() && is_own(home))?.join(".local/state"));
+    Some(given.or_else(in_home)?.join("sluicegate"))
 }
 
 /// Some hosts, such as AWS Lambda, have no `/dev/shm`. `TMPDIR` has no say, because processes that differ in it must

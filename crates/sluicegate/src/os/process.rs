@@ -2,10 +2,14 @@
 
 use std::io;
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+pub(crate) use super::system::at_exit;
 use super::{fork, system};
+
+/// How long after a thread could not be started that is tried again.
+const RETRY_MILLIS: u64 = 250;
 
 /// A value that each process makes for itself, and that is never dropped.
 ///
@@ -45,4 +49,38 @@ impl<T> PerProcess<T> {
 /// Starts a thread that nobody joins, and that takes none of the host's signals.
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     system::with_signals_blocked(|| std::thread::Builder::new().name(name.to_owned()).spawn(work)).map(drop)
+}
+
+/// Keeps a process to one thread for some job. A forked child starts its own.
+#[derive(Default)]
+pub(crate) struct SingleThread {
+    /// While there is a thread, one more than the fork generation of its process.
+    running_in: AtomicU64,
+    next_start: AtomicU64,
+}
+
+impl SingleThread {
+    #[inline]
+    pub(crate) fn is_running(&self) -> bool {
+        self.running_in.load(SeqCst) == fork::generation() + 1
+    }
+
+    /// Starts the thread, unless it is running. The host may allow no more threads, so the job must not depend on it.
+    #[inline]
+    pub(crate) fn ensure<Job: FnOnce() + Send + 'static>(&self, name: &str, job: impl FnOnce() -> Job) {
+        let own = fork::generation() + 1;
+        if !self.is_running()
+            && system::coarse_millis() >= self.next_start.load(Relaxed)
+            && self.running_in.swap(own, SeqCst) != own
+            && spawn(name, job()).is_err()
+        {
+            self.next_start.store(system::coarse_millis() + RETRY_MILLIS, Relaxed);
+            self.note_end();
+        }
+    }
+
+    /// Called by the thread when it has finished.
+    pub(crate) fn note_end(&self) {
+        self.running_in.store(0, SeqCst);
+    }
 }

@@ -96,3 +96,28 @@ pub(super) fn poll(socket: &Socket, events: i16, millis: i32) -> io::Result<bool
         ready => Ok(ready > 0),
     }
 }
+
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, in a library that is never unloaded.
+    unsafe { libc::atexit(handler) };
+}
+
+pub(crate) fn page_size() -> u64 {
+    // SAFETY: takes only a number.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+/// The machine's memory in bytes, or what `ulimit` leaves this process if that is less.
+pub(super) fn memory() -> u64 {
+    // SAFETY: takes only a number.
+    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as u64;
+    pages.saturating_mul(page_size()).min(limit(libc::RLIMIT_AS as _)).min(limit(libc::RLIMIT_DATA as _))
+}
+
+/// One of this process's limits, which is very large if there is none.
+pub(super) fn limit(resource: c_int) -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a live struct.
+    unsafe { libc::getrlimit(resource as _, &mut limit) };
+    limit.rlim_cur as _
+}

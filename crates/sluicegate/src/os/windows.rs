@@ -9,7 +9,7 @@ use windows_sys::Win32::Networking::WinSock::{SOCKET_ERROR, WSAPOLLFD, WSAPoll};
 use windows_sys::Win32::System::LibraryLoader::{
     GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleHandleExW,
 };
-use windows_sys::Win32::System::SystemInformation::GetTickCount64;
+use windows_sys::Win32::System::SystemInformation::{GetTickCount64, GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
 pub(super) const SEND_FLAGS: i32 = 0;
 
@@ -48,4 +48,17 @@ pub(super) fn poll(socket: &Socket, events: i16, millis: i32) -> io::Result<bool
         SOCKET_ERROR => Err(io::Error::last_os_error()),
         ready => Ok(ready > 0),
     }
+}
+
+/// Only a shared file needs it.
+pub(crate) fn at_exit(_handler: extern "C" fn()) {}
+
+pub(crate) fn page_size() -> u64 {
+    4096
+}
+
+pub(super) fn memory() -> u64 {
+    let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
+    // SAFETY: the pointer is to a live struct, which has its own length.
+    if unsafe { GlobalMemoryStatusEx(&mut status) } == 0 { u64::MAX } else { status.ullTotalPhys }
 }

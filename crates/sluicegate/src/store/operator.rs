@@ -8,6 +8,7 @@ use std::time::Duration;
 use sluicegate_core::lease::{Action, Ask};
 use sluicegate_core::record;
 
+use super::local::shared::{Shared, Urgency};
 pub use super::remote::{Eviction, ServerHealth};
 use super::url::{Place, Servers, Settings};
 use super::{Call, Edit, Engine, Listed, Listing, OnError, Store, registry};
@@ -52,7 +53,7 @@ pub struct Entry {
 pub fn locate(url: &str) -> Result<Location, Error> {
     Ok(match Settings::parse(url)?.place {
         Place::Memory { .. } => Location::Memory,
-        Place::Shared { file, .. } => Location::File(file.path),
+        Place::Shared(file) => Location::File(file.path),
         Place::Remote { servers: Servers::Redis(_), .. } => Location::Redis,
         Place::Remote { servers: Servers::Memcached(_), .. } => Location::Memcached,
     })
@@ -61,14 +62,23 @@ pub fn locate(url: &str) -> Result<Location, Error> {
 /// Opens a store, or makes it, with `raise` as the default failure policy. A process that makes one call is gone before
 /// a store comes back, so it should say that the store failed.
 pub fn open_for_one_call(url: &str) -> Result<Store, Error> {
-    registry::open(Settings::parse_with(url, OnError::Raise)?)
+    let mut settings = Settings::parse_with(url, OnError::Raise)?;
+    if let Place::Shared(file) = &mut settings.place {
+        file.keeps_size = true;
+    }
+    registry::open(settings)
 }
 
-/// Opens a store that never makes its file, now or if that is deleted, and whose failures are errors.
+/// Whether the URL is of the default file, and that would have records if it were made now.
+pub fn can_restore(url: &str) -> Result<bool, Error> {
+    Ok(matches!(Settings::parse(url)?.place, Place::Shared(file) if Shared::can_restore(&file)))
+}
+
+/// Opens a store whose failures are errors. It makes its file only if it [`can_restore`] that.
 pub fn open_existing(url: &str) -> Result<Store, Error> {
     let mut settings = Settings { on_error: OnError::Raise, ..Settings::parse(url)? };
-    if let Place::Shared { file, .. } = &mut settings.place {
-        file.may_make = false;
+    if let Place::Shared(file) = &mut settings.place {
+        (file.may_make, file.keeps_size) = (false, true);
     }
     registry::open(settings)
 }
@@ -128,6 +138,37 @@ fn edit(store: &Store, name: &str, key: &[u8], edit: Edit) -> Result<(), Error> 
     let (name, mut spare) = (Name::new(name)?, None);
     finish(store.run(Call::Edit(Id::listed(&name, key, &mut spare)?, edit), OnError::Raise, Via::Thread))
         .map(drop)
+}
+
+/// Forgets the usage and the blocks of all of one name's keys, or of every name's, and says how many keys had any.
+/// Leases stay.
+pub fn clear(store: &Store, name: Option<&str>) -> Result<u64, Error> {
+    if let Engine::Shared(shared) = &store.0.engine {
+        return shared
+            .clear(name.map(Name::new).transpose()?.as_ref())
+            .map_err(|failure| store.error(&failure));
+    }
+    entries(store, name)?.try_fold(0, |count, entry| {
+        entry.and_then(|entry| reset(store, &entry.name, &entry.key)).map(|()| count + 1)
+    })
+}
+
+/// Saves the default file's long-lived records now. Gives a warning if that has begun to fail.
+pub fn save(store: &Store) -> Option<String> {
+    if let Engine::Shared(shared) = &store.0.engine { shared.save(Urgency::Now) } else { None }
+}
+
+/// For a default file: where its long-lived records are saved, or why they aren't and what to do.
+pub fn check_saving(store: &Store) -> Option<Result<PathBuf, String>> {
+    let Engine::Shared(shared) = &store.0.engine else { return None };
+    match shared.check_saving() {
+        None | Some(Ok(_)) if shared.is_saving_failing() => Some(Err(
+            "long quotas and blocks won't outlast a reboot, because the application can't save them: set its \
+             XDG_STATE_HOME to a folder that it can write to"
+                .to_owned(),
+        )),
+        checked => checked.map(|path| path.map(Into::into)),
+    }
 }
 
 /// Checks every word of a shared file's table, and gives the bytes that its heaps reach over.

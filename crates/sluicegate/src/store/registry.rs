@@ -15,7 +15,7 @@ use crate::Error;
 use crate::clock::Clock;
 use crate::os::fork::Gated;
 
-/// Opening may have to wait while another process makes a large file.
+/// How long opening waits for a process that has begun to make the file, and is then silent.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Registry {
@@ -46,15 +46,17 @@ fn try_open(settings: &Settings) -> Result<Store, Unopened> {
         Ok((store, false))
     })?;
     // This may log, and a host's logger may wait for a thread that is waiting for the registry.
-    if was_open && let Engine::Shared(shared) = &store.0.engine {
-        shared.reopen()?;
+    match &store.0.engine {
+        Engine::Shared(shared) if was_open => shared.reopen()?,
+        Engine::Shared(shared) => shared.log_notices(),
+        _ => {}
     }
     Ok(store)
 }
 
 /// Whether keeping a store would only pin a deleted file's memory.
 fn is_abandoned(store: &Store) -> bool {
-    Arc::strong_count(&store.0) == 1 && matches!(&store.0.engine, Engine::Shared(shared) if shared.is_gone())
+    Arc::strong_count(&store.0) == 1 && matches!(&store.0.engine, Engine::Shared(shared) if shared.is_spent())
 }
 
 impl Registry {
@@ -66,11 +68,11 @@ impl Registry {
         };
         let (backend, engine) = match &settings.place {
             Place::Memory { name, size } => {
-                let memory = Arc::new(Memory::new(self.table(name, *size)?, clock.clone()));
+                let memory = Memory::new(self.table(name, *size)?, clock.clone());
                 (memory.clone() as Arc<dyn Backend>, Engine::Memory(memory))
             }
-            Place::Shared { file, size } => {
-                let shared = Shared::open(file.clone(), *size, timeout, clock.clone())?;
+            Place::Shared(file) => {
+                let shared = Shared::open(file.clone(), timeout, clock.clone())?;
                 (with_copy(shared.clone(), &url), Engine::Shared(shared))
             }
             Place::Remote { servers, prefix } => {
@@ -83,8 +85,9 @@ impl Registry {
         Ok(Store(Arc::new(Inner { layers, engine, clock, on_error, url })))
     }
 
-    fn table(&mut self, name: &str, size: u64) -> Result<Arc<MemoryTable>, Error> {
+    fn table(&mut self, name: &str, size: Option<u64>) -> Result<Arc<MemoryTable>, Error> {
         if let Some(table) = self.tables.get(name) {
+            size.into_iter().for_each(|size| table.set_size(size));
             return Ok(table.clone());
         }
         let table = MemoryTable::new(size)?;

@@ -1,29 +1,33 @@
 //! Surviving a mapped file's being cut short.
 //!
 //! Touching a mapped page beyond a file's end raises `SIGBUS`, so `> file` would kill every process
-//! that uses it. A handler swaps such a mapping for zeros, in which the store then finds no header.
+//! that uses it. A handler swaps such a mapping for zeros, and sets a flag for its store to find.
 //! Any other `SIGBUS` goes to the handler that was there before, as the kernel would have delivered it.
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 use crate::os::fork::without_fork;
+use crate::os::mapping::{FAULTED, FaultFlag};
 
 /// While it lives, the handler looks after one mapping.
-pub(in crate::os) struct Guard(&'static Range);
+pub(in crate::os) struct Guard {
+    range: &'static Range,
+    _flag: FaultFlag,
+}
 
 impl Guard {
-    pub(in crate::os) fn new(start: usize, len: usize) -> Self {
-        Self(without_fork(|| guard(start, len)))
+    pub(in crate::os) fn new(start: usize, len: usize, flag: &FaultFlag) -> Self {
+        Self { range: without_fork(|| guard(start, len, flag)), _flag: flag.clone() }
     }
 }
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        self.0.start.store(0, Release);
+        self.range.start.store(0, Release);
     }
 }
 
@@ -31,6 +35,7 @@ impl Drop for Guard {
 struct Range {
     start: AtomicUsize,
     len: AtomicUsize,
+    flag: AtomicPtr<AtomicU64>,
     next: Option<&'static Range>,
 }
 
@@ -45,16 +50,21 @@ fn ranges() -> impl Iterator<Item = &'static Range> {
 }
 
 /// Called inside the fork gate, so by one thread at a time.
-fn guard(start: usize, len: usize) -> &'static Range {
+fn guard(start: usize, len: usize, flag: &AtomicU64) -> &'static Range {
     if PREVIOUS.get().is_none() {
         install();
     }
     let range = ranges().find(|range| range.start.load(Acquire) == 0).unwrap_or_else(|| {
-        let range: &Range =
-            Box::leak(Box::new(Range { start: 0.into(), len: 0.into(), next: ranges().next() }));
+        let range: &Range = Box::leak(Box::new(Range {
+            start: 0.into(),
+            len: 0.into(),
+            flag: AtomicPtr::default(),
+            next: ranges().next(),
+        }));
         RANGES.store(ptr::from_ref(range).cast_mut(), Release);
         range
     });
+    range.flag.store(ptr::from_ref(flag).cast_mut(), Release);
     range.len.store(len, Release);
     range.start.store(start, Release);
     range
@@ -94,10 +104,15 @@ extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, context: *
     let (is_fault, address) = unsafe { ((*info).si_code > 0, (*info).si_addr() as usize) };
     for range in ranges().filter(|_| is_fault) {
         let (start, len) = (range.start.load(Acquire), range.len.load(Acquire));
-        // SAFETY: the thread that faulted is using that Mapping, so it is live. For the references that
-        // it may have, see `held` in the table's layout.
-        if start != 0 && (start..start + len).contains(&address) && unsafe { swap_for_zeros(start, len) } {
-            return;
+        if start != 0 && (start..start + len).contains(&address) {
+            // SAFETY: the thread that faulted is using that Mapping, so it is live, and so is its flag. For the
+            // references that the thread may have, see `slices` in the table's region.
+            unsafe {
+                (*range.flag.load(Acquire)).store(FAULTED, SeqCst);
+                if swap_for_zeros(start, len) {
+                    return;
+                }
+            }
         }
     }
     // A one-shot handler returns so that the fault, repeated, kills the process.

@@ -1,10 +1,10 @@
 //! Opening, sizing and locking a shared file.
 
-use std::fs::{File, Metadata, OpenOptions, Permissions};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
@@ -25,6 +25,16 @@ pub(crate) fn owner(metadata: &Metadata) -> u32 {
 
 pub(crate) fn is_deleted(metadata: &Metadata) -> bool {
     metadata.nlink() == 0
+}
+
+/// The bytes that a file takes, which leaves out its holes.
+pub(crate) fn room_of(metadata: &Metadata) -> u64 {
+    metadata.blocks() * 512
+}
+
+/// The longest that this process may make a file. Writing beyond that would kill it.
+pub(crate) fn max_len() -> u64 {
+    crate::os::system::limit(libc::RLIMIT_FSIZE as _)
 }
 
 fn options() -> OpenOptions {
@@ -51,84 +61,90 @@ pub(crate) fn open_or_create(path: &Path, mode: u32) -> io::Result<File> {
     }
 }
 
-pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
-    file.read_exact_at(bytes, offset)
+pub(crate) fn open_to_read(path: &Path) -> io::Result<File> {
+    options().write(false).open(path)
+}
+
+/// Makes a new file that only this user can read.
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    options().create_new(true).mode(0o600).open(path)
+}
+
+/// Makes a folder, and any above it, that only this user can enter. Those that exist stay as they are.
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Says how many bytes it read, which is fewer than asked for only at the file's end.
+pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
+    let mut done = 0;
+    while done < bytes.len() {
+        match file.read_at(&mut bytes[done..], offset + done as u64) {
+            Ok(0) => break,
+            Ok(count) => done += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(done)
 }
 
 pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
 }
 
-/// Takes a new file's blocks now: touching a hole in a file on a full disk is `SIGBUS`.
-pub(crate) fn reserve(file: &File, len: u64) -> io::Result<()> {
-    // SAFETY: takes only an open descriptor and numbers.
-    in_steps(len, |at, len| match unsafe { libc::posix_fallocate(file.as_raw_fd(), at as _, len as _) } {
-        0 => Ok(()),
-        code => Err(io::Error::from_raw_os_error(code)),
-    })
-}
+const CHUNK: usize = 32 << 10;
+static ZEROS: [u8; CHUNK] = [0; CHUNK];
 
-/// [`reserve`], for a file that may be in use: a copy of a file can have holes where that had zeros.
-pub(crate) fn fill_holes(file: &File) -> io::Result<()> {
-    let metadata = file.metadata()?;
-    if metadata.blocks() * 512 >= metadata.len() {
-        return Ok(());
+pub(crate) fn write_zeros(file: &File, bytes: Range<u64>) -> io::Result<()> {
+    if bytes.end > max_len() {
+        return Err(io::ErrorKind::FileTooLarge.into());
     }
-    fill_range(file, 0..metadata.len())
+    let mut starts = bytes.clone().step_by(CHUNK);
+    starts.try_for_each(|at| write_at(file, &ZEROS[..(bytes.end - at).min(CHUNK as u64) as usize], at))
 }
 
-/// [`fill_holes`], for some of a file's bytes.
-pub(crate) fn fill_range(file: &File, bytes: Range<u64>) -> io::Result<()> {
-    // Where the file system can't do it, `posix_fallocate` would write zeros over others' writes.
-    match in_steps(bytes.end - bytes.start, |at, len| allocate(file, 0, bytes.start + at, len)) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::OutOfMemory) => {
-            Err(error)
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The size in bytes of the file system that holds a folder.
-pub(crate) fn capacity(folder: &Path) -> io::Result<u64> {
-    let (folder, mut figures) = (File::open(folder)?, std::mem::MaybeUninit::<libc::statvfs>::uninit());
-    // SAFETY: takes an open descriptor and room for the struct, which it fills unless it fails.
-    let figures = unsafe {
-        if libc::fstatvfs(folder.as_raw_fd(), figures.as_mut_ptr()) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        figures.assume_init()
-    };
-    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between C libraries")]
-    Ok(figures.f_blocks as u64 * figures.f_frsize as u64)
-}
-
-/// Gives blocks back, whoever has the file open. Its length stays, so mapping it stays safe.
-pub(crate) fn punch(file: &File, bytes: Range<u64>) -> io::Result<()> {
-    allocate(
-        file,
-        libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE,
-        bytes.start,
-        bytes.end - bytes.start,
-    )
-}
-
-/// tmpfs gives back all of a call's blocks when a signal interrupts it, so no call takes many.
-fn in_steps(len: u64, take: impl Fn(u64, u64) -> io::Result<()>) -> io::Result<()> {
-    const STEP: u64 = 1 << 20;
-    let mut done = 0;
-    while done < len {
-        match take(done, STEP.min(len - done)) {
-            Ok(()) => done += STEP,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            failed => return failed,
+/// Copies a file's bytes to a new file, which has holes for its runs of zeros.
+pub(crate) fn copy_sparsely(from: &File, to: &File) -> io::Result<()> {
+    let (len, mut chunk) = (from.metadata()?.len(), vec![0; CHUNK]);
+    to.set_len(len)?;
+    for at in (0..len).step_by(CHUNK) {
+        let count = read_at(from, &mut chunk, at)?;
+        if chunk[..count] != ZEROS[..count] {
+            write_at(to, &chunk[..count], at)?;
         }
     }
     Ok(())
 }
 
-fn allocate(file: &File, mode: libc::c_int, at: u64, len: u64) -> io::Result<()> {
+/// A file system's bytes. One that has no bound has a capacity of 0.
+pub(crate) struct Space {
+    pub(crate) capacity: u64,
+    pub(crate) free: u64,
+}
+
+/// Of the file system that holds a file or a folder.
+pub(crate) fn space(file: &File) -> io::Result<Space> {
+    let mut figures = std::mem::MaybeUninit::<libc::statvfs>::uninit();
+    // SAFETY: takes an open descriptor and room for the struct, which it fills unless it fails.
+    let figures = unsafe {
+        if libc::fstatvfs(file.as_raw_fd(), figures.as_mut_ptr()) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        figures.assume_init()
+    };
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between C libraries")]
+    let [capacity, free] =
+        [figures.f_blocks, figures.f_bavail].map(|count| count as u64 * figures.f_frsize as u64);
+    Ok(Space { capacity, free: if capacity == 0 { u64::MAX } else { free } })
+}
+
+/// Gives blocks back, whoever has the file open. Its length stays, so mapping it stays safe.
+pub(crate) fn punch(file: &File, bytes: Range<u64>) -> io::Result<()> {
+    let (mode, len) =
+        (libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, bytes.end.saturating_sub(bytes.start));
     // SAFETY: takes only an open descriptor and numbers.
-    match unsafe { libc::fallocate(file.as_raw_fd(), mode, at as _, len as _) } {
+    match unsafe { libc::fallocate(file.as_raw_fd(), mode, bytes.start as _, len as _) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
@@ -136,19 +152,29 @@ fn allocate(file: &File, mode: libc::c_int, at: u64, len: u64) -> io::Result<()>
 
 /// Locks one byte for this `open` of the file, unless another has it.
 pub(crate) fn try_lock(file: &File, byte: u64) -> io::Result<bool> {
-    match byte_lock(file, libc::F_OFD_SETLK, libc::F_WRLCK, byte) {
+    match byte_lock(file, libc::F_OFD_SETLK, libc::F_WRLCK, byte, 1) {
         Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
         result => result.map(|_| true),
     }
 }
 
 pub(crate) fn unlock(file: &File, byte: u64) -> io::Result<()> {
-    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, byte).map(drop)
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, byte, 1).map(drop)
 }
 
 /// Whether another `open` of the file has the byte locked.
 pub(crate) fn is_locked(file: &File, byte: u64) -> io::Result<bool> {
-    Ok(byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte)? != libc::F_UNLCK)
+    Ok(byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte, 1)? != libc::F_UNLCK)
+}
+
+/// Whether another `open` of the file has any later byte locked.
+pub(crate) fn has_locks_after(file: &File, byte: u64) -> io::Result<bool> {
+    Ok(byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte + 1, 0)? != libc::F_UNLCK)
+}
+
+/// Takes a lock on one byte of a file or a folder that any number of others can take too.
+pub(crate) fn lock_shared(file: &File, byte: u64) -> io::Result<()> {
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, byte, 1).map(drop)
 }
 
 /// Keeps this `open` of the file, and so its locks, for as long as the result and this process live.
@@ -159,10 +185,18 @@ pub(crate) fn pin(file: File) -> io::Result<MmapRaw> {
     Ok(page)
 }
 
-fn byte_lock(file: &File, command: libc::c_int, kind: libc::c_int, byte: u64) -> io::Result<libc::c_int> {
+/// A `len` of 0 has no end.
+fn byte_lock(
+    file: &File,
+    command: libc::c_int,
+    kind: libc::c_int,
+    byte: u64,
+    len: u8,
+) -> io::Result<libc::c_int> {
     // SAFETY: a flock is plain numbers, for which zero is valid.
     let mut lock: libc::flock = unsafe { std::mem::zeroed() };
-    (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) = (kind as _, libc::SEEK_SET as _, byte as _, 1);
+    (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) =
+        (kind as _, libc::SEEK_SET as _, byte as _, len.into());
     // SAFETY: these commands take a pointer to a flock, and this one is live.
     match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
         -1 => Err(io::Error::last_os_error()),

@@ -12,16 +12,18 @@ use crate::Error;
 /// harm to repeat.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Failure {
-    #[error("it is full of live records; give it a larger size= (a shared file must be deleted for that)")]
+    #[error(
+        "it is full of live records; raise size= in its URL, or give it more memory or a larger /dev/shm"
+    )]
     Full,
     #[error("another process held its lock for more than {0:?}, and may be stopped")]
     LockHeld(Duration),
-    #[error("its table is damaged; delete the file to start afresh")]
+    #[error("its table is damaged, and rebuilding it did not help")]
     Damaged,
     #[error(transparent)]
     Record(#[from] Unreadable),
     #[error(
-        "the key's leases are damaged; delete the server's entry that ends in :leases, or the shared file"
+        "the key's leases are damaged; delete the server's entry that ends in :leases, or wait until they expire"
     )]
     DamagedLeases,
     /// The store answers, but won't run the call.

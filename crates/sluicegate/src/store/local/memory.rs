@@ -1,30 +1,45 @@
 //! `memory://`: a table in this process's own memory.
 
 use std::hash::Hasher;
-use std::sync::Arc;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 use sluicegate_core::{AtOnce, Outcome};
 
-use super::table::{self, Host, Layout, Region};
+use super::table::{self, Host, Layout, MAX_SIZE, MIN_PAGE, Region};
+use super::upkeep::{self, Upkeep};
 use crate::Error;
 use crate::clock::Clock;
 use crate::identity::Id;
 use crate::os::fork::{self, ForkAware};
 use crate::os::mapping::Mapping;
-use crate::store::backend::{Backend, Call, Context, FastPath, Hit, Running};
+use crate::os::process::SingleThread;
+use crate::store::backend::{Backend, Call, Context, Failure, FastPath, Hit, Running};
 
 pub(crate) struct Memory {
+    this: Weak<Self>,
     table: Arc<MemoryTable>,
     clock: Clock,
+    thread: SingleThread,
 }
 
 impl Memory {
-    pub(in crate::store) fn new(table: Arc<MemoryTable>, clock: Clock) -> Self {
-        Self { table, clock }
+    pub(in crate::store) fn new(table: Arc<MemoryTable>, clock: Clock) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self { this: this.clone(), table, clock, thread: SingleThread::default() })
+    }
+}
+
+impl Upkeep for Memory {
+    fn thread(&self) -> &SingleThread {
+        &self.thread
+    }
+
+    fn look_after(&self) -> bool {
+        table::shrink(&*self.table, &self.clock).is_ok() && self.table.region.check_growth()
     }
 }
 
@@ -36,8 +51,11 @@ impl FastPath for Memory {
 }
 
 impl Backend for Memory {
-    fn run<'a>(&'a self, call: Call<'a>, _context: Context<'a>) -> Running<'a> {
-        Running::finished(table::run(&*self.table, &self.clock, call))
+    fn run<'a>(&'a self, call: Call<'a>, mut context: Context<'a>) -> Running<'a> {
+        if self.table.region.has_grown() {
+            upkeep::ensure(self, &self.this);
+        }
+        Running::finished(table::run(&*self.table, &self.clock, call, &mut context))
     }
 
     fn is_remote(&self) -> bool {
@@ -53,18 +71,26 @@ pub(in crate::store) struct MemoryTable {
 }
 
 impl MemoryTable {
-    pub(in crate::store) fn new(size: u64) -> Result<Arc<Self>, Error> {
+    pub(in crate::store) fn new(size: Option<u64>) -> Result<Arc<Self>, Error> {
         Self::build(size, false)
     }
 
     pub(in crate::store) fn cache(size: u64) -> Result<Arc<Self>, Error> {
-        Self::build(size, true)
+        Self::build(Some(size), true)
     }
 
-    fn build(size: u64, is_cache: bool) -> Result<Arc<Self>, Error> {
+    /// Changes the cap.
+    pub(in crate::store) fn set_size(&self, size: u64) {
+        self.region.control().size.store(size, Relaxed);
+    }
+
+    fn build(size: Option<u64>, is_cache: bool) -> Result<Arc<Self>, Error> {
         let build = || -> std::io::Result<Self> {
-            let layout = if is_cache { Layout::of_cache } else { Layout::new }(size, Self::JOURNAL);
-            let region = Region::new(Mapping::private(layout.bytes())?, layout);
+            let layout = if is_cache { Layout::of_cache } else { Layout::new };
+            let layout = layout(size.unwrap_or(MAX_SIZE), MIN_PAGE, Self::JOURNAL);
+            let region = Region::new(Mapping::private(layout.fixed_bytes() as usize)?, 0, layout);
+            region.control().size.store(size.unwrap_or(0), Relaxed);
+            region.latches().iter().for_each(|latch| latch.set_units(1));
             Ok(Self {
                 region,
                 seed: SharedSeed::from_u64(getrandom::u64()?),
@@ -72,12 +98,8 @@ impl MemoryTable {
                 is_cache,
             })
         };
-        let table = build().map_err(|error| {
-            Error::store(format!(
-                "can't set aside {size} bytes for a memory store ({error}): try a smaller size="
-            ))
-        })?;
-        let table = Arc::new(table);
+        let table =
+            Arc::new(build().map_err(|error| Error::store(format!("can't make a memory store: {error}")))?);
         fork::watch(&table);
         Ok(table)
     }
@@ -104,6 +126,22 @@ impl Host for MemoryTable {
 
     fn is_cache(&self) -> bool {
         self.is_cache
+    }
+
+    fn default_size(&self) -> u64 {
+        table::share_of_memory()
+    }
+
+    /// Addresses take no memory until they are written, so it maps a quarter more than is asked for if it can.
+    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), Failure> {
+        // SAFETY: as the caller promises.
+        let map = |units| unsafe { self.region.resize_private(shard, units) };
+        map(units + units / 4).or_else(|_| map(units)).or(Err(Failure::Full))
+    }
+
+    unsafe fn release(&self, shard: usize, units: Range<u32>) {
+        // SAFETY: as the caller promises.
+        let _ = unsafe { self.region.resize_private(shard, units.start) };
     }
 }
 

@@ -3,3 +3,4 @@
 pub(super) mod memory;
 pub(super) mod shared;
 pub(super) mod table;
+mod upkeep;

@@ -16,12 +16,31 @@ const FORMS: &str = "memory://, memory://NAME, shared:// or shared:///PATH";
 pub(crate) struct SharedFile {
     pub(crate) path: PathBuf,
     pub(crate) mode: u32,
+    /// The cap that the URL gives.
+    pub(crate) size: Option<u64>,
+    /// Whether a URL with no cap leaves the file's as it is, even if no other process has the file open.
+    pub(crate) keeps_size: bool,
     /// Whether this is the user's default file, in a folder where anyone could have put one first.
     pub(crate) is_default: bool,
     /// Whether to make it if it is missing.
     pub(crate) may_make: bool,
     /// Whether it holds the local copy of other stores, and is not a store itself.
     pub(crate) is_cache: bool,
+}
+
+impl SharedFile {
+    /// A store's file, with no options.
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self {
+            path,
+            mode: 0o600,
+            size: None,
+            keeps_size: false,
+            is_default: false,
+            may_make: true,
+            is_cache: false,
+        }
+    }
 }
 
 pub(super) fn parse(text: &str) -> Result<Place, Error> {
@@ -46,7 +65,7 @@ pub(super) fn parse(text: &str) -> Result<Place, Error> {
 
 fn memory(url: &Url) -> Option<Place> {
     let name = url.host_str().unwrap_or_default().to_owned();
-    matches!(url.path(), "" | "/").then_some(Place::Memory { name, size: 256 << 20 })
+    matches!(url.path(), "" | "/").then_some(Place::Memory { name, size: None })
 }
 
 fn shared(url: &Url) -> Option<Place> {
@@ -55,8 +74,8 @@ fn shared(url: &Url) -> Option<Place> {
         true => os::default_shared_path(),
         false => percent_decode_str(url.path()).decode_utf8().ok()?.into_owned().into(),
     };
-    let file = SharedFile { path, mode: 0o600, is_default, may_make: true, is_cache: false };
-    url.host_str().unwrap_or_default().is_empty().then_some(Place::Shared { file, size: 32 << 20 })
+    let file = SharedFile { is_default, ..SharedFile::new(path) };
+    url.host_str().unwrap_or_default().is_empty().then_some(Place::Shared(file))
 }
 
 pub(super) fn size(text: &str) -> Result<u64, Error> {

@@ -35,12 +35,9 @@ pub(super) enum Place {
     /// The name may be empty.
     Memory {
         name: String,
-        size: u64,
+        size: Option<u64>,
     },
-    Shared {
-        file: SharedFile,
-        size: u64,
-    },
+    Shared(SharedFile),
     Remote {
         servers: Servers,
         prefix: String,
@@ -107,10 +104,12 @@ impl Settings {
             },
             ("clock", _) if value.eq_ignore_ascii_case("manual") => self.manual_clock = true,
             ("clock", _) => fail!("{} is not a clock: write clock=manual, or leave it out", quote(value)),
-            ("size", Place::Memory { size, .. } | Place::Shared { size, .. }) => *size = local::size(value)?,
-            ("mode", Place::Shared { file, .. }) => file.mode = local::mode(value)?,
+            ("size", Place::Memory { size, .. } | Place::Shared(SharedFile { size, .. })) => {
+                *size = Some(local::size(value)?)
+            }
+            ("mode", Place::Shared(file)) => file.mode = local::mode(value)?,
             (_, Place::Memory { .. }) => return Err(unknown(name, "size")),
-            (_, Place::Shared { .. }) => return Err(unknown(name, "size, mode")),
+            (_, Place::Shared(_)) => return Err(unknown(name, "size, mode")),
             ("prefix", Place::Remote { prefix, .. }) => *prefix = remote::prefix(value)?,
             (_, Place::Remote { servers, .. }) => servers.set(name, untrimmed)?,
         }
@@ -139,7 +138,7 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Memory { name, .. } => write!(f, "memory://{name}"),
-            Self::Shared { file, .. } => write!(f, "shared://{}", local::encoded(&file.path)),
+            Self::Shared(file) => write!(f, "shared://{}", local::encoded(&file.path)),
             Self::Remote { servers, .. } => servers.fmt(f),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Without shared files, and under a manual clock, they are in the process's memory.
 
+use std::fs::File;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -178,11 +179,6 @@ impl Cache {
         {
             match file.in_table(|table| work(Table::File(table))) {
                 Err(Failure::Unavailable(error)) => self.warn_of(&error),
-                Err(Failure::Damaged) => {
-                    // Every process then moves to a new file.
-                    let _ = std::fs::remove_file(file.path());
-                    return Err(Failure::Damaged);
-                }
                 result => return result,
             }
         }
@@ -228,12 +224,15 @@ fn shared_file() -> Result<Arc<Shared>, Error> {
     {
         return Ok(file);
     }
-    let capacity =
-        path.parent().and_then(|folder| os::file::capacity(folder).ok()).filter(|&bytes| bytes > 0);
+    let capacity = path
+        .parent()
+        .and_then(|folder| os::file::space(&File::open(folder).ok()?).ok())
+        .map(|space| space.capacity)
+        .filter(|&bytes| bytes > 0);
     let size =
         capacity.map_or(MAX_FILE_SIZE, |bytes| (bytes / FILE_SYSTEM_SHARE).clamp(MIN_SIZE, MAX_FILE_SIZE));
-    let wanted = SharedFile { path, mode: 0o600, is_default: true, may_make: true, is_cache: true };
-    let file = patiently(OPEN_TIMEOUT, || Shared::open(wanted.clone(), size, LOCK_TIMEOUT, Clock::Wall))?;
+    let wanted = SharedFile { size: Some(size), is_default: true, is_cache: true, ..SharedFile::new(path) };
+    let file = patiently(OPEN_TIMEOUT, || Shared::open(wanted.clone(), LOCK_TIMEOUT, Clock::Wall))?;
     OPEN.with(|open| *open = Some(file.clone()));
     Ok(file)
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Weak;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -16,7 +16,8 @@ use super::LocalCopy;
 use super::cache::Locked;
 use crate::clock::Clock;
 use crate::identity::Id;
-use crate::os::{self, fork, process};
+use crate::os;
+use crate::os::process::SingleThread;
 use crate::store::backend::{Context, Failure, Findings, OnError};
 use crate::store::local::table::cache::{PINNED, Retention};
 use crate::task::{Via, block_on};
@@ -34,11 +35,8 @@ const BATCH: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Sender {
-    /// While there is a thread, one more than the fork generation of its process.
-    running_in: AtomicU64,
+    thread: SingleThread,
     next_look: AtomicU64,
-    /// When starting a thread may be tried again, after that has failed.
-    next_start: AtomicU64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -119,14 +117,10 @@ impl LocalCopy {
 
     /// With no thread, a backlog still goes before the next call on its key.
     fn start_sender(&self) {
-        let (Sender { running_in, next_start, .. }, own) = (&self.sender, fork::generation() + 1);
-        if os::coarse_millis() >= next_start.load(Relaxed) && running_in.swap(own, SeqCst) != own {
+        self.sender.thread.ensure("sluicegate-sync", || {
             let this = self.this.clone();
-            if process::spawn("sluicegate-sync", move || keep_sending(&this)).is_err() {
-                next_start.store(os::coarse_millis() + LOOK_EVERY_MILLIS, Relaxed);
-                running_in.store(0, SeqCst);
-            }
-        }
+            move || keep_sending(&this)
+        });
     }
 
     fn take_turn(&self) -> Result<Turn, Failure> {
@@ -212,7 +206,7 @@ fn keep_sending(copy: &Weak<LocalCopy>) {
             }
             Ok(Turn::Elsewhere) | Err(Failure::LockHeld(_)) => {}
             Ok(Turn::Finished) | Err(_) => {
-                copy.sender.running_in.store(0, SeqCst);
+                copy.sender.thread.note_end();
                 // An announcement that came just before that has started no thread.
                 if copy.is_announced() {
                     copy.start_sender();

@@ -1,4 +1,4 @@
-//! One process's hold on one shared file: the mapping, and the token that shows that it is alive.
+//! One process's hold on one table in a shared file: its mappings, and the token that shows that the process is alive.
 //!
 //! A token is a random number. Its process holds a file lock on the byte at that offset, which the
 //! kernel drops when the process dies. Unlike a process id, that means the same in every container,
@@ -7,111 +7,163 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use memmap2::MmapRaw;
-use siphasher::sip::SipHasher13;
 
-use super::descriptor::{Descriptor, open_regular};
-use super::header::{CHECKSUM, Header, Unusable};
-use super::opening::Unopened;
-use crate::Error;
+use super::descriptor::Descriptor;
+use super::header::{CHECKSUM, Description, Header, State};
+use super::opening::Unusable;
 use crate::identity::Id;
 use crate::os::file::{self, FileId};
-use crate::os::fork::Gated;
-use crate::os::mapping::Mapping;
-use crate::store::local::table::{Host, JOURNAL_WORDS, Region};
+use crate::os::fork::{self, Gated};
+use crate::os::mapping::{FAULTED, FaultFlag, Mapping};
+use crate::store::backend::Failure;
+use crate::store::local::table::{self, Host, JOURNAL_WORDS, MAX_SIZE, MIN_SIZE, Region};
 use crate::store::url::SharedFile;
 
 const TOKEN_BITS: u32 = 61;
+/// Locks on this byte and those before it are no process's token.
+pub(super) const LAST_NAMED_BYTE: u64 = 15;
 
 pub(in crate::store) struct Attachment {
     region: Region,
+    description: Description,
     header: Header,
-    /// The header's, until this process leaves the file.
-    checksum: AtomicU64,
+    /// The header's, until this process leaves the table or a mapping faults.
+    checksum: FaultFlag,
+    has_found_damage: AtomicBool,
     /// 0 until it is claimed.
     token: AtomicU64,
     /// What keeps the token's byte locked.
     claim: Gated<Option<MmapRaw>>,
-    /// For asking about others' tokens.
     descriptor: Descriptor,
     is_released: AtomicBool,
     timeout: Duration,
     stalls: Box<[AtomicU64]>,
+    /// 0 until it is needed.
+    default_size: AtomicU64,
 }
 
 impl Attachment {
-    /// Called inside the fork gate, so that no child inherits a locked descriptor.
-    pub(super) fn open(wanted: &SharedFile, size: u64, timeout: Duration) -> Result<Self, Unopened> {
-        let path = &wanted.path;
-        let (file, metadata) = open_regular(wanted)?;
-        let map = || {
-            let header = Header::read_or_make(&file, size, wanted.is_cache)?;
-            if !header.is_cache() {
-                file::fill_holes(&file)?;
-            }
-            let layout = header.layout();
-            Ok((header, Region::new(Mapping::shared(&file, layout.bytes())?, layout)))
-        };
-        let (header, region) = map().map_err(|unusable| match unusable {
-            Unusable::BeingMade => Unopened::NotYet(unusable.at(path)),
-            Unusable::Damaged(_) if wanted.is_cache => discard_cache(path, unusable),
-            _ => Unopened::Failed(unusable.at(path)),
-        })?;
+    /// The file has a table, as `header` says.
+    pub(super) fn new(
+        file: &File,
+        header: Header,
+        wanted: &SharedFile,
+        timeout: Duration,
+    ) -> Result<Self, Unusable> {
+        let description =
+            Description::read(file, header.base)?.ok_or(Unusable::BeingMade { is_in_progress: false })?;
+        let (checksum, layout) = (FaultFlag::new(header.checksum().into()), description.layout);
+        let len = usize::try_from(header.base + layout.fixed_bytes()).map_err(io::Error::other)?;
+        let region = Region::new(Mapping::shared(file, len, &checksum)?, header.base, layout);
+        // A cap holds for as long as any process has the file open, even against one whose URL has none.
+        let size = &region.control().size;
+        match wanted.size {
+            Some(wanted) => size.store(wanted, Relaxed),
+            None if wanted.keeps_size || size.load(Relaxed) == 0 || header.state != State::Ready => {}
+            None if file::has_locks_after(file, LAST_NAMED_BYTE)? => {}
+            None => size.store(0, Relaxed),
+        }
         let attachment = Self {
             stalls: region.latches().iter().map(|_| 0.into()).collect(),
             region,
-            header,
-            checksum: header.checksum().into(),
+            description,
+            header: Header { state: State::Ready, ..header },
+            checksum,
+            has_found_damage: false.into(),
             token: 0.into(),
             claim: Gated::new(None),
-            descriptor: Descriptor::new(file, FileId::of(&metadata), path),
+            descriptor: Descriptor::new(file.try_clone()?, &wanted.path)?,
             is_released: false.into(),
             timeout,
+            default_size: 0.into(),
         };
-        let claimed = if attachment.is_sound() {
-            attachment.ensure_claimed()
-        } else if wanted.is_cache {
-            return Err(discard_cache(path, Unusable::Damaged("its table was overwritten")));
-        } else {
-            Err(Unusable::Damaged("its table was overwritten").at(path))
-        };
-        match claimed {
-            Ok(()) => Ok(attachment),
-            Err(error) if attachment.is_at_its_path() => Err(Unopened::Failed(error)),
-            // A file that was deleted meanwhile is no reason to fail.
-            Err(error) => Err(Unopened::NotYet(error)),
-        }
+        attachment.ensure_claimed()?;
+        Ok(attachment)
+    }
+
+    pub(super) fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub(super) fn description(&self) -> &Description {
+        &self.description
+    }
+
+    pub(super) fn file_id(&self) -> FileId {
+        self.descriptor.id()
+    }
+
+    /// Another descriptor of the file, unless this process has lost its own.
+    pub(super) fn file(&self) -> Option<File> {
+        self.descriptor.with(|file, _| file.try_clone().ok())?
+    }
+
+    pub(super) fn failure(&self, error: io::Error) -> Failure {
+        Failure::Unavailable(Unusable::Io(error).at(self.descriptor.path()).into())
     }
 
     /// A closer look than [`is_intact`](Host::is_intact).
     pub(super) fn is_sound(&self) -> bool {
         self.is_intact()
-            && self.header.is_in(self.header_words())
+            && self.header_words() == self.header.words()
             && self.region.latches().iter().all(|latch| latch.is_marked())
+            && !matches!(self.descriptor.using(|file| self.is_cut(file)), Ok(true))
     }
 
-    /// Whether a process that opened the path now would get this file, whole.
+    /// Whether a process that opened the path now would get this file.
     pub(super) fn is_at_its_path(&self) -> bool {
-        self.descriptor.is_at_its_path(self.header.size)
+        self.descriptor.is_at_its_path()
     }
 
-    pub(super) fn ensure_claimed(&self) -> Result<(), Error> {
-        let claimed = self.claim.with(|claim| {
+    /// Whether a mapping has turned to zeros, so that a call may have seen nothing of the file.
+    #[inline(always)]
+    pub(super) fn has_faulted(&self) -> bool {
+        self.checksum.load(SeqCst) == FAULTED
+    }
+
+    /// Leaves the table, and has it rebuilt when the file is next opened.
+    pub(super) fn note_damage(&self) {
+        self.has_found_damage.store(true, Relaxed);
+        self.leave();
+    }
+
+    pub(super) fn found_damage_in(&self, header: &Header) -> bool {
+        *header == self.header && (self.has_found_damage.load(Relaxed) || self.has_faulted())
+    }
+
+    /// A record's words, without waiting for any lock. `None` if they can't be had.
+    pub(super) fn read_now(&self, id: Id) -> Option<Vec<u64>> {
+        let read = |file: &File| {
+            let read_at = |at: u64, bytes: &mut [u8]| {
+                file::read_at(file, bytes, self.header.base + at).is_ok_and(|len| len == bytes.len())
+            };
+            Ok(table::read_now(self, id, read_at))
+        };
+        self.descriptor.using(read).ok()?
+    }
+
+    /// Locks one of the bytes up to [`LAST_NAMED_BYTE`], for as long as the result lives. `None` if another has it.
+    pub(super) fn try_lock(&self, byte: u64) -> io::Result<Option<MmapRaw>> {
+        fork::without_fork(|| {
+            let own = self.descriptor.open_again()?;
+            file::try_lock(&own, byte)?.then(|| file::pin(own)).transpose()
+        })
+    }
+
+    pub(super) fn ensure_claimed(&self) -> io::Result<()> {
+        self.claim.with(|claim| {
             while claim.is_none() {
-                let (own, token) = (self.descriptor.open_again()?, getrandom::u64()? >> (64 - TOKEN_BITS));
-                if token != 0 && file::try_lock(&own, token)? {
-                    *claim = Some(file::pin(own)?);
-                    self.token.store(token, Relaxed);
-                }
+                let token = (getrandom::u64()? >> (64 - TOKEN_BITS)).max(LAST_NAMED_BYTE + 1);
+                *claim = self.try_lock(token)?;
+                self.token.store(token, Relaxed);
             }
             Ok(())
-        });
-        claimed.map_err(|error| Unusable::Io(error).at(self.descriptor.path()))
+        })
     }
 
     /// In a forked child, where the claim's page isn't mapped and so must not be unmapped.
@@ -123,7 +175,7 @@ impl Attachment {
     /// Keeps this process's threads out of the table from now on. False if that was done before.
     pub(super) fn leave(&self) -> bool {
         let checksum = self.header.checksum();
-        self.checksum.swap(!checksum, SeqCst) == checksum
+        self.checksum.compare_exchange(checksum, !checksum, SeqCst, SeqCst).is_ok()
     }
 
     /// Leaves, and lets go of the file. False if that must wait for a call that is still in the table.
@@ -132,32 +184,67 @@ impl Attachment {
             return true;
         }
         self.leave();
-        let is_free = self.descriptor.with(|file, own| !file::is_deleted(own) || self.vacate(file));
+        let is_free =
+            self.descriptor.with(|file, own| !file::is_deleted(own) || self.vacate(file, own.len()));
         if is_free == Some(false) || self.holders().any(|holder| holder == self.token()) {
             return false;
         }
-        // SAFETY: no thread here holds a latch, and one that takes a latch now finds that the file was left. So
-        // none has a shard's words, unless another program wiped the latches: see `held` in the table's layout.
-        if unsafe { self.region.mapping().detach() } {
+        // SAFETY: no thread here holds a latch, and one that takes a latch now finds that the table was left. So
+        // none has a shard's words, unless another program wiped the latches: see `slices` in the table's region.
+        if unsafe { self.region.detach() } {
             self.claim.with(|claim| *claim = None);
             self.is_released.store(self.descriptor.close(), Relaxed);
         }
         true
     }
 
+    /// Shortens the file to what its shards still have. That takes all of their locks, so it may wait for a quieter moment.
+    pub(super) fn trim(&self) {
+        let (latches, layout, length) =
+            (self.region.latches(), self.region.layout(), &self.region.control().length);
+        let needed = || {
+            let spans =
+                (0..).zip(latches).flat_map(|(shard, latch)| layout.unit_spans(shard, 0..latch.units()));
+            spans.map(|span| span.end).max().filter(|&end| end < length.load(SeqCst))
+        };
+        if needed().is_none() {
+            return;
+        }
+        let held = latches.iter().take_while(|latch| latch.try_acquire(self)).count();
+        if let Some(end) = needed().filter(|_| held == latches.len() && self.is_sound()) {
+            length.store(end, SeqCst);
+            let _ = self.descriptor.using(|file| file.set_len(self.header.base + end));
+        }
+        latches[..held].iter().for_each(|latch| latch.release());
+    }
+
     /// Frees a deleted file's blocks, which an idle process would keep for good, and the next file may need.
     /// False if a call in any process is still in the table.
-    fn vacate(&self, file: &File) -> bool {
-        if !self.header.was_in(self.header_words()) || self.header.retire(file).is_err() {
+    fn vacate(&self, file: &File, len: u64) -> bool {
+        // Every process leaves the file at its next call. One that still has a path to it, through a mount of the file
+        // itself, finds a file whose maker died, and makes it afresh.
+        let retired = self.header.retired();
+        if ![self.header.words(), retired.words()].contains(&self.header_words())
+            || retired.write(file).is_err()
+        {
             return true;
         }
         fence(SeqCst);
         let is_idle = self.holders().all(|holder| self.is_dead(holder));
         if is_idle {
             // Failing that, the blocks are freed when the last process lets go.
-            let _ = file::punch(file, self.header.layout().after_latches());
+            let _ = file::punch(file, self.header.base + self.region.layout().journal_at(0)..len);
         }
         is_idle
+    }
+
+    fn is_cut(&self, file: &File) -> io::Result<bool> {
+        is_cut(file, self.header.base, || Ok(self.region.control().length.load(SeqCst)))
+    }
+
+    fn spans(&self, shard: usize, units: Range<u32>) -> impl Iterator<Item = Range<u64>> {
+        let base = self.header.base;
+        self.region.layout().unit_spans(shard, units).map(move |span| base + span.start..base + span.end)
     }
 
     fn holders(&self) -> impl Iterator<Item = u64> {
@@ -169,12 +256,23 @@ impl Attachment {
     }
 }
 
-/// A damaged cache is deleted, and the next attempt makes it afresh.
-fn discard_cache(path: &Path, unusable: Unusable) -> Unopened {
-    match std::fs::remove_file(path) {
-        Ok(()) => Unopened::NotYet(unusable.at(path)),
-        Err(_) => Unopened::Failed(unusable.at(path)),
-    }
+/// The cap of a file whose URL has none. A quarter of its file system is left for the local copy and for other programs.
+pub(super) fn default_size(file: &File) -> u64 {
+    let capacity = file::space(file).map_or(0, |space| space.capacity);
+    let of_file_system = if capacity == 0 { MAX_SIZE } else { capacity / 4 * 3 };
+    // A file can be twice as long as the room that it takes.
+    table::share_of_memory().min(of_file_system).min(file::max_len() / 2).max(MIN_SIZE)
+}
+
+/// Whether a file is shorter than its table's `length`. That is raised after the file grows and lowered before it shrinks.
+pub(super) fn is_cut(file: &File, base: u64, length: impl Fn() -> io::Result<u64>) -> io::Result<bool> {
+    let before = length()?;
+    Ok(file.metadata()?.len() < base.saturating_add(before) && length()? == before)
+}
+
+/// Whether the process with this token is certainly gone.
+pub(super) fn is_dead(file: &File, token: u64) -> bool {
+    token >> TOKEN_BITS != 0 || matches!(file::is_locked(file, token), Ok(false))
 }
 
 impl Host for Attachment {
@@ -187,30 +285,61 @@ impl Host for Attachment {
 
     #[inline(always)]
     fn hash(&self, id: Id) -> u64 {
-        let [first, second] = self.header.seed;
-        SipHasher13::new_with_keys(first ^ id.name.digest, second).hash(id.key)
+        self.description.hash(id)
     }
 
     fn id(&self) -> u64 {
-        self.checksum.load(Relaxed)
+        self.header.checksum()
     }
 
     fn is_cache(&self) -> bool {
-        self.header.is_cache()
+        self.header.is_cache
     }
 
-    fn reserve(&self, bytes: Range<u64>) -> bool {
-        let fill = |file: &File| file::fill_range(file, bytes.start..bytes.end.min(self.header.size));
-        !self.is_cache()
-            || bytes.start >= self.header.size
-            || self
-                .descriptor
-                .with(|file, _| fill(file))
-                .unwrap_or_else(|| fill(&self.descriptor.open_again()?))
-                .is_ok()
+    fn default_size(&self) -> u64 {
+        if self.default_size.load(Relaxed) == 0 {
+            self.default_size
+                .store(self.descriptor.using(|file| Ok(default_size(file))).unwrap_or(0), Relaxed);
+        }
+        self.default_size.load(Relaxed)
     }
 
-    /// The mapping still shows the header that it was opened with, and this process hasn't left the file.
+    /// Writing takes the file's blocks now. Touching a hole on a full file system would be a fault.
+    fn reserve(&self, shard: usize, units: Range<u32>) -> bool {
+        let fill = |file: &File| {
+            // Growing a file that was cut would hide that.
+            if self.is_cut(file)? {
+                self.note_damage();
+                return Ok(false);
+            }
+            for span in self.spans(shard, units.clone()) {
+                file::write_zeros(file, span.clone())?;
+                self.region.control().length.fetch_max(span.end - self.header.base, SeqCst);
+            }
+            Ok(true)
+        };
+        self.descriptor.using(fill).unwrap_or(false)
+    }
+
+    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), Failure> {
+        let end = self.header.base.saturating_add(self.region.control().length.load(SeqCst));
+        let most = self.region.layout().units_within(MAX_SIZE);
+        if !(1..=most).contains(&units) || self.spans(shard, units - 1..units).any(|span| span.end > end) {
+            return Err(Failure::Damaged);
+        }
+        // SAFETY: as the caller promises.
+        let map = |file: &File| unsafe { self.region.map_file(shard, units, file, &self.checksum) };
+        fork::without_fork(|| self.descriptor.using(map)).map_err(|error| self.failure(error))
+    }
+
+    unsafe fn release(&self, shard: usize, units: Range<u32>) {
+        // Where that can't be done, the room stays taken.
+        let _ = self
+            .descriptor
+            .using(|file| self.spans(shard, units.clone()).try_for_each(|span| file::punch(file, span)));
+    }
+
+    /// The mapping still shows the header that it was opened with, and this process hasn't left the table.
     #[inline(always)]
     fn is_intact(&self) -> bool {
         self.region.header()[CHECKSUM].load(SeqCst) == self.checksum.load(SeqCst)
@@ -222,11 +351,7 @@ impl Host for Attachment {
     }
 
     fn is_dead(&self, token: u64) -> bool {
-        let is_locked = || -> io::Result<bool> {
-            let asked = self.descriptor.with(|file, _| file::is_locked(file, token));
-            asked.unwrap_or_else(|| file::is_locked(&self.descriptor.open_again()?, token))
-        };
-        token >> TOKEN_BITS != 0 || matches!(is_locked(), Ok(false))
+        self.descriptor.using(|file| Ok(is_dead(file, token))).unwrap_or(false)
     }
 
     fn stalls(&self) -> &[AtomicU64] {

@@ -16,7 +16,8 @@ use crate::clock::Clock;
 use crate::identity::{Id, Name};
 use crate::store::local::table::{self, cache};
 use crate::store::url::SharedFile;
-use crate::store::{Call, Edit, Engine, Hit};
+use crate::store::{Call, Context, Edit, Engine, Findings, Hit, OnError};
+use crate::task::Via;
 use crate::{InFlightLimiter, Lease, Limiter, Store, consume_all};
 
 const START: u64 = 1_800_000_000_000_000;
@@ -113,11 +114,8 @@ fn kill_at_every_instruction(unit: Unit, call: impl FnOnce(&Limiter)) {
         let Engine::Shared(shared) = &survivor.store().0.engine else { unreachable!() };
         // If the process had only been stopped there, others would read the records without its lock.
         let name = Name::new("api").unwrap();
-        let read = || {
-            KEYS.map(|key| {
-                table::read_now(shared.current(), Id { name: &name, key: key.as_bytes() }).unwrap()
-            })
-        };
+        let read =
+            || KEYS.map(|key| shared.current().read_now(Id { name: &name, key: key.as_bytes() }).unwrap());
         let around_the_lock = read();
         shared.audit().unwrap();
         assert_eq!(around_the_lock, read(), "state {number}");
@@ -202,7 +200,9 @@ fn in_a_merge_of_a_backlog() {
         let Engine::Shared(shared) = limiter.store().engine() else { unreachable!() };
         let merge = Edit::Merge(&block, Receipt { sender: 1, sequence: 1 });
         let call = Call::Edit(Id { name: &name, key: b"long" }, merge);
-        drop(table::run(shared.current(), limiter.store().clock(), call));
+        let mut findings = Findings::default();
+        let mut context = Context::new(Via::Thread, OnError::Raise, &mut findings);
+        drop(table::run(shared.current(), limiter.store().clock(), call, &mut context));
     });
 }
 
@@ -210,11 +210,8 @@ fn in_a_merge_of_a_backlog() {
 fn in_replacing_a_value_of_a_cache_in_place_or_elsewhere() {
     let (folder, name) = (TempDir::new().unwrap(), Name::new("store").unwrap());
     let open = |path: &Path| {
-        let file =
-            SharedFile { path: path.into(), mode: 0o600, is_default: false, may_make: true, is_cache: true };
-        Shared::open(file, 64 << 10, Duration::from_secs(30), Clock::Wall)
-            .map_err(crate::Error::from)
-            .unwrap()
+        let file = SharedFile { size: Some(64 << 10), is_cache: true, ..SharedFile::new(path.into()) };
+        Shared::open(file, Duration::from_secs(30), Clock::Wall).map_err(crate::Error::from).unwrap()
     };
     let ids = [Id { name: &name, key: b"a" }];
     let put = |file: &Shared, value: &[u64]| {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
-use super::header::Unusable;
+use super::opening::Unusable;
 use crate::os::file::{self, FileId};
 use crate::store::url::SharedFile;
 use crate::{Error, os};
@@ -18,8 +18,12 @@ pub(super) struct Descriptor {
 }
 
 impl Descriptor {
-    pub(super) fn new(file: File, id: FileId, path: &Path) -> Self {
-        Self { file: RwLock::new(Some(file)), id, path: path.to_owned() }
+    pub(super) fn new(file: File, path: &Path) -> io::Result<Self> {
+        Ok(Self { id: FileId::of(&file.metadata()?), file: RwLock::new(Some(file)), path: path.to_owned() })
+    }
+
+    pub(super) fn id(&self) -> FileId {
+        self.id
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -33,10 +37,15 @@ impl Descriptor {
         Some(work(file, &self.metadata_if_own(file)?))
     }
 
-    /// Whether a process that opened the path now would get this file, with this length.
-    pub(super) fn is_at_its_path(&self, len: u64) -> bool {
+    /// Works on the file through the descriptor or, failing that, through its path.
+    pub(super) fn using<T>(&self, work: impl Fn(&File) -> io::Result<T>) -> io::Result<T> {
+        self.with(|file, _| work(file)).unwrap_or_else(|| work(&self.open_again()?))
+    }
+
+    /// Whether a process that opened the path now would get this file.
+    pub(super) fn is_at_its_path(&self) -> bool {
         match self.path.symlink_metadata() {
-            Ok(found) => FileId::of(&found) == self.id && found.len() == len,
+            Ok(found) => FileId::of(&found) == self.id,
             // After a chroot or a change of user, the path may be out of sight though the file is there.
             Err(error) => {
                 self.with(|_, own| !file::is_deleted(own)).unwrap_or(error.kind() != io::ErrorKind::NotFound)
@@ -77,26 +86,26 @@ impl Drop for Descriptor {
     }
 }
 
-pub(super) fn open_regular(wanted: &SharedFile) -> Result<(File, Metadata), Error> {
+pub(super) fn open_regular(wanted: &SharedFile, may_make: bool) -> Result<File, Error> {
     let path = &wanted.path;
     let refuse = |why: &str| Error::config(format!("can't use {path:?} as a shared file: {why}"));
-    let opened = if wanted.may_make { file::open_or_create(path, wanted.mode) } else { file::open(path) };
+    let opened = if may_make { file::open_or_create(path, wanted.mode) } else { file::open(path) };
     let opened = opened.and_then(|file| Ok((file.metadata()?, file)));
     let (metadata, file) = opened.map_err(|error| match error.kind() {
         _ if path.is_symlink() => refuse("it is a symbolic link; give the real path"),
-        io::ErrorKind::NotFound if !wanted.may_make => refuse("it doesn't exist"),
+        io::ErrorKind::NotFound if !may_make => refuse("it doesn't exist"),
         io::ErrorKind::NotFound => refuse("its folder doesn't exist; make it, or give another path"),
         io::ErrorKind::PermissionDenied => refuse(&format!(
             "permission is denied to user {}; to share a file between users, make it with mode=660 in a folder of their group",
             os::user()
         )),
         io::ErrorKind::IsADirectory => refuse("it is a folder; give the path of a file in it"),
-        _ => Unusable::Io(error).at(path),
+        _ => Unusable::Io(error).at(path).into(),
     })?;
     if !metadata.is_file() {
         return Err(refuse("it is not a regular file; give another path"));
     }
-    if !wanted.may_make && metadata.len() == 0 {
+    if !may_make && metadata.len() == 0 {
         return Err(refuse("it is empty"));
     }
     if wanted.is_default && file::owner(&metadata) != os::user() {
@@ -105,5 +114,5 @@ pub(super) fn open_regular(wanted: &SharedFile) -> Result<(File, Metadata), Erro
             "it belongs to another user, {owner}; delete it, or use shared:///PATH"
         )));
     }
-    Ok((file, metadata))
+    Ok(file)
 }

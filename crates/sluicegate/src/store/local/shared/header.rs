@@ -1,172 +1,178 @@
-//! A shared file's first words: making a new file, and refusing one that isn't ours.
+//! A shared file's first words, which say where its table is and whether that is ready. `docs/formats.md` has the layout.
+//!
+//! A file is rebuilt in place, so that it keeps its owner, its mode and any mounts of it. The new table goes after the
+//! earlier one, whose room is then freed. The header is replaced in one write, so a killed process leaves the old one
+//! or the new.
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
 
 use siphasher::sip::SipHasher13;
 
-use crate::Error;
-use crate::os::file;
-use crate::store::local::table::{JOURNAL_WORDS, Layout, MAX_SIZE, MIN_SIZE};
+use crate::identity::Id;
+use crate::os::{file, memory};
+use crate::store::local::table::{JOURNAL_WORDS, Layout, MAX_SHARDS, MIN_PAGE};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"SLUICEGT");
 const CACHE_MAGIC: u64 = u64::from_le_bytes(*b"SLUICECP");
-const VERSION: u64 = 1;
-const MAKING: u64 = u64::from_le_bytes(*b"making..");
-const READY: u64 = u64::from_le_bytes(*b"ready...");
-/// Which word is the checksum. It differs for each file that is made.
+pub(super) const VERSION: u64 = 2;
+/// Which word is the checksum. It differs for each table that is made.
 pub(super) const CHECKSUM: usize = 5;
-/// The byte that the file's maker locks. No token is 0.
-const MAKER: u64 = 0;
+/// A table begins at a multiple of this, which every system's page size divides.
+pub(super) const ALIGNMENT: u64 = 64 << 10;
+/// Far beyond any table's start, and low enough that no offset overflows.
+const MAX_BASE: u64 = 1 << 46;
+/// Where a table's description is, counted from the table's start.
+const DESCRIPTION: u64 = 64;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+pub(super) enum State {
+    /// There is no table to use.
+    Making = u64::from_le_bytes(*b"making.."),
+    /// There is a table, to which its maker is still adding earlier records.
+    Filling = u64::from_le_bytes(*b"filling."),
+    Ready = u64::from_le_bytes(*b"ready..."),
+}
+
+/// A table in the same file whose records the new one is to have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Earlier {
+    Version1 { size: u64 },
+    Table { base: u64 },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Header {
-    magic: u64,
-    pub(super) size: u64,
-    pub(super) seed: [u64; 2],
+    pub(super) is_cache: bool,
+    pub(super) state: State,
+    /// Where the table begins.
+    pub(super) base: u64,
+    pub(super) earlier: Option<Earlier>,
+    /// Whether the earlier table is being replaced because of damage.
+    pub(super) was_damaged: bool,
+    /// Random.
+    pub(super) nonce: u64,
 }
 
-/// Why a file can't be used.
-pub(super) enum Unusable {
-    Io(io::Error),
-    BeingMade,
+/// What a file begins with.
+pub(super) enum Start {
+    Nothing,
+    Header(Header),
+    Version1([u64; 8]),
+    LaterVersion(u64),
+    Damaged,
     Foreign,
-    Version(u64),
-    Damaged(&'static str),
-}
-
-impl From<io::Error> for Unusable {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-impl Unusable {
-    pub(super) fn at(self, path: &Path) -> Error {
-        match self {
-            Self::Io(error) if error.kind() == io::ErrorKind::StorageFull => Error::store(format!(
-                "there is no room for the shared file {path:?}: free some, or give a smaller size= or another path"
-            )),
-            Self::Io(error) => Error::store(format!("can't use the shared file {path:?}: {error}")),
-            Self::BeingMade => Error::store(format!(
-                "can't use the shared file {path:?}: another process is still making it, and may be stopped"
-            )),
-            Self::Foreign => Error::config(format!(
-                "{path:?} is not a Sluicegate file, so it is left alone: give another path"
-            )),
-            Self::Version(version) => Error::config(format!(
-                "{path:?} has format version {version}, and this release reads version {VERSION}: upgrade, or give another path"
-            )),
-            Self::Damaged(how) => Error::store(format!(
-                "the shared file {path:?} is damaged ({how}): delete it to start afresh"
-            )),
-        }
-    }
 }
 
 impl Header {
-    /// Reads the header. If the file is empty, or its maker died, makes it `size` bytes long first.
-    pub(super) fn read_or_make(file: &File, size: u64, is_cache: bool) -> Result<Self, Unusable> {
-        let magic = if is_cache { CACHE_MAGIC } else { MAGIC };
-        if let Ok(Some(header)) = Self::read(file, magic) {
-            return Ok(header);
-        }
-        if !file::try_lock(file, MAKER)? {
-            return Err(Unusable::BeingMade);
-        }
-        let header = Self::read(file, magic)
-            .and_then(|header| header.map_or_else(|| Ok(Self::make(file, magic, size)?), Ok));
-        file::unlock(file, MAKER)?;
-        header
+    pub(super) fn new(is_cache: bool, state: State, base: u64, earlier: Option<Earlier>) -> io::Result<Self> {
+        Ok(Self { is_cache, state, base, earlier, was_damaged: false, nonce: getrandom::u64()? })
     }
 
-    /// A cache's file takes its room as it fills. A store's takes all of it when it is made.
-    pub(super) fn is_cache(&self) -> bool {
-        self.magic == CACHE_MAGIC
-    }
-
-    pub(super) fn layout(&self) -> Layout {
-        (if self.is_cache() { Layout::of_cache } else { Layout::new })(self.size, JOURNAL_WORDS)
-    }
-
-    pub(super) fn checksum(&self) -> u64 {
-        SipHasher13::new().hash(bytemuck::cast_slice(&[
-            self.magic,
-            VERSION,
-            self.size,
-            self.seed[0],
-            self.seed[1],
-        ]))
-    }
-
-    /// Whether `words` are this header, of a file that is ready.
-    pub(super) fn is_in(&self, words: [u64; 8]) -> bool {
-        words == self.words(READY)
-    }
-
-    /// Whether `words` are this header, or what [`retire`](Self::retire) leaves of it, even half way.
-    pub(super) fn was_in(&self, words: [u64; 8]) -> bool {
-        let (ready, retired) = (self.words(READY), self.retired());
-        (0..words.len()).all(|at| words[at] == ready[at] || words[at] == retired[at])
-    }
-
-    /// Has every process leave the file at its next call. One that still has a path to it, through a mount
-    /// of the file itself, finds a file whose maker died, and makes it afresh.
-    pub(super) fn retire(&self, file: &File) -> io::Result<()> {
-        file::write_at(file, bytemuck::cast_slice(&self.retired()), 0)
-    }
-
-    fn retired(&self) -> [u64; 8] {
-        Self { seed: self.seed.map(|word| !word), ..*self }.words(MAKING)
-    }
-
-    fn words(&self, state: u64) -> [u64; 8] {
-        [self.magic, VERSION, self.size, self.seed[0], self.seed[1], self.checksum(), state, 0]
-    }
-
-    /// `None` if the file has yet to be made.
-    fn read(file: &File, wanted_magic: u64) -> Result<Option<Self>, Unusable> {
-        let len = file.metadata()?.len();
+    pub(super) fn read(file: &File, is_cache: bool) -> io::Result<Start> {
         let mut words = [0; 8];
-        file::read_at(file, &mut bytemuck::cast_slice_mut(&mut words)[..len.min(64) as usize], 0)?;
-        let [magic, version, size, seed @ .., _, _, _] = words;
-        let header = Self { magic, size, seed };
-        match () {
-            _ if len == 0 => Ok(None),
-            _ if magic != wanted_magic => Err(Unusable::Foreign),
-            _ if len < 64 => Err(Unusable::Damaged("it was cut short")),
-            _ if version != VERSION => Err(Unusable::Version(version)),
-            _ if words == header.words(MAKING) => Ok(None),
-            _ if !header.is_in(words) || !(MIN_SIZE..=MAX_SIZE).contains(&size) => {
-                Err(Unusable::Damaged("its header doesn't match its checksum"))
-            }
-            _ if len != size => Err(Unusable::Damaged("its length has changed")),
-            _ => Ok(Some(header)),
-        }
+        let len = file::read_at(file, bytemuck::cast_slice_mut(&mut words), 0)?;
+        let [magic, version, base, earlier, nonce, _, state, was_damaged] = words;
+        let earlier = match (earlier as u8, earlier >> 8) {
+            (1, size) if size < MAX_BASE => Some(Earlier::Version1 { size }),
+            (2, base) if base < MAX_BASE => Some(Earlier::Table { base }),
+            _ => None,
+        };
+        let header = [State::Making, State::Filling, State::Ready]
+            .into_iter()
+            .find(|&known| known as u64 == state)
+            .map(|state| Self { is_cache, state, base, earlier, was_damaged: was_damaged == 1, nonce })
+            .filter(|header| header.words() == words && base < MAX_BASE && base.is_multiple_of(ALIGNMENT));
+        Ok(match (header, version) {
+            _ if len == 0 => Start::Nothing,
+            _ if magic != magic_of(is_cache) => Start::Foreign,
+            (Some(header), _) => Start::Header(header),
+            (_, 1) => Start::Version1(words),
+            (_, 0 | VERSION) => Start::Damaged,
+            _ => Start::LaterVersion(version),
+        })
     }
 
-    fn make(file: &File, magic: u64, size: u64) -> io::Result<Self> {
-        let header = Self { magic, size, seed: [getrandom::u64()?, getrandom::u64()?] };
-        let write = |words: &[u64], offset| file::write_at(file, bytemuck::cast_slice(words), offset);
-        let (offset, latches) = header.layout().new_latches();
-        let made = file
-            .set_len(0)
-            .and_then(|()| write(&header.words(MAKING), 0))
-            .and_then(|()| header.reserve(file))
-            .and_then(|()| write(&latches, offset))
-            .and_then(|()| write(&header.words(READY), 0));
-        if made.is_err() {
-            file.set_len(0)?;
-        }
-        made.map(|()| header)
+    pub(super) fn write(&self, file: &File) -> io::Result<()> {
+        file::write_at(file, bytemuck::cast_slice(&self.words()), 0)
     }
 
-    fn reserve(&self, file: &File) -> io::Result<()> {
-        if !self.is_cache() {
-            return file::reserve(file, self.size);
-        }
-        file.set_len(self.size)?;
-        self.layout().first_touched(JOURNAL_WORDS).try_for_each(|bytes| file::fill_range(file, bytes))
+    /// What a deleted file's header becomes when nothing in the file is wanted any more.
+    pub(super) fn retired(&self) -> Self {
+        Self { state: State::Making, base: 0, earlier: None, was_damaged: false, nonce: !self.nonce, ..*self }
     }
+
+    /// It leaves out the state, so that the table's maker can go on using the table when that becomes ready.
+    pub(super) fn checksum(&self) -> u64 {
+        self.words()[CHECKSUM]
+    }
+
+    pub(super) fn words(&self) -> [u64; 8] {
+        let earlier = match self.earlier {
+            None => 0,
+            Some(Earlier::Version1 { size }) => size << 8 | 1,
+            Some(Earlier::Table { base }) => base << 8 | 2,
+        };
+        let (magic, base, nonce) = (magic_of(self.is_cache), self.base, self.nonce);
+        let checksum = checksum(&[magic, VERSION, base, earlier, nonce]);
+        [magic, VERSION, base, earlier, nonce, checksum, self.state as u64, self.was_damaged.into()]
+    }
+}
+
+/// What never changes about a table.
+#[derive(Clone, Copy)]
+pub(super) struct Description {
+    pub(super) seed: [u64; 2],
+    pub(super) layout: Layout,
+}
+
+impl Description {
+    /// For a table that may grow to `size`.
+    pub(super) fn new(size: u64, is_cache: bool) -> io::Result<Self> {
+        let layout = if is_cache { Layout::of_cache } else { Layout::new };
+        let seed = [getrandom::u64()?, getrandom::u64()?];
+        Ok(Self { seed, layout: layout(size, memory::page_size().max(MIN_PAGE), JOURNAL_WORDS) })
+    }
+
+    /// `None` if it is damaged.
+    pub(super) fn read(file: &File, base: u64) -> io::Result<Option<Self>> {
+        let mut words = [0; 5];
+        file::read_at(file, bytemuck::cast_slice_mut(&mut words), base + DESCRIPTION)?;
+        let [seed @ .., shards, page, _] = words;
+        let description =
+            Self { seed, layout: Layout { shards: shards as usize, page, journal: JOURNAL_WORDS } };
+        let is_sound = description.words() == words
+            && (1..=MAX_SHARDS as u64).contains(&shards)
+            && (MIN_PAGE..=ALIGNMENT).contains(&page)
+            && page.is_power_of_two();
+        Ok(is_sound.then_some(description))
+    }
+
+    pub(super) fn write(&self, file: &File, base: u64) -> io::Result<()> {
+        file::write_at(file, bytemuck::cast_slice(&self.words()), base + DESCRIPTION)
+    }
+
+    /// Whether keys have the same hashes and shards in both tables.
+    pub(super) fn hashes_like(&self, other: &Self) -> bool {
+        (self.seed, self.layout.shards) == (other.seed, other.layout.shards)
+    }
+
+    #[inline(always)]
+    pub(super) fn hash(&self, id: Id) -> u64 {
+        SipHasher13::new_with_keys(self.seed[0] ^ id.name.digest, self.seed[1]).hash(id.key)
+    }
+
+    fn words(&self) -> [u64; 5] {
+        let (Self { seed: [first, second], layout }, shards) = (*self, self.layout.shards as u64);
+        [first, second, shards, layout.page, checksum(&[first, second, shards, layout.page])]
+    }
+}
+
+pub(super) fn checksum(words: &[u64]) -> u64 {
+    SipHasher13::new().hash(bytemuck::cast_slice(words))
+}
+
+fn magic_of(is_cache: bool) -> u64 {
+    if is_cache { CACHE_MAGIC } else { MAGIC }
 }

@@ -3,14 +3,19 @@
 mod attachment;
 #[cfg(test)]
 mod crash_tests;
+mod default_file;
 mod descriptor;
 mod header;
+mod old_table;
 mod opening;
+mod setup;
+mod upkeep;
+mod version_1;
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use sluicegate_core::bounds::MILLISECOND;
@@ -18,13 +23,18 @@ use sluicegate_core::record::Record;
 use sluicegate_core::{AtOnce, Outcome, lease};
 
 pub(in crate::store) use self::attachment::Attachment;
+use self::default_file::DefaultFile;
+pub(in crate::store) use self::default_file::Urgency;
+use self::opening::Unusable;
 pub(in crate::store) use self::opening::{Unopened, patiently};
+use self::setup::Setup;
 use super::table::{self, Host};
 use crate::clock::Clock;
-use crate::identity::Id;
+use crate::identity::{Id, Name};
 use crate::os::fork::{self, ForkAware, Gated};
+use crate::os::process::SingleThread;
 use crate::store::backend::{
-    Backend, Call, Content, Context, Edit, Failure, FastPath, Hit, Running, Snapshot,
+    Backend, Call, Content, Context, Cursor, Edit, Failure, FastPath, Hit, Running, Snapshot,
 };
 use crate::store::url::SharedFile;
 use crate::{Error, logbook};
@@ -35,41 +45,49 @@ const CHECK_EVERY: u64 = 250 * MILLISECOND;
 const ATTEMPTS: usize = 4;
 
 pub(crate) struct Shared {
+    this: Weak<Self>,
     /// The last of `attachments`.
     current: AtomicPtr<Attachment>,
-    /// By the wall clock; 0 while there is no good file, or this process has no token for it.
+    /// By the wall clock; 0 before a process's first call, and while there is no good file or the process has no token.
     checked_at: AtomicU64,
     clock: Clock,
-    /// Every file that has been at the path. A thread may still look at an earlier one, so those
+    /// Every table that has been at the path. A thread may still look at an earlier one, so those
     /// are released but not dropped: each keeps its addresses, and nothing of its file.
     attachments: Gated<Vec<Arc<Attachment>>>,
     /// When this process last left a file.
     left_at: Gated<Instant>,
     file: SharedFile,
-    size: u64,
     timeout: Duration,
+    default_file: Option<DefaultFile>,
+    thread: SingleThread,
+    /// Lines that are logged once the fork gate has been left: a host's logger may wait for a thread that needs that.
+    notices: Gated<Vec<String>>,
 }
 
 impl Shared {
     pub(in crate::store) fn open(
         file: SharedFile,
-        size: u64,
         timeout: Duration,
         clock: Clock,
     ) -> Result<Arc<Self>, Unopened> {
+        let default_file = (file.is_default && !file.is_cache).then(|| DefaultFile::new(&file.path));
         fork::without_fork(|| {
-            let first = Arc::new(Attachment::open(&file, size, timeout)?);
-            let current = AtomicPtr::new(Arc::as_ptr(&first).cast_mut());
-            let (attachments, left_at) = (Gated::new(vec![first]), Gated::new(Instant::now()));
-            let shared = Arc::new(Self {
-                current,
+            let mut notices = Vec::new();
+            let setup = Setup { wanted: &file, timeout, default_file: default_file.as_ref(), former: None };
+            let first = Arc::new(setup.open(&mut notices)?);
+            default_file.iter().for_each(DefaultFile::announce);
+            let shared = Arc::new_cyclic(|this| Self {
+                this: this.clone(),
+                current: AtomicPtr::new(Arc::as_ptr(&first).cast_mut()),
                 checked_at: 0.into(),
                 clock,
-                attachments,
-                left_at,
+                attachments: Gated::new(vec![first]),
+                left_at: Gated::new(Instant::now()),
                 file,
-                size,
                 timeout,
+                default_file,
+                thread: SingleThread::default(),
+                notices: Gated::new(notices),
             });
             fork::watch(&shared);
             Ok(shared)
@@ -81,6 +99,38 @@ impl Shared {
         self.try_refresh().map(drop)
     }
 
+    pub(in crate::store) fn log_notices(&self) {
+        self.notices.with(std::mem::take).iter().for_each(|line| logbook::warn(format_args!("{line}")));
+    }
+
+    /// Whether the default file is missing, but opening it would bring records back.
+    pub(in crate::store) fn can_restore(file: &SharedFile) -> bool {
+        file.is_default && DefaultFile::new(&file.path).has_records()
+    }
+
+    /// For the default file, where this process saves its long-lived records, or why it can't.
+    pub(in crate::store) fn check_saving(&self) -> Option<Result<&Path, String>> {
+        let saved = &self.default_file.as_ref()?.saved;
+        let checked = saved.check().map_err(|error| saved.complaint(&error));
+        Some(checked.map(|()| saved.path().unwrap_or(self.path())))
+    }
+
+    /// Whether the last attempt to save the file's records, by any process, failed.
+    pub(in crate::store) fn is_saving_failing(&self) -> bool {
+        default_file::is_saving_failing(self.current())
+    }
+
+    /// Removes the records of one name, or of every limiter's, and says how many were in use.
+    pub(in crate::store) fn clear(&self, name: Option<&Name>) -> Result<u64, Failure> {
+        let (mut cursor, mut cleared) = (Some(Cursor::default()), 0);
+        while let Some(batch) = cursor {
+            let count;
+            (count, cursor) = self.in_table(|table| table::clear(table, &self.clock, name, batch))?;
+            cleared += count;
+        }
+        Ok(cleared)
+    }
+
     pub(in crate::store) fn path(&self) -> &Path {
         &self.file.path
     }
@@ -90,12 +140,17 @@ impl Shared {
         !self.current().is_at_its_path()
     }
 
+    /// Whether nothing is lost by dropping this store, if nobody is using it.
+    pub(in crate::store) fn is_spent(&self) -> bool {
+        self.default_file.is_none() && self.is_gone()
+    }
+
     pub(in crate::store) fn audit(&self) -> Result<u64, Error> {
         let audited = table::audit(self.refresh()?);
         audited.map_err(|fault| Error::store(format!("{:?} failed its audit: {fault}", self.file.path)))
     }
 
-    /// What a call did in a file that went meanwhile is lost with that file, so it is made again in the next.
+    /// A call that could not be made in one table, because that was damaged or being replaced, is made in the next.
     #[inline(always)]
     pub(in crate::store) fn in_table<T>(
         &self,
@@ -104,8 +159,12 @@ impl Shared {
         for _ in 0..ATTEMPTS {
             let attachment = self.attached()?;
             let result = call(attachment);
-            if attachment.is_intact() {
-                return result;
+            self.ensure_upkeep();
+            match result {
+                _ if attachment.has_faulted() => {}
+                Err(_) if !attachment.is_intact() => {}
+                Err(Failure::Damaged) => attachment.note_damage(),
+                result => return result,
             }
         }
         Err(Failure::Damaged)
@@ -116,7 +175,7 @@ impl Shared {
     fn snapshots(&self, call: Call) -> Vec<Snapshot> {
         let snapshot = |(item, id): (usize, Id)| {
             let (version, now) = (Clock::Wall.now(), self.clock.now());
-            let words = table::read_now(self.current(), id)?;
+            let words = self.current().read_now(id)?;
             let content = match call {
                 Call::Lease(..) => {
                     Content::Leases(lease::live(Record::new(&words).ok()?, now).ok()?.count() as u64)
@@ -157,41 +216,61 @@ impl Shared {
 
     #[cold]
     fn refresh(&self) -> Result<&Attachment, Error> {
-        Ok(patiently(self.timeout, || self.try_refresh())?)
+        let attachment = patiently(self.timeout, || self.try_refresh())?;
+        self.checked_at.store(Clock::Wall.now(), Relaxed);
+        Ok(attachment)
     }
 
     fn try_refresh(&self) -> Result<&Attachment, Unopened> {
-        let replaced = self.attachments.with(|attachments| -> Result<bool, Unopened> {
-            let replaced = self.is_gone() || !self.current().is_sound();
-            if replaced {
+        let has_notices = self.attachments.with(|attachments| -> Result<bool, Unopened> {
+            let is_gone = self.is_gone();
+            if is_gone || !self.current().is_sound() {
                 // If there is no good file, every call fails and looks again.
                 self.checked_at.store(0, Relaxed);
-                let next = Arc::new(self.open_next()?);
+                let next = Arc::new(self.open_next(is_gone)?);
                 self.current.store(Arc::as_ptr(&next).cast_mut(), Release);
                 attachments.push(next);
             }
             attachments.iter().rev().skip(1).for_each(|earlier| _ = earlier.release());
-            self.current().ensure_claimed()?;
-            self.checked_at.store(Clock::Wall.now(), Relaxed);
-            Ok(replaced)
+            self.current().ensure_claimed().map_err(|error| Unusable::Io(error).at(self.path()))?;
+            Ok(self.notices.with(|notices| !notices.is_empty()))
         })?;
-        if replaced {
-            let path = &self.file.path;
-            logbook::warn(format_args!(
-                "{path:?} was deleted or replaced, so counting goes on in the new file"
-            ));
+        if has_notices {
+            self.log_notices();
         }
         Ok(self.current())
     }
 
-    /// The next file may need the last one's room. Calls wait for that during one time-out, and later ones don't.
-    fn open_next(&self) -> Result<Attachment, Unopened> {
-        if self.current().leave() {
+    fn open_next(&self, is_gone: bool) -> Result<Attachment, Unopened> {
+        let (former, default_file) = (self.current(), self.default_file.as_ref());
+        if former.leave() {
             self.left_at.with(|at| *at = Instant::now());
         }
-        let may_wait = !self.current().release() && self.left_at.with(|at| at.elapsed()) < self.timeout;
-        Attachment::open(&self.file, self.size, self.timeout)
-            .map_err(|why| if may_wait { Unopened::NotYet(why.into()) } else { why })
+        // The next named file may need the last one's room. Calls wait for that during one time-out, and later ones don't.
+        let may_wait = is_gone
+            && default_file.is_none()
+            && !former.release()
+            && self.left_at.with(|at| at.elapsed()) < self.timeout;
+        let (setup, mut notices) = (
+            Setup { wanted: &self.file, timeout: self.timeout, default_file, former: Some(former) },
+            Vec::new(),
+        );
+        let next = setup.open(&mut notices).map_err(|why| match why {
+            Unopened::Failed(error) if may_wait => Unopened::NotYet(error),
+            why => why,
+        })?;
+        let path = self.path();
+        if notices.is_empty() {
+            notices.push(match (is_gone, default_file) {
+                (true, Some(_)) => format!(
+                    "{path:?} was deleted or replaced, so its counts were taken to a new file: use `sluicegate clear` to start afresh"
+                ),
+                (true, None) => format!("{path:?} was deleted or replaced, so counting goes on in the new file"),
+                (false, _) => format!("{path:?} was emptied or rebuilt, so counting goes on in its new table"),
+            });
+        }
+        self.notices.with(|all| all.extend(notices));
+        Ok(next)
     }
 }
 
@@ -203,13 +282,13 @@ impl FastPath for Shared {
             return None;
         }
         let is_checked = |now| self.is_checked(if self.clock.is_manual() { Clock::Wall.now() } else { now });
-        table::consume(attachment, &self.clock, hit, is_checked).filter(|_| attachment.is_intact())
+        table::consume(attachment, &self.clock, hit, is_checked).filter(|_| !attachment.has_faulted())
     }
 }
 
 impl Backend for Shared {
-    fn run<'a>(&'a self, call: Call<'a>, context: Context<'a>) -> Running<'a> {
-        let result = self.in_table(|attachment| table::run(attachment, &self.clock, call));
+    fn run<'a>(&'a self, call: Call<'a>, mut context: Context<'a>) -> Running<'a> {
+        let result = self.in_table(|attachment| table::run(attachment, &self.clock, call, &mut context));
         // The local copy needs a record only when it has to stand in for the table, or has sent it a backlog.
         if matches!(
             (&result, call),
@@ -250,10 +329,9 @@ impl ForkAware for Shared {
         if in_child {
             self.attachments
                 .with(|attachments| attachments.iter().for_each(|each| each.forget_parents_claim()));
-            if self.current().ensure_claimed().is_err() {
-                // The child's first call tries again, and reports why it can't.
-                self.checked_at.store(0, Relaxed);
-            }
+            // The child's first call takes the long way. That tries again if this fails, and starts the child's own upkeep.
+            let _ = self.current().ensure_claimed();
+            self.checked_at.store(0, Relaxed);
         }
     }
 }

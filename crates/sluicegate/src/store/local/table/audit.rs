@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Host;
-use super::heap::{AFTER_FREE, FREE, class_of, list, next_free, size_of};
-use super::layout::lock;
-use super::shard::{INDEX, Link, Shard, State};
+use super::heap::{AFTER_FREE, FREE, HEAP, class_of, list, next_free, size_of};
+use super::region::lock;
+use super::shard::{Link, Shard, State};
 
 type Checked<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -13,7 +13,7 @@ type Checked<T> = Result<T, Box<dyn std::error::Error>>;
 /// Gives the bytes that the heaps reach over, which are 0 in a table with no record.
 pub(crate) fn audit(host: &impl Host) -> Checked<u64> {
     let mut bytes = 0;
-    for number in 0..host.region().layout.shards {
+    for number in 0..host.region().layout().shards {
         let shard = lock(host, number)?;
         let (used, free) = blocks(&shard)?;
         ensure(listed(&shard)? == free, "the free lists hold the free blocks")?;
@@ -29,7 +29,7 @@ fn ensure(holds: bool, claim: &str) -> Checked<()> {
 
 fn blocks<H: Host>(shard: &Shard<H>) -> Checked<(BTreeSet<usize>, BTreeSet<usize>)> {
     let (mut used, mut free) = (BTreeSet::new(), BTreeSet::new());
-    let (mut at, end, mut after_free, mut used_words) = (shard.heap_start(), shard.heap_end()?, false, 0);
+    let (mut at, end, mut after_free, mut used_words) = (HEAP, shard.heap_end()?, false, 0);
     while at < end {
         let first = shard.get(at)?;
         let (size, is_free) = (size_of(first), first & FREE != 0);
@@ -47,6 +47,11 @@ fn blocks<H: Host>(shard: &Shard<H>) -> Checked<(BTreeSet<usize>, BTreeSet<usize
     }
     ensure(at == end && !after_free, "the heap ends with a used block")?;
     ensure(used_words == shard.state(State::HeapUsed), "the used words are counted")?;
+    let cursor = HEAP + shard.state(State::HoleCursor) as u32 as usize;
+    ensure(
+        cursor == end || used.contains(&cursor) || free.contains(&cursor),
+        "holes are looked for from a block",
+    )?;
     Ok((used, free))
 }
 
@@ -68,13 +73,10 @@ fn listed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
 
 fn indexed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
     let (mut indexed, mut claimed, mut counted) = (BTreeSet::new(), BTreeMap::new(), BTreeMap::new());
-    let most = (shard.heap_start() - INDEX) * 2;
+    let (most, mut overflows) = (shard.index.len() * 2, 0);
     ensure(shard.buckets() <= most, "the index has room for its buckets")?;
     for bucket in shard.buckets()..most {
-        ensure(
-            shard.follow(Link::new(INDEX, bucket))? == 0,
-            "a bucket that is yet to be split off is empty",
-        )?;
+        ensure(shard.follow(Link::bucket(bucket))? == 0, "a bucket that is yet to be split off is empty")?;
     }
     for bucket in 0..shard.buckets() {
         let mut chain = Vec::new();
@@ -90,11 +92,13 @@ fn indexed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
             } else {
                 ensure(shard.expiry(node).is_some(), "a record is readable")?;
                 *counted.entry(node.reference()).or_insert(0) += 1;
+                overflows += u64::from(node.is_overflow());
             }
         }
     }
     ensure(claimed == counted, "each name counts its records")?;
     ensure(indexed.len() as u64 == shard.state(State::Nodes), "the nodes are counted")?;
     ensure(counted.values().sum::<usize>() as u64 == shard.state(State::Records), "the records are counted")?;
+    ensure(overflows == shard.state(State::Overflows), "the overflow records are counted")?;
     Ok(indexed)
 }

@@ -11,12 +11,13 @@ use sluicegate_core::record::{stamp, time_of};
 use super::Host;
 use super::group::Group;
 use super::journal::MAX_OVERWRITE;
-use super::layout::lock;
-use super::node::Node;
+use super::node::{Node, Place};
+use super::room::{Caller, Need};
+use super::scan;
 use super::shard::{Shard, State};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
-use crate::store::backend::Failure;
+use crate::store::backend::{Cursor, Failure};
 
 /// The priority of a value that is never evicted, and that [`pinned_keys`] finds.
 pub(crate) const PINNED: u8 = u8::MAX;
@@ -26,7 +27,7 @@ const SAMPLE: usize = 32;
 /// A large value may need the room of many small ones that are next to each other.
 const MAX_EVICTIONS: usize = 64;
 /// A shard is searched in this many parts, so that its lock is never held for long.
-const PARTS: usize = 256;
+const PARTS: u64 = 256;
 
 /// How long a value is worth keeping.
 #[derive(Clone, Copy)]
@@ -60,7 +61,7 @@ pub(crate) fn with_values<H: Host, T>(
     group.note_call(now);
     let mut nodes = ArrayVec::new();
     for (index, &id) in ids.iter().enumerate() {
-        nodes.push(group.shard(index).find(group.hashes[index], id)?);
+        nodes.push(group.shard(index).find(Place::new(group.hashes[index], id))?);
     }
     work(&mut Locked { group, ids, nodes, now })
 }
@@ -71,20 +72,15 @@ pub(crate) fn pinned_keys(
     name: &Name,
     batch: usize,
 ) -> Result<(Vec<Vec<u8>>, Option<usize>), Failure> {
-    let shards = host.region().layout.shards;
-    let (batches, mut keys) = (shards * PARTS, Vec::new());
-    if batch < batches {
-        // The shards take turns, or a waiter would find one locked for as long as all its parts take.
-        let shard = lock(host, batch % shards)?;
+    let mut keys = Vec::new();
+    let next = scan::batch(host, Cursor { part: batch, position: PARTS }, |shard, values| {
         shard.note_call(Clock::Wall.now());
-        shard.visit_part(batch / shards, PARTS, |node| {
-            if shard.priority(node) == Some(PINNED) && shard.spells(node.reference(), name) {
-                keys.push(shard.key(node).to_vec());
-            }
-            Ok(())
-        })?;
-    }
-    Ok((keys, Some(batch + 1).filter(|&next| next < batches)))
+        let is_wanted =
+            |&node: &Node| shard.priority(node) == Some(PINNED) && shard.spells(node.reference(), name);
+        keys.extend(values.into_iter().filter(is_wanted).map(|node| shard.key(node).to_vec()));
+        Ok(())
+    })?;
+    Ok((keys, next.map(|next| next.part)))
 }
 
 /// One of a few words that can be read and changed with no lock. Different names may get the same one.
@@ -138,8 +134,9 @@ impl<H: Host> Values for Locked<'_, H> {
             write(words);
             Ok(())
         };
+        let (place, need) = (Place::new(hashes[index], id), old.map_or(Need::NewKey, |_| Need::LastResort));
         for _ in 0..MAX_EVICTIONS {
-            match shard.replace(hashes[index], id, old, (room, &fill), now, &hashes) {
+            match shard.replace(place, old, (room, &fill), need, Caller { now, in_use: &hashes }) {
                 Err(Failure::Full) if shard.evict(retention.evicts_up_to, &hashes)? => {}
                 node => return node.map(|node| self.nodes[index] = Some(node)),
             }

@@ -4,35 +4,41 @@ use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
-use sluicegate_core::record::Shape;
 use sluicegate_core::{Ask, AtOnce, Mode, Outcome, edit, group};
 
-use super::Host;
 use super::group::Group;
-use super::index::FIRST_BUCKETS;
-use super::layout::{lock, lock_if_free};
-use super::node::Node;
+use super::node::{Node, Place};
+use super::overflow::Write;
+use super::region::{lock, lock_if_free};
+use super::room::{Caller, Need};
 use super::shard::{Shard, State};
+use super::{Host, scan, size_of_table};
 use crate::clock::Clock;
-use crate::identity::{Id, Name};
-use crate::store::backend::{Call, Cursor, Decided, Edit, Failure, Hit, Item, Listed, Reply};
+use crate::identity::Id;
+use crate::store::backend::{Call, Context, Decided, Edit, Failure, Hit, Item, OnError, Reply};
 
-pub(crate) fn run(host: &impl Host, clock: &Clock, call: Call) -> Result<Reply, Failure> {
+/// A call that an overflow record decides has [`Failure::Full`] among its findings.
+pub(crate) fn run(
+    host: &impl Host,
+    clock: &Clock,
+    call: Call,
+    context: &mut Context,
+) -> Result<Reply, Failure> {
     match call {
-        Call::Decide(mode, &[item]) => decide(host, clock, mode, item).map(|outcome| {
+        Call::Decide(mode, &[item]) => decide(host, clock, mode, item, context).map(|outcome| {
             Reply::Decided(Decided { index: 0, outcome, taken: u16::from(outcome.cost > 0), degraded: false })
         }),
-        Call::Decide(mode, items) => decide_all(host, clock, mode, items).map(Reply::Decided),
-        Call::Edit(id, change) => edit(host, clock, id, change),
+        Call::Decide(mode, items) => decide_all(host, clock, mode, items, context).map(Reply::Decided),
+        Call::Edit(id, change) => edit(host, clock, id, change, context),
         Call::Lease(id, call) => lease(host, clock, id, call.ask).map(Reply::from),
         Call::Read(id) => {
-            let (shard, hash) = lock_for(host, id)?;
-            Ok(Reply::Record {
-                words: shard.record_words(shard.find(hash, id)?).to_vec(),
-                now: shard.now(clock),
-            })
+            let (shard, own) = lock_for(host, id)?;
+            let now = shard.now(clock);
+            Ok(Reply::Record { words: shard.record_words(shard.find_usage(own, now)?).to_vec(), now })
         }
-        Call::List(name, cursor) => list(host, clock, name, cursor.part),
+        Call::List(name, cursor) => {
+            scan::list(host, clock, (name, 0), cursor).map(|(records, next)| Reply::Listed { records, next })
+        }
         Call::Measure | Call::Ping => measure(host),
     }
 }
@@ -56,7 +62,7 @@ pub(crate) fn consume<H: Host>(
     // The node arrives while the clock is read. Most lie across two cache lines.
     shard.prefetch(first);
     let now = shard.now(clock);
-    let node = shard.find_from(first, hash as u32, id).ok()??;
+    let node = shard.find_from(first, Place::new(hash as u32, id)).ok()??;
     if !is_current(now) {
         return None;
     }
@@ -66,17 +72,29 @@ pub(crate) fn consume<H: Host>(
 }
 
 /// `Call::Decide` for one item.
-fn decide(host: &impl Host, clock: &Clock, mode: Mode, item: Item) -> Result<Outcome, Failure> {
-    let (mut shard, hash) = lock_for(host, item.id)?;
+fn decide(
+    host: &impl Host,
+    clock: &Clock,
+    mode: Mode,
+    item: Item,
+    context: &mut Context,
+) -> Result<Outcome, Failure> {
+    let (mut shard, own) = lock_for(host, item.id)?;
     let ask = Ask { mode, cost: item.cost, now: shard.now(clock) };
-    let node = shard.find(hash, item.id)?;
+    let node = shard.find_usage(own, ask.now)?;
     let verdict = assess(item.rules, shard.record(node)?, ask)?;
-    let node = prepare(&mut shard, hash, node, item, &verdict, &[hash])?;
+    let node = prepare(&mut shard, own.hash, node, item, &verdict, &[], context)?;
     carry_out(&mut shard, node, item, ask, &verdict)
 }
 
 /// Finds all the room before it changes any count.
-fn decide_all<H: Host>(host: &H, clock: &Clock, mode: Mode, items: &[Item]) -> Result<Decided, Failure> {
+fn decide_all<H: Host>(
+    host: &H,
+    clock: &Clock,
+    mode: Mode,
+    items: &[Item],
+    context: &mut Context,
+) -> Result<Decided, Failure> {
     type Each<T> = ArrayVec<T, MAX_ITEMS>;
     let mut group = Group::lock(host, items.iter().map(|item| item.id))?;
     let (now, hashes) = (group.now(clock), group.hashes.clone());
@@ -87,7 +105,7 @@ fn decide_all<H: Host>(host: &H, clock: &Clock, mode: Mode, items: &[Item]) -> R
     let (mut nodes, mut verdicts) = (Each::new(), Each::new());
     for (index, item) in items.iter().enumerate() {
         let shard = group.shard(index);
-        let node = shard.find(hashes[index], item.id)?;
+        let node = shard.find_usage(Place::new(hashes[index], item.id), now)?;
         nodes.push(node);
         verdicts.push(
             match shard.record(node).and_then(|record| Ok(assess(item.rules, record, ask(item))?)) {
@@ -97,28 +115,39 @@ fn decide_all<H: Host>(host: &H, clock: &Clock, mode: Mode, items: &[Item]) -> R
         );
     }
     group::all_or_nothing(&mut verdicts, |index| items[index].apart);
+    let mut prepare = |shard: &mut Shard<H>, index: usize, node| match prepare(
+        shard,
+        hashes[index],
+        node,
+        items[index],
+        &verdicts[index],
+        &hashes,
+        context,
+    ) {
+        Err(Failure::Full | Failure::Record(_)) if is_aside(index) => shard.roll_back().map(|()| None),
+        node => node,
+    };
     let enforced_first =
         (0..items.len()).filter(|&i| !is_aside(i)).chain((0..items.len()).filter(|&i| is_aside(i)));
     for index in enforced_first {
-        let shard = group.shard_mut(index);
-        nodes[index] =
-            match prepare(shard, hashes[index], nodes[index], items[index], &verdicts[index], &hashes) {
-                Err(Failure::Full | Failure::Record(_)) if is_aside(index) => {
-                    shard.roll_back().map(|()| None)?
-                }
-                node => node?,
-            };
+        nodes[index] = prepare(group.shard_mut(index), index, nodes[index])?;
     }
 
     let mut outcomes = Each::new();
     for (index, item) in items.iter().enumerate() {
         let shard = group.shard_mut(index);
-        outcomes.push(carry_out(shard, nodes[index], *item, ask(item), &verdicts[index])?);
+        // Another item may share an overflow record, and have moved it or taken its room.
+        let node = match nodes[index] {
+            Some(node) if node.is_overflow() => prepare(shard, index, Some(node))?,
+            node => node,
+        };
+        outcomes.push(carry_out(shard, node, *item, ask(item), &verdicts[index])?);
     }
     Ok(Decided::among(items, &outcomes))
 }
 
-/// The node that a verdict writes to, with the room that it needs; `None` if it writes nothing.
+/// The node that a verdict writes to, with the room that it needs; `None` if it writes nothing. `node` is the one that
+/// it was made on.
 fn prepare<H: Host>(
     shard: &mut Shard<H>,
     hash: u32,
@@ -126,15 +155,24 @@ fn prepare<H: Host>(
     item: Item,
     verdict: &Verdict,
     in_use: &[u32],
+    context: &mut Context,
 ) -> Result<Option<Node>, Failure> {
-    if !verdict.writes() {
-        Ok(None)
-    } else if node.is_none() || verdict.needs_room() {
-        shard
-            .make_room(hash, item.id, node, Shape::Hit(item.rules, item.cost), verdict.outcome.at, in_use)
-            .map(Some)
+    let is_ready = !verdict.writes() || !verdict.needs_room() && node.is_some_and(|node| !node.is_overflow());
+    let node = if is_ready {
+        node
     } else {
-        Ok(node)
+        let may_overflow = context.on_error == OnError::Local;
+        let write = Write { rules: item.rules, cost: item.cost, need: Need::NewKey, may_overflow };
+        let caller = Caller { now: verdict.outcome.at, in_use };
+        Some(shard.record_for(Place::new(hash, item.id), write, caller)?)
+    };
+    note_overflow(node, context);
+    Ok(node.filter(|_| verdict.writes()))
+}
+
+fn note_overflow(node: Option<Node>, context: &mut Context) {
+    if node.is_some_and(Node::is_overflow) {
+        context.findings.failure = Some(Failure::Full);
     }
 }
 
@@ -151,30 +189,38 @@ fn carry_out<H: Host>(
     Ok(outcome)
 }
 
-fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, Failure> {
-    let (mut shard, hash) = lock_for(host, id)?;
+fn edit(
+    host: &impl Host,
+    clock: &Clock,
+    id: Id,
+    change: Edit,
+    context: &mut Context,
+) -> Result<Reply, Failure> {
+    let (mut shard, own) = lock_for(host, id)?;
     let now = shard.now(clock);
-    let node = shard.find(hash, id)?;
+    let (node, caller) = (shard.find_usage(own, now)?, Caller { now, in_use: &[] });
     match (change, node) {
         (Edit::Refund { .. } | Edit::Reset | Edit::Block(0), None) => {}
+        // The newest usage of an overflow record may be another key's.
+        (Edit::Refund { taken, .. }, Some(node)) if node.is_overflow() && taken.at().is_none() => {}
         (Edit::Refund { rules, cost, taken }, Some(node)) => {
             edit::refund(rules, &mut shard.record_mut(node), cost, taken, now)?;
         }
-        (Edit::Reset, Some(node)) => shard.remove(node)?,
-        (Edit::Block(duration), node) => {
-            let node =
-                node.map_or_else(|| shard.make_room(hash, id, None, Shape::Hit(&[], 0), now, &[hash]), Ok)?;
-            edit::block(&mut shard.record_mut(node), duration, now)?;
+        (Edit::Reset, Some(_)) => shard.reset(own, caller)?,
+        (Edit::Block(duration), _) => {
+            let write = Write { rules: &[], cost: 0, need: Need::Essential, may_overflow: duration > 0 };
+            let node = shard.record_for(own, write, caller)?;
+            // Another key's block may be there.
+            if !node.is_overflow() || shard.record(Some(node))?.block_end() < now + duration {
+                edit::block(&mut shard.record_mut(node), duration, now)?;
+            }
+            note_overflow(Some(node), context);
         }
         (Edit::Merge(backlog, receipt), node) => {
             let mut merged = shard.record_words(node).to_vec();
             backlog.merge_into(&mut merged, Some(receipt), now)?;
-            let fill = |_: &[u64], words: &mut [u64]| {
-                words.copy_from_slice(&merged);
-                Ok(())
-            };
             if merged != shard.record_words(node) {
-                shard.replace(hash, id, node, (merged.len(), &fill), now, &[hash])?;
+                shard.put(own, node.filter(|node| !node.is_overflow()), &merged, Need::Essential, caller)?;
             }
         }
     }
@@ -182,13 +228,16 @@ fn edit(host: &impl Host, clock: &Clock, id: Id, change: Edit) -> Result<Reply, 
     Ok(Reply::Done)
 }
 
+/// Leases have no overflow records: there are only as many as there is work under way.
 fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tally, Failure> {
-    let (mut shard, hash) = lock_for(host, id)?;
-    let (now, mut node) = (shard.now(clock), shard.find(hash, id)?);
+    let (mut shard, own) = lock_for(host, id)?;
+    let (now, mut node) = (shard.now(clock), shard.find(own)?);
     loop {
         match lease::plan(shard.record(node)?, ask, now)? {
             Plan::Leave(tally) => return Ok(tally),
-            Plan::Grow(shape) => node = Some(shard.make_room(hash, id, node, shape, now, &[hash])?),
+            Plan::Grow(shape) => {
+                node = Some(shard.reshape(own, node, shape, Need::Essential, Caller { now, in_use: &[] })?);
+            }
             Plan::Write(change) => {
                 let tally = change.apply(&mut shard.record_mut(node.expect("a slot is in a record")));
                 shard.commit();
@@ -198,46 +247,19 @@ fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tal
     }
 }
 
-/// A batch is one part of one shard.
-fn list(host: &impl Host, clock: &Clock, wanted: Option<&Name>, batch: usize) -> Result<Reply, Failure> {
-    let (shards, mut records) = (host.region().layout.shards, Vec::new());
-    let number = batch / FIRST_BUCKETS;
-    // A file that was replaced during the listing may have fewer.
-    if number < shards {
-        let shard = lock(host, number)?;
-        let now = shard.now(clock);
-        shard.visit_part(batch % FIRST_BUCKETS, FIRST_BUCKETS, |node| {
-            if !node.is_name()
-                && shard.record(Some(node)).is_ok_and(|record| record.is_in_use(now) == Ok(true))
-                && wanted.is_none_or(|name| shard.spells(node.reference(), name))
-                && let Some(name) = Name::as_written(shard.key(shard.node(node.reference())?))
-            {
-                let (key, words) = (shard.key(node).to_vec(), shard.record_words(Some(node)).to_vec());
-                records.push(Listed { name: name.to_owned(), key, words, now });
-            }
-            Ok(())
-        })?;
-    }
-    Ok(Reply::Listed {
-        records,
-        next: (batch + 1 < shards * FIRST_BUCKETS).then_some(Cursor { part: batch + 1, position: 0 }),
-    })
-}
-
 fn measure(host: &impl Host) -> Result<Reply, Failure> {
-    let layout = host.region().layout;
     let (mut records, mut bytes_used) = (0, 0);
-    for number in 0..layout.shards {
+    for number in 0..host.region().layout().shards {
         let shard = lock(host, number)?;
         let count = |state| u64::from(shard.state(state) as u32);
         records += count(State::Records);
         bytes_used += count(State::HeapUsed) * 8 + count(State::Splits) * 4;
     }
-    Ok(Reply::Measured { records, bytes_used, size: layout.bytes() as u64 })
+    Ok(Reply::Measured { records, bytes_used, size: size_of_table(host) })
 }
 
 #[inline(always)]
-fn lock_for<'a, H: Host>(host: &'a H, id: Id) -> Result<(Shard<'a, H>, u32), Failure> {
+fn lock_for<'a, 'i, H: Host>(host: &'a H, id: Id<'i>) -> Result<(Shard<'a, H>, Place<'i>), Failure> {
     let hash = host.hash(id);
-    Ok((lock(host, host.region().shard_of(hash))?, hash as u32))
+    Ok((lock(host, host.region().shard_of(hash))?, Place::new(hash as u32, id)))
 }

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 
 use super::Host;
-use super::layout::lock;
+use super::region::lock;
 use super::shard::Shard;
 use crate::clock::Clock;
 use crate::identity::Id;

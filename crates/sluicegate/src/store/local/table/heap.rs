@@ -14,7 +14,11 @@ const SLACK_SHIFT: u32 = 2;
 const LEN_SHIFT: u32 = 4;
 /// How many low bits of a used block's first word are the heap's.
 pub(super) const HEAP_BITS: u32 = 21;
-const MIN_BLOCK: usize = 3;
+/// Where the first block is: after the shard's state, and the heads of its free lists.
+pub(crate) const HEAP: usize = FREE_LISTS + 32;
+/// How many blocks are passed in one search for a hole.
+const MAX_WALK: usize = 32;
+pub(super) const MIN_BLOCK: usize = 3;
 const MAX_LEN: usize = (1 << (HEAP_BITS - LEN_SHIFT)) - 1;
 
 /// The length that a used block was asked for.
@@ -54,34 +58,75 @@ fn previous_free(block: usize) -> Link {
 }
 
 impl<H: Host> Shard<'_, H> {
-    pub(super) fn heap_len(&self) -> usize {
-        self.words.len() - self.heap_start()
+    /// Whether a block can be this long.
+    pub(super) fn can_hold(len: usize) -> bool {
+        len <= MAX_LEN
     }
 
     pub(super) fn heap_end(&self) -> Result<usize, Failure> {
-        let top = self.state(State::HeapTop) as usize;
-        if top > self.heap_len() { Err(Failure::Damaged) } else { Ok(self.heap_start() + top) }
+        let top = self.state(State::HeapTop);
+        if top > (self.heap.len() - HEAP) as u64 { Err(Failure::Damaged) } else { Ok(HEAP + top as usize) }
     }
 
-    /// Finds a block of `len` words, at least `MIN_BLOCK`, and writes its first word.
+    /// Where the heap would end if it had no holes.
+    pub(super) fn used_end(&self) -> usize {
+        HEAP + self.state(State::HeapUsed) as u32 as usize
+    }
+
+    /// Finds a block of `len` words, at least `MIN_BLOCK`, and writes its first word. The heap may grow as far as `limit`.
     ///
     /// The caller may fill the rest without the journal, unless it freed a block since the last commit.
-    pub(super) fn allocate(&mut self, len: usize, node_bits: u64) -> Result<Option<usize>, Failure> {
-        if len > MAX_LEN {
-            return Ok(None);
-        }
+    pub(super) fn allocate(
+        &mut self,
+        len: usize,
+        node_bits: u64,
+        limit: usize,
+    ) -> Result<Option<usize>, Failure> {
         let end = self.heap_end()?;
-        let (at, size) = match self.find_free(len)? {
-            Some(at) => (at, self.carve(at, len)?),
-            None if end + len <= self.words.len() && self.reserve(end..end + len) => {
+        match self.find_free(len)? {
+            _ if !Self::can_hold(len) => Ok(None),
+            Some(at) => self.take_free(at, len, node_bits).map(Some),
+            None if end + len <= limit => {
                 self.add(State::HeapTop, len as isize);
-                (end, len)
+                self.begin_block(end, len, len, node_bits).map(Some)
             }
-            None => return Ok(None),
-        };
+            None => Ok(None),
+        }
+    }
+
+    /// [`allocate`](Self::allocate), in a hole before the block `above`, and if possible before `ceiling`.
+    pub(super) fn allocate_lower(
+        &mut self,
+        len: usize,
+        node_bits: u64,
+        above: usize,
+        ceiling: usize,
+    ) -> Result<Option<usize>, Failure> {
+        let (mut at, mut hole) = (HEAP + self.state(State::HoleCursor) as u32 as usize, None);
+        for _ in 0..MAX_WALK {
+            at = if at >= ceiling.min(self.heap_end()?) { HEAP } else { at };
+            let free = self.get(at)? & FREE;
+            let size = self.checked_size(at, free)?;
+            if free != 0 && size >= len {
+                hole = Some(at);
+                break;
+            }
+            at += size;
+        }
+        self.set_state(State::HoleCursor, (at - HEAP) as u64);
+        let hole = if hole.is_some() { hole } else { self.find_free(len)? };
+        hole.filter(|&at| at < above).map(|at| self.take_free(at, len, node_bits)).transpose()
+    }
+
+    fn take_free(&mut self, at: usize, len: usize, node_bits: u64) -> Result<usize, Failure> {
+        let size = self.carve(at, len)?;
+        self.begin_block(at, len, size, node_bits)
+    }
+
+    fn begin_block(&mut self, at: usize, len: usize, size: usize, node_bits: u64) -> Result<usize, Failure> {
         self.add(State::HeapUsed, size as isize);
         self.set(at, node_bits | (len as u64) << LEN_SHIFT | ((size - len) as u64) << SLACK_SHIFT)?;
-        Ok(Some(at))
+        Ok(at)
     }
 
     pub(super) fn free(&mut self, block: usize) -> Result<(), Failure> {
@@ -91,12 +136,19 @@ impl<H: Host> Shard<'_, H> {
             start = block.checked_sub(self.get(block - 1)? as usize).ok_or(Failure::Damaged)?;
             self.unlist(start)?;
         }
-        if end == self.heap_end()? {
-            self.set_state(State::HeapTop, (start - self.heap_start()) as u64);
-            return Ok(());
-        }
-        if self.get(end)? & FREE != 0 {
+        // What is left of it must not look like a node to a reader of a damaged file.
+        self.set(block, 0)?;
+        let is_last = end == self.heap_end()?;
+        if !is_last && self.get(end)? & FREE != 0 {
             end += self.unlist(end)?;
+        }
+        let start_in_heap = start.checked_sub(HEAP).ok_or(Failure::Damaged)? as u64;
+        if (start_in_heap + 1..=(end - HEAP) as u64).contains(&self.state(State::HoleCursor)) {
+            self.set_state(State::HoleCursor, start_in_heap);
+        }
+        if is_last {
+            self.set_state(State::HeapTop, start_in_heap);
+            return Ok(());
         }
         self.set(end, self.get(end)? | AFTER_FREE)?;
         self.enlist(start, end - start)
@@ -160,11 +212,7 @@ impl<H: Host> Shard<'_, H> {
     fn checked_size(&self, block: usize, free: u64) -> Result<usize, Failure> {
         let first = self.get(block)?;
         let size = size_of(first);
-        if first & FREE != free
-            || size < MIN_BLOCK
-            || block < self.heap_start()
-            || block + size > self.heap_end()?
-        {
+        if first & FREE != free || size < MIN_BLOCK || block < HEAP || block + size > self.heap_end()? {
             return Err(Failure::Damaged);
         }
         Ok(size)

@@ -1,9 +1,9 @@
 //! A shard's hash index: chains of nodes under linear hashing. It grows by splitting one bucket at
-//! a time, so no call pays for moving the whole index.
+//! a time, and shrinks by merging one, so no call pays for moving the whole index.
 
 use super::Host;
 use super::node::Node;
-use super::shard::{INDEX, Link, Shard, State};
+use super::shard::{Link, Shard, State};
 use crate::store::backend::Failure;
 
 pub(super) const FIRST_BUCKETS: usize = 8;
@@ -18,16 +18,17 @@ impl<H: Host> Shard<'_, H> {
 
     #[inline(always)]
     pub(super) fn bucket_of(&self, hash: u32) -> usize {
-        let buckets = self.buckets();
-        let mask = usize::MAX >> buckets.leading_zeros();
-        let bucket = hash as usize & mask;
-        std::hint::select_unpredictable(bucket < buckets, bucket, bucket & (mask >> 1))
+        bucket_among(self.buckets(), hash)
     }
 
     /// Where the chain for a hash begins, or 0.
     #[inline(always)]
     pub(super) fn first_of(&self, hash: u32) -> Result<usize, Failure> {
-        self.follow(head(self.bucket_of(hash)))
+        let bucket = self.bucket_of(hash);
+        match self.index.get(bucket / 2) {
+            Some(word) => Ok((word >> (bucket % 2 * 32)) as u32 as usize),
+            None => Err(Failure::Damaged),
+        }
     }
 
     /// The first node in a bucket that is `wanted`, and the link that points to it.
@@ -37,7 +38,7 @@ impl<H: Host> Shard<'_, H> {
         bucket: usize,
         mut wanted: impl FnMut(Node) -> Result<bool, Failure>,
     ) -> Result<Option<(Link, Node)>, Failure> {
-        let mut link = head(bucket);
+        let mut link = Link::bucket(bucket);
         for _ in 0..MAX_CHAIN {
             let node = match self.follow(link)? {
                 0 => return Ok(None),
@@ -87,35 +88,53 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Splits buckets while there are more than one node for every two, and room for more.
-    pub(super) fn grow(&mut self) -> Result<(), Failure> {
-        let most = (self.heap_start() - INDEX) * 2;
+    pub(super) fn split_buckets(&mut self) -> Result<(), Failure> {
         // An insert adds at most a record and a name, so this keeps up.
         for _ in 0..4 {
             let new = self.buckets();
-            if new >= most || self.state(State::Nodes) <= new as u64 / 2 {
+            if new >= self.index.len() * 2 || self.state(State::Nodes) <= new as u64 / 2 {
                 break;
             }
-            if !self.reserve(INDEX + new / 2..INDEX + new / 2 + 1) {
-                break;
-            }
-            let old = new - (1 << new.ilog2());
             self.add(State::Splits, 1);
-            while let Some((link, node)) = self.search(old, |node| Ok(self.bucket_of(node.hash) == new))? {
-                self.point(link, self.follow(node.next())?)?;
-                self.push(new, node)?;
-            }
-            self.commit();
+            self.move_chain(split_from(new), new)?;
         }
         Ok(())
     }
 
+    /// Merges up to `most` buckets while there are more than four for every node. False if there was none to merge.
+    pub(super) fn merge_buckets(&mut self, most: usize) -> Result<bool, Failure> {
+        let wanted = (self.state(State::Nodes) as u32 as usize).saturating_mul(4).max(FIRST_BUCKETS);
+        let merges = self.buckets().saturating_sub(wanted).min(most);
+        for _ in 0..merges {
+            self.add(State::Splits, -1);
+            self.move_chain(self.buckets(), split_from(self.buckets()))?;
+        }
+        Ok(merges > 0)
+    }
+
+    /// Moves the nodes of one bucket that now belong in another, and commits.
+    fn move_chain(&mut self, from: usize, to: usize) -> Result<(), Failure> {
+        while let Some((link, node)) = self.search(from, |node| Ok(self.bucket_of(node.hash) == to))? {
+            self.point(link, self.follow(node.next())?)?;
+            self.push(to, node)?;
+        }
+        self.commit();
+        Ok(())
+    }
+
     fn push(&mut self, bucket: usize, node: Node) -> Result<(), Failure> {
-        self.point(node.next(), self.follow(head(bucket))?)?;
-        self.point(head(bucket), node.at)
+        self.point(node.next(), self.follow(Link::bucket(bucket))?)?;
+        self.point(Link::bucket(bucket), node.at)
     }
 }
 
 #[inline(always)]
-fn head(bucket: usize) -> Link {
-    Link::new(INDEX, bucket)
+pub(super) fn bucket_among(buckets: usize, hash: u32) -> usize {
+    let mask = usize::MAX >> buckets.leading_zeros();
+    let bucket = hash as usize & mask;
+    std::hint::select_unpredictable(bucket < buckets, bucket, bucket & (mask >> 1))
+}
+
+fn split_from(bucket: usize) -> usize {
+    bucket - (1 << bucket.ilog2())
 }

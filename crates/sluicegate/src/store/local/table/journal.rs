@@ -11,6 +11,8 @@ use std::sync::atomic::{AtomicU64, compiler_fence};
 use super::Host;
 use crate::store::backend::Failure;
 
+/// Marks a place as being in the shard's index. Any other is in its heap.
+pub(super) const IN_INDEX: usize = 1 << 31;
 /// The longest run of writes is a refund that moves 255 log entries, at three words each.
 pub(crate) const JOURNAL_WORDS: usize = 1024;
 /// The most words that one entry can hold.
@@ -70,13 +72,11 @@ impl Journal<'_> {
 
     /// Puts the old words back, newest first. If this is killed too, doing it again is the same.
     #[cold]
-    pub(super) fn roll_back(mut self, shard: &mut [u64]) -> Result<(), Failure> {
-        let mut entries = self.words.get(..self.len.load(Relaxed) as usize).ok_or(Failure::Damaged)?;
-        while let [rest @ .., trailer] = entries {
-            let (at, count) = (*trailer as u32 as usize, (trailer >> 32) as usize);
-            let (earlier, old) = rest.split_at(rest.len().checked_sub(count).ok_or(Failure::Damaged)?);
-            shard.get_mut(at..at + count).ok_or(Failure::Damaged)?.copy_from_slice(old);
-            entries = earlier;
+    pub(super) fn roll_back(mut self, index: &mut [u64], heap: &mut [u64]) -> Result<(), Failure> {
+        for entry in entries(self.words.get(..self.len.load(Relaxed) as usize).ok_or(Failure::Damaged)?) {
+            let (at, old) = entry?;
+            let (area, at) = if at & IN_INDEX == 0 { (&mut *heap, at) } else { (&mut *index, at - IN_INDEX) };
+            area.get_mut(at..at + old.len()).ok_or(Failure::Damaged)?.copy_from_slice(old);
         }
         self.commit();
         Ok(())
@@ -88,4 +88,16 @@ impl Journal<'_> {
         self.len.store(len as u64, Relaxed);
         compiler_fence(SeqCst);
     }
+}
+
+/// Each entry's place and old words, newest first. Ends after an error.
+pub(super) fn entries(mut journal: &[u64]) -> impl Iterator<Item = Result<(usize, &[u64]), Failure>> {
+    std::iter::from_fn(move || {
+        let (&trailer, rest) = std::mem::take(&mut journal).split_last()?;
+        let Some(start) = rest.len().checked_sub((trailer >> 32) as usize) else {
+            return Some(Err(Failure::Damaged));
+        };
+        journal = &rest[..start];
+        Some(Ok((trailer as u32 as usize, &rest[start..])))
+    })
 }

@@ -3,8 +3,8 @@
 //! It is held for tens of nanoseconds, so a waiter polls rather than queues, and releasing is one
 //! store. A waiter that has slept asks whether the holder has died, and if so takes the lock over.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use sluicegate_core::bounds::MILLISECOND;
@@ -18,7 +18,6 @@ const LONGEST_NAP: Duration = Duration::from_micros(500);
 /// The most that one nap counts towards the time-out. Any longer, and it was the waiter that was paused.
 const LONGEST_ROUND: Duration = Duration::from_millis(20);
 
-#[derive(Default)]
 #[repr(C)]
 pub(crate) struct Latch {
     holder: AtomicU64,
@@ -27,14 +26,44 @@ pub(crate) struct Latch {
     /// How many words of the journal are in use.
     pub(super) journal_len: AtomicU64,
     mark: AtomicU64,
+    /// How many units of room the shard has.
+    units: AtomicU32,
     /// Not 0 while a local copy may have a backlog for the table.
-    backlog: AtomicU64,
+    backlog: AtomicU32,
     /// In a cache, for its user.
     pub(super) hints: [AtomicU64; 3],
 }
 
 impl Latch {
-    pub(super) const NEW: [u64; 8] = [0, 0, 0, MARK, 0, 0, 0, 0];
+    /// The words of a new shard's latch.
+    pub(crate) const NEW: [u64; 8] = [0, 0, 0, MARK, 1, 0, 0, 0];
+
+    /// The holder's token and the journal's length, from a copy of a latch. Both are 0 if it isn't one.
+    pub(crate) fn read(words @ [holder, _, journal_len, ..]: [u64; 8]) -> (u64, usize) {
+        if Self::is_in(words) { (holder, journal_len as usize) } else { (0, 0) }
+    }
+
+    pub(crate) fn is_in([_, _, _, mark, ..]: [u64; 8]) -> bool {
+        mark == MARK
+    }
+
+    #[inline(always)]
+    pub(crate) fn units(&self) -> u32 {
+        self.units.load(Relaxed)
+    }
+
+    pub(crate) fn set_units(&self, units: u32) {
+        self.units.store(units, SeqCst);
+    }
+
+    pub(super) fn journal_len(&self) -> usize {
+        self.journal_len.load(SeqCst) as usize
+    }
+
+    /// By the wall clock.
+    pub(crate) fn last_call(&self) -> u64 {
+        self.time.load(SeqCst)
+    }
 
     /// Whether a shared file still has the mark that it was made with.
     pub(crate) fn is_marked(&self) -> bool {
@@ -64,7 +93,7 @@ impl Latch {
 
     /// Waits only for as long as a holder that is running would take.
     #[inline(always)]
-    pub(super) fn try_acquire(&self, host: &impl Host) -> bool {
+    pub(crate) fn try_acquire(&self, host: &impl Host) -> bool {
         self.take_from(0, host) || self.spin(host)
     }
 

@@ -1,7 +1,7 @@
 //! What a shard's blocks hold: a key with its record, or a limiter's name.
 //!
 //! A name is stored once in each shard and counted, so a record's size doesn't depend on it.
-//! Word 0: the heap's bits, the key's length, a name flag, and (high half) the name's node or, in a
+//! Word 0: the heap's bits, the key's length, a name flag, an overflow flag, and (high half) the name's node or, in a
 //! name, how many records use it. Word 1: the next node, and (high half) the hash. Then the key, and the record.
 
 use std::marker::PhantomData;
@@ -20,6 +20,29 @@ use crate::store::backend::Failure;
 const HEADER: usize = 2;
 const KEY_LEN_MASK: usize = 0x1ff;
 const IS_NAME: u64 = 1 << 30;
+const IS_OVERFLOW: u64 = 1 << 31;
+
+/// Which record of a shard is meant.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    /// The low half of the key's hash.
+    pub(super) hash: u32,
+    pub(super) id: Id<'a>,
+    pub(super) is_overflow: bool,
+}
+
+impl<'a> Place<'a> {
+    /// Of a key's own record.
+    #[inline(always)]
+    pub(super) fn new(hash: u32, id: Id<'a>) -> Self {
+        Self { hash, id, is_overflow: false }
+    }
+
+    #[inline(always)]
+    fn flags(self) -> u64 {
+        if self.is_overflow { IS_OVERFLOW } else { 0 }
+    }
+}
 
 /// A node whose words are all inside its shard.
 #[derive(Clone, Copy)]
@@ -30,6 +53,31 @@ pub(super) struct Node {
 }
 
 impl Node {
+    #[inline(always)]
+    pub(super) fn read(heap: &[u64], at: usize) -> Result<Self, Failure> {
+        let Some(&[first, second, ..]) = heap.get(at..) else { return Err(Failure::Damaged) };
+        Self { at, hash: (second >> 32) as u32, first }.checked(heap)
+    }
+
+    #[inline(always)]
+    fn checked(self, heap: &[u64]) -> Result<Self, Failure> {
+        let record = self.record();
+        if self.first & FREE != 0 || record.start > record.end || record.end > heap.len() {
+            return Err(Failure::Damaged);
+        }
+        Ok(self)
+    }
+
+    #[inline(always)]
+    pub(super) fn key(self, heap: &[u64]) -> &[u8] {
+        &bytemuck::cast_slice(&heap[self.at + HEADER..])[..self.key_len()]
+    }
+
+    #[inline(always)]
+    pub(super) fn is_overflow(self) -> bool {
+        self.first & IS_OVERFLOW != 0
+    }
+
     #[inline(always)]
     pub(super) fn next(self) -> Link {
         Link::new(self.at + 1, 0)
@@ -51,15 +99,15 @@ impl Node {
         (self.first >> HEAP_BITS) as usize & KEY_LEN_MASK
     }
 
-    /// Whether it is in use, as a name or a record, with a key of that length.
+    /// Whether it is in use, with those flags and a key of that length.
     #[inline(always)]
-    fn has(self, is_name: bool, key_len: usize) -> bool {
-        let wanted = if is_name { IS_NAME } else { 0 } | (key_len as u64) << HEAP_BITS;
-        self.first & (FREE | IS_NAME | (KEY_LEN_MASK as u64) << HEAP_BITS) == wanted
+    fn has(self, flags: u64, key_len: usize) -> bool {
+        let wanted = flags | (key_len as u64) << HEAP_BITS;
+        self.first & (FREE | IS_NAME | IS_OVERFLOW | (KEY_LEN_MASK as u64) << HEAP_BITS) == wanted
     }
 
     #[inline(always)]
-    fn record(self) -> Range<usize> {
+    pub(super) fn record(self) -> Range<usize> {
         self.at + HEADER + ((self.key_len() + 7) >> 3)..self.at + len_of(self.first)
     }
 }
@@ -75,28 +123,18 @@ pub(super) fn node_len(key: &[u8], record_len: usize) -> usize {
 impl<'a, H: Host> Shard<'a, H> {
     #[inline(always)]
     pub(super) fn node(&self, at: usize) -> Result<Node, Failure> {
-        let (second, first) = (self.get(at + 1)?, self.get(at)?);
-        self.checked(Node { at, hash: (second >> 32) as u32, first })
-    }
-
-    #[inline(always)]
-    fn checked(&self, node: Node) -> Result<Node, Failure> {
-        let record = node.record();
-        if node.first & FREE != 0 || record.start > record.end || record.end > self.words.len() {
-            return Err(Failure::Damaged);
-        }
-        Ok(node)
+        Node::read(self.heap, at)
     }
 
     #[inline(always)]
     pub(super) fn key(&self, node: Node) -> &[u8] {
-        &bytemuck::cast_slice(&self.words[node.at + HEADER..])[..node.key_len()]
+        node.key(self.heap)
     }
 
     /// The words of a node's record, or of the empty one.
     #[inline(always)]
     pub(super) fn record_words(&self, node: Option<Node>) -> &[u64] {
-        node.map_or(record::EMPTY, |node| &self.words[node.record()])
+        node.map_or(record::EMPTY, |node| &self.heap[node.record()])
     }
 
     #[inline(always)]
@@ -106,30 +144,31 @@ impl<'a, H: Host> Shard<'a, H> {
 
     #[inline(always)]
     pub(super) fn record_mut(&mut self, node: Node) -> NodeRecord<'_, H> {
-        let (at, words) = (node.record().start, &mut self.words[node.record()]);
+        let (at, words) = (node.record().start, &mut self.heap[node.record()]);
         NodeRecord { at, words, journal: self.journal.reborrow(), host: PhantomData }
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, hash: u32, id: Id) -> Result<Option<Node>, Failure> {
-        self.find_from(self.first_of(hash)?, hash, id)
+    pub(super) fn find(&self, place: Place) -> Result<Option<Node>, Failure> {
+        self.find_from(self.first_of(place.hash)?, place)
     }
 
     /// Follows a chain from the node at `at`.
     #[inline(always)]
-    pub(super) fn find_from(&self, mut at: usize, hash: u32, id: Id) -> Result<Option<Node>, Failure> {
+    pub(super) fn find_from(&self, mut at: usize, place: Place) -> Result<Option<Node>, Failure> {
+        let Place { hash, id, .. } = place;
         for _ in 0..MAX_CHAIN {
             if at == 0 {
                 return Ok(None);
             }
-            let Some(&[first, second, ref rest @ ..]) = self.words.get(at..) else { break };
+            let Some(&[first, second, ref rest @ ..]) = self.heap.get(at..) else { break };
             let node = Node { at, hash, first };
             if (second >> 32) as u32 == hash
-                && node.has(false, id.key.len())
+                && node.has(place.flags(), id.key.len())
                 && bytemuck::cast_slice(rest).get(..id.key.len()).is_some_and(|key| same(key, id.key))
                 && self.spells(node.reference(), id.name)
             {
-                return self.checked(node).map(Some);
+                return node.checked(self.heap).map(Some);
             }
             at = second as u32 as usize;
         }
@@ -139,30 +178,31 @@ impl<'a, H: Host> Shard<'a, H> {
     /// Whether the node at `at` is this name.
     #[inline(always)]
     pub(super) fn spells(&self, at: usize, name: &Name) -> bool {
-        let Some([first, _, text @ ..]) = self.words.get(at..) else { return false };
-        Node { at, hash: 0, first: *first }.has(true, name.text.len())
+        let Some([first, _, text @ ..]) = self.heap.get(at..) else { return false };
+        Node { at, hash: 0, first: *first }.has(IS_NAME, name.text.len())
             && match *name.words {
                 [word] => text.first() == Some(&word),
                 _ => text.len() >= name.words.len() && text.iter().zip(&name.words).all(|(a, b)| a == b),
             }
     }
 
-    /// Puts a new record in the place of `old`, if there is one. `None` if the heap has no room.
+    /// Puts a new record in the place of `old`, if there is one. `None` if the heap has no room before `limit`.
     pub(super) fn rebuild(
         &mut self,
-        hash: u32,
-        id: Id,
+        place: Place,
         old: Option<Node>,
         (record_len, fill): Contents,
+        limit: usize,
     ) -> Result<Option<Node>, Failure> {
         let name = match old {
             Some(old) => old.reference(),
-            None => match self.hold_name(id.name)? {
+            None => match self.hold_name(place.id.name, limit)? {
                 Some(name) => name,
                 None => return Ok(None),
             },
         };
-        let Some(node) = self.new_node(hash, id.key, record_len, (name as u64) << 32)? else {
+        let bits = (name as u64) << 32 | place.flags();
+        let Some(node) = self.new_node(place.hash, place.id.key, record_len, bits, limit)? else {
             if old.is_none() {
                 self.release_name(name)?;
             }
@@ -171,14 +211,14 @@ impl<'a, H: Host> Shard<'a, H> {
         match old {
             Some(old) => {
                 let [from, to] =
-                    self.words.get_disjoint_mut([old.record(), node.record()]).or(Err(Failure::Damaged))?;
+                    self.heap.get_disjoint_mut([old.record(), node.record()]).or(Err(Failure::Damaged))?;
                 fill(from, to)?;
                 self.unlink(old)?;
                 self.free(old.at)?;
             }
             None => {
-                fill(record::EMPTY, &mut self.words[node.record()])?;
-                self.add(State::Records, 1);
+                fill(record::EMPTY, &mut self.heap[node.record()])?;
+                self.count(node, 1);
             }
         }
         self.link(node)?;
@@ -187,7 +227,7 @@ impl<'a, H: Host> Shard<'a, H> {
 
     /// Has `write` replace the first `len` words of a record, which has that many, and commits.
     pub(super) fn overwrite(&mut self, node: Node, len: usize, write: impl FnOnce(&mut [u64])) {
-        let words = &mut self.words[node.record()][..len];
+        let words = &mut self.heap[node.record()][..len];
         if H::JOURNAL > 0 {
             self.journal.save_run(node.record().start, words);
         }
@@ -200,9 +240,55 @@ impl<'a, H: Host> Shard<'a, H> {
         self.unlink(node)?;
         self.free(node.at)?;
         self.release_name(node.reference())?;
-        self.add(State::Records, -1);
+        self.count(node, -1);
         self.commit();
         Ok(())
+    }
+
+    /// Moves a record, and its name, towards the start of the heap if they are beyond `ceiling`, and commits. False if
+    /// neither found a hole.
+    pub(super) fn move_down(&mut self, node: Node, ceiling: usize) -> Result<bool, Failure> {
+        let mut has_moved = false;
+        // A name is copied, and the old one goes when the last of its records has changed over.
+        let old_name = self.node(node.reference())?;
+        if old_name.at >= ceiling {
+            let is_lower =
+                |it: Node| it.is_name() && it.at < old_name.at && self.key(it) == self.key(old_name);
+            let name = match self.search(self.bucket_of(old_name.hash), |it| Ok(is_lower(it)))? {
+                Some((_, name)) => Some(name),
+                None => self.copy_down(Node { first: old_name.first as u32 as u64, ..old_name }, ceiling)?,
+            };
+            if let Some(name) = name {
+                self.point(Link::new(name.at, 1), name.reference() + 1)?;
+                self.point(Link::new(node.at, 1), name.at)?;
+                self.release_name(old_name.at)?;
+                has_moved = true;
+            }
+            self.commit();
+        }
+        if node.at >= ceiling && self.copy_down(self.node(node.at)?, ceiling)?.is_some() {
+            self.unlink(node)?;
+            self.free(node.at)?;
+            has_moved = true;
+        }
+        self.commit();
+        Ok(has_moved)
+    }
+
+    /// Adds a copy of a node to the index, in a hole before it.
+    fn copy_down(&mut self, node: Node, ceiling: usize) -> Result<Option<Node>, Failure> {
+        let (len, bits) = (len_of(node.first), node.first >> HEAP_BITS << HEAP_BITS);
+        let Some(at) = self.allocate_lower(len, bits, node.at, ceiling)? else { return Ok(None) };
+        self.heap.copy_within(node.at + 1..node.at + len, at + 1);
+        let copy = self.node(at)?;
+        self.link(copy).map(|()| Some(copy))
+    }
+
+    fn count(&mut self, node: Node, change: isize) {
+        self.add(State::Records, change);
+        if node.is_overflow() {
+            self.add(State::Overflows, change);
+        }
     }
 
     fn new_node(
@@ -211,25 +297,27 @@ impl<'a, H: Host> Shard<'a, H> {
         key: &[u8],
         record_len: usize,
         bits: u64,
+        limit: usize,
     ) -> Result<Option<Node>, Failure> {
-        let Some(at) = self.allocate(node_len(key, record_len), bits | (key.len() as u64) << HEAP_BITS)?
+        let Some(at) =
+            self.allocate(node_len(key, record_len), bits | (key.len() as u64) << HEAP_BITS, limit)?
         else {
             return Ok(None);
         };
-        self.words[at + 1] = u64::from(hash) << 32;
-        let padded = &mut self.words[at + HEADER..][..key.len().div_ceil(8)];
+        self.heap[at + 1] = u64::from(hash) << 32;
+        let padded = &mut self.heap[at + HEADER..][..key.len().div_ceil(8)];
         padded.fill(0);
         bytemuck::cast_slice_mut(padded)[..key.len()].copy_from_slice(key);
         self.node(at).map(Some)
     }
 
-    fn hold_name(&mut self, name: &Name) -> Result<Option<usize>, Failure> {
+    fn hold_name(&mut self, name: &Name, limit: usize) -> Result<Option<usize>, Failure> {
         let hash = self.host.hash(Id { name, key: &[] }) as u32;
         if let Some((_, node)) = self.search(self.bucket_of(hash), |node| Ok(self.spells(node.at, name)))? {
             self.point(Link::new(node.at, 1), node.reference() + 1)?;
             return Ok(Some(node.at));
         }
-        let node = self.new_node(hash, name.text.as_bytes(), 0, IS_NAME | 1 << 32)?;
+        let node = self.new_node(hash, name.text.as_bytes(), 0, IS_NAME | 1 << 32, limit)?;
         node.map(|node| self.link(node).map(|()| node.at)).transpose()
     }
 

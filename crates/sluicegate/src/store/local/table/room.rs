@@ -1,15 +1,20 @@
-//! Finding room for a record, and reclaiming expired ones on the way.
+//! Finding room for a record: reclaiming expired ones, and then growing.
 //!
-//! Whoever needs room sweeps a few buckets first, so reclaiming keeps pace with growth and needs no
-//! thread. A live record is never evicted; only a cache does that to its values.
+//! Whoever needs room sweeps a few buckets first, so reclaiming keeps pace with growth. A live record is never evicted;
+//! only a cache does that to its values.
+//!
+//! A shard always has a reserve of room that new keys may not take. When it can't grow, because of its cap or its file
+//! system, more urgent [needs](Need) go on being met from that.
 
+use sluicegate_core::Rule;
 use sluicegate_core::bounds::MILLISECOND;
+use sluicegate_core::edit;
 use sluicegate_core::record::{Record, Shape};
 
-use super::node::{Contents, Node, node_len};
+use super::layout::{Area, MAX_SIZE};
+use super::node::{Contents, Node, Place, node_len};
 use super::shard::{Shard, State};
-use super::{Host, cache};
-use crate::identity::Id;
+use super::{Host, cache, size_of_table};
 use crate::store::backend::Failure;
 
 /// Enough to keep expired records to about a fifth of the live ones.
@@ -18,59 +23,137 @@ const ROUTINE_SWEEP: usize = 4;
 const FULL_SWEEP: usize = 256;
 /// The longest that a full shard refuses without looking again.
 const LONGEST_QUIET: u64 = 100 * MILLISECOND;
-/// New keys leave this part of the heap for known keys' records to grow into.
-const RESERVE: usize = 8;
+/// The reserve is an eighth of the heap, and at most this many words.
+const MAX_RESERVE: usize = 64 << 10;
 
-struct Swept {
-    freed: bool,
+/// What room is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    NewKey,
+    /// A record from an earlier file, which may take the table beyond its cap.
+    Import,
+    /// A longer log, which could join its entries instead.
+    LongerLog,
+    /// A block, a lease, a pardon, or a known key's section for a new rule.
+    Essential,
+    LongerOverflowLog,
+    Overflow,
+    LastResort,
+}
+
+impl Need {
+    /// How many eighths of the reserve it leaves for more urgent needs.
+    fn leaves(self) -> usize {
+        match self {
+            Self::NewKey | Self::Import => 8,
+            Self::LongerLog => 6,
+            Self::Essential => 4,
+            Self::LongerOverflowLog => 3,
+            Self::Overflow => 1,
+            Self::LastResort => 0,
+        }
+    }
+}
+
+/// The call that wants room.
+#[derive(Clone, Copy)]
+pub(super) struct Caller<'a> {
+    pub(super) now: u64,
+    /// Records with these hashes stay where they are, even if they have expired.
+    pub(super) in_use: &'a [u32],
+}
+
+pub(super) struct Swept {
+    pub(super) seen: usize,
+    pub(super) freed: usize,
     next_expiry: u64,
 }
 
 impl<H: Host> Shard<'_, H> {
-    /// Gives `id` a record of that shape, without changing any count, and commits.
-    ///
-    /// Records with a hash in `in_use`, which must hold `hash`, stay even if they have expired.
-    pub(super) fn make_room(
+    /// Makes sure that a record can take a hit, without losing any usage, and commits.
+    pub(super) fn fit(
         &mut self,
-        hash: u32,
-        id: Id,
-        old: Option<Node>,
-        shape: Shape,
-        now: u64,
-        in_use: &[u32],
+        place: Place,
+        node: Node,
+        (rules, cost): (&[Rule], u64),
+        [longer, essential]: [Need; 2],
+        caller: Caller,
     ) -> Result<Node, Failure> {
-        let reshape = |from: &[u64], to: &mut [u64]| Ok(shape.copy(Record::new(from)?, now, to)?);
-        self.replace(hash, id, old, (shape.len_of(self.record(old)?, now)?, &reshape), now, in_use)
+        if edit::has_room(rules, self.record(Some(node))?, cost, caller.now)? {
+            return Ok(node);
+        }
+        match self.reshape(place, Some(node), Shape::Hit(rules, cost), longer, caller) {
+            Err(Failure::Full) => {}
+            result => return result,
+        }
+        let has_room = edit::squeeze(rules, &mut self.record_mut(node), cost, caller.now)?;
+        self.commit();
+        if has_room {
+            Ok(node)
+        } else {
+            self.reshape(place, Some(node), Shape::Hit(rules, cost), essential, caller)
+        }
     }
 
-    /// [`make_room`](Self::make_room), for a record with any contents.
+    /// Gives a key a record of that shape, without changing any count, and commits.
+    pub(super) fn reshape(
+        &mut self,
+        place: Place,
+        old: Option<Node>,
+        shape: Shape,
+        need: Need,
+        caller: Caller,
+    ) -> Result<Node, Failure> {
+        let fill = |from: &[u64], to: &mut [u64]| Ok(shape.copy(Record::new(from)?, caller.now, to)?);
+        self.replace(place, old, (shape.len_of(self.record(old)?, caller.now)?, &fill), need, caller)
+    }
+
+    /// Gives a key exactly this record, and commits.
+    pub(super) fn put(
+        &mut self,
+        place: Place,
+        old: Option<Node>,
+        record: &[u64],
+        need: Need,
+        caller: Caller,
+    ) -> Result<Node, Failure> {
+        let fill = |_: &[u64], words: &mut [u64]| {
+            words.copy_from_slice(record);
+            Ok(())
+        };
+        self.replace(place, old, (record.len(), &fill), need, caller)
+    }
+
+    /// Gives a key a record with any contents, and commits.
     pub(super) fn replace(
         &mut self,
-        hash: u32,
-        id: Id,
+        place: Place,
         old: Option<Node>,
         contents: Contents,
-        now: u64,
-        in_use: &[u32],
+        need: Need,
+        Caller { now, in_use }: Caller,
     ) -> Result<Node, Failure> {
-        let len = node_len(id.key, contents.0);
-        let for_new_keys = self.heap_len() - self.heap_len() / RESERVE;
-        self.sweep(ROUTINE_SWEEP, now, in_use)?;
+        let len = node_len(place.id.key, contents.0);
+        let is_in_use = |hash| hash == place.hash || in_use.contains(&hash);
+        self.reclaim(ROUTINE_SWEEP, now, &is_in_use)?;
         loop {
-            let may_take = old.is_some()
-                || self.state(State::HeapUsed).saturating_add(len as u64) <= for_new_keys as u64;
-            let node = if may_take { self.rebuild(hash, id, old, contents)? } else { None };
+            let end = self.heap.len() - self.reserve() * need.leaves() / 8;
+            let has_room = self.used_end().saturating_add(len) <= end;
+            let node = if has_room { self.rebuild(place, old, contents, end)? } else { None };
             self.commit();
             if let Some(node) = node {
-                self.grow()?;
+                self.split_buckets()?;
                 return Ok(node);
+            }
+            if self.grow(len, need)? {
+                continue;
             }
             let quiet_for = self.state(State::QuietUntil).wrapping_sub(now);
             if (1..=LONGEST_QUIET).contains(&quiet_for) {
                 return Err(Failure::Full);
             }
-            let swept = self.sweep(FULL_SWEEP, now, in_use)?;
-            if !swept.freed {
+            let swept = self.sweep(FULL_SWEEP, now, &is_in_use)?;
+            if swept.freed == 0 {
                 self.set_state(State::QuietUntil, swept.next_expiry.min(now + LONGEST_QUIET));
                 self.commit();
                 return Err(Failure::Full);
@@ -78,18 +161,44 @@ impl<H: Host> Shard<'_, H> {
         }
     }
 
-    fn sweep(&mut self, buckets: usize, now: u64, in_use: &[u32]) -> Result<Swept, Failure> {
-        let mut swept = Swept { freed: false, next_expiry: u64::MAX };
+    /// In words.
+    pub(super) fn reserve(&self) -> usize {
+        (self.heap.len() / 8).min(MAX_RESERVE)
+    }
+
+    /// Adds about `len` words to the heap. False if the shard can't grow.
+    fn grow(&mut self, len: usize, need: Need) -> Result<bool, Failure> {
+        let (layout, units) = (self.host.region().layout(), self.latch.units());
+        let most =
+            layout.units_within(if need == Need::Import { MAX_SIZE } else { size_of_table(self.host) });
+        let wanted = units.saturating_add((len as u64 * 8).div_ceil(layout.bytes(Area::Heap, 1)) as u32);
+        if units >= most || !Self::can_hold(len) {
+            return Ok(false);
+        }
+        match self.resize(wanted.min(most)) {
+            Err(Failure::Full) => Ok(false),
+            result => result.map(|()| true),
+        }
+    }
+
+    /// Removes the expired records of the next few buckets.
+    pub(super) fn sweep(
+        &mut self,
+        buckets: usize,
+        now: u64,
+        is_in_use: &impl Fn(u32) -> bool,
+    ) -> Result<Swept, Failure> {
+        let mut swept = Swept { seen: 0, freed: 0, next_expiry: u64::MAX };
         let mut bucket = self.state(State::SweepCursor) as u32 as usize;
         for _ in 0..buckets.min(self.buckets()) {
             bucket = if bucket + 1 >= self.buckets() { 0 } else { bucket + 1 };
             while let Some((_, node)) = self.search(bucket, |node| {
-                let expiry = self.expiry(node).filter(|_| !in_use.contains(&node.hash)).unwrap_or(u64::MAX);
-                swept.next_expiry = swept.next_expiry.min(expiry);
+                let expiry = self.expiry(node).filter(|_| !is_in_use(node.hash)).unwrap_or(u64::MAX);
+                (swept.seen, swept.next_expiry) = (swept.seen + 1, swept.next_expiry.min(expiry));
                 Ok(expiry <= now)
             })? {
                 self.remove(node)?;
-                swept.freed = true;
+                swept.freed += 1;
             }
         }
         self.set_state(State::SweepCursor, bucket as u64);

@@ -1,15 +1,14 @@
 //! A locked shard: checked reads and journaled writes of its words.
 
-use std::ops::Range;
-
 use super::Host;
-use super::journal::Journal;
+use super::journal::{IN_INDEX, Journal};
 use super::latch::Latch;
-use super::layout::{LINE, RESERVED_AT_ONCE, prefetch};
+use super::layout::LINE;
+use super::region::prefetch;
 use crate::clock::Clock;
 use crate::store::backend::Failure;
 
-/// The words at the start of a shard.
+/// The words at the start of a shard's heap.
 #[derive(Clone, Copy)]
 pub(super) enum State {
     /// How many buckets the index has grown by.
@@ -27,43 +26,79 @@ pub(super) enum State {
     SweepCursor,
     /// Until when a full shard isn't searched for expired records again.
     QuietUntil,
+    /// How many of the records are overflow records.
+    Overflows,
+    /// The bucket whose records were last moved down.
+    CompactCursor,
+    /// A block from which to look for a hole to move a record to, counted like `HeapTop`.
+    HoleCursor,
+    /// For how many buckets in a row no record could be moved down.
+    InVain,
+    /// Until when that isn't tried again.
+    StuckUntil,
 }
 
 /// Where the heads of the free lists are, as 64 half words.
-pub(super) const FREE_LISTS: usize = 8;
-/// Where the buckets are, as half words.
-pub(super) const INDEX: usize = FREE_LISTS + 32;
+pub(super) const FREE_LISTS: usize = 16;
 
 /// The address of a half word that holds an offset, or 0 for none.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Link(usize);
+pub(super) struct Link(u64);
 
 impl Link {
-    /// The `half`th half word, counting from the low half of `word`.
+    /// The `half`th half word, counting from the low half of `word` in the heap.
     #[inline(always)]
     pub(super) fn new(word: usize, half: usize) -> Self {
-        Self(word * 2 + half)
+        Self(word as u64 * 2 + half as u64)
+    }
+
+    /// The head of a bucket's chain.
+    #[inline(always)]
+    pub(super) fn bucket(number: usize) -> Self {
+        Self::new(IN_INDEX, number)
     }
 
     #[inline(always)]
-    fn shift(self) -> usize {
+    fn shift(self) -> u64 {
         self.0 % 2 * 32
+    }
+
+    /// As the journal has it.
+    #[inline(always)]
+    fn word(self) -> usize {
+        (self.0 / 2) as usize
     }
 }
 
 /// Dropping it undoes the writes since the last commit, where there is a journal, and unlocks it.
 pub(super) struct Shard<'a, H: Host> {
     pub(super) host: &'a H,
+    pub(super) number: usize,
     pub(super) latch: &'a Latch,
-    pub(super) words: &'a mut [u64],
+    pub(super) index: &'a mut [u64],
+    pub(super) heap: &'a mut [u64],
     pub(super) journal: Journal<'a>,
 }
 
 impl<'a, H: Host> Shard<'a, H> {
     /// `latch` is held.
     #[inline(always)]
-    pub(super) fn new(host: &'a H, latch: &'a Latch, words: &'a mut [u64], journal: &'a mut [u64]) -> Self {
-        Self { host, latch, words, journal: Journal { len: &latch.journal_len, words: journal } }
+    pub(super) fn new(
+        host: &'a H,
+        number: usize,
+        latch: &'a Latch,
+        index: &'a mut [u64],
+        heap: &'a mut [u64],
+        journal: &'a mut [u64],
+    ) -> Self {
+        Self {
+            host,
+            number,
+            latch,
+            index,
+            heap,
+            journal: Journal { len: &latch.journal_len, words: journal },
+        }
     }
 
     /// Read under the lock, so that a record's writes are in the order of their times.
@@ -84,21 +119,8 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn heap_start(&self) -> usize {
-        self.host.region().layout.heap
-    }
-
-    /// Makes sure that some words can be touched, given that the word before them can. False if there is no room.
-    pub(super) fn reserve(&self, words: Range<usize>) -> bool {
-        let start = self.host.region().offset_of(self.words);
-        let end_of = |word: usize| (start + word as u64 * 8).next_multiple_of(RESERVED_AT_ONCE);
-        let bytes = end_of(words.start)..end_of(words.end);
-        bytes.is_empty() || self.host.reserve(bytes)
-    }
-
-    #[inline(always)]
     pub(super) fn state(&self, state: State) -> u64 {
-        self.words[state as usize]
+        self.heap[state as usize]
     }
 
     pub(super) fn set_state(&mut self, state: State, value: u64) {
@@ -111,7 +133,7 @@ impl<'a, H: Host> Shard<'a, H> {
 
     #[inline(always)]
     pub(super) fn get(&self, at: usize) -> Result<u64, Failure> {
-        match self.words.get(at) {
+        match self.heap.get(at) {
             Some(&word) => Ok(word),
             None => Err(Failure::Damaged),
         }
@@ -119,8 +141,8 @@ impl<'a, H: Host> Shard<'a, H> {
 
     #[inline(always)]
     pub(super) fn prefetch(&self, node_at: usize) {
-        prefetch(self.words.as_ptr().wrapping_add(node_at));
-        prefetch(self.words.as_ptr().wrapping_add(node_at + LINE));
+        prefetch(self.heap.as_ptr().wrapping_add(node_at));
+        prefetch(self.heap.as_ptr().wrapping_add(node_at + LINE));
     }
 
     pub(super) fn set(&mut self, at: usize, word: u64) -> Result<(), Failure> {
@@ -131,18 +153,31 @@ impl<'a, H: Host> Shard<'a, H> {
 
     #[inline(always)]
     pub(super) fn follow(&self, link: Link) -> Result<usize, Failure> {
-        Ok((self.get(link.0 / 2)? >> link.shift()) as u32 as usize)
+        let word = match link.word().checked_sub(IN_INDEX) {
+            Some(at) => self.index.get(at),
+            None => self.heap.get(link.word()),
+        };
+        match word {
+            Some(word) => Ok((word >> link.shift()) as u32 as usize),
+            None => Err(Failure::Damaged),
+        }
     }
 
     pub(super) fn point(&mut self, link: Link, to: usize) -> Result<(), Failure> {
-        let other_half = self.get(link.0 / 2)? & !(u64::from(u32::MAX) << link.shift());
-        self.set(link.0 / 2, other_half | u64::from(to as u32) << link.shift())
+        let word = match link.word().checked_sub(IN_INDEX) {
+            Some(at) => self.index.get_mut(at),
+            None => self.heap.get_mut(link.word()),
+        };
+        let word = word.ok_or(Failure::Damaged)?;
+        let new = *word & !(u64::from(u32::MAX) << link.shift()) | u64::from(to as u32) << link.shift();
+        self.journal.overwrite::<H, 1>(link.word(), std::array::from_mut(word), [new]);
+        Ok(())
     }
 
-    /// Overwrites words that are known to be in the shard.
+    /// Overwrites words that are known to be in the heap.
     #[inline(always)]
     pub(super) fn write<const N: usize>(&mut self, at: usize, new: [u64; N]) {
-        let words = self.words[at..].first_chunk_mut().expect("a write stays inside its shard");
+        let words = self.heap[at..].first_chunk_mut().expect("a write stays inside its shard");
         self.journal.overwrite::<H, N>(at, words, new);
     }
 
@@ -155,7 +190,7 @@ impl<'a, H: Host> Shard<'a, H> {
 
     #[inline(always)]
     pub(super) fn roll_back(&mut self) -> Result<(), Failure> {
-        if self.is_clean() { Ok(()) } else { self.journal.reborrow().roll_back(self.words) }
+        if self.is_clean() { Ok(()) } else { self.journal.reborrow().roll_back(self.index, self.heap) }
     }
 
     /// Whether there is nothing to undo.

@@ -1,0 +1,30 @@
+//! `clear`.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+use sluicegate::bridge::operator;
+
+use crate::failure::Outcome;
+use crate::output::Output;
+use crate::store::StoreUrl;
+use crate::text;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Leases stay, since their work may still be running. Memcached can't be cleared this way."
+)]
+pub struct Arguments {
+    /// Only this limiter's
+    name: Option<String>,
+}
+
+pub fn clear(Arguments { name }: &Arguments, url: &StoreUrl, output: &mut Output) -> Outcome {
+    let store = url.open_existing()?;
+    let cleared = operator::clear(&store, name.as_deref())?;
+    url.save(&store);
+    let under = name.as_ref().map_or(String::new(), |name| format!(" under {name}"));
+    let words = format!("cleared {}{under} in {}", text::count(cleared, "key"), text::harmless(store.url()));
+    output.either(&json!({ "store": store.url(), "name": name, "cleared": cleared }), &words)?;
+    Ok(ExitCode::SUCCESS)
+}

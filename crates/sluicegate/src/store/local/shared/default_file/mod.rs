@@ -1,0 +1,52 @@
+//! What the default file has and a file at a named path doesn't: its records outlive its removal, and a reboot.
+//!
+//! A process that has the file open when it is deleted takes its records to the new one (see `setup`). Those that have
+//! long to live are also [saved](saver) on disk.
+
+mod saved;
+mod saver;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub(super) use self::saved::SavedRecords;
+pub(in crate::store) use self::saver::{Urgency, is_failing as is_saving_failing};
+use super::descriptor::Descriptor;
+use crate::os::fork::Gated;
+use crate::os::{self, file};
+
+pub(super) struct DefaultFile {
+    pub(super) saved: SavedRecords,
+    /// The file's folder.
+    folder: PathBuf,
+    /// Holds a shared lock on one byte of the folder, which shows that this process has the file even after that is deleted.
+    presence: Gated<Option<Descriptor>>,
+}
+
+impl DefaultFile {
+    pub(super) fn new(path: &Path) -> Self {
+        let folder = path.parent().unwrap_or(path).to_owned();
+        Self { saved: SavedRecords::of_this_user(), folder, presence: Gated::new(None) }
+    }
+
+    /// Called once the file is open. If it fails, a process that starts just after a removal won't wait for this one.
+    pub(super) fn announce(&self) {
+        let lock = || {
+            let folder = File::open(&self.folder)?;
+            file::lock_shared(&folder, os::user().into()).and_then(|()| Descriptor::new(folder, &self.folder))
+        };
+        self.presence.with(|presence| *presence = lock().ok());
+    }
+
+    /// Whether any process has the file open, or one that was at its path.
+    pub(super) fn has_other_users(&self) -> bool {
+        File::open(&self.folder)
+            .and_then(|folder| file::is_locked(&folder, os::user().into()))
+            .unwrap_or(false)
+    }
+
+    /// Whether a new file may get records from somewhere.
+    pub(super) fn has_records(&self) -> bool {
+        self.saved.exists() || self.has_other_users()
+    }
+}

@@ -1,0 +1,47 @@
+//! Words about a table as a whole, which are read and changed with no lock. Times are by the wall clock.
+
+use std::sync::atomic::AtomicU64;
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Control {
+    /// The cap that a URL gave, in bytes, or 0 for the host's own.
+    pub(crate) size: AtomicU64,
+    /// When a thread may next look for room to give back.
+    pub(crate) next_shrink: AtomicU64,
+    /// How long a shared file must be, counted from the table's start.
+    pub(crate) length: AtomicU64,
+    /// When the table began to count. One that takes a deleted default file's place has that file's time.
+    pub(crate) created_at: AtomicU64,
+    /// When the last saved records that the table was given had been saved.
+    pub(crate) restored_until: AtomicU64,
+    /// A state folder's is chosen by hash.
+    pub(crate) saves: [SaveState; 4],
+}
+
+/// How saving the default file's records in one state folder is going.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct SaveState {
+    pub(crate) due_at: AtomicU64,
+    /// A number that any later call changes, as it was before the last save.
+    pub(crate) activity: AtomicU64,
+    /// How long the last attempt took.
+    pub(crate) duration: AtomicU64,
+    pub(crate) succeeded_at: AtomicU64,
+    pub(crate) failed_at: AtomicU64,
+}
+
+impl Control {
+    pub(crate) const WORDS: usize = size_of::<Self>() / 8;
+
+    pub(crate) fn from_words(words: [u64; Self::WORDS]) -> Self {
+        // SAFETY: it is nothing but 64-bit atomics, for which any bits are valid.
+        unsafe { std::mem::transmute(words) }
+    }
+
+    pub(crate) fn into_words(self) -> [u64; Self::WORDS] {
+        // SAFETY: as above.
+        unsafe { std::mem::transmute(self) }
+    }
+}

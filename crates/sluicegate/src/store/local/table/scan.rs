@@ -1,0 +1,99 @@
+//! Going through a whole table, in batches that each hold one lock briefly.
+//!
+//! A batch is the nodes of one shard whose hash leaves one remainder, so a key is in the same batch however the index
+//! changes meanwhile. The shards take turns, or a waiter would find one locked for as long as all its batches take.
+
+use super::Host;
+use super::node::Node;
+use super::region::lock;
+use super::shard::Shard;
+use crate::clock::Clock;
+use crate::identity::Name;
+use crate::store::backend::{Cursor, Failure, Listed};
+
+const BUCKETS_IN_BATCH: usize = 512;
+
+/// Hands `work` the records of one batch, and gives the next batch.
+///
+/// A cursor's `part` is the batch's number. Its `position` is how many batches each shard has, which is a power of two;
+/// 0 leaves that to the table's size.
+pub(super) fn batch<H: Host>(
+    host: &H,
+    Cursor { part: number, position }: Cursor,
+    work: impl FnOnce(&mut Shard<H>, Vec<Node>) -> Result<(), Failure>,
+) -> Result<Option<Cursor>, Failure> {
+    let (shards, mut records) = (host.region().layout().shards, Vec::new());
+    let mut shard = lock(host, number % shards)?;
+    let parts = match position {
+        0 => (shard.buckets() / BUCKETS_IN_BATCH).next_power_of_two(),
+        parts => parts as usize,
+    };
+    // A file that was replaced meanwhile may have fewer shards.
+    if number < shards * parts {
+        shard.visit_part(number / shards, parts, |node| {
+            records.extend((!node.is_name()).then_some(node));
+            Ok(())
+        })?;
+        work(&mut shard, records)?;
+    }
+    Ok((number + 1 < shards * parts).then_some(Cursor { part: number + 1, position: parts as u64 }))
+}
+
+/// One batch of the records that will still be in use `later`, of one name or of every limiter's.
+pub(crate) fn list(
+    host: &impl Host,
+    clock: &Clock,
+    (wanted, later): (Option<&Name>, u64),
+    cursor: Cursor,
+) -> Result<(Vec<Listed>, Option<Cursor>), Failure> {
+    let mut listed = Vec::new();
+    let next = batch(host, cursor, |shard, records| {
+        let now = clock.now();
+        for node in records {
+            if shard.is_in_use(node, now + later)
+                && let Some(name) = shard.name_if(node, wanted)?
+            {
+                let (key, words) = (shard.key(node).to_vec(), shard.record_words(Some(node)).to_vec());
+                listed.push(Listed { name: name.to_owned(), key, words, now });
+            }
+        }
+        Ok(())
+    })?;
+    Ok((listed, next))
+}
+
+/// Removes one batch of the records of one name, or of every limiter's, and says how many were keys in use.
+pub(crate) fn clear(
+    host: &impl Host,
+    clock: &Clock,
+    wanted: Option<&Name>,
+    cursor: Cursor,
+) -> Result<(u64, Option<Cursor>), Failure> {
+    let mut in_use = 0;
+    let next = batch(host, cursor, |shard, records| {
+        let now = shard.now(clock);
+        for node in records {
+            if shard.name_if(node, wanted)?.is_some() {
+                in_use += u64::from(shard.is_in_use(node, now));
+                shard.remove(node)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok((in_use, next))
+}
+
+impl<H: Host> Shard<'_, H> {
+    /// Whether it is a key's own record, and has usage or a block at that time.
+    fn is_in_use(&self, node: Node, time: u64) -> bool {
+        !node.is_overflow() && self.record(Some(node)).is_ok_and(|record| record.is_in_use(time) == Ok(true))
+    }
+
+    /// A record's name, unless another is `wanted`, or the record is of leases.
+    fn name_if(&self, node: Node, wanted: Option<&Name>) -> Result<Option<&str>, Failure> {
+        if wanted.is_some_and(|name| !self.spells(node.reference(), name)) {
+            return Ok(None);
+        }
+        Ok(Name::as_written(self.key(self.node(node.reference())?)))
+    }
+}
