@@ -4,6 +4,8 @@ SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# Tests of the default store must not read or write the records that are saved for this user.
+export XDG_STATE_HOME := $(CURDIR)/target/state
 
 NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py

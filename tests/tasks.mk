@@ -12,7 +12,7 @@ soak: soak-rust soak-crashes
 
 soak-rust: servers
 	SOAK=1 cargo test --locked --test behaviour --test allocation \
-		--test seeded --lib -- --nocapture floods:: histories:: outages:: parts:: processes:: flat damaged every_target
+		--test seeded --lib -- --nocapture floods:: histories:: outages:: parts:: processes:: growth:: damage:: default_file:: flat damaged every_target
 
 soak-crashes: $(LANGUAGES:%=build-%)
 	SOAK=1 cargo test --locked --test languages -- --nocapture crashes::

@@ -77,7 +77,6 @@ class Arena:
         if contender == case.contender:
             store += "?on_error=raise"
             store += "&timeout=30s" if case.store == "redis" else ""
-            store += "&size=256MB" if case.store == "shared" and not file else ""
         job = Job(
             contender, store, name, limit.rules, limit.count, limit.seconds, case.lanes, str(keys)
         )

@@ -34,7 +34,7 @@ fn main() {
 }
 
 fn ours(title: &str, url: &str) {
-    let store = Store::open(&format!("{url}?size=1500MB&on_error=raise&clock=manual")).unwrap();
+    let store = Store::open(&format!("{url}?on_error=raise&clock=manual")).unwrap();
     let limiter = Limiter::new("bench", "1/hour token_bucket", &store).unwrap();
     let allows = |key: &String| limiter.consume(key, 1).unwrap().allowed();
     report(title, "growing", each_key(0, allows), true);

@@ -73,7 +73,7 @@ static void overwrite(const char *path, const char *mode, long offset) {
     }
 }
 
-static void a_foreign_or_damaged_file_is_refused(sluicegate_store *unused) {
+static void a_foreign_file_is_refused_and_a_damaged_one_is_rebuilt(sluicegate_store *unused) {
     (void)unused;
     sluicegate_store *store = NULL;
     char url[128];
@@ -87,7 +87,10 @@ static void a_foreign_or_damaged_file_is_refused(sluicegate_store *unused) {
     OK(sluicegate_store_open(url, &store, &error));
     sluicegate_store_free(store);
     overwrite(path, "r+", 24);
-    FAILS(sluicegate_store_open(url, &store, &error), SLUICEGATE_STORE_ERROR, "damaged");
+    OK(sluicegate_store_open(url, &store, &error));
+    sluicegate_store_free(store);
+    snprintf(url, sizeof url, "%s.damaged", path);
+    CHECK(unlink(url) == 0);
 }
 
 static void checking_a_url_opens_nothing(void) {
@@ -124,5 +127,5 @@ void bad_input_tests(void) {
     RUN(bad_arguments_change_no_count);
     RUN(bad_settings_make_no_handle);
     RUN(a_freed_or_mistaken_handle_is_an_error);
-    RUN(a_foreign_or_damaged_file_is_refused);
+    RUN(a_foreign_file_is_refused_and_a_damaged_one_is_rebuilt);
 }

@@ -77,21 +77,20 @@ internal static class StoreTests
         Assert.Equal(4, store.Stats().Degraded);
     }
 
-    public static void AForeignOrDamagedFileIsRefusedAndLeftAlone()
+    public static void AForeignFileIsRefusedAndLeftAlone()
     {
-        string foreign = Files.TemporaryWith("", new string('x', 100_000));
+        string content = new('x', 100_000), foreign = Files.TemporaryWith("", content);
+        Assert.Throws<ConfigException>("is not a Sluicegate file", () => new Store($"shared://{foreign}").Dispose());
+        Assert.Equal(content, File.ReadAllText(foreign));
+    }
+
+    public static void ADamagedFileIsSetAsideAndKeepsItsCounts()
+    {
         var (whole, cut) = (Files.Temporary(), Files.Temporary());
-        new Store($"shared://{whole}?size=1MB").Dispose();
-        File.WriteAllBytes(cut, File.ReadAllBytes(whole)[..100_000]);
-
-        static void Refused<T>(string path, string cause) where T : Exception
-        {
-            byte[] before = File.ReadAllBytes(path);
-            Assert.Throws<T>(cause, () => new Store($"shared://{path}").Dispose());
-            Assert.True(before.SequenceEqual(File.ReadAllBytes(path)));
-        }
-
-        Refused<ConfigException>(foreign, "is not a Sluicegate file");
-        Refused<StoreException>(cut, "is damaged");
+        using var before = new Limiter("api", "1/hour", $"shared://{whole}?size=64KB");
+        Assert.True(before.Consume("a").Allowed);
+        File.WriteAllBytes(cut, File.ReadAllBytes(whole)[..20_000]);
+        using var after = new Limiter("api", "1/hour", $"shared://{cut}");
+        Assert.Equal((Reason.Limited, true), (after.Consume("a").Reason, File.Exists($"{cut}.damaged")));
     }
 }

@@ -54,14 +54,13 @@ test('a foreign file is refused, and left alone', () => {
   assert.equal(readFileSync(path, 'utf8'), content)
 })
 
-test('a damaged file is refused', () => {
+test('a damaged file is set aside, and keeps its counts', () => {
   const [whole, cut] = [freshPath(), freshPath()]
-  new Store(`shared://${whole}?size=1MB`).pingSync()
-  writeFileSync(cut, readFileSync(whole).subarray(0, 8192))
-  assert.throws(
-    () => new Limiter('api', '1/s', { store: `shared://${cut}` }),
-    (error) => error instanceof StoreError && error.message.includes('damaged'),
-  )
+  const consume = (path) => new Limiter('api', '1/hour', { store: `shared://${path}?size=64KB` }).consumeSync('a')
+  consume(whole)
+  writeFileSync(cut, readFileSync(whole).subarray(0, 20_000))
+  assert.equal(consume(cut).reason, 'limited')
+  assert.equal(readFileSync(`${cut}.damaged`).length, 20_000)
 })
 
 test("a file that is emptied in use doesn't crash Node", () => {

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 import sluicegate
-from sluicegate import ConfigError, Limiter, Store, StoreError, consume_all
+from sluicegate import ConfigError, Limiter, Store, consume_all
 
 TAKING_A_COST = ["consume", "peek", "reserve", "wait", "charge", "refund"]
 
@@ -207,12 +207,13 @@ def test_a_foreign_file_is_refused_and_left_alone(tmp_path):
     assert path.read_text() == "important"
 
 
-def test_a_damaged_file_is_refused(default_file, tmp_path):
-    Store().ping()
-    path = tmp_path / "cut"
-    path.write_bytes(default_file.read_bytes()[:8192])
-    with pytest.raises(StoreError, match="damaged"):
-        Store(f"shared://{path}")
+def test_a_damaged_file_is_set_aside_and_keeps_its_counts(tmp_path, caplog):
+    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    Limiter("api", "1/hour", f"shared://{whole}?size=64KB").consume("a")
+    cut.write_bytes(whole.read_bytes()[:20_000])
+    assert Limiter("api", "1/hour", f"shared://{cut}").consume("a").reason == "limited"
+    assert (tmp_path / "cut.damaged").stat().st_size == 20_000
+    assert "cut.damaged" in caplog.text
 
 
 def test_huge_input_is_refused_before_it_is_copied(run_python, url):

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use sluicegate::bridge::operator;
+use sluicegate::bridge::operator::{self, Urgency};
 
 use crate::failure::Outcome;
 use crate::output::Output;
@@ -22,7 +22,7 @@ pub struct Arguments {
 pub fn clear(Arguments { name }: &Arguments, url: &StoreUrl, output: &mut Output) -> Outcome {
     let store = url.open_existing()?;
     let cleared = operator::clear(&store, name.as_deref())?;
-    url.save(&store);
+    url.save(&store, Urgency::Now);
     let under = name.as_ref().map_or(String::new(), |name| format!(" under {name}"));
     let words = format!("cleared {}{under} in {}", text::count(cleared, "key"), text::harmless(store.url()));
     output.either(&json!({ "store": store.url(), "name": name, "cleared": cleared }), &words)?;

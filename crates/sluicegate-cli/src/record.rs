@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sluicegate::bridge::operator::{self, Entry};
+use sluicegate::bridge::operator::{self, Entry, Urgency};
 use sluicegate::{Section, Store};
 
 use crate::failure::{self, Outcome};
@@ -73,7 +73,7 @@ pub fn reset(address: &Address, url: &StoreUrl, output: &mut Output) -> Outcome 
     let store = url.open_existing()?;
     let found = has_record(&store, address);
     operator::reset(&store, &address.name, address.key())?;
-    url.save(&store);
+    url.save(&store, Urgency::Now);
     let words = if found { "is reset" } else { "had no usage or block to reset" };
     output.either(&address.with(json!({ "found": found })), &format!("{} {words}", address.in_words()))?;
     Ok(ExitCode::SUCCESS)
@@ -88,7 +88,7 @@ pub fn block(Block { address, duration }: &Block, url: &StoreUrl, output: &mut O
     let store = url.open_existing()?;
     let found = has_record(&store, address);
     operator::block(&store, &address.name, address.key(), *duration)?;
-    url.save(&store);
+    url.save(&store, Urgency::Now);
     if !found && !duration.is_zero() {
         failure::warn("the key had no usage under that name, so check how both are spelt", output.is_json);
     }

@@ -6,6 +6,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use sluicegate::bridge::operator::Urgency;
 use sluicegate::bridge::{self, Acquirer, Step, Waiter};
 use sluicegate::{Decision, InFlightLimiter, Lease, Limiter, Reason};
 
@@ -70,6 +71,8 @@ pub fn run(arguments: &Arguments, store: &StoreUrl, output: &Output) -> Outcome 
         }
     };
 
+    // A process that becomes another, or dies of its command's signal, runs no exit handler.
+    store.save(limiter.store(), Urgency::AtExit);
     let mut command = Command::new(&arguments.command[0]);
     signals.restore_in(command.args(&arguments.command[1..]));
     let error = match lease {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sluicegate::Store;
 use sluicegate::bridge::logbook;
-use sluicegate::bridge::operator::{self, Location};
+use sluicegate::bridge::operator::{self, Location, Urgency};
 
 use crate::failure::{self, Failure};
 use crate::os;
@@ -63,8 +63,8 @@ impl StoreUrl {
     }
 
     /// Has a change to the default file outlast a reboot, however soon that comes.
-    pub fn save(&self, store: &Store) {
-        operator::save(store).into_iter().for_each(|line| failure::log(&line, self.as_json));
+    pub fn save(&self, store: &Store, urgency: Urgency) {
+        operator::save(store, urgency).into_iter().for_each(|line| failure::log(&line, self.as_json));
     }
 }
 

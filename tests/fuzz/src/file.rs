@@ -1,27 +1,44 @@
 //! A damaged shared file gives answers or errors. Each three bytes of the input are a place in a sample, and its byte.
+//! Both a file of version 1, which is upgraded, and one of version 2 get that damage.
 
 use std::time::Duration;
 
 use sluicegate::bridge::{logbook, operator};
 use sluicegate::{Error, InFlightLimiter, Limiter, Store, consume_all};
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 
 use crate::{NOW, RULES, assert_one_line};
 
-const SAMPLE: &[u8; 1 << 16] = include_bytes!("../../golden/shared-journal-1.bin");
+const VERSION_1: &[u8; 1 << 16] = include_bytes!("../../golden/shared-journal-1.bin");
+/// The pages that aren't zeros, each after its offset.
+const VERSION_2: &[u8] = include_bytes!("../../golden/shared-2.bin");
+const PAGE: usize = 4096;
 
 pub fn check(input: &[u8]) {
     logbook::hold();
-    let (mut bytes, file) = (SAMPLE.to_vec(), NamedTempFile::new().unwrap());
-    for &[low, high, byte] in input.as_chunks().0 {
-        bytes[usize::from(u16::from_le_bytes([low, high]))] = byte;
+    let (mut first, mut second) = (VERSION_1.to_vec(), Vec::new());
+    let pages = Vec::from_iter(VERSION_2.chunks(8 + PAGE).filter_map(<[u8]>::split_first_chunk));
+    let offset = |page: usize| u64::from_le_bytes(*pages[page].0) as usize;
+    for (number, (_, page)) in pages.iter().enumerate() {
+        second.resize(offset(number), 0);
+        second.extend(*page);
     }
-    std::fs::write(&file, bytes).unwrap();
-    let store = match Store::open(&format!("shared://{}?clock=manual&on_error=raise", file.path().display()))
-    {
-        Ok(store) => store,
-        Err(error) => return assert_one_line(&error),
-    };
+    for &[low, high, byte] in input.as_chunks().0 {
+        let place = usize::from(u16::from_le_bytes([low, high]));
+        (first[place], second[offset(place / PAGE) + place % PAGE]) = (byte, byte);
+    }
+    [first, second].iter().for_each(|bytes| check_file(bytes));
+}
+
+fn check_file(bytes: &[u8]) {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("limits");
+    std::fs::write(&path, bytes).unwrap();
+    let store =
+        match Store::open(&format!("shared://{}?size=1MB&clock=manual&on_error=raise", path.display())) {
+            Ok(store) => store,
+            Err(error) => return assert_one_line(&error),
+        };
     let was_sound = operator::audit(&store).is_ok();
     // The second time, everything has expired and is swept.
     for time in [NOW, NOW + 200_000_000_000] {

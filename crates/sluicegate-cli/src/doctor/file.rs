@@ -52,10 +52,13 @@ fn use_of(store: &Store) -> Result<Vec<Finding>, Failure> {
     let latency = start.elapsed();
     let room = Room::of(store)?.swap_remove(0);
     let live = operator::entries(store, None)?.try_fold(0, |live, entry| entry.map(|_| live + 1))?;
-    // Expired records stay until their room is wanted, so a table that was busy once looks full for ever.
+    // Expired records stay until their room is wanted, so a small table that was busy once looks full for ever.
     let records = store.stats().records.unwrap_or(0).max(1);
-    let in_use =
-        Room { place: String::new(), used: room.used.map(|used| used / records * live), size: room.size };
+    let in_use = Room {
+        place: String::new(),
+        used: room.used.map(|used| used / records * live),
+        size: operator::room_for_keys(store),
+    };
     let mut findings = vec![
         Finding::ok("reachability", format!("{} answers", store.url())),
         Finding::ok("latency", format!("{latency:.0?} to take each of its locks in turn")),

@@ -8,7 +8,6 @@ use sluicegate::bridge::operator::{self, ServerHealth};
 use crate::failure::Failure;
 use crate::text;
 
-/// A table takes no new keys from about 80%, since the rest is its index and its reserve.
 const TOO_FULL_PERCENT: u64 = 70;
 
 pub struct Room {

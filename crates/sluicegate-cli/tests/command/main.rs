@@ -1,6 +1,7 @@
 //! The command, as a process.
 
 mod deciding;
+mod default_store;
 mod doctor;
 mod explain;
 mod manual;

@@ -12,7 +12,8 @@ use sluicegate_servers::{Cluster, Port, Server};
 
 use crate::process::{Place, Ran, on_each_store, terminal};
 
-const OPERATIONS: [&str; 6] = ["inspect api a", "reset api a", "block api a 1h", "keys", "top", "stats"];
+const OPERATIONS: [&str; 7] =
+    ["inspect api a", "reset api a", "block api a 1h", "clear", "keys", "top", "stats"];
 const HOUR: Duration = Duration::from_secs(3600);
 
 fn fill(place: &Place) {
@@ -213,4 +214,23 @@ fn memcached_has_all_but_the_listings() {
     assert_eq!(place.run("reset api b --json").json(0)["found"], true);
     assert!(place.run("stats").ending(0).contains("of 64.0 MB in use"));
     place.run("keys").fails_with("Memcached can't list its keys");
+}
+
+#[test]
+fn clear_starts_one_limiter_or_all_afresh_and_leaves_leases() {
+    on_each_store(|place| {
+        fill(place);
+        let slots = InFlightLimiter::new("api", 1, place.limiter("api", "1/s").store()).unwrap();
+        let _lease = slots.acquire("a", Duration::ZERO).unwrap();
+        assert!(place.run("clear apj").ending(0).starts_with("cleared 0 keys under apj in "));
+        assert!(place.run("clear api").ending(0).starts_with("cleared 3 keys under api in "));
+        assert_eq!(sorted(&place.run("keys").ending(0)), ["log: in\ta", "log: in\tz"]);
+        assert_eq!(place.run("clear --json").json(0)["cleared"], 2);
+        assert_eq!(place.run("keys").ending(0), "");
+        assert!(!slots.acquire("a", Duration::ZERO).unwrap().allowed());
+    });
+    let memcached = Server::memcached(&[]);
+    Place::at(&format!("{}?timeout=30s", memcached.url()))
+        .run("clear")
+        .fails_with("Memcached can't list its keys");
 }

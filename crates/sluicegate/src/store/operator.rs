@@ -8,7 +8,8 @@ use std::time::Duration;
 use sluicegate_core::lease::{Action, Ask};
 use sluicegate_core::record;
 
-use super::local::shared::{Shared, Urgency};
+use super::local::shared::Shared;
+pub use super::local::shared::Urgency;
 pub use super::remote::{Eviction, ServerHealth};
 use super::url::{Place, Servers, Settings};
 use super::{Call, Edit, Engine, Listed, Listing, OnError, Store, registry};
@@ -153,9 +154,9 @@ pub fn clear(store: &Store, name: Option<&str>) -> Result<u64, Error> {
     })
 }
 
-/// Saves the default file's long-lived records now. Gives a warning if that has begun to fail.
-pub fn save(store: &Store) -> Option<String> {
-    if let Engine::Shared(shared) = &store.0.engine { shared.save(Urgency::Now) } else { None }
+/// Saves the default file's long-lived records on this thread. Gives a warning if that has begun to fail.
+pub fn save(store: &Store, urgency: Urgency) -> Option<String> {
+    if let Engine::Shared(shared) = &store.0.engine { shared.save(urgency) } else { None }
 }
 
 /// For a default file: where its long-lived records are saved, or why they aren't and what to do.
@@ -169,6 +170,11 @@ pub fn check_saving(store: &Store) -> Option<Result<PathBuf, String>> {
         )),
         checked => checked.map(|path| path.map(Into::into)),
     }
+}
+
+/// The bytes that keys' records can take in a shared file before new keys have to share records.
+pub fn room_for_keys(store: &Store) -> Option<u64> {
+    if let Engine::Shared(shared) = &store.0.engine { Some(shared.room_for_keys()) } else { None }
 }
 
 /// Checks every word of a shared file's table, and gives the bytes that its heaps reach over.

@@ -8,11 +8,13 @@ mod worn;
 use std::path::Path;
 use std::time::Duration;
 
+use sluicegate::bridge::operator::audit;
 use sluicegate::{Algorithm, InFlightLimiter, Limiter, Reason, Store};
 use tempfile::TempDir;
 
 use crate::leases::{LASTING, NOW, granted, slots};
 use crate::random::START;
+use crate::stores::{EXACT, Fresh, open};
 
 const EVERY_SECTION: &str = "9/hour; 500/day; 9/hour fixed_window; 9/day align=Asia/Tokyo; 9/hour sliding_window; 7/hour queue=20; 2/hour burst=9 refill=step";
 
@@ -35,7 +37,7 @@ pub fn keep(name: &str, make: impl FnOnce() -> Vec<u8>) {
     }
 }
 
-fn word(bytes: &[u8]) -> u64 {
+pub fn word(bytes: &[u8]) -> u64 {
     u64::from_le_bytes(bytes.try_into().unwrap())
 }
 
@@ -105,7 +107,7 @@ fn assert_empties(limiter: &Limiter, records: usize) {
 fn open_copy(folder: &TempDir, bytes: &[u8]) -> Store {
     let path = folder.path().join("limits");
     std::fs::write(&path, bytes).unwrap();
-    Store::open(&format!("shared://{}?size=64KB&clock=manual&on_error=raise", path.display())).unwrap()
+    Store::open(&format!("shared://{}?size=128KB&clock=manual&on_error=raise", path.display())).unwrap()
 }
 
 #[test]
@@ -122,18 +124,36 @@ fn a_shared_file_with_leases_of_version_1_opens_whole() {
     assert_holds_leases(&open_copy(&folder, &sample("shared-leases-1.bin")));
 }
 
+/// Each shard has grown into its third tier. The sample holds the pages that aren't zeros, each after its offset.
 #[test]
-fn a_new_shared_file_holds_what_the_sample_does() {
-    type Use = fn(&Store);
-    let samples: [(&str, Use, Use); 2] = [
-        ("shared.bin", write_sample, assert_holds_sample),
-        ("shared-leases.bin", write_leases, assert_holds_leases),
-    ];
-    for (name, write, assert_holds) in samples {
-        let folder = TempDir::new().unwrap();
-        let store = open_copy(&folder, b"");
-        write(&store);
-        keep(name, || std::fs::read(folder.path().join("limits")).unwrap());
-        assert_holds(&store);
+fn a_shared_file_of_version_2_opens_whole_and_a_new_one_holds_the_same() {
+    const PAGE: usize = 4096;
+    let filler = |store: &Store| Limiter::new("filler", "1/hour", store).unwrap();
+    let long_key = |number: u32| format!("{number:0256}");
+    let new = Fresh::shared(&format!("size=1MB&{EXACT}"));
+    new.store.set_time(START).unwrap();
+    (0..420).for_each(|key| assert!(filler(&new.store).consume(long_key(key), 1).unwrap().allowed()));
+    write_sample(&new.store);
+    write_leases(&new.store);
+    keep("shared.bin", || {
+        let bytes = std::fs::read(new.path()).unwrap();
+        let pages = (0_u64..).step_by(PAGE).zip(bytes.chunks(PAGE));
+        let kept = pages.filter(|&(at, page)| page != [0; PAGE] || at as usize + PAGE == bytes.len());
+        kept.flat_map(|(at, page)| [&at.to_le_bytes(), page].concat()).collect()
+    });
+
+    let (folder, mut bytes) = (TempDir::new().unwrap(), Vec::new());
+    for page in sample("shared-2.bin").chunks(8 + PAGE) {
+        bytes.resize(word(&page[..8]) as usize, 0);
+        bytes.extend(&page[8..]);
     }
+    let path = folder.path().join("limits");
+    std::fs::write(&path, &bytes).unwrap();
+    for store in [open(&format!("shared://{}?size=1MB&{EXACT}", path.display())), new.store.clone()] {
+        audit(&store).unwrap();
+        assert_holds_sample(&store);
+        assert!((0..420).all(|key| !filler(&store).consume(long_key(key), 1).unwrap().allowed()));
+        assert_holds_leases(&store);
+    }
+    assert_eq!(std::fs::read(&path).unwrap()[..64], bytes[..64], "it was not rebuilt");
 }

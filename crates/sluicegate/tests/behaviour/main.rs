@@ -1,12 +1,15 @@
 //! What a Rust program sees, through the public API alone.
 
 mod calendar;
-mod capacity;
 mod child;
 mod conformance;
+mod damage;
+mod default_file;
 mod floods;
+mod full_table;
 mod golden;
 mod groups;
+mod growth;
 mod histories;
 mod hosts;
 mod http;

@@ -2,15 +2,17 @@
 
 use std::ffi::{CStr, CString};
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
-use sluicegate::{Error, ErrorKind, Limiter, Store};
+use sluicegate::{Error, ErrorKind, Limiter, OnError, Reason, Store};
 use sluicegate_servers::{Proxy, Server, eventually};
 use tempfile::TempDir;
 
 use crate::child::Child;
+use crate::golden::{assert_holds_sample, sample};
 use crate::processes::{hammer, stop_holding};
-use crate::stores::Fresh;
+use crate::stores::{EXACT, Fresh};
 
 /// Runs a test in a child that has new namespaces, and unless it is root, one in which it is.
 fn in_namespaces(kinds: i32, test: impl FnOnce()) {
@@ -48,6 +50,30 @@ pub fn on_a_tmpfs(folder: &Path, options: &CStr, test: impl FnOnce(&Path)) {
     });
 }
 
+/// Where the default store's files are in a test that has its own.
+pub struct Defaults {
+    pub file: PathBuf,
+    pub state: PathBuf,
+}
+
+/// The test has its own `/dev/shm` and state folder.
+pub fn with_own_defaults(tmpfs: &CStr, test: impl FnOnce(&Defaults)) {
+    let state = TempDir::new().unwrap();
+    on_a_tmpfs(Path::new("/dev/shm"), tmpfs, |folder| {
+        set_state_folder(state.path());
+        // SAFETY: takes nothing.
+        let file = folder.join(format!("sluicegate-{}", unsafe { libc::geteuid() }));
+        test(&Defaults { file, state: state.path().to_owned() });
+    });
+}
+
+/// For a forked child that has started no thread. It may have inherited the lock that `std::env::set_var` takes.
+pub fn set_state_folder(folder: &Path) {
+    let folder = CString::new(folder.to_str().unwrap()).unwrap();
+    // SAFETY: both are live C strings, and no other thread reads the environment.
+    assert_eq!(unsafe { libc::setenv(c"XDG_STATE_HOME".as_ptr(), folder.as_ptr(), 1) }, 0);
+}
+
 fn on_a_small_tmpfs(test: impl FnOnce(&Path)) {
     on_a_tmpfs(TempDir::new().unwrap().path(), c"size=3m", test);
 }
@@ -65,39 +91,73 @@ fn assert_no_room(result: Result<Limiter, Error>) {
 #[test]
 fn a_file_that_does_not_fit_is_refused_and_takes_no_room() {
     on_a_small_tmpfs(|folder| {
-        assert_no_room(open(folder, "4MB"));
+        fs::write(folder.join("other"), vec![1; 2 << 20]).unwrap();
+        assert_no_room(open(folder, "1GB"));
         assert!(open(folder, "2MB").unwrap().consume("a", 1).unwrap().allowed());
     });
 }
 
 #[test]
-fn a_table_can_fill_after_its_tmpfs_has() {
+fn a_table_whose_tmpfs_is_full_stays_right_and_grows_again_when_there_is_room() {
     on_a_small_tmpfs(|folder| {
         let limiter = open(folder, "2MB").unwrap();
-        assert!(fs::write(folder.join("other"), vec![1; 2 << 20]).is_err());
-        let error = (0..).find_map(|key: u32| limiter.consume(key.to_string(), 1).err()).unwrap();
-        assert!(
-            error.to_string().contains("full") && limiter.store().stats().records > Some(10_000),
-            "{error}"
+        assert!(fs::write(folder.join("other"), vec![1; 3 << 20]).is_err());
+        let fill = |first| (first..).find(|key: &u32| limiter.consume(key.to_string(), 1).is_err()).unwrap();
+        let keys = fill(0);
+        assert!(limiter.consume(keys.to_string(), 1).unwrap_err().to_string().contains("full"));
+        let local = limiter.clone().with_on_error(OnError::Local);
+        assert_eq!(
+            [(); 2].map(|()| local.consume(keys.to_string(), 1).unwrap().reason()),
+            [Reason::Ok, Reason::Limited]
         );
+        limiter.block("banned", std::time::Duration::from_secs(60)).unwrap();
+
+        fs::remove_file(folder.join("other")).unwrap();
+        assert!(fill(keys) > keys * 9);
+        assert!((0..=keys).all(|key| !limiter.consume(key.to_string(), 1).unwrap().allowed()));
     });
 }
 
 #[test]
-fn a_copy_with_holes_is_refused_if_they_cannot_be_filled() {
+fn a_copy_with_holes_that_cannot_be_filled_gives_errors_and_loses_nothing() {
     let original = Fresh::shared("size=2MB");
+    assert!(Limiter::new("api", "1/hour", &original.store).unwrap().consume("a", 1).unwrap().allowed());
     on_a_small_tmpfs(|folder| {
-        fs::write(folder.join("limits"), &fs::read(original.path()).unwrap()[..4096]).unwrap();
-        fs::File::options().write(true).open(folder.join("limits")).unwrap().set_len(2 << 20).unwrap();
-        fs::write(folder.join("other"), vec![1; 2 << 20]).unwrap();
-        assert_no_room(open(folder, "2MB"));
+        let (bytes, copy) =
+            (fs::read(original.path()).unwrap(), fs::File::create(folder.join("limits")).unwrap());
+        copy.set_len(bytes.len() as u64).unwrap();
+        let pages = (0..).step_by(4096).zip(bytes.chunks(4096)).filter(|(_, page)| **page != [0; 4096]);
+        pages.for_each(|(at, page)| copy.write_all_at(page, at).unwrap());
+        assert!(fs::write(folder.join("other"), vec![1; 3 << 20]).is_err());
+        let limiter = open(folder, "2MB").unwrap();
+        assert_no_room(
+            (0..100)
+                .try_for_each(|key| limiter.consume(key.to_string(), 1).map(drop))
+                .map(|()| limiter.clone()),
+        );
+        fs::remove_file(folder.join("other")).unwrap();
+        assert!(!limiter.consume("a", 1).unwrap().allowed());
+    });
+}
+
+#[test]
+fn a_file_of_version_1_is_upgraded_once_there_is_room() {
+    on_a_small_tmpfs(|folder| {
+        fs::write(folder.join("limits"), sample("shared-1.bin")).unwrap();
+        assert!(fs::write(folder.join("other"), vec![1; 3 << 20]).is_err());
+        assert_no_room(open(folder, "64KB"));
+        fs::remove_file(folder.join("other")).unwrap();
+        assert_holds_sample(
+            &Store::open(&format!("shared://{}/limits?size=64KB&{EXACT}", folder.display())).unwrap(),
+        );
     });
 }
 
 #[test]
 fn a_deleted_file_gives_its_room_to_the_next_though_an_idle_process_has_it() {
     on_a_small_tmpfs(|folder| {
-        let limiter = open(folder, "2MB").unwrap();
+        // Two tables with this many shards don't fit.
+        let limiter = open(folder, "1GB").unwrap();
         let _idle = Child::fork(|| {
             loop {
                 std::thread::park();
@@ -114,7 +174,8 @@ fn a_deleted_file_gives_its_room_to_the_next_though_an_idle_process_has_it() {
 fn the_default_store_and_the_local_copy_work_without_dev_shm() {
     let redis = Server::redis("");
     on_a_tmpfs(Path::new("/dev"), c"size=1m", |_| {
-        on_a_tmpfs(Path::new("/tmp"), c"size=512m", |_| {
+        on_a_tmpfs(Path::new("/tmp"), c"size=512m", |folder| {
+            set_state_folder(folder);
             let proxy = Proxy::start([redis.port()], 1);
             let remote = proxy.reroute(&redis.url());
             let is_allowed = |url: &str| {

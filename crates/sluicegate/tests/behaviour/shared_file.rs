@@ -1,11 +1,9 @@
-//! Shared files that are missing, foreign, damaged or taken away.
+//! Shared files that are missing, foreign or taken away.
 
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt, symlink};
 use std::path::Path;
-use std::time::Duration;
 
-use fastrand::Rng;
 use sluicegate::{Error, ErrorKind, Limiter, Store};
 use sluicegate_servers::eventually;
 use tempfile::TempDir;
@@ -16,44 +14,27 @@ fn open(path: &Path, options: &str) -> Result<Store, Error> {
     Store::open(&format!("shared://{}?{options}", path.display()))
 }
 
-fn good_bytes() -> Vec<u8> {
-    let shared = Fresh::shared("size=64KB");
-    let limiter =
-        Limiter::new("api", "100/hour; 5/day burst=9; 100/hour sliding_window", &shared.store).unwrap();
-    (0..300).for_each(|key| assert!(limiter.consume((key % 100).to_string(), 1).unwrap().allowed()));
-    fs::read(shared.path()).unwrap()
-}
-
 #[test]
-fn a_new_file_has_its_size_mode_and_blocks() {
-    for (options, size, mode) in [("", 32 << 20, 0o600), ("size=1MB&mode=660", 1 << 20, 0o660)] {
+fn a_new_file_is_small_and_has_its_mode_and_blocks() {
+    for (options, most, mode) in [("", 3 << 20, 0o600), ("size=1MB&mode=660", 1 << 20, 0o660)] {
         let shared = Fresh::shared(options);
         let metadata = shared.path().metadata().unwrap();
-        assert_eq!((metadata.len(), metadata.mode() & 0o777), (size, mode));
-        assert!(metadata.blocks() * 512 >= size);
+        assert!(metadata.len() <= most && metadata.blocks() * 512 >= metadata.len());
+        assert_eq!(metadata.mode() & 0o777, mode);
     }
 }
 
 #[test]
-fn an_existing_file_keeps_its_size() {
+fn a_file_that_is_not_this_releases_is_named_and_left_alone() {
     let shared = Fresh::shared("size=64KB");
-    assert_eq!(open(&shared.path(), "size=2MB").unwrap().stats().size, Some(64 << 10));
-}
-
-#[test]
-fn a_file_that_cannot_be_read_is_named_and_left_alone() {
-    let good = good_bytes();
+    let good = fs::read(shared.path()).unwrap();
     let changed = |at: usize, byte: u8| [&good[..at], &[byte], &good[at + 1..]].concat();
     let folder = TempDir::new().unwrap();
     for (number, (bytes, kind, cause)) in [
         (b"x".to_vec(), ErrorKind::Config, "not a Sluicegate file"),
         (b"important notes\n".repeat(9000), ErrorKind::Config, "not a Sluicegate file"),
         (vec![0; 1 << 20], ErrorKind::Config, "not a Sluicegate file"),
-        (changed(8, 2), ErrorKind::Config, "format version 2"),
-        (changed(24, !good[24]), ErrorKind::Store, "damaged"),
-        (good[..20].to_vec(), ErrorKind::Store, "damaged"),
-        (good[..8192].to_vec(), ErrorKind::Store, "damaged"),
-        ([&good[..64], &vec![0xab; good.len() - 64]].concat(), ErrorKind::Store, "damaged"),
+        (changed(8, 3), ErrorKind::Config, "format version 3"),
     ]
     .into_iter()
     .enumerate()
@@ -84,42 +65,6 @@ fn a_path_that_is_no_regular_file_is_refused() {
         assert!(error.kind() == ErrorKind::Config && error.to_string().contains(cause), "{error}");
     }
     assert!(!target.exists());
-}
-
-#[test]
-fn damage_anywhere_in_the_table_gives_answers_or_errors() {
-    let (good, folder) = (good_bytes(), TempDir::new().unwrap());
-    let mut errors = 0;
-    for seed in 0..300 {
-        let (rng, mut bytes) = (&mut Rng::with_seed(seed), good.clone());
-        for _ in 0..rng.usize(1..200) {
-            // The shard's own state comes first, and deserves more than its share.
-            let end = if rng.u8(..20) == 0 { 1024 } else { 32 << 10 };
-            bytes[rng.usize(128..end)] = if rng.bool() { rng.u8(..) } else { 0xff };
-        }
-        let path = folder.path().join(seed.to_string());
-        fs::write(&path, &bytes).unwrap();
-        let store = open(&path, "on_error=raise&clock=manual").unwrap();
-        let rules = ["100/hour; 5/day burst=9; 100/hour sliding_window", "100/hour"][seed as usize % 2];
-        let limiter = Limiter::new("api", rules, &store).unwrap();
-        for _ in 0..400 {
-            let key = rng.u8(..150).to_string();
-            store.advance(Duration::from_secs(rng.u64(..30))).unwrap();
-            let result = match rng.u8(..20) {
-                0 => limiter.reset(key),
-                1 => limiter.refund(key, 1, None),
-                2 => limiter.usage(key).map(drop),
-                3 => store.inspect("api", key).map(drop),
-                4 => limiter.keys(false).try_for_each(|key| key.map(drop)),
-                5 => limiter.charge(key, 9).map(drop),
-                6 => limiter.reserve(key, 1, Duration::from_secs(9)).map(drop),
-                _ => limiter.consume(key, 1).map(drop),
-            };
-            errors += result.inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Store)).is_err() as u32;
-        }
-        fs::remove_file(path).unwrap();
-    }
-    assert!(errors > 1000, "the damage was met only {errors} times");
 }
 
 #[test]

@@ -54,8 +54,8 @@ impl SlidingLog {
 
     /// A body of the same length that has room for a hit of `cost`, or `None` if it is too short for that.
     ///
-    /// Neighbouring entries are joined where that adds the least to the time for which a cost counts. A joined entry has
-    /// the later time, so the log errs only towards refusing.
+    /// A joined entry has the later time, so the log errs only towards refusing, and by no more than its oldest entry's
+    /// cost. That is why the neighbours with the least cost are joined first.
     pub(crate) fn squeezed(&self, rule: &Rule, body: &[u64], cost: u64) -> Option<Vec<u64>> {
         let mut entries: Vec<_> = self.entries(body).collect();
         loop {
@@ -65,11 +65,8 @@ impl SlidingLog {
                 write(packing, self.ring.total, self.newest, entries.into_iter(), &mut squeezed);
                 return Some(squeezed);
             }
-            let harm = |&older: &usize| {
-                let ([time, cost], [later, _]) = (entries[older], entries[older + 1]);
-                u128::from(cost) * u128::from(later.saturating_sub(time))
-            };
-            let older = (0..entries.len().checked_sub(1)?).min_by_key(harm)?;
+            let joined_cost = |&older: &usize| entries[older][1].saturating_add(entries[older + 1][1]);
+            let older = (0..entries.len().checked_sub(1)?).min_by_key(joined_cost)?;
             let [_, cost] = entries.remove(older);
             entries[older][1] = entries[older][1].saturating_add(cost);
         }

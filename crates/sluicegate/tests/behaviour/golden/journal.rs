@@ -5,8 +5,7 @@ use std::ops::Range;
 use sluicegate::{Limiter, Store};
 use tempfile::TempDir;
 
-use super::{EVERY_SECTION, assert_holds_sample, keep, open_copy, sample, word, write_sample};
-use crate::child::Child;
+use super::{EVERY_SECTION, assert_holds_sample, open_copy, sample, word};
 use crate::random::START;
 
 /// The bytes of the only latch's words.
@@ -33,30 +32,8 @@ fn is_torn(bytes: &[u8]) -> bool {
     word(&bytes[HOLDER]) != 0 && used(&without_journal).is_some_and(is_mixed)
 }
 
-/// Stops a process again and again, until it is caught at such a moment.
-fn catch_a_writer() -> Vec<u8> {
-    let folder = TempDir::new().unwrap();
-    let store = open_copy(&folder, b"");
-    write_sample(&store);
-    let limiter = limiter(&store);
-    let writer = Child::fork(|| {
-        loop {
-            limiter.reset("torn").unwrap();
-            [1, 2].into_iter().for_each(|cost| assert!(limiter.consume("torn", cost).unwrap().allowed()));
-        }
-    });
-    let snapshot = || {
-        writer.resume();
-        std::thread::sleep(std::time::Duration::from_millis(1));
-        writer.stop();
-        std::fs::read(folder.path().join("limits")).unwrap()
-    };
-    std::iter::repeat_with(snapshot).take(5000).find(|bytes| is_torn(bytes)).expect("a torn record")
-}
-
 #[test]
 fn a_dead_holders_journal_of_version_1_is_undone() {
-    keep("shared-journal.bin", catch_a_writer);
     let bytes = sample("shared-journal-1.bin");
     assert!(is_torn(&bytes));
     assert_eq!(used(&bytes), Some(vec![1; 7]));

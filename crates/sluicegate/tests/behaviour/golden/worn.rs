@@ -1,5 +1,6 @@
 //! Records that have been in use for a while: a log that has gone round its ring, an expired section, and
-//! in a shared file several shards and free blocks. They have a token bucket, and a name that servers encode.
+//! in a shared file several shards and free blocks. Each key had a hit at 0, 20, 40, 61, 81 and 101 seconds.
+//! They have a token bucket, and a name that servers encode.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -9,9 +10,9 @@ use sluicegate::{Algorithm, Limiter, Store};
 use sluicegate_servers::Server;
 use tempfile::TempDir;
 
-use super::{assert_empties, keep, open_copy, rows, sample, word};
+use super::{assert_empties, open_copy, rows, sample, word};
 use crate::random::START;
-use crate::stores::{EXACT, Fresh, MEMCACHED, REDIS, new_prefix, open};
+use crate::stores::{EXACT, MEMCACHED, REDIS, new_prefix, open};
 
 const NAME: &str = "a b:{c}%";
 const KEYS_IN_FILE: usize = 45;
@@ -24,13 +25,6 @@ fn limiter_at(seconds: u64, store: &Store) -> Limiter {
 
 fn keys(count: usize) -> impl Iterator<Item = String> {
     (0..count).map(|number| format!("user_{number}"))
-}
-
-fn write(store: &Store, count: usize) {
-    for seconds in [0, 20, 40, 61, 81, 101] {
-        let limiter = limiter_at(seconds, store);
-        keys(count).for_each(|key| assert!(limiter.consume(key, 1).unwrap().allowed()));
-    }
 }
 
 fn assert_holds(store: &Store, count: usize) {
@@ -52,13 +46,6 @@ fn assert_holds(store: &Store, count: usize) {
 /// A row of the sample is an offset, and the bytes there in hex. The rest of the file is zeros.
 #[test]
 fn a_shared_file_with_three_shards_of_version_1_opens_whole() {
-    keep("shared-shards.txt", || {
-        let fresh = Fresh::shared(&format!("size=1536KB&{EXACT}"));
-        write(&fresh.store, KEYS_IN_FILE);
-        let bytes = std::fs::read(fresh.path()).unwrap();
-        let used = bytes.chunks(LINE).enumerate().filter(|(_, line)| *line != [0; LINE]);
-        used.map(|(at, line)| format!("{} {}\n", at * LINE, hex::encode(line))).collect::<String>().into()
-    });
     let mut bytes = vec![0; 1536 << 10];
     for row in rows(&sample("shared-shards-1.txt")) {
         let (offset, line) = row.split_once(' ').unwrap();
@@ -84,18 +71,6 @@ fn ask_memcached(server: &Server, request: &[&[u8]]) -> Vec<u8> {
 fn worn_records_of_version_1_open_whole_in_servers() {
     for (kind, server) in [("redis", &*REDIS), ("memcached", &MEMCACHED[0])] {
         let store = |prefix| open(&format!("{}?{EXACT}&timeout=30s&prefix={prefix}", server.url()));
-        keep(&format!("{kind}-worn.txt"), || {
-            let (prefix, key) = (new_prefix(), "a%20b%3A%7Bc%7D%25:{user_0}");
-            write(&store(prefix.clone()), 1);
-            let value = if kind == "redis" {
-                server.query(&format!("GET {prefix}{key}"))
-            } else {
-                let reply = ask_memcached(server, &[format!("mg {prefix}{key} v").as_bytes()]);
-                reply.splitn(2, |&byte| byte == b'\n').last().unwrap().strip_suffix(b"\r\n").unwrap().to_vec()
-            };
-            format!("{key} {}\n", hex::encode::<Vec<u8>>(value)).into()
-        });
-
         let prefix = new_prefix();
         for row in rows(&sample(&format!("{kind}-worn-1.txt"))) {
             let (key, value) = row.split_once(' ').unwrap();

@@ -13,7 +13,8 @@ use sluicegate_servers::{Port, Proxy, Server, eventually, soak};
 
 use super::{DAY, Stores, admitted, used};
 use crate::child::Child;
-use crate::namespaces::on_a_tmpfs;
+use crate::growth::room_of;
+use crate::namespaces::with_own_defaults;
 use crate::own_servers::WAYS;
 use crate::processes::set_makers_lock;
 use crate::stores::{new_prefix, open};
@@ -21,16 +22,11 @@ use crate::stores::{new_prefix, open};
 /// The test gets the path of the copy, a way to make stores, and the proxy that stands before their server.
 fn with_own_file(tmpfs: &CStr, test: impl FnOnce(PathBuf, &dyn Fn() -> Stores, &Proxy)) {
     let redis = Server::redis("");
-    on_a_tmpfs(Path::new("/dev/shm"), tmpfs, |folder| {
+    with_own_defaults(tmpfs, |defaults| {
         let proxy = Proxy::start([redis.port()], 1);
-        // SAFETY: takes nothing.
-        let path = folder.join(format!("sluicegate-{}-local-copy", unsafe { libc::geteuid() }));
+        let path = PathBuf::from(format!("{}-local-copy", defaults.file.display()));
         test(path, &|| Stores::on(&proxy.reroute(&redis.url())), &proxy);
     });
-}
-
-fn room_of(path: &Path) -> u64 {
-    path.metadata().unwrap().blocks() * 512
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod setup;
 mod upkeep;
 mod version_1;
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
@@ -24,13 +25,14 @@ use sluicegate_core::{AtOnce, Outcome, lease};
 
 pub(in crate::store) use self::attachment::Attachment;
 use self::default_file::DefaultFile;
-pub(in crate::store) use self::default_file::Urgency;
+pub use self::default_file::Urgency;
 use self::opening::Unusable;
 pub(in crate::store) use self::opening::{Unopened, patiently};
 use self::setup::Setup;
 use super::table::{self, Host};
 use crate::clock::Clock;
 use crate::identity::{Id, Name};
+use crate::os::file;
 use crate::os::fork::{self, ForkAware, Gated};
 use crate::os::process::SingleThread;
 use crate::store::backend::{
@@ -115,9 +117,18 @@ impl Shared {
         Some(checked.map(|()| saved.path().unwrap_or(self.path())))
     }
 
-    /// Whether the last attempt to save the file's records, by any process, failed.
+    /// Whether some process can't save the file's records.
     pub(in crate::store) fn is_saving_failing(&self) -> bool {
         default_file::is_saving_failing(self.current())
+    }
+
+    /// The bytes that keys' own records can take, within the cap and what the file system has free.
+    pub(in crate::store) fn room_for_keys(&self) -> u64 {
+        let table = self.current();
+        let most = |file: File| {
+            Some(file::room_of(&file.metadata().ok()?).saturating_add(file::space(&file).ok()?.free))
+        };
+        table::room_for_keys(table, table.file().and_then(most).unwrap_or(u64::MAX))
     }
 
     /// Removes the records of one name, or of every limiter's, and says how many were in use.

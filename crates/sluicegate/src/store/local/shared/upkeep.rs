@@ -18,7 +18,8 @@ impl Shared {
     /// Called before each call that takes the long way, as a process's first does.
     #[inline]
     pub(super) fn ensure_upkeep(&self) {
-        if self.thread.is_running() {
+        // A command that only looks at a store leaves nothing behind.
+        if self.thread.is_running() || !self.file.may_make {
             return;
         }
         if self.default_file.is_some() {

@@ -37,8 +37,11 @@ pub(in crate::store) use journal::JOURNAL_WORDS;
 pub(in crate::store) use latch::Latch;
 pub(in crate::store) use layout::{Area, CONTROL, Layout, MAX_SHARDS, MAX_SIZE, MIN_PAGE, MIN_SIZE};
 pub(in crate::store) use region::Region;
+pub(in crate::store) use room::room_for_keys;
 pub(in crate::store) use scan::{clear, list};
 pub(in crate::store) use shrink::shrink;
+#[cfg(test)]
+pub(in crate::store) use shrink::shrink_step;
 pub(in crate::store) use transfer::{HeapCopy, Stored, import};
 pub(in crate::store) use unlocked::read_now;
 

@@ -69,6 +69,17 @@ pub(super) struct Swept {
     next_expiry: u64,
 }
 
+/// The bytes that keys' own records can take in a table that can grow to its cap, or to `most` bytes.
+pub(crate) fn room_for_keys(host: &impl Host, most: u64) -> u64 {
+    let layout = host.region().layout();
+    let heap = layout.bytes(Area::Heap, layout.units_within(size_of_table(host).min(most)));
+    (heap - reserve_of(heap as usize / 8) as u64 * 8) * layout.shards as u64
+}
+
+fn reserve_of(heap_len: usize) -> usize {
+    (heap_len / 8).min(MAX_RESERVE)
+}
+
 impl<H: Host> Shard<'_, H> {
     /// Makes sure that a record can take a hit, without losing any usage, and commits.
     pub(super) fn fit(
@@ -163,7 +174,7 @@ impl<H: Host> Shard<'_, H> {
 
     /// In words.
     pub(super) fn reserve(&self) -> usize {
-        (self.heap.len() / 8).min(MAX_RESERVE)
+        reserve_of(self.heap.len())
     }
 
     /// Adds about `len` words to the heap. False if the shard can't grow.

@@ -40,7 +40,7 @@ pub(crate) fn shrink(host: &impl Host, clock: &Clock) -> Result<(), Failure> {
     let (start, mut busy) = (Instant::now(), Vec::from_iter(0..host.region().layout().shards));
     while !busy.is_empty() && start.elapsed() < TURN {
         for number in std::mem::take(&mut busy) {
-            match lock(host, number).and_then(|mut shard| shard.reclaim(STEP, clock.now(), &|_| false)) {
+            match shrink_step(host, number, clock) {
                 Ok(true) => busy.push(number),
                 Ok(false) | Err(Failure::LockHeld(_)) => {}
                 Err(failure) => return Err(failure),
@@ -53,6 +53,11 @@ pub(crate) fn shrink(host: &impl Host, clock: &Clock) -> Result<(), Failure> {
         next.store(wall_time + NEXT_LOOK, Relaxed);
     }
     Ok(())
+}
+
+/// Says whether another step on that shard would be of use.
+pub(crate) fn shrink_step(host: &impl Host, shard: usize, clock: &Clock) -> Result<bool, Failure> {
+    lock(host, shard)?.reclaim(STEP, clock.now(), &|_| false)
 }
 
 impl<H: Host> Shard<'_, H> {

@@ -10,7 +10,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::saved::SavedRecords;
-pub(in crate::store) use self::saver::{Urgency, is_failing as is_saving_failing};
+pub use self::saver::Urgency;
+pub(super) use self::saver::is_failing as is_saving_failing;
 use super::descriptor::Descriptor;
 use crate::os::fork::Gated;
 use crate::os::{self, file};

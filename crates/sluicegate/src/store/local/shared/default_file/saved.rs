@@ -77,7 +77,7 @@ impl SavedRecords {
         Ok(())
     }
 
-    /// Replaces them with a table's, unless those are the same. With none to save, there is no file.
+    /// Replaces them with a table's, unless those are the same. There is no file until there has been a record to save.
     pub(super) fn replace(&self, table: &Attachment) -> io::Result<()> {
         self.restore(table, false)?;
         let created_at = table.region().control().created_at.load(Relaxed);
@@ -100,12 +100,12 @@ impl SavedRecords {
         if !table.is_intact() {
             return Err(io::ErrorKind::Interrupted.into());
         }
-        match (draft, self.open()?, self.path()) {
-            (Some(_), Some(old), _) if old.digest == digest => Ok(()),
-            (Some(draft), _, Some(path)) => draft.publish(path, [MAGIC, VERSION, saved_at, digest]),
-            (None, Some(_), Some(path)) => fs::remove_file(path),
-            _ => Ok(()),
+        let (old, Some(path)) = (self.open()?, self.path()) else { return Ok(()) };
+        if old.map_or(draft.is_none(), |old| old.digest == digest) {
+            return Ok(());
         }
+        // Even with no record it has a time, which keeps an older file in another state folder from being restored.
+        draft.map_or_else(|| Draft::new(path), Ok)?.publish(path, [MAGIC, VERSION, saved_at, digest])
     }
 
     /// Finds out whether they could be saved, and leaves nothing behind but the folder.

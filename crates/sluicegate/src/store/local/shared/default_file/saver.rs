@@ -25,10 +25,14 @@ const BRIEF: u64 = 100 * MILLISECOND;
 /// The first of the bytes that savers lock, one for each of the table's [`SaveState`]s.
 const FIRST_LOCK: u64 = 1;
 
+/// When records that may have changed are to be saved.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::store) enum Urgency {
+pub enum Urgency {
+    /// Once the pause after the last save is over.
     WhenDue,
+    /// Then, or now if saving is quick.
     AtExit,
+    /// Now.
     Now,
 }
 
@@ -91,10 +95,13 @@ impl SavedRecords {
     }
 }
 
-/// Whether the last attempt by any process to save a table's records failed.
+/// Whether some process can't save a table's records. One that goes on failing tries again at least once a minute.
 pub(in crate::store) fn is_failing(table: &Attachment) -> bool {
-    let last = |time: fn(&SaveState) -> u64| table.region().control().saves.iter().map(time).max();
-    last(|state| state.failed_at.load(Relaxed)) > last(|state| state.succeeded_at.load(Relaxed))
+    let last =
+        |time: fn(&SaveState) -> u64| table.region().control().saves.iter().map(time).max().unwrap_or(0);
+    let failed_at = last(|state| state.failed_at.load(Relaxed));
+    failed_at > last(|state| state.succeeded_at.load(Relaxed))
+        || failed_at.abs_diff(Clock::Wall.now()) < 60 * SECOND
 }
 
 fn is_due(state: &SaveState, activity: u64, urgency: Urgency) -> bool {

@@ -3,10 +3,13 @@
 //! A traced child is stepped one instruction at a time. Whenever the file has changed, a copy of it
 //! is what a `kill -9` at that instruction would leave, lock and all. Each copy is opened and checked.
 
+mod resizing;
+mod upgrade;
+
 use std::path::Path;
 use std::time::Duration;
 
-use memmap2::Mmap;
+use memmap2::MmapOptions;
 use sluicegate_core::backlog::{Backlog, Receipt};
 use sluicegate_core::{AtOnce, parse_rules};
 use tempfile::TempDir;
@@ -62,12 +65,24 @@ fn counts(limiter: &Limiter) -> Vec<Vec<u64>> {
     counts
 }
 
+/// Where a traced child is stopped.
+#[derive(Clone, Copy)]
+enum Step {
+    Instruction,
+    SystemCall,
+}
+
 /// Every state that the file passes through while a child runs `call`.
-fn states(path: &Path, call: impl FnOnce()) -> Vec<Vec<u8>> {
-    // SAFETY: the child, which alone writes to the file, is stopped whenever the mapping is read. It
-    // leaves without the harness's exit handlers. The other calls take numbers and a live integer.
+fn states(path: &Path, step: Step, call: impl FnOnce()) -> Vec<Vec<u8>> {
+    let request = if let Step::Instruction = step { libc::PTRACE_SINGLESTEP } else { libc::PTRACE_SYSCALL };
+    let file = std::fs::File::open(path).unwrap();
+    // SAFETY: the child, which alone writes to the file, is stopped whenever the mapping is read, and that is read only as
+    // far as the file goes. The child leaves without the harness's exit handlers. The other calls take numbers and a
+    // live integer.
     unsafe {
-        let file = Mmap::map(&std::fs::File::open(path).unwrap()).unwrap();
+        let mapping = MmapOptions::new().len(16 << 20).map(&file).unwrap();
+        let bytes = || &mapping[..file.metadata().unwrap().len() as usize];
+        let (mut states, mut status) = (vec![bytes().to_vec()], 0);
         let child = libc::fork();
         if child == 0 {
             if libc::ptrace(libc::PTRACE_TRACEME, 0, 0usize, 0usize) == 0 {
@@ -76,12 +91,11 @@ fn states(path: &Path, call: impl FnOnce()) -> Vec<Vec<u8>> {
             }
             libc::_exit(0);
         }
-        let (mut states, mut status) = (vec![file.to_vec()], 0);
         while libc::waitpid(child, &mut status, 0) == child && libc::WIFSTOPPED(status) {
-            if states[states.len() - 1] != *file {
-                states.push(file.to_vec());
+            if states[states.len() - 1] != bytes() {
+                states.push(bytes().to_vec());
             }
-            assert_eq!(libc::ptrace(libc::PTRACE_SINGLESTEP, child, 0usize, 0usize), 0);
+            assert_eq!(libc::ptrace(request, child, 0usize, 0usize), 0);
         }
         assert!(states.len() > 5, "the child was traced");
         states
@@ -103,7 +117,7 @@ fn kill_at_every_instruction(unit: Unit, call: impl FnOnce(&Limiter)) {
     // Counting the leases makes room for one more, so it is done on a copy.
     std::fs::copy(&path, folder.path().join("before")).unwrap();
     let before = counts(&open(&folder.path().join("before")));
-    let states = states(&path, || call(&limiter));
+    let states = states(&path, Step::Instruction, || call(&limiter));
     let after = counts(&limiter);
     assert_ne!(before, after);
 
@@ -222,7 +236,7 @@ fn in_replacing_a_value_of_a_cache_in_place_or_elsewhere() {
     let file = open(&path);
     for (old, new) in [(vec![1; 20], vec![2; 18]), (vec![3; 20], vec![4; 60])] {
         put(&file, &old);
-        for state in states(&path, || put(&file, &new)) {
+        for state in states(&path, Step::Instruction, || put(&file, &new)) {
             std::fs::write(&copy, state).unwrap();
             let survivor = open(&copy);
             survivor.audit().unwrap();
