@@ -25,8 +25,8 @@ const TURN: Duration = Duration::from_millis(100);
 /// How long after one turn has begun the next may: soon if there is more to do.
 const NEXT_TURN: u64 = 200 * MILLISECOND;
 const NEXT_LOOK: u64 = SECOND;
-/// About a megabyte, which the system frees in a fraction of a millisecond.
-const MAX_RELEASE: u32 = 32;
+/// About 300 KB, which the system frees in a fraction of a millisecond.
+const MAX_RELEASE: u32 = 8;
 /// How long a heap is left alone when none of its records fits a lower hole.
 const STUCK_FOR: u64 = 60 * SECOND;
 
