@@ -190,10 +190,9 @@ fn a_table_that_runs_out_of_addresses_is_full_and_nothing_worse() {
         let limiter = Limiter::new("api", "1/hour", &open(&format!("memory://?size=1GB&{EXACT}"))).unwrap();
         let most = memory("VmSize:") + 12 * MEGABYTE;
         // SAFETY: takes a number and a live struct.
-        assert_eq!(
-            unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: most, rlim_max: most }) },
-            0
-        );
+        let status =
+            unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+        assert_eq!(status, 0);
         let (keys, error) =
             (0_u64..).find_map(|key| Some((key, limiter.consume(key.to_le_bytes(), 1).err()?))).unwrap();
         assert!(keys > 50_000 && error.to_string().contains("full"), "{keys}: {error}");

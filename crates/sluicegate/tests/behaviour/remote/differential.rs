@@ -229,7 +229,7 @@ fn a_log_keeps_exact_times_and_costs_however_its_entries_are_packed() {
                 store.set_time(now).unwrap();
                 let cost =
                     *rng.choice(&[1, 1, 1, 1, 63, 64, (1 << 24) - 1, 1 << 24][..4 + step / 60]).unwrap();
-                limiter.charge("a", cost).unwrap();
+                assert_eq!(limiter.charge("a", cost).unwrap().cost(), cost);
                 hits.retain(|&(time, _)| now < time + period);
                 hits.push((now, cost));
                 if rng.u8(..4) == 0 {

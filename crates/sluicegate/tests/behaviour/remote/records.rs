@@ -301,7 +301,8 @@ fn a_full_log_of_the_default_rule_takes_at_most_560_bytes() {
     for store in [&table.store, &open(&format!("{}?{EXACT}&timeout=30s", redis.url()))] {
         let hit =
             || store.advance(Duration::from_millis(601)).and(limiter(store, "100/minute").consume(KEY, 1));
-        assert_eq!((0..250).map(|_| hit().unwrap().remaining()).last(), Some(0));
+        assert!((0..250).all(|_| hit().unwrap().allowed()));
+        assert_eq!(hit().unwrap().remaining(), 0);
     }
     assert!((400..=560).contains(&(size_of_table() - before)));
     assert!((400..=560).contains(&redis.query::<u64>(&format!("MEMORY USAGE sluicegate:api:{{{KEY}}}"))));
