@@ -56,7 +56,8 @@ test('a foreign file is refused, and left alone', () => {
 
 test('a damaged file is set aside, and keeps its counts', () => {
   const [whole, cut] = [freshPath(), freshPath()]
-  const consume = (path) => new Limiter('api', '1/hour', { store: `shared://${path}?size=64KB` }).consumeSync('a')
+  const consume = (path) =>
+    new Limiter('api', '1/hour', { store: `shared://${path}?size=64KB` }).consumeSync('a')
   consume(whole)
   writeFileSync(cut, readFileSync(whole).subarray(0, 20_000))
   assert.equal(consume(cut).reason, 'limited')
