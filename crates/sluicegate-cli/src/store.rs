@@ -44,22 +44,25 @@ impl StoreUrl {
     /// Opens it only if it is there. Every failure is then an error, so the log would only repeat it.
     pub fn open_existing(&self) -> Result<Store, Failure> {
         logbook::hold();
-        match self.locate()? {
-            Location::Memory => Err(Failure::Other(
+        if self.locate()? == Location::Memory {
+            return Err(Failure::Other(
                 "a memory:// store is inside one process, where no command can see it: have the application use \
                  shared:// or a server"
                     .to_owned(),
-            )),
-            Location::File(path) if matches!(path.try_exists(), Ok(false)) && !operator::can_restore(&self.url)? => {
-                Err(Failure::Other(missing(&path)))
-            }
-            _ => {
-                let store = operator::open_existing(&self.url)?;
-                // Opening may have had to rebuild the file.
-                std::iter::from_fn(logbook::next).for_each(|line| failure::log(&line, self.as_json));
-                Ok(store)
-            }
+            ));
         }
+        self.missing()?.map_or(Ok(()), |missing| Err(Failure::Other(missing)))?;
+        let store = operator::open_existing(&self.url)?;
+        // Opening may have had to rebuild the file.
+        std::iter::from_fn(logbook::next).for_each(|line| failure::log(&line, self.as_json));
+        Ok(store)
+    }
+
+    /// What to say if the store is a file that isn't there, and has no records to bring back.
+    pub fn missing(&self) -> Result<Option<String>, Failure> {
+        let Location::File(path) = self.locate()? else { return Ok(None) };
+        Ok((matches!(path.try_exists(), Ok(false)) && !operator::can_restore(&self.url)?)
+            .then(|| missing(&path)))
     }
 
     /// Has a change to the default file outlast a reboot, however soon that comes.

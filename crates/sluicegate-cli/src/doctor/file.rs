@@ -22,7 +22,7 @@ pub(super) fn examine(url: &StoreUrl, path: &Path) -> Vec<Finding> {
         })),
         Err(failure) => {
             let fix = match path.exists() {
-                true => "run this as the file's owner; if it is empty or not Sluicegate's, give another path",
+                true => "do what that says, and run this as the file's owner",
                 false => {
                     "run this as the application's user and with its store's URL; the file is made when it first opens that"
                 }
@@ -59,12 +59,14 @@ fn use_of(store: &Store) -> Result<Vec<Finding>, Failure> {
         used: room.used.map(|used| used / records * live),
         size: operator::room_for_keys(store),
     };
+    let usable =
+        format!("its cap and its file system leave {} for keys", text::bytes(in_use.size.unwrap_or(0)));
     let mut findings = vec![
         Finding::ok("reachability", format!("{} answers", store.url())),
         Finding::ok("latency", format!("{latency:.0?} to take each of its locks in turn")),
-        Finding::ok("fullness", format!("{room}; {} live", text::count(live, "key"))).unless(
+        Finding::ok("fullness", format!("{room}; {} live; {usable}", text::count(live, "key"))).unless(
             in_use.is_too_full(),
-            "new keys will soon share their limits: raise size= in the URL, or give the machine more memory or a larger /dev/shm",
+            "keys that find no room share their limits: raise size= in the URL, add memory, or make room in the file's file system",
         ),
     ];
     findings.extend(operator::check_saving(store).map(|saving| match saving {

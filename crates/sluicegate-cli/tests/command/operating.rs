@@ -12,8 +12,7 @@ use sluicegate_servers::{Cluster, Port, Server};
 
 use crate::process::{Place, Ran, on_each_store, terminal};
 
-const OPERATIONS: [&str; 7] =
-    ["inspect api a", "reset api a", "block api a 1h", "clear", "keys", "top", "stats"];
+const OPERATIONS: [&str; 6] = ["inspect api a", "reset api a", "block api a 1h", "keys", "top", "stats"];
 const HOUR: Duration = Duration::from_secs(3600);
 
 fn fill(place: &Place) {
@@ -229,6 +228,8 @@ fn clear_starts_one_limiter_or_all_afresh_and_leaves_leases() {
         assert_eq!(place.run("keys").ending(0), "");
         assert!(!slots.acquire("a", Duration::ZERO).unwrap().allowed());
     });
+    let unmade = Place::shared("1MB").run("clear");
+    assert!(unmade.status == Some(0) && unmade.err.contains("there is no store at"), "{unmade:?}");
     let memcached = Server::memcached(&[]);
     Place::at(&format!("{}?timeout=30s", memcached.url()))
         .run("clear")

@@ -43,7 +43,7 @@ pub(crate) mod file {
     use std::io;
     use std::path::Path;
 
-    #[derive(Clone, Copy, PartialEq, Eq)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     pub(crate) struct FileId;
 
     impl FileId {
@@ -62,6 +62,10 @@ pub(crate) mod file {
 
     pub(crate) fn room_of(_: &Metadata) -> u64 {
         0
+    }
+
+    pub(crate) fn deleted_from(_: &Path, _: &Metadata) -> impl Iterator<Item = File> {
+        std::iter::empty()
     }
 
     pub(crate) fn max_len() -> u64 {
@@ -93,7 +97,7 @@ pub(crate) mod file {
         copy_sparsely(&File, &File) -> ();
         space(&File) -> Space;
         lock_shared(&File, u64) -> ();
-        has_locks_after(&File, u64) -> bool;
+        has_locks(&File, std::ops::Range<u64>) -> bool;
         punch(&File, std::ops::Range<u64>) -> ();
         try_lock(&File, u64) -> bool;
         unlock(&File, u64) -> ();

@@ -13,7 +13,7 @@ use sluicegate_servers::eventually;
 
 use crate::child::Child;
 use crate::golden::{keep, sample};
-use crate::namespaces::{Defaults, set_state_folder, with_own_defaults};
+use crate::namespaces::{Defaults, on_a_tmpfs, set_state_folder, with_own_defaults};
 use crate::stores::open;
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -111,11 +111,12 @@ fn busy_processes_count_each_call_once_while_a_nearly_full_file_is_removed_again
         let keys = ["a", "b", "c"];
         let workers = keys.map(|key| Child::fork(|| work(key)));
         eventually("all have begun", || keys.iter().all(|key| used("api", RULES, key) > 0));
-        for _ in 0..sluicegate_servers::soak(3, 60) {
+        // Most of these remove a file that is still being filled.
+        for _ in 0..sluicegate_servers::soak(6, 100) {
             fs::remove_file(&defaults.file).unwrap();
             eventually("there is a new file", || defaults.file.exists());
-            operator::audit(flood.store()).unwrap();
         }
+        operator::audit(flood.store()).unwrap();
         keys.iter().for_each(|key| limiter("api", RULES).block(key, DAY).unwrap());
         assert_eq!(workers.map(Child::exit_status), [1; 3]);
         assert_eq!(flood.keys(false).count(), 110_000);
@@ -123,15 +124,75 @@ fn busy_processes_count_each_call_once_while_a_nearly_full_file_is_removed_again
 }
 
 #[test]
-fn a_process_that_was_stopped_during_a_removal_adds_its_counts_when_it_goes_on() {
+fn a_stopped_processs_counts_are_taken_over_at_once_and_it_undoes_no_later_pardon() {
     with_own_defaults(c"size=64m", |defaults| {
         let service = idle_after(defaults, count_and_ban);
         service.stop();
         fs::remove_file(&defaults.file).unwrap();
-        assert!(limiter("api", "100/hour").consume("other", 7).unwrap().allowed());
+        assert_eq!(counts(), (4000, 60, true));
+        limiter("api", "100/hour").reset("banned").unwrap();
         service.resume();
-        eventually("it has added them", || counts() == (4000, 60, true));
-        assert_eq!(used("api", "100/hour", "other"), 7);
+        std::thread::sleep(Duration::from_millis(600));
+        assert_eq!(counts(), (4000, 60, false));
+    });
+}
+
+#[test]
+fn a_process_that_has_made_no_call_keeps_a_removed_files_counts() {
+    with_own_defaults(c"size=64m", |defaults| {
+        let _master = idle_after(defaults, || drop(open("shared://")));
+        in_process(count_and_ban);
+        fs::remove_file(&defaults.file).unwrap();
+        assert_eq!(counts(), (4000, 60, true));
+    });
+}
+
+/// A process in another container can't be seen in `/proc`.
+#[test]
+fn a_process_that_cannot_be_seen_is_waited_for_and_if_it_is_too_late_adds_its_counts() {
+    for is_stopped in [false, true] {
+        with_own_defaults(c"size=64m", |defaults| {
+            let service = idle_after(defaults, count_and_ban);
+            is_stopped.then(|| service.stop());
+            fs::remove_file(&defaults.file).unwrap();
+            on_a_tmpfs(Path::new("/proc"), c"size=1m", |_| {
+                assert!(limiter("api", "100/hour").consume("other", 7).unwrap().allowed());
+                assert_eq!(used("api", "100/hour", "acme"), if is_stopped { 0 } else { 60 });
+            });
+            service.resume();
+            eventually("it has added them", || counts() == (4000, 60, true));
+            assert_eq!(used("api", "100/hour", "other"), 7);
+        });
+    }
+}
+
+#[test]
+fn counting_goes_on_in_a_removed_file_until_there_is_room_for_another() {
+    with_own_defaults(c"size=16m", |defaults| {
+        let (api, other) = (limiter("api", "100/hour"), defaults.file.with_file_name("other"));
+        count_and_ban();
+        assert!(fs::write(&other, vec![1; 16 << 20]).is_err());
+        fs::remove_file(&defaults.file).unwrap();
+        std::thread::sleep(Duration::from_millis(600));
+        assert_eq!((api.consume("acme", 1).unwrap().remaining(), counts()), (39, (4000, 61, true)));
+        fs::remove_file(other).unwrap();
+        eventually("there is a new file", || defaults.file.exists());
+        in_process(|| assert_eq!(counts(), (4000, 61, true)));
+    });
+}
+
+#[test]
+fn a_large_file_with_no_header_is_rebuilt_and_lifts_no_limit_while_there_is_no_room_for_that() {
+    with_own_defaults(c"size=32m", |defaults| {
+        let (flood, other) = (limiter("flood", "1/hour"), defaults.file.with_file_name("other"));
+        let admitted =
+            || (0..120_000).filter(|key| flood.consume(key.to_string(), 1).unwrap().allowed()).count();
+        assert_eq!(admitted(), 120_000);
+        assert!(fs::write(&other, vec![1; 32 << 20]).is_err());
+        fs::File::options().write(true).open(&defaults.file).unwrap().write_all_at(&[b'x'; 64], 0).unwrap();
+        assert_eq!(flood.consume("0", 1).unwrap().reason(), Reason::StoreError);
+        fs::remove_file(other).unwrap();
+        assert_eq!(admitted(), 0);
     });
 }
 
@@ -258,6 +319,14 @@ fn saved_records_of_version_1_open_whole_and_those_of_a_later_version_are_left_a
                 assert_eq!(late().peek("acme", 1).unwrap().retry_after(), Some(DAY));
             });
         }
+
+        fs::remove_file(&defaults.file).unwrap();
+        fs::write(&saved, &sample("saved-1.bin")[..600]).unwrap();
+        in_process(|| {
+            logbook::hold();
+            assert_eq!(late().keys(false).count(), 2);
+            assert!(logbook::next().unwrap().contains("are damaged"));
+        });
 
         let later = [&sample("saved-1.bin")[..8], &[2; 100]].concat();
         fs::write(&saved, &later).unwrap();

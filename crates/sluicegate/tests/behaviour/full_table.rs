@@ -127,6 +127,24 @@ fn keys_that_share_records_are_never_admitted_too_often_as_room_comes_and_goes()
 }
 
 #[test]
+fn shared_records_leave_room_for_blocks_pardons_and_leases() {
+    on_each_table("size=1MB&clock=manual", |store| {
+        let limiters = ["api", "login"].map(|name| Limiter::new(name, "99/hour", store).unwrap());
+        for key in 0..60_000 {
+            store.advance(Duration::from_micros(1)).unwrap();
+            assert_ne!(limiters[key % 2].consume(key.to_string(), 1).unwrap().reason(), Reason::StoreError);
+        }
+        let [_, login] = limiters;
+        login.block("banned", 3600 * SECOND).unwrap();
+        assert_eq!(login.keys(true).map(Result::unwrap).collect::<Vec<_>>(), [b"banned"]);
+        login.reset("59999").unwrap();
+        assert_eq!(login.consume("59999", 1).unwrap().remaining(), 98);
+        let lease = crate::leases::granted(&crate::leases::slots(store, 1, 3600 * SECOND), "a");
+        assert!(!lease.degraded());
+    });
+}
+
+#[test]
 fn blocks_hold_when_there_is_no_room_even_for_those() {
     on_each_table(SMALL, |store| {
         let api = Limiter::new("api", "5/hour", store).unwrap();

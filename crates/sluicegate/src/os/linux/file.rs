@@ -10,7 +10,7 @@ use std::path::Path;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
 /// Which file a path or a descriptor leads to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FileId(u64, u64);
 
 impl FileId {
@@ -59,6 +59,23 @@ pub(crate) fn open_or_create(path: &Path, mode: u32) -> io::Result<File> {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open(path),
         Err(error) => Err(error),
     }
+}
+
+/// The files that were at `path` until they were deleted, and that a process which this one may inspect has open. Each is
+/// on the same file system as `successor` and has its owner, since another container can have the same path.
+pub(crate) fn deleted_from(path: &Path, successor: &Metadata) -> impl Iterator<Item = File> {
+    let list = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut name = path.file_name().unwrap_or_default().to_owned();
+    name.push(" (deleted)");
+    let is_former = |old: &Metadata| {
+        old.is_file() && is_deleted(old) && (old.dev(), old.uid()) == (successor.dev(), successor.uid())
+    };
+    list(Path::new("/proc"))
+        .flat_map(move |process| list(&process.join("fd")))
+        .filter(move |link| link.read_link().is_ok_and(|target| target.file_name() == Some(&name)))
+        .filter(move |link| link.metadata().is_ok_and(|old| is_former(&old)))
+        .filter_map(|link| options().custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(link).ok())
+        .filter(move |file| file.metadata().is_ok_and(|old| is_former(&old)))
 }
 
 pub(crate) fn open_to_read(path: &Path) -> io::Result<File> {
@@ -164,12 +181,13 @@ pub(crate) fn unlock(file: &File, byte: u64) -> io::Result<()> {
 
 /// Whether another `open` of the file has the byte locked.
 pub(crate) fn is_locked(file: &File, byte: u64) -> io::Result<bool> {
-    Ok(byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte, 1)? != libc::F_UNLCK)
+    has_locks(file, byte..byte + 1)
 }
 
-/// Whether another `open` of the file has any later byte locked.
-pub(crate) fn has_locks_after(file: &File, byte: u64) -> io::Result<bool> {
-    Ok(byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte + 1, 0)? != libc::F_UNLCK)
+/// Whether another `open` of the file has any of these bytes locked.
+pub(crate) fn has_locks(file: &File, bytes: Range<u64>) -> io::Result<bool> {
+    let test = || byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, bytes.start, bytes.end - bytes.start);
+    Ok(!bytes.is_empty() && test()? != libc::F_UNLCK)
 }
 
 /// Takes a lock on one byte of a file or a folder that any number of others can take too.
@@ -185,18 +203,17 @@ pub(crate) fn pin(file: File) -> io::Result<MmapRaw> {
     Ok(page)
 }
 
-/// A `len` of 0 has no end.
 fn byte_lock(
     file: &File,
     command: libc::c_int,
     kind: libc::c_int,
     byte: u64,
-    len: u8,
+    len: u64,
 ) -> io::Result<libc::c_int> {
     // SAFETY: a flock is plain numbers, for which zero is valid.
     let mut lock: libc::flock = unsafe { std::mem::zeroed() };
     (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) =
-        (kind as _, libc::SEEK_SET as _, byte as _, len.into());
+        (kind as _, libc::SEEK_SET as _, byte as _, len as _);
     // SAFETY: these commands take a pointer to a flock, and this one is live.
     match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
         -1 => Err(io::Error::last_os_error()),

@@ -69,12 +69,12 @@ fn memory(url: &Url) -> Option<Place> {
 }
 
 fn shared(url: &Url) -> Option<Place> {
-    let is_default = matches!(url.path(), "" | "/");
-    let path = match is_default {
+    let path = match matches!(url.path(), "" | "/") {
         true => os::default_shared_path(),
         false => percent_decode_str(url.path()).decode_utf8().ok()?.into_owned().into(),
     };
-    let file = SharedFile { is_default, ..SharedFile::new(path) };
+    // Logs and `Store::url` name the default file by its path.
+    let file = SharedFile { is_default: path == os::default_shared_path(), ..SharedFile::new(path) };
     url.host_str().unwrap_or_default().is_empty().then_some(Place::Shared(file))
 }
 

@@ -70,7 +70,7 @@ impl LocalCopy {
     ///
     /// It keeps nothing of a shared file that works, so there it needs to have been shown each record.
     pub(super) fn can_stand_in(&self, failure: &Failure, findings: &Findings, items: usize) -> bool {
-        let is_unseen = matches!(failure, Failure::LockHeld(_) | Failure::Full)
+        let is_unseen = matches!(failure, Failure::LockHeld(_) | Failure::Full | Failure::BeingReplaced(_))
             && (0..items).any(|item| findings.snapshot(item).is_none());
         !failure.is_overload() && !is_unseen
     }

@@ -24,9 +24,8 @@ use crate::store::backend::Failure;
 use crate::store::local::table::{self, Host, JOURNAL_WORDS, MAX_SIZE, MIN_SIZE, Region};
 use crate::store::url::SharedFile;
 
-const TOKEN_BITS: u32 = 61;
-/// Locks on this byte and those before it are no process's token.
-pub(super) const LAST_NAMED_BYTE: u64 = 15;
+/// The bytes before these are locked by a file's maker and its savers.
+pub(super) const TOKENS: Range<u64> = 16..1 << 61;
 
 pub(in crate::store) struct Attachment {
     region: Region,
@@ -65,7 +64,7 @@ impl Attachment {
         match wanted.size {
             Some(wanted) => size.store(wanted, Relaxed),
             None if wanted.keeps_size || size.load(Relaxed) == 0 || header.state != State::Ready => {}
-            None if file::has_locks_after(file, LAST_NAMED_BYTE)? => {}
+            None if file::has_locks(file, TOKENS)? => {}
             None => size.store(0, Relaxed),
         }
         let attachment = Self {
@@ -147,7 +146,7 @@ impl Attachment {
         self.descriptor.using(read).ok()?
     }
 
-    /// Locks one of the bytes up to [`LAST_NAMED_BYTE`], for as long as the result lives. `None` if another has it.
+    /// Locks one byte, for as long as the result lives. `None` if another has it.
     pub(super) fn try_lock(&self, byte: u64) -> io::Result<Option<MmapRaw>> {
         fork::without_fork(|| {
             let own = self.descriptor.open_again()?;
@@ -155,10 +154,19 @@ impl Attachment {
         })
     }
 
+    /// Whether no other process has the file open.
+    pub(super) fn is_alone(&self) -> bool {
+        let has_others = |file: &File| {
+            Ok(file::has_locks(file, TOKENS.start..self.token())?
+                || file::has_locks(file, self.token() + 1..TOKENS.end)?)
+        };
+        !self.descriptor.using(has_others).unwrap_or(false)
+    }
+
     pub(super) fn ensure_claimed(&self) -> io::Result<()> {
         self.claim.with(|claim| {
             while claim.is_none() {
-                let token = (getrandom::u64()? >> (64 - TOKEN_BITS)).max(LAST_NAMED_BYTE + 1);
+                let token = (getrandom::u64()? % TOKENS.end).max(TOKENS.start);
                 *claim = self.try_lock(token)?;
                 self.token.store(token, Relaxed);
             }
@@ -179,13 +187,16 @@ impl Attachment {
     }
 
     /// Leaves, and lets go of the file. False if that must wait for a call that is still in the table.
-    pub(super) fn release(&self) -> bool {
+    ///
+    /// With `may_empty`, a deleted file's room is freed too.
+    pub(super) fn release(&self, may_empty: bool) -> bool {
         if self.is_released.load(Relaxed) {
             return true;
         }
         self.leave();
-        let is_free =
-            self.descriptor.with(|file, own| !file::is_deleted(own) || self.vacate(file, own.len()));
+        let is_free = self
+            .descriptor
+            .with(|file, own| !may_empty || !file::is_deleted(own) || self.vacate(file, own.len()));
         if is_free == Some(false) || self.holders().any(|holder| holder == self.token()) {
             return false;
         }
@@ -272,7 +283,7 @@ pub(super) fn is_cut(file: &File, base: u64, length: impl Fn() -> io::Result<u64
 
 /// Whether the process with this token is certainly gone.
 pub(super) fn is_dead(file: &File, token: u64) -> bool {
-    token >> TOKEN_BITS != 0 || matches!(file::is_locked(file, token), Ok(false))
+    token >= TOKENS.end || matches!(file::is_locked(file, token), Ok(false))
 }
 
 impl Host for Attachment {

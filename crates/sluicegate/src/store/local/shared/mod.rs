@@ -216,7 +216,14 @@ impl Shared {
         if self.is_checked(Clock::Wall.now()) && attachment.is_intact() {
             return Ok(attachment);
         }
-        self.refresh().map_err(Failure::Unavailable)
+        self.refresh().map_err(|why| match why {
+            // A named file that was deleted has no records, and a cache's are not missed.
+            _ if self.file.is_cache || self.default_file.is_none() && self.is_gone() => {
+                Failure::Unavailable(why.into())
+            }
+            Unopened::Failed(error) => Failure::Unavailable(error),
+            why => Failure::BeingReplaced(why.into()),
+        })
     }
 
     /// A step of the clock, in either direction, only brings the next check forward.
@@ -226,7 +233,7 @@ impl Shared {
     }
 
     #[cold]
-    fn refresh(&self) -> Result<&Attachment, Error> {
+    fn refresh(&self) -> Result<&Attachment, Unopened> {
         let attachment = patiently(self.timeout, || self.try_refresh())?;
         self.checked_at.store(Clock::Wall.now(), Relaxed);
         Ok(attachment)
@@ -235,14 +242,14 @@ impl Shared {
     fn try_refresh(&self) -> Result<&Attachment, Unopened> {
         let has_notices = self.attachments.with(|attachments| -> Result<bool, Unopened> {
             let is_gone = self.is_gone();
-            if is_gone || !self.current().is_sound() {
+            if !self.current().is_sound() || is_gone && !self.must_stay() {
                 // If there is no good file, every call fails and looks again.
                 self.checked_at.store(0, Relaxed);
                 let next = Arc::new(self.open_next(is_gone)?);
                 self.current.store(Arc::as_ptr(&next).cast_mut(), Release);
                 attachments.push(next);
             }
-            attachments.iter().rev().skip(1).for_each(|earlier| _ = earlier.release());
+            attachments.iter().rev().skip(1).for_each(|earlier| _ = earlier.release(self.may_empty()));
             self.current().ensure_claimed().map_err(|error| Unusable::Io(error).at(self.path()))?;
             Ok(self.notices.with(|notices| !notices.is_empty()))
         })?;
@@ -252,6 +259,19 @@ impl Shared {
         Ok(self.current())
     }
 
+    /// Whether a deleted file's records are of no more use. A command can't tell, since it may be naming another user's
+    /// default file by its path.
+    fn may_empty(&self) -> bool {
+        self.default_file.is_none() && self.file.may_make
+    }
+
+    /// Whether counting goes on in a default file that was deleted, because there is no room for its successor.
+    fn must_stay(&self) -> bool {
+        let has_room =
+            || self.current().file().is_none_or(|file| setup::has_room_to_replace(&file, self.file.size));
+        self.default_file.is_some() && !self.path().metadata().is_ok_and(|new| new.len() > 0) && !has_room()
+    }
+
     fn open_next(&self, is_gone: bool) -> Result<Attachment, Unopened> {
         let (former, default_file) = (self.current(), self.default_file.as_ref());
         if former.leave() {
@@ -259,15 +279,15 @@ impl Shared {
         }
         // The next named file may need the last one's room. Calls wait for that during one time-out, and later ones don't.
         let may_wait = is_gone
-            && default_file.is_none()
-            && !former.release()
+            && self.may_empty()
+            && !former.release(true)
             && self.left_at.with(|at| at.elapsed()) < self.timeout;
         let (setup, mut notices) = (
             Setup { wanted: &self.file, timeout: self.timeout, default_file, former: Some(former) },
             Vec::new(),
         );
         let next = setup.open(&mut notices).map_err(|why| match why {
-            Unopened::Failed(error) if may_wait => Unopened::NotYet(error),
+            Unopened::NoRoom(error) if may_wait => Unopened::NotYet(error),
             why => why,
         })?;
         let path = self.path();

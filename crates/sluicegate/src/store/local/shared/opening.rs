@@ -14,6 +14,8 @@ pub(in crate::store) enum Unopened {
     /// The same, and the other was seen at work a moment ago. That is waited for without a time-out, since a call that
     /// went on without the file's records would know no count and no block.
     InProgress(Error),
+    /// The file system is full.
+    NoRoom(Error),
     Failed(Error),
 }
 
@@ -25,7 +27,10 @@ impl From<Error> for Unopened {
 
 impl From<Unopened> for Error {
     fn from(
-        (Unopened::NotYet(error) | Unopened::InProgress(error) | Unopened::Failed(error)): Unopened,
+        (Unopened::NotYet(error)
+        | Unopened::InProgress(error)
+        | Unopened::NoRoom(error)
+        | Unopened::Failed(error)): Unopened,
     ) -> Self {
         error
     }
@@ -75,7 +80,7 @@ impl Unusable {
             Self::BeingMade { is_in_progress: true } => Unopened::InProgress(being_made()),
             Self::BeingMade { is_in_progress: false } => Unopened::NotYet(being_made()),
             Self::Discarded => Unopened::NotYet(cannot(&"it is damaged")),
-            Self::Io(error) if error.kind() == io::ErrorKind::StorageFull => Unopened::Failed(Error::store(
+            Self::Io(error) if error.kind() == io::ErrorKind::StorageFull => Unopened::NoRoom(Error::store(
                 format!("there is no room for the shared file {path:?}: free some, or give another path"),
             )),
             Self::Io(error) => Unopened::Failed(cannot(&error)),

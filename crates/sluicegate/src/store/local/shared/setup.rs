@@ -4,13 +4,14 @@
 //! before it: an older or damaged table in the same file, a default file that was deleted, and the saved records. Each step
 //! can be repeated, so the next process finishes the work of one that is killed.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
-use super::attachment::{Attachment, default_size, is_cut};
+use super::attachment::{Attachment, TOKENS, default_size, is_cut};
 use super::default_file::DefaultFile;
 use super::descriptor::open_regular;
 use super::header::{ALIGNMENT, Description, Earlier, Header, Start, State};
@@ -46,8 +47,6 @@ enum Found {
     Header(Header),
     Outdated(Earlier),
     Damaged(Earlier),
-    /// At the default path, and the user's own, but with no header of ours.
-    Overwritten,
 }
 
 impl Setup<'_> {
@@ -69,7 +68,7 @@ impl Setup<'_> {
         // A maker may be half way through a change, so only a ready table is believed without its lock.
         if let Ok(Found::Header(header @ Header { state: State::Ready, .. })) = self.examine(file) {
             let table = Attachment::new(file, header, self.wanted, self.timeout)?;
-            if self.former_file(file)?.is_none()
+            if self.own_former_file(file)?.is_none()
                 && !self.default_file.is_some_and(|it| it.saved.has_news_for(&table))
             {
                 return Ok(table);
@@ -87,7 +86,8 @@ impl Setup<'_> {
     fn examine(&self, file: &File) -> Result<Found, Unusable> {
         Ok(match Header::read(file, self.wanted.is_cache)? {
             Start::Nothing => Found::Nothing,
-            Start::Foreign if self.default_file.is_some() => Found::Overwritten,
+            // The default path is ours, and the file is this user's own.
+            Start::Foreign if self.default_file.is_some() => Found::Damaged(self.first_table()),
             Start::Foreign => return Err(Unusable::Foreign),
             Start::LaterVersion(version) => return Err(Unusable::LaterVersion(version)),
             Start::Damaged => Found::Damaged(self.first_table()),
@@ -124,19 +124,21 @@ impl Setup<'_> {
 
     fn make(&self, file: &File, notices: &mut Vec<String>) -> Result<Attachment, Unusable> {
         let mut header = self.begin(file)?;
-        let former_file = self.former_file(file)?;
-        let former = former_file.as_ref().map(|file| self.stop_former(file)).transpose()?.flatten();
-        // A process that has a deleted default file will bring its records within a quarter of a second.
-        let awaits_records =
-            header.state != State::Ready && header.earlier.is_none() && self.former.is_none();
-        if awaits_records
+        let former_files = self.former_files(file, header.state != State::Ready)?;
+        let formers = former_files.iter().map(stop_former).collect::<Result<Vec<_>, _>>()?;
+        // A process whose descriptors can't be seen from here brings its file's records within a quarter of a second.
+        let is_same_file =
+            self.former.is_some_and(|it| file.metadata().is_ok_and(|own| it.file_id() == FileId::of(&own)));
+        let lacks_records = header.state != State::Ready && header.earlier.is_none() && formers.is_empty();
+        if lacks_records
+            && !is_same_file
             && self.default_file.is_some_and(DefaultFile::has_other_users)
             && was_written_within(file, SILENCE)?
         {
-            return Err(Unusable::BeingMade { is_in_progress: true });
+            return Err(Unusable::BeingMade { is_in_progress: self.former.is_some() });
         }
         if header.state == State::Making {
-            header = self.create_table(file, header, former.as_ref())?;
+            header = self.create_table(file, header, formers.first())?;
         }
 
         let table = Attachment::new(file, header, self.wanted, self.timeout)?;
@@ -146,7 +148,7 @@ impl Setup<'_> {
             old.copy_to(&table, true).map_err(unfilled)?;
             let _ = file::punch(file, size_of::<[u64; 8]>() as u64..header.base);
         }
-        if let Some((old, old_file)) = former.as_ref().zip(former_file.as_ref()) {
+        for (old, old_file) in formers.iter().zip(&former_files) {
             let is_deleted = file::is_deleted(&old_file.metadata()?);
             old.copy_to(&table, is_deleted).map_err(unfilled)?;
             if is_deleted {
@@ -155,7 +157,7 @@ impl Setup<'_> {
         }
         if let Some(default_file) = self.default_file {
             // If this fails, the next save tries again before it replaces them, and reports why it can't.
-            let _ = default_file.saved.restore(&table, is_new && former.is_none());
+            notices.extend(default_file.saved.restore(&table, is_new && formers.is_empty()).ok().flatten());
         }
         if is_new {
             Header { state: State::Ready, ..header }.write(file)?;
@@ -174,17 +176,17 @@ impl Setup<'_> {
                 std::fs::remove_file(&self.wanted.path)?;
                 return Err(Unusable::Discarded);
             }
-            Found::Outdated(_) if !self.wanted.may_make && file::has_locks_after(file, MAKER)? => {
+            Found::Outdated(_) if !self.wanted.may_make && file::has_locks(file, TOKENS)? => {
                 return Err(Unusable::InOlderHands);
+            }
+            // Older processes can go on with the file until there is room.
+            Found::Outdated(_) if !has_room_to_replace(file, self.wanted.size) => {
+                return Err(io::Error::from(io::ErrorKind::StorageFull).into());
             }
             Found::Outdated(earlier) => (earlier, false),
             Found::Damaged(earlier) => {
                 let _ = self.set_aside(file);
                 (earlier, true)
-            }
-            Found::Overwritten => {
-                self.set_aside(file).or(Err(Unusable::Foreign))?;
-                (self.first_table(), true)
             }
         };
         let header = Header { was_damaged, ..Header::new(is_cache, State::Making, 0, Some(earlier))? };
@@ -193,33 +195,22 @@ impl Setup<'_> {
     }
 
     /// The default file that this process used until it was deleted or moved, unless its records have been taken over.
-    fn former_file(&self, file: &File) -> io::Result<Option<File>> {
+    fn own_former_file(&self, file: &File) -> io::Result<Option<File>> {
         let id = FileId::of(&file.metadata()?);
         let former = self.former.filter(|former| self.default_file.is_some() && former.file_id() != id);
-        Ok(former.and_then(Attachment::file).filter(|old| {
-            !matches!(
-                Header::read(old, false),
-                Ok(Start::Header(Header { state: State::Making, earlier: None, .. }) | Start::Nothing)
-            )
-        }))
+        Ok(former.and_then(Attachment::file).filter(has_records))
     }
 
-    /// Has every process leave the former file, if that is deleted. One that was moved is somebody's to keep.
-    fn stop_former<'f>(&self, old_file: &'f File) -> Result<Option<OldTable<'f>>, Unusable> {
-        let Some(former) = self.former else { return Ok(None) };
-        let (earlier, is_stopped) = match Header::read(old_file, false)? {
-            Start::Header(Header { state: State::Making, earlier: Some(earlier), .. }) => (earlier, true),
-            Start::Header(header) => (Earlier::Table { base: header.base }, false),
-            _ => (self.first_table(), false),
-        };
-        let old = OldTable::new(old_file, earlier, u64::MAX, former.description().layout)?;
-        if file::is_deleted(&old_file.metadata()?) {
-            if !is_stopped {
-                Header::new(false, State::Making, 0, Some(earlier))?.write(old_file)?;
-            }
-            await_last_calls(&old, old_file)?;
+    /// That file and, for a table that `is_new`, any other deleted default file that one of this user's processes has
+    /// open. Such a process may be stopped, or have made no call and so have no thread to notice.
+    fn former_files(&self, file: &File, is_new: bool) -> io::Result<Vec<File>> {
+        let mut files = Vec::from_iter(self.own_former_file(file)?);
+        if is_new && self.default_file.is_some_and(DefaultFile::has_other_users) {
+            files.extend(file::deleted_from(&self.wanted.path, &file.metadata()?).filter(has_records));
         }
-        Ok(Some(old))
+        let mut seen = HashSet::new();
+        files.retain(|old| old.metadata().is_ok_and(|metadata| seen.insert(FileId::of(&metadata))));
+        Ok(files)
     }
 
     /// Makes an empty table, after the earlier one if there is one.
@@ -300,6 +291,43 @@ impl Setup<'_> {
             "{path:?} was damaged, and has been rebuilt from the records that could still be read; {copy}"
         )
     }
+}
+
+/// Whether a file's file system has room for a new table, and for a few shards to be in both tables at once.
+pub(super) fn has_room_to_replace(file: &File, size: Option<u64>) -> bool {
+    let has_room = || -> io::Result<bool> {
+        let new = Description::new(size.unwrap_or_else(|| default_size(file)), false)?.layout;
+        Ok(file::space(file)?.free >= new.size_with(1) + file::room_of(&file.metadata()?) / 16)
+    };
+    has_room().unwrap_or(true)
+}
+
+/// False for a former default file whose records have been taken over, or that another release is using.
+fn has_records(file: &File) -> bool {
+    let start = Header::read(file, false);
+    let is_taken = matches!(start, Ok(Start::Header(Header { state: State::Making, earlier: None, .. })));
+    !is_taken && !matches!(start, Ok(Start::Nothing | Start::Version1(_) | Start::LaterVersion(_)))
+}
+
+/// Has every process leave a former default file, if that is deleted. One that was moved is somebody's to keep.
+fn stop_former(file: &File) -> Result<OldTable<'_>, Unusable> {
+    // It was deleted while it was being filled.
+    if file::is_locked(file, MAKER)? && was_written_within(file, SILENCE)? {
+        return Err(Unusable::BeingMade { is_in_progress: true });
+    }
+    let (earlier, is_stopped) = match Header::read(file, false)? {
+        Start::Header(Header { state: State::Making, earlier: Some(earlier), .. }) => (earlier, true),
+        Start::Header(header) => (Earlier::Table { base: header.base }, false),
+        _ => (Earlier::Table { base: 0 }, false),
+    };
+    let old = OldTable::new(file, earlier, u64::MAX, Description::new(default_size(file), false)?.layout)?;
+    if file::is_deleted(&file.metadata()?) {
+        if !is_stopped {
+            Header::new(false, State::Making, 0, Some(earlier))?.write(file)?;
+        }
+        await_last_calls(&old, file)?;
+    }
+    Ok(old)
 }
 
 fn kept_path(path: &Path) -> PathBuf {

@@ -92,13 +92,13 @@ fn indexed<H: Host>(shard: &Shard<H>) -> Checked<BTreeSet<usize>> {
             } else {
                 ensure(shard.expiry(node).is_some(), "a record is readable")?;
                 *counted.entry(node.reference()).or_insert(0) += 1;
-                overflows += u64::from(node.is_overflow());
+                overflows += node.overflow_words() as u64;
             }
         }
     }
     ensure(claimed == counted, "each name counts its records")?;
     ensure(indexed.len() as u64 == shard.state(State::Nodes), "the nodes are counted")?;
     ensure(counted.values().sum::<usize>() as u64 == shard.state(State::Records), "the records are counted")?;
-    ensure(overflows == shard.state(State::Overflows), "the overflow records are counted")?;
+    ensure(overflows == shard.state(State::OverflowWords), "the overflow records are counted")?;
     Ok(indexed)
 }

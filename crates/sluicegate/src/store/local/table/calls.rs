@@ -17,7 +17,7 @@ use crate::clock::Clock;
 use crate::identity::Id;
 use crate::store::backend::{Call, Context, Decided, Edit, Failure, Hit, Item, OnError, Reply};
 
-/// A call that an overflow record decides has [`Failure::Full`] among its findings.
+/// A call that an overflow record decides has [`Failure::Overflowed`] among its findings.
 pub(crate) fn run(
     host: &impl Host,
     clock: &Clock,
@@ -172,7 +172,7 @@ fn prepare<H: Host>(
 
 fn note_overflow(node: Option<Node>, context: &mut Context) {
     if node.is_some_and(Node::is_overflow) {
-        context.findings.failure = Some(Failure::Full);
+        context.findings.failure = Some(Failure::Overflowed);
     }
 }
 
@@ -252,6 +252,12 @@ fn measure(host: &impl Host) -> Result<Reply, Failure> {
     for number in 0..host.region().layout().shards {
         let shard = lock(host, number)?;
         let count = |state| u64::from(shard.state(state) as u32);
+        if shard.used_end() > shard.heap_end()?
+            || count(State::Records) > count(State::HeapUsed)
+            || shard.buckets() > shard.index.len() * 2
+        {
+            return Err(Failure::Damaged);
+        }
         records += count(State::Records);
         bytes_used += count(State::HeapUsed) * 8 + count(State::Splits) * 4;
     }

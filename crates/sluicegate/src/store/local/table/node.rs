@@ -78,6 +78,11 @@ impl Node {
         self.first & IS_OVERFLOW != 0
     }
 
+    /// Its length if it is an overflow record, and otherwise 0.
+    pub(super) fn overflow_words(self) -> isize {
+        if self.is_overflow() { len_of(self.first) as isize } else { 0 }
+    }
+
     #[inline(always)]
     pub(super) fn next(self) -> Link {
         Link::new(self.at + 1, 0)
@@ -218,9 +223,10 @@ impl<'a, H: Host> Shard<'a, H> {
             }
             None => {
                 fill(record::EMPTY, &mut self.heap[node.record()])?;
-                self.count(node, 1);
+                self.add(State::Records, 1);
             }
         }
+        self.count_overflow(node.overflow_words() - old.map_or(0, Node::overflow_words));
         self.link(node)?;
         Ok(Some(node))
     }
@@ -240,7 +246,8 @@ impl<'a, H: Host> Shard<'a, H> {
         self.unlink(node)?;
         self.free(node.at)?;
         self.release_name(node.reference())?;
-        self.count(node, -1);
+        self.add(State::Records, -1);
+        self.count_overflow(-node.overflow_words());
         self.commit();
         Ok(())
     }
@@ -284,10 +291,9 @@ impl<'a, H: Host> Shard<'a, H> {
         self.link(copy).map(|()| Some(copy))
     }
 
-    fn count(&mut self, node: Node, change: isize) {
-        self.add(State::Records, change);
-        if node.is_overflow() {
-            self.add(State::Overflows, change);
+    fn count_overflow(&mut self, words: isize) {
+        if words != 0 {
+            self.add(State::OverflowWords, words);
         }
     }
 

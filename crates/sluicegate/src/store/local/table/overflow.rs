@@ -94,7 +94,7 @@ impl<H: Host> Shard<'_, H> {
 
     /// A key's first overflow record from `level` on, unless that has expired.
     fn find_overflow(&self, own: Place, level: usize, now: u64) -> Result<Option<Node>, Failure> {
-        if self.state(State::Overflows) != 0 {
+        if self.state(State::OverflowWords) != 0 {
             for level in level..LEVELS {
                 if let Some(node) = self.find(self.place(own, level))? {
                     return Ok(Some(node).filter(|&node| !self.has_expired(node, now)));

@@ -4,7 +4,7 @@
 //! only a cache does that to its values.
 //!
 //! A shard always has a reserve of room that new keys may not take. When it can't grow, because of its cap or its file
-//! system, more urgent [needs](Need) go on being met from that.
+//! system, more urgent [needs](Need) go on being met from that. Half of the reserve is for overflow records alone.
 
 use sluicegate_core::Rule;
 use sluicegate_core::bounds::MILLISECOND;
@@ -48,7 +48,7 @@ impl Need {
             Self::NewKey | Self::Import => 8,
             Self::LongerLog => 6,
             Self::Essential => 4,
-            Self::LongerOverflowLog => 3,
+            Self::LongerOverflowLog => 2,
             Self::Overflow => 1,
             Self::LastResort => 0,
         }
@@ -148,7 +148,7 @@ impl<H: Host> Shard<'_, H> {
         let is_in_use = |hash| hash == place.hash || in_use.contains(&hash);
         self.reclaim(ROUTINE_SWEEP, now, &is_in_use)?;
         loop {
-            let end = self.heap.len() - self.reserve() * need.leaves() / 8;
+            let end = self.limit(place, len, need);
             let has_room = self.used_end().saturating_add(len) <= end;
             let node = if has_room { self.rebuild(place, old, contents, end)? } else { None };
             self.commit();
@@ -169,6 +169,17 @@ impl<H: Host> Shard<'_, H> {
                 self.commit();
                 return Err(Failure::Full);
             }
+        }
+    }
+
+    /// How far the heap may be filled for a node of `len` words.
+    fn limit(&self, place: Place, len: usize, need: Need) -> usize {
+        let (half, left) = (self.reserve() / 2, self.reserve() * need.leaves() / 8);
+        let overflow = self.state(State::OverflowWords) as u32 as usize;
+        match place.is_overflow && need != Need::Import {
+            true if overflow + len + left <= half => self.heap.len(),
+            true => 0,
+            false => self.heap.len() - left.saturating_sub(overflow.min(half)),
         }
     }
 

@@ -26,8 +26,8 @@ pub(super) enum State {
     SweepCursor,
     /// Until when a full shard isn't searched for expired records again.
     QuietUntil,
-    /// How many of the records are overflow records.
-    Overflows,
+    /// How many of the heap's words are in overflow records.
+    OverflowWords,
     /// The bucket whose records were last moved down.
     CompactCursor,
     /// A block from which to look for a hole to move a record to, counted like `HeapTop`.

@@ -60,7 +60,7 @@ impl<R: ReadAt> Reader<'_, R> {
         for _ in 0..MAX_CHAIN {
             if at == 0 {
                 // The key may be counted in an overflow record, and is then not known to be unused.
-                let overflows = self.words(Area::Heap, State::Overflows as usize, 1)?[0];
+                let overflows = self.words(Area::Heap, State::OverflowWords as usize, 1)?[0];
                 return (overflows == 0).then(|| record::EMPTY.to_vec());
             }
             let (node, words) = self.node(at as usize)?;

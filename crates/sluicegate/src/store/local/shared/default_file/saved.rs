@@ -13,7 +13,7 @@ use super::super::attachment::Attachment;
 use crate::clock::Clock;
 use crate::identity::{Id, MAX_STORED_KEY, Name};
 use crate::os::{self, file};
-use crate::store::backend::{Cursor, Listed};
+use crate::store::backend::Cursor;
 use crate::store::local::table::{self, Host, Stored};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"SLUICESV");
@@ -57,24 +57,30 @@ impl SavedRecords {
     }
 
     /// Adds them to a table, unless it has them already. A table that `is_new` has none, whatever the clock says.
-    pub(in crate::store) fn restore(&self, table: &Attachment, is_new: bool) -> io::Result<()> {
+    ///
+    /// A file that is damaged gives what comes before the damage, and a line to log.
+    pub(in crate::store) fn restore(&self, table: &Attachment, is_new: bool) -> io::Result<Option<String>> {
         let Some(mut opened) = self.open()?.filter(|opened| opened.is_news_for(table, is_new)) else {
-            return Ok(());
+            return Ok(None);
         };
         let (now, mut name) = (Clock::Wall.now(), None::<Name>);
-        // A file that is damaged gives what comes before the damage.
+        let mut digest = 0_u64;
         while let Some((text, key, record)) = opened.next()? {
             name = name.filter(|name| name.text.as_bytes() == text).or_else(|| Name::stored(&text));
             let (Some(name), Ok(expiry)) = (&name, Record::new(&record).and_then(Record::expiry)) else {
                 break;
             };
+            digest = digest.wrapping_add(SipHasher13::new().hash(&entry_of(&text, &key, &record)));
             if expiry > now {
                 let stored = Stored { id: Id { name, key: &key }, record: &record, overflow_in: None };
                 table::import(table, stored).map_err(io::Error::other)?;
             }
         }
         table.region().control().restored_until.fetch_max(opened.saved_at, Relaxed);
-        Ok(())
+        let path = self.path().filter(|_| digest != opened.digest);
+        Ok(path.map(|path| {
+            format!("the saved records in {path:?} are damaged, so some quotas and blocks may be lost")
+        }))
     }
 
     /// Replaces them with a table's, unless those are the same. There is no file until there has been a record to save.
@@ -87,7 +93,7 @@ impl SavedRecords {
             let records;
             (records, cursor) =
                 table::list(table, &Clock::Wall, (None, LONG), batch).map_err(io::Error::other)?;
-            for entry in records.iter().map(entry_of) {
+            for entry in records.iter().map(|it| entry_of(it.name.as_bytes(), &it.key, &it.words)) {
                 let draft = match &mut draft {
                     Some(draft) => draft,
                     None => draft.insert(Draft::new(self.path().ok_or_else(no_folder)?)?),
@@ -156,9 +162,9 @@ impl Opened {
     }
 }
 
-fn entry_of(Listed { name, key, words, .. }: &Listed) -> Vec<u8> {
+fn entry_of(name: &[u8], key: &[u8], words: &[u64]) -> Vec<u8> {
     let lengths = name.len() as u64 | (key.len() as u64) << 16 | (words.len() as u64) << 32;
-    let mut entry = [&lengths.to_le_bytes(), name.as_bytes(), key].concat();
+    let mut entry = [&lengths.to_le_bytes(), name, key].concat();
     entry.resize(entry.len().next_multiple_of(8), 0);
     entry.extend(bytemuck::cast_slice(words));
     entry

@@ -30,7 +30,7 @@ const FIRST_LOCK: u64 = 1;
 pub enum Urgency {
     /// Once the pause after the last save is over.
     WhenDue,
-    /// Then, or now if saving is quick.
+    /// Then, or now if saving is quick or no other process is there to do it.
     AtExit,
     /// Now.
     Now,
@@ -53,7 +53,7 @@ impl SavedRecords {
         });
         let start = Instant::now();
         let _lock = loop {
-            if !is_due(state, activity, urgency) {
+            if !is_due(table, state, activity, urgency) {
                 return None;
             }
             match table.try_lock(FIRST_LOCK + slot).ok()? {
@@ -104,11 +104,11 @@ pub(in crate::store) fn is_failing(table: &Attachment) -> bool {
         || failed_at.abs_diff(Clock::Wall.now()) < 60 * SECOND
 }
 
-fn is_due(state: &SaveState, activity: u64, urgency: Urgency) -> bool {
+fn is_due(table: &Attachment, state: &SaveState, activity: u64, urgency: Urgency) -> bool {
     let now = Clock::Wall.now();
     state.activity.load(Relaxed) != activity
         && (urgency == Urgency::Now
-            || urgency == Urgency::AtExit && state.duration.load(Relaxed) < BRIEF
+            || urgency == Urgency::AtExit && (state.duration.load(Relaxed) < BRIEF || table.is_alone())
             || !(now..=now + LONGEST_PAUSE).contains(&state.due_at.load(Relaxed)))
 }
 
