@@ -51,14 +51,17 @@ fn a_decision_allocates_nothing() {
         ] {
             let before_set_up = ALLOCATIONS.get();
             let limiter = Limiter::new(rules, rules, &store).unwrap();
-            let before = ALLOCATIONS.get();
-            assert!(before > before_set_up, "allocations are counted");
-            for _ in 0..1000 {
+            let decide = || {
                 store.advance(Duration::from_millis(30)).unwrap();
                 let _ = [limiter.consume("a", 1), limiter.peek("a", 1), limiter.charge([7; 300], 1)]
                     .map(Result::unwrap);
                 let _ = consume_all(&[(&limiter, "a", 1), (&limiter, "b", 1)]).unwrap();
-            }
+            };
+            // A new key may be the first in its shard, which then gets its memory.
+            decide();
+            let before = ALLOCATIONS.get();
+            assert!(before > before_set_up, "allocations are counted");
+            (0..1000).for_each(|_| decide());
             assert_eq!(ALLOCATIONS.get(), before, "{rules} on {place}");
         }
     }

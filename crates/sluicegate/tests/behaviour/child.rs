@@ -36,6 +36,10 @@ impl Child {
         }
     }
 
+    pub fn id(&self) -> libc::pid_t {
+        self.0
+    }
+
     pub fn exit_status(self) -> u8 {
         let status = self.wait(0);
         std::mem::forget(self);

@@ -79,7 +79,7 @@ fn saved_file(folder: &Path) -> PathBuf {
 fn a_process_that_starts_just_after_a_removal_gets_an_idle_processs_counts_and_leases() {
     with_own_defaults(c"size=64m", |defaults| {
         let slots = || InFlightLimiter::new("slots", 1, &open("shared://")).unwrap();
-        let _service = idle_after(defaults, || {
+        let service = idle_after(defaults, || {
             count_and_ban();
             std::mem::forget(slots().acquire("a", Duration::ZERO).unwrap());
         });
@@ -89,6 +89,10 @@ fn a_process_that_starts_just_after_a_removal_gets_an_idle_processs_counts_and_l
                 assert_eq!(counts(), (4000, hits, true));
                 assert!(limiter("api", "100/hour").consume("acme", 1).unwrap().allowed());
                 assert_eq!(slots().acquire("a", Duration::ZERO).unwrap().reason(), Reason::Limited);
+            });
+            eventually("the service has the new file open", || {
+                let mut links = fs::read_dir(format!("/proc/{}/fd", service.id())).unwrap().flatten();
+                links.any(|link| link.path().read_link().is_ok_and(|target| target == defaults.file))
             });
         }
     });
