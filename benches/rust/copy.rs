@@ -4,8 +4,7 @@ use std::time::{Instant, SystemTime};
 
 use futures_executor::block_on;
 use futures_util::future::join_all;
-use sluicegate::bridge::operator;
-use sluicegate::{Limiter, Store};
+use sluicegate::{Limiter, Store, operator};
 
 const TARGET: f64 = 0.02;
 const WARM_UPS: usize = 20;

@@ -11,8 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
-use sluicegate::bridge::operator;
-use sluicegate::{InFlightLimiter, Limiter, Store};
+use sluicegate::{InFlightLimiter, Limiter, Store, operator};
 use sluicegate_servers::{eventually, soak};
 use tempfile::TempDir;
 

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
-use sluicegate::bridge::{logbook, open_default};
+use sluicegate::host::{log, open_default};
 use sluicegate::{InFlightLimiter, Limiter, MAX_WAIT, Reason, Store};
 
 fn assert_counts_exactly(store: &Store) {
@@ -56,9 +56,9 @@ fn a_silent_server_times_out() {
 
 #[test]
 fn the_default_store_is_shared_on_linux_and_else_memory_with_a_warning() {
-    logbook::hold();
+    log::hold();
     let urls = [(); 2].map(|()| open_default("").unwrap().url().to_owned());
-    let warnings = std::iter::from_fn(logbook::next).filter(|line| line.contains("needs Linux")).count();
+    let warnings = std::iter::from_fn(log::next).filter(|line| line.contains("needs Linux")).count();
     if cfg!(target_os = "linux") {
         assert!(urls[0].starts_with("shared:///dev/shm/") && warnings == 0, "{urls:?}");
     } else {

@@ -4,8 +4,7 @@ use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use sluicegate::bridge::operator;
-use sluicegate::{Limiter, Store};
+use sluicegate::{Limiter, Store, operator};
 use sluicegate_servers::Server;
 use tempfile::TempDir;
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use sluicegate::bridge::operator::{self, Urgency};
+use sluicegate::operator::{self, Urgency};
 
 use crate::failure::{self, Outcome};
 use crate::output::Output;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde_json::json;
-use sluicegate::bridge::logbook;
+use sluicegate::host::log;
 
 use crate::text;
 
@@ -54,7 +54,7 @@ pub fn warn(message: &str, as_json: bool) {
 
 /// One of the library's log lines.
 pub fn log(line: &str, as_json: bool) {
-    match line.strip_prefix(logbook::ERROR_PREFIX) {
+    match line.strip_prefix(log::ERROR_PREFIX) {
         Some(message) => write_line("error", message, as_json),
         None => warn(line, as_json),
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use sluicegate::Store;
-use sluicegate::bridge::operator::{self, Location};
+use sluicegate::operator::{self, Location};
 
 use crate::doctor::Room;
 use crate::failure::{Failure, Outcome};

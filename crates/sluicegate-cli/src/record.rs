@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sluicegate::bridge::operator::{self, Entry, Urgency};
+use sluicegate::operator::{self, Entry, Urgency};
 use sluicegate::{Section, Store};
 
 use crate::failure::{self, Outcome};

@@ -6,8 +6,8 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sluicegate::bridge::operator::Urgency;
-use sluicegate::bridge::{self, Acquirer, Step, Waiter};
+use sluicegate::host::{self, Acquirer, Step, Waiter};
+use sluicegate::operator::Urgency;
 use sluicegate::{Decision, InFlightLimiter, Lease, Limiter, Reason};
 
 use crate::decide::{self, Call};
@@ -96,7 +96,7 @@ pub fn run(arguments: &Arguments, store: &StoreUrl, output: &Output) -> Outcome 
 fn watch(lease: &Lease, as_json: bool) -> impl FnMut() {
     let mut was_held = true;
     move || {
-        if was_held && !bridge::is_held(lease) {
+        if was_held && !host::is_held(lease) {
             was_held = false;
             failure::warn("the slot was lost, so the command goes on uncounted", as_json);
         }
@@ -106,12 +106,12 @@ fn watch(lease: &Lease, as_json: bool) -> impl FnMut() {
 impl Arguments {
     /// The slot comes first, so that the rules pace the commands' starts, however long each waited for one.
     fn take_turn(&self, limiter: &Limiter, signals: &Signals) -> Result<(Option<Lease>, Decision), Stop> {
-        let (start, patience) = (Instant::now(), self.wait.unwrap_or_default());
+        let (start, timeout) = (Instant::now(), self.wait.unwrap_or_default());
         let lease =
-            self.in_flight.map(|limit| self.take_slot(limiter, limit, patience, signals)).transpose()?;
+            self.in_flight.map(|limit| self.take_slot(limiter, limit, timeout, signals)).transpose()?;
         let (key, cost) = (self.call.address.key(), self.call.cost);
         let decision = if self.wait.is_some() {
-            let mut waiter = Waiter::new(&[(limiter, key, cost)], patience.saturating_sub(start.elapsed()))?;
+            let mut waiter = Waiter::new(&[(limiter, key, cost)], timeout.saturating_sub(start.elapsed()))?;
             step_through(|| waiter.step(), signals)?
         } else {
             let decision = limiter.consume(key, cost)?;
@@ -131,11 +131,11 @@ impl Arguments {
         &self,
         limiter: &Limiter,
         limit: u64,
-        patience: Duration,
+        timeout: Duration,
         signals: &Signals,
     ) -> Result<Lease, Stop> {
         let slots = InFlightLimiter::new(limiter.name(), limit, limiter.store())?;
-        let mut acquirer = Acquirer::new(&slots, self.call.address.key(), patience)?;
+        let mut acquirer = Acquirer::new(&slots, self.call.address.key(), timeout)?;
         let lease = step_through(|| acquirer.step(), signals)?;
         let words = match lease.reason() {
             Reason::Ok => return Ok(lease),

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sluicegate::Store;
-use sluicegate::bridge::logbook;
-use sluicegate::bridge::operator::{self, Location, Urgency};
+use sluicegate::host::log;
+use sluicegate::operator::{self, Location, Urgency};
 
 use crate::failure::{self, Failure};
 use crate::os;
@@ -34,7 +34,7 @@ impl StoreUrl {
     /// Opens it for a decision, whose log lines go to standard error.
     pub fn open(&self) -> Result<Store, Failure> {
         let as_json = self.as_json;
-        logbook::redirect(Some(Arc::new(move |line| failure::log(line, as_json))));
+        log::redirect(Some(Arc::new(move |line| failure::log(line, as_json))));
         if self.locate()? == Location::Memory {
             failure::warn("a memory:// store ends with this command, so it limits nothing", as_json);
         }
@@ -43,7 +43,7 @@ impl StoreUrl {
 
     /// Opens it only if it is there. Every failure is then an error, so the log would only repeat it.
     pub fn open_existing(&self) -> Result<Store, Failure> {
-        logbook::hold();
+        log::hold();
         if self.locate()? == Location::Memory {
             return Err(Failure::Other(
                 "a memory:// store is inside one process, where no command can see it: have the application use \
@@ -54,7 +54,7 @@ impl StoreUrl {
         self.missing()?.map_or(Ok(()), |missing| Err(Failure::Other(missing)))?;
         let store = operator::open_existing(&self.url)?;
         // Opening may have had to rebuild the file.
-        std::iter::from_fn(logbook::next).for_each(|line| failure::log(&line, self.as_json));
+        std::iter::from_fn(log::next).for_each(|line| failure::log(&line, self.as_json));
         Ok(store)
     }
 

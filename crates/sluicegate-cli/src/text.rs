@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use serde_json::Value;
-use sluicegate::bridge;
+use sluicegate::host;
 
 /// Whether a terminal would act on it, or it would hide or reorder what is around it.
 fn is_unsafe(letter: char) -> bool {
@@ -106,7 +106,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, sluicegate::Error> {
         text.trim().starts_with('0') && !unit.starts_with(|next: char| next.is_ascii_digit() || next == '.');
     match unit {
         "" if is_zero => Ok(Duration::ZERO),
-        _ if is_zero => bridge::duration_from_text(&format!("1{unit}")).map(|_| Duration::ZERO),
-        _ => bridge::duration_from_text(text),
+        _ if is_zero => host::duration_from_text(&format!("1{unit}")).map(|_| Duration::ZERO),
+        _ => host::duration_from_text(text),
     }
 }

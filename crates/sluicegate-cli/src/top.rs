@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sluicegate::bridge::operator::{self, Entry};
-use sluicegate::{Section, Store, bridge};
+use sluicegate::operator::{self, Entry};
+use sluicegate::{Section, Store, host};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::{Output, table};
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
     rows: u16,
     /// The least pause between refreshes
-    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = bridge::duration_from_text)]
+    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = host::duration_from_text)]
     interval: Duration,
     /// Print this many times, then stop
     #[arg(long, value_name = "N")]

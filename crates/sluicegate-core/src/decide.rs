@@ -1,12 +1,13 @@
 //! Deciding one call on one record.
 //!
 //! A store calls [`assess`], makes room if the verdict [`needs_room`](Verdict::needs_room), and then
-//! calls [`apply`]. It may try [`AtOnce`](crate::AtOnce) first.
+//! calls [`apply`]. It may try [`FastPathRules`](crate::FastPathRules) first.
 
 use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
 use crate::outcome::{Ask, Mode, Outcome, Reason};
-use crate::record::{Record, RecordMut, SectionMut, Shape, Unreadable, set_block_end};
+use crate::record::{Record, RecordMut, SectionMut, Unreadable, set_block_end};
 use crate::rule::Rule;
+use crate::shape::Shape;
 
 /// What a call would be told, and what it would write.
 #[derive(Clone, Copy, Debug, Default)]

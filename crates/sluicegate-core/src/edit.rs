@@ -1,35 +1,10 @@
 //! Changes that give no decision. All are made in place.
 
+pub use crate::algorithm::Taken;
 use crate::algorithm::{Gauge, Meter, SlidingLog, with_meter};
-use crate::record::{Kind, PACKED_LOGS, Record, RecordMut, SectionMut, Unreadable, set_block_end, stamp};
+use crate::record::{PACKED_LOGS, Record, RecordMut, SectionMut, Unreadable, set_block_end, stamp};
 use crate::report;
-use crate::rule::Rule;
-
-/// When the cost of a refund was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Taken {
-    /// The caller doesn't say, so it comes off the newest usage.
-    Lately,
-    /// At this time.
-    At(u64),
-    /// At this time, by a wait that was cancelled: it is still in a bucket's line, however long ago that was.
-    Unserved(u64),
-}
-
-impl Taken {
-    /// The time, if there is one.
-    pub fn at(self) -> Option<u64> {
-        match self {
-            Self::Lately => None,
-            Self::At(at) | Self::Unserved(at) => Some(at),
-        }
-    }
-
-    /// Whether even a full bucket would have drained since, so that a refund would free others' cost.
-    pub(crate) fn has_drained(self, rule: &Rule, now: u64) -> bool {
-        matches!(self, Self::At(at) if now.saturating_sub(at) >= rule.refill_time())
-    }
-}
+use crate::rule::{Kind, Rule};
 
 /// Gives `cost` back to each of `rules`.
 pub fn refund(

@@ -1,7 +1,7 @@
 //! In-flight limits. A key's leases are one section of a record of their own: slots of an id and an expiry.
 
 use crate::bounds::{MAX_DURATION, MAX_TIME};
-use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Shape, Unreadable, stamp};
+use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Unreadable, stamp};
 
 /// The words of one slot.
 pub(crate) const SLOT: usize = 2;
@@ -48,7 +48,7 @@ pub enum Plan {
     /// Nothing.
     Leave(Tally),
     /// Give it this shape, and plan again.
-    Grow(Shape<'static>),
+    Grow(usize),
     /// A change in place.
     Write(Change),
 }
@@ -96,7 +96,7 @@ pub fn plan(record: Record, Ask { id, action }: Ask, now: u64) -> Result<Plan, U
         (Action::Acquire { limit, .. }, ..) if count >= limit => leave(first_expiry - now),
         (Action::Acquire { time, .. }, Some((slot, _)), _)
         | (Action::Acquire { time, .. }, _, Some(slot)) => write(slot, now + time),
-        (Action::Acquire { limit, .. }, _, None) => Plan::Grow(Shape::Leases(slots_for(count, limit))),
+        (Action::Acquire { limit, .. }, _, None) => Plan::Grow(slots_for(count, limit)),
         // A clock that has stepped back takes no time from a lease.
         (Action::Renew(time), Some((slot, expiry)), _) => write(slot, expiry.max(now + time)),
         (Action::Release, Some((slot, _)), _) => write(slot, 0),

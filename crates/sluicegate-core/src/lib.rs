@@ -6,24 +6,29 @@
 #![forbid(unsafe_code)]
 
 mod algorithm;
-mod at_once;
+mod arithmetic;
 pub mod backlog;
 pub mod bounds;
 mod calendar;
 pub mod decide;
 pub mod edit;
+mod fast_path;
 pub mod group;
+mod larger;
 pub mod lease;
 mod outcome;
 mod parse;
 pub mod record;
 pub mod report;
 mod rule;
-pub mod twin;
+pub mod script_args;
+mod shape;
 mod worst;
 
-pub use at_once::AtOnce;
+pub use fast_path::FastPathRules;
+pub use larger::larger_of;
 pub use outcome::{Ask, Mode, Outcome, Reason};
 pub use parse::{ParseError, parse_duration, parse_rules, quote};
 pub use rule::{Algorithm, Rule};
+pub use shape::Shape;
 pub use worst::Worst;

@@ -1,8 +1,8 @@
 //! Reading a record for people.
 
 use crate::algorithm::{Bucket, Gauge, Meter, SteppedBucket, with_meter};
-use crate::record::{Kind, RECEIPTS, Record, Section, Unreadable};
-use crate::rule::{Algorithm, Rule};
+use crate::record::{RECEIPTS, Record, Section, Unreadable};
+use crate::rule::{Algorithm, Kind, Rule};
 
 /// How much of one rule is in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

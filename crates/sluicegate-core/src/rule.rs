@@ -1,9 +1,8 @@
 //! One parsed rule.
 
-use crate::algorithm::Reciprocal;
+use crate::arithmetic::Reciprocal;
 use crate::bounds::{MAX_DEBT, MAX_USAGE};
 use crate::calendar::Calendar;
-use crate::record::Kind;
 
 /// How a rule counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +36,36 @@ impl Algorithm {
 impl std::fmt::Display for Algorithm {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(self.as_str())
+    }
+}
+
+/// What a section's body holds. The numbers are stored; sections of any other number are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Log = 1,
+    FixedWindow = 2,
+    AlignedWindow = 3,
+    SlidingWindow = 4,
+    Bucket = 5,
+    SteppedBucket = 6,
+}
+
+impl Kind {
+    pub(crate) fn numbered(number: u8) -> Option<Self> {
+        use Kind::*;
+        [Log, FixedWindow, AlignedWindow, SlidingWindow, Bucket, SteppedBucket]
+            .into_iter()
+            .find(|&kind| kind as u8 == number)
+    }
+
+    /// A leaky bucket's section is of the token bucket's kind.
+    pub(crate) fn algorithm(self) -> Algorithm {
+        match self {
+            Self::Log => Algorithm::SlidingLog,
+            Self::FixedWindow | Self::AlignedWindow => Algorithm::FixedWindow,
+            Self::SlidingWindow => Algorithm::SlidingWindow,
+            Self::Bucket | Self::SteppedBucket => Algorithm::TokenBucket,
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! The most that a rule lets through, for a caller who picks the moments.
 
-use crate::record::Kind;
-use crate::rule::Rule;
+use crate::rule::{Kind, Rule};
 
 /// In calls of cost 1, each counted when its delay ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

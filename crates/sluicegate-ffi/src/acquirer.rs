@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::bridge::{Acquirer, Step};
+use sluicegate::host::{Acquirer, Step};
 
 use crate::argument::{self, output};
 use crate::call::Work;

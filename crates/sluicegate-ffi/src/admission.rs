@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use sluicegate::bridge::gate::{Admission, Fate, Pass};
+use sluicegate::host::gate::{Admission, Permit, RequestOutcome};
 
 use crate::call::Work;
 use crate::decision::{Destination, SLUICEGATE_REASON_OK, reason_number, sluicegate_decision};
@@ -16,7 +16,7 @@ use crate::{argument, http};
 /// hold nothing, and are no error.
 pub struct sluicegate_pass;
 
-static PASSES: Handles<sluicegate_pass, Pass> = Handles::new(Tag::Pass);
+static PASSES: Handles<sluicegate_pass, Permit> = Handles::new(Tag::Permit);
 
 /// In place of a response's status: the request ended during its delay, so it is refunded.
 pub const SLUICEGATE_UNSERVED: u32 = 0;
@@ -65,7 +65,7 @@ impl AdmissionDestination {
     }
 
     pub(crate) fn fill(self, admission: Admission) -> Result<(), Failure> {
-        let Admission { decision, headers, refusal, delay, pass } = admission;
+        let Admission { decision, headers, refusal, delay, permit: pass } = admission;
         // SAFETY: `new` checked that there is room.
         let out = unsafe { &mut *self.0 };
         (out.status, out.reason) = refusal
@@ -123,10 +123,10 @@ pub(crate) fn settle_later(pass: *const sluicegate_pass, status: u32) -> Result<
     }))
 }
 
-fn fate(status: u32) -> Fate {
+fn fate(status: u32) -> RequestOutcome {
     if status == SLUICEGATE_UNSERVED {
-        Fate::Unserved
+        RequestOutcome::Unserved
     } else {
-        Fate::Answered(status.try_into().unwrap_or(u16::MAX))
+        RequestOutcome::Answered(status.try_into().unwrap_or(u16::MAX))
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::time::Duration;
 
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::status::Failure;
 
@@ -13,7 +13,7 @@ const _: () = assert!(sluicegate::MAX_WAIT.as_micros() == SLUICEGATE_MAX_WAIT as
 
 /// The most bytes in a key.
 pub const SLUICEGATE_MAX_KEY: usize = 65_536;
-const _: () = assert!(bridge::MAX_KEY == SLUICEGATE_MAX_KEY);
+const _: () = assert!(host::MAX_KEY == SLUICEGATE_MAX_KEY);
 
 #[cold]
 pub(crate) fn null(what: &str) -> Failure {
@@ -83,11 +83,11 @@ pub(crate) unsafe fn check_size<T>(name: &str, pointer: *const T) -> Result<usiz
 
 #[inline(always)]
 pub(crate) fn cost(cost: i64) -> Result<u64, Failure> {
-    u64::try_from(cost).map_err(|_| bridge::bad_cost(cost).into())
+    u64::try_from(cost).map_err(|_| host::bad_cost(cost).into())
 }
 
 pub(crate) fn time(what: &str, time: i64) -> Result<u64, Failure> {
-    u64::try_from(time).map_err(|_| bridge::bad_time(what, time).into())
+    u64::try_from(time).map_err(|_| host::bad_time(what, time).into())
 }
 
 pub(crate) fn duration(what: &str, micros: i64) -> Result<Duration, Failure> {

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::pin::Pin;
 
 use sluicegate::Limiter;
-use sluicegate::bridge::{self, Items, Mode};
+use sluicegate::host::{self, Items, Mode};
 
 use crate::admission::{self, AdmissionDestination};
 use crate::decision::Destination;
@@ -122,7 +122,7 @@ impl sluicegate_call {
                 SLUICEGATE_CALL_CONSUME => self.decide(Mode::Consume),
                 SLUICEGATE_CALL_PEEK => self.decide(Mode::Peek),
                 SLUICEGATE_CALL_RESERVE => {
-                    self.decide(bridge::reserve_mode(argument::duration("max_wait", self.duration)?)?)
+                    self.decide(host::reserve_mode(argument::duration("max_wait", self.duration)?)?)
                 }
                 SLUICEGATE_CALL_CHARGE => self.decide(Mode::Charge),
                 SLUICEGATE_CALL_CONSUME_ALL => self.consume_all(),
@@ -165,7 +165,7 @@ impl sluicegate_call {
         // SAFETY: the caller's promise.
         unsafe {
             self.on_key(async move |limiter, key| {
-                Ok(Answer::Decision(bridge::decide_async(&limiter, mode, &key, cost).await?))
+                Ok(Answer::Decision(host::decide_async(&limiter, mode, &key, cost).await?))
             })
         }
     }
@@ -196,7 +196,7 @@ impl sluicegate_call {
         let store = STORES.get(self.handle.cast())?;
         // SAFETY: the caller's promise.
         let (name, key) =
-            unsafe { (bridge::copy_name(argument::setting("the name", self.name)?)?, self.key()?) };
+            unsafe { (host::copy_name(argument::setting("the name", self.name)?)?, self.key()?) };
         Ok(Box::pin(async move { Ok(json::record(store.inspect_async(&name, key).await?).into()) }))
     }
 
@@ -210,6 +210,6 @@ impl sluicegate_call {
 
     unsafe fn key(&self) -> Result<Vec<u8>, Failure> {
         // SAFETY: the caller's promise.
-        Ok(bridge::copy_key(unsafe { argument::bytes("the key", self.key, self.key_length) }?)?)
+        Ok(host::copy_key(unsafe { argument::bytes("the key", self.key, self.key_length) }?)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use sluicegate::bridge::{self, Outcome};
+use sluicegate::host::{self, Outcome};
 use sluicegate::{Decision, Limiter, Reason};
 
 use crate::argument;
@@ -83,7 +83,7 @@ impl Destination {
 
     #[inline(always)]
     pub(crate) fn fill(self, decision: &Decision) {
-        let outcome = bridge::outcome(decision);
+        let outcome = host::outcome(decision);
         let filled = sluicegate_decision {
             size: self.1,
             allowed: decision.allowed().into(),
@@ -124,6 +124,6 @@ impl sluicegate_decision {
             cost: number(self.cost)?,
             at: number(self.at)?,
         };
-        Ok(bridge::decision(limiter, outcome, self.degraded != 0))
+        Ok(host::decision(limiter, outcome, self.degraded != 0))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::argument::{self, output};
 use crate::status::{guard, sluicegate_status};
@@ -19,7 +19,7 @@ pub unsafe extern "C" fn sluicegate_duration_parse(
         let duration = output("the duration", duration)?;
         // SAFETY: the ABI's contract.
         let text = unsafe { argument::setting("the duration", text) }?;
-        *duration = bridge::duration_from_text(text)?.as_micros() as i64;
+        *duration = host::duration_from_text(text)?.as_micros() as i64;
         Ok(())
     })
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use sluicegate::bridge::gate::{AnyLimiter, Gate, Part, Visit};
+use sluicegate::host::gate::{AnyLimiter, Gate, Part, RequestInfo};
 
 use crate::admission::{AdmissionDestination, sluicegate_admission};
 use crate::argument::{self, output};
@@ -135,7 +135,7 @@ pub(crate) unsafe fn admit_later(
     Ok(Box::pin(async move { Ok(Answer::Admission(Box::new(gate.admit_async(visit).await?))) }))
 }
 
-unsafe fn visit(request: *const sluicegate_request) -> Result<Visit, Failure> {
+unsafe fn visit(request: *const sluicegate_request) -> Result<RequestInfo, Failure> {
     // SAFETY: the ABI's contract, and the checks of the sizes.
     unsafe {
         argument::check_size("sluicegate_request", request)?;
@@ -143,10 +143,10 @@ unsafe fn visit(request: *const sluicegate_request) -> Result<Visit, Failure> {
         let text = |what, data, len| -> Result<String, Failure> {
             Ok(String::from_utf8_lossy(argument::optional_bytes(what, data, len)?.unwrap_or_default()).into())
         };
-        sluicegate::bridge::check_item_count(request.count)?;
+        sluicegate::host::check_item_count(request.count)?;
         let stride = argument::check_size("sluicegate_part", request.parts)?;
         let parts = (0..request.count).map(|index| part(&*request.parts.byte_add(index * stride)));
-        Ok(Visit {
+        Ok(RequestInfo {
             peer: text("the peer", request.peer, request.peer_length)?,
             forwarded_for: text("the header", request.forwarded_for, request.forwarded_for_length)?,
             route: text("the route", request.route, request.route_length)?,
@@ -162,6 +162,6 @@ unsafe fn part(part: &sluicegate_part) -> Result<Part, Failure> {
     };
     // SAFETY: the ABI's contract.
     let key = unsafe { argument::optional_bytes("the key", part.key, part.key_length) }?;
-    let key = key.map(sluicegate::bridge::copy_key).transpose()?;
+    let key = key.map(sluicegate::host::copy_key).transpose()?;
     Ok(Part { limiter, key, cost: argument::cost(part.cost)?, per_route: part.per_route != 0 })
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{Error, Limiter, bridge};
+use sluicegate::{Error, Limiter, host};
 
 use crate::argument;
 use crate::decision::{Destination, sluicegate_decision};
@@ -66,7 +66,7 @@ pub(crate) unsafe fn with_items<'a, T>(
     count: usize,
     call: impl FnOnce(&[(&Limiter, &'a [u8], u64)]) -> Result<T, Error>,
 ) -> Result<T, Failure> {
-    bridge::check_item_count(count)?;
+    host::check_item_count(count)?;
     // SAFETY: the caller's promise.
     let stride = unsafe { argument::check_size("sluicegate_item", items) }?;
     let read = |index: usize| {

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use sluicegate::bridge::{Uncancellable, without_fork};
+use sluicegate::host::{Uncancellable, without_fork};
 
 use crate::status::{Failure, SLUICEGATE_HANDLE_ERROR};
 
@@ -34,7 +34,7 @@ pub(crate) enum Tag {
     Lease,
     Acquirer,
     Gate,
-    Pass,
+    Permit,
 }
 
 struct Slot<T> {
@@ -137,6 +137,7 @@ impl<H, T> Handles<H, T> {
         };
         let name = match self.tag {
             Tag::InFlightLimiter => "in-flight limiter".to_owned(),
+            Tag::Permit => "pass".to_owned(),
             tag => format!("{tag:?}").to_lowercase(),
         };
         Failure::new(SLUICEGATE_HANDLE_ERROR, format!("the {name} handle {why}"))

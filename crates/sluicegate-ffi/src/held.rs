@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::sync::{Mutex, PoisonError};
 
-use sluicegate::bridge::{self, without_fork};
+use sluicegate::host::{self, without_fork};
 use sluicegate::{InFlightLimiter, Lease, Reason};
 
 use crate::argument;
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_release_for(
         let leases = entries.iter().map(|entry| LEASES.take_if_open(entry.handle()));
         let mut last = None;
         for lease in leases.collect::<Result<Vec<_>, _>>()? {
-            last = lease.and_then(|lease| bridge::release_and_count(&lease));
+            last = lease.and_then(|lease| host::release_and_count(&lease));
         }
         *count.unwrap_or(&mut 0) = count_number(last);
         Ok(())
@@ -145,6 +145,6 @@ impl Entry {
     }
 
     fn is_live(&self) -> bool {
-        LEASES.get(self.handle()).is_ok_and(|lease| bridge::is_held(&lease))
+        LEASES.get(self.handle()).is_ok_and(|lease| host::is_held(&lease))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{Decision, HeaderStyle, bridge, client_key};
+use sluicegate::{Decision, HeaderStyle, client_key, host};
 
 use crate::argument::{self, output};
 use crate::decision::sluicegate_decision;
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn sluicegate_decision_write_headers(
         }
         // SAFETY: the ABI's contract.
         let (decision, style) = unsafe { restored(decision, limiter, style) }?;
-        bridge::each_header(&decision, style, |name, value| {
+        host::each_header(&decision, style, |name, value| {
             for piece in line(name, value) {
                 if end + piece.len() <= capacity {
                     // SAFETY: the ABI's contract, and the check of the room.

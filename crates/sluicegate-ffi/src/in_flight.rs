@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{InFlightLimiter, bridge};
+use sluicegate::{InFlightLimiter, host};
 
 use crate::argument::{self, output};
 use crate::handle::{Handles, Tag};
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_new(
 ) -> sluicegate_status {
     guard(error, || {
         let limiter = output("the limiter", limiter)?;
-        let limit = u64::try_from(limit).map_err(|_| bridge::bad_limit(limit))?;
+        let limit = u64::try_from(limit).map_err(|_| host::bad_limit(limit))?;
         // SAFETY: the ABI's contract.
         let configured = unsafe {
             let plain =

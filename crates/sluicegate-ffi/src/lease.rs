@@ -1,6 +1,6 @@
 //! Leases, and the struct that brings one.
 
-use sluicegate::{Lease, Reason, bridge};
+use sluicegate::{Lease, Reason, host};
 
 use crate::argument::{self, output};
 use crate::call::Work;
@@ -70,7 +70,7 @@ impl GrantDestination {
             degraded: lease.degraded().into(),
             limit: lease.limit() as i64,
             remaining: lease.remaining() as i64,
-            count: count_number(bridge::lease_count(lease)),
+            count: count_number(host::lease_count(lease)),
             lease: std::ptr::null_mut(),
         }
     }
@@ -109,7 +109,7 @@ pub extern "C" fn sluicegate_lease_release(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     guard(error, || {
-        let left = LEASES.take_if_open(lease)?.and_then(|lease| bridge::release_and_count(&lease));
+        let left = LEASES.take_if_open(lease)?.and_then(|lease| host::release_and_count(&lease));
         *count.unwrap_or(&mut 0) = count_number(left);
         Ok(())
     })
@@ -120,7 +120,7 @@ pub extern "C" fn sluicegate_lease_release(
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_lease_free(lease: *mut sluicegate_lease) {
     guard(None, || {
-        LEASES.take_if_open(lease)?.inspect(|held| bridge::release_in_background(held));
+        LEASES.take_if_open(lease)?.inspect(|held| host::release_in_background(held));
         Ok(())
     });
 }
@@ -139,6 +139,6 @@ pub(crate) fn release_later(lease: *const sluicegate_lease) -> Result<Work, Fail
     let held = LEASES.take_if_open(lease)?;
     Ok(Box::pin(async move {
         let Some(lease) = held else { return Ok(Answer::Number(count_number(None))) };
-        Ok(Answer::Number(count_number(bridge::release_and_count_async(&lease).await)))
+        Ok(Answer::Number(count_number(host::release_and_count_async(&lease).await)))
     }))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use sluicegate::bridge::fork_generation;
+use sluicegate::host::fork_generation;
 
 use crate::status::Failure;
 

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
 
-use sluicegate::bridge::logbook::{self, Writer};
+use sluicegate::host::log::{self, Writer};
 
 use crate::text::{self, sluicegate_text};
 
@@ -16,7 +16,7 @@ pub type sluicegate_log_callback = Option<unsafe extern "C" fn(context: *mut c_v
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_log_redirect(callback: sluicegate_log_callback, context: *mut c_void) {
     let context = context.expose_provenance();
-    logbook::redirect(callback.map(|callback| -> Writer {
+    log::redirect(callback.map(|callback| -> Writer {
         Arc::new(move |line| {
             let line = CString::new(line.replace('\0', "")).unwrap_or_default();
             // SAFETY: the ABI's contract.
@@ -29,12 +29,12 @@ pub extern "C" fn sluicegate_log_redirect(callback: sluicegate_log_callback, con
 /// Returns where to read how many are waiting, which stays valid.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_log_hold() -> *const u32 {
-    logbook::hold();
-    logbook::held().as_ptr()
+    log::hold();
+    log::held().as_ptr()
 }
 
 /// Takes the oldest held line, or gives NULL if there is none.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_log_next() -> *mut sluicegate_text {
-    logbook::next().and_then(|line| text::new(line).ok()).unwrap_or(std::ptr::null_mut())
+    log::next().and_then(|line| text::new(line).ok()).unwrap_or(std::ptr::null_mut())
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::bridge::Uncancellable;
+use sluicegate::host::Uncancellable;
 use sluicegate::{Decision, Limiter};
 
 use crate::argument::{self, duration, output};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use sluicegate::bridge::gate::Admission;
+use sluicegate::host::gate::Admission;
 use sluicegate::{Decision, Lease};
 
 use crate::admission::{AdmissionDestination, sluicegate_admission};

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::panic::resume_unwind;
 use std::thread;
 
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::admission::sluicegate_admission;
 use crate::argument;
@@ -55,7 +55,7 @@ pub unsafe extern "C" fn sluicegate_call_start(
             (*call).work()?
         };
         let context = context.expose_provenance();
-        match bridge::start(work, move |outcome| call_back(callback, context, outcome)) {
+        match host::start(work, move |outcome| call_back(callback, context, outcome)) {
             // SAFETY: as above.
             Some(outcome) => unsafe { (*reply).fill(answer(outcome)?) }?,
             None => is_pending = true,

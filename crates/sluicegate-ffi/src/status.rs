@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use sluicegate::bridge::Uncancellable;
+use sluicegate::host::Uncancellable;
 use sluicegate::{Error, ErrorKind};
 
 use crate::text::{self, sluicegate_text};

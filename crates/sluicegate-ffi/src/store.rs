@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{Error, Record, Store, bridge};
+use sluicegate::{Error, Record, Store, host};
 
 use crate::argument::{self, output};
 use crate::handle::{Handles, Tag};
@@ -43,7 +43,7 @@ pub unsafe extern "C" fn sluicegate_store_open_default(
         let store = output("the store", store)?;
         // SAFETY: the ABI's contract.
         let variable = unsafe { argument::optional_setting("SLUICEGATE_STORE", variable) }?;
-        *store = STORES.insert(bridge::open_default(variable.unwrap_or_default())?)?;
+        *store = STORES.insert(host::open_default(variable.unwrap_or_default())?)?;
         Ok(())
     })
 }
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn sluicegate_store_check(
 ) -> sluicegate_status {
     guard(error, || {
         // SAFETY: the ABI's contract.
-        let answer = bridge::check_url(unsafe { argument::setting("the URL", url) }?)?;
+        let answer = host::check_url(unsafe { argument::setting("the URL", url) }?)?;
         *is_remote.unwrap_or(&mut 0) = answer.into();
         Ok(())
     })
@@ -94,7 +94,7 @@ pub extern "C" fn sluicegate_store_is_remote(
 ) -> sluicegate_status {
     guard(error, || {
         let is_remote = output("the answer", is_remote)?;
-        *is_remote = bridge::is_remote(&*STORES.get(store)?).into();
+        *is_remote = host::is_remote(&*STORES.get(store)?).into();
         Ok(())
     })
 }
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn sluicegate_store_inspect_or_recall(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     // SAFETY: the ABI's contract.
-    unsafe { describe(store, name, (key, key_length), json, error, bridge::inspect_or_recall) }
+    unsafe { describe(store, name, (key, key_length), json, error, host::inspect_or_recall) }
 }
 
 unsafe fn describe(

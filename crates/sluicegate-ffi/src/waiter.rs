@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use sluicegate::bridge::{Step, Waiter};
+use sluicegate::host::{Step, Waiter};
 
 use crate::argument::{self, output};
 use crate::call::Work;

@@ -7,7 +7,7 @@ use std::ptr;
 use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue, Unknown, panic_to_error};
 use napi::{Env, JsError, JsValue, check_status, sys};
 use napi_derive::napi;
-use sluicegate::{Limiter, bridge};
+use sluicegate::{Limiter, host};
 
 use crate::error::Result;
 use crate::key::{self, KeyBuffer};
@@ -80,7 +80,7 @@ unsafe fn decide(env: sys::napi_env, info: sys::napi_callback_info) -> Result<sy
         (slots, external::<Limiter>(env, limiter)?, Unknown::from_raw_unchecked(env, key))
     };
     let mut buffer = KeyBuffer::new();
-    let decision = bridge::decide(limiter, slots.mode()?, buffer.read(key)?, slots.cost()?)?;
+    let decision = host::decide(limiter, slots.mode()?, buffer.read(key)?, slots.cost()?)?;
     slots.put(&decision);
     Ok(ptr::null_mut())
 }
@@ -97,7 +97,7 @@ unsafe fn decide_later(env: sys::napi_env, info: sys::napi_callback_info) -> Res
     };
     let (mode, key, cost) = (slots.mode()?, key::to_vec(key)?, slots.cost()?);
     let ticket = mailbox.start(&Env::from_raw(env), async move {
-        Ok(Answer::Decision(bridge::decide_async(&limiter, mode, &key, cost).await?))
+        Ok(Answer::Decision(host::decide_async(&limiter, mode, &key, cost).await?))
     })?;
     // SAFETY: `env` is this call's.
     Ok(unsafe { u32::to_napi_value(env, ticket) }?)

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use sluicegate::{Error, MAX_WAIT, bridge};
+use sluicegate::{Error, MAX_WAIT, host};
 
 pub fn from_ms(what: &str, ms: f64) -> Result<Duration, Error> {
-    bridge::duration_from_float(what, ms, 1000)
+    host::duration_from_float(what, ms, 1000)
 }
 
 /// A bound on waiting, where `Infinity` is the longest that there is.

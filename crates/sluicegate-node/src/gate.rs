@@ -5,8 +5,9 @@ use std::sync::Arc;
 use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::bridge::gate::{self, AnyLimiter, Fate, Gate, Visit};
-use sluicegate::{InFlightLimiter, Limiter, bridge};
+use sluicegate::host::gate::{self, AnyLimiter, Gate, RequestInfo, RequestOutcome};
+use sluicegate::host::{self};
+use sluicegate::{InFlightLimiter, Limiter};
 
 use crate::claim::Claim;
 use crate::error::Result;
@@ -43,9 +44,9 @@ pub struct Refusal {
 
 impl Admission {
     fn new(admission: gate::Admission, claim: &Claim) -> Self {
-        let has_pass = admission.pass.is_some();
-        if let Some(pass) = admission.pass {
-            claim.hold(Held::Pass(Arc::new(pass)));
+        let has_pass = admission.permit.is_some();
+        if let Some(pass) = admission.permit {
+            claim.hold(Held::Permit(Arc::new(pass)));
         }
         Self {
             decision: admission.decision.map(|decision| {
@@ -86,16 +87,16 @@ pub fn refusal_type() -> &'static str {
 /// Refuses what would fail every request, given what is known of the limits before there is one.
 #[napi(catch_unwind)]
 pub fn check_limits(costs: Vec<f64>, limiters: Vec<&External<Limiter>>) -> Result<()> {
-    bridge::check_item_count(costs.len())?;
+    host::check_item_count(costs.len())?;
     for cost in costs {
-        bridge::cost_from_float(cost)?;
+        host::cost_from_float(cost)?;
     }
     let mut urls = limiters.iter().map(|limiter| limiter.store().url());
     if let Some(first) = urls.next()
         && let Some(other) = urls.find(|&url| url != first)
     {
         let message = format!("a request's rate limiters must be on one store, not on {first} and {other}");
-        return Err(bridge::config_error(message).into());
+        return Err(host::config_error(message).into());
     }
     Ok(())
 }
@@ -120,7 +121,7 @@ pub fn admit_later(
 /// `status` is the response's, or none for a request that was never let in.
 #[napi(catch_unwind)]
 pub fn settle(claim: &External<Arc<Claim>>, status: Option<u16>) {
-    if let Some(Held::Pass(pass)) = claim.held() {
+    if let Some(Held::Permit(pass)) = claim.held() {
         pass.settle(fate(status));
     }
 }
@@ -133,7 +134,7 @@ pub fn settle_later(
     status: Option<u16>,
 ) -> Result<Ticket> {
     let settlement = match claim.held() {
-        Some(Held::Pass(pass)) => Some(pass.settle_async(fate(status))),
+        Some(Held::Permit(pass)) => Some(pass.settle_async(fate(status))),
         _ => None,
     };
     mailbox.start(env, async move {
@@ -144,11 +145,11 @@ pub fn settle_later(
     })
 }
 
-fn fate(status: Option<u16>) -> Fate {
-    status.map_or(Fate::Unserved, Fate::Answered)
+fn fate(status: Option<u16>) -> RequestOutcome {
+    status.map_or(RequestOutcome::Unserved, RequestOutcome::Answered)
 }
 
-fn convert((peer, forwarded_for, route, parts): RawVisit) -> Result<Visit> {
+fn convert((peer, forwarded_for, route, parts): RawVisit) -> Result<RequestInfo> {
     let parts = parts.into_iter().map(|(rate, in_flight, key, cost, per_route)| {
         let limiter = match (rate, in_flight) {
             (Some(limiter), _) => AnyLimiter::Rate(Limiter::clone(limiter)),
@@ -157,7 +158,7 @@ fn convert((peer, forwarded_for, route, parts): RawVisit) -> Result<Visit> {
             }
         };
         let key = key.map(key::to_vec).transpose()?;
-        Ok(gate::Part { limiter, key, cost: bridge::cost_from_float(cost)?, per_route })
+        Ok(gate::Part { limiter, key, cost: host::cost_from_float(cost)?, per_route })
     });
-    Ok(Visit { peer, forwarded_for, route, parts: parts.collect::<Result<_>>()? })
+    Ok(RequestInfo { peer, forwarded_for, route, parts: parts.collect::<Result<_>>()? })
 }

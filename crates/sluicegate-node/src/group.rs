@@ -3,7 +3,7 @@
 use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{Limiter, bridge};
+use sluicegate::{Limiter, host};
 
 use crate::error::Result;
 use crate::key;
@@ -15,7 +15,7 @@ pub type Item<'a> = (&'a External<Limiter>, Unknown<'a>, f64);
 /// JavaScript asks before it converts the items.
 #[napi(catch_unwind)]
 pub fn check_item_count(count: u32) -> Result<()> {
-    Ok(bridge::check_item_count(count as usize)?)
+    Ok(host::check_item_count(count as usize)?)
 }
 
 #[napi(catch_unwind)]
@@ -26,13 +26,13 @@ pub fn consume_all(items: Vec<Item>, slots: Numbers) -> Result<()> {
 
 #[napi(catch_unwind)]
 pub fn consume_all_later(env: &Env, mailbox: &External<Mailbox>, items: Vec<Item>) -> Result<Ticket> {
-    let items = bridge::Items::copy(&convert(items)?)?;
+    let items = host::Items::copy(&convert(items)?)?;
     mailbox.start(env, async move { Ok(Answer::Decision(items.consume().await?)) })
 }
 
 pub fn convert(items: Vec<Item<'_>>) -> Result<Vec<(&Limiter, Vec<u8>, u64)>> {
     items
         .into_iter()
-        .map(|(limiter, key, cost)| Ok((&**limiter, key::to_vec(key)?, bridge::cost_from_float(cost)?)))
+        .map(|(limiter, key, cost)| Ok((&**limiter, key::to_vec(key)?, host::cost_from_float(cost)?)))
         .collect()
 }

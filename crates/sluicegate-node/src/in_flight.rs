@@ -5,7 +5,7 @@ use std::sync::Arc;
 use napi::Env;
 use napi::bindgen_prelude::{Either, External, Unknown};
 use napi_derive::napi;
-use sluicegate::bridge::{self, Acquirer, Step};
+use sluicegate::host::{self, Acquirer, Step};
 use sluicegate::{InFlightLimiter, Lease, Store};
 
 use crate::claim::Claim;
@@ -29,8 +29,7 @@ pub fn new_in_flight_limiter(
     lease_ms: Option<f64>,
     max_hold_ms: Option<f64>,
 ) -> Result<External<InFlightLimiter>> {
-    let mut limiter =
-        InFlightLimiter::new(&name, bridge::limit_from_float(limit)?, store)?.with_shadow(shadow);
+    let mut limiter = InFlightLimiter::new(&name, host::limit_from_float(limit)?, store)?.with_shadow(shadow);
     if let Some(on_error) = on_error {
         limiter = limiter.with_on_error(on_error.parse()?);
     }

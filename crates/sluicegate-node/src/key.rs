@@ -6,7 +6,7 @@ use std::{ptr, slice};
 use napi::bindgen_prelude::{FromNapiValue, Unknown, Utf16String};
 use napi::{JsValue, Status, check_status, sys};
 use napi_derive::napi;
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::error::Result;
 
@@ -15,12 +15,12 @@ const SHORT: usize = 128;
 
 /// The most bytes in a key.
 #[napi]
-pub const MAX_KEY: u32 = bridge::MAX_KEY as u32;
+pub const MAX_KEY: u32 = host::MAX_KEY as u32;
 
 /// JavaScript asks about a long string, because reading any part of one can make V8 copy all of it.
 #[napi(catch_unwind)]
 pub fn check_key_length(length: u32) -> Result<()> {
-    Ok(bridge::check_key_length(length as usize)?)
+    Ok(host::check_key_length(length as usize)?)
 }
 
 /// A key for a call that outlasts its export.
@@ -106,7 +106,7 @@ impl KeyBuffer {
         if length == 0 {
             return Ok(&[]);
         }
-        bridge::check_key_length(length)?;
+        host::check_key_length(length)?;
         let room = if length <= self.short.len() {
             &mut self.short[..]
         } else {
@@ -133,7 +133,7 @@ impl KeyBuffer {
 fn characters(units: &[u16]) -> impl Iterator<Item = Result<char>> {
     char::decode_utf16(units.iter().copied()).map(|character| {
         character.map_err(|error| {
-            bridge::config_error(format_args!(
+            host::config_error(format_args!(
                 "the key has a lone surrogate, \\u{:04x}, so it has no UTF-8 form: pass well-formed text, or bytes",
                 error.unpaired_surrogate()
             ))

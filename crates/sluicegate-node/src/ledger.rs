@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use napi::Env;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
-use sluicegate::bridge::gate::Pass;
-use sluicegate::bridge::{Acquirer, Waiter};
-use sluicegate::{Keys, Lease, bridge};
+use sluicegate::host::gate::Permit;
+use sluicegate::host::{self, Acquirer, Waiter};
+use sluicegate::{Keys, Lease};
 
 use crate::error::Result;
 use crate::locker::Locker;
@@ -36,7 +36,7 @@ struct Entries {
 #[derive(Clone)]
 pub enum Held {
     Lease(Arc<Lease>),
-    Pass(Arc<Pass>),
+    Permit(Arc<Permit>),
     Wait(Locker<Waiter>),
     Acquirer(Locker<Acquirer>),
     Listing(Locker<Keys>),
@@ -88,7 +88,7 @@ impl Release {
     pub fn run(self) {
         match &self.held {
             Held::Lease(lease) => lease.release(),
-            Held::Pass(pass) => pass.release(),
+            Held::Permit(pass) => pass.release(),
             Held::Wait(wait) => drop(wait.take()),
             Held::Acquirer(_) | Held::Listing(_) => {}
         }
@@ -97,7 +97,7 @@ impl Release {
     pub async fn run_async(self) {
         match &self.held {
             Held::Lease(lease) => lease.release_async().await,
-            Held::Pass(pass) => pass.release_async().await,
+            Held::Permit(pass) => pass.release_async().await,
             Held::Wait(wait) => {
                 if let Some(waiter) = wait.take() {
                     waiter.cancel().await;
@@ -109,7 +109,7 @@ impl Release {
 
     /// A panic ends here, because the callers are finalizers and hooks, where one would abort Node.
     pub fn run_in_background(self) {
-        drop(bridge::start(self.run_async(), drop));
+        drop(host::start(self.run_async(), drop));
     }
 }
 

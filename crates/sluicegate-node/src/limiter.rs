@@ -3,7 +3,7 @@
 use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{Limiter, Store, bridge};
+use sluicegate::{Limiter, Store, host};
 
 use crate::duration;
 use crate::error::Result;
@@ -33,8 +33,8 @@ pub fn rules(limiter: &External<Limiter>) -> Vec<Rule> {
 
 #[napi(catch_unwind)]
 pub fn refund(limiter: &External<Limiter>, key: Unknown, cost: f64, at: Option<f64>) -> Result<()> {
-    let at = at.map(|at| bridge::time_from_float("at", at)).transpose()?;
-    Ok(limiter.refund(KeyBuffer::new().read(key)?, bridge::cost_from_float(cost)?, at)?)
+    let at = at.map(|at| host::time_from_float("at", at)).transpose()?;
+    Ok(limiter.refund(KeyBuffer::new().read(key)?, host::cost_from_float(cost)?, at)?)
 }
 
 #[napi(catch_unwind)]
@@ -46,8 +46,8 @@ pub fn refund_later(
     cost: f64,
     at: Option<f64>,
 ) -> Result<Ticket> {
-    let at = at.map(|at| bridge::time_from_float("at", at)).transpose()?;
-    let (limiter, key, cost) = (Limiter::clone(limiter), key::to_vec(key)?, bridge::cost_from_float(cost)?);
+    let at = at.map(|at| host::time_from_float("at", at)).transpose()?;
+    let (limiter, key, cost) = (Limiter::clone(limiter), key::to_vec(key)?, host::cost_from_float(cost)?);
     mailbox.start(env, async move { Ok(limiter.refund_async(key, cost, at).await.map(Answer::value)?) })
 }
 

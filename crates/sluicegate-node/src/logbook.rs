@@ -3,21 +3,21 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use napi_derive::napi;
-use sluicegate::bridge::logbook;
+use sluicegate::host::log;
 
 /// Takes the log over from standard error.
 #[napi(catch_unwind)]
 pub fn open_logbook() {
-    logbook::hold();
+    log::hold();
 }
 
 /// The lines that no thread has taken yet, or nothing.
 #[napi(catch_unwind)]
 pub fn take_log_lines() -> Option<Vec<String>> {
-    has_lines().then(|| std::iter::from_fn(logbook::next).collect())
+    has_lines().then(|| std::iter::from_fn(log::next).collect())
 }
 
 #[inline]
 pub fn has_lines() -> bool {
-    logbook::held().load(Relaxed) > 0
+    log::held().load(Relaxed) > 0
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use napi::bindgen_prelude::{External, ToNapiValue, Unknown, panic_to_error};
 use napi::{Env, JsError};
 use napi_derive::napi;
-use sluicegate::{Decision, bridge};
+use sluicegate::{Decision, host};
 
 use crate::bell::Bell;
 use crate::error::Result;
@@ -87,7 +87,7 @@ impl Mailbox {
     ) -> Result<Ticket> {
         self.set_pending(env, self.pending.get() + 1)?;
         let (inbox, ticket) = (self.inbox.clone(), self.tickets.borrow_mut().issue());
-        if let Some(outcome) = bridge::start(call, move |outcome| post(&inbox, ticket, outcome)) {
+        if let Some(outcome) = host::start(call, move |outcome| post(&inbox, ticket, outcome)) {
             post(&self.inbox, ticket, outcome);
         }
         Ok(ticket)

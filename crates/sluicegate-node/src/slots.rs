@@ -1,7 +1,7 @@
 //! The `Float64Array` through which a decision's numbers cross. An object built through Node-API
 //! would cost ten times as much as the decision.
 
-use sluicegate::bridge::{self, Mode, Outcome};
+use sluicegate::host::{self, Mode, Outcome};
 use sluicegate::{Decision, Error, Limiter, Reason};
 
 use crate::{duration, logbook};
@@ -50,7 +50,7 @@ impl Slots {
         match self.mode as i32 {
             0 => Ok(Mode::Consume),
             1 => Ok(Mode::Peek),
-            2 => bridge::reserve_mode(duration::wait_from_ms("maxWaitMs", self.max_wait)?),
+            2 => host::reserve_mode(duration::wait_from_ms("maxWaitMs", self.max_wait)?),
             3 => Ok(Mode::Charge),
             mode => unreachable!("there is no mode {mode}"),
         }
@@ -58,7 +58,7 @@ impl Slots {
 
     #[inline]
     pub fn cost(&self) -> Result<u64, Error> {
-        bridge::cost_from_float(self.cost)
+        host::cost_from_float(self.cost)
     }
 
     #[inline(always)]
@@ -66,7 +66,7 @@ impl Slots {
         // Every number is below 2^53, and a signed one converts in a single instruction.
         let number = |whole: u64| whole as i64 as f64;
         let ms = |micros: u64| number(micros) / 1000.0;
-        let outcome = bridge::outcome(decision);
+        let outcome = host::outcome(decision);
         let reason = REASONS.iter().position(|&known| known == outcome.reason).unwrap_or(REASONS.len());
         self.cost = number(outcome.cost);
         self.allowed = decision.allowed().into();
@@ -97,6 +97,6 @@ impl Slots {
             cost: self.cost as u64,
             at: self.at as u64,
         };
-        bridge::decision(limiter, outcome, self.degraded != 0.0)
+        host::decision(limiter, outcome, self.degraded != 0.0)
     }
 }

@@ -3,7 +3,7 @@
 use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{Store, bridge};
+use sluicegate::{Store, host};
 
 use crate::duration;
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub fn open_store(url: String) -> Result<External<Store>> {
 /// is a copy, which [`Store::open_default`] can't see.
 #[napi(catch_unwind)]
 pub fn open_default_store(variable: String) -> Result<External<Store>> {
-    Ok(weighed(bridge::open_default(&variable)?))
+    Ok(weighed(host::open_default(&variable)?))
 }
 
 #[napi(catch_unwind)]
@@ -40,7 +40,7 @@ pub fn store_url(store: &External<Store>) -> String {
 
 #[napi(catch_unwind)]
 pub fn is_remote(store: &External<Store>) -> bool {
-    bridge::is_remote(store)
+    host::is_remote(store)
 }
 
 #[napi(catch_unwind)]
@@ -86,5 +86,5 @@ pub fn advance(store: &External<Store>, duration_ms: f64) -> Result<()> {
 
 #[napi(catch_unwind)]
 pub fn set_time(store: &External<Store>, microseconds: f64) -> Result<()> {
-    Ok(store.set_time(bridge::time_from_float("the time", microseconds)?)?)
+    Ok(store.set_time(host::time_from_float("the time", microseconds)?)?)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use napi::Env;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
-use sluicegate::bridge::{Step, Waiter};
+use sluicegate::host::{Step, Waiter};
 
 use crate::claim::Claim;
 use crate::duration;

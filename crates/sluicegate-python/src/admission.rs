@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use sluicegate::bridge;
-use sluicegate::bridge::gate::{self, Fate, Pass, Refusal};
+use sluicegate::host::gate::{self, Permit, Refusal, RequestOutcome};
+use sluicegate::host::{self};
 
 use crate::argument::to_seconds;
 use crate::call;
@@ -17,7 +17,7 @@ use crate::request::{Request, nothing};
 pub(crate) struct Admission {
     core: gate::Admission,
     /// Taken out of `core`, to share with a release in the background.
-    pass: Option<Arc<Pass>>,
+    pass: Option<Arc<Permit>>,
     is_remote: bool,
     /// Whether a response's status can cause a call to the store.
     may_refund: bool,
@@ -57,7 +57,9 @@ impl Admission {
     }
 
     fn settle(&self, py: Python<'_>, status: u16) -> PyResult<()> {
-        self.with_pass(py, self.is_remote && self.may_refund, |pass| pass.settle(Fate::Answered(status)))
+        self.with_pass(py, self.is_remote && self.may_refund, |pass| {
+            pass.settle(RequestOutcome::Answered(status))
+        })
     }
 
     /// Return a request to `settle`, or else do so at once.
@@ -65,7 +67,7 @@ impl Admission {
         let Some(pass) = self.pass.as_ref().filter(|_| self.is_remote && self.may_refund) else {
             return self.settle(py, status).map(|()| None);
         };
-        let settlement = pass.settle_async(Fate::Answered(status));
+        let settlement = pass.settle_async(RequestOutcome::Answered(status));
         let operation = async move {
             settlement.await;
             Ok(())
@@ -75,12 +77,12 @@ impl Admission {
 
     /// Settle a request that gets no response, without waiting for the network.
     fn abort(&self, py: Python<'_>, was_served: bool) -> PyResult<()> {
-        let fate = if was_served { Fate::Unanswered } else { Fate::Unserved };
+        let fate = if was_served { RequestOutcome::Unanswered } else { RequestOutcome::Unserved };
         self.with_pass(py, false, |pass| pass.settle_in_background(fate))
     }
 
     fn release(&self, py: Python<'_>) -> PyResult<()> {
-        self.with_pass(py, self.is_remote, Pass::release)
+        self.with_pass(py, self.is_remote, Permit::release)
     }
 
     fn release_in_background(&self, py: Python<'_>) -> PyResult<()> {
@@ -93,20 +95,20 @@ impl Admission {
 
 impl Admission {
     pub(crate) fn new(mut core: gate::Admission, is_remote: bool, may_refund: bool) -> Self {
-        Self { pass: core.pass.take().map(Arc::new), core, is_remote, may_refund }
+        Self { pass: core.permit.take().map(Arc::new), core, is_remote, may_refund }
     }
 
     fn start_release(&self) {
         match self.pass.clone() {
             Some(pass) if self.is_remote => {
-                drop(bridge::start(counted(async move { pass.release_async().await }), drop));
+                drop(host::start(counted(async move { pass.release_async().await }), drop));
             }
             Some(pass) => pass.release_in_background(),
             None => {}
         }
     }
 
-    fn with_pass(&self, py: Python<'_>, blocks: bool, work: impl FnOnce(&Pass) + Send) -> PyResult<()> {
+    fn with_pass(&self, py: Python<'_>, blocks: bool, work: impl FnOnce(&Permit) + Send) -> PyResult<()> {
         let Some(pass) = &self.pass else { return Ok(()) };
         call::run_where(py, blocks, || {
             work(pass);

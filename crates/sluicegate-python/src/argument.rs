@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDelta, PyFloat, PyInt, PyString};
-use sluicegate::{Error, MAX_WAIT, bridge};
+use sluicegate::{Error, MAX_WAIT, host};
 
 use crate::callback::{self, unless_interrupted};
 use crate::error::{ConfigError, exception, wrong_type};
@@ -74,16 +74,16 @@ pub(crate) fn integer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'
 
 #[inline]
 pub(crate) fn cost(value: &Bound<'_, PyAny>) -> PyResult<u64> {
-    whole("the cost", value, bridge::cost_from_float, bridge::bad_cost)
+    whole("the cost", value, host::cost_from_float, host::bad_cost)
 }
 
 pub(crate) fn limit(value: &Bound<'_, PyAny>) -> PyResult<u64> {
-    whole("an in-flight limit", value, bridge::limit_from_float, bridge::bad_limit)
+    whole("an in-flight limit", value, host::limit_from_float, host::bad_limit)
 }
 
 /// Unix microseconds.
 pub(crate) fn time(what: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
-    whole(what, value, |time| bridge::time_from_float(what, time), |time| bridge::bad_time(what, time))
+    whole(what, value, |time| host::time_from_float(what, time), |time| host::bad_time(what, time))
 }
 
 /// Seconds or a `timedelta`.
@@ -100,8 +100,8 @@ pub(crate) fn patience(what: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult
 }
 
 /// The mode of a reservation.
-pub(crate) fn reserve_mode(max_wait: Option<&Bound<'_, PyAny>>) -> PyResult<bridge::Mode> {
-    bridge::reserve_mode(patience("max_wait", max_wait)?).map_err(exception)
+pub(crate) fn reserve_mode(max_wait: Option<&Bound<'_, PyAny>>) -> PyResult<host::Mode> {
+    host::reserve_mode(patience("max_wait", max_wait)?).map_err(exception)
 }
 
 /// Raises what a wait with these arguments would raise, and touches no store.
@@ -158,7 +158,7 @@ fn seconds(what: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
 }
 
 fn from_seconds(what: &str, seconds: f64) -> PyResult<Duration> {
-    bridge::duration_from_float(what, seconds, MICROSECONDS_PER_SECOND).map_err(exception)
+    host::duration_from_float(what, seconds, MICROSECONDS_PER_SECOND).map_err(exception)
 }
 
 /// The float nearest to a whole number of microseconds, which `as_secs_f64` can miss by rounding twice.

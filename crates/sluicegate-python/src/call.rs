@@ -1,7 +1,7 @@
 //! The one path by which a sync call reaches a store.
 
 use pyo3::prelude::*;
-use sluicegate::{Error, Store, bridge};
+use sluicegate::{Error, Store, host};
 
 use crate::error::exception;
 use crate::logging;
@@ -13,7 +13,7 @@ pub(crate) fn run<T: Send>(
     store: &Store,
     operation: impl FnOnce() -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    run_where(py, bridge::is_remote(store), operation)
+    run_where(py, host::is_remote(store), operation)
 }
 
 /// [`run`], for an operation that may use several stores.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use sluicegate::Lease;
-use sluicegate::bridge::{self, Acquirer, Step};
+use sluicegate::host::{self, Acquirer, Step};
 
 use crate::argument::{patience, to_seconds};
 use crate::call;
@@ -61,7 +61,7 @@ impl Claim {
 
     #[getter]
     fn is_remote(&self) -> bool {
-        bridge::is_remote(&self.store)
+        host::is_remote(&self.store)
     }
 
     /// Return the seconds to sleep before the next step, or `None` once there is a lease.
@@ -161,7 +161,7 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let held = self.progress.lease.get().filter(|lease| bridge::is_held(lease));
+        let held = self.progress.lease.get().filter(|lease| host::is_held(lease));
         if let Some(lease) = held.filter(|_| self.may_block.load(Relaxed)) {
             Python::try_attach(|py| py.detach(|| lease.release()));
         }
@@ -195,7 +195,7 @@ impl Progress {
 
     fn release_if_second(self: &Arc<Self>) {
         if self.is_halfway.swap(true, AcqRel) {
-            drop(bridge::start(self.clone().release(), drop));
+            drop(host::start(self.clone().release(), drop));
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use sluicegate::Count;
-use sluicegate::bridge::{self, gate};
+use sluicegate::host::{self, gate};
 
 use crate::admission::Admission;
 use crate::argument::{self, text};
@@ -21,7 +21,7 @@ use crate::request::Request;
 /// A limiter, a key or `None`, a cost, and whether each route counts apart.
 type Part<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, bool);
 /// The peer, `X-Forwarded-For`, the route's template, and the parts.
-type Visit<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<Part<'py>>);
+type RequestInfo<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<Part<'py>>);
 
 /// An adapter's settings.
 #[pyclass(frozen, module = "sluicegate._native")]
@@ -46,20 +46,20 @@ impl Gate {
     /// Raise what every request would, given one cost for each limit.
     #[staticmethod]
     fn check(costs: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
-        bridge::check_item_count(costs.len())
+        host::check_item_count(costs.len())
             .map_err(|error| ConfigError::new_err(format!("wrong number of limits: {error}")))?;
         for cost in costs {
-            bridge::cost_from_float(argument::cost(&cost)? as f64).map_err(exception)?;
+            host::cost_from_float(argument::cost(&cost)? as f64).map_err(exception)?;
         }
         Ok(())
     }
 
-    fn admit(&self, py: Python<'_>, visit: Visit<'_>) -> PyResult<Admission> {
+    fn admit(&self, py: Python<'_>, visit: RequestInfo<'_>) -> PyResult<Admission> {
         self.admit_now(py, convert(visit)?)
     }
 
     /// Return a request for what `admit` returns or, on local stores, the admission itself.
-    fn request_admission(&self, py: Python<'_>, visit: Visit<'_>) -> PyResult<Py<PyAny>> {
+    fn request_admission(&self, py: Python<'_>, visit: RequestInfo<'_>) -> PyResult<Py<PyAny>> {
         let (gate, visit) = (self.0.clone(), convert(visit)?);
         if !visit.is_remote() {
             return self.admit_now(py, visit)?.into_py_any(py);
@@ -77,14 +77,14 @@ impl Gate {
 }
 
 impl Gate {
-    fn admit_now(&self, py: Python<'_>, visit: gate::Visit) -> PyResult<Admission> {
+    fn admit_now(&self, py: Python<'_>, visit: gate::RequestInfo) -> PyResult<Admission> {
         let (is_remote, may_refund) = (visit.is_remote(), self.0.count != Count::All);
         call::run_where(py, is_remote, || Ok(Admission::new(self.0.admit(visit)?, is_remote, may_refund)))
     }
 }
 
-fn convert((peer, forwarded_for, route, parts): Visit<'_>) -> PyResult<gate::Visit> {
-    Ok(gate::Visit {
+fn convert((peer, forwarded_for, route, parts): RequestInfo<'_>) -> PyResult<gate::RequestInfo> {
+    Ok(gate::RequestInfo {
         peer: request_text("the peer", &peer)?.into(),
         forwarded_for: request_text("X-Forwarded-For", &forwarded_for)?.into(),
         route: text("a route's template", &route)?.into(),

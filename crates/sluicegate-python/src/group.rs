@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::decision::Decision;
 use crate::error::{ConfigError, wrong_type};
@@ -38,9 +38,9 @@ pub(crate) fn with_items<T>(
     let items = callback::unless_interrupted(items.py(), callback::iterate(items))?
         .map_err(|_| wrong_type("the items", &format!("a list of {ITEM}"), items))?;
     // The iterable may be endless.
-    let rows: Vec<_> = items.take(bridge::MAX_ITEMS + 1).map(|item| row(item?)).collect::<PyResult<_>>()?;
-    let unread = if rows.len() > bridge::MAX_ITEMS { " or more" } else { "" };
-    bridge::check_item_count(rows.len()).map_err(|error| ConfigError::new_err(format!("{error}{unread}")))?;
+    let rows: Vec<_> = items.take(host::MAX_ITEMS + 1).map(|item| row(item?)).collect::<PyResult<_>>()?;
+    let unread = if rows.len() > host::MAX_ITEMS { " or more" } else { "" };
+    host::check_item_count(rows.len()).map_err(|error| ConfigError::new_err(format!("{error}{unread}")))?;
     work(&rows.iter().map(item).collect::<PyResult<Vec<_>>>()?)
 }
 

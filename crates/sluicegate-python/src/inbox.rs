@@ -10,7 +10,7 @@ use std::{process, thread};
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::request::{Answer, Request};
 use crate::{callback, logging, os};
@@ -54,7 +54,7 @@ impl Inbox {
         };
         // An answer that is ready goes the same way. Otherwise a task that calls in a loop would starve
         // the others just when an outage begins.
-        if let Some(answer) = bridge::start(request.take()?, done) {
+        if let Some(answer) = host::start(request.take()?, done) {
             self.0.post((ticket, answer));
         }
         Ok(())

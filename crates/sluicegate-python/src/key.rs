@@ -5,7 +5,7 @@ use std::io::Write;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyInt, PyMemoryView, PyString};
-use sluicegate::bridge;
+use sluicegate::host;
 
 use crate::argument::{integer, text};
 use crate::error::{ConfigError, exception, wrong_type};
@@ -24,7 +24,7 @@ impl<'a> Key<'a> {
     #[inline(always)]
     pub(crate) fn new(key: &'a Bound<'_, PyAny>) -> PyResult<Self> {
         if let Ok(key) = key.cast_exact::<PyString>()
-            && key.len().is_ok_and(|characters| characters <= bridge::MAX_KEY)
+            && key.len().is_ok_and(|characters| characters <= host::MAX_KEY)
             && let Ok(key) = key.to_str()
         {
             return Ok(Self::Borrowed(key.as_bytes()));
@@ -33,7 +33,7 @@ impl<'a> Key<'a> {
     }
 
     pub(crate) fn to_vec(&self) -> PyResult<Vec<u8>> {
-        bridge::copy_key(self.as_ref()).map_err(exception)
+        host::copy_key(self.as_ref()).map_err(exception)
     }
 
     fn of_any_type(key: &'a Bound<'_, PyAny>) -> PyResult<Self> {
@@ -79,7 +79,7 @@ impl AsRef<[u8]> for Key<'_> {
 }
 
 fn check_length(length: usize) -> PyResult<()> {
-    bridge::check_key_length(length).map_err(exception)
+    host::check_key_length(length).map_err(exception)
 }
 
 /// Text where the key is UTF-8, and else bytes. Either way it names the same record again.

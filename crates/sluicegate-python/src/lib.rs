@@ -58,7 +58,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::interpreter::claim(module.py())?;
-        sluicegate::bridge::logbook::hold();
+        sluicegate::host::log::hold();
         module.add("PanicException", module.py().get_type::<PanicException>())?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }

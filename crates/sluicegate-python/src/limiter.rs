@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use sluicegate::bridge::{self, Mode};
+use sluicegate::host::{self, Mode};
 
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{self, choice, flag, text};
@@ -68,7 +68,7 @@ impl Limiter {
 
     #[getter(_is_remote)]
     fn is_remote(&self) -> bool {
-        bridge::is_remote(self.core.store())
+        host::is_remote(self.core.store())
     }
 
     /// Take `cost` from every rule if it fits them all, else from none.
@@ -167,7 +167,7 @@ impl Limiter {
     #[inline(always)]
     fn decide(&self, mode: Mode, key: &Bound<'_, PyAny>, cost: Optional<'_, '_>) -> PyResult<Decision> {
         let (py, key, cost) = (key.py(), Key::new(key)?, cost.cost()?);
-        call::run(py, self.core.store(), || bridge::decide(&self.core, mode, key.as_ref(), cost))
+        call::run(py, self.core.store(), || host::decide(&self.core, mode, key.as_ref(), cost))
             .map(Decision::from)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use sluicegate::Error;
-use sluicegate::bridge::{self, Mode};
+use sluicegate::host::{self, Mode};
 
 use crate::decision::Decision;
 use crate::error::{ConfigError, exception};
@@ -92,7 +92,7 @@ impl Request {
 
     #[staticmethod]
     fn inspect(store: &Store, name: &Bound<'_, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let name = bridge::copy_name(argument::text("a limiter's name", name)?).map_err(exception)?;
+        let name = host::copy_name(argument::text("a limiter's name", name)?).map_err(exception)?;
         let store = store.core.clone();
         let key = Key::new(key)?.to_vec()?;
         Ok(Self::new(async move { store.inspect_async(&name, key).await }, |py, record| {
@@ -106,16 +106,16 @@ impl Request {
     fn consume_all(items: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
         let py = items.py();
         with_items(items, |items| {
-            if !bridge::is_remote(store(items)) {
+            if !host::is_remote(store(items)) {
                 return decision(py, call::attached(py, || sluicegate::consume_all(items))?);
             }
-            Self::new(bridge::Items::copy(items).map_err(exception)?.consume(), decision).into_py_any(py)
+            Self::new(host::Items::copy(items).map_err(exception)?.consume(), decision).into_py_any(py)
         })
     }
 
     /// Send it, and ignore its answer. This needs no event loop.
     fn send_unwatched(&self) -> PyResult<()> {
-        drop(bridge::start(self.take()?, drop));
+        drop(host::start(self.take()?, drop));
         Ok(())
     }
 }
@@ -144,7 +144,7 @@ impl Request {
         cost: &Bound<'_, PyAny>,
     ) -> PyResult<Self> {
         let ((limiter, key), cost) = (owned(limiter, key)?, argument::cost(cost)?);
-        Ok(Self::new(async move { bridge::decide_async(&limiter, mode, &key, cost).await }, decision))
+        Ok(Self::new(async move { host::decide_async(&limiter, mode, &key, cost).await }, decision))
     }
 }
 

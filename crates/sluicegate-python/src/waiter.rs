@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use sluicegate::bridge::{self, Step};
+use sluicegate::host::{self, Step};
 
 use crate::argument::{patience, to_seconds};
 use crate::decision::Decision;
@@ -25,7 +25,7 @@ pub(crate) struct Waiter {
 }
 
 /// Empty during a step.
-struct Home(Mutex<Option<bridge::Waiter>>);
+struct Home(Mutex<Option<host::Waiter>>);
 
 #[pymethods]
 impl Waiter {
@@ -33,7 +33,7 @@ impl Waiter {
     fn new(items: &Bound<'_, PyAny>, timeout: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let timeout = patience("the timeout", timeout)?;
         with_items(items, |items| {
-            let waiter = bridge::Waiter::new(items, timeout).map_err(exception)?;
+            let waiter = host::Waiter::new(items, timeout).map_err(exception)?;
             let home = Some(Arc::new(Home(Some(waiter).into())));
             Ok(Self { store: store(items).clone(), home, refund_blocks: false })
         })
@@ -41,7 +41,7 @@ impl Waiter {
 
     #[getter]
     fn is_remote(&self) -> bool {
-        bridge::is_remote(&self.store)
+        host::is_remote(&self.store)
     }
 
     /// Return the decision, or the seconds to sleep before the next step.
@@ -99,14 +99,14 @@ impl Waiter {
 }
 
 impl Waiter {
-    fn take(&self) -> PyResult<(&Arc<Home>, bridge::Waiter)> {
+    fn take(&self) -> PyResult<(&Arc<Home>, host::Waiter)> {
         let taken = self.home.as_ref().and_then(|home| Some((home, home.replace(None)?)));
         taken.ok_or_else(|| ConfigError::new_err("this wait is over"))
     }
 }
 
 impl Home {
-    fn replace(&self, waiter: Option<bridge::Waiter>) -> Option<bridge::Waiter> {
+    fn replace(&self, waiter: Option<host::Waiter>) -> Option<host::Waiter> {
         std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), waiter)
     }
 }

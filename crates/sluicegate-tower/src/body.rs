@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
-use sluicegate::bridge::gate::Pass;
+use sluicegate::host::gate::Permit;
 
 pin_project! {
     /// The service's body, or the layer's own.
@@ -16,14 +16,14 @@ pin_project! {
         #[pin]
         served: Option<B>,
         own: Bytes,
-        pass: Option<Arc<Pass>>,
+        permit: Option<Arc<Permit>>,
     }
 }
 
 /// A server drops a body once it has buffered the last frame, and a frame only when it has written it.
 struct Unsent {
     data: Bytes,
-    _pass: Arc<Pass>,
+    _pass: Arc<Permit>,
 }
 
 impl AsRef<[u8]> for Unsent {
@@ -33,12 +33,12 @@ impl AsRef<[u8]> for Unsent {
 }
 
 impl<B> ResponseBody<B> {
-    pub(crate) fn served(body: B, pass: Option<Pass>) -> Self {
-        Self { served: Some(body), own: Bytes::new(), pass: pass.map(Arc::new) }
+    pub(crate) fn served(body: B, permit: Option<Permit>) -> Self {
+        Self { served: Some(body), own: Bytes::new(), permit: permit.map(Arc::new) }
     }
 
     pub(crate) fn own(bytes: Bytes) -> Self {
-        Self { served: None, own: bytes, pass: None }
+        Self { served: None, own: bytes, permit: None }
     }
 }
 
@@ -60,9 +60,9 @@ impl<B: Body<Data = Bytes>> Body for ResponseBody<B> {
         let Some(served) = this.served.as_pin_mut() else {
             return Poll::Ready((!this.own.is_empty()).then(|| Ok(Frame::data(std::mem::take(this.own)))));
         };
-        Poll::Ready(match (ready!(served.poll_frame(context)), this.pass.take()) {
-            (Some(Ok(frame)), Some(pass)) => {
-                let _pass = this.pass.insert(pass).clone();
+        Poll::Ready(match (ready!(served.poll_frame(context)), this.permit.take()) {
+            (Some(Ok(frame)), Some(permit)) => {
+                let _pass = this.permit.insert(permit).clone();
                 Some(Ok(frame.map_data(|data| Bytes::from_owner(Unsent { data, _pass }))))
             }
             (end, _) => end,

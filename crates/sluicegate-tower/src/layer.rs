@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 use http::request::Parts;
-use sluicegate::bridge::gate::{Gate, Visit};
+use sluicegate::host::gate::{Gate, RequestInfo};
 use sluicegate::{Count, Error, HeaderStyle, TrustedProxies};
 use tower_layer::Layer;
 
@@ -103,16 +103,16 @@ impl RateLimitLayer {
         Self { route: Arc::new(route), ..self }
     }
 
-    pub(crate) fn visit(&self, request: &Parts) -> Visit {
+    pub(crate) fn request_info(&self, request: &Parts) -> RequestInfo {
         if (self.skip)(request) {
-            return Visit::default();
+            return RequestInfo::default();
         }
         let hops = request
             .headers
             .get_all("x-forwarded-for")
             .iter()
             .map(|hop| String::from_utf8_lossy(hop.as_bytes()));
-        Visit {
+        RequestInfo {
             peer: (self.peer)(request).map(|address| address.to_string()).unwrap_or_default(),
             forwarded_for: hops.collect::<Vec<_>>().join(","),
             route: (self.route)(request).unwrap_or_default(),

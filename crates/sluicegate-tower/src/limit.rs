@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use http::request::Parts;
-use sluicegate::bridge::gate::{AnyLimiter, Part};
+use sluicegate::host::gate::{AnyLimiter, Part};
 use sluicegate::{InFlightLimiter, Limiter};
 
 /// Something that is worked out from a request.

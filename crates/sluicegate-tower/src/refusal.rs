@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
-use sluicegate::bridge::{gate, logbook};
+use sluicegate::host::{gate, log};
 use sluicegate::{Decision, Error, Reason};
 
 /// Why a request is not served.
@@ -39,7 +39,7 @@ impl Refusal {
 }
 
 pub(crate) fn of_error(error: &Error) -> Response<Bytes> {
-    logbook::warn(format_args!("a request's limits could not be applied: {error}"));
+    log::warn(format_args!("a request's limits could not be applied: {error}"));
     let mut response = Response::default();
     *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
     response

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::{HeaderName, HeaderValue, Request, Response};
-use sluicegate::bridge::gate::{Admission, Fate, Pass};
+use sluicegate::host::gate::{Admission, Permit, RequestOutcome};
 use tower_service::Service;
 
 use crate::{RateLimitLayer, Refusal, ResponseBody};
@@ -38,8 +38,8 @@ where
         let Self { mut inner, layer } = std::mem::replace(self, clone);
         Box::pin(async move {
             let (mut head, body) = request.into_parts();
-            let Admission { decision, headers, refusal, delay, pass } =
-                match layer.gate.clone().admit_async(layer.visit(&head)).await {
+            let Admission { decision, headers, refusal, delay, permit } =
+                match layer.gate.clone().admit_async(layer.request_info(&head)).await {
                     Ok(admission) => admission,
                     Err(error) => return Ok((layer.error_response)(&head, &error).map(ResponseBody::own)),
                 };
@@ -47,31 +47,31 @@ where
                 let response = (layer.on_refused)(&head, &Refusal { refusal, decision });
                 return Ok(with_headers(response, headers).map(ResponseBody::own));
             }
-            queue(delay, pass.as_ref()).await;
+            queue(delay, permit.as_ref()).await;
             if let Some(decision) = decision {
                 head.extensions.insert(decision);
             }
             let result = inner.call(Request::from_parts(head, body)).await;
-            if let Some(pass) = &pass {
+            if let Some(permit) = &permit {
                 let status = result.as_ref().map_or(500, |response| response.status().as_u16());
-                pass.settle_async(Fate::Answered(status)).await;
+                permit.settle_async(RequestOutcome::Answered(status)).await;
             }
-            Ok(with_headers(result?, headers).map(|body| ResponseBody::served(body, pass)))
+            Ok(with_headers(result?, headers).map(|body| ResponseBody::served(body, permit)))
         })
     }
 }
 
 /// Serves a bucket's delay. A request that is dropped meanwhile is refunded.
-async fn queue(delay: Duration, pass: Option<&Pass>) {
-    struct Queued<'a>(&'a Pass);
+async fn queue(delay: Duration, permit: Option<&Permit>) {
+    struct Queued<'a>(&'a Permit);
     impl Drop for Queued<'_> {
         fn drop(&mut self) {
-            self.0.settle_in_background(Fate::Unserved);
+            self.0.settle_in_background(RequestOutcome::Unserved);
         }
     }
     if !delay.is_zero() {
-        let queued = pass.map(Queued);
-        sluicegate::bridge::sleep(delay).await;
+        let queued = permit.map(Queued);
+        sluicegate::host::sleep(delay).await;
         std::mem::forget(queued);
     }
 }

@@ -16,34 +16,30 @@
 //! [`Decision`] like any other; an [`Error`] means bad input or, if you ask for that, a failed store.
 //! An [`InFlightLimiter`] caps the work that goes on at once, and gives out [`Lease`]s.
 
-mod argument;
+// Each of these uses only those below it.
 #[doc(hidden)]
-pub mod bridge;
-mod clock;
-mod decision;
-mod error;
-mod group;
-mod http;
-mod identity;
-mod in_flight;
-mod keys;
-mod limiter;
-mod logbook;
-mod os;
-mod report;
-mod store;
-mod task;
-mod wait;
+pub mod host;
 
-pub use argument::MAX_WAIT;
-pub use decision::Decision;
-pub use error::{Error, ErrorKind};
-pub use group::{consume_all, consume_all_async};
-pub use http::{Count, HeaderStyle, TrustedProxies, client_key};
-pub use in_flight::{InFlightLimiter, Lease};
-pub use keys::Keys;
-pub use limiter::Limiter;
-pub use report::{Record, Rule, Section, Stats, Usage};
+#[doc(hidden)]
+pub mod operator;
+
+mod http;
+
+mod limiter;
+
+mod store;
+
+mod runtime;
+
+mod model;
+
+mod os;
+
+pub use http::{Count, TrustedProxies, client_key};
+pub use limiter::{
+    InFlightLimiter, Keys, Lease, Limiter, consume_all, consume_all_async, wait_all, wait_all_async,
+};
+pub use model::argument::MAX_WAIT;
+pub use model::{Decision, Error, ErrorKind, HeaderStyle, OnError, Record, Rule, Section, Stats, Usage};
 pub use sluicegate_core::{Algorithm, Reason};
-pub use store::{OnError, Store};
-pub use wait::{wait_all, wait_all_async};
+pub use store::Store;

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use sluicegate::bridge::{logbook, operator};
-use sluicegate::{Error, InFlightLimiter, Limiter, Store, consume_all};
+use sluicegate::host::log;
+use sluicegate::{Error, InFlightLimiter, Limiter, Store, consume_all, operator};
 use tempfile::TempDir;
 
 use crate::{NOW, RULES, assert_one_line};
@@ -15,7 +15,7 @@ const VERSION_2: &[u8] = include_bytes!("../../golden/shared-2.bin");
 const PAGE: usize = 4096;
 
 pub fn check(input: &[u8]) {
-    logbook::hold();
+    log::hold();
     let (mut first, mut second) = (VERSION_1.to_vec(), Vec::new());
     let pages = Vec::from_iter(VERSION_2.chunks(8 + PAGE).filter_map(<[u8]>::split_first_chunk));
     let offset = |page: usize| u64::from_le_bytes(*pages[page].0) as usize;

@@ -1,5 +1,6 @@
 //! Any operation on any bytes gives an answer or an error, and a record that could be read still can be.
 
+use sluicegate_core::Shape;
 use sluicegate_core::decide::{apply_growing, assess};
 use sluicegate_core::edit::{self, Taken};
 use sluicegate_core::lease::{self, Action, Plan};
@@ -52,7 +53,7 @@ fn tend(words: &mut Vec<u64>, action: Action) -> Result<(), Unreadable> {
     loop {
         match lease::plan(Record::new(words)?, lease::Ask { id: 1, action }, NOW)? {
             Plan::Leave(_) => return Ok(()),
-            Plan::Grow(shape) => shape.refit(words, NOW)?,
+            Plan::Grow(slots) => Shape::Leases(slots).refit(words, NOW)?,
             Plan::Write(change) => {
                 change.apply(words);
                 return Ok(());

@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 
-use sluicegate::bridge::logbook;
+use sluicegate::host::log;
 use sluicegate::{ErrorKind, Limiter, Store};
 
 use crate::{NOW, RULES, assert_one_line};
@@ -33,7 +33,7 @@ struct Mock {
 
 impl Mock {
     fn start(scheme: &str, protocol: Protocol) -> Self {
-        logbook::hold();
+        log::hold();
         let (listener, next_reply) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::default());
         let url =
             format!("{scheme}://{}?clock=manual&on_error=raise&timeout=10s", listener.local_addr().unwrap());

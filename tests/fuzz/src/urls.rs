@@ -1,7 +1,7 @@
 //! A store's URL is read or refused, and no refusal shows its password. Nothing is opened.
 
 use sluicegate::ErrorKind;
-use sluicegate::bridge::operator::locate;
+use sluicegate::operator::locate;
 
 use crate::assert_one_line;
 

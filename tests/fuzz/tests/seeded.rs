@@ -25,7 +25,7 @@ fn every_target_holds() {
 }
 
 fn assert_damage_stays_with_its_key(server: &Server, mut put: impl FnMut(&[u8])) {
-    sluicegate::bridge::logbook::hold();
+    sluicegate::host::log::hold();
     let store = Store::open(&format!("{}?clock=manual&on_error=raise&timeout=30s", server.url())).unwrap();
     store.set_time(NOW).unwrap();
     let healthy = Limiter::new("api", "1000000/day fixed_window", &store).unwrap();

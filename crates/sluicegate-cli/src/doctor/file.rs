@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use sluicegate::Store;
-use sluicegate::bridge::operator;
+use sluicegate::{Store, operator};
 
 use super::{Finding, Room};
 use crate::failure::Failure;

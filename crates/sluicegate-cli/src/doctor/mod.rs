@@ -7,7 +7,7 @@ mod servers;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use sluicegate::bridge::operator::Location;
+use sluicegate::operator::Location;
 
 pub use self::room::Room;
 use crate::failure::{Outcome, REFUSED};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use sluicegate::Store;
-use sluicegate::bridge::operator::{self, ServerHealth};
+use sluicegate::operator::{self, ServerHealth};
 
 use crate::failure::Failure;
 use crate::text;

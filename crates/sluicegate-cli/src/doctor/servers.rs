@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sluicegate::bridge::operator::{self, Eviction, ServerHealth};
+use sluicegate::operator::{self, Eviction, ServerHealth};
 use sluicegate::{Error, InFlightLimiter, Limiter, Store};
 
 use super::{Finding, Room};

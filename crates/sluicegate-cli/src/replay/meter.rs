@@ -2,7 +2,7 @@
 
 use sluicegate_core::decide::{apply_growing, assess};
 use sluicegate_core::record::{EMPTY, Record, Unreadable};
-use sluicegate_core::{Ask, AtOnce, Mode, Outcome, ParseError, Rule, parse_rules};
+use sluicegate_core::{Ask, FastPathRules, Mode, Outcome, ParseError, Rule, parse_rules};
 
 pub struct Meter {
     rules: Vec<Rule>,

@@ -3,12 +3,11 @@
 //! Body: the last write's time (low byte: 1 if a leaky bucket wrote it), the level's whole part, and
 //! its remainder over the period.
 
-use super::arithmetic::{divide, divide_up, product};
 use super::{Meter, Standing, numbers};
-use crate::backlog::Late;
-use crate::edit::Taken;
-use crate::record::{Kind, RecordMut, Section, SectionMut, Unreadable, stamp, time_of};
-use crate::rule::{Algorithm, Rule};
+use crate::algorithm::{Late, Taken};
+use crate::arithmetic::{divide, divide_up, product};
+use crate::record::{RecordMut, Section, SectionMut, Unreadable, stamp, time_of};
+use crate::rule::{Algorithm, Kind, Rule};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bucket {

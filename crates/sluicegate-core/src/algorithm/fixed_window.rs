@@ -3,9 +3,8 @@
 //! Body: the window's start, and the cost taken in it. The section's expiry is the window's end.
 
 use super::{Meter, Standing, numbers};
-use crate::backlog::Late;
+use crate::algorithm::{Late, Taken};
 use crate::bounds::MAX_USAGE;
-use crate::edit::Taken;
 use crate::record::{RecordMut, Section, SectionMut, Unreadable};
 use crate::rule::Rule;
 

@@ -1,21 +1,20 @@
 //! The algorithms, behind one trait.
 
-mod arithmetic;
 mod bucket;
 mod fixed_window;
+mod past;
 mod sliding_log;
 mod sliding_window;
 mod stepped_bucket;
 
-pub(crate) use arithmetic::Reciprocal;
 pub(crate) use bucket::Bucket;
 pub(crate) use fixed_window::FixedWindow;
+pub(crate) use past::Late;
+pub use past::Taken;
 pub(crate) use sliding_log::SlidingLog;
 pub(crate) use sliding_window::SlidingWindow;
 pub(crate) use stepped_bucket::SteppedBucket;
 
-use crate::backlog::Late;
-use crate::edit::Taken;
 use crate::outcome::{Ask, Mode};
 use crate::record::{Record, RecordMut, Section, SectionMut, Unreadable};
 use crate::rule::Rule;
@@ -94,7 +93,7 @@ pub(crate) struct Standing {
 /// Runs `$body` with `$meter` naming the meter type of `$rule`.
 macro_rules! with_meter {
     ($rule:expr, $meter:ident => $body:expr) => {{
-        use $crate::{algorithm as a, record::Kind};
+        use $crate::{algorithm as a, rule::Kind};
         match $rule.kind {
             Kind::Log => with_meter!(@ $meter = a::SlidingLog, $body),
             Kind::FixedWindow | Kind::AlignedWindow => with_meter!(@ $meter = a::FixedWindow, $body),

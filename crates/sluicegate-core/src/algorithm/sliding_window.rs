@@ -2,11 +2,10 @@
 //!
 //! Body: the current window's start, its cost, and the previous window's cost.
 
-use super::arithmetic::{divide, divide_up, product};
 use super::{Meter, Standing, numbers};
-use crate::backlog::Late;
+use crate::algorithm::{Late, Taken};
+use crate::arithmetic::{divide, divide_up, product};
 use crate::bounds::MAX_USAGE;
-use crate::edit::Taken;
 use crate::record::{RecordMut, Section, SectionMut, Unreadable};
 use crate::rule::Rule;
 

@@ -3,10 +3,9 @@
 //! Body: the time of the last step, the level, and the writer's count (read only by `inspect`).
 
 use super::{Meter, Standing, numbers};
-use crate::backlog::Late;
-use crate::edit::Taken;
-use crate::record::{Kind, RecordMut, Section, SectionMut, Unreadable};
-use crate::rule::{Algorithm, Rule};
+use crate::algorithm::{Late, Taken};
+use crate::record::{RecordMut, Section, SectionMut, Unreadable};
+use crate::rule::{Algorithm, Kind, Rule};
 
 #[derive(Clone, Copy)]
 pub(crate) struct SteppedBucket {

@@ -1,9 +1,9 @@
 //! One change to one section of a record.
 
-use crate::algorithm::{Bucket, SlidingLog, SteppedBucket};
+use crate::algorithm::{Bucket, Late, SlidingLog, SteppedBucket};
 use crate::bounds::{MAX_COUNT, MAX_DURATION, MAX_USAGE};
-use crate::record::{Kind, Section, Unreadable};
-use crate::rule::{Algorithm, Rule};
+use crate::record::{Section, Unreadable};
+use crate::rule::{Algorithm, Kind, Rule};
 
 /// Redis's script holds numbers as doubles, which are exact up to here.
 pub(super) const MAX_NUMBER: u64 = (1 << 53) - 1;
@@ -52,18 +52,6 @@ pub(super) struct Change {
     anchor: u64,
     /// Oldest first. Only a log's usage has more than one.
     pub(super) hits: Vec<Hit>,
-}
-
-/// Usage or a refund that reaches its store late, as an algorithm sees it.
-#[derive(Clone, Copy)]
-pub(crate) struct Late<'a> {
-    /// Times and costs, oldest first. For a stepped bucket the time is that of its last step.
-    pub(crate) hits: &'a [Hit],
-    /// The start of the usage's window. For a stepped bucket it is the whole bucket's level, and for any other what that
-    /// drains in its last microsecond, times the period.
-    pub(crate) anchor: u64,
-    /// The end of the usage's window, or the time at which the whole bucket has drained.
-    pub(crate) expiry: u64,
 }
 
 impl Change {

@@ -2,9 +2,9 @@
 
 use super::change::{Action, Change};
 use super::{Backlog, Receipt};
-use crate::algorithm::{Gauge, Meter, with_meter};
-use crate::edit::Taken;
-use crate::record::{self, Record, SECTION_HEADER, SectionMut, Shape, Unreadable, set_block_end};
+use crate::algorithm::{Gauge, Meter, Taken, with_meter};
+use crate::record::{self, Record, SECTION_HEADER, SectionMut, Unreadable, set_block_end};
+use crate::shape::Shape;
 
 impl Backlog {
     /// Makes the changes in a record, all or none.

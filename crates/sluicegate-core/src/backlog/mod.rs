@@ -7,10 +7,9 @@ mod change;
 mod merge;
 mod receipt;
 
-pub(crate) use self::change::Late;
 use self::change::{Action, Change, Counter};
 pub use self::receipt::Receipt;
-use crate::edit::Taken;
+use crate::algorithm::Taken;
 use crate::record::{Record, Unreadable};
 use crate::rule::Rule;
 

@@ -4,9 +4,8 @@ use super::scanner::Scanner;
 use super::{ParseError, fail, quantity, quote};
 use crate::bounds::{MAX_COUNT, MAX_REFILL};
 use crate::calendar::Calendar;
-use crate::record::Kind;
 use crate::rule::Algorithm::{self, FixedWindow, LeakyBucket, SlidingLog, SlidingWindow, TokenBucket};
-use crate::rule::Rule;
+use crate::rule::{Kind, Rule};
 
 const ALGORITHMS: [Algorithm; 5] = [SlidingLog, FixedWindow, SlidingWindow, TokenBucket, LeakyBucket];
 

@@ -1,16 +1,12 @@
 //! The state of one (name, key), as 64-bit words. `docs/formats.md` has the layout.
 //!
-//! A record changes in two ways. A [`Shape`] copies it with room for a call, and leaves
+//! A record changes in two ways. A [`Shape`](crate::Shape) copies it with room for a call, and leaves
 //! its meaning alone. Everything else is a few small writes in place, which can't fail. So a store
 //! can find all the room that a call needs before it changes any count, and can journal the change.
 
-mod larger;
 mod section;
-mod shape;
 
-pub use larger::larger_of;
-pub(crate) use section::{Kind, LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length};
-pub use shape::Shape;
+pub(crate) use section::{LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length};
 
 use crate::rule::Rule;
 
@@ -84,7 +80,7 @@ pub const fn time_of(stamp: u64) -> u64 {
 
 /// A record of a known version. Its sections are checked as they are read.
 #[derive(Clone, Copy, Debug)]
-pub struct Record<'a>(&'a [u64]);
+pub struct Record<'a>(pub(crate) &'a [u64]);
 
 impl<'a> Record<'a> {
     /// Checks the version.

@@ -1,7 +1,7 @@
 //! One algorithm's state for one period: a two-word header, then a body.
 
 use super::{RecordMut, Unreadable, stamp, time_of};
-use crate::rule::{Algorithm, Rule};
+use crate::rule::{Kind, Rule};
 
 pub(crate) const SECTION_HEADER: usize = 2;
 const PERIOD_BITS: u32 = 48;
@@ -9,36 +9,6 @@ const PERIOD_BITS: u32 = 48;
 pub(crate) const LEASES: u8 = 7;
 /// The number of the section that remembers which backlogs the record has received.
 pub(crate) const RECEIPTS: u8 = 8;
-
-/// What a section's body holds. The numbers are stored; sections of any other number are kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Log = 1,
-    FixedWindow = 2,
-    AlignedWindow = 3,
-    SlidingWindow = 4,
-    Bucket = 5,
-    SteppedBucket = 6,
-}
-
-impl Kind {
-    pub(crate) fn numbered(number: u8) -> Option<Self> {
-        use Kind::*;
-        [Log, FixedWindow, AlignedWindow, SlidingWindow, Bucket, SteppedBucket]
-            .into_iter()
-            .find(|&kind| kind as u8 == number)
-    }
-
-    /// A leaky bucket's section is of the token bucket's kind.
-    pub(crate) fn algorithm(self) -> Algorithm {
-        match self {
-            Self::Log => Algorithm::SlidingLog,
-            Self::FixedWindow | Self::AlignedWindow => Algorithm::FixedWindow,
-            Self::SlidingWindow => Algorithm::SlidingWindow,
-            Self::Bucket | Self::SteppedBucket => Algorithm::TokenBucket,
-        }
-    }
-}
 
 /// Makes the header of a section, which `words` holds alone, agree with its body's length.
 pub(crate) fn set_section_length(words: &mut [u64]) {
@@ -69,7 +39,7 @@ impl<'a> Section<'a> {
         })
     }
 
-    pub(super) fn header(tag: u8, period: u64, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {
+    pub(crate) fn header(tag: u8, period: u64, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {
         [stamp(tag, expiry), (body_len as u64) << PERIOD_BITS | period]
     }
 
@@ -79,7 +49,7 @@ impl<'a> Section<'a> {
     }
 
     #[inline]
-    pub(super) fn serves(&self, rule: &Rule) -> bool {
+    pub(crate) fn serves(&self, rule: &Rule) -> bool {
         self.tag == rule.kind as u8 && self.period == rule.period
     }
 

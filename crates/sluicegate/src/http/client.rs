@@ -6,7 +6,7 @@ use std::str::FromStr;
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use sluicegate_core::quote;
 
-use crate::Error;
+use crate::model::Error;
 
 /// One customer commonly holds a whole /56, and could otherwise take a new address for each request.
 const IPV6_PREFIX: u8 = 56;

@@ -6,14 +6,15 @@ use std::time::Duration;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, Reason, quote};
 
-use super::pass::{Charge, Count, Pass};
+use super::TrustedProxies;
+use super::permit::{Charge, Count, Permit};
 use super::refusal::Refusal;
-use super::visit::{AnyLimiter, Part, Visit};
-use super::{HeaderStyle, TrustedProxies};
-use crate::group::{GroupDecision, Request, decide_all};
-use crate::in_flight::try_acquire;
-use crate::task::{self, Via, finish};
-use crate::{Decision, Error, Limiter};
+use super::request::{AnyLimiter, Part, RequestInfo};
+use crate::limiter::Limiter;
+use crate::limiter::in_flight::try_acquire;
+use crate::limiter::rate::group::{GroupDecision, Request, decide_all};
+use crate::model::{Decision, Error, HeaderStyle};
+use crate::runtime::task::{self, Via, finish};
 
 /// An adapter's settings.
 #[derive(Clone, Debug)]
@@ -40,7 +41,7 @@ pub struct Admission {
     /// How long to hold it first. A manual clock is moved instead.
     pub delay: Duration,
     /// If there is anything to do when it is answered or ends.
-    pub pass: Option<Pass>,
+    pub permit: Option<Permit>,
 }
 
 impl Default for Gate {
@@ -76,33 +77,33 @@ impl Gate {
     }
 
     /// Applies a request's limits, all or nothing.
-    pub fn admit(&self, visit: Visit) -> Result<Admission, Error> {
-        finish(self.admit_via(visit, Via::Thread))
+    pub fn admit(&self, request: RequestInfo) -> Result<Admission, Error> {
+        finish(self.admit_via(request, Via::Thread))
     }
 
     /// [`admit`](Self::admit), without blocking on the network. Dropping the future leaves no slot taken.
-    pub async fn admit_async(self: Arc<Self>, visit: Visit) -> Result<Admission, Error> {
-        task::to_its_end(async move { self.admit_via(visit, Via::Waker).await }).await
+    pub async fn admit_async(self: Arc<Self>, request: RequestInfo) -> Result<Admission, Error> {
+        task::to_its_end(async move { self.admit_via(request, Via::Waker).await }).await
     }
 
     /// Rates come first, so that a flood which they refuse never takes a slot from anyone.
-    async fn admit_via(&self, mut visit: Visit, via: Via) -> Result<Admission, Error> {
-        if visit.parts.len() > MAX_ITEMS {
-            let count = visit.parts.len();
+    async fn admit_via(&self, mut request: RequestInfo, via: Via) -> Result<Admission, Error> {
+        if request.parts.len() > MAX_ITEMS {
+            let count = request.parts.len();
             return Err(Error::config(format!("a request takes up to {MAX_ITEMS} limits, not {count}")));
         }
-        let keys = visit.take_keys(&self.trusted_proxies);
-        let mut pass = Pass::new(self.count);
-        let mut admission = self.apply_rates(&visit.parts, &keys, &mut pass, via).await?;
+        let keys = request.take_keys(&self.trusted_proxies);
+        let mut permit = Permit::new(self.count);
+        let mut admission = self.apply_rates(&request.parts, &keys, &mut permit, via).await?;
         if admission.refusal.is_some() {
             return Ok(admission);
         }
-        for (index, (part, key)) in visit.parts.iter().zip(&keys).enumerate() {
+        for (index, (part, key)) in request.parts.iter().zip(&keys).enumerate() {
             let (AnyLimiter::InFlight(limiter), Some(key)) = (&part.limiter, key) else { continue };
             match try_acquire(limiter, key, via).await {
-                Ok(lease) if lease.allowed() => pass.hold(lease),
+                Ok(lease) if lease.allowed() => permit.hold(lease),
                 refused => {
-                    pass.undo(via).await;
+                    permit.undo(via).await;
                     let refusal = Refusal::of_lease(index, refused?.reason(), self.message.as_deref());
                     return Ok(Admission {
                         headers: refusal.headers(),
@@ -112,7 +113,7 @@ impl Gate {
                 }
             }
         }
-        admission.pass = (pass.has_work() || !admission.delay.is_zero()).then_some(pass);
+        admission.permit = (permit.has_work() || !admission.delay.is_zero()).then_some(permit);
         Ok(admission)
     }
 
@@ -120,7 +121,7 @@ impl Gate {
         &self,
         parts: &[Part],
         keys: &[Option<Vec<u8>>],
-        pass: &mut Pass,
+        permit: &mut Permit,
         via: Via,
     ) -> Result<Admission, Error> {
         let (mut positions, mut requests) = (Vec::new(), Vec::<Request>::new());
@@ -151,12 +152,12 @@ impl Gate {
         };
         for (limiter, key, cost) in taken.iter().map(|&index| requests[index]).filter(|_| decision.allowed) {
             let (limiter, key) = (limiter.clone(), key.to_vec());
-            pass.owe(Charge { limiter, key, cost, at: decision.at() });
+            permit.owe(Charge { limiter, key, cost, at: decision.at() });
         }
         let mut delay = if decision.reason() == Reason::Ok { decision.delay() } else { Duration::ZERO };
         if limiter.store.clock().is_manual() {
             limiter.store.advance(std::mem::take(&mut delay))?;
         }
-        Ok(Admission { decision: Some(decision), headers, refusal, delay, pass: None })
+        Ok(Admission { decision: Some(decision), headers, refusal, delay, permit: None })
     }
 }

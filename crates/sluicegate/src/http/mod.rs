@@ -1,13 +1,13 @@
-//! What every web framework needs: a key for the client, headers for the response, and a gate that uses both.
+//! What every web framework needs: a key for the client, and a gate that applies a request's limits.
 
 mod client;
-pub(crate) mod gate;
-mod headers;
-pub(crate) mod pass;
-pub(crate) mod refusal;
-pub(crate) mod visit;
+mod gate;
+mod permit;
+mod refusal;
+mod request;
 
 pub use client::{TrustedProxies, client_key};
-pub use headers::HeaderStyle;
-pub(crate) use headers::Quotas;
-pub use pass::Count;
+pub use gate::{Admission, Gate};
+pub use permit::{Count, Permit, RequestOutcome};
+pub use refusal::Refusal;
+pub use request::{AnyLimiter, Part, RequestInfo};

@@ -3,7 +3,7 @@
 use sluicegate_core::Reason;
 use sluicegate_core::bounds::SECOND;
 
-use crate::Decision;
+use crate::model::Decision;
 
 /// Why a request is not served, and what to send.
 #[derive(Clone, Debug)]

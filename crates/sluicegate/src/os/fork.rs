@@ -6,9 +6,10 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use super::sync::Mutex;
 use super::system;
 
 /// Something that a fork would otherwise leave broken. The gate is held during each call.
@@ -36,19 +37,17 @@ thread_local! {
 }
 
 /// A value that is used only inside the gate, so that no child inherits it locked.
-pub(crate) struct Gated<T>(Mutex<T>);
+pub struct Gated<T>(Mutex<T>);
 
 impl<T> Gated<T> {
-    pub(crate) const fn new(value: T) -> Self {
+    /// For a `static`, among other uses.
+    pub const fn new(value: T) -> Self {
         Self(Mutex::new(value))
     }
 
-    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        without_fork(|| work(&mut self.lock()))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Runs `work` on the value, while no thread forks.
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        without_fork(|| work(&mut self.0.lock()))
     }
 }
 
@@ -109,7 +108,7 @@ fn leave() {
 extern "C" fn before() {
     let _uncancellable = system::Uncancellable::begin();
     enter();
-    let mut watchers = WATCHERS.lock();
+    let mut watchers = WATCHERS.0.lock();
     watchers.forks += 1;
     if watchers.forks == 1 {
         watchers.told = watchers.all.iter().filter_map(Weak::upgrade).collect();
@@ -119,7 +118,7 @@ extern "C" fn before() {
 
 fn after(in_child: bool) {
     let _uncancellable = system::Uncancellable::begin();
-    let mut watchers = WATCHERS.lock();
+    let mut watchers = WATCHERS.0.lock();
     watchers.forks -= 1;
     let told = if watchers.forks == 0 { std::mem::take(&mut watchers.told) } else { Vec::new() };
     drop(watchers);

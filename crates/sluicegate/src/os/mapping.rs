@@ -3,17 +3,12 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use super::fault::FaultFlag;
 use super::memory::page_size;
 use super::shared_files::{Guard, map_over, resize, swap_for_zeros};
-
-/// A word that is set to [`FAULTED`] when a mapping's file is found to be cut short, or to have no room for a page.
-pub(crate) type FaultFlag = Arc<AtomicU64>;
-pub(crate) const FAULTED: u64 = u64::MAX;
 
 pub(crate) struct Mapping {
     /// First, so that it ends before the addresses can be used again.

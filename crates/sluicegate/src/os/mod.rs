@@ -3,11 +3,13 @@
 //! `system` is what every system gives in its own way. `shared_files` is what only Linux gives.
 
 pub(crate) mod countdown;
+pub(crate) mod fault;
 pub(crate) mod fork;
 pub(crate) mod mapping;
 pub(crate) mod memory;
 pub(crate) mod process;
 pub(crate) mod socket;
+pub(crate) mod sync;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "not_linux.rs")]

@@ -5,7 +5,7 @@ use std::io;
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::mapping::FaultFlag;
+use super::fault::FaultFlag;
 
 pub(crate) const HAS_SHARED_FILES: bool = false;
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{Call, Cursor, Listed, OnError, Reply, Store};
-use crate::Error;
-use crate::identity::Name;
-use crate::task::Via;
+use super::{Call, Cursor, Listed, Reply, Store};
+use crate::model::identity::Name;
+use crate::model::{Error, OnError};
+use crate::runtime::task::Via;
 
 #[derive(Debug)]
 pub(crate) struct Listing {

@@ -3,11 +3,10 @@
 mod backend;
 mod layers;
 mod listing;
-mod local;
-pub mod operator;
-mod registry;
-mod remote;
-mod url;
+pub(crate) mod local;
+pub(crate) mod registry;
+pub(crate) mod remote;
+pub(crate) mod url;
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,8 +17,7 @@ use std::time::Duration;
 use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::record::{self, Unreadable};
 
-pub use self::backend::OnError;
-use self::backend::{Backend, Context, Failure, Findings};
+use self::backend::{Backend, Context, Findings};
 pub(crate) use self::backend::{Call, Cursor, Edit, FastPath, Hit, Item, LeaseCall, Leased, Listed, Reply};
 use self::layers::FailurePolicy;
 pub(crate) use self::listing::Listing;
@@ -27,10 +25,12 @@ use self::local::memory::Memory;
 use self::local::shared::Shared;
 use self::remote::Remote;
 use self::url::Settings;
-use crate::clock::Clock;
-use crate::identity::{Id, Name};
-use crate::task::{Via, finish};
-use crate::{Error, Record, Stats, argument, logbook, os};
+use crate::model::identity::{Id, Name};
+use crate::model::{Error, OnError, Record, Stats, argument};
+use crate::os;
+use crate::runtime::clock::Clock;
+use crate::runtime::log;
+use crate::runtime::task::{Via, finish};
 
 /// The default on a system that has no shared files.
 const PROCESS_STORE: &str = "memory://default";
@@ -93,7 +93,7 @@ impl Store {
     fn open_in_place_of_shared() -> Result<Self, Error> {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
         if !HAS_WARNED.swap(true, Relaxed) {
-            logbook::warn(format_args!(
+            log::warn(format_args!(
                 "shared:// needs Linux, so this process counts alone: set SLUICEGATE_STORE to a redis:// URL to share \
                  limits, or to {PROCESS_STORE} to silence this"
             ));
@@ -207,7 +207,7 @@ impl Store {
         match self.run(Call::Read(id), on_error, via).await? {
             Reply::Record { words, now } => record::Record::new(&words)
                 .and_then(|record| describe(record, now))
-                .map_err(|unreadable| self.error(&unreadable.into())),
+                .map_err(|unreadable| self.error(unreadable)),
             reply => reply.mismatch(),
         }
     }
@@ -227,7 +227,7 @@ impl Store {
     }
 
     #[cold]
-    fn error(&self, failure: &Failure) -> Error {
+    pub(crate) fn error(&self, failure: impl fmt::Display) -> Error {
         Error::store(format!("the store {} failed: {failure}", self.0.url))
     }
 }

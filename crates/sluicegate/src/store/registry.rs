@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::backend::Backend;
 use super::layers::{FailurePolicy, LocalCopy};
 use super::local::memory::{Memory, MemoryTable};
-use super::local::shared::{Shared, Unopened, patiently};
+use super::local::shared::{Shared, Unopened, with_retries};
 use super::remote::{self, Remote, ServerSets};
 use super::url::{Place, Servers, Settings};
 use super::{Engine, Inner, Store};
-use crate::Error;
-use crate::clock::Clock;
+use crate::model::Error;
 use crate::os::fork::Gated;
+use crate::runtime::clock::Clock;
 
 /// How long opening waits for a process that has begun to make the file, and is then silent.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,8 +29,8 @@ struct Registry {
 static REGISTRY: Gated<Registry> =
     Gated::new(Registry { stores: Vec::new(), tables: BTreeMap::new(), server_sets: Vec::new() });
 
-pub(super) fn open(settings: Settings) -> Result<Store, Error> {
-    Ok(patiently(OPEN_TIMEOUT, || try_open(&settings))?)
+pub(crate) fn open(settings: Settings) -> Result<Store, Error> {
+    Ok(with_retries(OPEN_TIMEOUT, || try_open(&settings))?)
 }
 
 fn try_open(settings: &Settings) -> Result<Store, Unopened> {

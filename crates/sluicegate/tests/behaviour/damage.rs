@@ -7,14 +7,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use fastrand::Rng;
-use sluicegate::bridge::operator::audit;
+use sluicegate::operator::audit;
 use sluicegate::{ErrorKind, Limiter, Reason, Store};
 use sluicegate_servers::eventually;
 use tempfile::TempDir;
 
 use crate::child::Child;
 use crate::golden::{sample, word};
-use crate::logbook::lines_about;
+use crate::logging::lines_about;
 use crate::stores::{EXACT, Fresh, open};
 
 const RULES: &str = "100/hour; 5/day burst=9; 100/hour sliding_window";

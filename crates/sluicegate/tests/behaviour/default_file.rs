@@ -7,8 +7,8 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sluicegate::bridge::{logbook, operator};
-use sluicegate::{InFlightLimiter, Limiter, Reason};
+use sluicegate::host::log;
+use sluicegate::{InFlightLimiter, Limiter, Reason, operator};
 use sluicegate_servers::eventually;
 
 use crate::child::Child;
@@ -282,11 +282,11 @@ fn a_ban_holds_wherever_the_default_file_is_cut_or_overwritten() {
 fn a_state_folder_that_cannot_be_written_is_reported_once_and_fails_no_call() {
     with_own_defaults(c"size=64m", |defaults| {
         fs::write(defaults.state.join("sluicegate"), "in the way").unwrap();
-        logbook::hold();
+        log::hold();
         count_and_ban();
         let mut line = None;
         eventually("it is logged", || {
-            line = logbook::next();
+            line = log::next();
             line.is_some()
         });
         assert!(line.unwrap().contains("set XDG_STATE_HOME"));
@@ -327,9 +327,9 @@ fn saved_records_of_version_1_open_whole_and_those_of_a_later_version_are_left_a
         fs::remove_file(&defaults.file).unwrap();
         fs::write(&saved, &sample("saved-1.bin")[..600]).unwrap();
         in_process(|| {
-            logbook::hold();
+            log::hold();
             assert_eq!(late().keys(false).count(), 2);
-            assert!(logbook::next().unwrap().contains("are damaged"));
+            assert!(log::next().unwrap().contains("are damaged"));
         });
 
         let later = [&sample("saved-1.bin")[..8], &[2; 100]].concat();

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use sluicegate::bridge::operator;
-use sluicegate::{ErrorKind, HeaderStyle, Limiter, OnError, Reason, Store, consume_all};
+use sluicegate::{ErrorKind, HeaderStyle, Limiter, OnError, Reason, Store, consume_all, operator};
 
 use crate::child::Child;
 use crate::stores::{Fresh, on_each_table};

@@ -8,7 +8,7 @@ mod worn;
 use std::path::Path;
 use std::time::Duration;
 
-use sluicegate::bridge::operator::audit;
+use sluicegate::operator::audit;
 use sluicegate::{Algorithm, InFlightLimiter, Limiter, Reason, Store};
 use tempfile::TempDir;
 

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
-use sluicegate::bridge::operator::{self, audit};
+use sluicegate::operator::{self, audit};
 use sluicegate::{InFlightLimiter, Limiter, Reason, Store};
 use sluicegate_servers::{eventually, soak};
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
-use sluicegate::bridge::gate::{Fate, Gate, Part, Visit};
+use sluicegate::host::gate::{Gate, Part, RequestInfo, RequestOutcome};
 use sluicegate::{Count, Limiter, MAX_WAIT, Reason};
 
 use crate::child::Child;
@@ -49,9 +49,10 @@ fn a_child_forked_inside_a_request_does_not_refund_it() {
     let login = Limiter::new("login", "5/hour", &shared.store).unwrap();
     let part = Part { limiter: login.clone().into(), key: Some("a".into()), cost: 1, per_route: false };
     let gate = Gate { count: Count::Failed, ..Gate::default() };
-    let pass = gate.admit(Visit { parts: vec![part], ..Visit::default() }).unwrap().pass.unwrap();
+    let permit =
+        gate.admit(RequestInfo { parts: vec![part], ..RequestInfo::default() }).unwrap().permit.unwrap();
     let settle = || {
-        pass.settle(Fate::Answered(200));
+        permit.settle(RequestOutcome::Answered(200));
         login.usage("a").unwrap()[0].used as u8
     };
     assert_eq!((Child::fork(settle).exit_status(), settle()), (1, 0));

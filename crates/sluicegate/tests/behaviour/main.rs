@@ -15,7 +15,7 @@ mod hosts;
 mod http;
 mod input;
 mod leases;
-mod logbook;
+mod logging;
 mod namespaces;
 mod outages;
 mod own_servers;

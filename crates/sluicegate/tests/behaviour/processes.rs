@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use sluicegate::bridge::operator::audit;
+use sluicegate::operator::audit;
 use sluicegate::{Limiter, Store};
 use sluicegate_servers::{eventually, soak};
 use tempfile::TempDir;

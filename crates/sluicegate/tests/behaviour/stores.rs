@@ -9,7 +9,7 @@ use sluicegate::Store;
 use sluicegate_servers::{Cluster, SecureRedis, Sentinels, Server};
 use tempfile::TempDir;
 
-use crate::logbook;
+use crate::logging;
 
 /// Servers that tests share. A test that harms one starts its own.
 pub static REDIS: LazyLock<Server> = LazyLock::new(|| Server::redis(""));
@@ -44,7 +44,7 @@ impl Fresh {
 }
 
 pub fn open(url: &str) -> Store {
-    logbook::start();
+    logging::start();
     Store::open(url).unwrap()
 }
 

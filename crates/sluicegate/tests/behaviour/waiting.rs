@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use sluicegate::bridge::{Step, Waiter};
+use sluicegate::host::{Step, Waiter};
 use sluicegate::{Limiter, MAX_WAIT, Reason, Store, wait_all};
 
 use crate::stores::{on_each_real_clock, on_each_store};

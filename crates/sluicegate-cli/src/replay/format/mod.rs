@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::io;
 
 use jiff::tz::TimeZone;
-use sluicegate::bridge::MAX_KEY;
+use sluicegate::host::MAX_KEY;
 
 use self::csv::Sheet;
 use self::fields::Fields;

@@ -5,11 +5,10 @@
 mod packing;
 
 use self::packing::{Entry, MAX_ENTRIES, Packing, Ring};
-use super::arithmetic::divide;
 use super::{Meter, Standing};
-use crate::backlog::Late;
+use crate::algorithm::{Late, Taken};
+use crate::arithmetic::divide;
 use crate::bounds::MAX_USAGE;
-use crate::edit::Taken;
 use crate::record::{RecordMut, SECTION_HEADER, Section, SectionMut, Unreadable};
 use crate::rule::{EXACT_LOG, Rule};
 

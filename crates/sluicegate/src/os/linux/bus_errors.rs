@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
+use crate::os::fault::{FAULTED, FaultFlag};
 use crate::os::fork::without_fork;
-use crate::os::mapping::{FAULTED, FaultFlag};
 
 /// While it lives, the handler looks after one mapping.
 pub(in crate::os) struct Guard {

@@ -7,7 +7,7 @@ use sluicegate_core::edit::Taken;
 use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::{Mode, Outcome, Reason, Rule, group};
 
-use crate::identity::{Id, Name};
+use crate::model::identity::{Id, Name};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Call<'a> {

@@ -3,18 +3,18 @@
 mod call;
 mod failure;
 mod findings;
-mod on_error;
 
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use sluicegate_core::{AtOnce, Outcome};
+use futures_util::TryFutureExt;
+use sluicegate_core::{FastPathRules, Outcome};
 
 pub(crate) use self::call::{Call, Cursor, Decided, Edit, Hit, Item, LeaseCall, Leased, Listed, Reply};
-pub(crate) use self::failure::{Failure, misconfigured};
+pub(crate) use self::failure::{Failure, ServerFailure, TableFailure, misconfigured};
 pub(crate) use self::findings::{Content, Doubt, Findings, LateReply, Snapshot};
-pub use self::on_error::OnError;
-use crate::task::{Via, finish};
+use crate::model::OnError;
+use crate::runtime::task::{Via, finish};
 
 pub(crate) trait Backend: Send + Sync {
     fn run<'a>(&'a self, call: Call<'a>, context: Context<'a>) -> Running<'a>;
@@ -50,7 +50,7 @@ pub(crate) trait Backend: Send + Sync {
 /// A local store's shortest way through a `consume`, past the layers.
 pub(crate) trait FastPath {
     /// `None` if the call has to be made in full. Nothing has changed then.
-    fn consume(&self, hit: Hit<impl AtOnce + ?Sized>) -> Option<Outcome>;
+    fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome>;
 }
 
 /// What goes with a call through the layers.
@@ -80,16 +80,17 @@ pub(crate) enum Running<'a> {
 
 impl<'a> Running<'a> {
     #[inline]
-    pub(crate) fn finished(result: Result<Reply, Failure>) -> Self {
-        Self::Finished(Some(result))
+    pub(crate) fn finished(result: Result<Reply, impl Into<Failure>>) -> Self {
+        Self::Finished(Some(result.map_err(Into::into)))
     }
 
     /// For `work` that waits for nothing but `store`.
     #[inline]
-    pub(crate) fn on(
+    pub(crate) fn on<E: Into<Failure> + 'a>(
         store: &dyn Backend,
-        work: impl Future<Output = Result<Reply, Failure>> + Send + 'a,
+        work: impl Future<Output = Result<Reply, E>> + Send + 'a,
     ) -> Self {
+        let work = work.err_into();
         if store.is_remote() { Self::Waiting(Box::pin(work)) } else { Self::finished(finish(work)) }
     }
 }

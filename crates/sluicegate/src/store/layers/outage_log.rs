@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use sluicegate_core::bounds::SECOND;
 
-use crate::clock::Clock;
-use crate::logbook::{error, warn};
-use crate::store::backend::Failure;
+use crate::runtime::clock::Clock;
+use crate::runtime::log::{error, warn};
+use crate::store::backend::{Failure, ServerFailure};
 
 /// A full table fails new keys and serves known ones by turns, and so does an overloaded server. That is
 /// one outage, not thousands.
@@ -20,7 +20,7 @@ pub(super) struct OutageLog {
     /// 0 while there is no outage.
     last_failure: AtomicU64,
     /// Whether that failure's end shows at once, when its server answers again.
-    is_of_a_server: AtomicBool,
+    is_outage: AtomicBool,
     /// When the outage began or was last logged.
     last_line: AtomicU64,
     /// Whether the outage has been logged as one that won't end by itself.
@@ -35,13 +35,13 @@ impl OutageLog {
 
     pub(super) fn note_failure(&self, failure: &Failure, clock: &Clock) {
         // The store is well, and only one key is busy.
-        if matches!(failure, Failure::Contended) {
+        if matches!(failure, Failure::Server(ServerFailure::Contended)) {
             return;
         }
         let (url, now, last_line) = (&self.url, clock.now().max(1), self.last_line.load(Relaxed));
-        self.is_of_a_server.store(failure.is_of_a_server(), Relaxed);
+        self.is_outage.store(failure.is_outage(), Relaxed);
         let is_new = self.last_failure.swap(now, Relaxed) == 0;
-        let is_misconfigured = matches!(failure, Failure::Misconfigured(_));
+        let is_misconfigured = matches!(failure, Failure::Server(ServerFailure::Misconfigured(_)));
         let is_news = is_new | (is_misconfigured && !self.is_misconfigured.swap(true, Relaxed));
         let is_due = now.abs_diff(last_line) >= REPEAT_EVERY;
         if !is_news && !is_due || self.last_line.compare_exchange(last_line, now, Relaxed, Relaxed).is_err() {
@@ -72,7 +72,7 @@ impl OutageLog {
         let now = clock.now();
         let is_calm_since = |time: u64| now.abs_diff(time) >= CALM;
         let is_over = is_calm_since(last_failure)
-            || self.is_of_a_server.load(Relaxed) && is_calm_since(self.last_end.load(Relaxed));
+            || self.is_outage.load(Relaxed) && is_calm_since(self.last_end.load(Relaxed));
         if is_over
             && is_well()
             && self.last_failure.compare_exchange(last_failure, 0, Relaxed, Relaxed).is_ok()

@@ -9,9 +9,10 @@ use sluicegate_core::record::Unreadable;
 use sluicegate_core::{Outcome, Reason};
 
 use super::outage_log::OutageLog;
-use crate::clock::Clock;
+use crate::model::OnError;
+use crate::runtime::clock::Clock;
 use crate::store::backend::{
-    Backend, Call, Context, Decided, Edit, Failure, Item, Leased, OnError, Reply, Running,
+    Backend, Call, Context, Decided, Edit, Failure, Item, Leased, Reply, Running, ServerFailure, TableFailure,
 };
 
 pub(in crate::store) struct FailurePolicy {
@@ -70,7 +71,11 @@ impl FailurePolicy {
     #[cold]
     fn answer(&self, call: Call, failure: Failure, context: &Context) -> Result<Reply, Failure> {
         let failure = match (call, failure) {
-            (Call::Lease(..), Failure::Record(Unreadable::Damaged)) => Failure::DamagedLeases,
+            (
+                Call::Lease(..),
+                Failure::Table(TableFailure::Record(Unreadable::Damaged))
+                | Failure::Server(ServerFailure::Record(Unreadable::Damaged)),
+            ) => Failure::DamagedLeases,
             (_, failure) => failure,
         };
         self.log.note_failure(&failure, &self.clock);

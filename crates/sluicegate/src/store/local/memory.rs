@@ -8,17 +8,17 @@ use std::sync::{Arc, Weak};
 
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
-use sluicegate_core::{AtOnce, Outcome};
+use sluicegate_core::{FastPathRules, Outcome};
 
 use super::table::{self, Host, Layout, MAX_SIZE, MIN_PAGE, Region};
 use super::upkeep::{self, Upkeep};
-use crate::Error;
-use crate::clock::Clock;
-use crate::identity::Id;
+use crate::model::Error;
+use crate::model::identity::Id;
 use crate::os::fork::{self, ForkAware};
 use crate::os::mapping::Mapping;
 use crate::os::process::SingleThread;
-use crate::store::backend::{Backend, Call, Context, Failure, FastPath, Hit, Running};
+use crate::runtime::clock::Clock;
+use crate::store::backend::{Backend, Call, Context, FastPath, Hit, Running, TableFailure};
 
 pub(crate) struct Memory {
     this: Weak<Self>,
@@ -45,7 +45,7 @@ impl Upkeep for Memory {
 
 impl FastPath for Memory {
     #[inline(always)]
-    fn consume(&self, hit: Hit<impl AtOnce + ?Sized>) -> Option<Outcome> {
+    fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome> {
         table::consume(&*self.table, &self.clock, hit, |_| true)
     }
 }
@@ -133,10 +133,10 @@ impl Host for MemoryTable {
     }
 
     /// Addresses take no memory until they are written, so it maps a quarter more than is asked for if it can.
-    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), Failure> {
+    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), TableFailure> {
         // SAFETY: as the caller promises.
         let map = |units| unsafe { self.region.resize_private(shard, units) };
-        map(units + units / 4).or_else(|_| map(units)).or(Err(Failure::Full))
+        map(units + units / 4).or_else(|_| map(units)).or(Err(TableFailure::Full))
     }
 
     unsafe fn release(&self, shard: usize, units: Range<u32>) {

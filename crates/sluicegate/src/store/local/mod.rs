@@ -1,6 +1,6 @@
 //! Stores on this machine: one kind of table, in the process's memory or in a shared file.
 
-pub(super) mod memory;
-pub(super) mod shared;
-pub(super) mod table;
+pub(crate) mod memory;
+pub(crate) mod shared;
+pub(crate) mod table;
 mod upkeep;

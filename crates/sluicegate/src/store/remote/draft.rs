@@ -1,6 +1,7 @@
 //! Running a request on copies of a server's records.
 
 use arrayvec::ArrayVec;
+use sluicegate_core::Shape;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply_growing, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
@@ -25,7 +26,7 @@ impl Draft {
         loop {
             match lease::plan(Record::new(&self.words)?, ask, now)? {
                 Plan::Leave(tally) => return Ok(tally),
-                Plan::Grow(shape) => shape.refit(&mut self.words, now)?,
+                Plan::Grow(slots) => Shape::Leases(slots).refit(&mut self.words, now)?,
                 Plan::Write(change) => return Ok(change.apply(&mut self.words)),
             }
         }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::Remote;
 use super::transport::{Action, Answer, Dispatcher, Facts, Request, Server, Time};
-use crate::clock::Clock;
-use crate::store::OnError;
-use crate::store::backend::{Context, Failure, Findings};
-use crate::task::{Via, finish};
+use crate::model::OnError;
+use crate::runtime::clock::Clock;
+use crate::runtime::task::{Via, finish};
+use crate::store::backend::{Context, Findings, ServerFailure};
 
 const ROUND_TRIPS: usize = 5;
 
@@ -26,10 +26,10 @@ pub struct ServerHealth {
 }
 
 /// Each server's address, and its health.
-type Survey = Vec<(String, Result<ServerHealth, Failure>)>;
+type Survey = Vec<(String, Result<ServerHealth, ServerFailure>)>;
 
 impl Remote {
-    pub(in crate::store) fn survey(&self) -> Result<Survey, Failure> {
+    pub(crate) fn survey(&self) -> Result<Survey, ServerFailure> {
         let mut findings = Findings::default();
         let dispatcher = self.dispatcher(Context::new(Via::Thread, OnError::Raise, &mut findings));
         let servers = finish(dispatcher.all_servers())?;
@@ -39,13 +39,13 @@ impl Remote {
             .collect())
     }
 
-    fn health(dispatcher: &Dispatcher, server: &Arc<Server>) -> Result<ServerHealth, Failure> {
+    fn health(dispatcher: &Dispatcher, server: &Arc<Server>) -> Result<ServerHealth, ServerFailure> {
         let timed = |action| {
             let (start, request) = (Instant::now(), Request::new(action, Vec::new(), Time::Real));
             finish(dispatcher.ask(server, request)).map(|answer| (answer, start.elapsed()))
         };
         let trips = (0..ROUND_TRIPS).map(|_| Ok(timed(Action::Ping)?.1));
-        let mut trips = trips.collect::<Result<Vec<_>, Failure>>()?;
+        let mut trips = trips.collect::<Result<Vec<_>, ServerFailure>>()?;
         trips.sort();
         let before = Clock::Wall.now();
         match timed(Action::Describe)? {

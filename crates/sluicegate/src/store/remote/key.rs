@@ -5,7 +5,7 @@
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
-use crate::identity::{Id, Name};
+use crate::model::identity::{Id, Name};
 
 const IN_KEY: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'{').add(b'}');
 const IN_NAME: &AsciiSet = &IN_KEY.add(b':');

@@ -17,13 +17,14 @@ use sluicegate_core::bounds::MAX_LEASES;
 
 pub use self::health::ServerHealth;
 pub use self::transport::Eviction;
+pub(super) use self::transport::ServerSets;
 use self::transport::{Action, Answer, Dispatcher, Entry, Request, Time};
-pub(super) use self::transport::{Address, ServerSets};
-use super::backend::{Backend, Call, Context, Cursor, Edit, Failure, Listed, Reply, Running};
+use super::backend::{Backend, Call, Context, Cursor, Edit, Listed, Reply, Running, ServerFailure};
 use super::url::Servers;
-use crate::clock::Clock;
-use crate::identity::{Id, Name};
-use crate::{Error, os};
+use crate::model::Error;
+use crate::model::identity::{Id, Name};
+use crate::os;
+use crate::runtime::clock::Clock;
 
 /// More bytes than any record has. A longer value is damaged, and isn't fetched from Redis.
 const MAX_VALUE: u64 = 1 << 20;
@@ -151,7 +152,7 @@ impl Remote {
         mut dispatcher: Dispatcher<'_>,
         action: Action,
         entry: Entry,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Reply, ServerFailure> {
         match dispatcher.deliver(Request::new(action, vec![entry], self.time())).await? {
             Answer::Edited { .. } => Ok(Reply::Done),
             Answer::Leased(tally) => Ok(tally.into()),
@@ -165,7 +166,7 @@ impl Remote {
         dispatcher: Dispatcher<'_>,
         name: Option<&Name>,
         Cursor { part, position }: Cursor,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Reply, ServerFailure> {
         let servers = dispatcher.all_servers().await?;
         let Some(server) = servers.get(part) else {
             return Ok(Reply::Listed { records: Vec::new(), next: None });

@@ -12,7 +12,7 @@ use sluicegate_core::decide::is_too_large;
 use sluicegate_core::{Mode, Outcome, Reason};
 
 use super::transport::{Action, Answer, Dispatcher, Entry, Request, Time};
-use crate::store::backend::{Decided, Failure, Item};
+use crate::store::backend::{Decided, Item, ServerFailure};
 
 /// `entries` has one for each of `items`.
 pub(super) async fn decide(
@@ -21,7 +21,7 @@ pub(super) async fn decide(
     items: &[Item<'_>],
     entries: Vec<Entry>,
     time: Time,
-) -> Result<Decided, Failure> {
+) -> Result<Decided, ServerFailure> {
     let outcomes =
         if entries[1..].iter().all(|other| dispatcher.servers.keeps_together(&entries[0].key, &other.key)) {
             send(dispatcher, Action::Decide { mode, withheld: false }, entries, time).await?
@@ -38,14 +38,14 @@ pub(super) async fn decide(
     Ok(Decided::among(items, &outcomes))
 }
 
-type Outcomes = Vec<Result<Outcome, Failure>>;
+type Outcomes = Vec<Result<Outcome, ServerFailure>>;
 
 async fn send(
     dispatcher: &mut Dispatcher<'_>,
     action: Action,
     entries: Vec<Entry>,
     time: Time,
-) -> Result<Outcomes, Failure> {
+) -> Result<Outcomes, ServerFailure> {
     match dispatcher.deliver(Request::new(action, entries, time)).await? {
         Answer::Outcomes(outcomes) => Ok(outcomes),
         answer => answer.mismatch(),
@@ -62,7 +62,7 @@ struct InParts<'a, 'b> {
 }
 
 impl InParts<'_, '_> {
-    async fn run(mut self) -> Result<Outcomes, Failure> {
+    async fn run(mut self) -> Result<Outcomes, ServerFailure> {
         let (apart, mut together): (Vec<usize>, Vec<usize>) =
             (0..self.entries.len()).partition(|&index| self.entries[index].apart);
         let too_large =
@@ -100,10 +100,10 @@ impl InParts<'_, '_> {
         parts
     }
 
-    async fn all_or_nothing(&mut self, parts: &[Vec<usize>]) -> Result<(), Failure> {
+    async fn all_or_nothing(&mut self, parts: &[Vec<usize>]) -> Result<(), ServerFailure> {
         let Some((first, rest)) = parts.split_first() else { return Ok(()) };
         // Every part is asked even after one has failed, because any of them may refuse the call.
-        let mut all_fit = Ok::<_, Failure>(true);
+        let mut all_fit = Ok::<_, ServerFailure>(true);
         for part in rest.iter().chain([first]) {
             let is_withheld = part != first || !matches!(all_fit, Ok(true));
             let fits = self.ask(part, is_withheld).await;
@@ -130,7 +130,7 @@ impl InParts<'_, '_> {
     }
 
     /// Whether every entry of the part is allowed.
-    async fn ask(&mut self, part: &[usize], withheld: bool) -> Result<bool, Failure> {
+    async fn ask(&mut self, part: &[usize], withheld: bool) -> Result<bool, ServerFailure> {
         let entries = part.iter().map(|&index| self.entries[index].clone()).collect();
         let action = Action::Decide { mode: self.mode, withheld };
         let mut fits = true;

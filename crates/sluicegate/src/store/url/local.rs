@@ -7,10 +7,13 @@ use sluicegate_core::quote;
 use url::Url;
 
 use super::{Place, shown};
-use crate::store::local::table::{MAX_SIZE, MIN_SIZE};
-use crate::{Error, os};
+use crate::model::Error;
+use crate::os;
 
 const FORMS: &str = "memory://, memory://NAME, shared:// or shared:///PATH";
+/// The range of `size=`.
+pub(crate) const MIN_SIZE: u64 = 64 << 10;
+pub(crate) const MAX_SIZE: u64 = 64 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct SharedFile {

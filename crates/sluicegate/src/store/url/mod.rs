@@ -1,9 +1,10 @@
 //! Store URLs. No message here quotes a part that could hold a password.
 
 macro_rules! fail {
-    ($($message:tt)*) => { return Err($crate::Error::config(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::model::Error::config(format!($($message)*))) };
 }
 
+mod address;
 mod local;
 mod remote;
 
@@ -12,26 +13,26 @@ use std::time::Duration;
 
 use sluicegate_core::{parse_duration, quote};
 
-pub(super) use self::local::SharedFile;
-pub(super) use self::remote::{RedisKind, RedisServers, Servers, TlsFiles, User};
-use super::OnError;
-use crate::Error;
+pub(crate) use self::address::Address;
+pub(crate) use self::local::{MAX_SIZE, MIN_SIZE, SharedFile};
+pub(crate) use self::remote::{RedisKind, RedisServers, Servers, TlsFiles, User};
+use crate::model::{Error, OnError};
 
 const FORMS: &str = "memory://, shared://, shared:///PATH, redis://HOST or memcached://HOST";
 const MAX_URL: usize = 8192;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Settings {
-    pub(super) place: Place,
-    pub(super) timeout: Duration,
-    pub(super) on_error: OnError,
-    pub(super) manual_clock: bool,
+pub(crate) struct Settings {
+    pub(crate) place: Place,
+    pub(crate) timeout: Duration,
+    pub(crate) on_error: OnError,
+    pub(crate) manual_clock: bool,
     /// False only in the benchmark of what the local copy costs.
-    pub(super) keeps_copy: bool,
+    pub(crate) keeps_copy: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     /// The name may be empty.
     Memory {
         name: String,
@@ -45,12 +46,12 @@ pub(super) enum Place {
 }
 
 impl Settings {
-    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+    pub(crate) fn parse(text: &str) -> Result<Self, Error> {
         Self::parse_with(text, OnError::Local)
     }
 
     /// `on_error` holds unless the URL has its own.
-    pub(super) fn parse_with(text: &str, on_error: OnError) -> Result<Self, Error> {
+    pub(crate) fn parse_with(text: &str, on_error: OnError) -> Result<Self, Error> {
         if text.len() > MAX_URL {
             fail!("the store URL is {} bytes long, and the most is {MAX_URL}", text.len());
         }

@@ -7,9 +7,8 @@ use percent_encoding::percent_decode_str;
 use sluicegate_core::quote;
 use url::Host;
 
-use super::{FORMS, Place, local, unknown};
-use crate::Error;
-use crate::store::remote::Address;
+use super::{Address, FORMS, Place, local, unknown};
+use crate::model::Error;
 
 const MAX_PREFIX: usize = 128;
 const ESCAPES: &str = "in a password, write %40 for @, %2F for /, %3F for ? and %23 for #";

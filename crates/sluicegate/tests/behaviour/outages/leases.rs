@@ -18,7 +18,7 @@ fn take_all(limiter: &InFlightLimiter) -> Vec<Lease> {
 }
 
 fn held(stores: &Stores) -> u64 {
-    sluicegate::bridge::operator::leases(&stores.witness, "downloads", b"a").unwrap()
+    sluicegate::operator::leases(&stores.witness, "downloads", b"a").unwrap()
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sluicegate::Limiter;
 use sluicegate_servers::{Port, Server};
 
-use crate::logbook::lines_about;
+use crate::logging::lines_about;
 use crate::stores::remote;
 
 /// The lines from two and a half minutes of calls, one a second.

@@ -38,8 +38,7 @@ struct Stores {
 impl Stores {
     fn on(servers: &str) -> Self {
         let url = format!("{servers}?prefix={}", new_prefix());
-        let witness =
-            sluicegate::bridge::operator::open_without_copy(&format!("{url}&timeout=30s&on_error=raise"));
+        let witness = sluicegate::operator::open_without_copy(&format!("{url}&timeout=30s&on_error=raise"));
         let stores = Self { own: open(&url), witness: witness.unwrap(), url };
         stores.await_store();
         stores

@@ -36,7 +36,7 @@ fn assert_fails(url: &str, cause: &str) {
     assert_eq!(error.kind(), ErrorKind::Store);
     assert!(error.to_string().contains(cause), "{url}: {error}");
     assert!(!error.to_string().contains("hunter"), "{error}");
-    assert!(crate::logbook::lines_about("hunter").is_empty());
+    assert!(crate::logging::lines_about("hunter").is_empty());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use sluicegate_servers::{Port, Server, eventually};
 
 use super::{QUICK, in_time};
 use crate::leases::{LASTING, NOW, granted, is_free, slots};
-use crate::logbook::lines_about;
+use crate::logging::lines_about;
 use crate::own_servers::on_each_server;
 use crate::stores::remote;
 

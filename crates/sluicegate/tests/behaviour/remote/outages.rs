@@ -7,7 +7,7 @@ use sluicegate_servers::{Port, Server, eventually};
 
 use super::{QUICK, TIMEOUT, in_time, limiter, recovery};
 use crate::child::Child;
-use crate::logbook::lines_about;
+use crate::logging::lines_about;
 use crate::own_servers::{Consume, WAYS, on_each_server_each_way};
 use crate::stores::{new_prefix, open, remote};
 

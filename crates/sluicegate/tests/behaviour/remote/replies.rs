@@ -6,8 +6,7 @@ use std::sync::mpsc;
 
 use futures_executor::block_on;
 use futures_util::future::join_all;
-use sluicegate::bridge::operator;
-use sluicegate::{Limiter, MAX_WAIT, Reason};
+use sluicegate::{Limiter, MAX_WAIT, Reason, operator};
 use sluicegate_servers::{Server, eventually};
 
 use super::{QUICK, in_time, limiter};

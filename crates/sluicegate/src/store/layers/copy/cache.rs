@@ -12,16 +12,18 @@ use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::record::{stamp, time_of};
 
-use crate::clock::Clock;
-use crate::identity::{Id, MAX_ID, Name, OwnedId};
+use crate::model::Error;
+use crate::model::identity::{Id, MAX_ID, Name, OwnedId};
 use crate::os::fork::{self, Gated};
-use crate::store::backend::Failure;
+use crate::os::{self};
+use crate::runtime::clock::Clock;
+use crate::runtime::log;
+use crate::store::backend::TableFailure;
 use crate::store::local::memory::MemoryTable;
-use crate::store::local::shared::{Attachment, Shared, patiently};
+use crate::store::local::shared::{Attachment, Shared, with_retries};
 use crate::store::local::table::cache::{self, Values};
 use crate::store::local::table::{Host, MIN_SIZE};
 use crate::store::url::SharedFile;
-use crate::{Error, logbook, os};
 
 /// The file takes memory as it fills, up to this much and up to a share of its file system.
 const MAX_FILE_SIZE: u64 = 256 << 20;
@@ -89,8 +91,8 @@ impl Cache {
     pub(super) fn with<T>(
         &self,
         id: Id,
-        work: impl FnMut(Locked) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        work: impl FnMut(Locked) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
         self.with_keys(&[self.id(&key_of(id))], work)
     }
 
@@ -98,8 +100,8 @@ impl Cache {
     pub(super) fn with_all<'a, T>(
         &self,
         ids: impl Iterator<Item = Id<'a>>,
-        work: impl FnMut(Locked) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        work: impl FnMut(Locked) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
         let keys: Vec<Key> = ids.map(key_of).collect();
         self.with_keys(&keys.iter().map(|key| self.id(key)).collect::<ArrayVec<_, MAX_ITEMS>>(), work)
     }
@@ -107,13 +109,13 @@ impl Cache {
     /// Locks the one entry that is about the store as a whole.
     pub(super) fn with_status<T>(
         &self,
-        work: impl FnMut(Locked) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        work: impl FnMut(Locked) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
         self.with_keys(&[self.id(&[])], work)
     }
 
     /// One batch of the records that have something to send, and the next batch. The first is 0.
-    pub(super) fn with_backlog(&self, batch: usize) -> Result<(Vec<OwnedId>, Option<usize>), Failure> {
+    pub(super) fn with_backlog(&self, batch: usize) -> Result<(Vec<OwnedId>, Option<usize>), TableFailure> {
         let (keys, next) = in_table!(self, table => cache::pinned_keys(table, &self.name, batch))?;
         let split = |key: &Vec<u8>| {
             let (&length, rest) = key.split_first()?;
@@ -152,7 +154,7 @@ impl Cache {
         ((self.name.digest >> 56) as u8).max(SEVERAL_STORES + 1)
     }
 
-    fn with_hint<T>(&self, work: impl Fn(&AtomicU64) -> T) -> Result<T, Failure> {
+    fn with_hint<T>(&self, work: impl Fn(&AtomicU64) -> T) -> Result<T, TableFailure> {
         in_table!(self, table => Ok(work(cache::hint(table, &self.name))))
     }
 
@@ -163,8 +165,8 @@ impl Cache {
     fn with_keys<T>(
         &self,
         ids: &[Id],
-        mut work: impl FnMut(Locked) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        mut work: impl FnMut(Locked) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
         let now = self.clock.now();
         in_table!(self, table => {
             // A receipt's numbers are below 2^53.
@@ -173,18 +175,18 @@ impl Cache {
         })
     }
 
-    fn in_table<T>(&self, mut work: impl FnMut(Table) -> Result<T, Failure>) -> Result<T, Failure> {
+    fn in_table<T>(&self, mut work: impl FnMut(Table) -> Result<T, TableFailure>) -> Result<T, TableFailure> {
         if self.memory.get().is_none()
             && let Some(file) = self.file.get().unwrap_or_else(|| self.open_file())
         {
             match file.in_table(|table| work(Table::File(table))) {
-                Err(Failure::Unavailable(error)) => self.warn_of(&error),
+                Err(TableFailure::Unavailable(error)) => self.warn_of(&error),
                 result => return result,
             }
         }
         let memory =
             self.memory.get().unwrap_or_else(|| set_once(&self.memory, MemoryTable::cache(MEMORY_SIZE)));
-        work(Table::Memory(memory.as_ref().map_err(|error| Failure::Unavailable(error.clone()))?))
+        work(Table::Memory(memory.as_ref().map_err(|error| TableFailure::Unavailable(error.clone()))?))
     }
 
     /// A manual clock stays out of the file, where it would expire other programs' entries.
@@ -196,7 +198,7 @@ impl Cache {
 
     fn warn_of(&self, error: &Error) {
         if !self.has_warned.swap(true, SeqCst) {
-            logbook::warn(format_args!("in an outage, this process will count alone, because {error}"));
+            log::warn(format_args!("in an outage, this process will count alone, because {error}"));
         }
     }
 }
@@ -232,7 +234,7 @@ fn shared_file() -> Result<Arc<Shared>, Error> {
     let size =
         capacity.map_or(MAX_FILE_SIZE, |bytes| (bytes / FILE_SYSTEM_SHARE).clamp(MIN_SIZE, MAX_FILE_SIZE));
     let wanted = SharedFile { size: Some(size), is_default: true, is_cache: true, ..SharedFile::new(path) };
-    let file = patiently(OPEN_TIMEOUT, || Shared::open(wanted.clone(), LOCK_TIMEOUT, Clock::Wall))?;
+    let file = with_retries(OPEN_TIMEOUT, || Shared::open(wanted.clone(), LOCK_TIMEOUT, Clock::Wall))?;
     OPEN.with(|open| *open = Some(file.clone()));
     Ok(file)
 }

@@ -10,9 +10,10 @@ use sluicegate_core::{Ask, Mode, Outcome, group};
 use super::LocalCopy;
 use super::cache::Locked;
 use super::record_entry::RecordEntry;
-use crate::identity::OwnedId;
-use crate::store::backend::{Call, Context, Decided, Doubt, Failure, Findings, Item, OnError, Reply};
-use crate::task;
+use crate::model::OnError;
+use crate::model::identity::OwnedId;
+use crate::runtime::task;
+use crate::store::backend::{Call, Context, Decided, Doubt, Failure, Findings, Item, Reply, TableFailure};
 
 /// A decision that the copy made.
 struct Local {
@@ -70,8 +71,10 @@ impl LocalCopy {
     ///
     /// It keeps nothing of a shared file that works, so there it needs to have been shown each record.
     pub(super) fn can_stand_in(&self, failure: &Failure, findings: &Findings, items: usize) -> bool {
-        let is_unseen = matches!(failure, Failure::LockHeld(_) | Failure::Full | Failure::BeingReplaced(_))
-            && (0..items).any(|item| findings.snapshot(item).is_none());
+        let is_unseen = matches!(
+            failure,
+            Failure::Table(TableFailure::LockHeld(_) | TableFailure::Full | TableFailure::BeingReplaced(_))
+        ) && (0..items).any(|item| findings.snapshot(item).is_none());
         !failure.is_overload() && !is_unseen
     }
 
@@ -119,7 +122,7 @@ impl LocalCopy {
         items: &[Item],
         findings: &mut Findings,
         asked_at: u64,
-    ) -> Result<Decided, Failure> {
+    ) -> Result<Decided, TableFailure> {
         let local = self.cache.with_all(items.iter().map(|item| item.id), |mut locked| {
             decide_in(&mut locked, mode, items, findings, asked_at)
         });
@@ -166,7 +169,7 @@ fn decide_in(
     items: &[Item],
     findings: &Findings,
     asked_at: u64,
-) -> Result<Local, Failure> {
+) -> Result<Local, TableFailure> {
     let mut entries =
         (0..items.len()).map(|index| RecordEntry::load(locked, index)).collect::<Result<Vec<_>, _>>()?;
     for (index, entry) in entries.iter_mut().enumerate() {
@@ -210,7 +213,7 @@ fn decide_in(
         match entries[index].save(locked, index, items[index].rules) {
             Ok(()) => saved.extend(before.map(|before| (index, before))),
             // A refusal holds whether or not it is remembered, and an item that is aside drops out.
-            Err(Failure::Full) if local.outcomes[index].cost == 0 || Item::is_aside(items, index) => {
+            Err(TableFailure::Full) if local.outcomes[index].cost == 0 || Item::is_aside(items, index) => {
                 local.outcomes[index].cost = 0;
             }
             Err(failure) => {

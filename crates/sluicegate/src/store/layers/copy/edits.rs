@@ -8,9 +8,10 @@ use sluicegate_core::edit::Taken;
 
 use super::LocalCopy;
 use super::record_entry::RecordEntry;
-use crate::identity::{Id, OwnedId};
-use crate::store::backend::{Call, Context, Doubt, Edit, Failure, Findings, OnError, Reply, Snapshot};
-use crate::task;
+use crate::model::OnError;
+use crate::model::identity::{Id, OwnedId};
+use crate::runtime::task;
+use crate::store::backend::{Call, Context, Doubt, Edit, Failure, Findings, Reply, Snapshot, TableFailure};
 
 /// One for a backlog that is sealed already, and one for what has been added since.
 const SENDS: usize = 2;
@@ -33,7 +34,7 @@ impl LocalCopy {
         let sent = if is_unsettled { Box::pin(self.send_backlog(id, 0, &mut context)).await } else { Ok(()) };
         let result = match sent {
             // A store that has no room for the backlog can still pardon the key.
-            Err(failure) if !is_pardon || failure.is_of_a_server() => Err(failure),
+            Err(failure) if !is_pardon || failure.is_outage() => Err(failure),
             _ => self.store.run(Call::Edit(id, edit), context.reborrow()).await,
         };
         if result.is_ok() && is_pardon && is_unsettled {
@@ -55,11 +56,8 @@ impl LocalCopy {
         };
         match noted {
             Ok(()) => context.findings.failure = Some(failure),
-            Err(Failure::Full) => {
-                return Err(Failure::server(
-                    "its local copy",
-                    format_args!("is full, after this: {failure}"),
-                ));
+            Err(TableFailure::Full) => {
+                return Err(Failure::LocalCopy(format!("is full, after this: {failure}")));
             }
             Err(_) => return Err(failure),
         }
@@ -139,8 +137,8 @@ impl LocalCopy {
     pub(super) fn update<T>(
         &self,
         id: Id,
-        work: impl FnMut(&mut RecordEntry, u64) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        work: impl FnMut(&mut RecordEntry, u64) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
         let (result, owes_until) = self.change(id, work)?;
         owes_until.into_iter().for_each(|until| self.announce_backlog(until));
         Ok(result)
@@ -150,8 +148,8 @@ impl LocalCopy {
     fn change<T>(
         &self,
         id: Id,
-        mut work: impl FnMut(&mut RecordEntry, u64) -> Result<T, Failure>,
-    ) -> Result<(T, Option<u64>), Failure> {
+        mut work: impl FnMut(&mut RecordEntry, u64) -> Result<T, TableFailure>,
+    ) -> Result<(T, Option<u64>), TableFailure> {
         self.cache.with(id, |mut locked| {
             let mut entry = RecordEntry::load(&locked, 0)?;
             let now = entry.freshness.store_time(locked.now);
@@ -186,7 +184,7 @@ impl LocalCopy {
         cost: u64,
         taken: Taken,
         doubt: Option<Doubt>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), TableFailure> {
         self.update(id, |entry, now| {
             let owed = if doubt.is_some() { 0 } else { cost - entry.take_from_doubts(cost, taken.at()) };
             entry.refund(rules, cost, owed, taken, now)
@@ -205,6 +203,6 @@ impl LocalCopy {
 }
 
 /// A failure of the copy's own file, which must not pass for the store's.
-pub(super) fn of_the_copy(failure: Failure) -> Failure {
-    Failure::server("its local copy", format_args!("has something to send, but {failure}"))
+pub(super) fn of_the_copy(failure: TableFailure) -> Failure {
+    Failure::LocalCopy(format!("has something to send, but {failure}"))
 }

@@ -15,7 +15,7 @@ use sluicegate_core::{Ask, Mode, Rule, parse_rules, report};
 use super::cache::Locked;
 use super::lease_entry::LeaseEntry;
 use super::record_entry::RecordEntry;
-use crate::store::backend::{Content, Failure, Snapshot};
+use crate::store::backend::{Content, Snapshot, TableFailure};
 use crate::store::local::table::cache::{Retention, Values};
 
 const START: u64 = 1_800_000_000 * SECOND;
@@ -27,16 +27,16 @@ const SAMPLE: &str = include_str!("../../../../../../tests/golden/copy-entries-1
 struct Value(Option<Vec<u64>>);
 
 impl Values for Value {
-    fn get(&self, _index: usize) -> Result<Option<&[u64]>, Failure> {
+    fn get(&self, _index: usize) -> Result<Option<&[u64]>, TableFailure> {
         Ok(self.0.as_deref())
     }
 
-    fn put(&mut self, _index: usize, parts: &[&[u64]], _retention: Retention) -> Result<(), Failure> {
+    fn put(&mut self, _index: usize, parts: &[&[u64]], _retention: Retention) -> Result<(), TableFailure> {
         self.0 = Some(parts.concat());
         Ok(())
     }
 
-    fn remove(&mut self, _index: usize) -> Result<(), Failure> {
+    fn remove(&mut self, _index: usize) -> Result<(), TableFailure> {
         self.0 = None;
         Ok(())
     }
@@ -105,7 +105,7 @@ fn golden_samples() -> [Value; 2] {
 }
 
 /// Sends each of an entry's backlogs twice, and gives the store's record afterwards.
-fn deliver(entry: &mut RecordEntry, rules: &[Rule], now: u64) -> Result<Vec<u64>, Failure> {
+fn deliver(entry: &mut RecordEntry, rules: &[Rule], now: u64) -> Result<Vec<u64>, TableFailure> {
     let mut stored = stored_record(rules);
     while let Some((backlog, receipt)) = entry.seal() {
         (0..2).try_for_each(|_| backlog.merge_into(&mut stored, Some(receipt), now))?;

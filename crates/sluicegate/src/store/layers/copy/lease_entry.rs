@@ -8,7 +8,7 @@ use sluicegate_core::record::{stamp, time_of};
 use super::cache::Locked;
 use super::freshness::Freshness;
 use super::record_entry::{EVICTED_IN_AN_OUTAGE, IMPORTANT};
-use crate::store::backend::{Content, Failure, Snapshot};
+use crate::store::backend::{Content, Snapshot, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
 
 const HEADER: usize = 7;
@@ -61,12 +61,12 @@ impl Slot {
 }
 
 impl LeaseEntry {
-    pub(super) fn load(locked: &Locked) -> Result<Self, Failure> {
+    pub(super) fn load(locked: &Locked) -> Result<Self, TableFailure> {
         let Some(value) = locked.values.get(0)? else {
             return Ok(Self { local_now: locked.now, now: locked.now, ..Self::default() });
         };
         let (&[version, seen_at, skew, others, others_until, lease_time, owner], slots) =
-            value.split_first_chunk::<HEADER>().ok_or(Failure::Damaged)?;
+            value.split_first_chunk::<HEADER>().ok_or(TableFailure::Damaged)?;
         let freshness = Freshness::from_words([version, seen_at, skew]);
         let now = freshness.store_time(locked.now);
         let slot = |&[id, stamp, stored_until]: &[u64; SLOT]| {
@@ -86,7 +86,7 @@ impl LeaseEntry {
         Ok(entry)
     }
 
-    pub(super) fn save(&self, locked: &mut Locked) -> Result<(), Failure> {
+    pub(super) fn save(&self, locked: &mut Locked) -> Result<(), TableFailure> {
         let slot = |slot: &Slot| [slot.id, stamp(slot.state as u8, slot.expiry), slot.stored_until];
         let slots: Vec<_> = self.slots.iter().map(slot).collect();
         let header = [self.others as u64, self.others_until, self.lease_time, locked.owner];

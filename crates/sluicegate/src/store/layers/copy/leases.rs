@@ -7,9 +7,10 @@ use sluicegate_core::lease::{Action, Ask, Tally};
 use super::LocalCopy;
 use super::edits::of_the_copy;
 use super::lease_entry::LeaseEntry;
-use crate::identity::{Id, OwnedId};
-use crate::store::backend::{Call, Context, Failure, Findings, LateReply, LeaseCall, OnError, Reply};
-use crate::task;
+use crate::model::OnError;
+use crate::model::identity::{Id, OwnedId};
+use crate::runtime::task;
+use crate::store::backend::{Call, Context, Failure, Findings, LateReply, LeaseCall, Reply, TableFailure};
 
 impl LocalCopy {
     pub(super) async fn lease(
@@ -147,7 +148,11 @@ impl LocalCopy {
         drop(task::start(note, drop));
     }
 
-    fn update_leases<T>(&self, id: Id, mut work: impl FnMut(&mut LeaseEntry) -> T) -> Result<T, Failure> {
+    fn update_leases<T>(
+        &self,
+        id: Id,
+        mut work: impl FnMut(&mut LeaseEntry) -> T,
+    ) -> Result<T, TableFailure> {
         let (result, owes_until) = self.cache.with(id, |mut locked| {
             let mut entry = LeaseEntry::load(&locked)?;
             let result = work(&mut entry);

@@ -19,7 +19,7 @@ use std::sync::{Arc, Weak};
 
 use self::cache::Cache;
 use self::sender::Sender;
-use crate::clock::Clock;
+use crate::runtime::clock::Clock;
 use crate::store::backend::{Backend, Call, Context, Running};
 
 pub(in crate::store) struct LocalCopy {

@@ -10,8 +10,8 @@ use sluicegate_core::{Rule, report};
 
 use super::cache::Locked;
 use super::freshness::Freshness;
-use crate::clock::Clock;
-use crate::store::backend::{Content, Failure, Snapshot};
+use crate::runtime::clock::Clock;
+use crate::store::backend::{Content, Snapshot, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
 
 /// A record's priority in the cache is the share of its tightest rule that is used, in hundredths.
@@ -42,7 +42,7 @@ pub(super) struct RecordEntry {
 
 impl RecordEntry {
     /// Whether an entry has a backlog or calls in doubt, without reading all of it.
-    pub(super) fn has_more_than_a_record(locked: &Locked, index: usize) -> Result<bool, Failure> {
+    pub(super) fn has_more_than_a_record(locked: &Locked, index: usize) -> Result<bool, TableFailure> {
         let value = locked.values.get(index)?.unwrap_or_default();
         Ok(value.get(HEADER - 1).is_some_and(|&record_len| (value.len() - HEADER) as u64 != record_len))
     }
@@ -54,7 +54,7 @@ impl RecordEntry {
         index: usize,
         (snapshot, asked_at): (&Snapshot, u64),
         rules: &[Rule],
-    ) -> Result<(), Failure> {
+    ) -> Result<(), TableFailure> {
         let Content::Record(words) = &snapshot.content else { return Ok(()) };
         if Self::has_more_than_a_record(locked, index)? {
             let mut entry = Self::load(locked, index)?;
@@ -75,7 +75,7 @@ impl RecordEntry {
         locked.values.put(index, &[&freshness.words(), &[used.into(), words.len() as u64], words], retention)
     }
 
-    pub(super) fn load(locked: &Locked, index: usize) -> Result<Self, Failure> {
+    pub(super) fn load(locked: &Locked, index: usize) -> Result<Self, TableFailure> {
         let mut entry = Self {
             freshness: Freshness::default(),
             used: 0,
@@ -87,14 +87,14 @@ impl RecordEntry {
             owner: locked.owner,
         };
         if let Some(value) = locked.values.get(index)? {
-            entry.read(value).ok_or(Failure::Damaged)?;
+            entry.read(value).ok_or(TableFailure::Damaged)?;
             entry.forget_expired(entry.freshness.store_time(locked.now));
         }
         Ok(entry)
     }
 
     /// Without `rules`, the entry's priority stays as it was.
-    pub(super) fn save(&self, locked: &mut Locked, index: usize, rules: &[Rule]) -> Result<(), Failure> {
+    pub(super) fn save(&self, locked: &mut Locked, index: usize, rules: &[Rule]) -> Result<(), TableFailure> {
         let (record, now) = (Record::new(&self.record)?, self.freshness.store_time(locked.now));
         let used = share_used(rules, record, now).unwrap_or(self.used);
         let expiry = self.doubts.iter().map(|doubt| doubt[2]).fold(record.expiry()?, u64::max);
@@ -146,7 +146,7 @@ impl RecordEntry {
     }
 
     /// Makes changes in the record here, and notes them.
-    pub(super) fn apply(&mut self, backlog: Backlog, now: u64) -> Result<(), Failure> {
+    pub(super) fn apply(&mut self, backlog: Backlog, now: u64) -> Result<(), TableFailure> {
         backlog.merge_into(&mut self.record, None, now)?;
         self.owe(backlog);
         Ok(())
@@ -191,13 +191,13 @@ impl RecordEntry {
         owed: u64,
         taken: Taken,
         now: u64,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), TableFailure> {
         self.open.refund(rules, Record::new(&self.record)?, owed, taken, now)?;
         Ok(edit::refund(rules, &mut self.record, cost, taken, now)?)
     }
 
     /// Forgets what a pardon in the store has made void: the block or, after a reset, everything.
-    pub(super) fn pardon(&mut self, is_reset: bool) -> Result<(), Failure> {
+    pub(super) fn pardon(&mut self, is_reset: bool) -> Result<(), TableFailure> {
         if is_reset {
             (self.record, self.sealed, self.open, self.doubts) =
                 (record::EMPTY.to_vec(), None, Backlog::default(), Vec::new());

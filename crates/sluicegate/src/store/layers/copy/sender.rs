@@ -14,13 +14,14 @@ use sluicegate_core::bounds::SECOND;
 
 use super::LocalCopy;
 use super::cache::Locked;
-use crate::clock::Clock;
-use crate::identity::Id;
+use crate::model::OnError;
+use crate::model::identity::Id;
 use crate::os;
 use crate::os::process::SingleThread;
-use crate::store::backend::{Context, Failure, Findings, OnError};
+use crate::runtime::clock::Clock;
+use crate::runtime::task::{Via, block_on};
+use crate::store::backend::{Context, Failure, Findings, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
-use crate::task::{Via, block_on};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -54,12 +55,12 @@ enum Turn {
 }
 
 impl Status {
-    fn load(locked: &Locked) -> Result<Option<Self>, Failure> {
+    fn load(locked: &Locked) -> Result<Option<Self>, TableFailure> {
         let words = locked.values.get(0)?.and_then(<[u64]>::first_chunk);
         Ok(words.map(|&[announcements, claimed_until, expiry]| Self { announcements, claimed_until, expiry }))
     }
 
-    fn save(self, locked: &mut Locked) -> Result<(), Failure> {
+    fn save(self, locked: &mut Locked) -> Result<(), TableFailure> {
         let retention = Retention { expiry: self.expiry, priority: PINNED, evicts_up_to: PINNED };
         locked.values.put(0, &[&[self.announcements, self.claimed_until, self.expiry]], retention)
     }
@@ -123,7 +124,7 @@ impl LocalCopy {
         });
     }
 
-    fn take_turn(&self) -> Result<Turn, Failure> {
+    fn take_turn(&self) -> Result<Turn, TableFailure> {
         self.cache.with_status(|mut locked| {
             let (status, now) = (Status::load(&locked)?, Clock::Wall.now());
             self.flag_backlog(status.map(|status| status.expiry));
@@ -204,7 +205,7 @@ fn keep_sending(copy: &Weak<LocalCopy>) {
                 let is_complete = copy.send_round(&mut cursor);
                 copy.set_claim(0, is_complete.then_some(announcements));
             }
-            Ok(Turn::Elsewhere) | Err(Failure::LockHeld(_)) => {}
+            Ok(Turn::Elsewhere) | Err(TableFailure::LockHeld(_)) => {}
             Ok(Turn::Finished) | Err(_) => {
                 copy.sender.thread.note_end();
                 // An announcement that came just before that has started no thread.

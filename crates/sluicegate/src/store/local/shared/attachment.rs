@@ -16,11 +16,12 @@ use memmap2::MmapRaw;
 use super::descriptor::Descriptor;
 use super::header::{CHECKSUM, Description, Header, State};
 use super::opening::Unusable;
-use crate::identity::Id;
+use crate::model::identity::Id;
+use crate::os::fault::{FAULTED, FaultFlag};
 use crate::os::file::{self, FileId};
 use crate::os::fork::{self, Gated};
-use crate::os::mapping::{FAULTED, FaultFlag, Mapping};
-use crate::store::backend::Failure;
+use crate::os::mapping::Mapping;
+use crate::store::backend::TableFailure;
 use crate::store::local::table::{self, Host, JOURNAL_WORDS, MAX_SIZE, MIN_SIZE, Region};
 use crate::store::url::SharedFile;
 
@@ -102,8 +103,8 @@ impl Attachment {
         self.descriptor.with(|file, _| file.try_clone().ok())?
     }
 
-    pub(super) fn failure(&self, error: io::Error) -> Failure {
-        Failure::Unavailable(Unusable::Io(error).at(self.descriptor.path()).into())
+    pub(super) fn failure(&self, error: io::Error) -> TableFailure {
+        TableFailure::Unavailable(Unusable::Io(error).at(self.descriptor.path()).into())
     }
 
     /// A closer look than [`is_intact`](Host::is_intact).
@@ -332,11 +333,11 @@ impl Host for Attachment {
         self.descriptor.using(fill).unwrap_or(false)
     }
 
-    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), Failure> {
+    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), TableFailure> {
         let end = self.header.base.saturating_add(self.region.control().length.load(SeqCst));
         let most = self.region.layout().units_within(MAX_SIZE);
         if !(1..=most).contains(&units) || self.spans(shard, units - 1..units).any(|span| span.end > end) {
-            return Err(Failure::Damaged);
+            return Err(TableFailure::Damaged);
         }
         // SAFETY: as the caller promises.
         let map = |file: &File| unsafe { self.region.map_file(shard, units, file, &self.checksum) };

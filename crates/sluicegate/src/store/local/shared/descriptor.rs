@@ -3,12 +3,13 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
 
 use super::opening::Unusable;
+use crate::model::Error;
 use crate::os::file::{self, FileId};
+use crate::os::sync::RwLock;
+use crate::os::{self};
 use crate::store::url::SharedFile;
-use crate::{Error, os};
 
 pub(super) struct Descriptor {
     /// Written only inside the fork gate and without waiting, so that no child inherits a lock that stops it.
@@ -32,7 +33,7 @@ impl Descriptor {
 
     /// `None` if the descriptor no longer leads to the file.
     pub(super) fn with<T>(&self, work: impl FnOnce(&File, &Metadata) -> T) -> Option<T> {
-        let file = self.file.read().unwrap_or_else(PoisonError::into_inner);
+        let file = self.file.read();
         let file = file.as_ref()?;
         Some(work(file, &self.metadata_if_own(file)?))
     }
@@ -64,7 +65,7 @@ impl Descriptor {
 
     /// False if a thread is using it.
     pub(super) fn close(&self) -> bool {
-        let Ok(mut file) = self.file.try_write() else { return false };
+        let Some(mut file) = self.file.try_write() else { return false };
         self.discard(file.take());
         true
     }
@@ -81,7 +82,7 @@ impl Descriptor {
 
 impl Drop for Descriptor {
     fn drop(&mut self) {
-        let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        let file = self.file.get_mut().take();
         self.discard(file);
     }
 }

@@ -9,7 +9,7 @@ use std::io;
 
 use siphasher::sip::SipHasher13;
 
-use crate::identity::Id;
+use crate::model::identity::Id;
 use crate::os::{file, memory};
 use crate::store::local::table::{JOURNAL_WORDS, Layout, MAX_SHARDS, MIN_PAGE};
 

@@ -21,25 +21,26 @@ use std::time::{Duration, Instant};
 
 use sluicegate_core::bounds::MILLISECOND;
 use sluicegate_core::record::Record;
-use sluicegate_core::{AtOnce, Outcome, lease};
+use sluicegate_core::{FastPathRules, Outcome, lease};
 
 pub(in crate::store) use self::attachment::Attachment;
 use self::default_file::DefaultFile;
 pub use self::default_file::Urgency;
 use self::opening::Unusable;
-pub(in crate::store) use self::opening::{Unopened, patiently};
+pub(in crate::store) use self::opening::{Unopened, with_retries};
 use self::setup::Setup;
 use super::table::{self, Host};
-use crate::clock::Clock;
-use crate::identity::{Id, Name};
+use crate::model::Error;
+use crate::model::identity::{Id, Name};
 use crate::os::file;
 use crate::os::fork::{self, ForkAware, Gated};
 use crate::os::process::SingleThread;
+use crate::runtime::clock::Clock;
+use crate::runtime::log;
 use crate::store::backend::{
-    Backend, Call, Content, Context, Cursor, Edit, Failure, FastPath, Hit, Running, Snapshot,
+    Backend, Call, Content, Context, Cursor, Edit, FastPath, Hit, Running, Snapshot, TableFailure,
 };
 use crate::store::url::SharedFile;
-use crate::{Error, logbook};
 
 /// How often a process checks that the path still leads to the file that it has mapped.
 const CHECK_EVERY: u64 = 250 * MILLISECOND;
@@ -101,29 +102,29 @@ impl Shared {
         self.try_refresh().map(drop)
     }
 
-    pub(in crate::store) fn log_notices(&self) {
-        self.notices.with(std::mem::take).iter().for_each(|line| logbook::warn(format_args!("{line}")));
+    pub(crate) fn log_notices(&self) {
+        self.notices.with(std::mem::take).iter().for_each(|line| log::warn(format_args!("{line}")));
     }
 
     /// Whether the default file is missing, but opening it would bring records back.
-    pub(in crate::store) fn can_restore(file: &SharedFile) -> bool {
+    pub(crate) fn can_restore(file: &SharedFile) -> bool {
         file.is_default && DefaultFile::new(&file.path).has_records()
     }
 
     /// For the default file, where this process saves its long-lived records, or why it can't.
-    pub(in crate::store) fn check_saving(&self) -> Option<Result<&Path, String>> {
+    pub(crate) fn check_saving(&self) -> Option<Result<&Path, String>> {
         let saved = &self.default_file.as_ref()?.saved;
         let checked = saved.check().map_err(|error| saved.complaint(&error));
         Some(checked.map(|()| saved.path().unwrap_or(self.path())))
     }
 
     /// Whether some process can't save the file's records.
-    pub(in crate::store) fn is_saving_failing(&self) -> bool {
+    pub(crate) fn is_saving_failing(&self) -> bool {
         default_file::is_saving_failing(self.current())
     }
 
     /// The bytes that keys' own records can take, within the cap and what the file system has free.
-    pub(in crate::store) fn room_for_keys(&self) -> u64 {
+    pub(crate) fn room_for_keys(&self) -> u64 {
         let table = self.current();
         let most = |file: File| {
             Some(file::room_of(&file.metadata().ok()?).saturating_add(file::space(&file).ok()?.free))
@@ -132,7 +133,7 @@ impl Shared {
     }
 
     /// Removes the records of one name, or of every limiter's, and says how many were in use.
-    pub(in crate::store) fn clear(&self, name: Option<&Name>) -> Result<u64, Failure> {
+    pub(crate) fn clear(&self, name: Option<&Name>) -> Result<u64, TableFailure> {
         let (mut cursor, mut cleared) = (Some(Cursor::default()), 0);
         while let Some(batch) = cursor {
             let count;
@@ -142,21 +143,21 @@ impl Shared {
         Ok(cleared)
     }
 
-    pub(in crate::store) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.file.path
     }
 
     /// Whether the file has been deleted or replaced.
-    pub(in crate::store) fn is_gone(&self) -> bool {
+    pub(crate) fn is_gone(&self) -> bool {
         !self.current().is_at_its_path()
     }
 
     /// Whether nothing is lost by dropping this store, if nobody is using it.
-    pub(in crate::store) fn is_spent(&self) -> bool {
+    pub(crate) fn is_spent(&self) -> bool {
         self.default_file.is_none() && self.is_gone()
     }
 
-    pub(in crate::store) fn audit(&self) -> Result<u64, Error> {
+    pub(crate) fn audit(&self) -> Result<u64, Error> {
         let audited = table::audit(self.refresh()?);
         audited.map_err(|fault| Error::store(format!("{:?} failed its audit: {fault}", self.file.path)))
     }
@@ -165,8 +166,8 @@ impl Shared {
     #[inline(always)]
     pub(in crate::store) fn in_table<T>(
         &self,
-        mut call: impl FnMut(&Attachment) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        mut call: impl FnMut(&Attachment) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
         for _ in 0..ATTEMPTS {
             let attachment = self.attached()?;
             let result = call(attachment);
@@ -174,11 +175,11 @@ impl Shared {
             match result {
                 _ if attachment.has_faulted() => {}
                 Err(_) if !attachment.is_intact() => {}
-                Err(Failure::Damaged) => attachment.note_damage(),
+                Err(TableFailure::Damaged) => attachment.note_damage(),
                 result => return result,
             }
         }
-        Err(Failure::Damaged)
+        Err(TableFailure::Damaged)
     }
 
     /// The records that a call is about, read without waiting for any lock.
@@ -211,7 +212,7 @@ impl Shared {
     }
 
     #[inline(always)]
-    fn attached(&self) -> Result<&Attachment, Failure> {
+    fn attached(&self) -> Result<&Attachment, TableFailure> {
         let attachment = self.current();
         if self.is_checked(Clock::Wall.now()) && attachment.is_intact() {
             return Ok(attachment);
@@ -219,10 +220,10 @@ impl Shared {
         self.refresh().map_err(|why| match why {
             // A named file that was deleted has no records, and a cache's are not missed.
             _ if self.file.is_cache || self.default_file.is_none() && self.is_gone() => {
-                Failure::Unavailable(why.into())
+                TableFailure::Unavailable(why.into())
             }
-            Unopened::Failed(error) => Failure::Unavailable(error),
-            why => Failure::BeingReplaced(why.into()),
+            Unopened::Failed(error) => TableFailure::Unavailable(error),
+            why => TableFailure::BeingReplaced(why.into()),
         })
     }
 
@@ -234,7 +235,7 @@ impl Shared {
 
     #[cold]
     fn refresh(&self) -> Result<&Attachment, Unopened> {
-        let attachment = patiently(self.timeout, || self.try_refresh())?;
+        let attachment = with_retries(self.timeout, || self.try_refresh())?;
         self.checked_at.store(Clock::Wall.now(), Relaxed);
         Ok(attachment)
     }
@@ -307,7 +308,7 @@ impl Shared {
 
 impl FastPath for Shared {
     #[inline(always)]
-    fn consume(&self, hit: Hit<impl AtOnce + ?Sized>) -> Option<Outcome> {
+    fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome> {
         let attachment = self.current();
         if self.checked_at.load(Relaxed) == 0 || !attachment.is_intact() {
             return None;
@@ -323,7 +324,8 @@ impl Backend for Shared {
         // The local copy needs a record only when it has to stand in for the table, or has sent it a backlog.
         if matches!(
             (&result, call),
-            (Err(Failure::Full | Failure::LockHeld(_)), _) | (Ok(_), Call::Edit(_, Edit::Merge(..)))
+            (Err(TableFailure::Full | TableFailure::LockHeld(_)), _)
+                | (Ok(_), Call::Edit(_, Edit::Merge(..)))
         ) {
             context.findings.add(self.snapshots(call));
         }

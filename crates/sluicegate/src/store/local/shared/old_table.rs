@@ -10,7 +10,7 @@ use super::attachment::{Attachment, is_dead};
 use super::header::{Description, Earlier};
 use super::version_1;
 use crate::os::file;
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 use crate::store::local::table::{
     self, Area, CONTROL, Control, HEAP, HeapCopy, JOURNAL_WORDS, Latch, Layout, MAX_SIZE, Stored,
 };
@@ -80,7 +80,7 @@ impl<'a> OldTable<'a> {
     /// Adds every record that can be read to another table. Doing that again changes nothing.
     ///
     /// `moves` frees each shard's room once its records are in the other table, so that both fit a small file system.
-    pub(super) fn copy_to(&self, table: &Attachment, moves: bool) -> Result<(), Failure> {
+    pub(super) fn copy_to(&self, table: &Attachment, moves: bool) -> Result<(), TableFailure> {
         let is_alike = self.description.is_some_and(|own| own.hashes_like(table.description()));
         for (number, shard) in self.shards.iter().enumerate() {
             let heap = self.heap(shard).map_err(|error| table.failure(error))?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::header::VERSION;
-use crate::Error;
+use crate::model::Error;
 
 /// Why an attempt to open a file failed.
 pub(in crate::store) enum Unopened {
@@ -36,7 +36,7 @@ impl From<Unopened> for Error {
     }
 }
 
-pub(in crate::store) fn patiently<T>(
+pub(in crate::store) fn with_retries<T>(
     patience: Duration,
     mut attempt: impl FnMut() -> Result<T, Unopened>,
 ) -> Result<T, Unopened> {

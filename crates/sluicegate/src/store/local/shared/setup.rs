@@ -18,10 +18,10 @@ use super::header::{ALIGNMENT, Description, Earlier, Header, Start, State};
 use super::old_table::OldTable;
 use super::opening::{Unopened, Unusable};
 use super::version_1::{self, Version1};
-use crate::clock::Clock;
 use crate::os::file::{self, FileId};
 use crate::os::memory;
-use crate::store::backend::Failure;
+use crate::runtime::clock::Clock;
+use crate::store::backend::TableFailure;
 use crate::store::local::table::{CONTROL, Control, Host, Latch, Layout, MIN_SIZE};
 use crate::store::url::SharedFile;
 
@@ -359,10 +359,10 @@ fn was_written_within(file: &File, time: Duration) -> io::Result<bool> {
 }
 
 /// Why records could not be added to a table. They stay where they are, for the next attempt.
-fn unfilled(failure: Failure) -> Unusable {
+fn unfilled(failure: TableFailure) -> Unusable {
     match failure {
-        Failure::Full => io::Error::from(io::ErrorKind::StorageFull).into(),
-        Failure::LockHeld(_) => Unusable::BeingMade { is_in_progress: false },
+        TableFailure::Full => io::Error::from(io::ErrorKind::StorageFull).into(),
+        TableFailure::LockHeld(_) => Unusable::BeingMade { is_in_progress: false },
         failure => io::Error::other(failure).into(),
     }
 }

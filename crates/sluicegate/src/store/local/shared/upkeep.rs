@@ -4,10 +4,10 @@ use std::sync::Weak;
 
 use super::Shared;
 use super::default_file::Urgency;
-use crate::logbook;
 use crate::os::fork::{self, Gated};
 use crate::os::process::{self, SingleThread};
-use crate::store::backend::Failure;
+use crate::runtime::log;
+use crate::store::backend::TableFailure;
 use crate::store::local::table::{self, Host};
 use crate::store::local::upkeep::{self, Upkeep};
 
@@ -33,7 +33,7 @@ impl Shared {
     /// Saves the default file's long-lived records, and gives a line to log if that has begun to fail.
     ///
     /// Under a manual clock, nothing says how long a record has left.
-    pub(in crate::store) fn save(&self, urgency: Urgency) -> Option<String> {
+    pub(crate) fn save(&self, urgency: Urgency) -> Option<String> {
         let default_file = self.default_file.as_ref().filter(|_| !self.clock.is_manual())?;
         default_file.saved.save(self.attached().ok()?, urgency)
     }
@@ -53,11 +53,11 @@ impl Shared {
 
 extern "C" fn save_all() {
     let _ = std::panic::catch_unwind(|| {
-        logbook::use_standard_error();
+        log::use_standard_error();
         let stores = TO_SAVE.with(|stores| stores.clone());
         let own = stores.iter().filter(|(_, generation)| *generation == fork::generation());
         let lines = own.filter_map(|(store, _)| store.upgrade()?.save(Urgency::AtExit));
-        lines.for_each(|line| logbook::warn(format_args!("{line}")));
+        lines.for_each(|line| log::warn(format_args!("{line}")));
     });
 }
 
@@ -75,11 +75,11 @@ impl Upkeep for Shared {
         let Ok(table) = self.refresh() else { return is_default };
         if table.region().check_growth() {
             match table::shrink(table, &self.clock) {
-                Err(Failure::Damaged) if table.is_intact() => table.note_damage(),
+                Err(TableFailure::Damaged) if table.is_intact() => table.note_damage(),
                 _ => table.trim(),
             }
         }
-        self.save(Urgency::WhenDue).into_iter().for_each(|line| logbook::warn(format_args!("{line}")));
+        self.save(Urgency::WhenDue).into_iter().for_each(|line| log::warn(format_args!("{line}")));
         is_default || table.region().has_grown()
     }
 }

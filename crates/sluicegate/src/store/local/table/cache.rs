@@ -15,9 +15,9 @@ use super::node::{Node, Place};
 use super::room::{Caller, Need};
 use super::scan;
 use super::shard::{Shard, State};
-use crate::clock::Clock;
-use crate::identity::{Id, Name};
-use crate::store::backend::{Cursor, Failure};
+use crate::model::identity::{Id, Name};
+use crate::runtime::clock::Clock;
+use crate::store::backend::{Cursor, TableFailure};
 
 /// The priority of a value that is never evicted, and that [`pinned_keys`] finds.
 pub(crate) const PINNED: u8 = u8::MAX;
@@ -42,12 +42,12 @@ pub(crate) struct Retention {
 /// The values of some keys, which are locked. Each is known by its key's position.
 pub(crate) trait Values {
     /// It may have expired.
-    fn get(&self, index: usize) -> Result<Option<&[u64]>, Failure>;
+    fn get(&self, index: usize) -> Result<Option<&[u64]>, TableFailure>;
 
     /// Replaces a value with `parts`, one after the other. A killed process has done all of that or none.
-    fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), Failure>;
+    fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), TableFailure>;
 
-    fn remove(&mut self, index: usize) -> Result<(), Failure>;
+    fn remove(&mut self, index: usize) -> Result<(), TableFailure>;
 }
 
 /// Locks 1 to 16 different keys for `work`. Values expire by `now`.
@@ -55,8 +55,8 @@ pub(crate) fn with_values<H: Host, T>(
     host: &H,
     ids: &[Id],
     now: u64,
-    work: impl FnOnce(&mut dyn Values) -> Result<T, Failure>,
-) -> Result<T, Failure> {
+    work: impl FnOnce(&mut dyn Values) -> Result<T, TableFailure>,
+) -> Result<T, TableFailure> {
     let group = Group::lock(host, ids.iter().copied())?;
     group.note_call(now);
     let mut nodes = ArrayVec::new();
@@ -71,7 +71,7 @@ pub(crate) fn pinned_keys(
     host: &impl Host,
     name: &Name,
     batch: usize,
-) -> Result<(Vec<Vec<u8>>, Option<usize>), Failure> {
+) -> Result<(Vec<Vec<u8>>, Option<usize>), TableFailure> {
     let mut keys = Vec::new();
     let next = scan::batch(host, Cursor { part: batch, position: PARTS }, |shard, values| {
         shard.note_call(Clock::Wall.now());
@@ -102,15 +102,15 @@ struct Locked<'a, H: Host> {
 }
 
 impl<H: Host> Values for Locked<'_, H> {
-    fn get(&self, index: usize) -> Result<Option<&[u64]>, Failure> {
+    fn get(&self, index: usize) -> Result<Option<&[u64]>, TableFailure> {
         let value = |node| match self.group.shard(index).record_words(Some(node)) {
-            [_, len, rest @ ..] => rest.get(..*len as usize).ok_or(Failure::Damaged),
-            _ => Err(Failure::Damaged),
+            [_, len, rest @ ..] => rest.get(..*len as usize).ok_or(TableFailure::Damaged),
+            _ => Err(TableFailure::Damaged),
         };
         self.nodes[index].map(value).transpose()
     }
 
-    fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), Failure> {
+    fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), TableFailure> {
         let len = HEADER + parts.iter().map(|part| part.len()).sum::<usize>();
         let header = [stamp(retention.priority, retention.expiry), (len - HEADER) as u64];
         let write = |words: &mut [u64]| {
@@ -137,14 +137,14 @@ impl<H: Host> Values for Locked<'_, H> {
         let (place, need) = (Place::new(hashes[index], id), old.map_or(Need::NewKey, |_| Need::LastResort));
         for _ in 0..MAX_EVICTIONS {
             match shard.replace(place, old, (room, &fill), need, Caller { now, in_use: &hashes }) {
-                Err(Failure::Full) if shard.evict(retention.evicts_up_to, &hashes)? => {}
+                Err(TableFailure::Full) if shard.evict(retention.evicts_up_to, &hashes)? => {}
                 node => return node.map(|node| self.nodes[index] = Some(node)),
             }
         }
-        Err(Failure::Full)
+        Err(TableFailure::Full)
     }
 
-    fn remove(&mut self, index: usize) -> Result<(), Failure> {
+    fn remove(&mut self, index: usize) -> Result<(), TableFailure> {
         self.nodes[index].take().map_or(Ok(()), |node| self.group.shard_mut(index).remove(node))
     }
 }
@@ -156,7 +156,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Removes the value with the lowest priority in a sample, unless that is above `highest`.
-    fn evict(&mut self, highest: u8, in_use: &[u32]) -> Result<bool, Failure> {
+    fn evict(&mut self, highest: u8, in_use: &[u32]) -> Result<bool, TableFailure> {
         let (first, mut lowest) = (self.state(State::SweepCursor) as u32 as usize, None::<(u8, Node)>);
         for bucket in first..first + SAMPLE.min(self.buckets()) {
             self.visit(bucket % self.buckets(), |node| {

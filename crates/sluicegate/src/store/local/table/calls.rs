@@ -1,10 +1,11 @@
 //! Running calls on a table: lock, find the record, and hand it to the core.
 
 use arrayvec::ArrayVec;
+use sluicegate_core::Shape;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
-use sluicegate_core::{Ask, AtOnce, Mode, Outcome, edit, group};
+use sluicegate_core::{Ask, FastPathRules, Mode, Outcome, edit, group};
 
 use super::group::Group;
 use super::node::{Node, Place};
@@ -13,17 +14,18 @@ use super::region::{lock, lock_if_free};
 use super::room::{Caller, Need};
 use super::shard::{Shard, State};
 use super::{Host, scan, size_of_table};
-use crate::clock::Clock;
-use crate::identity::Id;
-use crate::store::backend::{Call, Context, Decided, Edit, Failure, Hit, Item, OnError, Reply};
+use crate::model::OnError;
+use crate::model::identity::Id;
+use crate::runtime::clock::Clock;
+use crate::store::backend::{Call, Context, Decided, Edit, Hit, Item, Reply, TableFailure};
 
-/// A call that an overflow record decides has [`Failure::Overflowed`] among its findings.
+/// A call that an overflow record decides has [`TableFailure::Overflowed`] among its findings.
 pub(crate) fn run(
     host: &impl Host,
     clock: &Clock,
     call: Call,
     context: &mut Context,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, TableFailure> {
     match call {
         Call::Decide(mode, &[item]) => decide(host, clock, mode, item, context).map(|outcome| {
             Reply::Decided(Decided { index: 0, outcome, taken: u16::from(outcome.cost > 0), degraded: false })
@@ -50,7 +52,7 @@ pub(crate) fn run(
 pub(crate) fn consume<H: Host>(
     host: &H,
     clock: &Clock,
-    Hit { id, rules, cost }: Hit<impl AtOnce + ?Sized>,
+    Hit { id, rules, cost }: Hit<impl FastPathRules + ?Sized>,
     is_current: impl FnOnce(u64) -> bool,
 ) -> Option<Outcome> {
     let hash = host.hash(id);
@@ -78,7 +80,7 @@ fn decide(
     mode: Mode,
     item: Item,
     context: &mut Context,
-) -> Result<Outcome, Failure> {
+) -> Result<Outcome, TableFailure> {
     let (mut shard, own) = lock_for(host, item.id)?;
     let ask = Ask { mode, cost: item.cost, now: shard.now(clock) };
     let node = shard.find_usage(own, ask.now)?;
@@ -94,7 +96,7 @@ fn decide_all<H: Host>(
     mode: Mode,
     items: &[Item],
     context: &mut Context,
-) -> Result<Decided, Failure> {
+) -> Result<Decided, TableFailure> {
     type Each<T> = ArrayVec<T, MAX_ITEMS>;
     let mut group = Group::lock(host, items.iter().map(|item| item.id))?;
     let (now, hashes) = (group.now(clock), group.hashes.clone());
@@ -124,7 +126,9 @@ fn decide_all<H: Host>(
         &hashes,
         context,
     ) {
-        Err(Failure::Full | Failure::Record(_)) if is_aside(index) => shard.roll_back().map(|()| None),
+        Err(TableFailure::Full | TableFailure::Record(_)) if is_aside(index) => {
+            shard.roll_back().map(|()| None)
+        }
         node => node,
     };
     let enforced_first =
@@ -156,7 +160,7 @@ fn prepare<H: Host>(
     verdict: &Verdict,
     in_use: &[u32],
     context: &mut Context,
-) -> Result<Option<Node>, Failure> {
+) -> Result<Option<Node>, TableFailure> {
     let is_ready = !verdict.writes() || !verdict.needs_room() && node.is_some_and(|node| !node.is_overflow());
     let node = if is_ready {
         node
@@ -172,7 +176,7 @@ fn prepare<H: Host>(
 
 fn note_overflow(node: Option<Node>, context: &mut Context) {
     if node.is_some_and(Node::is_overflow) {
-        context.findings.failure = Some(Failure::Overflowed);
+        context.findings.failure = Some(TableFailure::Overflowed.into());
     }
 }
 
@@ -182,7 +186,7 @@ fn carry_out<H: Host>(
     item: Item,
     ask: Ask,
     verdict: &Verdict,
-) -> Result<Outcome, Failure> {
+) -> Result<Outcome, TableFailure> {
     let Some(node) = node else { return Ok(verdict.outcome) };
     let outcome = apply(item.rules, &mut shard.record_mut(node), ask, verdict)?;
     shard.commit();
@@ -195,7 +199,7 @@ fn edit(
     id: Id,
     change: Edit,
     context: &mut Context,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, TableFailure> {
     let (mut shard, own) = lock_for(host, id)?;
     let now = shard.now(clock);
     let (node, caller) = (shard.find_usage(own, now)?, Caller { now, in_use: &[] });
@@ -229,13 +233,14 @@ fn edit(
 }
 
 /// Leases have no overflow records: there are only as many as there is work under way.
-fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tally, Failure> {
+fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tally, TableFailure> {
     let (mut shard, own) = lock_for(host, id)?;
     let (now, mut node) = (shard.now(clock), shard.find(own)?);
     loop {
         match lease::plan(shard.record(node)?, ask, now)? {
             Plan::Leave(tally) => return Ok(tally),
-            Plan::Grow(shape) => {
+            Plan::Grow(slots) => {
+                let shape = Shape::Leases(slots);
                 node = Some(shard.reshape(own, node, shape, Need::Essential, Caller { now, in_use: &[] })?);
             }
             Plan::Write(change) => {
@@ -247,7 +252,7 @@ fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tal
     }
 }
 
-fn measure(host: &impl Host) -> Result<Reply, Failure> {
+fn measure(host: &impl Host) -> Result<Reply, TableFailure> {
     let (mut records, mut bytes_used) = (0, 0);
     for number in 0..host.region().layout().shards {
         let shard = lock(host, number)?;
@@ -256,7 +261,7 @@ fn measure(host: &impl Host) -> Result<Reply, Failure> {
             || count(State::Records) > count(State::HeapUsed)
             || shard.buckets() > shard.index.len() * 2
         {
-            return Err(Failure::Damaged);
+            return Err(TableFailure::Damaged);
         }
         records += count(State::Records);
         bytes_used += count(State::HeapUsed) * 8 + count(State::Splits) * 4;
@@ -265,7 +270,7 @@ fn measure(host: &impl Host) -> Result<Reply, Failure> {
 }
 
 #[inline(always)]
-fn lock_for<'a, 'i, H: Host>(host: &'a H, id: Id<'i>) -> Result<(Shard<'a, H>, Place<'i>), Failure> {
+fn lock_for<'a, 'i, H: Host>(host: &'a H, id: Id<'i>) -> Result<(Shard<'a, H>, Place<'i>), TableFailure> {
     let hash = host.hash(id);
     Ok((lock(host, host.region().shard_of(hash))?, Place::new(hash as u32, id)))
 }

@@ -6,9 +6,9 @@ use sluicegate_core::bounds::MAX_ITEMS;
 use super::Host;
 use super::region::lock;
 use super::shard::Shard;
-use crate::clock::Clock;
-use crate::identity::Id;
-use crate::store::backend::Failure;
+use crate::model::identity::Id;
+use crate::runtime::clock::Clock;
+use crate::store::backend::TableFailure;
 
 type Each<T> = ArrayVec<T, MAX_ITEMS>;
 
@@ -24,7 +24,7 @@ pub(super) struct Group<'a, H: Host> {
 impl<'a, H: Host> Group<'a, H> {
     /// Locks in the order of the shards, so that two groups never wait for each other.
     #[inline(always)]
-    pub(super) fn lock<'i>(host: &'a H, ids: impl Iterator<Item = Id<'i>>) -> Result<Self, Failure> {
+    pub(super) fn lock<'i>(host: &'a H, ids: impl Iterator<Item = Id<'i>>) -> Result<Self, TableFailure> {
         let (homes, hashes): (Each<usize>, Each<u32>) =
             ids.map(|id| host.hash(id)).map(|hash| (host.region().shard_of(hash), hash as u32)).unzip();
         let (mut numbers, mut shards) = (Each::new(), Each::new());

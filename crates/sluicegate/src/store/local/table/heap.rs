@@ -6,7 +6,7 @@
 
 use super::Host;
 use super::shard::{FREE_LISTS, Link, Shard, State};
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 
 pub(super) const FREE: u64 = 1;
 pub(super) const AFTER_FREE: u64 = 2;
@@ -63,9 +63,13 @@ impl<H: Host> Shard<'_, H> {
         len <= MAX_LEN
     }
 
-    pub(super) fn heap_end(&self) -> Result<usize, Failure> {
+    pub(super) fn heap_end(&self) -> Result<usize, TableFailure> {
         let top = self.state(State::HeapTop);
-        if top > (self.heap.len() - HEAP) as u64 { Err(Failure::Damaged) } else { Ok(HEAP + top as usize) }
+        if top > (self.heap.len() - HEAP) as u64 {
+            Err(TableFailure::Damaged)
+        } else {
+            Ok(HEAP + top as usize)
+        }
     }
 
     /// Where the heap would end if it had no holes.
@@ -81,7 +85,7 @@ impl<H: Host> Shard<'_, H> {
         len: usize,
         node_bits: u64,
         limit: usize,
-    ) -> Result<Option<usize>, Failure> {
+    ) -> Result<Option<usize>, TableFailure> {
         let end = self.heap_end()?;
         match self.find_free(len)? {
             _ if !Self::can_hold(len) => Ok(None),
@@ -101,7 +105,7 @@ impl<H: Host> Shard<'_, H> {
         node_bits: u64,
         above: usize,
         ceiling: usize,
-    ) -> Result<Option<usize>, Failure> {
+    ) -> Result<Option<usize>, TableFailure> {
         let (mut at, mut hole) = (HEAP + self.state(State::HoleCursor) as u32 as usize, None);
         for _ in 0..MAX_WALK {
             at = if at >= ceiling.min(self.heap_end()?) { HEAP } else { at };
@@ -118,22 +122,28 @@ impl<H: Host> Shard<'_, H> {
         hole.filter(|&at| at < above).map(|at| self.take_free(at, len, node_bits)).transpose()
     }
 
-    fn take_free(&mut self, at: usize, len: usize, node_bits: u64) -> Result<usize, Failure> {
+    fn take_free(&mut self, at: usize, len: usize, node_bits: u64) -> Result<usize, TableFailure> {
         let size = self.carve(at, len)?;
         self.begin_block(at, len, size, node_bits)
     }
 
-    fn begin_block(&mut self, at: usize, len: usize, size: usize, node_bits: u64) -> Result<usize, Failure> {
+    fn begin_block(
+        &mut self,
+        at: usize,
+        len: usize,
+        size: usize,
+        node_bits: u64,
+    ) -> Result<usize, TableFailure> {
         self.add(State::HeapUsed, size as isize);
         self.set(at, node_bits | (len as u64) << LEN_SHIFT | ((size - len) as u64) << SLACK_SHIFT)?;
         Ok(at)
     }
 
-    pub(super) fn free(&mut self, block: usize) -> Result<(), Failure> {
+    pub(super) fn free(&mut self, block: usize) -> Result<(), TableFailure> {
         let (mut start, mut end) = (block, block + self.checked_size(block, 0)?);
         self.add(State::HeapUsed, -((end - start) as isize));
         if self.get(block)? & AFTER_FREE != 0 {
-            start = block.checked_sub(self.get(block - 1)? as usize).ok_or(Failure::Damaged)?;
+            start = block.checked_sub(self.get(block - 1)? as usize).ok_or(TableFailure::Damaged)?;
             self.unlist(start)?;
         }
         // What is left of it must not look like a node to a reader of a damaged file.
@@ -142,7 +152,7 @@ impl<H: Host> Shard<'_, H> {
         if !is_last && self.get(end)? & FREE != 0 {
             end += self.unlist(end)?;
         }
-        let start_in_heap = start.checked_sub(HEAP).ok_or(Failure::Damaged)? as u64;
+        let start_in_heap = start.checked_sub(HEAP).ok_or(TableFailure::Damaged)? as u64;
         if (start_in_heap + 1..=(end - HEAP) as u64).contains(&self.state(State::HoleCursor)) {
             self.set_state(State::HoleCursor, start_in_heap);
         }
@@ -154,7 +164,7 @@ impl<H: Host> Shard<'_, H> {
         self.enlist(start, end - start)
     }
 
-    fn find_free(&self, len: usize) -> Result<Option<usize>, Failure> {
+    fn find_free(&self, len: usize) -> Result<Option<usize>, TableFailure> {
         let class = class_of(len);
         let first = self.follow(list(class))?;
         if first != 0 && self.checked_size(first, FREE)? >= len {
@@ -167,9 +177,9 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Takes `len` words off the front of a free block, and gives the size of what it took.
-    fn carve(&mut self, block: usize, len: usize) -> Result<usize, Failure> {
+    fn carve(&mut self, block: usize, len: usize) -> Result<usize, TableFailure> {
         let size = self.unlist(block)?;
-        let rest = size.checked_sub(len).ok_or(Failure::Damaged)?;
+        let rest = size.checked_sub(len).ok_or(TableFailure::Damaged)?;
         // These two words are about to be filled without the journal, and a rollback needs them.
         self.set(block + 1, 0)?;
         self.set(block + size - 1, 0)?;
@@ -181,7 +191,7 @@ impl<H: Host> Shard<'_, H> {
         Ok(size)
     }
 
-    fn enlist(&mut self, block: usize, size: usize) -> Result<(), Failure> {
+    fn enlist(&mut self, block: usize, size: usize) -> Result<(), TableFailure> {
         let class = class_of(size);
         let next = self.follow(list(class))?;
         if next != 0 {
@@ -195,7 +205,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Gives the block's size.
-    fn unlist(&mut self, block: usize) -> Result<usize, Failure> {
+    fn unlist(&mut self, block: usize) -> Result<usize, TableFailure> {
         let size = self.checked_size(block, FREE)?;
         let class = class_of(size);
         let (next, previous) = (self.follow(next_free(block))?, self.follow(previous_free(block))?);
@@ -209,11 +219,11 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// The size of a block that must be inside the heap, and have `free` as its `FREE` flag.
-    fn checked_size(&self, block: usize, free: u64) -> Result<usize, Failure> {
+    fn checked_size(&self, block: usize, free: u64) -> Result<usize, TableFailure> {
         let first = self.get(block)?;
         let size = size_of(first);
         if first & FREE != free || size < MIN_BLOCK || block < HEAP || block + size > self.heap_end()? {
-            return Err(Failure::Damaged);
+            return Err(TableFailure::Damaged);
         }
         Ok(size)
     }

@@ -4,7 +4,7 @@
 use super::Host;
 use super::node::Node;
 use super::shard::{Link, Shard, State};
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 
 pub(super) const FIRST_BUCKETS: usize = 8;
 /// No seeded hash makes a chain this long, and the journal holds the split of any shorter one.
@@ -23,11 +23,11 @@ impl<H: Host> Shard<'_, H> {
 
     /// Where the chain for a hash begins, or 0.
     #[inline(always)]
-    pub(super) fn first_of(&self, hash: u32) -> Result<usize, Failure> {
+    pub(super) fn first_of(&self, hash: u32) -> Result<usize, TableFailure> {
         let bucket = self.bucket_of(hash);
         match self.index.get(bucket / 2) {
             Some(word) => Ok((word >> (bucket % 2 * 32)) as u32 as usize),
-            None => Err(Failure::Damaged),
+            None => Err(TableFailure::Damaged),
         }
     }
 
@@ -36,8 +36,8 @@ impl<H: Host> Shard<'_, H> {
     pub(super) fn search(
         &self,
         bucket: usize,
-        mut wanted: impl FnMut(Node) -> Result<bool, Failure>,
-    ) -> Result<Option<(Link, Node)>, Failure> {
+        mut wanted: impl FnMut(Node) -> Result<bool, TableFailure>,
+    ) -> Result<Option<(Link, Node)>, TableFailure> {
         let mut link = Link::bucket(bucket);
         for _ in 0..MAX_CHAIN {
             let node = match self.follow(link)? {
@@ -49,15 +49,15 @@ impl<H: Host> Shard<'_, H> {
             }
             link = node.next();
         }
-        Err(Failure::Damaged)
+        Err(TableFailure::Damaged)
     }
 
     /// Visits every node in a bucket.
     pub(super) fn visit(
         &self,
         bucket: usize,
-        mut each: impl FnMut(Node) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut each: impl FnMut(Node) -> Result<(), TableFailure>,
+    ) -> Result<(), TableFailure> {
         self.search(bucket, |node| each(node).map(|()| false)).map(drop)
     }
 
@@ -67,28 +67,28 @@ impl<H: Host> Shard<'_, H> {
         &self,
         part: usize,
         parts: usize,
-        mut each: impl FnMut(Node) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut each: impl FnMut(Node) -> Result<(), TableFailure>,
+    ) -> Result<(), TableFailure> {
         // While there are fewer buckets than parts, several parts share one.
         let mut each_own = |node: Node| if node.hash as usize % parts == part { each(node) } else { Ok(()) };
         let mut buckets = (self.bucket_of(part as u32)..self.buckets()).step_by(parts);
         buckets.try_for_each(|bucket| self.visit(bucket, &mut each_own))
     }
 
-    pub(super) fn link(&mut self, node: Node) -> Result<(), Failure> {
+    pub(super) fn link(&mut self, node: Node) -> Result<(), TableFailure> {
         self.add(State::Nodes, 1);
         self.push(self.bucket_of(node.hash), node)
     }
 
-    pub(super) fn unlink(&mut self, node: Node) -> Result<(), Failure> {
+    pub(super) fn unlink(&mut self, node: Node) -> Result<(), TableFailure> {
         let found = self.search(self.bucket_of(node.hash), |other| Ok(other.at == node.at))?;
-        let (link, _) = found.ok_or(Failure::Damaged)?;
+        let (link, _) = found.ok_or(TableFailure::Damaged)?;
         self.add(State::Nodes, -1);
         self.point(link, self.follow(node.next())?)
     }
 
     /// Splits buckets while there are more than one node for every two, and room for more.
-    pub(super) fn split_buckets(&mut self) -> Result<(), Failure> {
+    pub(super) fn split_buckets(&mut self) -> Result<(), TableFailure> {
         // An insert adds at most a record and a name, so this keeps up.
         for _ in 0..4 {
             let new = self.buckets();
@@ -102,7 +102,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Merges up to `most` buckets while there are more than four for every node. False if there was none to merge.
-    pub(super) fn merge_buckets(&mut self, most: usize) -> Result<bool, Failure> {
+    pub(super) fn merge_buckets(&mut self, most: usize) -> Result<bool, TableFailure> {
         let wanted = (self.state(State::Nodes) as u32 as usize).saturating_mul(4).max(FIRST_BUCKETS);
         let merges = self.buckets().saturating_sub(wanted).min(most);
         for _ in 0..merges {
@@ -113,7 +113,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Moves the nodes of one bucket that now belong in another, and commits.
-    fn move_chain(&mut self, from: usize, to: usize) -> Result<(), Failure> {
+    fn move_chain(&mut self, from: usize, to: usize) -> Result<(), TableFailure> {
         while let Some((link, node)) = self.search(from, |node| Ok(self.bucket_of(node.hash) == to))? {
             self.point(link, self.follow(node.next())?)?;
             self.push(to, node)?;
@@ -122,7 +122,7 @@ impl<H: Host> Shard<'_, H> {
         Ok(())
     }
 
-    fn push(&mut self, bucket: usize, node: Node) -> Result<(), Failure> {
+    fn push(&mut self, bucket: usize, node: Node) -> Result<(), TableFailure> {
         self.point(node.next(), self.follow(Link::bucket(bucket))?)?;
         self.point(Link::bucket(bucket), node.at)
     }

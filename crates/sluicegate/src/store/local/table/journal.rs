@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, compiler_fence};
 
 use super::Host;
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 
 /// Marks a place as being in the shard's index. Any other is in its heap.
 pub(super) const IN_INDEX: usize = 1 << 31;
@@ -72,11 +72,12 @@ impl Journal<'_> {
 
     /// Puts the old words back, newest first. If this is killed too, doing it again is the same.
     #[cold]
-    pub(super) fn roll_back(mut self, index: &mut [u64], heap: &mut [u64]) -> Result<(), Failure> {
-        for entry in entries(self.words.get(..self.len.load(Relaxed) as usize).ok_or(Failure::Damaged)?) {
+    pub(super) fn roll_back(mut self, index: &mut [u64], heap: &mut [u64]) -> Result<(), TableFailure> {
+        for entry in entries(self.words.get(..self.len.load(Relaxed) as usize).ok_or(TableFailure::Damaged)?)
+        {
             let (at, old) = entry?;
             let (area, at) = if at & IN_INDEX == 0 { (&mut *heap, at) } else { (&mut *index, at - IN_INDEX) };
-            area.get_mut(at..at + old.len()).ok_or(Failure::Damaged)?.copy_from_slice(old);
+            area.get_mut(at..at + old.len()).ok_or(TableFailure::Damaged)?.copy_from_slice(old);
         }
         self.commit();
         Ok(())
@@ -91,11 +92,11 @@ impl Journal<'_> {
 }
 
 /// Each entry's place and old words, newest first. Ends after an error.
-pub(super) fn entries(mut journal: &[u64]) -> impl Iterator<Item = Result<(usize, &[u64]), Failure>> {
+pub(super) fn entries(mut journal: &[u64]) -> impl Iterator<Item = Result<(usize, &[u64]), TableFailure>> {
     std::iter::from_fn(move || {
         let (&trailer, rest) = std::mem::take(&mut journal).split_last()?;
         let Some(start) = rest.len().checked_sub((trailer >> 32) as usize) else {
-            return Some(Err(Failure::Damaged));
+            return Some(Err(TableFailure::Damaged));
         };
         journal = &rest[..start];
         Some(Ok((trailer as u32 as usize, &rest[start..])))

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use sluicegate_core::bounds::MILLISECOND;
 
 use super::Host;
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 
 const MARK: u64 = u64::from_le_bytes(*b"sg-shard");
 const SHORTEST_NAP: Duration = Duration::from_micros(20);
@@ -87,7 +87,7 @@ impl Latch {
     }
 
     #[inline(always)]
-    pub(crate) fn acquire(&self, host: &impl Host) -> Result<(), Failure> {
+    pub(crate) fn acquire(&self, host: &impl Host) -> Result<(), TableFailure> {
         if self.try_acquire(host) { Ok(()) } else { self.contend(host) }
     }
 
@@ -127,7 +127,7 @@ impl Latch {
     }
 
     #[cold]
-    fn contend(&self, host: &impl Host) -> Result<(), Failure> {
+    fn contend(&self, host: &impl Host) -> Result<(), TableFailure> {
         let (mut waited, mut nap) = (Duration::ZERO, SHORTEST_NAP);
         loop {
             let (holder, last_call) = (self.holder.load(Relaxed), self.time.load(Relaxed));
@@ -144,7 +144,7 @@ impl Latch {
                 }
             } else if is_stalled || waited >= host.timeout() {
                 stall.inspect(|(at, _)| at.store(last_call ^ holder, Relaxed));
-                return Err(Failure::LockHeld(host.timeout()));
+                return Err(TableFailure::LockHeld(host.timeout()));
             }
             let start = Instant::now();
             std::thread::sleep(nap);

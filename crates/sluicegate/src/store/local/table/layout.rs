@@ -9,8 +9,8 @@
 
 use std::ops::Range;
 
-pub(crate) const MIN_SIZE: u64 = 64 << 10;
-pub(crate) const MAX_SIZE: u64 = 64 << 30;
+pub(crate) use crate::store::url::{MAX_SIZE, MIN_SIZE};
+
 pub(crate) const MAX_SHARDS: usize = 64;
 pub(crate) const MIN_PAGE: u64 = 4 << 10;
 

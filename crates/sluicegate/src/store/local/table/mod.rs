@@ -45,9 +45,9 @@ pub(in crate::store) use shrink::shrink_step;
 pub(in crate::store) use transfer::{HeapCopy, Stored, import};
 pub(in crate::store) use unlocked::read_now;
 
-use crate::identity::Id;
+use crate::model::identity::Id;
 use crate::os;
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 
 /// With no `size`, a table may take one part in this many of the memory that its process may use.
 const MEMORY_SHARE: u64 = 4;
@@ -93,7 +93,7 @@ pub(in crate::store) trait Host: Sized {
     /// # Safety
     ///
     /// This thread holds the shard's latch, and has no reference into its areas.
-    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), Failure>;
+    unsafe fn map(&self, shard: usize, units: u32) -> Result<(), TableFailure>;
 
     /// Gives a shard's last units back to the system.
     ///

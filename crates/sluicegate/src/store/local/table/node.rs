@@ -14,8 +14,8 @@ use super::heap::{FREE, HEAP_BITS, len_of};
 use super::index::MAX_CHAIN;
 use super::journal::Journal;
 use super::shard::{Link, Shard, State};
-use crate::identity::{Id, Name};
-use crate::store::backend::Failure;
+use crate::model::identity::{Id, Name};
+use crate::store::backend::TableFailure;
 
 const HEADER: usize = 2;
 const KEY_LEN_MASK: usize = 0x1ff;
@@ -54,16 +54,16 @@ pub(super) struct Node {
 
 impl Node {
     #[inline(always)]
-    pub(super) fn read(heap: &[u64], at: usize) -> Result<Self, Failure> {
-        let Some(&[first, second, ..]) = heap.get(at..) else { return Err(Failure::Damaged) };
+    pub(super) fn read(heap: &[u64], at: usize) -> Result<Self, TableFailure> {
+        let Some(&[first, second, ..]) = heap.get(at..) else { return Err(TableFailure::Damaged) };
         Self { at, hash: (second >> 32) as u32, first }.checked(heap)
     }
 
     #[inline(always)]
-    fn checked(self, heap: &[u64]) -> Result<Self, Failure> {
+    fn checked(self, heap: &[u64]) -> Result<Self, TableFailure> {
         let record = self.record();
         if self.first & FREE != 0 || record.start > record.end || record.end > heap.len() {
-            return Err(Failure::Damaged);
+            return Err(TableFailure::Damaged);
         }
         Ok(self)
     }
@@ -118,7 +118,7 @@ impl Node {
 }
 
 /// A new record's length, and what writes it, given the old one.
-pub(super) type Contents<'a> = (usize, &'a dyn Fn(&[u64], &mut [u64]) -> Result<(), Failure>);
+pub(super) type Contents<'a> = (usize, &'a dyn Fn(&[u64], &mut [u64]) -> Result<(), TableFailure>);
 
 /// The words that a node with this key and record takes.
 pub(super) fn node_len(key: &[u8], record_len: usize) -> usize {
@@ -127,7 +127,7 @@ pub(super) fn node_len(key: &[u8], record_len: usize) -> usize {
 
 impl<'a, H: Host> Shard<'a, H> {
     #[inline(always)]
-    pub(super) fn node(&self, at: usize) -> Result<Node, Failure> {
+    pub(super) fn node(&self, at: usize) -> Result<Node, TableFailure> {
         Node::read(self.heap, at)
     }
 
@@ -143,7 +143,7 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn record(&self, node: Option<Node>) -> Result<Record<'_>, Failure> {
+    pub(super) fn record(&self, node: Option<Node>) -> Result<Record<'_>, TableFailure> {
         Ok(Record::new(self.record_words(node))?)
     }
 
@@ -154,13 +154,13 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, place: Place) -> Result<Option<Node>, Failure> {
+    pub(super) fn find(&self, place: Place) -> Result<Option<Node>, TableFailure> {
         self.find_from(self.first_of(place.hash)?, place)
     }
 
     /// Follows a chain from the node at `at`.
     #[inline(always)]
-    pub(super) fn find_from(&self, mut at: usize, place: Place) -> Result<Option<Node>, Failure> {
+    pub(super) fn find_from(&self, mut at: usize, place: Place) -> Result<Option<Node>, TableFailure> {
         let Place { hash, id, .. } = place;
         for _ in 0..MAX_CHAIN {
             if at == 0 {
@@ -177,7 +177,7 @@ impl<'a, H: Host> Shard<'a, H> {
             }
             at = second as u32 as usize;
         }
-        Err(Failure::Damaged)
+        Err(TableFailure::Damaged)
     }
 
     /// Whether the node at `at` is this name.
@@ -198,7 +198,7 @@ impl<'a, H: Host> Shard<'a, H> {
         old: Option<Node>,
         (record_len, fill): Contents,
         limit: usize,
-    ) -> Result<Option<Node>, Failure> {
+    ) -> Result<Option<Node>, TableFailure> {
         let name = match old {
             Some(old) => old.reference(),
             None => match self.hold_name(place.id.name, limit)? {
@@ -215,8 +215,10 @@ impl<'a, H: Host> Shard<'a, H> {
         };
         match old {
             Some(old) => {
-                let [from, to] =
-                    self.heap.get_disjoint_mut([old.record(), node.record()]).or(Err(Failure::Damaged))?;
+                let [from, to] = self
+                    .heap
+                    .get_disjoint_mut([old.record(), node.record()])
+                    .or(Err(TableFailure::Damaged))?;
                 fill(from, to)?;
                 self.unlink(old)?;
                 self.free(old.at)?;
@@ -242,7 +244,7 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     /// Deletes a record, and commits.
-    pub(super) fn remove(&mut self, node: Node) -> Result<(), Failure> {
+    pub(super) fn remove(&mut self, node: Node) -> Result<(), TableFailure> {
         self.unlink(node)?;
         self.free(node.at)?;
         self.release_name(node.reference())?;
@@ -254,7 +256,7 @@ impl<'a, H: Host> Shard<'a, H> {
 
     /// Moves a record, and its name, towards the start of the heap if they are beyond `ceiling`, and commits. False if
     /// neither found a hole.
-    pub(super) fn move_down(&mut self, node: Node, ceiling: usize) -> Result<bool, Failure> {
+    pub(super) fn move_down(&mut self, node: Node, ceiling: usize) -> Result<bool, TableFailure> {
         let mut has_moved = false;
         // A name is copied, and the old one goes when the last of its records has changed over.
         let old_name = self.node(node.reference())?;
@@ -283,7 +285,7 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     /// Adds a copy of a node to the index, in a hole before it.
-    fn copy_down(&mut self, node: Node, ceiling: usize) -> Result<Option<Node>, Failure> {
+    fn copy_down(&mut self, node: Node, ceiling: usize) -> Result<Option<Node>, TableFailure> {
         let (len, bits) = (len_of(node.first), node.first >> HEAP_BITS << HEAP_BITS);
         let Some(at) = self.allocate_lower(len, bits, node.at, ceiling)? else { return Ok(None) };
         self.heap.copy_within(node.at + 1..node.at + len, at + 1);
@@ -304,7 +306,7 @@ impl<'a, H: Host> Shard<'a, H> {
         record_len: usize,
         bits: u64,
         limit: usize,
-    ) -> Result<Option<Node>, Failure> {
+    ) -> Result<Option<Node>, TableFailure> {
         let Some(at) =
             self.allocate(node_len(key, record_len), bits | (key.len() as u64) << HEAP_BITS, limit)?
         else {
@@ -317,7 +319,7 @@ impl<'a, H: Host> Shard<'a, H> {
         self.node(at).map(Some)
     }
 
-    fn hold_name(&mut self, name: &Name, limit: usize) -> Result<Option<usize>, Failure> {
+    fn hold_name(&mut self, name: &Name, limit: usize) -> Result<Option<usize>, TableFailure> {
         let hash = self.host.hash(Id { name, key: &[] }) as u32;
         if let Some((_, node)) = self.search(self.bucket_of(hash), |node| Ok(self.spells(node.at, name)))? {
             self.point(Link::new(node.at, 1), node.reference() + 1)?;
@@ -327,10 +329,10 @@ impl<'a, H: Host> Shard<'a, H> {
         node.map(|node| self.link(node).map(|()| node.at)).transpose()
     }
 
-    fn release_name(&mut self, at: usize) -> Result<(), Failure> {
+    fn release_name(&mut self, at: usize) -> Result<(), TableFailure> {
         let node = self.node(at)?;
         match node.reference() {
-            _ if !node.is_name() => Err(Failure::Damaged),
+            _ if !node.is_name() => Err(TableFailure::Damaged),
             0 | 1 => self.unlink(node).and_then(|()| self.free(at)),
             records => self.point(Link::new(at, 1), records - 1),
         }

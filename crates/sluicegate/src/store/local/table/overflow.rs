@@ -9,15 +9,15 @@
 //! A record begins as a copy of the next one in that list. So whichever record counts a key has all of that key's usage,
 //! and perhaps other keys' too: the key may be refused early, but is never admitted too often.
 
-use sluicegate_core::Rule;
-use sluicegate_core::record::{self, Record, Shape};
+use sluicegate_core::record::{self, Record};
+use sluicegate_core::{Rule, Shape};
 
 use super::Host;
 use super::node::{Node, Place};
 use super::room::{Caller, Need};
 use super::shard::{Shard, State};
-use crate::identity::Id;
-use crate::store::backend::Failure;
+use crate::model::identity::Id;
+use crate::store::backend::TableFailure;
 
 /// An overflow record's key is one byte: its group's number, or the last of these.
 static KEYS: [u8; 129] = {
@@ -43,12 +43,17 @@ pub(super) struct Write<'a> {
 impl<H: Host> Shard<'_, H> {
     /// The record that has a key's usage, if any does.
     #[inline(always)]
-    pub(super) fn find_usage(&self, own: Place, now: u64) -> Result<Option<Node>, Failure> {
+    pub(super) fn find_usage(&self, own: Place, now: u64) -> Result<Option<Node>, TableFailure> {
         self.find(own)?.map_or_else(|| self.find_overflow(own, 1, now), |node| Ok(Some(node)))
     }
 
     /// The record that a write to a key goes to, with the room that it needs. This commits, and loses no usage.
-    pub(super) fn record_for(&mut self, own: Place, write: Write, caller: Caller) -> Result<Node, Failure> {
+    pub(super) fn record_for(
+        &mut self,
+        own: Place,
+        write: Write,
+        caller: Caller,
+    ) -> Result<Node, TableFailure> {
         let (shape, levels) =
             (Shape::Hit(write.rules, write.cost), if write.may_overflow { LEVELS } else { 1 });
         for level in 0..levels {
@@ -60,7 +65,7 @@ impl<H: Host> Shard<'_, H> {
             };
             if let Some(node) = self.find(place)? {
                 match self.fit(place, node, (write.rules, write.cost), to_fit, caller) {
-                    Err(Failure::Full) if self.has_expired(node, caller.now) => self.remove(node)?,
+                    Err(TableFailure::Full) if self.has_expired(node, caller.now) => self.remove(node)?,
                     result => return result,
                 }
             }
@@ -72,15 +77,15 @@ impl<H: Host> Shard<'_, H> {
                     self.put(place, None, &copy, need, caller)
                 }
             };
-            if !matches!(made, Err(Failure::Full)) {
+            if !matches!(made, Err(TableFailure::Full)) {
                 return made;
             }
         }
-        Err(Failure::Full)
+        Err(TableFailure::Full)
     }
 
     /// Forgets a key's usage. An overflow record has others' too, so the key is then kept apart for as long as that lasts.
-    pub(super) fn reset(&mut self, own: Place, caller: Caller) -> Result<(), Failure> {
+    pub(super) fn reset(&mut self, own: Place, caller: Caller) -> Result<(), TableFailure> {
         let old = self.find(own)?;
         match self.find_overflow(own, 1, caller.now)? {
             Some(overflow) => {
@@ -93,7 +98,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// A key's first overflow record from `level` on, unless that has expired.
-    fn find_overflow(&self, own: Place, level: usize, now: u64) -> Result<Option<Node>, Failure> {
+    fn find_overflow(&self, own: Place, level: usize, now: u64) -> Result<Option<Node>, TableFailure> {
         if self.state(State::OverflowWords) != 0 {
             for level in level..LEVELS {
                 if let Some(node) = self.find(self.place(own, level))? {

@@ -4,15 +4,16 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Host;
 use super::control::Control;
 use super::latch::Latch;
 use super::layout::{Area, CONTROL, LATCHES, LINE, Layout};
 use super::shard::Shard;
-use crate::os::mapping::{FaultFlag, Mapping};
-use crate::store::backend::Failure;
+use crate::os::fault::FaultFlag;
+use crate::os::mapping::Mapping;
+use crate::os::sync::{Mutex, MutexGuard};
+use crate::store::backend::TableFailure;
 
 /// A table that is no larger than this has too little to give back to be worth a thread.
 const SMALL: u64 = 8 << 20;
@@ -162,7 +163,7 @@ impl Region {
     }
 
     fn areas(&self) -> MutexGuard<'_, Vec<Vec<Mapping>>> {
-        self.areas.lock().unwrap_or_else(PoisonError::into_inner)
+        self.areas.lock()
     }
 
     #[inline(always)]
@@ -202,7 +203,7 @@ impl Region {
 
 /// Locks a shard, and undoes whatever a dead holder left half done.
 #[inline(always)]
-pub(super) fn lock<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, Failure> {
+pub(super) fn lock<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, TableFailure> {
     let latch = &host.region().latches()[number];
     latch.acquire(host)?;
     // SAFETY: the latch has just been acquired.
@@ -256,14 +257,14 @@ unsafe fn held<H: Host>(host: &H, number: usize) -> Option<Shard<'_, H>> {
 ///
 /// As for [`held`].
 #[cold]
-unsafe fn map_and_hold<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, Failure> {
+unsafe fn map_and_hold<H: Host>(host: &H, number: usize) -> Result<Shard<'_, H>, TableFailure> {
     if !host.is_intact() {
-        return Err(Failure::Damaged);
+        return Err(TableFailure::Damaged);
     }
     // SAFETY: this thread has the latch, and no reference into the shard yet.
     unsafe {
         host.map(number, host.region().latches()[number].units())?;
-        held(host, number).ok_or(Failure::Damaged)
+        held(host, number).ok_or(TableFailure::Damaged)
     }
 }
 
@@ -271,14 +272,14 @@ impl<H: Host> Shard<'_, H> {
     /// Changes how many units the shard has. The journal is empty, and nothing is stored in the units that go.
     ///
     /// A process that is killed here leaves at worst some room taken, which the next change reuses or frees.
-    pub(super) fn resize(&mut self, units: u32) -> Result<(), Failure> {
+    pub(super) fn resize(&mut self, units: u32) -> Result<(), TableFailure> {
         let (host, region, old) = (self.host, self.host.region(), self.latch.units());
         // After a fault the shard looks empty, and is not.
         if !host.is_intact() {
-            return Err(Failure::Damaged);
+            return Err(TableFailure::Damaged);
         }
         if units > old && !host.reserve(self.number, old..units) {
-            return Err(Failure::Full);
+            return Err(TableFailure::Full);
         }
         [self.index, self.heap] = [&mut [], &mut []];
         // SAFETY: this Shard has the latch, and has just given up its references.
@@ -293,9 +294,9 @@ impl<H: Host> Shard<'_, H> {
                 host.release(self.number, units..old);
             }
             let slices = cover(self.latch.units()).then(|| region.slices(self.number, self.latch.units()));
-            [self.index, self.heap] = slices.flatten().ok_or(Failure::Damaged)?;
+            [self.index, self.heap] = slices.flatten().ok_or(TableFailure::Damaged)?;
         }
-        if self.latch.units() == units { Ok(()) } else { Err(Failure::Full) }
+        if self.latch.units() == units { Ok(()) } else { Err(TableFailure::Full) }
     }
 }
 

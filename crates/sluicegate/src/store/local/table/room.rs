@@ -6,16 +6,15 @@
 //! A shard always has a reserve of room that new keys may not take. When it can't grow, because of its cap or its file
 //! system, more urgent [needs](Need) go on being met from that. Half of the reserve is for overflow records alone.
 
-use sluicegate_core::Rule;
 use sluicegate_core::bounds::MILLISECOND;
-use sluicegate_core::edit;
-use sluicegate_core::record::{Record, Shape};
+use sluicegate_core::record::Record;
+use sluicegate_core::{Rule, Shape, edit};
 
 use super::layout::{Area, MAX_SIZE};
 use super::node::{Contents, Node, Place, node_len};
 use super::shard::{Shard, State};
 use super::{Host, cache, size_of_table};
-use crate::store::backend::Failure;
+use crate::store::backend::TableFailure;
 
 /// Enough to keep expired records to about a fifth of the live ones.
 const ROUTINE_SWEEP: usize = 4;
@@ -89,12 +88,12 @@ impl<H: Host> Shard<'_, H> {
         (rules, cost): (&[Rule], u64),
         [longer, essential]: [Need; 2],
         caller: Caller,
-    ) -> Result<Node, Failure> {
+    ) -> Result<Node, TableFailure> {
         if edit::has_room(rules, self.record(Some(node))?, cost, caller.now)? {
             return Ok(node);
         }
         match self.reshape(place, Some(node), Shape::Hit(rules, cost), longer, caller) {
-            Err(Failure::Full) => {}
+            Err(TableFailure::Full) => {}
             result => return result,
         }
         let has_room = edit::squeeze(rules, &mut self.record_mut(node), cost, caller.now)?;
@@ -114,7 +113,7 @@ impl<H: Host> Shard<'_, H> {
         shape: Shape,
         need: Need,
         caller: Caller,
-    ) -> Result<Node, Failure> {
+    ) -> Result<Node, TableFailure> {
         let fill = |from: &[u64], to: &mut [u64]| Ok(shape.copy(Record::new(from)?, caller.now, to)?);
         self.replace(place, old, (shape.len_of(self.record(old)?, caller.now)?, &fill), need, caller)
     }
@@ -127,7 +126,7 @@ impl<H: Host> Shard<'_, H> {
         record: &[u64],
         need: Need,
         caller: Caller,
-    ) -> Result<Node, Failure> {
+    ) -> Result<Node, TableFailure> {
         let fill = |_: &[u64], words: &mut [u64]| {
             words.copy_from_slice(record);
             Ok(())
@@ -143,7 +142,7 @@ impl<H: Host> Shard<'_, H> {
         contents: Contents,
         need: Need,
         Caller { now, in_use }: Caller,
-    ) -> Result<Node, Failure> {
+    ) -> Result<Node, TableFailure> {
         let len = node_len(place.id.key, contents.0);
         let is_in_use = |hash| hash == place.hash || in_use.contains(&hash);
         self.reclaim(ROUTINE_SWEEP, now, &is_in_use)?;
@@ -161,13 +160,13 @@ impl<H: Host> Shard<'_, H> {
             }
             let quiet_for = self.state(State::QuietUntil).wrapping_sub(now);
             if (1..=LONGEST_QUIET).contains(&quiet_for) {
-                return Err(Failure::Full);
+                return Err(TableFailure::Full);
             }
             let swept = self.sweep(FULL_SWEEP, now, &is_in_use)?;
             if swept.freed == 0 {
                 self.set_state(State::QuietUntil, swept.next_expiry.min(now + LONGEST_QUIET));
                 self.commit();
-                return Err(Failure::Full);
+                return Err(TableFailure::Full);
             }
         }
     }
@@ -189,7 +188,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// Adds about `len` words to the heap. False if the shard can't grow.
-    fn grow(&mut self, len: usize, need: Need) -> Result<bool, Failure> {
+    fn grow(&mut self, len: usize, need: Need) -> Result<bool, TableFailure> {
         let (layout, units) = (self.host.region().layout(), self.latch.units());
         let most =
             layout.units_within(if need == Need::Import { MAX_SIZE } else { size_of_table(self.host) });
@@ -198,7 +197,7 @@ impl<H: Host> Shard<'_, H> {
             return Ok(false);
         }
         match self.resize(wanted.min(most)) {
-            Err(Failure::Full) => Ok(false),
+            Err(TableFailure::Full) => Ok(false),
             result => result.map(|()| true),
         }
     }
@@ -209,7 +208,7 @@ impl<H: Host> Shard<'_, H> {
         buckets: usize,
         now: u64,
         is_in_use: &impl Fn(u32) -> bool,
-    ) -> Result<Swept, Failure> {
+    ) -> Result<Swept, TableFailure> {
         let mut swept = Swept { seen: 0, freed: 0, next_expiry: u64::MAX };
         let mut bucket = self.state(State::SweepCursor) as u32 as usize;
         for _ in 0..buckets.min(self.buckets()) {

@@ -7,9 +7,9 @@ use super::Host;
 use super::node::Node;
 use super::region::lock;
 use super::shard::Shard;
-use crate::clock::Clock;
-use crate::identity::Name;
-use crate::store::backend::{Cursor, Failure, Listed};
+use crate::model::identity::Name;
+use crate::runtime::clock::Clock;
+use crate::store::backend::{Cursor, Listed, TableFailure};
 
 const BUCKETS_IN_BATCH: usize = 512;
 
@@ -20,8 +20,8 @@ const BUCKETS_IN_BATCH: usize = 512;
 pub(super) fn batch<H: Host>(
     host: &H,
     Cursor { part: number, position }: Cursor,
-    work: impl FnOnce(&mut Shard<H>, Vec<Node>) -> Result<(), Failure>,
-) -> Result<Option<Cursor>, Failure> {
+    work: impl FnOnce(&mut Shard<H>, Vec<Node>) -> Result<(), TableFailure>,
+) -> Result<Option<Cursor>, TableFailure> {
     let (shards, mut records) = (host.region().layout().shards, Vec::new());
     let mut shard = lock(host, number % shards)?;
     let parts = match position {
@@ -45,7 +45,7 @@ pub(crate) fn list(
     clock: &Clock,
     (wanted, later): (Option<&Name>, u64),
     cursor: Cursor,
-) -> Result<(Vec<Listed>, Option<Cursor>), Failure> {
+) -> Result<(Vec<Listed>, Option<Cursor>), TableFailure> {
     let mut listed = Vec::new();
     let next = batch(host, cursor, |shard, records| {
         let now = clock.now();
@@ -68,7 +68,7 @@ pub(crate) fn clear(
     clock: &Clock,
     wanted: Option<&Name>,
     cursor: Cursor,
-) -> Result<(u64, Option<Cursor>), Failure> {
+) -> Result<(u64, Option<Cursor>), TableFailure> {
     let mut in_use = 0;
     let next = batch(host, cursor, |shard, records| {
         let now = shard.now(clock);
@@ -90,7 +90,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// A record's name, unless another is `wanted`, or the record is of leases.
-    fn name_if(&self, node: Node, wanted: Option<&Name>) -> Result<Option<&str>, Failure> {
+    fn name_if(&self, node: Node, wanted: Option<&Name>) -> Result<Option<&str>, TableFailure> {
         if wanted.is_some_and(|name| !self.spells(node.reference(), name)) {
             return Ok(None);
         }

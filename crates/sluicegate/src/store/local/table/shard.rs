@@ -5,8 +5,8 @@ use super::journal::{IN_INDEX, Journal};
 use super::latch::Latch;
 use super::layout::LINE;
 use super::region::prefetch;
-use crate::clock::Clock;
-use crate::store::backend::Failure;
+use crate::runtime::clock::Clock;
+use crate::store::backend::TableFailure;
 
 /// The words at the start of a shard's heap.
 #[derive(Clone, Copy)]
@@ -132,10 +132,10 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, at: usize) -> Result<u64, Failure> {
+    pub(super) fn get(&self, at: usize) -> Result<u64, TableFailure> {
         match self.heap.get(at) {
             Some(&word) => Ok(word),
-            None => Err(Failure::Damaged),
+            None => Err(TableFailure::Damaged),
         }
     }
 
@@ -145,30 +145,30 @@ impl<'a, H: Host> Shard<'a, H> {
         prefetch(self.heap.as_ptr().wrapping_add(node_at + LINE));
     }
 
-    pub(super) fn set(&mut self, at: usize, word: u64) -> Result<(), Failure> {
+    pub(super) fn set(&mut self, at: usize, word: u64) -> Result<(), TableFailure> {
         self.get(at)?;
         self.write(at, [word]);
         Ok(())
     }
 
     #[inline(always)]
-    pub(super) fn follow(&self, link: Link) -> Result<usize, Failure> {
+    pub(super) fn follow(&self, link: Link) -> Result<usize, TableFailure> {
         let word = match link.word().checked_sub(IN_INDEX) {
             Some(at) => self.index.get(at),
             None => self.heap.get(link.word()),
         };
         match word {
             Some(word) => Ok((word >> link.shift()) as u32 as usize),
-            None => Err(Failure::Damaged),
+            None => Err(TableFailure::Damaged),
         }
     }
 
-    pub(super) fn point(&mut self, link: Link, to: usize) -> Result<(), Failure> {
+    pub(super) fn point(&mut self, link: Link, to: usize) -> Result<(), TableFailure> {
         let word = match link.word().checked_sub(IN_INDEX) {
             Some(at) => self.index.get_mut(at),
             None => self.heap.get_mut(link.word()),
         };
-        let word = word.ok_or(Failure::Damaged)?;
+        let word = word.ok_or(TableFailure::Damaged)?;
         let new = *word & !(u64::from(u32::MAX) << link.shift()) | u64::from(to as u32) << link.shift();
         self.journal.overwrite::<H, 1>(link.word(), std::array::from_mut(word), [new]);
         Ok(())
@@ -189,7 +189,7 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn roll_back(&mut self) -> Result<(), Failure> {
+    pub(super) fn roll_back(&mut self) -> Result<(), TableFailure> {
         if self.is_clean() { Ok(()) } else { self.journal.reborrow().roll_back(self.index, self.heap) }
     }
 

@@ -15,8 +15,8 @@ use super::layout::{Area, Layout};
 use super::node::Node;
 use super::region::lock;
 use super::shard::{Shard, State};
-use crate::clock::Clock;
-use crate::store::backend::Failure;
+use crate::runtime::clock::Clock;
+use crate::store::backend::TableFailure;
 
 /// How many buckets a step of [`shrink`] looks at. That takes about 100 µs.
 const STEP: usize = 256;
@@ -31,7 +31,7 @@ const MAX_RELEASE: u32 = 8;
 const STUCK_FOR: u64 = 60 * SECOND;
 
 /// Takes a turn at giving room back, unless another thread or process has just had one.
-pub(crate) fn shrink(host: &impl Host, clock: &Clock) -> Result<(), Failure> {
+pub(crate) fn shrink(host: &impl Host, clock: &Clock) -> Result<(), TableFailure> {
     let (next, wall_time) = (&host.region().control().next_shrink, Clock::Wall.now());
     let is_due = |at: u64| !(wall_time..=wall_time + NEXT_LOOK).contains(&at);
     if next.fetch_update(Relaxed, Relaxed, |at| is_due(at).then_some(wall_time + NEXT_TURN)).is_err() {
@@ -42,7 +42,7 @@ pub(crate) fn shrink(host: &impl Host, clock: &Clock) -> Result<(), Failure> {
         for number in std::mem::take(&mut busy) {
             match shrink_step(host, number, clock) {
                 Ok(true) => busy.push(number),
-                Ok(false) | Err(Failure::LockHeld(_)) => {}
+                Ok(false) | Err(TableFailure::LockHeld(_)) => {}
                 Err(failure) => return Err(failure),
             }
         }
@@ -56,7 +56,7 @@ pub(crate) fn shrink(host: &impl Host, clock: &Clock) -> Result<(), Failure> {
 }
 
 /// Says whether another step on that shard would be of use.
-pub(crate) fn shrink_step(host: &impl Host, shard: usize, clock: &Clock) -> Result<bool, Failure> {
+pub(crate) fn shrink_step(host: &impl Host, shard: usize, clock: &Clock) -> Result<bool, TableFailure> {
     lock(host, shard)?.reclaim(STEP, clock.now(), &|_| false)
 }
 
@@ -67,7 +67,7 @@ impl<H: Host> Shard<'_, H> {
         buckets: usize,
         now: u64,
         is_in_use: &impl Fn(u32) -> bool,
-    ) -> Result<bool, Failure> {
+    ) -> Result<bool, TableFailure> {
         let swept = self.sweep(buckets, now, is_in_use)?;
         if swept.freed * 4 > swept.seen {
             return Ok(true);
@@ -79,7 +79,7 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// False if the shard has hardly more units than it needs.
-    fn release_units(&mut self) -> Result<bool, Failure> {
+    fn release_units(&mut self) -> Result<bool, TableFailure> {
         let (layout, units) = (self.host.region().layout(), self.latch.units());
         let heap = (self.heap_end()? + self.reserve()) as u64 * 8 + Layout::padding(self.number);
         let needed = [(Area::Heap, heap), (Area::Index, self.buckets() as u64 * 4)];
@@ -98,7 +98,7 @@ impl<H: Host> Shard<'_, H> {
         buckets: usize,
         now: u64,
         is_in_use: &impl Fn(u32) -> bool,
-    ) -> Result<bool, Failure> {
+    ) -> Result<bool, TableFailure> {
         let (used, unit) =
             (self.used_end() - HEAP, self.host.region().layout().bytes(Area::Heap, 1) as usize / 8);
         let is_stuck = (1..=STUCK_FOR).contains(&self.state(State::StuckUntil).wrapping_sub(now));

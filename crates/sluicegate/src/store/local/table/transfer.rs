@@ -1,6 +1,7 @@
 //! Moving records between tables: reading them from a copy of a shard, which may be damaged, and adding them to another.
 
-use sluicegate_core::record::{self, Record};
+use sluicegate_core::larger_of;
+use sluicegate_core::record::Record;
 
 use super::Host;
 use super::heap::{FREE, MIN_BLOCK, size_of};
@@ -8,9 +9,9 @@ use super::journal::{self, IN_INDEX};
 use super::node::{Node, Place};
 use super::region::lock;
 use super::room::{Caller, Need};
-use crate::clock::Clock;
-use crate::identity::{Id, MAX_STORED_KEY, Name};
-use crate::store::backend::Failure;
+use crate::model::identity::{Id, MAX_STORED_KEY, Name};
+use crate::runtime::clock::Clock;
+use crate::store::backend::TableFailure;
 
 /// A record that is in no table.
 pub(crate) struct Stored<'a> {
@@ -22,13 +23,16 @@ pub(crate) struct Stored<'a> {
 
 /// Adds a record to a table. If the key has one already, each of its rules keeps the larger usage, so adding the same
 /// record twice changes nothing.
-pub(crate) fn import(host: &impl Host, Stored { id, record, overflow_in }: Stored) -> Result<(), Failure> {
+pub(crate) fn import(
+    host: &impl Host,
+    Stored { id, record, overflow_in }: Stored,
+) -> Result<(), TableFailure> {
     let hash = host.hash(id);
     let mut shard = lock(host, overflow_in.unwrap_or_else(|| host.region().shard_of(hash)))?;
     let place = Place { hash: hash as u32, id, is_overflow: overflow_in.is_some() };
     // The table's users may have a manual clock, so nothing counts as expired.
     let (old, caller) = (shard.find(place)?, Caller { now: 0, in_use: &[] });
-    let merged = old.map(|_| record::larger_of(shard.record_words(old), record, Clock::Wall.now()));
+    let merged = old.map(|_| larger_of(shard.record_words(old), record, Clock::Wall.now()));
     match merged {
         None => shard.put(place, None, record, Need::Import, caller).map(drop),
         Some(Ok(merged)) if merged != shard.record_words(old) => {
@@ -65,8 +69,8 @@ impl HeapCopy {
         &self,
         blocks: std::ops::Range<usize>,
         is_genuine: impl Fn(Id, u32) -> bool,
-        mut each: impl FnMut(Id, &[u64], bool) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut each: impl FnMut(Id, &[u64], bool) -> Result<(), TableFailure>,
+    ) -> Result<(), TableFailure> {
         let (words, mut at, mut last_name) = (&self.words[..], blocks.start, None);
         while at < blocks.end.min(words.len()) {
             let size = size_of(words[at]);

@@ -12,8 +12,8 @@ use super::layout::{Area, Layout};
 use super::node::{Node, Place};
 use super::region::lock;
 use super::shard::State;
-use crate::identity::Id;
-use crate::store::backend::Failure;
+use crate::model::identity::Id;
+use crate::store::backend::TableFailure;
 
 /// What was read is thrown away if the shard changes meanwhile. Its holder is running then, so the lock will soon be free.
 const ATTEMPTS: usize = 8;
@@ -37,7 +37,9 @@ pub(crate) fn read_now(host: &impl Host, id: Id, read_at: impl ReadAt) -> Option
     (0..ATTEMPTS).find_map(|_| {
         if latch.holder().is_none() {
             let words = lock(host, number).and_then(|shard| {
-                Ok::<_, Failure>(shard.record_words(shard.find_usage(place, latch.last_call())?).to_vec())
+                Ok::<_, TableFailure>(
+                    shard.record_words(shard.find_usage(place, latch.last_call())?).to_vec(),
+                )
             });
             return words.ok();
         }

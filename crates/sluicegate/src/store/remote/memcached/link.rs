@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::connection::{Change, Connection, Effect};
 use super::value::Value;
-use crate::clock::Clock;
-use crate::store::backend::{Failure, Snapshot};
+use crate::runtime::clock::Clock;
+use crate::store::backend::{ServerFailure, Snapshot};
 use crate::store::remote::transport::{Action, Answer, Link, Progress, Request, SendError};
 
 pub(super) struct MemcachedLink {
@@ -38,7 +38,7 @@ impl Link for MemcachedLink {
             progress[index].result = match request.action {
                 Action::Ping => Some(self.connection.ping(timeout).map(|()| Ok(Answer::Pong))?),
                 Action::Describe => Some(Ok(self.connection.describe(timeout)?)),
-                Action::Scan { .. } => Some(Err(Failure::Unlistable.into())),
+                Action::Scan { .. } => Some(Err(ServerFailure::Unlistable.into())),
                 Action::Reset => {
                     deletions.push(index);
                     None
@@ -62,9 +62,9 @@ impl Link for MemcachedLink {
                     Change::Swap { key, version, bytes: value.bytes(), expiry: value.expiry() }
                 })),
                 Err(fault) => {
-                    indexes
-                        .iter()
-                        .for_each(|&index| progress[index].result = Some(Err(Failure::from(fault).into())));
+                    indexes.iter().for_each(|&index| {
+                        progress[index].result = Some(Err(ServerFailure::from(fault).into()))
+                    });
                 }
             }
         }
@@ -85,7 +85,8 @@ impl Link for MemcachedLink {
                         Err(SendError::CasConflict)
                     }
                     Effect::Refused(words) => {
-                        Err(Failure::server(&self.connection.address, format_args!("says {words}")).into())
+                        Err(ServerFailure::refused(&self.connection.address, format_args!("says {words}"))
+                            .into())
                     }
                     _ => {
                         progress[request].snapshots = Vec::from_iter(snapshot);
@@ -130,7 +131,7 @@ impl MemcachedLink {
         indexes.iter().for_each(|&index| progress[index].snapshots.extend(value.snapshot(&requests[index])));
         let mut dependents = Vec::new();
         for &request in indexes {
-            let result = value.run(&requests[request]).map_err(|fault| Failure::from(fault).into());
+            let result = value.run(&requests[request]).map_err(|fault| ServerFailure::from(fault).into());
             match value.is_changed {
                 true => dependents.push(Dependent { request, result, snapshot: None }),
                 false => progress[request].result = Some(result),

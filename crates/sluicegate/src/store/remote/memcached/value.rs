@@ -6,7 +6,7 @@ use sluicegate_core::bounds::{MAX_TIME, SECOND};
 use sluicegate_core::lease;
 use sluicegate_core::record::{self, Record, Unreadable, time_of};
 
-use crate::clock::Clock;
+use crate::runtime::clock::Clock;
 use crate::store::backend::{Content, Snapshot};
 use crate::store::remote::draft::{self, Draft};
 use crate::store::remote::transport::{Action, Answer, Request, Time};

@@ -14,10 +14,10 @@ use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::is_too_large;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::record::{self, Unreadable};
-use sluicegate_core::{Mode, Rule, twin};
+use sluicegate_core::{Mode, Rule, script_args};
 
 use super::script;
-use crate::store::backend::{Content, Failure, Snapshot};
+use crate::store::backend::{Content, ServerFailure, Snapshot};
 use crate::store::remote::draft::{self, Draft};
 use crate::store::remote::transport::{Action, Answer, Entry, Request, Response, SendError, Time};
 
@@ -153,9 +153,10 @@ impl<'a> Batch<'a> {
         script::call(&mut command, with_source).arg(self.keys.len()).arg(&self.keys).arg(steps);
         for argument in &self.arguments {
             let words = match *argument {
-                Argument::Rules(rules, time) => {
-                    twin::numbers(rules, time).into_iter().map(|number| (number as f64).to_bits()).collect()
-                }
+                Argument::Rules(rules, time) => script_args::numbers(rules, time)
+                    .into_iter()
+                    .map(|number| (number as f64).to_bits())
+                    .collect(),
                 Argument::Backlog(backlog) => {
                     let mut words = Vec::new();
                     backlog.write(&mut words);
@@ -207,7 +208,7 @@ impl<'a> Batch<'a> {
             };
             let homes: ArrayVec<_, MAX_ITEMS> = entries.iter().map(home).collect();
             let answer = draft::run(request, &mut drafts, &homes, request.time.at(clock));
-            Some(answer.map_err(|unreadable| Failure::from(unreadable).into()))
+            Some(answer.map_err(|unreadable| ServerFailure::from(unreadable).into()))
         };
         let results: Vec<_> = self.requests.iter().map(respond).collect();
 

@@ -11,7 +11,7 @@ use sluicegate_core::quote;
 use super::connection::{Connection, Login, foreign, words_of};
 use super::slot::SLOTS;
 use crate::os::process;
-use crate::store::backend::{Failure, misconfigured};
+use crate::store::backend::{ServerFailure, misconfigured};
 use crate::store::remote::transport::{Address, Greeting, Server};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -37,7 +37,11 @@ impl Discovery {
     /// one can't make a call time out.
     ///
     /// If its last answer is `in_doubt`, that informant is asked last: it may be cut off from the others.
-    pub(super) fn look(&mut self, mut informants: Vec<Address>, in_doubt: bool) -> Result<Owners, Failure> {
+    pub(super) fn look(
+        &mut self,
+        mut informants: Vec<Address>,
+        in_doubt: bool,
+    ) -> Result<Owners, ServerFailure> {
         let last = self.connection.take();
         let place =
             last.as_ref().and_then(|last| informants.iter().position(|address| *address == last.address));
@@ -48,7 +52,7 @@ impl Discovery {
 
         let (sender, receiver) = mpsc::channel();
         let patience = Server::connect_timeout(self.timeout);
-        let (mut unanswered, mut failure) = (0, Failure::Undiscovered(self.timeout));
+        let (mut unanswered, mut failure) = (0, ServerFailure::Undiscovered(self.timeout));
         loop {
             let mut wait = patience;
             if let Some((address, kept)) = turns.next() {
@@ -74,7 +78,7 @@ impl Discovery {
                     return Ok(owners);
                 }
                 Ok((address, Err(error))) => {
-                    failure = Failure::io(&address, &error, patience);
+                    failure = ServerFailure::io(&address, &error, patience);
                     unanswered -= 1;
                 }
                 Err(RecvTimeoutError::Timeout) if wait < patience => {}

@@ -5,7 +5,7 @@ use sluicegate_core::lease::{Action, Ask, Tally};
 use sluicegate_core::record::Unreadable;
 
 use super::script;
-use crate::store::backend::{Content, Failure, Snapshot};
+use crate::store::backend::{Content, ServerFailure, Snapshot};
 use crate::store::remote::transport::{Answer, Request, Response, SendError, Time};
 
 const VERSION: i64 = 1;
@@ -48,5 +48,5 @@ pub(super) fn read(request: &Request, reply: &[Value], is_refused: bool) -> Opti
         [Value::Int(_)] => Unreadable::Damaged,
         _ => return None,
     };
-    Some(SendError::Failed(Failure::from(unreadable)).into())
+    Some(SendError::Failed(ServerFailure::from(unreadable)).into())
 }

@@ -13,9 +13,9 @@ use super::connection::{Connection, foreign, words_of};
 use super::leases;
 use super::scan::scan;
 use super::slot::slot_of;
-use crate::argument;
-use crate::clock::Clock;
-use crate::store::backend::Failure;
+use crate::model::argument;
+use crate::runtime::clock::Clock;
+use crate::store::backend::ServerFailure;
 use crate::store::remote::transport::{
     Action, Address, Link, Progress, Request, Response, Routing, SendError,
 };
@@ -182,8 +182,10 @@ impl RedisLink {
     /// For the requests that could not be run in the rounds that they were given.
     fn give_up(&self, progress: &mut [Progress]) {
         for progress in progress.iter_mut().filter(|progress| progress.result.is_none()) {
-            let failure =
-                Failure::server(&self.connection.address, "keeps losing the script, or changing its clock");
+            let failure = ServerFailure::refused(
+                &self.connection.address,
+                "keeps losing the script, or changing its clock",
+            );
             progress.result = Some(Err(failure.into()));
         }
     }
@@ -256,8 +258,8 @@ fn send_error(server: &Address, error: &ServerError) -> SendError {
         let (host, port) = words.rsplit_once(' ')?.1.rsplit_once(':')?;
         Some(super::discovery::node(server, host, port.parse().ok()?))
     };
-    let failure = |hint: &str| Failure::server(server, format_args!("says {words}{hint}"));
-    let misconfigured = |hint: &str| Failure::setup(server, format_args!("says {words}{hint}"));
+    let failure = |hint: &str| ServerFailure::refused(server, format_args!("says {words}{hint}"));
+    let misconfigured = |hint: &str| ServerFailure::setup(server, format_args!("says {words}{hint}"));
     match (error.code(), target()) {
         ("MOVED", Some(target)) => SendError::Redirected(target, Routing::Usual),
         ("ASK", Some(target)) => SendError::Redirected(target, Routing::Asking),

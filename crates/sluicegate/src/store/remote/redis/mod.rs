@@ -21,7 +21,7 @@ use self::discovery::Source;
 use self::link::RedisLink;
 use self::topology::Topology;
 use super::transport::{Dial, Server, ServerSet, ServerSets, Tls};
-use crate::Error;
+use crate::model::Error;
 use crate::store::url::{RedisKind, RedisServers};
 
 pub(super) fn server_sets(servers: &RedisServers, timeout: Duration) -> Result<Arc<ServerSets>, Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
@@ -11,9 +11,9 @@ use super::connection::Login;
 use super::discovery::{Discovery, Owners, Source};
 use super::slot::slot_of;
 use crate::os::process;
-use crate::store::backend::Failure;
+use crate::os::sync::{Condvar, Mutex};
+use crate::store::backend::ServerFailure;
 use crate::store::remote::transport::{Address, Dial, Server, ServerSet};
-use crate::task::lock;
 
 /// How often to look while a server is failing, or while none has been found.
 const IN_TROUBLE: Duration = Duration::from_millis(200);
@@ -37,7 +37,7 @@ pub(super) struct Topology {
     asked: Condvar,
 }
 
-type News = Result<(), Failure>;
+type News = Result<(), ServerFailure>;
 
 #[derive(Default)]
 struct State {
@@ -72,7 +72,7 @@ impl Topology {
     }
 
     fn known<T>(&self, read: impl FnOnce(&State) -> Option<T>) -> Option<T> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.is_used = true;
         state.news.as_ref().and_then(|_| read(&state))
     }
@@ -91,15 +91,15 @@ impl Topology {
         };
         let mut last_use = Instant::now();
         loop {
-            let in_doubt = !lock(&self.state).is_well();
+            let in_doubt = !self.state.lock().is_well();
             let found = discovery.look(self.informants(), in_doubt);
             self.announce(found);
             let looked = Instant::now();
             std::thread::sleep(BREATHER);
 
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             while state.listeners.is_empty() && looked.elapsed() < self.interval(&state) {
-                state = self.asked.wait_timeout(state, IN_TROUBLE).unwrap_or_else(PoisonError::into_inner).0;
+                state = self.asked.wait_timeout(state, IN_TROUBLE).0;
             }
             if std::mem::take(&mut state.is_used) || !state.listeners.is_empty() {
                 last_use = Instant::now();
@@ -122,15 +122,15 @@ impl Topology {
     fn informants(&self) -> Vec<Address> {
         let mut informants = self.seeds.clone();
         if self.source == Source::Cluster {
-            let state = lock(&self.state);
+            let state = self.state.lock();
             informants.extend(state.servers.keys().filter(|known| !self.seeds.contains(known)).cloned());
         }
         informants
     }
 
     /// After a look that failed, the masters that were known stay in use.
-    fn announce(&self, found: Result<Owners, Failure>) {
-        let mut state = lock(&self.state);
+    fn announce(&self, found: Result<Owners, ServerFailure>) {
+        let mut state = self.state.lock();
         let news = found.map(|mut owners| {
             owners.sort_by_key(|(slots, _)| *slots.start());
             state.servers.retain(|address, _| owners.iter().any(|owner| owner.1 == *address));
@@ -175,7 +175,7 @@ impl ServerSet for Topology {
     /// While looks fail, callers get the last one's failure at once, and the thread goes on trying.
     fn rediscover(&self) -> Option<oneshot::Receiver<News>> {
         let (sender, receiver) = oneshot::channel();
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if let Some(failure @ Err(_)) = &state.news {
             drop(sender.send(failure.clone()));
             return Some(receiver);
@@ -183,7 +183,7 @@ impl ServerSet for Topology {
         if !state.is_watched {
             let this = self.this.upgrade()?;
             if let Err(error) = process::spawn("sluicegate-watch", move || this.watch()) {
-                drop(sender.send(Err(Failure::io(&self.seeds[0], &error, self.timeout))));
+                drop(sender.send(Err(ServerFailure::io(&self.seeds[0], &error, self.timeout))));
                 return Some(receiver);
             }
             state.is_watched = true;
@@ -194,6 +194,6 @@ impl ServerSet for Topology {
     }
 
     fn server_at(&self, address: &Address) -> Option<Arc<Server>> {
-        (self.source == Source::Cluster).then(|| self.server(&mut lock(&self.state), address))
+        (self.source == Source::Cluster).then(|| self.server(&mut self.state.lock(), address))
     }
 }

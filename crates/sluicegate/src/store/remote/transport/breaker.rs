@@ -3,15 +3,15 @@
 //! A thread does the probing, so no caller waits for a probe, and a server that returns during a
 //! lull is known to be back before the next call.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Server;
 use crate::os::process;
-use crate::store::backend::Failure;
-use crate::task::lock;
+use crate::os::sync::Mutex;
+use crate::store::backend::ServerFailure;
 
 /// The breaker opens after this many failures in a row.
 const FAILURES: u32 = 3;
@@ -34,7 +34,7 @@ pub(super) struct Breaker {
 #[derive(Default)]
 struct State {
     /// How many failures in a row, and the last.
-    streak: Option<(u32, Failure)>,
+    streak: Option<(u32, ServerFailure)>,
     is_probing: bool,
     /// Whether a call has wanted the server since the last probe.
     is_wanted: bool,
@@ -42,11 +42,11 @@ struct State {
 
 impl Breaker {
     /// The cause, while the breaker is open.
-    pub(super) fn check(&self) -> Result<(), Failure> {
+    pub(super) fn check(&self) -> Result<(), ServerFailure> {
         if self.is_well() {
             return Ok(());
         }
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.is_wanted = true;
         match &state.streak {
             Some((FAILURES.., cause)) if state.is_probing => Err(cause.clone()),
@@ -58,11 +58,11 @@ impl Breaker {
         !self.is_troubled.load(Relaxed)
     }
 
-    fn probed(&self, result: Result<(), Failure>) {
+    fn probed(&self, result: Result<(), ServerFailure>) {
         match result {
             Ok(()) => self.succeeded(),
             Err(failure) => {
-                if let Some((_, cause)) = &mut lock(&self.state).streak {
+                if let Some((_, cause)) = &mut self.state.lock().streak {
                     *cause = failure;
                 }
             }
@@ -71,7 +71,7 @@ impl Breaker {
 
     pub(super) fn succeeded(&self) {
         if !self.is_well() {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             state.streak = None;
             self.is_troubled.store(false, Relaxed);
         }
@@ -79,8 +79,8 @@ impl Breaker {
 }
 
 impl Server {
-    pub(super) fn failed(self: &Arc<Self>, failure: &Failure) {
-        let mut state = lock(&self.breaker.state);
+    pub(super) fn failed(self: &Arc<Self>, failure: &ServerFailure) {
+        let mut state = self.breaker.state.lock();
         let before = state.streak.as_ref().map_or(0, |streak| streak.0);
         state.streak = Some((before.saturating_add(1), failure.clone()));
         state.is_wanted = true;
@@ -98,24 +98,24 @@ impl Server {
         loop {
             std::thread::sleep(interval.saturating_sub(last_probe.elapsed()));
             last_probe = Instant::now();
-            let mut state = lock(&self.breaker.state);
+            let mut state = self.breaker.state.lock();
             if std::mem::take(&mut state.is_wanted) {
                 last_wanted = last_probe;
             }
             state.is_probing = state.streak.is_some() && last_wanted.elapsed() < UNWANTED;
             interval = match &state.streak {
                 _ if !state.is_probing => return,
-                Some((_, Failure::Misconfigured(_))) => MISCONFIGURED_PROBE_EVERY,
+                Some((_, ServerFailure::Misconfigured(_))) => MISCONFIGURED_PROBE_EVERY,
                 _ => PROBE_EVERY,
             };
             drop(state);
             let (server, is_waiting) = (self.clone(), patient_probe.clone());
-            let patiently = move || {
+            let with_retries = move || {
                 server.breaker.probed(server.probe(Self::connect_timeout(server.timeout)));
                 drop(is_waiting);
             };
             if (Arc::strong_count(&patient_probe) > 2
-                || process::spawn("sluicegate-probe", patiently).is_err())
+                || process::spawn("sluicegate-probe", with_retries).is_err())
                 && self.probe(QUICK_PROBE).is_ok()
             {
                 self.breaker.succeeded();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Action, Answer, Request, Routing, SendError, Server, ServerSet, Time};
-use crate::store::backend::{Context, Doubt, Failure};
+use crate::store::backend::{Context, Doubt, ServerFailure};
 
 /// More than any move of a slot takes, so nodes that point at each other are not asked in a tight loop.
 const PROMPT_REDIRECTS: u32 = 3;
@@ -22,7 +22,7 @@ pub(crate) struct Dispatcher<'a> {
     pub(crate) context: Context<'a>,
     timeout: Duration,
     /// The failure that used up an overdue call's time. Nothing more is sent after it.
-    final_failure: Option<Failure>,
+    final_failure: Option<ServerFailure>,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -31,7 +31,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Sends a request to the server of its first key, and adds what was learnt to the call's findings.
-    pub(crate) async fn deliver(&mut self, request: Request) -> Result<Answer, Failure> {
+    pub(crate) async fn deliver(&mut self, request: Request) -> Result<Answer, ServerFailure> {
         if let Some(failure) = &self.final_failure {
             return Err(failure.clone());
         }
@@ -45,7 +45,7 @@ impl<'a> Dispatcher<'a> {
         result
     }
 
-    async fn follow_directions(&mut self, mut request: Arc<Request>) -> Result<Answer, Failure> {
+    async fn follow_directions(&mut self, mut request: Arc<Request>) -> Result<Answer, ServerFailure> {
         let mut server = self.server_for(&request).await?;
         let (mut redirects, mut pauses, mut conflicts, mut has_moved_on) = (0, 0, 0, false);
         loop {
@@ -76,7 +76,7 @@ impl<'a> Dispatcher<'a> {
                     server = self
                         .servers
                         .server_at(&address)
-                        .ok_or_else(|| Failure::setup(server.address(), fault))?;
+                        .ok_or_else(|| ServerFailure::setup(server.address(), fault))?;
                     if routing == Routing::Usual {
                         drop(self.servers.rediscover());
                     }
@@ -96,7 +96,7 @@ impl<'a> Dispatcher<'a> {
                     self.pause_for_a_move(&mut pauses)?
                 }
                 Err(SendError::CasConflict) if conflicts == MAX_CAS_CONFLICTS => {
-                    return Err(Failure::Contended);
+                    return Err(ServerFailure::Contended);
                 }
                 Err(SendError::CasConflict) => {
                     let longest = FIRST_BACKOFF_MICROS << conflicts.min(BACKOFF_DOUBLINGS);
@@ -110,42 +110,42 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Sends a request that has no key to one server, once.
-    pub(crate) async fn ask(&self, server: &Arc<Server>, request: Request) -> Result<Answer, Failure> {
+    pub(crate) async fn ask(&self, server: &Arc<Server>, request: Request) -> Result<Answer, ServerFailure> {
         server.send(&Arc::new(request), self.context.via, None).await.result.map_err(|error| match error {
             SendError::Failed(failure) | SendError::Misplaced(failure) => failure,
-            _ => Failure::Resharding,
+            _ => ServerFailure::Resharding,
         })
     }
 
-    pub(crate) async fn ping(&self) -> Result<(), Failure> {
+    pub(crate) async fn ping(&self) -> Result<(), ServerFailure> {
         for server in self.all_servers().await? {
             self.ask(&server, Request::new(Action::Ping, Vec::new(), Time::Real)).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn all_servers(&self) -> Result<Vec<Arc<Server>>, Failure> {
+    pub(crate) async fn all_servers(&self) -> Result<Vec<Arc<Server>>, ServerFailure> {
         self.find(|| self.servers.servers()).await
     }
 
-    async fn server_for(&self, request: &Request) -> Result<Arc<Server>, Failure> {
+    async fn server_for(&self, request: &Request) -> Result<Arc<Server>, ServerFailure> {
         self.find(|| self.servers.server_for(&request.entries[0].key)).await
     }
 
-    async fn find<T>(&self, look: impl Fn() -> Option<T>) -> Result<T, Failure> {
+    async fn find<T>(&self, look: impl Fn() -> Option<T>) -> Result<T, ServerFailure> {
         if let Some(found) = look() {
             return Ok(found);
         }
         let discovery = self.rediscover().await;
-        look().ok_or_else(|| discovery.err().unwrap_or(Failure::NoOwner))
+        look().ok_or_else(|| discovery.err().unwrap_or(ServerFailure::NoOwner))
     }
 
-    async fn rediscover(&self) -> Result<(), Failure> {
+    async fn rediscover(&self) -> Result<(), ServerFailure> {
         let Some(news) = self.servers.rediscover() else { return Ok(()) };
         // In a box, so that every queued call needn't have room for a timer.
         match Box::pin(self.context.via.within(self.longest_wait().unwrap_or(self.timeout), news)).await {
             Some(Ok(discovery)) => discovery,
-            _ => Err(Failure::Undiscovered(self.timeout)),
+            _ => Err(ServerFailure::Undiscovered(self.timeout)),
         }
     }
 
@@ -154,9 +154,9 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Gives up when the pauses add up to the time-out.
-    fn pause_for_a_move(&self, pauses: &mut u32) -> Result<Duration, Failure> {
+    fn pause_for_a_move(&self, pauses: &mut u32) -> Result<Duration, ServerFailure> {
         *pauses += 1;
         let is_in_time = MOVE_PAUSE * *pauses < self.longest_wait().unwrap_or(self.timeout);
-        if is_in_time { Ok(MOVE_PAUSE) } else { Err(Failure::Resharding) }
+        if is_in_time { Ok(MOVE_PAUSE) } else { Err(ServerFailure::Resharding) }
     }
 }

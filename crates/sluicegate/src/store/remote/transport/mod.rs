@@ -19,6 +19,6 @@ pub(super) use self::request::{
 pub(super) use self::server::{Dial, Greeting, Link, Server};
 pub(super) use self::server_set::ServerSet;
 pub(in crate::store) use self::server_set::ServerSets;
-pub(in crate::store) use self::stream::Address;
 pub(super) use self::stream::Stream;
 pub(super) use self::tls::Tls;
+pub(super) use crate::store::url::Address;

@@ -5,15 +5,15 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_channel::oneshot;
 
 use super::{Action, Request, Response, SendError, Server};
 use crate::os::process;
-use crate::store::backend::Failure;
-use crate::task::lock;
+use crate::os::sync::{Condvar, Mutex};
+use crate::store::backend::ServerFailure;
 
 const MAX_QUEUED: usize = 1 << 20;
 /// A server does nothing else during a batch, and one of this size takes it a few milliseconds.
@@ -65,7 +65,7 @@ struct Job {
 struct Answered(Vec<(Job, Response)>);
 
 impl Answered {
-    fn unsent(jobs: Vec<Job>, failure: &Failure) -> Self {
+    fn unsent(jobs: Vec<Job>, failure: &ServerFailure) -> Self {
         Self(jobs.into_iter().map(|job| (job, SendError::Misplaced(failure.clone()).into())).collect())
     }
 
@@ -82,11 +82,11 @@ impl Server {
     pub(super) fn enqueue(
         self: &Arc<Self>,
         request: Arc<Request>,
-    ) -> Result<oneshot::Receiver<Response>, Failure> {
+    ) -> Result<oneshot::Receiver<Response>, ServerFailure> {
         let ((sender, receiver), is_urgent) = (oneshot::channel(), request.is_urgent());
-        let mut state = lock(&self.queue.state);
+        let mut state = self.queue.state.lock();
         if state.jobs.len() >= MAX_QUEUED && !is_urgent {
-            return Err(Failure::Overloaded(MAX_QUEUED));
+            return Err(ServerFailure::Overloaded(MAX_QUEUED));
         }
         if state.thread == Thread::Absent {
             let server = self.clone();
@@ -117,7 +117,7 @@ impl Server {
     fn fail_all_if_silent(&self, answered: &mut Answered) {
         let silence = answered.0.iter().find_map(|(_, response)| response.result.as_ref().err()?.silence());
         if let Some(silence) = silence.cloned() {
-            let jobs = lock(&self.queue.state).take(usize::MAX);
+            let jobs = self.queue.state.lock().take(usize::MAX);
             answered.hand_over();
             Answered::unsent(jobs, &silence).hand_over();
         }
@@ -152,13 +152,12 @@ impl Server {
 impl Queue {
     /// `None` when the thread is to end.
     fn next_batch(&self, may_sleep: bool) -> Option<Vec<Job>> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if may_sleep && state.is_empty() {
             state.thread = Thread::Asleep;
             // The room that a burst took is given back.
             state.jobs.shrink_to(MAX_BATCH);
-            let waited = self.arrived.wait_timeout_while(state, IDLE, |state| state.is_empty());
-            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            state = self.arrived.wait_timeout_while(state, IDLE, |state| state.is_empty());
         }
         if may_sleep && state.is_empty() {
             *state = State::default();

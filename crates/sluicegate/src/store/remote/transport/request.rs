@@ -9,7 +9,7 @@ use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::{Mode, Outcome, Rule};
 
 use super::{Address, Facts};
-use crate::store::backend::{Failure, LateReply, Snapshot};
+use crate::store::backend::{LateReply, ServerFailure, Snapshot};
 
 #[derive(Clone)]
 pub(crate) struct Request {
@@ -123,7 +123,7 @@ pub(crate) enum Routing {
 
 pub(crate) enum Answer {
     /// One for each entry.
-    Outcomes(Vec<Result<Outcome, Failure>>),
+    Outcomes(Vec<Result<Outcome, ServerFailure>>),
     Edited {
         at: u64,
     },
@@ -148,11 +148,11 @@ pub(crate) enum Answer {
 
 /// Why a request has no answer. After any but `InDoubt`, it counted nothing.
 pub(crate) enum SendError {
-    Failed(Failure),
+    Failed(ServerFailure),
     /// It may have run, so it is never sent again.
-    InDoubt(Failure, LateReply),
+    InDoubt(ServerFailure, LateReply),
     /// The server can't be reached, or is no longer the master. Another may have taken its place.
-    Misplaced(Failure),
+    Misplaced(ServerFailure),
     /// Its slot has moved, or is moving, to this node.
     Redirected(Address, Routing),
     /// Its keys, or its batch's, are on both sides of a slot's move or of a refusal to write.
@@ -165,25 +165,25 @@ impl SendError {
     /// For a request that was sent, and whose reply didn't come.
     pub(super) fn unanswered(
         request: &Request,
-        failure: Failure,
+        failure: ServerFailure,
         late_reply: impl FnOnce() -> LateReply,
     ) -> Self {
         if request.counts() { Self::InDoubt(failure, late_reply()) } else { Self::Failed(failure) }
     }
 
     /// The failure, if it is that the server timed out.
-    pub(super) fn silence(&self) -> Option<&Failure> {
+    pub(super) fn silence(&self) -> Option<&ServerFailure> {
         match self {
             Self::Failed(failure) | Self::InDoubt(failure, _) | Self::Misplaced(failure) => {
-                Some(failure).filter(|failure| matches!(failure, Failure::Silent(_)))
+                Some(failure).filter(|failure| matches!(failure, ServerFailure::Silent(_)))
             }
             _ => None,
         }
     }
 }
 
-impl From<Failure> for SendError {
-    fn from(failure: Failure) -> Self {
+impl From<ServerFailure> for SendError {
+    fn from(failure: ServerFailure) -> Self {
         Self::Failed(failure)
     }
 }

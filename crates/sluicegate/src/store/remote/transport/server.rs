@@ -1,9 +1,9 @@
 //! One server: its idle connections, its breaker, and its queue of async requests.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_channel::oneshot;
@@ -11,10 +11,11 @@ use futures_channel::oneshot;
 use super::breaker::Breaker;
 use super::queue::Queue;
 use super::{Action, Address, Eviction, Facts, Progress, Request, Response, SendError, Time};
-use crate::logbook;
 use crate::os::process;
-use crate::store::backend::Failure;
-use crate::task::{Via, finish, lock};
+use crate::os::sync::Mutex;
+use crate::runtime::log;
+use crate::runtime::task::{Via, finish};
+use crate::store::backend::ServerFailure;
 
 const MAX_IDLE: usize = 64;
 
@@ -108,7 +109,7 @@ impl Server {
 
     /// How many connections have ended unasked, as they do when the server restarts. This sends nothing.
     pub(crate) fn lost_connections(&self) -> u64 {
-        if lock(&self.idle).pop_if(|link| !link.is_sound()).is_some() {
+        if self.idle.lock().pop_if(|link| !link.is_sound()).is_some() {
             self.lost_connections.fetch_add(1, Relaxed);
         }
         self.lost_connections.load(Relaxed)
@@ -165,7 +166,7 @@ impl Server {
         });
         if let Some(failure) = misplaced {
             // It may have become a replica, and its name may lead to the new master by now.
-            lock(&self.idle).clear();
+            self.idle.lock().clear();
             self.failed(failure);
         } else {
             self.breaker.succeeded();
@@ -181,7 +182,7 @@ impl Server {
         link: Box<dyn Link>,
         requests: &[Arc<Request>],
         progress: Vec<Progress>,
-        failure: &Failure,
+        failure: &ServerFailure,
     ) -> Vec<Response> {
         let mut listeners = Vec::new();
         let respond = |(index, progress): (usize, Progress)| {
@@ -196,27 +197,27 @@ impl Server {
             }
         };
         let responses = progress.into_iter().enumerate().map(respond).collect();
-        if matches!(failure, Failure::Silent(_)) && !listeners.is_empty() {
+        if matches!(failure, ServerFailure::Silent(_)) && !listeners.is_empty() {
             self.await_late_reply(link, requests.to_vec(), listeners);
         }
         responses
     }
 
     /// Tries the server on a new connection, which is kept if it answers as quickly as a call needs.
-    pub(super) fn probe(&self, connect_timeout: Duration) -> Result<(), Failure> {
+    pub(super) fn probe(&self, connect_timeout: Duration) -> Result<(), ServerFailure> {
         let ping = [Arc::new(Request::new(Action::Ping, Vec::new(), Time::Real))];
         let mut link = self.open(connect_timeout).map_err(|error| self.describe(&error))?;
         link.exchange(&ping, &mut [Progress::default()], self.timeout.min(connect_timeout), &mut || ())
             .map_err(|error| self.describe(&error))?;
         // The others may be to a machine that has gone without closing them.
-        *lock(&self.idle) = vec![link];
+        *self.idle.lock() = vec![link];
         Ok(())
     }
 
     /// A connection that the server has closed is found out here, while it is still safe to use another.
     pub(super) fn idle_link(&self) -> Option<Box<dyn Link>> {
         loop {
-            let link = lock(&self.idle).pop()?;
+            let link = self.idle.lock().pop()?;
             if link.is_sound() {
                 return Some(link);
             }
@@ -224,11 +225,11 @@ impl Server {
         }
     }
 
-    pub(super) fn new_link(self: &Arc<Self>, timeout: Duration) -> Result<Box<dyn Link>, Failure> {
+    pub(super) fn new_link(self: &Arc<Self>, timeout: Duration) -> Result<Box<dyn Link>, ServerFailure> {
         self.connect(timeout).map_err(|error| self.blame(&error, timeout))
     }
 
-    fn blame(self: &Arc<Self>, error: &io::Error, timeout: Duration) -> Failure {
+    fn blame(self: &Arc<Self>, error: &io::Error, timeout: Duration) -> ServerFailure {
         let failure = self.describe(error);
         // A call that had little time left says nothing about the server.
         if error.kind() != io::ErrorKind::TimedOut || timeout == self.timeout {
@@ -264,22 +265,19 @@ impl Server {
         if !self.has_connected.swap(true, Relaxed)
             && let Some(Eviction { setting, advice: Some(advice) }) = Eviction::of(&facts)
         {
-            logbook::warn(format_args!(
-                "the server {} can evict keys ({setting}), so {advice}",
-                self.address
-            ));
+            log::warn(format_args!("the server {} can evict keys ({setting}), so {advice}", self.address));
         }
         Ok(link)
     }
 
     pub(super) fn keep(&self, link: Box<dyn Link>) {
-        let mut idle = lock(&self.idle);
+        let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE {
             idle.push(link);
         }
     }
 
-    pub(super) fn describe(&self, error: &io::Error) -> Failure {
-        Failure::io(&self.address, error, self.timeout)
+    pub(super) fn describe(&self, error: &io::Error) -> ServerFailure {
+        ServerFailure::io(&self.address, error, self.timeout)
     }
 }

@@ -6,7 +6,7 @@ use futures_channel::oneshot;
 
 use super::{Address, Server};
 use crate::os::process::PerProcess;
-use crate::store::backend::Failure;
+use crate::store::backend::ServerFailure;
 
 /// The servers of one store, as one process knows them.
 pub(crate) trait ServerSet: Send + Sync {
@@ -30,7 +30,7 @@ pub(crate) trait ServerSet: Send + Sync {
     }
 
     /// Has the servers looked for afresh, if they can change. The receiver hears how that went.
-    fn rediscover(&self) -> Option<oneshot::Receiver<Result<(), Failure>>> {
+    fn rediscover(&self) -> Option<oneshot::Receiver<Result<(), ServerFailure>>> {
         None
     }
 

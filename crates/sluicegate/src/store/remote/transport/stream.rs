@@ -1,35 +1,16 @@
 //! A connection's bytes, over TCP, TLS or a Unix socket.
 
-use std::fmt;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use rustls::{ClientConnection, StreamOwned};
 
-use super::Tls;
+use super::{Address, Tls};
 use crate::os::socket::Socket;
 
 /// Far more than any batch of records.
 const MAX_REPLY_MB: usize = 64;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Address {
-    /// A host in lower case, an IPv6 one without brackets; and a port.
-    Tcp(String, u16),
-    Unix(PathBuf),
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Tcp(host, port) if host.contains(':') => write!(f, "[{host}]:{port}"),
-            Self::Tcp(host, port) => write!(f, "{host}:{port}"),
-            Self::Unix(path) => write!(f, "{}", path.display()),
-        }
-    }
-}
 
 pub(crate) struct Stream {
     transport: Transport,

@@ -13,7 +13,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use sluicegate_core::quote;
 
-use crate::Error;
+use crate::model::Error;
 use crate::os::socket::Socket;
 use crate::store::backend::misconfigured;
 use crate::store::url::TlsFiles;

@@ -11,8 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use sluicegate::bridge::operator;
-use sluicegate::{Reason, Store};
+use sluicegate::{Reason, Store, operator};
 use sluicegate_servers::{Cluster, Fault, Proxy, Server, Weather, soak};
 
 use self::client::Client;

@@ -11,17 +11,18 @@ use std::time::Duration;
 
 use memmap2::MmapOptions;
 use sluicegate_core::backlog::{Backlog, Receipt};
-use sluicegate_core::{AtOnce, parse_rules};
+use sluicegate_core::{FastPathRules, parse_rules};
 use tempfile::TempDir;
 
 use super::Shared;
-use crate::clock::Clock;
-use crate::identity::{Id, Name};
+use crate::limiter::{InFlightLimiter, Lease, Limiter, consume_all};
+use crate::model::OnError;
+use crate::model::identity::{Id, Name};
+use crate::runtime::clock::Clock;
+use crate::runtime::task::Via;
 use crate::store::local::table::{self, cache};
 use crate::store::url::SharedFile;
-use crate::store::{Call, Context, Edit, Engine, Findings, Hit, OnError};
-use crate::task::Via;
-use crate::{InFlightLimiter, Lease, Limiter, Store, consume_all};
+use crate::store::{Call, Context, Edit, Engine, Findings, Hit, Store};
 
 const START: u64 = 1_800_000_000_000_000;
 const NOW: u64 = START + 100_000_000;
@@ -151,7 +152,7 @@ fn in_a_hit_in_place() {
 }
 
 /// A limiter would leave the short way whenever the stepping had been slow enough for the file's next check.
-fn on_the_short_way(rules: &(impl AtOnce + ?Sized)) {
+fn on_the_short_way(rules: &(impl FastPathRules + ?Sized)) {
     let name = Name::new("api").unwrap();
     kill_at_every_instruction(Unit::Record, |limiter| {
         let Engine::Shared(shared) = limiter.store().engine() else { unreachable!() };

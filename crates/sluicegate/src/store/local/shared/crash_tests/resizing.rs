@@ -6,10 +6,11 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::{NOW, START, Step, states};
-use crate::store::Engine;
+use crate::limiter::Limiter;
+use crate::model::OnError;
 use crate::store::local::shared::Shared;
 use crate::store::local::table::{self, Host};
-use crate::{Limiter, OnError, Store};
+use crate::store::{Engine, Store};
 
 fn open(path: &Path, size: &str, time: u64) -> Store {
     let store =

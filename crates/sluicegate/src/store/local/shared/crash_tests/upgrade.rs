@@ -8,8 +8,8 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::{Step, states};
-use crate::Store;
-use crate::store::operator;
+use crate::operator;
+use crate::store::Store;
 
 const SAMPLES: [&[u8]; 3] = [
     include_bytes!("../../../../../../../tests/golden/shared-1.bin"),

@@ -10,9 +10,9 @@ use sluicegate_core::bounds::SECOND;
 use sluicegate_core::record::Record;
 
 use super::super::attachment::Attachment;
-use crate::clock::Clock;
-use crate::identity::{Id, MAX_STORED_KEY, Name};
+use crate::model::identity::{Id, MAX_STORED_KEY, Name};
 use crate::os::{self, file};
+use crate::runtime::clock::Clock;
 use crate::store::backend::Cursor;
 use crate::store::local::table::{self, Host, Stored};
 

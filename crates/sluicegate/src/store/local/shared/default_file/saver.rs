@@ -11,9 +11,9 @@ use sluicegate_core::bounds::{MILLISECOND, SECOND};
 
 use super::super::attachment::Attachment;
 use super::SavedRecords;
-use crate::clock::Clock;
-use crate::identity::Name;
-use crate::store::backend::Failure;
+use crate::model::identity::Name;
+use crate::runtime::clock::Clock;
+use crate::store::backend::TableFailure;
 use crate::store::local::table::{Host, SaveState};
 
 /// The pause after a save is this many times as long as the save took, within these bounds.
@@ -113,5 +113,5 @@ fn is_due(table: &Attachment, state: &SaveState, activity: u64, urgency: Urgency
 }
 
 fn is_held_lock(error: &(dyn std::error::Error + Send + Sync + 'static)) -> bool {
-    matches!(error.downcast_ref(), Some(Failure::LockHeld(_)))
+    matches!(error.downcast_ref(), Some(TableFailure::LockHeld(_)))
 }

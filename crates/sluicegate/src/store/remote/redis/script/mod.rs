@@ -1,4 +1,4 @@
-//! The Lua twin of the core's changes to a record. The tests hold it to the core.
+//! The Lua script, which changes a record as the core does. A differential test compares the two.
 //!
 //! Redis has no modules, and runs a script from its top each time. So each file is the body of a
 //! function here, which is called only if the batch needs that file.

@@ -1,0 +1,100 @@
+//! Making room in a record for a limiter's rules, or for a lease.
+
+use crate::algorithm::{Gauge, Meter, with_meter};
+use crate::bounds::MAX_SECTIONS;
+use crate::lease;
+use crate::record::{LEASES, PACKED_LOGS, Record, SECTION_HEADER, Section, Unreadable, stamp};
+use crate::rule::{Kind, Rule};
+
+/// What a record needs room for.
+#[derive(Clone, Copy)]
+pub enum Shape<'a> {
+    /// A hit of this cost on each of these rules.
+    Hit(&'a [Rule], u64),
+    /// This many leases, which is more than are live.
+    Leases(usize),
+}
+
+impl Shape<'_> {
+    /// The number of words that [`copy`](Self::copy) writes.
+    pub fn len_of(self, record: Record, now: u64) -> Result<usize, Unreadable> {
+        let mut len = 1;
+        if let Self::Leases(slots) = self {
+            len += SECTION_HEADER + slots * lease::SLOT;
+        }
+        for rule in self.rules() {
+            len += SECTION_HEADER
+                + with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.body_len(self.cost()));
+        }
+        Ok(len + self.kept(record, now)?.map(|section| section.end() - section.at).sum::<usize>())
+    }
+
+    /// Copies `record` to `out` with that room, and without its expired sections.
+    pub fn copy(self, record: Record, now: u64, out: &mut [u64]) -> Result<(), Unreadable> {
+        out.fill(0);
+        let has_log = self.rules().any(|rule| rule.kind == Kind::Log);
+        out[0] = if has_log { stamp(PACKED_LOGS, record.block_end()) } else { record.0[0] };
+        let mut at = 1;
+        if let Self::Leases(slots) = self {
+            let len = slots * lease::SLOT;
+            let (header, body) = out[at..][..SECTION_HEADER + len].split_at_mut(SECTION_HEADER);
+            header.copy_from_slice(&Section::header(LEASES, 0, lease::copy(record, now, body)?, len));
+            at += SECTION_HEADER + len;
+        }
+        for rule in self.rules() {
+            with_meter!(rule, M => {
+                let gauge = Gauge::<M>::read(rule, record, now)?;
+                let len = gauge.body_len(self.cost());
+                let (header, body) = out[at..][..SECTION_HEADER + len].split_at_mut(SECTION_HEADER);
+                let live = record.section(rule)?.filter(|section| section.is_live(now));
+                let expiry = live.map_or(0, |section| section.expiry);
+                header.copy_from_slice(&Section::header(rule.kind as u8, rule.period, expiry, len));
+                gauge.meter.copy(rule, live.map_or(&[], |section| section.body), self.cost(), body);
+                at += SECTION_HEADER + len;
+            });
+        }
+        for section in self.kept(record, now)? {
+            let words = &record.0[section.at..section.end()];
+            out[at..][..words.len()].copy_from_slice(words);
+            at += words.len();
+        }
+        Ok(())
+    }
+
+    /// Replaces a record that is in no table with its [`copy`](Self::copy).
+    pub fn refit(self, words: &mut Vec<u64>, now: u64) -> Result<(), Unreadable> {
+        let record = Record::new(words)?;
+        let mut roomier = vec![0; self.len_of(record, now)?];
+        self.copy(record, now, &mut roomier)?;
+        *words = roomier;
+        Ok(())
+    }
+
+    fn cost(&self) -> u64 {
+        if let Self::Hit(_, cost) = self { *cost } else { 0 }
+    }
+
+    fn rules(&self) -> impl Iterator<Item = &Rule> {
+        let rules: &[Rule] = if let Self::Hit(rules, _) = self { rules } else { &[] };
+        rules.iter().filter(|rule| rule.keeps_state())
+    }
+
+    /// The live sections of other limiters, less the first to expire if there are too many.
+    fn kept<'r>(
+        &self,
+        record: Record<'r>,
+        now: u64,
+    ) -> Result<impl Iterator<Item = Section<'r>>, Unreadable> {
+        record.expiry()?;
+        let is_own = |section: &Section| match self {
+            Self::Hit(..) => self.rules().any(|rule| section.serves(rule)),
+            Self::Leases(_) => section.tag == LEASES,
+        };
+        let others = move || record.sections().flatten().filter(move |it| it.is_live(now) && !is_own(it));
+        let places = MAX_SECTIONS - self.rules().count();
+        Ok(others().filter(move |section| {
+            let outliving = others().filter(|other| (other.expiry, other.at) > (section.expiry, section.at));
+            outliving.take(places).count() < places
+        }))
+    }
+}

@@ -1,0 +1,121 @@
+//! A request as a gate sees it, and the keys that it counts under.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
+use super::{TrustedProxies, client_key};
+use crate::limiter::{InFlightLimiter, Limiter};
+use crate::runtime::log;
+
+/// The key of every client whose address isn't known.
+const UNKNOWN_CLIENT: &str = "unknown";
+const IN_ROUTE: &AsciiSet = &CONTROLS.add(b'%').add(b'|');
+
+/// A request.
+#[derive(Clone, Debug, Default)]
+pub struct RequestInfo {
+    /// The connection's remote address; empty if it has none.
+    pub peer: String,
+    /// Every `X-Forwarded-For` header, joined with commas.
+    pub forwarded_for: String,
+    /// The route's template; empty if it matched none.
+    pub route: String,
+    /// Up to 16. The rate limiters among them are on one store.
+    pub parts: Vec<Part>,
+}
+
+/// One limit on a request.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// Whose limit.
+    pub limiter: AnyLimiter,
+    /// `None` for the client's.
+    pub key: Option<Vec<u8>>,
+    /// An in-flight limit has no use for it.
+    pub cost: u64,
+    /// Whether each route counts apart.
+    pub per_route: bool,
+}
+
+/// Either kind of limiter.
+#[derive(Clone, Debug)]
+pub enum AnyLimiter {
+    /// A rate limit.
+    Rate(Limiter),
+    /// An in-flight limit.
+    InFlight(InFlightLimiter),
+}
+
+impl RequestInfo {
+    /// Whether admitting it waits for the network. If not, the sync calls are the quickest.
+    pub fn is_remote(&self) -> bool {
+        self.parts.iter().any(|part| match &part.limiter {
+            AnyLimiter::Rate(limiter) => limiter.store.is_remote(),
+            AnyLimiter::InFlight(limiter) => limiter.store().is_remote(),
+        })
+    }
+
+    /// Each part's whole key. `None` for a part that repeats an earlier one, as a limit for each user does one for each address when there
+    /// is no user. The earlier takes the higher cost.
+    pub(super) fn take_keys(&mut self, trusted: &TrustedProxies) -> Vec<Option<Vec<u8>>> {
+        let mut client = None;
+        let RequestInfo { peer, forwarded_for, route, parts } = self;
+        let key_of = |part: &mut Part| {
+            let of_client =
+                || client.get_or_insert_with(|| client_of(peer, forwarded_for, trusted)).clone().into_bytes();
+            let key = part.key.take().unwrap_or_else(of_client);
+            if !part.per_route {
+                return key;
+            }
+            [format!("{}|", percent_encode(route.as_bytes(), IN_ROUTE)).into_bytes(), key].concat()
+        };
+        let mut keys: Vec<_> = parts.iter_mut().map(key_of).map(Some).collect();
+        for later in 1..parts.len() {
+            let is_same =
+                |&index: &usize| keys[index] == keys[later] && parts[index].limiter.is(&parts[later].limiter);
+            if let Some(earlier) = (0..later).find(is_same) {
+                parts[earlier].cost = parts[earlier].cost.max(parts[later].cost);
+                keys[later] = None;
+            }
+        }
+        keys
+    }
+}
+
+fn client_of(peer: &str, forwarded_for: &str, trusted: &TrustedProxies) -> String {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    client_key(peer, Some(forwarded_for), trusted).unwrap_or_else(|error| {
+        if !HAS_WARNED.swap(true, Relaxed) {
+            log::warn(format_args!("clients with no address share the key \"{UNKNOWN_CLIENT}\": {error}"));
+        }
+        UNKNOWN_CLIENT.to_owned()
+    })
+}
+
+impl AnyLimiter {
+    /// Whether they are one limiter, or its clones.
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Rate(one), Self::Rate(other)) => {
+                Arc::ptr_eq(&one.spec, &other.spec) && one.shadow == other.shadow
+            }
+            (Self::InFlight(one), Self::InFlight(other)) => one.is(other),
+            _ => false,
+        }
+    }
+}
+
+impl From<Limiter> for AnyLimiter {
+    fn from(limiter: Limiter) -> Self {
+        Self::Rate(limiter)
+    }
+}
+
+impl From<InFlightLimiter> for AnyLimiter {
+    fn from(limiter: InFlightLimiter) -> Self {
+        Self::InFlight(limiter)
+    }
+}

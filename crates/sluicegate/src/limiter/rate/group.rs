@@ -1,0 +1,145 @@
+//! Several limits on one call, all or nothing.
+
+use arrayvec::ArrayVec;
+use sluicegate_core::bounds::MAX_ITEMS;
+use sluicegate_core::{Mode, quote};
+
+use crate::limiter::Limiter;
+use crate::model::identity::{Id, copy_key};
+use crate::model::{Decision, Error, OnError};
+use crate::runtime::task::{Via, finish};
+use crate::store::{Call, Item};
+
+/// Consumes from 1 to 16 different records of one store: from all of them, or from none.
+///
+/// Each item is a limiter, a key and a cost. The decision is the deciding item's, with its
+/// [`index`](Decision::index) and the longest wait and delay of all; its [`at`](Decision::at) refunds any
+/// item. A shadow limiter's item is decided apart, and never refuses or delays the others.
+///
+/// On Memcached, and across a Cluster's slots, the items are taken one after another and given back on
+/// a refusal. For a moment that may refuse too much, but it never admits too much.
+///
+/// ```
+/// # use sluicegate::{Limiter, Store, consume_all};
+/// let store = Store::open("memory://")?;
+/// let per_user = Limiter::new("user", "1/minute", &store)?;
+/// let overall = Limiter::new("all", "1000/minute", &store)?;
+/// let items = [(&overall, "", 1), (&per_user, "user_123", 1)];
+///
+/// assert!(consume_all(&items)?.allowed());
+/// assert_eq!(consume_all(&items)?.index(), 1);
+/// assert_eq!(overall.usage("")?[0].used, 1);
+/// # Ok::<(), sluicegate::Error>(())
+/// ```
+pub fn consume_all<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Decision, Error> {
+    Ok(finish(decide_all(Mode::Consume, &borrowed(items)?, Via::Thread))?.decision)
+}
+
+/// [`consume_all`], without blocking on the network.
+pub async fn consume_all_async<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Decision, Error> {
+    Ok(decide_all(Mode::Consume, &borrowed(items)?, Via::Waker).await?.decision)
+}
+
+/// The items of a call that outlives its caller's arguments.
+#[derive(Default)]
+pub struct Items(Vec<(Limiter, Vec<u8>, u64)>);
+
+impl Items {
+    /// Copies 1 to 16 items.
+    pub fn copy<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Self, Error> {
+        let copy = |&(limiter, key, cost): &Request| Ok((limiter.clone(), copy_key(key)?, cost));
+        borrowed(items)?.iter().map(copy).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// [`consume_all_async`].
+    pub async fn consume(self) -> Result<Decision, Error> {
+        consume_all_async(&self.requests()).await
+    }
+
+    pub(crate) fn requests(&self) -> ArrayVec<Request<'_>, MAX_ITEMS> {
+        self.0.iter().map(|(limiter, key, cost)| (limiter, &key[..], *cost)).collect()
+    }
+}
+
+pub(crate) type Request<'a> = (&'a Limiter, &'a [u8], u64);
+
+pub(crate) struct GroupDecision {
+    pub(crate) decision: Decision,
+    /// The positions of the requests whose cost was taken.
+    pub(crate) taken: ArrayVec<usize, MAX_ITEMS>,
+}
+
+fn borrowed<'a, K: AsRef<[u8]>>(
+    items: &'a [(&Limiter, K, u64)],
+) -> Result<ArrayVec<Request<'a>, MAX_ITEMS>, Error> {
+    check_count(items.len())?;
+    Ok(items.iter().map(|(limiter, key, cost)| (*limiter, key.as_ref(), *cost)).collect())
+}
+
+pub(crate) fn check_count(count: usize) -> Result<(), Error> {
+    if (1..=MAX_ITEMS).contains(&count) {
+        return Ok(());
+    }
+    Err(Error::config(format!("one call takes 1 to {MAX_ITEMS} items, not {count}")))
+}
+
+/// Takes from 1 to `MAX_ITEMS` requests.
+pub(crate) async fn decide_all(
+    mode: Mode,
+    requests: &[Request<'_>],
+    via: Via,
+) -> Result<GroupDecision, Error> {
+    let store = &requests[0].0.store;
+    let mut spares: ArrayVec<_, MAX_ITEMS> = requests.iter().map(|_| None).collect();
+    let mut items = ArrayVec::<Item, MAX_ITEMS>::new();
+    for (index, (&(limiter, key, cost), spare)) in requests.iter().zip(&mut spares).enumerate() {
+        if !limiter.store.is(store) {
+            let (first, other) = (store.url(), limiter.store.url());
+            let hint = if first == other {
+                ": their options differ, or each is a memory:// with no name"
+            } else {
+                ""
+            };
+            return Err(Error::config(format!(
+                "all items must use one store, but item 0 uses {first} and item {index} another, {other}{hint}"
+            )));
+        }
+        let item = limiter.item(Id::new(&limiter.spec.name, key, spare)?, cost)?;
+        if let Some(duplicate) = items.iter().position(|other| other.id.is(&item.id)) {
+            return Err(Error::config(format!(
+                "items {duplicate} and {index} have the same key under the name {}: add their costs, or put their rules in one limiter",
+                quote(limiter.name())
+            )));
+        }
+        items.push(item);
+    }
+
+    // Unlimited items never reach the store, and decide only if no other enforced item does.
+    let stored: ArrayVec<usize, MAX_ITEMS> =
+        (0..items.len()).filter(|&i| !items[i].rules.is_empty()).collect();
+    items.retain(|item| !item.rules.is_empty());
+    let unlimited = |index: usize, at| {
+        let (limiter, _, cost) = requests[index];
+        Decision { index: index as u8, ..limiter.unlimited(mode, cost, at) }
+    };
+    let first_enforced = requests.iter().position(|(limiter, ..)| !limiter.shadow);
+    if items.is_empty() {
+        let decision = unlimited(first_enforced.unwrap_or(0), store.now());
+        return Ok(GroupDecision { decision, taken: ArrayVec::new() });
+    }
+
+    let limiters = stored.iter().map(|&index| requests[index].0);
+    let counted = limiters.filter(|limiter| !limiter.shadow || first_enforced.is_none());
+    let strictest = counted.map(|limiter| limiter.on_error).max_by_key(|policy| policy.strictness());
+    let decided =
+        store.run(Call::Decide(mode, &items), strictest.unwrap_or(OnError::Local), via).await?.decided();
+    let index = stored[decided.index];
+    let limiter = requests[index].0;
+    let decision = match first_enforced {
+        Some(enforced) if limiter.shadow => unlimited(enforced, decided.outcome.at),
+        _ => Decision { index: index as u8, ..limiter.decision(decided.outcome, decided.degraded) },
+    };
+    let taken =
+        (0..stored.len()).filter(|item| decided.taken >> item & 1 == 1).map(|item| stored[item]).collect();
+    Ok(GroupDecision { decision, taken })
+}

@@ -1,0 +1,153 @@
+//! A name, rules and a store.
+
+mod calls;
+mod futures;
+pub(crate) mod group;
+mod keys;
+mod wait;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sluicegate_core::{Mode, parse_rules};
+
+pub use self::group::{Items, consume_all, consume_all_async};
+pub use self::keys::Keys;
+pub use self::wait::{Waiter, wait_all, wait_all_async};
+use crate::model::identity::Name;
+use crate::model::{Decision, Error, OnError, Quotas, Rule, Usage, argument};
+use crate::runtime::task::{Via, finish};
+use crate::store::Store;
+
+/// Applies rules to keys. Limiters of one name on one store count together, in any language.
+///
+/// A key is any bytes, up to 64 KiB. Pass a number as its decimal text, which is what an integer key
+/// means in the other languages. Clones are cheap, and count together.
+#[derive(Clone)]
+pub struct Limiter {
+    pub(crate) spec: Arc<Spec>,
+    pub(crate) store: Store,
+    pub(crate) shadow: bool,
+    pub(crate) on_error: OnError,
+}
+
+pub(crate) struct Spec {
+    pub(crate) name: Name,
+    pub(crate) rules: Arc<[sluicegate_core::Rule]>,
+    pub(crate) quotas: Quotas,
+}
+
+impl Limiter {
+    /// Makes a limiter from rule text such as `100/minute` or `10/s burst=50; 1000/day`.
+    ///
+    /// The name is 1 to 128 printable ASCII characters.
+    pub fn new(name: &str, rules: &str, store: &Store) -> Result<Self, Error> {
+        let name = Name::new(name)?;
+        let rules = parse_rules(rules).map_err(Error::config)?;
+        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules: rules.into() });
+        Ok(Self { spec, store: store.clone(), shadow: false, on_error: store.on_error() })
+    }
+
+    /// In shadow mode a limiter counts as usual but allows every call, without delay. Its decisions'
+    /// [`reason`](Decision::reason) tells what would have happened.
+    #[must_use]
+    pub fn with_shadow(self, shadow: bool) -> Self {
+        Self { shadow, ..self }
+    }
+
+    /// Sets this limiter's failure policy, in place of the store's.
+    #[must_use]
+    pub fn with_on_error(self, on_error: OnError) -> Self {
+        Self { on_error, ..self }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.spec.name.text
+    }
+
+    /// The rules, in order; none for `unlimited`.
+    pub fn rules(&self) -> Vec<Rule> {
+        self.spec.rules.iter().map(Rule::describe).collect()
+    }
+
+    /// The store.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Whether it is in shadow mode.
+    pub fn shadow(&self) -> bool {
+        self.shadow
+    }
+
+    /// Takes `cost` from every rule if it fits them all, else from none.
+    #[inline]
+    pub fn consume(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {
+        self.decide(Mode::Consume, key.as_ref(), cost)
+    }
+
+    /// Says whether [`consume`](Self::consume) would be allowed, and changes nothing.
+    #[inline]
+    pub fn peek(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {
+        self.decide(Mode::Peek, key.as_ref(), cost)
+    }
+
+    /// Like [`consume`](Self::consume), but a bucket admits the call if its [`delay`](Decision::delay)
+    /// is at most `max_wait`, however long the line. Never starts a block.
+    pub fn reserve(&self, key: impl AsRef<[u8]>, cost: u64, max_wait: Duration) -> Result<Decision, Error> {
+        self.decide(Mode::Reserve(argument::duration("max_wait", max_wait)?), key.as_ref(), cost)
+    }
+
+    /// Sleeps until the call may go ahead. Returns a refusal as soon as it is clear that `timeout`
+    /// is not enough. Under a manual clock it moves the clock instead of sleeping.
+    pub fn wait(&self, key: impl AsRef<[u8]>, cost: u64, timeout: Duration) -> Result<Decision, Error> {
+        wait_all(&[(self, key, cost)], timeout)
+    }
+
+    /// Takes `cost` whether or not it fits, for work that is already done.
+    #[inline]
+    pub fn charge(&self, key: impl AsRef<[u8]>, cost: u64) -> Result<Decision, Error> {
+        self.decide(Mode::Charge, key.as_ref(), cost)
+    }
+
+    /// Gives back cost that was taken [`at`](Decision::at) that time, if it still counts.
+    /// With no time, it comes off the newest usage.
+    pub fn refund(&self, key: impl AsRef<[u8]>, cost: u64, at: Option<u64>) -> Result<(), Error> {
+        finish(self.refund_via(key.as_ref(), cost, at, Via::Thread))
+    }
+
+    /// Refuses the key for `duration` from now. Zero lifts a block.
+    pub fn block(&self, key: impl AsRef<[u8]>, duration: Duration) -> Result<(), Error> {
+        finish(self.block_via(key.as_ref(), duration, Via::Thread))
+    }
+
+    /// Forgets the key's usage and its block.
+    pub fn reset(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
+        finish(self.reset_via(key.as_ref(), Via::Thread))
+    }
+
+    /// How much of each rule the key has used.
+    pub fn usage(&self, key: impl AsRef<[u8]>) -> Result<Vec<Usage>, Error> {
+        finish(self.usage_via(key.as_ref(), Via::Thread))
+    }
+
+    /// The live keys of this limiter's name, or only the `blocked` ones. Memcached can't list them.
+    pub fn keys(&self, blocked: bool) -> Keys {
+        Keys::new(self.clone(), blocked)
+    }
+}
+
+impl fmt::Debug for Limiter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rules: Vec<&str> = self.spec.rules.iter().map(|rule| &*rule.text).collect();
+        f.debug_struct("Limiter")
+            .field("name", &self.name())
+            .field("rules", &rules)
+            .field("store", &self.store)
+            .field("shadow", &self.shadow)
+            .field("on_error", &self.on_error)
+            .finish()
+    }
+}

@@ -1,0 +1,158 @@
+//! Rate-limit response headers.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use arrayvec::ArrayString;
+use sluicegate_core::bounds::SECOND;
+use sluicegate_core::{Reason, Rule, quote};
+
+use crate::model::{Decision, Error};
+
+/// Which headers describe a decision. Every style adds `Retry-After` to a refusal that a wait helps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HeaderStyle {
+    /// `RateLimit-Policy` for every rule and `RateLimit` for the deciding one, as in the IETF's draft.
+    #[default]
+    Ietf,
+    /// `X-RateLimit-Limit`, `X-RateLimit-Remaining` and `X-RateLimit-Reset` (Unix seconds).
+    Legacy,
+    /// Both sets.
+    Both,
+}
+
+impl FromStr for HeaderStyle {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let styles = [("ietf", Self::Ietf), ("legacy", Self::Legacy), ("both", Self::Both)];
+        let known = styles.into_iter().find(|(name, _)| text.trim().eq_ignore_ascii_case(name));
+        known.map(|(_, style)| style).ok_or_else(|| {
+            Error::config(format!("{} is not a header style: write ietf, legacy or both", quote(text)))
+        })
+    }
+}
+
+/// What headers say about a limiter. Each decision has a copy, so the common case needs no reference
+/// count, which threads would fight over.
+#[derive(Clone)]
+pub(crate) struct Quotas {
+    lone: Lone,
+    /// For a long name, or several rules.
+    any: Option<Arc<Described>>,
+}
+
+/// One rule, whose capacity the decision has. The name is empty if there is none.
+#[derive(Clone, Copy, Default)]
+struct Lone {
+    name: ArrayString<24>,
+    seconds: u32,
+}
+
+struct Described {
+    name: Box<str>,
+    /// Each rule's capacity, and the seconds in which that comes back.
+    rules: Vec<(u64, u32)>,
+}
+
+impl Quotas {
+    pub(crate) fn new(name: &str, rules: &[Rule]) -> Self {
+        let seconds = |rule: &Rule| rule.refill_time().div_ceil(SECOND) as u32;
+        match (rules, ArrayString::from(name)) {
+            ([], _) => Self { lone: Lone::default(), any: None },
+            ([rule], Ok(name)) => Self { lone: Lone { name, seconds: seconds(rule) }, any: None },
+            _ => {
+                let rules = rules.iter().map(|rule| (rule.capacity, seconds(rule))).collect();
+                Self { lone: Lone::default(), any: Some(Arc::new(Described { name: name.into(), rules })) }
+            }
+        }
+    }
+
+    /// Hands `emit` each header's name and value.
+    pub(crate) fn headers(
+        &self,
+        decision: &Decision,
+        style: HeaderStyle,
+        emit: impl FnMut(&'static str, &str),
+    ) {
+        match (&self.any, &self.lone) {
+            (Some(limiter), _) => write(&limiter.name, &limiter.rules, decision, style, emit),
+            (None, Lone { name, .. }) if name.is_empty() => {}
+            (None, Lone { name, seconds }) => {
+                write(name, &[(decision.limit(), *seconds)], decision, style, emit)
+            }
+        }
+    }
+}
+
+/// A header's value. Every response has these, and `format!` took longer than the decision.
+struct Value(String);
+
+impl Value {
+    fn start(&mut self) -> &mut Self {
+        self.0.clear();
+        self
+    }
+
+    fn number(&mut self, before: &str, number: u64) -> &mut Self {
+        self.0.push_str(before);
+        self.0.push_str(itoa::Buffer::new().format(number));
+        self
+    }
+
+    /// A quoted string. `rule` is `None` for a limiter's only one.
+    fn label(&mut self, name: &str, rule: Option<usize>) -> &mut Self {
+        self.0.push_str(if self.0.is_empty() { "\"" } else { ", \"" });
+        for letter in name.chars() {
+            self.0.extend(matches!(letter, '"' | '\\').then_some('\\'));
+            self.0.push(letter);
+        }
+        if let Some(rule) = rule {
+            self.number("-", rule as u64);
+        }
+        self.0.push('"');
+        self
+    }
+}
+
+fn write(
+    name: &str,
+    rules: &[(u64, u32)],
+    decision: &Decision,
+    style: HeaderStyle,
+    mut emit: impl FnMut(&'static str, &str),
+) {
+    let outcome = &decision.outcome;
+    let waiting_helps = !matches!(outcome.reason, Reason::Ok | Reason::TooLarge);
+    // A failure policy that doesn't count knows nothing about what is left.
+    let counted = !(decision.degraded && (outcome.cost, outcome.remaining, outcome.reset_after) == (0, 0, 0));
+    let mut value = Value(String::with_capacity(64));
+
+    if style != HeaderStyle::Legacy {
+        let position = |rule: usize| (rules.len() > 1).then_some(rule);
+        for (rule, &(limit, seconds)) in rules.iter().enumerate() {
+            value.label(name, position(rule)).number(";q=", limit).number(";w=", seconds.into());
+        }
+        emit("RateLimit-Policy", &value.0);
+        if counted {
+            // The draft asks that Retry-After is not earlier than this.
+            let seconds =
+                if waiting_helps { outcome.retry_after } else { outcome.reset_after }.div_ceil(SECOND);
+            value.start().label(name, position(decision.rule()));
+            emit("RateLimit", &value.number(";r=", outcome.remaining).number(";t=", seconds).0);
+        }
+    }
+    let mut emit_number = |header, number| emit(header, &value.start().number("", number).0);
+    if style != HeaderStyle::Ietf {
+        emit_number("X-RateLimit-Limit", outcome.limit);
+        if counted {
+            let reset = outcome.at.saturating_add(outcome.reset_after.max(outcome.retry_after));
+            emit_number("X-RateLimit-Remaining", outcome.remaining);
+            emit_number("X-RateLimit-Reset", reset.div_ceil(SECOND));
+        }
+    }
+    if waiting_helps && !decision.allowed {
+        emit_number("Retry-After", outcome.retry_after.div_ceil(SECOND));
+    }
+}

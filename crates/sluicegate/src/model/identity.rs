@@ -1,0 +1,170 @@
+//! Which record a call is about: a limiter's name and a key, as they are stored.
+
+use sha2::{Digest, Sha256};
+use siphasher::sip::SipHasher13;
+use sluicegate_core::quote;
+
+use crate::model::Error;
+
+const MAX_NAME: usize = 128;
+/// The most bytes in a key.
+pub const MAX_KEY: usize = 64 * 1024;
+const MAX_READABLE_KEY: usize = 256;
+const KEPT_PREFIX: usize = 192;
+const LEASES_MARK: char = '\x02';
+const HASH_MARK: &[u8] = b"#sha256:";
+
+/// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
+pub(crate) type HashedKey = [u8; KEPT_PREFIX + HASH_MARK.len() + 64];
+
+pub(crate) const MAX_STORED_KEY: usize = size_of::<HashedKey>();
+/// The most bytes in a name's text and a key as they are stored, together.
+pub(crate) const MAX_ID: usize = 1 + MAX_NAME + MAX_STORED_KEY;
+
+/// A limiter's name, with the forms that tables use.
+#[derive(Clone, Debug)]
+pub(crate) struct Name {
+    pub(crate) text: Box<str>,
+    /// The text, padded with zeros.
+    pub(crate) words: Box<[u64]>,
+    /// Mixed into a table's secret seed, so that a call hashes only its key.
+    pub(crate) digest: u64,
+}
+
+impl Name {
+    pub(crate) fn new(text: &str) -> Result<Self, Error> {
+        if Self::as_written(text.as_bytes()).is_none() {
+            return Err(Error::config(format!(
+                "a limiter's name must be 1 to {MAX_NAME} printable ASCII characters, not {}",
+                quote(text)
+            )));
+        }
+        Ok(Self::unchecked(text))
+    }
+
+    /// `None` unless a user could have given a limiter this name.
+    pub(crate) fn as_written(text: &[u8]) -> Option<&str> {
+        let is_valid =
+            (1..=MAX_NAME).contains(&text.len()) && text.iter().all(|byte| matches!(byte, b' '..=b'~'));
+        str::from_utf8(text).ok().filter(|_| is_valid)
+    }
+
+    /// The name under which the local copy keeps all of one store's entries.
+    pub(crate) fn of_store(identity: &str) -> Self {
+        Self::unchecked(&format!("{:016x}", Self::digest_of(identity)))
+    }
+
+    /// A limiter's or an in-flight limiter's name, from its [`text`](Self::text).
+    pub(crate) fn stored(text: &[u8]) -> Option<Self> {
+        let name = |text| Self::as_written(text).map(Self::unchecked);
+        text.strip_prefix(&[LEASES_MARK as u8])
+            .map_or_else(|| name(text), |plain| Some(name(plain)?.of_leases()))
+    }
+
+    /// What an in-flight limiter of this name keeps its leases under, apart from any limiter's records.
+    pub(crate) fn of_leases(&self) -> Self {
+        Self::unchecked(&format!("{LEASES_MARK}{}", self.text))
+    }
+
+    /// The name as its user wrote it.
+    pub(crate) fn plain(&self) -> &str {
+        self.text.strip_prefix(LEASES_MARK).unwrap_or(&self.text)
+    }
+
+    pub(crate) fn is_of_leases(&self) -> bool {
+        self.text.starts_with(LEASES_MARK)
+    }
+
+    pub(crate) fn digest_of(text: &str) -> u64 {
+        SipHasher13::new().hash(text.as_bytes())
+    }
+
+    fn unchecked(text: &str) -> Self {
+        let mut words: Box<[u64]> = vec![0; text.len().div_ceil(8)].into();
+        bytemuck::cast_slice_mut(&mut words)[..text.len()].copy_from_slice(text.as_bytes());
+        Self { text: text.into(), words, digest: Self::digest_of(text) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Id<'a> {
+    pub(crate) name: &'a Name,
+    /// As it is stored.
+    pub(crate) key: &'a [u8],
+}
+
+impl<'a> Id<'a> {
+    /// `spare` is where a long key's stored form is kept.
+    #[inline(always)]
+    pub(crate) fn new(
+        name: &'a Name,
+        key: &'a [u8],
+        spare: &'a mut Option<HashedKey>,
+    ) -> Result<Self, Error> {
+        let key = if key.len() <= MAX_READABLE_KEY { key } else { hash(key, spare)? };
+        Ok(Self { name, key })
+    }
+
+    /// For a key that is stored as it is.
+    #[inline(always)]
+    pub(crate) fn if_short(name: &'a Name, key: &'a [u8]) -> Option<Self> {
+        (key.len() <= MAX_READABLE_KEY).then_some(Self { name, key })
+    }
+
+    /// [`new`](Self::new), which also takes a long key in the form that a listing gave.
+    pub(crate) fn listed(
+        name: &'a Name,
+        key: &'a [u8],
+        spare: &'a mut Option<HashedKey>,
+    ) -> Result<Self, Error> {
+        let is_stored_form = key.len() == size_of::<HashedKey>() && key[KEPT_PREFIX..].starts_with(HASH_MARK);
+        if is_stored_form { Ok(Self { name, key }) } else { Self::new(name, key, spare) }
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.key == other.key && self.name.text == other.name.text
+    }
+}
+
+/// An [`Id`] that outlives its call.
+pub(crate) struct OwnedId(Name, Vec<u8>);
+
+impl OwnedId {
+    pub(crate) fn new(id: Id) -> Self {
+        Self(id.name.clone(), id.key.to_vec())
+    }
+
+    pub(crate) fn borrow(&self) -> Id<'_> {
+        Id { name: &self.0, key: &self.1 }
+    }
+}
+
+/// Refuses a key that is known to have at least `length` bytes, if that is too many.
+#[inline]
+pub fn check_key_length(length: usize) -> Result<(), Error> {
+    if length > MAX_KEY { Err(key_too_long(length)) } else { Ok(()) }
+}
+
+#[cold]
+fn key_too_long(length: usize) -> Error {
+    Error::config(format!(
+        "the key is at least {length} bytes long, and the most is {MAX_KEY} (64 KiB): use a shorter key, or a hash of it"
+    ))
+}
+
+/// A key for a call that outlives its caller's arguments. One that is too long is refused, and not copied.
+pub fn copy_key(key: &[u8]) -> Result<Vec<u8>, Error> {
+    check_key_length(key.len()).map(|()| key.to_vec())
+}
+
+#[cold]
+fn hash<'a>(key: &[u8], spare: &'a mut Option<HashedKey>) -> Result<&'a [u8], Error> {
+    check_key_length(key.len())?;
+    let stored = spare.insert([0; size_of::<HashedKey>()]);
+    let (prefix, rest) = stored.split_at_mut(KEPT_PREFIX);
+    let (mark, digest) = rest.split_at_mut(HASH_MARK.len());
+    prefix.copy_from_slice(&key[..KEPT_PREFIX]);
+    mark.copy_from_slice(HASH_MARK);
+    hex::encode_to_slice(Sha256::digest(key), digest).expect("a SHA-256 digest is 64 hex digits");
+    Ok(stored)
+}

@@ -1,0 +1,16 @@
+//! The values that every other part uses: decisions, errors, reports, names and keys. Nothing here does I/O.
+
+pub(crate) mod argument;
+mod decision;
+mod error;
+mod headers;
+pub(crate) mod identity;
+mod on_error;
+mod report;
+
+pub use decision::Decision;
+pub use error::{Error, ErrorKind};
+pub use headers::HeaderStyle;
+pub(crate) use headers::Quotas;
+pub use on_error::OnError;
+pub use report::{Record, Rule, Section, Stats, Usage};

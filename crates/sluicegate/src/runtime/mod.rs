@@ -1,0 +1,5 @@
+//! Time, background tasks and the log. The library needs no async runtime of its caller's.
+
+pub(crate) mod clock;
+pub(crate) mod log;
+pub(crate) mod task;
