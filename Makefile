@@ -10,16 +10,23 @@ export XDG_STATE_HOME := $(CURDIR)/target/state
 NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
+SLOW_TESTS := crash_tests damage default_file floods full_table growth histories namespaces outages failover connecting
 
 .PHONY: demo example-one-quota library linker servers http-cases build-rust build-rust-tests
-.PHONY: test test-rust test-languages lint lint-rust lint-lua lint-shell lint-http
+.PHONY: check test test-rust test-languages lint lint-layers lint-rust lint-lua lint-shell lint-http
 
 demo:
 	@examples/race/demo
 
 test: $(LANGUAGES:%=test-%) test-rust test-languages test-surface test-benches
 
-lint: lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging $(LANGUAGES:%=lint-%)
+# The tests that it leaves out are slow: they wait for servers to fail, fill tables or step through a process.
+check: lint-layers linker
+	cargo fmt --all --check
+	cargo clippy --locked -- -D warnings
+	cargo test --locked -p sluicegate-core -p sluicegate --lib --test behaviour -- $(SLOW_TESTS:%=--skip %::)
+
+lint: lint-layers lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential
@@ -76,6 +83,12 @@ include benches/tasks.mk packaging/tasks.mk tests/tasks.mk
 lint-http: $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check tests/http
 	$(PYTHON_TOOLS)/bin/ruff format --check tests/http
+
+lint-layers: $(PYTHON_TOOLS)/installed
+	scripts/check-layers
+	$(PYTHON_TOOLS)/bin/ruff check scripts/check-layers
+	$(PYTHON_TOOLS)/bin/ruff format --check scripts/check-layers
+	$(PYTHON_TOOLS)/bin/mypy scripts/check-layers
 
 example-one-quota: build-php build-node build-python build-dotnet node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
 	python3 examples/one-quota/demo.py

@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 // The version of the ABI that this header describes. Each version has all of the earlier ones.
-#define SLUICEGATE_ABI_VERSION 1
+#define SLUICEGATE_ABI_VERSION 2
 
 // In place of a response's status: the request ended during its delay, so it is refunded.
 #define SLUICEGATE_UNSERVED 0
@@ -105,6 +105,27 @@
 // The store failed, and the failure policy refuses.
 #define SLUICEGATE_REASON_STORE_ERROR 4
 
+// JSON's null.
+#define SLUICEGATE_FIELD_NULL 0
+
+// `number` is 1 for true, and 0 for false.
+#define SLUICEGATE_FIELD_FLAG 1
+
+// `number` is a count or a time.
+#define SLUICEGATE_FIELD_NUMBER 2
+
+// `number` is a duration.
+#define SLUICEGATE_FIELD_DURATION 3
+
+// `text` is a string of `number` bytes, with no NUL after them.
+#define SLUICEGATE_FIELD_TEXT 4
+
+// An array. Its `number` elements come next.
+#define SLUICEGATE_FIELD_LIST 5
+
+// An object. Its `number` members come next.
+#define SLUICEGATE_FIELD_OBJECT 6
+
 // A wait for a slot whose sleeping is left to the caller, so that it can be cancelled or run on an event loop.
 typedef struct sluicegate_acquirer sluicegate_acquirer;
 
@@ -117,8 +138,9 @@ typedef struct sluicegate_in_flight_limiter sluicegate_in_flight_limiter;
 // A listing of a limiter's keys, in no particular order.
 typedef struct sluicegate_keys sluicegate_keys;
 
-// A slot that work holds. The library renews it until it is released or freed. In a forked child it holds
-// nothing. NULL and a freed handle are leases that are over, and no error.
+// A slot that work holds. The library renews it until it is released or freed, or the process exits. In a forked
+// child it holds nothing.
+// NULL and a freed handle are leases that are over, and no error.
 typedef struct sluicegate_lease sluicegate_lease;
 
 // Applies rules to keys. Limiters of one name on one store count together, in any language.
@@ -306,6 +328,22 @@ typedef struct sluicegate_limiter_options {
 // A line that begins with `error: ` is an error, and any other a warning.
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
 
+// One value of a JSON text. Its pointers are valid until that text is freed.
+typedef struct sluicegate_field {
+  // Set this to `sizeof(sluicegate_field)`.
+  uint32_t size;
+  // A `SLUICEGATE_FIELD_`.
+  uint32_t kind;
+  // The name of an object's member, with no NUL after it.
+  const char *name;
+  // Its length in bytes; 0 for a value that is not a member.
+  size_t name_length;
+  // As the kind says.
+  int64_t number;
+  // As the kind says.
+  const char *text;
+} sluicegate_field;
+
 // An operation and its arguments. Only the fields that the operation names are read.
 typedef struct sluicegate_call {
   // Set this to `sizeof(sluicegate_call)`.
@@ -434,6 +472,15 @@ sluicegate_status sluicegate_gate_new(const struct sluicegate_gate_options *opti
                                       struct sluicegate_gate **gate,
                                       struct sluicegate_text **error);
 
+// Refuses a middleware's limits if they would fail every request, as limiters on two stores would. Call it when the
+// middleware is set up. It calls no store.
+//
+// A part whose limiter is chosen for each request has NULL there. A key is any bytes that stand for how the real one is
+// found, so parts that find theirs in the same way have the same.
+sluicegate_status sluicegate_parts_check(const struct sluicegate_part *parts,
+                                         size_t count,
+                                         struct sluicegate_text **error);
+
 // Frees a gate. Its passes go on.
 void sluicegate_gate_free(struct sluicegate_gate *gate);
 
@@ -455,26 +502,6 @@ sluicegate_status sluicegate_items_wait(const struct sluicegate_item *items,
                                         int64_t timeout,
                                         struct sluicegate_decision *decision,
                                         struct sluicegate_text **error);
-
-// `sluicegate_in_flight_limiter_acquire` for a request, whose `id` is 1 to 256 bytes that no other request in
-// this process has. The library keeps the lease, so you needn't free it. If the request holds one for this
-// limiter's name and this key already, it gets that one again.
-sluicegate_status sluicegate_in_flight_limiter_acquire_for(const struct sluicegate_in_flight_limiter *limiter,
-                                                           const char *id,
-                                                           size_t id_length,
-                                                           const char *key,
-                                                           size_t key_length,
-                                                           int64_t timeout,
-                                                           struct sluicegate_grant *grant,
-                                                           struct sluicegate_text **error);
-
-// Releases the leases that a request holds under this limiter's name, if it holds any. `count` is as in
-// `sluicegate_lease_release`, for the last of them.
-sluicegate_status sluicegate_in_flight_limiter_release_for(const struct sluicegate_in_flight_limiter *limiter,
-                                                           const char *id,
-                                                           size_t id_length,
-                                                           int64_t *count,
-                                                           struct sluicegate_text **error);
 
 // Gives a decision's response headers, each as "Name: value\r\n".
 //
@@ -556,7 +583,7 @@ sluicegate_status sluicegate_lease_release(struct sluicegate_lease *lease,
                                            struct sluicegate_text **error);
 
 // `sluicegate_lease_release` that never waits for the network, for a garbage collector or an event loop.
-// On a remote store the slot is freed in the background, unless the process ends first.
+// On a remote store the slot is freed in the background.
 void sluicegate_lease_free(struct sluicegate_lease *lease);
 
 // Makes a limiter from rule text such as "100/minute". `options` may be NULL.
@@ -656,6 +683,32 @@ sluicegate_status sluicegate_limiter_usage(const struct sluicegate_limiter *limi
                                            size_t key_length,
                                            struct sluicegate_text **json,
                                            struct sluicegate_text **error);
+
+// Reads a JSON text that the library gave, without parsing it. Values are numbered depth first, and 0 is the whole.
+sluicegate_status sluicegate_text_field(const struct sluicegate_text *json,
+                                        size_t index,
+                                        struct sluicegate_field *field,
+                                        struct sluicegate_text **error);
+
+// `sluicegate_in_flight_limiter_acquire` for a request, whose `id` is 1 to 256 bytes that no other request in
+// this process has. The library keeps the lease, so you needn't free it. If the request holds one for this
+// limiter's name and this key already, it gets that one again.
+sluicegate_status sluicegate_in_flight_limiter_acquire_for(const struct sluicegate_in_flight_limiter *limiter,
+                                                           const char *id,
+                                                           size_t id_length,
+                                                           const char *key,
+                                                           size_t key_length,
+                                                           int64_t timeout,
+                                                           struct sluicegate_grant *grant,
+                                                           struct sluicegate_text **error);
+
+// Releases the leases that a request holds under this limiter's name, if it holds any. `count` is as in
+// `sluicegate_lease_release`, for the last of them.
+sluicegate_status sluicegate_in_flight_limiter_release_for(const struct sluicegate_in_flight_limiter *limiter,
+                                                           const char *id,
+                                                           size_t id_length,
+                                                           int64_t *count,
+                                                           struct sluicegate_text **error);
 
 // Starts a call, and never waits for the network. Its arguments are copied, and its handles may be freed
 // while it is in flight.

@@ -12,7 +12,7 @@ from .costs import bytes_per_key, start_up
 from .page import Row, Table
 from .race import Entrant, Result
 
-MOST_BYTES = 100
+MAX_BYTES = 100
 # A refusal has missed its target if it is slower than an admission by more than the noise.
 NOISE = 1.05
 
@@ -96,7 +96,7 @@ def _memory(arena: Arena, case: Case) -> Row:
     ours = bytes_per_key(arena, case, case.contender, like)
     return [
         "; ".join(f"{peer} {size:.0f}" for peer, size in peers.items()),
-        f"{ours:.0f}{_missed(ours > min(MOST_BYTES, *peers.values()))}",
+        f"{ours:.0f}{_missed(ours > min(MAX_BYTES, *peers.values()))}",
         f"{bytes_per_key(arena, case, case.contender, DEFAULT_RULE):.0f}",
     ]
 

@@ -3,7 +3,7 @@
 C_TESTS := $(wildcard bindings/c/tests/*.c)
 C_PLUGIN := bindings/c/tests/programs/plugin.c
 C_CODE := $(C_TESTS) $(wildcard bindings/c/tests/*.h bindings/c/tests/programs/*.c) examples/race/racer.c
-C_FLAGS := -std=c11 -D_XOPEN_SOURCE=700 -Wall -Wextra -Wpedantic -Wconversion -Werror -Iinclude
+C_FLAGS := -std=c11 -D_XOPEN_SOURCE=700 -Wall -Wextra -Wpedantic -Wconversion -Werror -Iinclude -Itests/golden
 C_STATIC := target/release/libsluicegate.a -lpthread -lm -ldl
 # The failing clock knows the library by "sluicegate" in its file's name.
 C_PROGRAM := target/c/sluicegate-tests
@@ -19,6 +19,8 @@ build-c-tests: library servers
 	$(CC) $(C_FLAGS) -fPIC -shared -s $(C_PLUGIN) $(C_STATIC) -o target/c/static-plugin.so
 	$(CC) $(C_FLAGS) -fPIC -shared $(C_PLUGIN) -Ltarget/release -lsluicegate -Wl,-rpath,'$$ORIGIN/../release' \
 		-o target/c/shared-plugin.so
+	$(CC) $(C_FLAGS) -g bindings/c/tests/programs/released.c -Ltarget/release -lsluicegate -Wl,-rpath,'$$ORIGIN/../release' \
+		-o target/c/released
 
 test-c: build-c-tests
 	@$(NEED) package valgrind
@@ -26,6 +28,7 @@ test-c: build-c-tests
 		grep -qw $$function $(filter-out $(C_OUTSIDE_VALGRIND),$(C_TESTS)) || \
 			{ echo "no test calls $$function under valgrind"; exit 1; }; \
 	done
+	valgrind --quiet --error-exitcode=1 target/c/released
 	$(C_PROGRAM) native
 	$(C_PROGRAM) memory
 	LD_PRELOAD=target/failing-clock.so $(C_PROGRAM) panics 2>target/c/panics.log
@@ -44,4 +47,4 @@ lint-c:
 
 header:
 	WRITE_HEADER=1 cargo test --locked -p sluicegate-ffi --test header
-	@$(MAKE) declarations-php
+	@$(MAKE) declarations-php declarations-dotnet

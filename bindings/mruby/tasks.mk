@@ -18,7 +18,7 @@ target/mruby/gem.o: $(MRUBY_GEM) $(MRUBY_HEADERS) $(MRUBY_LIB) include/sluicegat
 	$(CC) $(MRUBY_FLAGS) -g -O1 -r $(MRUBY_GEM) $(@D)/mrblib.c -o $@
 
 target/mruby/mruby: bindings/mruby/host/main.c
-target/mruby/tests: bindings/mruby/tests/main.c
+target/mruby/tests: bindings/mruby/tests/main.c bindings/mruby/tests/json.c
 target/mruby/mruby target/mruby/tests: target/mruby/gem.o | library
 	$(CC) $(MRUBY_FLAGS) -g -O1 $^ -Ltarget/release -lsluicegate -lmruby -lm -o $@
 

@@ -1,4 +1,5 @@
 // Builds the addon and puts it where src/addon.js looks. It runs as `prepare`, so it needs no package.
+// With --declarations it also prints the addon's TypeScript declarations.
 
 import { spawnSync } from 'node:child_process'
 import { copyFileSync, existsSync, readFileSync, renameSync } from 'node:fs'
@@ -16,17 +17,25 @@ if (cargo.error) {
 }
 if (cargo.status !== 0) process.exit(1)
 
-const [library] = cargo.stdout
+const messages = cargo.stdout
   .trim()
   .split('\n')
   .map((line) => JSON.parse(line))
-  .find(
-    (message) => message.reason === 'compiler-artifact' && message.target.name === 'sluicegate_node',
-  ).filenames
+const [library] = messages.find(
+  (message) => message.reason === 'compiler-artifact' && message.target.name === 'sluicegate_node',
+).filenames
 
 if (!existsSync(addon) || !readFileSync(addon).equals(readFileSync(library))) {
   // Writing over the file would crash the processes that have it loaded.
   const draft = `${addon}.${process.pid}.node`
   copyFileSync(library, draft)
   renameSync(draft, addon)
+}
+
+if (process.argv.includes('--declarations')) {
+  const { declarations } = await import('./declarations.mjs')
+  const script = messages.find(
+    (it) => it.reason === 'build-script-executed' && it.package_id.includes('sluicegate-node'),
+  )
+  process.stdout.write(declarations(`${script.out_dir}/sluicegate-node`))
 }

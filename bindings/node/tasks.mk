@@ -1,4 +1,4 @@
-.PHONY: build-node test-node soak-node lint-node
+.PHONY: build-node test-node soak-node lint-node declarations-node
 
 NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
 	examples/express examples/fastify examples/koa examples/one-quota/server.mjs
@@ -24,9 +24,17 @@ soak-node: build-node servers
 # The manual's examples use the web frameworks.
 test-languages: node_modules/.package-lock.json
 
-lint-node: node_modules/.package-lock.json benches/node/node_modules/.package-lock.json
+NODE_DECLARATIONS := node bindings/node/build.mjs --declarations | \
+	node_modules/.bin/prettier --config bindings/node/.prettierrc.json --parser typescript
+
+declarations-node: node_modules/.package-lock.json
+	$(NODE_DECLARATIONS) >bindings/node/types/addon.d.ts
+
+lint-node: build-node node_modules/.package-lock.json benches/node/node_modules/.package-lock.json
 	node_modules/.bin/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_SOURCES)
 	node_modules/.bin/prettier --config bindings/node/.prettierrc.json --check $(NODE_SOURCES)
+	@$(NODE_DECLARATIONS) | diff -u bindings/node/types/addon.d.ts - || \
+		{ echo "error: bindings/node/types/addon.d.ts is stale: run make declarations-node" >&2; exit 1; }
 	node_modules/.bin/tsc --project bindings/node
 
 node_modules/.package-lock.json: package-lock.json

@@ -20,7 +20,7 @@ build-python:
 	cargo build --release --locked -p sluicegate-python
 	@mkdir -p $(PYTHON_PACKAGE)
 	@find $(PYTHON_PACKAGE) -xtype l -delete
-	@find bindings/python/src/sluicegate -maxdepth 1 -type f -exec ln -sfrt $(PYTHON_PACKAGE) {} +
+	@find bindings/python/src/sluicegate -mindepth 1 -maxdepth 1 ! -name __pycache__ -exec ln -sfrt $(PYTHON_PACKAGE) {} +
 	@install -C target/release/libsluicegate_python.so $(PYTHON_PACKAGE)/_native.abi3.so
 
 test-python: build-python servers test-python-http $(PYTHON_TOOLS)/installed

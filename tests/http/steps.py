@@ -10,7 +10,7 @@ import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from workers import PATIENCE
+from workers import TIMEOUT
 
 # Less than a lease time, so that a slot which is never released doesn't come back in time.
 LONGEST_RETRY = 20
@@ -18,7 +18,7 @@ CLIENTS = {"own": "127.0.1.", "proxy": "127.0.2.", "other": "127.0.3."}
 
 
 def send(port, path, headers=None, method="GET", source="127.0.0.1"):
-    connection = http.client.HTTPConnection("127.0.0.1", port, PATIENCE, (source, 0))
+    connection = http.client.HTTPConnection("127.0.0.1", port, TIMEOUT, (source, 0))
     connection.putrequest(method, path)
     for name, values in (headers or {}).items():
         for value in listed(values):
@@ -78,7 +78,7 @@ class Case:
 
     def start(self, path, step):
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.settimeout(PATIENCE)
+            listener.settimeout(TIMEOUT)
             header = {"X-Stream" if step.get("stream") else "X-Hold": listener.getsockname()[1]}
             connection = self.send(path, step, header)
             line, _ = listener.accept()

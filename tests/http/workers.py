@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE = 60
+TIMEOUT = 60
 
 
 def reserve_port(stack):
@@ -61,7 +61,7 @@ class Worker:
         stack.callback(self.stop)
 
     def wait_until_listening(self):
-        deadline = time.monotonic() + PATIENCE * 5
+        deadline = time.monotonic() + TIMEOUT * 5
         while self.process.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return

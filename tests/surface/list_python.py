@@ -24,7 +24,7 @@ def statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 @cache
 def parse(module: str) -> list[ast.stmt]:
-    (path,) = Path(sluicegate.__file__).parent.glob(f"{module}.py*")
+    (path,) = Path(sluicegate.__file__).parent.glob(f"{module.replace('.', '/')}.py*")
     return list(statements(ast.parse(path.read_text()).body))
 
 
@@ -45,7 +45,8 @@ def find(module: str, name: str) -> Definition | None:
         if isinstance(node, ast.ImportFrom) and node.level and node.module:
             for alias in node.names:
                 if (alias.asname or alias.name) == name:
-                    return find(node.module, alias.name)
+                    package = module.split(".")[: -node.level]
+                    return find(".".join([*package, node.module]), alias.name)
     return None
 
 

@@ -1,9 +1,9 @@
 #include "checks.h"
 
 #include "busy.h"
-#include "ledger.h"
 #include "logging.h"
 #include "report.h"
+#include "request_state.h"
 #include "scope.h"
 #include "site.h"
 
@@ -11,10 +11,10 @@
 #define REWRITE_HANDLER "redirect-handler"
 
 typedef struct {
-    ledger *ledger;
+    request_state *state;
     request_rec *r;
     bool is_before_login;
-    // Of `claim *`: those that apply, and those of them that the ledger lacks.
+    // Of `applied_limit *`: those that apply, and those of them that the state lacks.
     apr_array_header_t *met, *wanted;
 } check;
 
@@ -33,32 +33,33 @@ static bool is_error_page(request_rec *r) {
 // no refund: that would pardon a failed login.
 static bool is_settled(const check *check, const limit *limit) {
     bool keeps_charges = check->r->main || (limit->kind == LIMIT_RATE && is_error_page(check->r));
-    return claim_find(check->met, limit) || (keeps_charges && claim_find(check->ledger->claims, limit));
+    return applied_limit_find(check->met, limit) ||
+           (keeps_charges && applied_limit_find(check->state->applied_limits, limit));
 }
 
-static bool is_held(const ledger *ledger, const claim *wanted) {
-    claim **held = claim_find(ledger->claims, wanted->limit);
+static bool is_held(const request_state *state, const applied_limit *wanted) {
+    applied_limit **held = applied_limit_find(state->applied_limits, wanted->limit);
     return held && (*held)->limit == wanted->limit && strcmp((*held)->key, wanted->key) == 0;
 }
 
 static int meet_limit(check *check, const limit *limit, request_rec *view) {
-    claim *made = NULL;
-    const char *fault = claim_make(&made, limit, view, check->ledger->first->pool);
+    applied_limit *made = NULL;
+    const char *fault = applied_limit_make(&made, limit, view, check->state->first->pool);
     if (!made) {
         return fault ? logging_failure(check->r, limit, fault, HTTP_INTERNAL_SERVER_ERROR) : OK;
     }
     if ((fault = site_open(site_of(check->r->server), check->r->pool))) {
         return logging_failure(check->r, limit, fault, HTTP_SERVICE_UNAVAILABLE);
     }
-    APR_ARRAY_PUSH(check->met, claim *) = made;
-    if (!is_held(check->ledger, made)) {
-        APR_ARRAY_PUSH(check->wanted, claim *) = made;
+    APR_ARRAY_PUSH(check->met, applied_limit *) = made;
+    if (!is_held(check->state, made)) {
+        APR_ARRAY_PUSH(check->wanted, applied_limit *) = made;
     }
     return OK;
 }
 
 static int meet_stage(check *check, int position) {
-    const route *route = &check->ledger->route;
+    const route *route = &check->state->route;
     const scope *scope = scope_of(APR_ARRAY_IDX(route->stages, position, request_rec *));
     int status = OK;
     for (int i = 0; scope_has_limits(scope) && i < scope->limits->nelts && status == OK; i++) {
@@ -75,7 +76,7 @@ static int meet_stage(check *check, int position) {
 
 // Newest first, so that a target's own limit wins over its namesake on the way there.
 static int meet_stages(check *check) {
-    route *route = &check->ledger->route;
+    route *route = &check->state->route;
     // A subrequest is a side trip, and a request that has yet to log in is noted once it has.
     bool is_passing = check->r->main || check->is_before_login;
     if (is_passing) {
@@ -95,49 +96,49 @@ static int meet_stages(check *check) {
     return status;
 }
 
-static int decide(ledger *ledger, request_rec *r, bool is_before_login) {
-    check check = {.ledger = ledger,
+static int decide(request_state *state, request_rec *r, bool is_before_login) {
+    check check = {.state = state,
                    .r = r,
                    .is_before_login = is_before_login,
-                   .met = apr_array_make(r->pool, 2, sizeof(claim *)),
-                   .wanted = apr_array_make(r->pool, 2, sizeof(claim *))};
-    ledger->refusal = NULL;
+                   .met = apr_array_make(r->pool, 2, sizeof(applied_limit *)),
+                   .wanted = apr_array_make(r->pool, 2, sizeof(applied_limit *))};
+    state->refusal = NULL;
     int status = meet_stages(&check);
     if (status == OK) {
-        status = ledger_take(ledger, r, check.wanted);
+        status = request_state_take(state, r, check.wanted);
     }
     // The handler now does its work, whatever becomes of a redirect that it answers with.
     if (status == OK && !is_before_login) {
-        ledger_keep_charges(ledger);
+        request_state_keep_charges(state);
     }
     // When only a part or an error page is refused, the client has still had its answer.
     if (status != OK && !r->main && !is_error_page(r)) {
-        ledger_undo(ledger, r);
+        request_state_undo(state, r);
     }
     return status;
 }
 
 static int run(request_rec *r, bool is_before_login) {
-    ledger *ledger = scope_has_limits(scope_of(r)) ? ledger_open(r) : ledger_find(r);
-    if (!ledger) {
+    request_state *state = scope_has_limits(scope_of(r)) ? request_state_open(r) : request_state_find(r);
+    if (!state) {
         return DECLINED;
     }
-    bool is_part = r->main && ledger->has_reached_handler;
+    bool is_part = r->main && state->has_reached_handler;
     // A directory listing looks up each entry, and serves none.
     if (is_part && is_before_login) {
         return DECLINED;
     }
-    ledger->has_reached_handler |= !is_before_login;
+    state->has_reached_handler |= !is_before_login;
 
     int status = OK;
     busy_begin();
     // The page that explains a refusal is not refused in its turn.
-    if (!(ledger->is_refused && is_error_page(r))) {
-        status = decide(ledger, r, is_before_login);
-        ledger->is_refused = status != OK && !is_part;
+    if (!(state->is_refused && is_error_page(r))) {
+        status = decide(state, r, is_before_login);
+        state->is_refused = status != OK && !is_part;
     }
     if (!is_part) {
-        report_publish(ledger, main_of(r));
+        report_publish(state, main_of(r));
     }
     busy_end();
     return status == OK ? DECLINED : status;
@@ -152,19 +153,19 @@ int checks_note_stage(request_rec *r) {
     if (apr_is_empty_array(scope_of(r)->limits)) {
         return DECLINED;
     }
-    ledger *ledger = ledger_open(r);
+    request_state *state = request_state_open(r);
     if (!r->main) {
-        route_note(&ledger->route, r);
+        route_note(&state->route, r);
     } else if (r->user) {
-        ledger->route.user = apr_pstrdup(ledger->first->pool, r->user);
+        state->route.user = apr_pstrdup(state->first->pool, r->user);
     }
     return DECLINED;
 }
 
 int checks_note_variables(request_rec *r) {
-    ledger *ledger = ledger_find(r);
-    if (ledger) {
-        route_note_variables(&ledger->route, r);
+    request_state *state = request_state_find(r);
+    if (state) {
+        route_note_variables(&state->route, r);
     }
     return DECLINED;
 }

@@ -6,34 +6,34 @@
 #include "text.h"
 
 // What sluicegate_items_consume takes.
-enum { MOST_ITEMS = 16 };
+enum { MAX_ITEMS = 16 };
 
-static int judge(const request_rec *r, claim *claim, const sluicegate_decision *decision) {
-    claim->has_decision = true;
-    claim->decision = *decision;
+static int judge(const request_rec *r, applied_limit *applied, const sluicegate_decision *decision) {
+    applied->has_decision = true;
+    applied->decision = *decision;
     if (decision->reason != SLUICEGATE_REASON_OK) {
-        logging_refusal(r, claim);
+        logging_refusal(r, applied);
     }
     if (decision->allowed) {
         return OK;
     }
     return decision->reason == SLUICEGATE_REASON_STORE_ERROR ? HTTP_SERVICE_UNAVAILABLE
-                                                             : claim->limit->status;
+                                                             : applied->limit->status;
 }
 
 static int fail(const request_rec *r, const limit *limit, sluicegate_text *error) {
     return logging_failure(r, limit, text_take(r->pool, error), HTTP_INTERNAL_SERVER_ERROR);
 }
 
-static sluicegate_status call_store(claim *const *group, size_t count, sluicegate_decision *decision,
+static sluicegate_status call_store(applied_limit *const *group, size_t count, sluicegate_decision *decision,
                                     sluicegate_text **error) {
     // The usual case, for which the library has a much shorter path.
     if (count == 1) {
-        const claim *only = group[0];
+        const applied_limit *only = group[0];
         return sluicegate_limiter_consume(only->limiter->rate, only->key, strlen(only->key), 1, decision,
                                           error);
     }
-    sluicegate_item items[MOST_ITEMS] = {0};
+    sluicegate_item items[MAX_ITEMS] = {0};
     for (size_t i = 0; i < count; i++) {
         items[i] = (sluicegate_item){.size = sizeof *items,
                                      .limiter = group[i]->limiter->rate,
@@ -52,7 +52,7 @@ static apr_time_t steady_now(void) {
 }
 
 // All or nothing. Moves `*due` on to the end of the group's delay.
-static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t *due) {
+static int consume(request_rec *r, applied_limit *const *group, size_t count, apr_time_t *due) {
     sluicegate_decision decision = {.size = sizeof decision};
     sluicegate_text *error = NULL;
     if (call_store(group, count, &decision, &error) != SLUICEGATE_OK) {
@@ -69,16 +69,16 @@ static int consume(request_rec *r, claim *const *group, size_t count, apr_time_t
     return judge(r, group[decision.index], &decision);
 }
 
-static int consume_enforced(request_rec *r, const apr_array_header_t *claims, apr_time_t *due) {
-    claim *group[MOST_ITEMS];
+static int consume_enforced(request_rec *r, const apr_array_header_t *applied_limits, apr_time_t *due) {
+    applied_limit *group[MAX_ITEMS];
     size_t count = 0;
     int status = OK;
-    for (int i = 0; i < claims->nelts && status == OK; i++) {
-        claim *each = APR_ARRAY_IDX(claims, i, claim *);
+    for (int i = 0; i < applied_limits->nelts && status == OK; i++) {
+        applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
         if (each->limit->kind == LIMIT_RATE && !each->limit->is_shadow) {
             group[count++] = each;
         }
-        if (count == MOST_ITEMS || (count > 0 && i == claims->nelts - 1)) {
+        if (count == MAX_ITEMS || (count > 0 && i == applied_limits->nelts - 1)) {
             status = consume(r, group, count, due);
             count = 0;
         }
@@ -86,19 +86,19 @@ static int consume_enforced(request_rec *r, const apr_array_header_t *claims, ap
     return status;
 }
 
-static int acquire(request_rec *r, claim *claim) {
+static int acquire(request_rec *r, applied_limit *applied) {
     sluicegate_grant grant = {.size = sizeof grant};
     sluicegate_text *error = NULL;
-    if (sluicegate_in_flight_limiter_acquire(claim->limiter->in_flight, claim->key, strlen(claim->key), 0,
-                                             &grant, &error) != SLUICEGATE_OK) {
-        return fail(r, claim->limit, error);
+    if (sluicegate_in_flight_limiter_acquire(applied->limiter->in_flight, applied->key, strlen(applied->key),
+                                             0, &grant, &error) != SLUICEGATE_OK) {
+        return fail(r, applied->limit, error);
     }
-    if ((claim->lease = grant.lease)) {
-        logging_slot(r, claim, "acquired", grant.count);
+    if ((applied->lease = grant.lease)) {
+        logging_slot(r, applied, "acquired", grant.count);
     }
     sluicegate_decision decision = {
         .allowed = grant.allowed, .reason = grant.reason, .remaining = grant.remaining};
-    return judge(r, claim, &decision);
+    return judge(r, applied, &decision);
 }
 
 // A graceful restart's signal cuts a sleep short.
@@ -109,14 +109,14 @@ static void sleep_until(apr_time_t due) {
 }
 
 // Rate limits go first, so that a client who is over one, or is being delayed, keeps nobody from a slot.
-int counting_take(request_rec *r, const apr_array_header_t *claims) {
+int counting_take(request_rec *r, const apr_array_header_t *applied_limits) {
     apr_time_t due = 0;
-    int status = consume_enforced(r, claims, &due);
+    int status = consume_enforced(r, applied_limits, &due);
     if (status == OK && due) {
         sleep_until(due);
     }
-    for (int i = 0; i < claims->nelts && status == OK; i++) {
-        claim *each = APR_ARRAY_IDX(claims, i, claim *);
+    for (int i = 0; i < applied_limits->nelts && status == OK; i++) {
+        applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
         if (each->limit->kind == LIMIT_IN_FLIGHT) {
             status = acquire(r, each);
         } else if (each->limit->is_shadow) {
@@ -127,21 +127,21 @@ int counting_take(request_rec *r, const apr_array_header_t *claims) {
     return status;
 }
 
-void counting_release(const request_rec *r, claim *claim) {
-    if (claim->lease) {
+void counting_release(const request_rec *r, applied_limit *applied) {
+    if (applied->lease) {
         int64_t count = -1;
-        sluicegate_lease_release(claim->lease, &count, NULL);
-        claim->lease = NULL;
-        logging_slot(r, claim, "released", count);
+        sluicegate_lease_release(applied->lease, &count, NULL);
+        applied->lease = NULL;
+        logging_slot(r, applied, "released", count);
     }
 }
 
-void counting_undo(const request_rec *r, claim *claim) {
-    counting_release(r, claim);
-    if (claim->is_charged) {
+void counting_undo(const request_rec *r, applied_limit *applied) {
+    counting_release(r, applied);
+    if (applied->is_charged) {
         // The library logs an outage, and a lost refund only leaves the limit stricter.
-        sluicegate_limiter_refund(claim->limiter->rate, claim->key, strlen(claim->key), 1, &claim->charged_at,
-                                  NULL);
-        claim->is_charged = false;
+        sluicegate_limiter_refund(applied->limiter->rate, applied->key, strlen(applied->key), 1,
+                                  &applied->charged_at, NULL);
+        applied->is_charged = false;
     }
 }

@@ -52,10 +52,10 @@ static const char *add_limit(cmd_parms *cmd, scope *scope, const char *line, lim
     if ((fault = arguments_read(cmd, line, added))) {
         return blame(cmd, fault);
     }
-    const limit *twin = scope_namesake(scope, added);
-    if (twin) {
+    const limit *duplicate = scope_find_by_name(scope, added);
+    if (duplicate) {
         return blame(cmd, apr_psprintf(cmd->pool, "this scope has \"%s\" on %s: give each its own name",
-                                       twin->name, twin->place));
+                                       duplicate->name, duplicate->place));
     }
     APR_ARRAY_PUSH(scope->limits, const limit *) = added;
     APR_ARRAY_PUSH(site_of(cmd->server)->limits, limit *) = added;

@@ -3,9 +3,9 @@
 #ifndef REPORT_H
 #define REPORT_H
 
-#include "ledger.h"
+#include "request_state.h"
 
 // Sets the response headers and the variables of `r`, in place of any from an earlier check.
-void report_publish(ledger *ledger, request_rec *r);
+void report_publish(request_state *state, request_rec *r);
 
 #endif

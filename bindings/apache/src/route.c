@@ -55,7 +55,7 @@ const request_rec *route_origin(const route *route, int position, const limit *l
         if (!scope_is_under(earlier, limit)) {
             continue;
         }
-        if (earlier->is_off ? passes_exemption(stage, later) : scope_namesake(earlier, limit) != limit) {
+        if (earlier->is_off ? passes_exemption(stage, later) : scope_find_by_name(earlier, limit) != limit) {
             return NULL;
         }
         origin = earlier->is_off ? origin : stage;

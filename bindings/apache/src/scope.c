@@ -21,7 +21,7 @@ void *scope_merge(apr_pool_t *pool, void *outer_scope, void *inner_scope) {
     merged->header_style = inner->header_style ? inner->header_style : outer->header_style;
     for (int i = 0; i < outer->limits->nelts; i++) {
         const limit *inherited = APR_ARRAY_IDX(outer->limits, i, const limit *);
-        if (scope_namesake(inner, inherited)) {
+        if (scope_find_by_name(inner, inherited)) {
             APR_ARRAY_PUSH(merged->replaced, const void *) = inherited;
         } else {
             APR_ARRAY_PUSH(merged->limits, const limit *) = inherited;
@@ -31,7 +31,7 @@ void *scope_merge(apr_pool_t *pool, void *outer_scope, void *inner_scope) {
     return merged;
 }
 
-const limit *scope_namesake(const scope *scope, const limit *wanted) {
+const limit *scope_find_by_name(const scope *scope, const limit *wanted) {
     for (int i = 0; i < scope->limits->nelts; i++) {
         const limit *each = APR_ARRAY_IDX(scope->limits, i, const limit *);
         if (limit_is_namesake(each, wanted)) {

@@ -22,7 +22,7 @@ void *scope_create(apr_pool_t *pool, char *path);
 void *scope_merge(apr_pool_t *pool, void *outer, void *inner);
 
 // The scope's limit of the same kind and name, or NULL.
-const limit *scope_namesake(const scope *scope, const limit *wanted);
+const limit *scope_find_by_name(const scope *scope, const limit *wanted);
 
 // Whether `line`, a limit or a `Sluicegate` line, is among those that were merged into the scope.
 bool scope_is_under(const scope *scope, const void *line);

@@ -18,7 +18,7 @@ from typing import TypeVar
 ROOT = Path(__file__).parents[3]
 MODULE = ROOT / "target/apache/mod_sluicegate.so"
 MPMS = ["prefork", "worker", "event"]
-PATIENCE = 30
+TIMEOUT = 30
 # Far more than the sockets' buffers hold, so a download lasts until its client reads it.
 BIG = 4 << 20
 WORKER = "www-data" if os.geteuid() == 0 else None
@@ -50,9 +50,9 @@ MaxRequestWorkers 100
 """
 
 
-def eventually(probe: Callable[[], T], patience: float = PATIENCE) -> T:
+def eventually(probe: Callable[[], T], timeout: float = TIMEOUT) -> T:
     """The first true value that `probe` gives."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while not (value := probe()):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.01)
@@ -170,7 +170,7 @@ class Apache(AbstractContextManager):
         connection = HTTPConnection("127.0.0.1", self.port)
         connection.sock = socket.socket()
         connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
-        connection.sock.settimeout(PATIENCE)
+        connection.sock.settimeout(TIMEOUT)
         connection.sock.connect(("127.0.0.1", self.port))
         return connection
 

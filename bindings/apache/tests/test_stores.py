@@ -5,7 +5,7 @@ import pwd
 import secrets
 from pathlib import Path
 
-from apache import PATIENCE, WORKER, Download, Maker, eventually
+from apache import TIMEOUT, WORKER, Download, Maker, eventually
 from servers import Servers
 
 WORKER_ID = pwd.getpwnam(WORKER).pw_uid if WORKER else os.geteuid()
@@ -39,7 +39,7 @@ def test_only_a_server_that_starts_with_limits_makes_the_file(prepare: Maker) ->
 def test_apache_does_not_start_with_a_store_that_its_workers_can_not_open(prepare: Maker) -> None:
     apache = prepare(UNUSABLE)
     (apache.folder / "locked").mkdir(0o555)
-    assert apache.launch().wait(PATIENCE) != 0
+    assert apache.launch().wait(TIMEOUT) != 0
     apache.await_log(rf"workers \(user id {WORKER_ID}\) can't use their store: .*locked/limits")
     assert not list((apache.folder / "locked").iterdir())
 

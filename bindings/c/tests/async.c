@@ -1,27 +1,27 @@
 // sluicegate_call_start, on every store.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #include <stdlib.h>
 
 static void reports_are_those_of_the_sync_functions(sluicegate_store *store) {
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_text *expected = NULL;
-    struct flight flight;
-    OK(fly(&flight, CALL(PING, .handle = store)));
-    OK(fly(&flight, CALL(INSPECT, ON(store, "a"), .name = "api")));
-    CHECK(text_is(flight.text, "null"));
-    OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 2)));
-    CHECK(flight.text == NULL && flight.sleep == 0 && flight.decision.size == sizeof flight.decision);
+    struct async_call async;
+    OK(run_call(&async, CALL(PING, .handle = store)));
+    OK(run_call(&async, CALL(INSPECT, ON(store, "a"), .name = "api")));
+    CHECK(text_is(async.text, "null"));
+    OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 2)));
+    CHECK(async.text == NULL && async.sleep == 0 && async.decision.size == sizeof async.decision);
 
-    OK(fly(&flight, CALL(USAGE, ON(api, "a"))));
+    OK(run_call(&async, CALL(USAGE, ON(api, "a"))));
     OK(sluicegate_limiter_usage(api, KEY("a"), &expected, &error));
-    CHECK(text_is(flight.text, sluicegate_text_data(expected)));
+    CHECK(text_is(async.text, sluicegate_text_data(expected)));
     sluicegate_text_free(expected);
-    OK(fly(&flight, CALL(INSPECT, ON(store, "a"), .name = "api")));
+    OK(run_call(&async, CALL(INSPECT, ON(store, "a"), .name = "api")));
     OK(sluicegate_store_inspect(store, "api", KEY("a"), &expected, &error));
-    CHECK(text_is(flight.text, sluicegate_text_data(expected)));
+    CHECK(text_is(async.text, sluicegate_text_data(expected)));
     sluicegate_text_free(expected);
     sluicegate_limiter_free(api);
 }
@@ -29,13 +29,13 @@ static void reports_are_those_of_the_sync_functions(sluicegate_store *store) {
 static void a_listing_gives_each_key_and_then_none(sluicegate_store *store) {
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_keys *keys = NULL;
-    struct flight flight;
-    OK(fly(&flight, CALL(BLOCK, ON(api, "a"), .duration = SECOND)));
+    struct async_call async;
+    OK(run_call(&async, CALL(BLOCK, ON(api, "a"), .duration = SECOND)));
     OK(sluicegate_limiter_keys(api, 0, &keys, &error));
-    OK(fly(&flight, CALL(NEXT_KEY, .handle = keys)));
-    CHECK(text_is(flight.text, "a"));
-    OK(fly(&flight, CALL(NEXT_KEY, .handle = keys)));
-    CHECK(flight.text == NULL);
+    OK(run_call(&async, CALL(NEXT_KEY, .handle = keys)));
+    CHECK(text_is(async.text, "a"));
+    OK(run_call(&async, CALL(NEXT_KEY, .handle = keys)));
+    CHECK(async.text == NULL);
     sluicegate_keys_free(keys);
     sluicegate_limiter_free(api);
 }
@@ -44,31 +44,31 @@ static void only_cancelling_undoes_a_wait_that_is_over(sluicegate_store *store) 
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_item item = {sizeof item, api, KEY("a"), 2};
     sluicegate_waiter *kept = NULL, *undone = NULL;
-    struct flight flight;
+    struct async_call async;
     OK(sluicegate_waiter_new(&item, 1, SECOND, &kept, &error));
     OK(sluicegate_waiter_new(&item, 1, SECOND, &undone, &error));
-    OK(fly(&flight, CALL(WAITER_STEP, .handle = kept)));
-    CHECK(flight.sleep == 0 && flight.decision.allowed);
+    OK(run_call(&async, CALL(WAITER_STEP, .handle = kept)));
+    CHECK(async.sleep == 0 && async.decision.allowed);
     sluicegate_waiter_free(kept);
-    OK(fly(&flight, CALL(WAITER_STEP, .handle = undone)));
+    OK(run_call(&async, CALL(WAITER_STEP, .handle = undone)));
     CHECK(used(api, "a") == 4);
-    OK(fly(&flight, CALL(WAITER_CANCEL, .handle = undone)));
+    OK(run_call(&async, CALL(WAITER_CANCEL, .handle = undone)));
     CHECK(used(api, "a") == 2);
-    HANDLE(fly(&flight, CALL(WAITER_STEP, .handle = undone)), "closed");
+    HANDLE(run_call(&async, CALL(WAITER_STEP, .handle = undone)), "closed");
     sluicegate_limiter_free(api);
 }
 
 static void many_calls_in_flight_are_granted_exactly_the_limit(sluicegate_store *store) {
-    static struct flight flights[300];
+    static struct async_call async_calls[300];
     sluicegate_limiter *api = new_limiter("api", "100/hour", store);
     uint32_t granted = 0, pending = 0, is_remote = 2;
     for (size_t i = 0; i < 300; i++)
-        take_off(&flights[i], CALL(CONSUME, ON(api, "a"), .cost = 1));
+        start_call(&async_calls[i], CALL(CONSUME, ON(api, "a"), .cost = 1));
     sluicegate_limiter_free(api);
     for (size_t i = 0; i < 300; i++) {
-        OK(land(&flights[i]));
-        granted += flights[i].decision.allowed;
-        pending += flights[i].was_pending;
+        OK(finish_call(&async_calls[i]));
+        granted += async_calls[i].decision.allowed;
+        pending += async_calls[i].was_pending;
     }
     OK(sluicegate_store_is_remote(store, &is_remote, &error));
     CHECK(granted == 100 && is_remote == (pending > 0));

@@ -75,8 +75,8 @@ void run_once(const char *name, void (*test)(void)) {
 
 void run_live(const char *name, void (*test)(const char *url)) {
     char urls[2][1024];
-    snprintf(urls[0], sizeof *urls, "shared://%s?size=1MB&" PATIENT, temporary_path());
-    snprintf(urls[1], sizeof *urls, "%s", server_url(&redis, PATIENT));
+    snprintf(urls[0], sizeof *urls, "shared://%s?size=1MB&" LONG_TIMEOUT, temporary_path());
+    snprintf(urls[1], sizeof *urls, "%s", server_url(&redis, LONG_TIMEOUT));
     for (size_t i = 0; i < 2; i++) {
         int before = broken_checks;
         test(urls[i]);

@@ -1,7 +1,7 @@
 // The cases in tests/conformance.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #include <stdio.h>
 
@@ -83,9 +83,9 @@ static sluicegate_status call_async(const json_t *step, const sluicegate_item *i
     for (uint32_t i = 1; i < sizeof ops / sizeof *ops; i++)
         if (strcmp(ops[i], text_at(step, "op", "")) == 0)
             call.operation = i;
-    struct flight flight;
-    sluicegate_status status = fly(&flight, call);
-    *decision = flight.decision;
+    struct async_call async;
+    sluicegate_status status = run_call(&async, call);
+    *decision = async.decision;
     return status;
 }
 
@@ -163,11 +163,11 @@ static json_t *acquire(sluicegate_store *store, bool is_async, const json_t *ste
     sluicegate_in_flight_options options = {sizeof options, json_is_true(json_object_get(step, "shadow")),
                                             .lease = &lease};
     sluicegate_in_flight_limiter *limiter = NULL;
-    struct flight flight = {.grant = NEW_GRANT};
-    sluicegate_grant *grant = &flight.grant;
+    struct async_call async = {.grant = NEW_GRANT};
+    sluicegate_grant *grant = &async.grant;
     OK(sluicegate_in_flight_limiter_new(text_at(step, "name", ""), number_at(step, "limit", -1), store,
                                         &options, &limiter, &error));
-    OK(is_async ? fly(&flight, CALL(ACQUIRE, ON(limiter, key), .duration = timeout))
+    OK(is_async ? run_call(&async, CALL(ACQUIRE, ON(limiter, key), .duration = timeout))
                 : sluicegate_in_flight_limiter_acquire(limiter, KEY(key), timeout, grant, &error));
     sluicegate_in_flight_limiter_free(limiter);
     json_object_set_new(leases, text_at(step, "id", ""), json_integer((json_int_t)(uintptr_t)grant->lease));
@@ -183,15 +183,15 @@ static json_t *run_lease_step(sluicegate_store *store, bool is_async, const json
         return acquire(store, is_async, step, leases);
 
     sluicegate_lease *lease = lease_at(leases, text_at(step, "id", ""));
-    struct flight flight = {0};
+    struct async_call async = {0};
     uint32_t is_live = 0;
     if (strcmp(op, "renew") == 0) {
-        OK(is_async ? fly(&flight, CALL(RENEW, .handle = lease))
+        OK(is_async ? run_call(&async, CALL(RENEW, .handle = lease))
                     : sluicegate_lease_renew(lease, &is_live, &error));
-        return json_pack("{s:b}", "live", is_async ? flight.number == 1 : is_live == 1);
+        return json_pack("{s:b}", "live", is_async ? async.number == 1 : is_live == 1);
     }
     CHECK(strcmp(op, "release") == 0);
-    OK(is_async ? fly(&flight, CALL(RELEASE, .handle = lease))
+    OK(is_async ? run_call(&async, CALL(RELEASE, .handle = lease))
                 : sluicegate_lease_release(lease, NULL, &error));
     return NULL;
 }

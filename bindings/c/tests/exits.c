@@ -1,7 +1,7 @@
 // Exiting with calls, callbacks and leases in flight.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 #include "workload.h"
 
 #include <stdlib.h>
@@ -55,7 +55,29 @@ static void a_process_exits_without_waiting_for_a_frozen_server(void) {
     server_tell(&redis, "resume");
 }
 
+static sluicegate_lease *last_lease;
+
+static void use_the_lease(void) {
+    uint32_t is_live = 0;
+    if (sluicegate_lease_renew(last_lease, &is_live, NULL) != SLUICEGATE_OK || !is_live)
+        _Exit(EXIT_FAILURE);
+}
+
+static void leave_with_a_lease(const void *url) {
+    atexit(use_the_lease);
+    sluicegate_grant grant = NEW_GRANT;
+    OK(sluicegate_in_flight_limiter_acquire(new_in_flight("exits", 1, open_store(url)), KEY("a"), 0, &grant,
+                                            &error));
+    last_lease = grant.lease;
+}
+
+static void a_process_frees_its_slots_after_its_own_exit_handlers(const char *url) {
+    CHECK(ends_well(start_child(leave_with_a_lease, url)));
+    CHECK(has_room(new_in_flight("exits", 1, open_store(url)), "a"));
+}
+
 void exit_tests(void) {
+    RUN_LIVE(a_process_frees_its_slots_after_its_own_exit_handlers);
     RUN_LIVE(a_busy_process_exits_and_leaves_the_store_usable);
     RUN_ONCE(a_process_exits_without_waiting_for_a_frozen_server);
 }

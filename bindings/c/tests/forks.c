@@ -35,7 +35,7 @@ static void ask_for_a_key(const void *keys) {
 }
 
 static void a_child_does_not_wait_for_a_call_that_its_parent_is_making(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_keys *keys = NULL;
     pthread_t thread;

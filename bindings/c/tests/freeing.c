@@ -1,7 +1,7 @@
 // Handles that are freed while other threads use them.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 #include "workload.h"
 
 #define ROUNDS 30
@@ -24,12 +24,12 @@ static void use_rates(void) {
     sluicegate_part part = {sizeof part, 0, current.limiter, KEY("a"), 1};
     sluicegate_request request = {.size = sizeof request, .parts = &part, .count = 1};
     sluicegate_text *key = NULL;
-    struct flight flight;
+    struct async_call async;
     went_ahead(sluicegate_store_ping(current.store, &error));
     granted += went_ahead(sluicegate_limiter_consume(current.limiter, KEY("a"), 1, &decision, &error));
-    granted += went_ahead(fly(&flight, CALL(CONSUME, ON(current.limiter, "a"), .cost = 1)));
+    granted += went_ahead(run_call(&async, CALL(CONSUME, ON(current.limiter, "a"), .cost = 1)));
     granted += went_ahead(sluicegate_gate_admit(current.gate, &request, &admission, &error));
-    went_ahead(sluicegate_waiter_step(current.waiter, &flight.sleep, &decision, &error));
+    went_ahead(sluicegate_waiter_step(current.waiter, &async.sleep, &decision, &error));
     went_ahead(sluicegate_keys_next(current.keys, &key, &error));
     sluicegate_text_free(admission.headers);
     sluicegate_text_free(key);

@@ -1,7 +1,7 @@
 // Gates and their passes, by the sync functions and by the async calls.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #define CLIENT "203.0.113.7"
 #define TEXT(field, text) .field = (text), .field##_length = strlen(text)
@@ -18,17 +18,17 @@
 static bool is_async;
 
 static sluicegate_status admit(const sluicegate_gate *gate, const sluicegate_request *request,
-                               struct flight *answer) {
+                               struct async_call *answer) {
     if (is_async)
-        return fly(answer, CALL(ADMIT, .handle = gate, .request = request));
+        return run_call(answer, CALL(ADMIT, .handle = gate, .request = request));
     answer->decision = NEW_DECISION;
     answer->admission = NEW_ADMISSION(&answer->decision);
     return sluicegate_gate_admit(gate, request, &answer->admission, &error);
 }
 
 static sluicegate_status settle(const sluicegate_pass *pass, uint32_t status) {
-    struct flight flight;
-    return is_async ? fly(&flight, CALL(SETTLE, .handle = pass, .status = status))
+    struct async_call async;
+    return is_async ? run_call(&async, CALL(SETTLE, .handle = pass, .status = status))
                     : sluicegate_pass_settle(pass, status, &error);
 }
 
@@ -39,14 +39,14 @@ static sluicegate_gate *new_gate(const sluicegate_gate_options *options) {
 }
 
 // Frees the admission's texts, and gives its pass.
-static sluicegate_pass *pass_of(const struct flight *answer) {
+static sluicegate_pass *pass_of(const struct async_call *answer) {
     sluicegate_text_free(answer->admission.headers);
     sluicegate_text_free(answer->admission.body);
     return answer->admission.pass;
 }
 
 static sluicegate_pass *enter(const sluicegate_gate *gate, const sluicegate_request *request) {
-    struct flight answer;
+    struct async_call answer;
     CHECK(OK(admit(gate, request, &answer)) && answer.admission.status == 0);
     return pass_of(&answer);
 }
@@ -55,7 +55,7 @@ static void an_admission_has_the_decision_the_headers_and_a_refusals_body(sluice
     sluicegate_limiter *api = new_limiter("api", "1/minute", store);
     sluicegate_gate *gate = new_gate(OPTIONS(.message = "Slow \"down\""));
     sluicegate_part parts[] = {PART(.limiter = api, .cost = 1)};
-    struct flight answer;
+    struct async_call answer;
     const sluicegate_admission *admission = &answer.admission;
 
     OK(admit(gate, FROM_CLIENT(parts), &answer));
@@ -126,7 +126,7 @@ static void a_pass_holds_its_slot_until_it_is_released_or_freed(sluicegate_store
     sluicegate_in_flight_limiter *work = new_in_flight("work", 1, store);
     sluicegate_gate *gate = new_gate(NULL);
     sluicegate_part parts[] = {PART(.limiter = work), PART(.limiter = api, .cost = 1)};
-    struct flight answer;
+    struct async_call answer;
     CHECK(OK(admit(gate, FROM_CLIENT(parts), &answer)) && answer.decision.index == 1);
     sluicegate_pass *pass = pass_of(&answer);
     OK(settle(pass, 200));
@@ -146,11 +146,11 @@ static void a_pass_holds_its_slot_until_it_is_released_or_freed(sluicegate_store
 
 // Under a manual clock a gate moves the time instead, so this takes a real one.
 static void a_queued_request_has_a_delay_and_is_refunded_if_unserved(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_limiter *queue = new_limiter("queue", "1/hour queue=1", store);
     sluicegate_gate *gate = new_gate(NULL);
     sluicegate_part parts[] = {PART(.limiter = queue, .cost = 1)};
-    struct flight answer;
+    struct async_call answer;
     enter(gate, FROM_CLIENT(parts));
     CHECK(OK(admit(gate, FROM_CLIENT(parts), &answer)) && answer.admission.delay > 3000 * SECOND);
     sluicegate_pass *pass = pass_of(&answer);
@@ -166,7 +166,7 @@ static void a_bad_request_takes_nothing(sluicegate_store *store) {
     sluicegate_gate *gate = new_gate(NULL);
     sluicegate_part parts[] = {PART(.limiter = api, .cost = 1), PART(.limiter = store, TEXT(key, "a"))};
     sluicegate_request *request = FROM_CLIENT(parts);
-    struct flight answer;
+    struct async_call answer;
     HANDLE(admit(gate, request, &answer), "limiter");
     parts[1].limiter = api;
     parts[1].cost = -1;
@@ -203,25 +203,43 @@ static void bad_options_and_outputs_are_errors(sluicegate_store *store) {
 }
 
 static void an_admission_in_flight_outlives_its_gate_and_its_arguments(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_in_flight_limiter *work = new_in_flight("work", 1, store);
     sluicegate_gate *gate = new_gate(NULL);
     char key[] = "a";
     sluicegate_part parts[] = {PART(.limiter = work, TEXT(key, key))};
-    struct flight flight;
+    struct async_call async;
     server_tell(&redis, "freeze");
-    take_off(&flight, CALL(ADMIT, .handle = gate, .request = FROM_CLIENT(parts)));
-    CHECK(flight.was_pending && !has_answer(&flight));
+    start_call(&async, CALL(ADMIT, .handle = gate, .request = FROM_CLIENT(parts)));
+    CHECK(async.was_pending && !has_answer(&async));
     key[0] = 'b';
     sluicegate_gate_free(gate);
     server_tell(&redis, "resume");
-    CHECK(OK(land(&flight)) && !has_room(work, "a"));
-    CHECK(OK(sluicegate_pass_release(pass_of(&flight), &error)) && has_room(work, "a"));
+    CHECK(OK(finish_call(&async)) && !has_room(work, "a"));
+    CHECK(OK(sluicegate_pass_release(pass_of(&async), &error)) && has_room(work, "a"));
     sluicegate_in_flight_limiter_free(work);
     sluicegate_store_free(store);
 }
 
+static void limits_that_would_fail_every_request_are_refused_at_set_up(sluicegate_store *store) {
+    sluicegate_store *other_store = open_store("memory://");
+    sluicegate_limiter *api = new_limiter("api", "1/s", store),
+                       *namesake = new_limiter("api", "9/hour", store),
+                       *elsewhere = new_limiter("other", "1/s", other_store);
+    sluicegate_part parts[] = {PART(.limiter = api), PART(.limiter = NULL), PART(.limiter = api),
+                               PART(.limiter = namesake, TEXT(key, "by user"))};
+    OK(sluicegate_parts_check(parts, 4, &error));
+    CONFIG(sluicegate_parts_check(parts, 0, &error), "1 to 16 limits, not 0");
+    parts[1].limiter = namesake;
+    CONFIG(sluicegate_parts_check(parts, 4, &error), "the same key");
+    parts[1].limiter = elsewhere;
+    CONFIG(sluicegate_parts_check(parts, 4, &error), "one store");
+    sluicegate_limiter_free(api), sluicegate_limiter_free(namesake), sluicegate_limiter_free(elsewhere);
+    sluicegate_store_free(other_store);
+}
+
 void gate_tests(void) {
+    RUN(limits_that_would_fail_every_request_are_refused_at_set_up);
     for (int round = 0; round < 2; round++) {
         is_async = round == 1;
         RUN(an_admission_has_the_decision_the_headers_and_a_refusals_body);

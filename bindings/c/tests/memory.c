@@ -8,8 +8,8 @@
 
 #define KEYS 1000
 // What malloc has handed out is exact, so one small block that is lost in each tour breaks the first bound.
-#define MOST_HEAP_GROWTH (24 * 1024)
-#define MOST_RESIDENT_GROWTH (1024 * 1024)
+#define MAX_HEAP_GROWTH (24 * 1024)
+#define MAX_RESIDENT_GROWTH (1024 * 1024)
 
 static long heap(void) {
     struct mallinfo2 info = mallinfo2();
@@ -53,7 +53,7 @@ static void stays_flat(const char *url, long tours, long decisions_a_tour) {
     printf(
         "%.6s: after %ld decisions and %ld tours, the heap grew by %ld bytes and the resident set by %ld\n",
         url, tours * decisions_a_tour, tours, heap_growth, resident_growth);
-    CHECK(heap_growth < MOST_HEAP_GROWTH && resident_growth < MOST_RESIDENT_GROWTH);
+    CHECK(heap_growth < MAX_HEAP_GROWTH && resident_growth < MAX_RESIDENT_GROWTH);
     sluicegate_limiter_free(api);
     sluicegate_store_free(store);
 }

@@ -189,7 +189,26 @@ static void the_library_gives_its_versions(void) {
     CHECK(sscanf(sluicegate_version(), "%u.%u.%u", &major, &minor, &patch) == 3);
 }
 
+static void a_report_is_read_field_by_field(sluicegate_store *store) {
+    sluicegate_limiter *api = new_limiter("api", "5/minute", store);
+    sluicegate_text *json = NULL;
+    sluicegate_field field = {.size = sizeof field};
+    OK(sluicegate_limiter_rules(api, &json, &error));
+    CHECK(OK(sluicegate_text_field(json, 0, &field, &error)) && field.kind == SLUICEGATE_FIELD_LIST &&
+          field.number == 1);
+    CHECK(OK(sluicegate_text_field(json, 1, &field, &error)) && field.kind == SLUICEGATE_FIELD_OBJECT);
+    size_t end = 2 + (size_t)field.number;
+    CHECK(OK(sluicegate_text_field(json, 2, &field, &error)) && field.kind == SLUICEGATE_FIELD_TEXT);
+    CHECK(field.number == 8 && memcmp(field.text, "5/minute", 8) == 0);
+    CHECK(OK(sluicegate_text_field(json, 5, &field, &error)) && field.kind == SLUICEGATE_FIELD_DURATION);
+    CHECK(field.name_length == 6 && memcmp(field.name, "period", 6) == 0 && field.number == 60 * SECOND);
+    CONFIG(sluicegate_text_field(json, end, &field, &error), "has no field");
+    sluicegate_text_free(json);
+    sluicegate_limiter_free(api);
+}
+
 void operation_tests(void) {
+    RUN(a_report_is_read_field_by_field);
     RUN_ONCE(the_library_gives_its_versions);
     RUN_ONCE(the_host_may_say_what_names_the_default_store);
     RUN(a_decision_gives_its_headers);

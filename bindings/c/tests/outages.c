@@ -1,7 +1,7 @@
 // A failing server: the policies' answers, and the log.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -43,7 +43,7 @@ static void live_through(const char *fault, const char *cure) {
     const char *policies[] = {"local", "allow", "deny", "raise"};
     sluicegate_limiter *limiters[4];
     sluicegate_decision decision = NEW_DECISION;
-    struct flight flights[4];
+    struct async_call async_calls[4];
     lines.count = 0;
     sluicegate_log_redirect(note_line, &lines);
 
@@ -51,15 +51,15 @@ static void live_through(const char *fault, const char *cure) {
     time_t start = time(NULL);
     for (int i = 0; i < 4; i++) {
         limiters[i] = with_policy(policies[i], store);
-        take_off(&flights[i], CALL(CONSUME, ON(limiters[i], "a"), .cost = 1));
+        start_call(&async_calls[i], CALL(CONSUME, ON(limiters[i], "a"), .cost = 1));
     }
     for (int i = 0; i < 3; i++) {
-        OK(land(&flights[i]));
+        OK(finish_call(&async_calls[i]));
         OK(sluicegate_limiter_consume(limiters[i], KEY("a"), 1, &decision, &error));
-        CHECK(flights[i].decision.degraded && flights[i].decision.allowed == (i < 2));
+        CHECK(async_calls[i].decision.degraded && async_calls[i].decision.allowed == (i < 2));
         CHECK(decision.degraded && decision.allowed == (i < 2) && decision.remaining == (i == 0 ? 3 : 0));
     }
-    FAILS(land(&flights[3]), SLUICEGATE_STORE_ERROR, "the store redis://");
+    FAILS(finish_call(&async_calls[3]), SLUICEGATE_STORE_ERROR, "the store redis://");
     CHECK(time(NULL) - start < 20 && degraded(store) == 6);
     sluicegate_text *text = NULL;
     FAILS(sluicegate_store_inspect(store, "local", KEY("a"), &text, &error), SLUICEGATE_STORE_ERROR,
@@ -69,11 +69,12 @@ static void live_through(const char *fault, const char *cure) {
     sluicegate_text_free(text);
 
     server_tell(&redis, cure);
-    for (int i = 0;
-         i < 3000 && OK(fly(flights, CALL(PEEK, ON(limiters[2], "b")))) && flights->decision.degraded; i++)
+    for (int i = 0; i < 3000 && OK(run_call(async_calls, CALL(PEEK, ON(limiters[2], "b")))) &&
+                    async_calls->decision.degraded;
+         i++)
         nap();
     sluicegate_log_redirect(NULL, NULL);
-    CHECK(!flights->decision.degraded && lines.count == 2);
+    CHECK(!async_calls->decision.degraded && lines.count == 2);
     CHECK(strstr(lines.text[0], "is failing") && strstr(lines.text[1], "works again"));
     for (int i = 0; i < 4; i++)
         sluicegate_limiter_free(limiters[i]);
@@ -99,7 +100,7 @@ static void a_held_line_waits_to_be_taken_and_hides_the_password(void) {
     char url[1024];
     sluicegate_store *store = NULL;
     sluicegate_text *text = NULL;
-    struct flight flight;
+    struct async_call async;
     snprintf(url, sizeof url, "redis://nobody:hunter2@%.500s?timeout=30s", redis.url + strlen("redis://"));
     OK(sluicegate_store_open(url, &store, &error));
     sluicegate_limiter *api = with_policy("deny", store);
@@ -107,11 +108,11 @@ static void a_held_line_waits_to_be_taken_and_hides_the_password(void) {
     CHECK(*held == 0 && sluicegate_log_next() == NULL);
 
     for (int i = 0; i < 2; i++)
-        OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1)));
+        OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 1)));
     CHECK(*held == 1 && hides_the_password(sluicegate_log_next()));
     CHECK(*held == 0 && sluicegate_log_next() == NULL);
-    take_off(&flight, CALL(PING, .handle = store));
-    CHECK(land(&flight) == SLUICEGATE_STORE_ERROR && hides_the_password(error));
+    start_call(&async, CALL(PING, .handle = store));
+    CHECK(finish_call(&async) == SLUICEGATE_STORE_ERROR && hides_the_password(error));
     error = NULL;
     OK(sluicegate_store_url(store, &text, &error));
     CHECK(hides_the_password(text));

@@ -1,7 +1,7 @@
 // A panic in the library, which tests/hosts/failing_clock.c forces.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -22,13 +22,13 @@ static void a_decision_that_panics_fails_and_leaves_the_count(const char *url) {
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
     sluicegate_decision decision = NEW_DECISION;
     sluicegate_item items[] = {{sizeof *items, api, KEY("a"), 1}, {sizeof *items, api, KEY("b"), 1}};
-    struct flight flight;
+    struct async_call async;
     OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error));
     PANICS(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error));
     PANICS(sluicegate_items_consume(items, 2, &decision, &error));
     PANICS(sluicegate_limiter_wait(api, KEY("a"), 1, SECOND, &decision, &error));
-    PANICS(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1)));
-    CHECK(OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1))) && flight.decision.remaining == 3);
+    PANICS(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 1)));
+    CHECK(OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 1))) && async.decision.remaining == 3);
     CHECK(OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error)) && decision.remaining == 2);
     sluicegate_limiter_free(api);
     sluicegate_store_free(store);
@@ -37,9 +37,9 @@ static void a_decision_that_panics_fails_and_leaves_the_count(const char *url) {
 static void an_acquire_that_panics_takes_no_slot(const char *url) {
     sluicegate_store *store = open_store(url);
     sluicegate_in_flight_limiter *work = new_in_flight("work", 1, store);
-    struct flight flight;
+    struct async_call async;
     PANICS(sluicegate_in_flight_limiter_acquire(work, KEY("a"), 0, &NEW_GRANT, &error));
-    PANICS(fly(&flight, CALL(ACQUIRE, ON(work, "a"))));
+    PANICS(run_call(&async, CALL(ACQUIRE, ON(work, "a"))));
     CHECK(has_room(work, "a"));
     sluicegate_in_flight_limiter_free(work);
     sluicegate_store_free(store);

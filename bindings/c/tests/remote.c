@@ -1,7 +1,7 @@
 // What only a remote store does: calls that stay in flight, and other kinds of server.
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -15,23 +15,23 @@ static bool comes_to(const sluicegate_limiter *limiter, int64_t amount) {
 }
 
 static void a_call_outlives_its_arguments_and_handles(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_limiter *api = new_limiter("api", "5/hour", store),
                        *witness = new_limiter("api", "5/hour", store);
     sluicegate_keys *keys = NULL;
     sluicegate_text *none = NULL;
     char key[] = "a", name[] = "api";
     sluicegate_item item = {sizeof item, api, KEY(key), 2};
-    struct flight one, all, inspect, next, refused;
+    struct async_call one, all, inspect, next, refused;
     OK(sluicegate_limiter_charge(api, KEY("a"), 1, &NEW_DECISION, &error));
     OK(sluicegate_limiter_keys(api, 0, &keys, &error));
 
     server_tell(&redis, "freeze");
-    take_off(&one, CALL(CONSUME, ON(api, key), .cost = 1));
-    take_off(&all, CALL(CONSUME_ALL, .items = &item, .count = 1));
-    take_off(&inspect, CALL(INSPECT, ON(store, key), .name = name));
-    take_off(&next, CALL(NEXT_KEY, .handle = keys));
-    FAILS(fly(&refused, CALL(NEXT_KEY, .handle = keys)), SLUICEGATE_CONFIG_ERROR, "in flight");
+    start_call(&one, CALL(CONSUME, ON(api, key), .cost = 1));
+    start_call(&all, CALL(CONSUME_ALL, .items = &item, .count = 1));
+    start_call(&inspect, CALL(INSPECT, ON(store, key), .name = name));
+    start_call(&next, CALL(NEXT_KEY, .handle = keys));
+    FAILS(run_call(&refused, CALL(NEXT_KEY, .handle = keys)), SLUICEGATE_CONFIG_ERROR, "in flight");
     FAILS(sluicegate_keys_next(keys, &none, &error), SLUICEGATE_CONFIG_ERROR, "in flight");
     key[0] = name[0] = 'x';
     item.cost = 0;
@@ -41,10 +41,10 @@ static void a_call_outlives_its_arguments_and_handles(void) {
     CHECK(!has_answer(&one) && !has_answer(&all) && !has_answer(&inspect) && !has_answer(&next));
     server_tell(&redis, "resume");
 
-    OK(land(&one));
-    OK(land(&all));
-    OK(land(&inspect));
-    OK(land(&next));
+    OK(finish_call(&one));
+    OK(finish_call(&all));
+    OK(finish_call(&inspect));
+    OK(finish_call(&next));
     CHECK(strstr(sluicegate_text_data(inspect.text), "sections") && text_is(next.text, "a"));
     CHECK(used(witness, "a") == 4);
     sluicegate_text_free(inspect.text);
@@ -52,19 +52,19 @@ static void a_call_outlives_its_arguments_and_handles(void) {
 }
 
 static void a_waiter_that_is_freed_in_flight_refunds_its_reservation(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_limiter *api = new_limiter("api", "1/hour leaky_bucket", store);
     sluicegate_item item = {sizeof item, api, KEY("a"), 1};
     sluicegate_waiter *waiter = NULL;
-    struct flight step, refused;
+    struct async_call step, refused;
     OK(sluicegate_items_consume(&item, 1, &NEW_DECISION, &error));
     OK(sluicegate_waiter_new(&item, 1, SLUICEGATE_MAX_WAIT, &waiter, &error));
     server_tell(&redis, "freeze");
-    take_off(&step, CALL(WAITER_STEP, .handle = waiter));
-    FAILS(fly(&refused, CALL(WAITER_CANCEL, .handle = waiter)), SLUICEGATE_CONFIG_ERROR, "in flight");
+    start_call(&step, CALL(WAITER_STEP, .handle = waiter));
+    FAILS(run_call(&refused, CALL(WAITER_CANCEL, .handle = waiter)), SLUICEGATE_CONFIG_ERROR, "in flight");
     sluicegate_waiter_free(waiter);
     server_tell(&redis, "resume");
-    OK(land(&step));
+    OK(finish_call(&step));
     CHECK(step.sleep > 3000 * SECOND && comes_to(api, 1));
     sluicegate_limiter_free(api);
     sluicegate_store_free(store);
@@ -72,7 +72,7 @@ static void a_waiter_that_is_freed_in_flight_refunds_its_reservation(void) {
 
 struct chain {
     sluicegate_limiter *limiter;
-    struct flight second;
+    struct async_call second;
     sem_t started;
 };
 
@@ -80,13 +80,13 @@ static void start_another(void *context, sluicegate_status status, const sluiceg
                           sluicegate_text *message) {
     (void)status, (void)reply, (void)message;
     struct chain *chain = context;
-    take_off(&chain->second, CALL(CONSUME, ON(chain->limiter, "a"), .cost = 1));
+    start_call(&chain->second, CALL(CONSUME, ON(chain->limiter, "a"), .cost = 1));
     sluicegate_limiter_free(chain->limiter);
     sem_post(&chain->started);
 }
 
 static void a_callback_may_start_a_call_and_free_a_handle(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     struct chain chain = {.limiter = new_limiter("api", "5/hour", store)};
     sluicegate_call first = CALL(CONSUME, ON(chain.limiter, "a"), .cost = 1);
     sluicegate_reply reply = {.size = sizeof reply, .decision = &NEW_DECISION};
@@ -95,30 +95,30 @@ static void a_callback_may_start_a_call_and_free_a_handle(void) {
     CHECK(sluicegate_call_start(&first, start_another, &chain, &reply, NULL) == SLUICEGATE_PENDING);
     server_tell(&redis, "resume");
     sem_wait(&chain.started);
-    OK(land(&chain.second));
+    OK(finish_call(&chain.second));
     CHECK(chain.second.decision.remaining == 3);
     sluicegate_store_free(store);
 }
 
 static void a_forked_child_makes_its_own_calls_and_exits_with_one_in_flight(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_limiter *api = new_limiter("api", "5/hour", store);
-    struct flight flight;
+    struct async_call async;
     int status = -1;
-    OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1)));
+    OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 1)));
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
         // What the parent's threads held has no owner here.
         VALGRIND_CLO_CHANGE("--leak-check=no");
         bool counted =
-            OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1))) && flight.decision.remaining == 3;
-        take_off(&flight, CALL(PEEK, ON(api, "a"), .cost = 1));
+            OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 1))) && async.decision.remaining == 3;
+        start_call(&async, CALL(PEEK, ON(api, "a"), .cost = 1));
         exit(counted ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     CHECK(waitpid(child, &status, 0) == child && status == 0);
-    OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 1)));
-    CHECK(flight.decision.remaining == 2);
+    OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 1)));
+    CHECK(async.decision.remaining == 2);
     sluicegate_limiter_free(api);
     sluicegate_store_free(store);
 }
@@ -127,13 +127,13 @@ static void tls_cluster_and_memcached_decide(void) {
     const char *kinds[] = {"secure", "cluster", "memcached"};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         struct server server = server_start(kinds[i]);
-        sluicegate_store *store = server_open(&server, PATIENT);
+        sluicegate_store *store = server_open(&server, LONG_TIMEOUT);
         sluicegate_limiter *api = new_limiter("api", "2/hour", store);
         sluicegate_decision decision = NEW_DECISION;
-        struct flight second, third;
+        struct async_call second, third;
         OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error));
-        OK(fly(&second, CALL(CONSUME, ON(api, "a"), .cost = 1)));
-        OK(fly(&third, CALL(CONSUME, ON(api, "a"), .cost = 1)));
+        OK(run_call(&second, CALL(CONSUME, ON(api, "a"), .cost = 1)));
+        OK(run_call(&third, CALL(CONSUME, ON(api, "a"), .cost = 1)));
         check(decision.allowed && second.decision.allowed && !third.decision.allowed, kinds[i], __FILE__,
               __LINE__);
         sluicegate_limiter_free(api);

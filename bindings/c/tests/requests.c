@@ -71,7 +71,7 @@ static void a_bad_id_takes_no_slot(sluicegate_store *store) {
 }
 
 static void a_forked_child_neither_has_nor_frees_its_parents_lease(void) {
-    sluicegate_store *store = server_open(&redis, PATIENT);
+    sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
     sluicegate_in_flight_limiter *work = new_in_flight("work", 1, store);
     int status = -1;
     acquire_for(work, "one", "a");

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 // Options under which a slow machine is no outage.
-#define PATIENT "timeout=30s&on_error=raise"
+#define LONG_TIMEOUT "timeout=30s&on_error=raise"
 
 struct server {
     pid_t process;

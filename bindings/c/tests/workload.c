@@ -1,7 +1,7 @@
 #include "workload.h"
 
+#include "async_call.h"
 #include "check.h"
-#include "flight.h"
 
 #include <time.h>
 
@@ -10,23 +10,23 @@ static void decide(sluicegate_limiter *api) {
     sluicegate_item items[] = {{sizeof *items, api, KEY("b"), 1}, {sizeof *items, api, KEY("c"), 1}};
     sluicegate_text *headers = NULL;
     sluicegate_waiter *waiter = NULL;
-    struct flight flight;
+    struct async_call async;
     CHECK(OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error)) && decision.allowed);
     OK(sluicegate_decision_headers(&decision, api, "both", &headers, &error));
     sluicegate_text_free(headers);
-    CHECK(OK(fly(&flight, CALL(CONSUME, ON(api, "a"), .cost = 2000000000))) && !flight.decision.allowed);
+    CHECK(OK(run_call(&async, CALL(CONSUME, ON(api, "a"), .cost = 2000000000))) && !async.decision.allowed);
     CONFIG(sluicegate_limiter_consume(api, KEY("a"), -1, &decision, &error), "-1");
     OK(sluicegate_items_consume(items, 2, &decision, &error));
     OK(sluicegate_waiter_new(items, 1, SECOND, &waiter, &error));
-    OK(sluicegate_waiter_step(waiter, &flight.sleep, &decision, &error));
+    OK(sluicegate_waiter_step(waiter, &async.sleep, &decision, &error));
     sluicegate_waiter_free(waiter);
 }
 
 static void report(sluicegate_limiter *api) {
     sluicegate_keys *keys = NULL;
-    struct flight flight;
-    OK(fly(&flight, CALL(USAGE, ON(api, "a"))));
-    sluicegate_text_free(flight.text);
+    struct async_call async;
+    OK(run_call(&async, CALL(USAGE, ON(api, "a"))));
+    sluicegate_text_free(async.text);
     OK(sluicegate_limiter_keys(api, 0, &keys, &error));
     sluicegate_keys_free(keys);
 }
@@ -34,12 +34,15 @@ static void report(sluicegate_limiter *api) {
 static void hold_slots(sluicegate_in_flight_limiter *work) {
     sluicegate_acquirer *acquirer = NULL;
     sluicegate_grant grant = NEW_GRANT;
-    struct flight flight;
+    struct async_call async;
     char id[32];
     OK(sluicegate_acquirer_new(work, KEY("a"), 0, &acquirer, &error));
-    CHECK(OK(fly(&flight, CALL(ACQUIRER_STEP, .handle = acquirer))) && flight.grant.allowed);
+    // It sleeps only in a process that is exiting.
+    while (OK(run_call(&async, CALL(ACQUIRER_STEP, .handle = acquirer))) && async.sleep > 0)
+        nap();
+    CHECK(async.grant.allowed);
     sluicegate_acquirer_free(acquirer);
-    sluicegate_lease_free(flight.grant.lease);
+    sluicegate_lease_free(async.grant.lease);
 
     // An id for each thread, which only ever releases its leases one by one.
     snprintf(id, sizeof id, "%p", (void *)&error);

@@ -25,5 +25,5 @@ public sealed class AnyLimiter
     public static implicit operator AnyLimiter?(InFlightLimiter? limiter) => limiter is null ? null : new(null, limiter);
 
     internal Part ToPart(string? key, long cost, bool perRoute = false) =>
-        new((SafeHandle?)Rate?.Handle ?? _inFlight!.Handle, Store, key is null ? default(Key?) : (Key)key, cost, perRoute);
+        new((SafeHandle?)Rate?.Handle ?? _inFlight!.Handle, Store.IsRemote, key is null ? default(Key?) : (Key)key, cost, perRoute);
 }

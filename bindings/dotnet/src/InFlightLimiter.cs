@@ -110,8 +110,13 @@ public sealed class InFlightLimiter : IDisposable
         string name = Setting.Required("the name", Name);
         long? bound = Microseconds.FromBound(maxHold);
         (long leaseTime, long holdTime) = (Microseconds.From(lease.GetValueOrDefault()), bound.GetValueOrDefault());
-        var options = new NativeInFlightOptions(
-            shadow, Marshal.StringToCoTaskMemUTF8(onError?.ToString()), lease is null ? null : &leaseTime, bound is null ? null : &holdTime);
+        var options = new NativeInFlightOptions
+        {
+            Shadow = shadow ? 1u : 0u,
+            OnError = Marshal.StringToCoTaskMemUTF8(onError?.ToString()),
+            Lease = lease is null ? null : &leaseTime,
+            MaxHold = bound is null ? null : &holdTime,
+        };
         try
         {
             Status.Check(

@@ -79,7 +79,7 @@ public sealed class Lease : IDisposable, IAsyncDisposable
     {
         if (_handle is not null)
         {
-            Reply reply = await Flight.Start(Operation.Release, _handle).ConfigureAwait(false);
+            Reply reply = await AsyncCall.Start(Operation.Release, _handle).ConfigureAwait(false);
             _handle.Dispose();
             reply.Checked();
         }

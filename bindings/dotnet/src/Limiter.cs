@@ -170,7 +170,7 @@ public sealed partial class Limiter : IDisposable
     private LimiterHandle Create(string rules, OnError? onError)
     {
         (string name, rules) = (Setting.Required("the name", Name), Setting.Required("the rule text", rules));
-        var options = new NativeLimiterOptions(Shadow, Marshal.StringToCoTaskMemUTF8(onError?.ToString()));
+        var options = new NativeLimiterOptions { Shadow = Shadow ? 1u : 0u, OnError = Marshal.StringToCoTaskMemUTF8(onError?.ToString()) };
         try
         {
             Status.Check(

@@ -42,9 +42,9 @@ public static class StoreLog
         ThreadPool.UnsafeQueueUserWorkItem(static _ => Flush(Timeout.InfiniteTimeSpan), null);
     }
 
-    private static void Flush(TimeSpan patience)
+    private static void Flush(TimeSpan timeout)
     {
-        if (!Monitor.TryEnter(s_writing, patience))
+        if (!Monitor.TryEnter(s_writing, timeout))
         {
             return;
         }

@@ -11,6 +11,15 @@ internal static class ExitTests
     public static Task AProcessExitsWithoutWaitingForAFrozenServer() => Stores.Redis.WhileDown(async () =>
         Assert.Equal("", await RunChild("pending", Stores.Redis.Url("timeout=1m")).WaitAsync(TimeSpan.FromSeconds(40))));
 
+    public static async Task AProcessThatExitsFreesItsSlots()
+    {
+        string url = Stores.Redis.Url("timeout=30s");
+        Assert.Equal("Ok", await RunChild("holding", url));
+        using var slots = new InFlightLimiter("exits", 1, url);
+        using Lease lease = slots.Acquire("a");
+        Assert.Equal(Reason.Ok, lease.Reason);
+    }
+
     public static async Task ALastLineThatNoHandlerTakesGoesToStandardError()
     {
         foreach (string ending in new[] { "idle", "broken handler" })
@@ -24,6 +33,14 @@ internal static class ExitTests
     /// <summary>What the child process does.</summary>
     internal static async Task<int> Child(string ending, string url)
     {
+        if (ending == "holding")
+        {
+            using var slots = new InFlightLimiter("exits", 1, url, lease: TimeSpan.FromHours(1));
+            using Lease lease = await slots.AcquireAsync("a");
+            Console.Write(lease.Reason);
+            Environment.Exit(0);
+        }
+
         using var limiter = new Limiter("api", "5/hour", url);
         if (ending == "broken handler")
         {

@@ -54,7 +54,7 @@ int64_t sg_duration(mrb_state *mrb, const char *what, mrb_value seconds) {
     return llround(micros);
 }
 
-int64_t sg_patience(mrb_state *mrb, const char *what, mrb_value seconds) {
+int64_t sg_timeout(mrb_state *mrb, const char *what, mrb_value seconds) {
     if (mrb_nil_p(seconds) || (mrb_float_p(seconds) && mrb_float(seconds) == INFINITY))
         return SLUICEGATE_MAX_WAIT;
     return sg_duration(mrb, what, seconds);

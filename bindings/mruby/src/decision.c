@@ -12,9 +12,9 @@ mrb_value sg_decision(mrb_state *mrb, const sluicegate_decision *decision) {
     sg_set(mrb, fields, "limit", sg_number(mrb, decision->limit));
     sg_set(mrb, fields, "remaining", sg_number(mrb, decision->remaining));
     sg_set(mrb, fields, "retry_after",
-           decision->retry_after < 0 ? mrb_nil_value() : sg_number(mrb, decision->retry_after));
-    sg_set(mrb, fields, "reset_after", sg_number(mrb, decision->reset_after));
-    sg_set(mrb, fields, "delay", sg_number(mrb, decision->delay));
+           decision->retry_after < 0 ? mrb_nil_value() : sg_seconds(mrb, decision->retry_after));
+    sg_set(mrb, fields, "reset_after", sg_seconds(mrb, decision->reset_after));
+    sg_set(mrb, fields, "delay", sg_seconds(mrb, decision->delay));
     sg_set(mrb, fields, "cost", sg_number(mrb, decision->cost));
     sg_set(mrb, fields, "at", sg_number(mrb, decision->at));
     sg_set(mrb, fields, "degraded", mrb_bool_value(decision->degraded != 0));

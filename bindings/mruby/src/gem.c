@@ -7,7 +7,6 @@ void mrb_mruby_sluicegate_gem_init(mrb_state *mrb) {
     sg_define_decision(mrb, native);
     sg_define_group(mrb, native);
     sg_define_in_flight(mrb, native);
-    sg_define_json(mrb, native);
     sg_define_limiter(mrb, native);
     sg_define_store(mrb, native);
 }

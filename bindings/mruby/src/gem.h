@@ -52,7 +52,7 @@ int64_t sg_whole(mrb_state *mrb, const char *what, mrb_value value);
 int64_t sg_duration(mrb_state *mrb, const char *what, mrb_value seconds);
 
 // A duration for which nil and infinity are the longest there is.
-int64_t sg_patience(mrb_state *mrb, const char *what, mrb_value seconds);
+int64_t sg_timeout(mrb_state *mrb, const char *what, mrb_value seconds);
 
 // result.c
 
@@ -76,8 +76,16 @@ mrb_value sg_string(mrb_state *mrb, struct RData *owner, sluicegate_text *text);
 // An Integer, or a Float if this mruby's integers are too narrow.
 mrb_value sg_number(mrb_state *mrb, int64_t number);
 
+// Microseconds as a Float of seconds.
+mrb_value sg_seconds(mrb_state *mrb, int64_t duration);
+
 mrb_value sg_reason(mrb_state *mrb, uint32_t reason);
 void sg_set(mrb_state *mrb, mrb_value fields, const char *name, mrb_value value);
+
+// report.c
+
+// A report as Hashes and Arrays. It is freed at once, or else with its owner.
+mrb_value sg_report(mrb_state *mrb, struct RData *owner, sluicegate_text *report);
 
 // decision.c
 
@@ -91,7 +99,6 @@ mrb_value sg_decision(mrb_state *mrb, const sluicegate_decision *decision);
 void sg_define_decision(mrb_state *mrb, struct RClass *native);
 void sg_define_group(mrb_state *mrb, struct RClass *native);
 void sg_define_in_flight(mrb_state *mrb, struct RClass *native);
-void sg_define_json(mrb_state *mrb, struct RClass *native);
 void sg_define_limiter(mrb_state *mrb, struct RClass *native);
 void sg_define_store(mrb_state *mrb, struct RClass *native);
 

@@ -36,7 +36,7 @@ static mrb_value items_wait(mrb_state *mrb, mrb_value self) {
     sluicegate_item items[MAX_ITEMS] = {{0}};
     sluicegate_decision decision = SG_NEW_DECISION;
     SG_TRY(mrb, sluicegate_items_wait(items, read_items(mrb, list, items),
-                                      sg_patience(mrb, "the timeout", timeout), &decision, &error));
+                                      sg_timeout(mrb, "the timeout", timeout), &decision, &error));
     return sg_decision(mrb, &decision);
 }
 

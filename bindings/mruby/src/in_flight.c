@@ -46,7 +46,7 @@ static mrb_value in_flight_acquire(mrb_state *mrb, mrb_value self) {
     struct RData *owner = sg_owner(mrb, &sg_lease);
     sluicegate_grant grant = {.size = sizeof grant};
     SG_TRY(mrb, sluicegate_in_flight_limiter_acquire(
-                    limiter, key.data, key.length, sg_patience(mrb, "the timeout", timeout), &grant, &error));
+                    limiter, key.data, key.length, sg_timeout(mrb, "the timeout", timeout), &grant, &error));
     return granted(mrb, owner, &grant);
 }
 
@@ -58,9 +58,9 @@ static mrb_value in_flight_acquire_for(mrb_state *mrb, mrb_value self) {
     struct sg_bytes key = sg_bytes(mrb, "the key", key_value);
     struct RData *owner = sg_owner(mrb, &kept_lease);
     sluicegate_grant grant = {.size = sizeof grant};
-    SG_TRY(mrb, sluicegate_in_flight_limiter_acquire_for(limiter, id.data, id.length, key.data, key.length,
-                                                         sg_patience(mrb, "the timeout", timeout), &grant,
-                                                         &error));
+    SG_TRY(mrb,
+           sluicegate_in_flight_limiter_acquire_for(limiter, id.data, id.length, key.data, key.length,
+                                                    sg_timeout(mrb, "the timeout", timeout), &grant, &error));
     return granted(mrb, owner, &grant);
 }
 

@@ -2,7 +2,6 @@
 
 #include "gem.h"
 
-SG_HANDLE_TYPE(limiter);
 SG_HANDLE_TYPE(keys);
 
 // The arguments of an operation on a key. What the last two mean is up to the operation.
@@ -40,13 +39,13 @@ static mrb_value limiter_rules(mrb_state *mrb, mrb_value self) {
     struct RData *owner = sg_owner(mrb, &sg_text);
     sluicegate_text *json = NULL;
     SG_TRY(mrb, sluicegate_limiter_rules(limiter, &json, &error));
-    return sg_string(mrb, owner, json);
+    return sg_report(mrb, owner, json);
 }
 
 typedef sluicegate_status operation(const sluicegate_limiter *, const char *, size_t, int64_t,
                                     sluicegate_decision *, sluicegate_text **);
-typedef sluicegate_status patient_operation(const sluicegate_limiter *, const char *, size_t, int64_t,
-                                            int64_t, sluicegate_decision *, sluicegate_text **);
+typedef sluicegate_status timed_operation(const sluicegate_limiter *, const char *, size_t, int64_t, int64_t,
+                                          sluicegate_decision *, sluicegate_text **);
 
 static mrb_value decide(mrb_state *mrb, operation *operate) {
     struct call call = read_call(mrb);
@@ -55,10 +54,10 @@ static mrb_value decide(mrb_state *mrb, operation *operate) {
     return sg_decision(mrb, &decision);
 }
 
-static mrb_value decide_patiently(mrb_state *mrb, patient_operation *operate, const char *what) {
+static mrb_value decide_within(mrb_state *mrb, timed_operation *operate, const char *what) {
     struct call call = read_call(mrb);
     sluicegate_decision decision = SG_NEW_DECISION;
-    SG_TRY(mrb, operate(ON(call), sg_whole(mrb, "the cost", call.amount), sg_patience(mrb, what, call.time),
+    SG_TRY(mrb, operate(ON(call), sg_whole(mrb, "the cost", call.amount), sg_timeout(mrb, what, call.time),
                         &decision, &error));
     return sg_decision(mrb, &decision);
 }
@@ -76,11 +75,11 @@ static mrb_value limiter_charge(mrb_state *mrb, mrb_value self) {
 }
 
 static mrb_value limiter_reserve(mrb_state *mrb, mrb_value self) {
-    return decide_patiently(mrb, sluicegate_limiter_reserve, "max_wait");
+    return decide_within(mrb, sluicegate_limiter_reserve, "max_wait");
 }
 
 static mrb_value limiter_wait(mrb_state *mrb, mrb_value self) {
-    return decide_patiently(mrb, sluicegate_limiter_wait, "the timeout");
+    return decide_within(mrb, sluicegate_limiter_wait, "the timeout");
 }
 
 static mrb_value limiter_refund(mrb_state *mrb, mrb_value self) {
@@ -107,7 +106,7 @@ static mrb_value limiter_usage(mrb_state *mrb, mrb_value self) {
     struct RData *owner = sg_owner(mrb, &sg_text);
     sluicegate_text *json = NULL;
     SG_TRY(mrb, sluicegate_limiter_usage(ON(call), &json, &error));
-    return sg_string(mrb, owner, json);
+    return sg_report(mrb, owner, json);
 }
 
 static mrb_value limiter_keys(mrb_state *mrb, mrb_value self) {

@@ -10,6 +10,8 @@
 #endif
 
 SG_HANDLE_TYPE(text);
+SG_HANDLE_TYPE(store);
+SG_HANDLE_TYPE(limiter);
 
 struct RData *sg_owner(mrb_state *mrb, const mrb_data_type *type) {
     return mrb_data_object_alloc(mrb, mrb->object_class, NULL, type);
@@ -32,6 +34,10 @@ mrb_value sg_string(mrb_state *mrb, struct RData *owner, sluicegate_text *text) 
 
 mrb_value sg_number(mrb_state *mrb, int64_t number) {
     return FITS(number) ? mrb_fixnum_value((mrb_int)number) : mrb_float_value(mrb, (mrb_float)number);
+}
+
+mrb_value sg_seconds(mrb_state *mrb, int64_t duration) {
+    return mrb_float_value(mrb, (mrb_float)duration / 1e6);
 }
 
 mrb_value sg_reason(mrb_state *mrb, uint32_t reason) {

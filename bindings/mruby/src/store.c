@@ -2,8 +2,6 @@
 
 #include "gem.h"
 
-SG_HANDLE_TYPE(store);
-
 static mrb_value store_open(mrb_state *mrb, mrb_value self) {
     mrb_value url;
     mrb_get_args(mrb, "o", &url);
@@ -15,21 +13,22 @@ static mrb_value store_open(mrb_state *mrb, mrb_value self) {
 
 typedef sluicegate_status describer(const sluicegate_store *, sluicegate_text **, sluicegate_text **);
 
-static mrb_value describe(mrb_state *mrb, describer *ask) {
+static mrb_value describe(mrb_state *mrb, describer *ask,
+                          mrb_value (*convert)(mrb_state *, struct RData *, sluicegate_text *)) {
     void *store;
     mrb_get_args(mrb, "d", &store, &sg_store);
     struct RData *owner = sg_owner(mrb, &sg_text);
     sluicegate_text *text = NULL;
     SG_TRY(mrb, ask(store, &text, &error));
-    return sg_string(mrb, owner, text);
+    return convert(mrb, owner, text);
 }
 
 static mrb_value store_url(mrb_state *mrb, mrb_value self) {
-    return describe(mrb, sluicegate_store_url);
+    return describe(mrb, sluicegate_store_url, sg_string);
 }
 
 static mrb_value store_stats(mrb_state *mrb, mrb_value self) {
-    return describe(mrb, sluicegate_store_stats);
+    return describe(mrb, sluicegate_store_stats, sg_report);
 }
 
 static mrb_value store_ping(mrb_state *mrb, mrb_value self) {
@@ -48,7 +47,7 @@ static mrb_value store_inspect(mrb_state *mrb, mrb_value self) {
     sluicegate_text *json = NULL;
     SG_TRY(mrb, sluicegate_store_inspect(store, sg_setting(mrb, "the name", name), key.data, key.length,
                                          &json, &error));
-    return sg_string(mrb, owner, json);
+    return sg_report(mrb, owner, json);
 }
 
 static mrb_value store_advance(mrb_state *mrb, mrb_value self) {

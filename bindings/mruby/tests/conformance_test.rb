@@ -9,7 +9,7 @@ module Conformance
       raise "#{file} is empty" if lines.empty?
 
       lines.each_with_index.map do |line, index|
-        Sluicegate::Native.parse(line).merge(where: "#{file}:#{index + 1}")
+        parse_json(line).merge(where: "#{file}:#{index + 1}")
       end
     end
 

@@ -1,6 +1,7 @@
 // tests FILE...: runs the files in one interpreter, which can start others. Run it from the checkout's root.
 
 #include "../host/interpreter.h"
+#include "json.h"
 
 #include <mruby/array.h>
 #include <mruby/compile.h>
@@ -34,6 +35,7 @@ int main(int count, char **arguments) {
     // A wait that never ends must not hang the tests.
     alarm(600);
     mrb_state *mrb = interpreter_open();
+    define_parse_json(mrb);
     mrb_define_method(mrb, mrb->kernel_module, "evaluate_apart", evaluate_apart, MRB_ARGS_REQ(1));
     mrb_bool has_run = count > 1;
     for (int i = 1; i < count && has_run; i++)

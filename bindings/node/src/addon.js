@@ -5,7 +5,7 @@ const { join } = require('node:path')
 
 const system = `${process.platform}-${process.arch}`
 
-/** @returns {import('../types/addon.js').Addon} The one that a checkout built, or else one of the package's. */
+/** @returns {typeof import('../types/addon.js')} The one that a checkout built, or else one of the package's. */
 function load() {
   const paths = ['sluicegate', `prebuilt/${system}`, `prebuilt/${system}-musl`]
   const failures = []

@@ -1,6 +1,6 @@
 'use strict'
 
-// The path by which a call is answered on this thread. mailbox.js has the other.
+// A direct call of the addon. host.js runs its operations.
 
 const { classify } = require('./errors.js')
 const { emitLogLines } = require('./log.js')

@@ -35,7 +35,7 @@ function describe(value) {
 
 /**
  * @param {unknown} value
- * @returns {import('../types/addon.js').RawKey}
+ * @returns {string | Uint8Array}
  */
 function key(value) {
   if (typeof value === 'string') {

@@ -2,15 +2,15 @@
 
 // The hot path: `consume`, `peek`, `reserve` and `charge`. It does what call.js does, in fewer steps.
 
-/** @import { LimiterHandle, RawKey } from '../types/addon.js' */
+/** @import { LimiterHandle } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const { addon } = require('./addon.js')
 const check = require('./check.js')
 const { Decision } = require('./decision.js')
 const { classify } = require('./errors.js')
+const { run } = require('./host.js')
 const { emitLogLines } = require('./log.js')
-const { callLater } = require('./mailbox.js')
 const { Slot, slots } = require('./slots.js')
 
 /**
@@ -19,12 +19,12 @@ const { Slot, slots } = require('./slots.js')
  */
 
 const decideInSlots = addon.decider(slots)
-const decideLater = addon.laterDecider(slots)
+const decideOperation = addon.remoteDecider(slots)
 
 /**
  * Checks the arguments, and puts all but the key in the slots.
  *
- * @type {(mode: number, key: unknown, cost: unknown, maxWaitMs: unknown) => RawKey}
+ * @type {(mode: number, key: unknown, cost: unknown, maxWaitMs: unknown) => string | Uint8Array}
  */
 const prepare = (mode, key, cost, maxWaitMs) => {
   const rawKey = check.key(key)
@@ -58,7 +58,7 @@ const decideLocally = async (limiter, mode, key, cost, maxWaitMs) =>
  */
 const decideRemotely = (limiter, mode, key, cost, maxWaitMs) => {
   try {
-    return callLater(limiter, decideLater, limiter, prepare(mode, key, cost, maxWaitMs))
+    return run(decideOperation, limiter, prepare(mode, key, cost, maxWaitMs))
   } catch (error) {
     return Promise.reject(error)
   }

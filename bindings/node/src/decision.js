@@ -1,6 +1,6 @@
 'use strict'
 
-/** @import { LimiterHandle, RawItem } from '../types/addon.js' */
+/** @import { LimiterHandle } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const { addon } = require('./addon.js')
@@ -61,15 +61,4 @@ class Decision {
   }
 }
 
-/**
- * The decision in the slots, of a call over these items.
- *
- * @param {RawItem[]} items
- * @returns {Decision}
- */
-function decisionAmong(items) {
-  const [limiter] = items[slots[Slot.INDEX]]
-  return new Decision(limiter)
-}
-
-module.exports = { Decision, decisionAmong }
+module.exports = { Decision }

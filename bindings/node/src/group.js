@@ -2,21 +2,19 @@
 
 // Several limits on one call, all or nothing.
 
-/** @import { RawItem } from '../types/addon.js' */
+/** @import { Item } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
-const { decisionAmong } = require('./decision.js')
+const { run, runSync } = require('./host.js')
 const { rawItem } = require('./limiter.js')
-const { areRemote, callLater } = require('./mailbox.js')
-const { slots } = require('./slots.js')
-const { waitFor, waitForSync } = require('./wait.js')
+const { rateLimits, waitFor, waitForSync } = require('./wait.js')
 
 /**
  * @param {unknown} items
- * @returns {RawItem[]}
+ * @returns {Item[]}
  */
 function rawItems(items) {
   if (!Array.isArray(items)) throw check.mismatch('the items', 'an array of [limiter, key, cost]', items)
@@ -28,34 +26,24 @@ function rawItems(items) {
   })
 }
 
-/**
- * @param {RawItem[]} items
- * @returns {api.Decision}
- */
-function consumeNow(items) {
-  addon.consumeAll(items, slots)
-  return decisionAmong(items)
-}
-
 /** @type {typeof api.consumeAll} */
 async function consumeAll(items) {
-  const raw = rawItems(items)
-  return areRemote(raw) ? callLater(raw, addon.consumeAllLater, raw) : callSync(consumeNow, raw)
+  return run(addon.consumeAll, rawItems(items))
 }
 
 /** @type {typeof api.consumeAllSync} */
 function consumeAllSync(items) {
-  return callSync(consumeNow, rawItems(items))
+  return runSync(addon.consumeAll, rawItems(items))
 }
 
 /** @type {typeof api.waitAll} */
 async function waitAll(items, options) {
-  return waitFor(rawItems(items), options)
+  return waitFor(rateLimits(rawItems(items)), options)
 }
 
 /** @type {typeof api.waitAllSync} */
 function waitAllSync(items, options) {
-  return waitForSync(rawItems(items), options)
+  return waitForSync(rateLimits(rawItems(items)), options)
 }
 
 module.exports = { consumeAll, consumeAllSync, waitAll, waitAllSync }

@@ -1,20 +1,18 @@
 'use strict'
 
-/** @import { ClaimHandle, Grant, LimiterParts } from '../types/addon.js' */
+/** @import { InFlightLimiterHandle } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const util = require('node:util')
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
-const { giveUpSync, takeClaim } = require('./claim.js')
-const { Lease } = require('./lease.js')
-const { stepAcquirer } = require('./operations.js')
-const { sleep, sleepSync } = require('./sleep.js')
+const { optionNames, optionValues } = require('./options.js')
 const { resolveStore } = require('./store.js')
+const { slot, waitFor, waitForSync } = require('./wait.js')
 
-/** @type {(value: unknown) => LimiterParts | undefined} */
-let inFlightLimiterParts
+/** @type {(value: unknown) => InFlightLimiterHandle | null} */
+let inFlightLimiterHandle
 
 /** @implements {api.InFlightLimiter} */
 class InFlightLimiter {
@@ -22,13 +20,10 @@ class InFlightLimiter {
   #name
   #limit
   #store
-  #isRemote
 
   static {
-    inFlightLimiterParts = (value) =>
-      typeof value === 'object' && value !== null && #handle in value
-        ? { rate: null, inFlight: value.#handle, isRemote: value.#isRemote }
-        : undefined
+    inFlightLimiterHandle = (value) =>
+      typeof value === 'object' && value !== null && #handle in value ? value.#handle : null
   }
 
   /**
@@ -37,19 +32,13 @@ class InFlightLimiter {
    * @param {api.InFlightLimiterOptions} [options]
    */
   constructor(name, limit, options) {
-    const given = check.options(options, ['leaseMs', 'maxHoldMs', 'store', 'shadow', 'onError'])
+    const given = check.options(options, ['store', ...optionNames('inFlightLimiter')])
     this.#name = check.string('the name', name)
     this.#limit = check.number('the limit', limit)
-    const settings = /** @type {const} */ ([
-      check.optional(check.boolean, 'shadow', given.shadow) ?? false,
-      check.optional(check.string, 'onError', given.onError),
-      check.optional(check.number, 'leaseMs', given.leaseMs),
-      check.optional(check.number, 'maxHoldMs', given.maxHoldMs),
-    ])
+    const values = optionValues('inFlightLimiter', given)
     const [store, storeHandle] = resolveStore(given.store)
     this.#store = store
-    this.#handle = callSync(addon.newInFlightLimiter, name, limit, storeHandle, ...settings)
-    this.#isRemote = addon.isRemote(storeHandle)
+    this.#handle = callSync(addon.newInFlightLimiter, name, limit, storeHandle, values)
   }
 
   /** @returns {string} */
@@ -69,45 +58,12 @@ class InFlightLimiter {
 
   /** @type {api.InFlightLimiter['acquire']} */
   async acquire(key, options) {
-    const given = check.options(options, ['timeoutMs', 'signal'])
-    const signal = check.signal(given.signal)
-    const claim = takeClaim()
-    /** @type {number | Grant} */
-    let next
-    try {
-      this.#start(claim, key, given.timeoutMs)
-      for (;;) {
-        if (signal?.aborted) throw signal.reason
-        next = await stepAcquirer.async(this.#isRemote, claim)
-        if (typeof next !== 'number') break
-        await sleep(next, signal)
-      }
-    } catch (error) {
-      giveUpSync(claim)
-      throw error
-    }
-    const lease = new Lease(next, claim, this.#isRemote)
-    if (!signal?.aborted) return lease
-    // Whoever hears of the abort finds the slot free.
-    await lease.release()
-    throw signal.reason
+    return waitFor(slot(this.#handle, key), options)
   }
 
   /** @type {api.InFlightLimiter['acquireSync']} */
   acquireSync(key, options) {
-    const { timeoutMs } = check.options(options, ['timeoutMs'])
-    const claim = takeClaim()
-    try {
-      this.#start(claim, key, timeoutMs)
-      for (;;) {
-        const next = stepAcquirer.sync(claim)
-        if (typeof next !== 'number') return new Lease(next, claim, this.#isRemote)
-        sleepSync(next)
-      }
-    } catch (error) {
-      giveUpSync(claim)
-      throw error
-    }
+    return waitForSync(slot(this.#handle, key), options)
   }
 
   /**
@@ -124,16 +80,6 @@ class InFlightLimiter {
     const { name, limit, store } = this
     return `InFlightLimiter ${util.inspect({ name, limit, store }, options)}`
   }
-
-  /**
-   * @param {ClaimHandle} claim
-   * @param {unknown} key
-   * @param {unknown} timeoutMs
-   * @returns {void}
-   */
-  #start(claim, key, timeoutMs = 0) {
-    callSync(addon.startAcquirer, claim, this.#handle, check.key(key), check.number('timeoutMs', timeoutMs))
-  }
 }
 
-module.exports = { InFlightLimiter, inFlightLimiterParts }
+module.exports = { InFlightLimiter, inFlightLimiterHandle }

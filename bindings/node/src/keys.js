@@ -1,51 +1,50 @@
 'use strict'
 
-/** @import { ClaimHandle, LimiterHandle, RawKey } from '../types/addon.js' */
+/** @import { ResourceHandle, LimiterHandle } from '../types/addon.js' */
 
 const { addon } = require('./addon.js')
 const check = require('./check.js')
-const { giveUpSync, takeClaim } = require('./claim.js')
-const { nextKeys } = require('./operations.js')
+const { run, runSync } = require('./host.js')
+const { releaseSync, takeResource } = require('./resource.js')
 
 /**
  * @param {LimiterHandle} limiter
  * @param {unknown} options
- * @returns {ClaimHandle}
+ * @returns {ResourceHandle}
  */
 function start(limiter, options) {
   const { blocked = false } = check.options(options, ['blocked'])
   const onlyBlocked = check.boolean('blocked', blocked)
-  const listing = takeClaim()
-  addon.listKeys(listing, limiter, onlyBlocked)
+  const listing = takeResource()
+  addon.beginListing(listing, limiter, onlyBlocked)
   return listing
 }
 
 /**
- * @param {boolean} isRemote
  * @param {LimiterHandle} limiter
  * @param {unknown} options
- * @returns {AsyncIterableIterator<RawKey>}
+ * @returns {AsyncIterableIterator<string | Uint8Array>}
  */
-async function* listKeys(isRemote, limiter, options) {
+async function* listKeys(limiter, options) {
   const listing = start(limiter, options)
   try {
-    for (let keys; (keys = await nextKeys.async(isRemote, listing)).length > 0;) yield* keys
+    for (let keys; (keys = await run(addon.nextKeys, listing)).length > 0;) yield* keys
   } finally {
-    giveUpSync(listing)
+    releaseSync(listing)
   }
 }
 
 /**
  * @param {LimiterHandle} limiter
  * @param {unknown} options
- * @returns {IterableIterator<RawKey>}
+ * @returns {IterableIterator<string | Uint8Array>}
  */
 function* listKeysSync(limiter, options) {
   const listing = start(limiter, options)
   try {
-    for (let keys; (keys = nextKeys.sync(listing)).length > 0;) yield* keys
+    for (let keys; (keys = runSync(addon.nextKeys, listing)).length > 0;) yield* keys
   } finally {
-    giveUpSync(listing)
+    releaseSync(listing)
   }
 }
 

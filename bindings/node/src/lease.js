@@ -1,10 +1,11 @@
 'use strict'
 
-/** @import { ClaimHandle, Grant } from '../types/addon.js' */
+/** @import { ResourceHandle, Grant } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
-const { giveUp, giveUpSync } = require('./claim.js')
-const { renew } = require('./operations.js')
+const { addon } = require('./addon.js')
+const { run, runSync } = require('./host.js')
+const { recycle, release, releaseSync } = require('./resource.js')
 
 // Node has these from 18.18 and 20.4. Before that, they are the symbols that it went on to use.
 /** @type {typeof Symbol.dispose} */
@@ -13,49 +14,46 @@ const dispose = Symbol.dispose ?? Symbol.for('nodejs.dispose')
 const asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose')
 
 /**
- * Its fields are its own, as a decision's are. The addon releases it when its claim is collected.
+ * Its fields are its own, as a decision's are. The addon releases it when its resource is collected.
  *
  * @implements {api.Lease}
  */
 class Lease {
-  /** @type {ClaimHandle | null} Null unless it holds a slot. */
-  #claim
-  #isRemote
+  /** @type {ResourceHandle | null} Null unless it holds a slot. */
+  #resource
 
   /**
    * @param {Grant} grant
-   * @param {ClaimHandle} claim The one that asked, which is the lease's from now on.
-   * @param {boolean} isRemote
+   * @param {ResourceHandle} resource The one that asked, which is the lease's from now on.
    */
-  constructor(grant, claim, isRemote) {
-    this.#claim = claim
-    this.#isRemote = isRemote
+  constructor(grant, resource) {
+    this.#resource = resource
     this.allowed = grant.allowed
     this.reason = grant.reason
     this.limit = grant.limit
     this.remaining = grant.remaining
     this.degraded = grant.degraded
-    if (grant.reason !== 'ok') this.#giveUp(giveUpSync)
+    if (grant.reason !== 'ok') this.#letGo(recycle)
   }
 
   /** @type {api.Lease['renew']} */
   async renew() {
-    return this.#claim !== null && renew.async(this.#isRemote, this.#claim)
+    return this.#resource !== null && run(addon.renew, this.#resource)
   }
 
   /** @type {api.Lease['renewSync']} */
   renewSync() {
-    return this.#claim !== null && renew.sync(this.#claim)
+    return this.#resource !== null && runSync(addon.renew, this.#resource)
   }
 
   /** @type {api.Lease['release']} */
   async release() {
-    await this.#giveUp((claim) => giveUp(this.#isRemote, claim))
+    await this.#letGo(release)
   }
 
   /** @type {api.Lease['releaseSync']} */
   releaseSync() {
-    this.#giveUp(giveUpSync)
+    this.#letGo(releaseSync)
   }
 
   /** @returns {Promise<void>} */
@@ -70,13 +68,13 @@ class Lease {
 
   /**
    * @template Answer
-   * @param {(claim: ClaimHandle) => Answer} how
+   * @param {(resource: ResourceHandle) => Answer} how
    * @returns {Answer | undefined}
    */
-  #giveUp(how) {
-    const claim = this.#claim
-    this.#claim = null
-    return claim === null ? undefined : how(claim)
+  #letGo(how) {
+    const resource = this.#resource
+    this.#resource = null
+    return resource === null ? undefined : how(resource)
   }
 }
 

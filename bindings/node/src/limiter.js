@@ -1,6 +1,6 @@
 'use strict'
 
-/** @import { LimiterParts, RawItem } from '../types/addon.js' */
+/** @import { Item, LimiterHandle } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
 
 const util = require('node:util')
@@ -8,17 +8,19 @@ const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { decideLocally, decideRemotely, decideSync } = require('./decide.js')
+const { run, runSync } = require('./host.js')
 const { listKeys, listKeysSync } = require('./keys.js')
 const { block, refund, reset, usage } = require('./operations.js')
+const { optionNames, optionValues } = require('./options.js')
 const { Mode } = require('./slots.js')
 const { resolveStore } = require('./store.js')
-const { waitFor, waitForSync } = require('./wait.js')
+const { rateLimits, waitFor, waitForSync } = require('./wait.js')
 
-/** @type {(limiter: unknown, key: unknown, cost: unknown) => RawItem} */
+/** @type {(limiter: unknown, key: unknown, cost: unknown) => Item} */
 let rawItem
 
-/** @type {(value: unknown) => LimiterParts | undefined} */
-let limiterParts
+/** @type {(value: unknown) => LimiterHandle | null} */
+let limiterHandle
 
 /** @implements {api.Limiter} */
 class Limiter {
@@ -26,7 +28,6 @@ class Limiter {
   #name
   #store
   #shadow
-  #isRemote
   #decide
   /** @type {readonly api.Rule[] | undefined} */
   #rules
@@ -36,12 +37,10 @@ class Limiter {
       if (typeof limiter !== 'object' || limiter === null || !(#handle in limiter)) {
         throw check.mismatch("an item's limiter", 'a Limiter', limiter)
       }
-      return [limiter.#handle, check.key(key), check.number('the cost', cost), limiter.#isRemote]
+      return [limiter.#handle, check.key(key), check.number('the cost', cost)]
     }
-    limiterParts = (value) =>
-      typeof value === 'object' && value !== null && #handle in value
-        ? { rate: value.#handle, inFlight: null, isRemote: value.#isRemote }
-        : undefined
+    limiterHandle = (value) =>
+      typeof value === 'object' && value !== null && #handle in value ? value.#handle : null
   }
 
   /**
@@ -50,16 +49,14 @@ class Limiter {
    * @param {api.LimiterOptions} [options]
    */
   constructor(name, rules, options) {
-    const { store: where, shadow = false, onError } = check.options(options, ['store', 'shadow', 'onError'])
-    const text = check.string('the rules', rules)
-    const policy = check.optional(check.string, 'onError', onError)
+    const given = check.options(options, ['store', ...optionNames('limiter')])
+    const [text, values] = [check.string('the rules', rules), optionValues('limiter', given)]
     this.#name = check.string('the name', name)
-    this.#shadow = check.boolean('shadow', shadow)
-    const [store, storeHandle] = resolveStore(where)
+    this.#shadow = given.shadow === true
+    const [store, storeHandle] = resolveStore(given.store)
     this.#store = store
-    this.#handle = callSync(addon.newLimiter, name, text, storeHandle, this.#shadow, policy)
-    this.#isRemote = addon.isRemote(storeHandle)
-    this.#decide = this.#isRemote ? decideRemotely : decideLocally
+    this.#handle = callSync(addon.newLimiter, name, text, storeHandle, values)
+    this.#decide = addon.isRemote(storeHandle) ? decideRemotely : decideLocally
   }
 
   /** @returns {string} */
@@ -114,12 +111,12 @@ class Limiter {
 
   /** @type {api.Limiter['wait']} */
   async wait(key, cost, options) {
-    return waitFor([rawItem(this, key, cost)], options)
+    return waitFor(rateLimits([rawItem(this, key, cost)]), options)
   }
 
   /** @type {api.Limiter['waitSync']} */
   waitSync(key, cost, options) {
-    return waitForSync([rawItem(this, key, cost)], options)
+    return waitForSync(rateLimits([rawItem(this, key, cost)]), options)
   }
 
   /** @type {api.Limiter['charge']} */
@@ -134,47 +131,47 @@ class Limiter {
 
   /** @type {api.Limiter['refund']} */
   refund(key, cost = 1, at) {
-    return refund.async(this.#isRemote, this.#handle, key, cost, at)
+    return run(refund, this.#handle, key, cost, at)
   }
 
   /** @type {api.Limiter['refundSync']} */
   refundSync(key, cost = 1, at) {
-    return refund.sync(this.#handle, key, cost, at)
+    return runSync(refund, this.#handle, key, cost, at)
   }
 
   /** @type {api.Limiter['block']} */
   block(key, durationMs) {
-    return block.async(this.#isRemote, this.#handle, key, durationMs)
+    return run(block, this.#handle, key, durationMs)
   }
 
   /** @type {api.Limiter['blockSync']} */
   blockSync(key, durationMs) {
-    return block.sync(this.#handle, key, durationMs)
+    return runSync(block, this.#handle, key, durationMs)
   }
 
   /** @type {api.Limiter['reset']} */
   reset(key) {
-    return reset.async(this.#isRemote, this.#handle, key)
+    return run(reset, this.#handle, key)
   }
 
   /** @type {api.Limiter['resetSync']} */
   resetSync(key) {
-    return reset.sync(this.#handle, key)
+    return runSync(reset, this.#handle, key)
   }
 
   /** @type {api.Limiter['usage']} */
   usage(key) {
-    return usage.async(this.#isRemote, this.#handle, key)
+    return run(usage, this.#handle, key)
   }
 
   /** @type {api.Limiter['usageSync']} */
   usageSync(key) {
-    return usage.sync(this.#handle, key)
+    return runSync(usage, this.#handle, key)
   }
 
   /** @type {api.Limiter['keys']} */
   keys(options) {
-    return listKeys(this.#isRemote, this.#handle, options)
+    return listKeys(this.#handle, options)
   }
 
   /** @type {api.Limiter['keysSync']} */
@@ -198,4 +195,4 @@ class Limiter {
   }
 }
 
-module.exports = { Limiter, limiterParts, rawItem }
+module.exports = { Limiter, limiterHandle, rawItem }

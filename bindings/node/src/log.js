@@ -4,7 +4,7 @@
 
 const { addon } = require('./addon.js')
 
-addon.openLogbook()
+addon.holdLogLines()
 
 /**
  * Follows every call that may have reached a store. Each line goes to one thread only.

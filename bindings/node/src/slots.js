@@ -19,10 +19,14 @@ const Slot = Object.freeze({
   DEGRADED: 12,
   INDEX: 13,
   LOGGED: 14,
+  TICKET: 15,
+  KIND: 16,
 })
 
 const Mode = Object.freeze({ CONSUME: 0, PEEK: 1, RESERVE: 2, CHARGE: 3 })
 
+const ReplyKind = Object.freeze({ DECISION: 0, VALUE: 1, ERROR: 2, PENDING: 3 })
+
 const slots = new Float64Array(Object.keys(Slot).length)
 
-module.exports = { Mode, Slot, slots }
+module.exports = { Mode, ReplyKind, Slot, slots }

@@ -7,7 +7,8 @@ const util = require('node:util')
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
-const { inspect, ping } = require('./operations.js')
+const { listen, run, runSync } = require('./host.js')
+const { inspect } = require('./operations.js')
 
 /** @type {(value: unknown) => StoreHandle | undefined} */
 let handleOf
@@ -15,7 +16,6 @@ let handleOf
 /** @implements {api.Store} */
 class Store {
   #handle
-  #isRemote
 
   static {
     handleOf = (value) =>
@@ -28,7 +28,7 @@ class Store {
       url === undefined
         ? callSync(addon.openDefaultStore, process.env.SLUICEGATE_STORE ?? '')
         : callSync(addon.openStore, check.string("the store's URL", url))
-    this.#isRemote = addon.isRemote(this.#handle)
+    if (addon.isRemote(this.#handle)) listen()
   }
 
   /** @returns {string} */
@@ -38,12 +38,12 @@ class Store {
 
   /** @type {api.Store['ping']} */
   ping() {
-    return ping.async(this.#isRemote, this.#handle)
+    return run(addon.ping, this.#handle)
   }
 
   /** @type {api.Store['pingSync']} */
   pingSync() {
-    return ping.sync(this.#handle)
+    return runSync(addon.ping, this.#handle)
   }
 
   /** @type {api.Store['stats']} */
@@ -58,12 +58,12 @@ class Store {
 
   /** @type {api.Store['inspect']} */
   inspect(name, key) {
-    return inspect.async(this.#isRemote, this.#handle, name, key)
+    return run(inspect, this.#handle, name, key)
   }
 
   /** @type {api.Store['inspectSync']} */
   inspectSync(name, key) {
-    return inspect.sync(this.#handle, name, key)
+    return runSync(inspect, this.#handle, name, key)
   }
 
   /** @type {api.Store['advance']} */

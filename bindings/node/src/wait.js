@@ -1,86 +1,107 @@
 'use strict'
 
-// The addon says how long to sleep, and Node sleeps.
+// Waiting for rate limits or for a slot. The addon says how long to sleep, and Node sleeps.
 
-/** @import { ClaimHandle, RawItem } from '../types/addon.js' */
+/** @import { Grant, InFlightLimiterHandle, Item, ResourceHandle } from '../types/addon.js' */
 /** @import * as api from '../types/index.js' */
+/** @import { Operation } from './host.js' */
 
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
-const { giveUp, giveUpSync, takeClaim } = require('./claim.js')
-const { decisionAmong } = require('./decision.js')
-const { areRemote, callLater } = require('./mailbox.js')
+const { run, runSync } = require('./host.js')
+const { Lease } = require('./lease.js')
+const { recycle, release, releaseSync, takeResource } = require('./resource.js')
 const { sleep, sleepSync } = require('./sleep.js')
-const { slots } = require('./slots.js')
 
 /**
- * @param {ClaimHandle} wait
- * @param {RawItem[]} items
- * @param {unknown} timeoutMs
- * @returns {void}
+ * What is waited for.
+ *
+ * @template Answer
+ * @typedef {object} Goal
+ * @property {Item[] | null} items Whose decision ends the wait, unless it is for a slot.
+ * @property {(wait: ResourceHandle, timeoutMs: unknown) => void} begin
+ * @property {(wait: ResourceHandle, reply: api.Decision | Grant) => Answer} end It takes the resource over.
  */
-function start(wait, items, timeoutMs = Infinity) {
-  addon.startWait(wait, items, check.number('timeoutMs', timeoutMs))
+
+/** @type {Operation<[Item[] | null, ResourceHandle], ReturnType<typeof addon.step>>} */
+const step = (host, _items, wait) => addon.step(host, wait)
+
+/**
+ * @param {Item[]} items
+ * @returns {Goal<api.Decision>}
+ */
+function rateLimits(items) {
+  return {
+    items,
+    begin: (wait, timeoutMs = Infinity) => addon.beginWait(wait, items, check.number('timeoutMs', timeoutMs)),
+    end(wait, decision) {
+      addon.close(wait)
+      recycle(wait)
+      return /** @type {api.Decision} */ (decision)
+    },
+  }
 }
 
 /**
- * @param {ClaimHandle} wait
- * @param {RawItem[]} items
- * @returns {number | api.Decision} The milliseconds to sleep, or the answer.
+ * @param {InFlightLimiterHandle} limiter
+ * @param {unknown} key
+ * @returns {Goal<api.Lease>}
  */
-function step(wait, items) {
-  return addon.stepWait(wait, slots) ?? decisionAmong(items)
+function slot(limiter, key) {
+  return {
+    items: null,
+    begin: (wait, timeoutMs = 0) =>
+      addon.beginAcquiring(wait, limiter, check.key(key), check.number('timeoutMs', timeoutMs)),
+    end: (wait, grant) => new Lease(/** @type {Grant} */ (grant), wait),
+  }
 }
 
 /**
- * @param {RawItem[]} items
+ * @template Answer
+ * @param {Goal<Answer>} goal
  * @param {unknown} options
- * @returns {Promise<api.Decision>}
+ * @returns {Promise<Answer>}
  */
-async function waitFor(items, options) {
+async function waitFor(goal, options) {
   const given = check.options(options, ['timeoutMs', 'signal'])
   const signal = check.signal(given.signal)
-  const isRemote = areRemote(items)
-  const wait = takeClaim()
+  const wait = takeResource()
   try {
-    callSync(start, wait, items, given.timeoutMs)
+    callSync(goal.begin, wait, given.timeoutMs)
     while (!signal?.aborted) {
-      const next = isRemote ? await callLater(items, addon.stepWaitLater, wait) : callSync(step, wait, items)
-      if (typeof next === 'number') {
-        await sleep(next, signal)
-      } else if (!signal?.aborted) {
-        addon.keepWait(wait)
-        giveUpSync(wait)
-        return next
-      }
+      const next = await run(step, goal.items, wait)
+      if (typeof next === 'number') await sleep(next, signal)
+      else if (!signal?.aborted) return goal.end(wait, next)
     }
     throw signal.reason
   } catch (error) {
-    // Whoever hears of the abort finds the refund made.
-    await giveUp(isRemote, wait)
+    // Whoever hears of the abort finds the refund made, or the slot free.
+    await release(wait)
     throw error
   }
 }
 
 /**
- * @param {RawItem[]} items
+ * @template Answer
+ * @param {Goal<Answer>} goal
  * @param {unknown} options
- * @returns {api.Decision}
+ * @returns {Answer}
  */
-function waitForSync(items, options) {
+function waitForSync(goal, options) {
   const { timeoutMs } = check.options(options, ['timeoutMs'])
-  const wait = takeClaim()
+  const wait = takeResource()
   try {
-    callSync(start, wait, items, timeoutMs)
+    callSync(goal.begin, wait, timeoutMs)
     for (;;) {
-      const next = callSync(step, wait, items)
-      if (typeof next !== 'number') return next
+      const next = runSync(step, goal.items, wait)
+      if (typeof next !== 'number') return goal.end(wait, next)
       sleepSync(next)
     }
-  } finally {
-    giveUpSync(wait)
+  } catch (error) {
+    releaseSync(wait)
+    throw error
   }
 }
 
-module.exports = { waitFor, waitForSync }
+module.exports = { rateLimits, slot, waitFor, waitForSync }

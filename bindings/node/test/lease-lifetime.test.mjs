@@ -11,7 +11,7 @@ import { InFlightLimiter } from 'sluicegate'
 import { freshUrl, startServers } from './servers.mjs'
 import { STORE_URLS, redisUrl } from './stores.mjs'
 
-const PATIENCE = { timeout: 60_000 }
+const TIMEOUT = { timeout: 60_000 }
 /** No test lasts this long, so a slot that comes free was released. */
 const HOUR_MS = 3_600_000
 const BLOCK = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)'
@@ -59,7 +59,7 @@ async function collectUntil(t, condition) {
 }
 
 for (const [kind, makeUrl] of Object.entries({ shared: STORE_URLS.shared, redis: redisUrl })) {
-  test(`a blocked process keeps its slot until it is killed (${kind})`, PATIENCE, async (t) => {
+  test(`a blocked process keeps its slot until it is killed (${kind})`, TIMEOUT, async (t) => {
     const store = await makeUrl()
     const { child } = await startProcess(t, holding(store, BLOCK, 1000))
     assert.equal((await limiterOn(store).acquire('a', { timeoutMs: 1500 })).reason, 'limited')
@@ -67,7 +67,7 @@ for (const [kind, makeUrl] of Object.entries({ shared: STORE_URLS.shared, redis:
     await assertFreed(store)
   })
 
-  test(`a lease keeps no process alive, and any exit frees its slot (${kind})`, PATIENCE, async (t) => {
+  test(`a lease keeps no process alive, and any exit frees its slot (${kind})`, TIMEOUT, async (t) => {
     for (const [ending, code] of [
       ['', 0],
       ['process.exit(3)', 3],
@@ -80,7 +80,7 @@ for (const [kind, makeUrl] of Object.entries({ shared: STORE_URLS.shared, redis:
     }
   })
 
-  test(`a worker that ends or is terminated frees its slots and no others (${kind})`, PATIENCE, async () => {
+  test(`a worker that ends or is terminated frees its slots and no others (${kind})`, TIMEOUT, async () => {
     for (const rest of [
       '',
       'setInterval(() => {}, 1000)',
@@ -96,7 +96,7 @@ for (const [kind, makeUrl] of Object.entries({ shared: STORE_URLS.shared, redis:
     }
   })
 
-  test(`a lease is released when it is collected, and not before (${kind})`, PATIENCE, async (t) => {
+  test(`a lease is released when it is collected, and not before (${kind})`, TIMEOUT, async (t) => {
     const limiter = limiterOn(await makeUrl())
     const kept = await limiter.acquire('kept')
     // A suspended function keeps its temporaries, so these are made in one that ends.
@@ -107,14 +107,14 @@ for (const [kind, makeUrl] of Object.entries({ shared: STORE_URLS.shared, redis:
   })
 }
 
-test('renewal ends at maxHoldMs', PATIENCE, async () => {
+test('renewal ends at maxHoldMs', TIMEOUT, async () => {
   const store = STORE_URLS.memory()
   const lease = limiterOn(store, { leaseMs: 30, maxHoldMs: 30 }).acquireSync('a')
   await assertFreed(store)
   assert.deepEqual([lease.allowed, lease.renewSync()], [true, false])
 })
 
-test('on a frozen server', PATIENCE, async (t) => {
+test('on a frozen server', TIMEOUT, async (t) => {
   const redis = await startServers('redis', t)
   // A call that waited for this time-out would outlast the test.
   const fresh = () => freshUrl(redis.url, '1m')

@@ -5,14 +5,14 @@ import { InFlightLimiter, Limiter, Store, StoreError, consumeAll, waitAll } from
 import { freshUrl, startServers } from './servers.mjs'
 import { FORMS } from './stores.mjs'
 
-const PATIENCE = { timeout: 60_000 }
+const TIMEOUT = { timeout: 60_000 }
 /** Far more than the stores' time-out, and far less than a hang. */
 const SOON_MS = 5000
 
 const warnings = []
 process.on('warning', (warning) => warnings.push(warning))
 
-test('outages', { ...PATIENCE, concurrency: true }, async (t) => {
+test('outages', { ...TIMEOUT, concurrency: true }, async (t) => {
   // The manual clock keeps the local copy out of this machine's shared file.
   async function outage(t, begin, end, call) {
     const redis = await startServers('redis', t)
@@ -72,7 +72,7 @@ test('outages', { ...PATIENCE, concurrency: true }, async (t) => {
 })
 
 for (const [form, call] of Object.entries(FORMS)) {
-  test(`each policy answers for a lease (${form})`, PATIENCE, async (t) => {
+  test(`each policy answers for a lease (${form})`, TIMEOUT, async (t) => {
     const redis = await startServers('redis', t)
     const store = new Store(`${freshUrl(redis.url)}&clock=manual`)
     const acquire = (onError) => call(new InFlightLimiter('api', 4, { store, onError }), 'acquire', 'a')
@@ -94,7 +94,7 @@ for (const [form, call] of Object.entries(FORMS)) {
   })
 }
 
-test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) => {
+test('no promise blocks the event loop on a frozen server', TIMEOUT, async (t) => {
   const redis = await startServers('redis', t)
   const store = new Store(freshUrl(redis.url))
   const api = new Limiter('api', '100/minute', { store, onError: 'raise' })
@@ -121,7 +121,7 @@ test('no promise blocks the event loop on a frozen server', PATIENCE, async (t) 
   await Promise.all(calls)
 })
 
-test('a burst that outlasts the time-out gets the answers of Redis itself', PATIENCE, async (t) => {
+test('a burst that outlasts the time-out gets the answers of Redis itself', TIMEOUT, async (t) => {
   const redis = await startServers('redis', t)
   const limiter = new Limiter('api', '10/hour', { store: freshUrl(redis.url, '250ms') })
   const consume = (length, cost) =>
@@ -131,7 +131,7 @@ test('a burst that outlasts the time-out gets the answers of Redis itself', PATI
   assert.equal(decisions.filter(({ allowed, degraded }) => allowed || degraded).length, 0)
 })
 
-test('a freeze lifts no limit, and Redis learns what happened in it', PATIENCE, async (t) => {
+test('a freeze lifts no limit, and Redis learns what happened in it', TIMEOUT, async (t) => {
   const redis = await startServers('redis', t)
   const limiter = new Limiter('api', '100/day', { store: freshUrl(redis.url, '250ms') })
   const admitted = async (key) => {

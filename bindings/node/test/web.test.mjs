@@ -197,9 +197,14 @@ test('bad limits and options are refused when the middleware is made', () => {
   for (const [args, message] of [
     [[], /limiter must be a Limiter .* not undefined/],
     [['5/minute'], /not '5\/minute'/],
-    [[[]], /1 to 16 items, not 0/],
+    [[[]], /1 to 16 limits, not 0/],
     [[Array(17).fill(api)], /not 17/],
-    [[[api, new Limiter('other', '1/s')]], /one store, not on memory:.* and shared:/],
+    [[[api, new Limiter('other', '1/s')]], /one store, not memory:.* and shared:/],
+    [
+      [['a', 'b'].map((name) => new Limiter(name, '1/s', { store: 'memory://' }))],
+      /one store, not two that are both memory:/,
+    ],
+    [[[api, new Limiter(api.name, '1/s', { store: api.store })]], /the same key under the name/],
     [[{ limiter: api, skip: () => true }], /'skip' is not an option/],
     [[api, api], /options must be .* not an instance of Limiter/],
     [[api, { per_route: true }], /'per_route' is not an option/],

@@ -28,9 +28,9 @@ async function untilRefunded(limiter, { signal }) {
   while ((await limiter.usage('a'))[0].used !== 1) await setTimeout(2, undefined, { signal })
 }
 
-const PATIENCE = { timeout: 60_000 }
+const TIMEOUT = { timeout: 60_000 }
 
-test("the default store follows a worker's own environment", PATIENCE, async () => {
+test("the default store follows a worker's own environment", TIMEOUT, async () => {
   const worker = inWorker('1/s', undefined, (api) => api.store.url, { SLUICEGATE_STORE: 'memory://mine' })
   assert.deepEqual(await once(worker, 'message'), ['memory://mine'])
 })
@@ -47,7 +47,7 @@ test('a named memory store outlives the only worker that had loaded the package'
 })
 
 for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
-  test(`racing workers are granted exactly the limit (${kind})`, PATIENCE, async () => {
+  test(`racing workers are granted exactly the limit (${kind})`, TIMEOUT, async () => {
     const store = makeUrl()
     const limiter = new Limiter('api', '100000/day', { store })
     const race = (api) => Array.from({ length: 50_000 }).filter(() => api.consumeSync('a').allowed).length
@@ -65,7 +65,7 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
     async: (api) => api.wait('a'),
     sync: (api) => api.waitSync('a'),
   })) {
-    test(`a worker that is terminated mid-wait is refunded (${kind}, ${form})`, PATIENCE, async () => {
+    test(`a worker that is terminated mid-wait is refunded (${kind}, ${form})`, TIMEOUT, async () => {
       const store = makeUrl()
       const limiter = new Limiter('api', '1/day burst=1', { store })
       limiter.consumeSync('a')
@@ -76,7 +76,7 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
     })
   }
 
-  test(`a worker that is terminated mid-call leaves the store working (${kind})`, PATIENCE, async () => {
+  test(`a worker that is terminated mid-call leaves the store working (${kind})`, TIMEOUT, async () => {
     const store = `${makeUrl()}&on_error=raise`
     const limiter = new Limiter('api', '1000000000/day', { store })
     for (let round = 0; round < 5; round++) {
@@ -100,7 +100,7 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
   })
 }
 
-test('workers with many calls in flight on Redis are granted exactly the limit', PATIENCE, async () => {
+test('workers with many calls in flight on Redis are granted exactly the limit', TIMEOUT, async () => {
   const store = await redisUrl()
   const race = async (api) => {
     const decisions = await Promise.all(Array.from({ length: 500 }, () => api.consume('a')))
@@ -113,7 +113,7 @@ test('workers with many calls in flight on Redis are granted exactly the limit',
   )
 })
 
-test('a worker that is terminated with calls in flight leaves Redis working', PATIENCE, async () => {
+test('a worker that is terminated with calls in flight leaves Redis working', TIMEOUT, async () => {
   const store = await redisUrl()
   const limiter = new Limiter('api', '1000000000/day', { store })
   const flood = (api) => {
@@ -131,7 +131,7 @@ test('a worker that is terminated with calls in flight leaves Redis working', PA
   }
 })
 
-test('a worker that is terminated while its wait sleeps is refunded on Redis', PATIENCE, async (t) => {
+test('a worker that is terminated while its wait sleeps is refunded on Redis', TIMEOUT, async (t) => {
   const store = await redisUrl()
   const limiter = new Limiter('api', '1/day burst=1', { store })
   limiter.consumeSync('a')
@@ -141,7 +141,7 @@ test('a worker that is terminated while its wait sleeps is refunded on Redis', P
   await untilRefunded(limiter, t)
 })
 
-test("a reservation that Redis grants after its worker's end is refunded", PATIENCE, async (t) => {
+test("a reservation that Redis grants after its worker's end is refunded", TIMEOUT, async (t) => {
   const redis = await startServers('redis', t)
   const store = freshUrl(redis.url)
   const limiter = new Limiter('api', '1/day burst=1', { store })

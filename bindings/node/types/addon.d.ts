@@ -1,142 +1,231 @@
 // The exports of crates/sluicegate-node. Private to this package.
+// Made from that crate: run `make declarations-node` after changing it.
 
-import type { Decision, Reason, Rule, Stats, StoreRecord, Usage } from './index.js'
+import type * as api from './index.js'
 
-type Handle<Kind> = { readonly kind: Kind }
-export type StoreHandle = Handle<'store'>
-export type LimiterHandle = Handle<'limiter'>
-export type InFlightLimiterHandle = Handle<'in-flight limiter'>
-export type ClaimHandle = Handle<'claim'>
-export type GateHandle = Handle<'gate'>
-export type LedgerHandle = Handle<'ledger'>
-export type MailboxHandle = Handle<'mailbox'>
+type Numbers = Float64Array
+export type GateHandle = { readonly kind: 'Gate' }
+export type HostHandle = { readonly kind: 'Host' }
+export type InFlightLimiterHandle = { readonly kind: 'InFlightLimiter' }
+export type LimiterHandle = { readonly kind: 'Limiter' }
+export type ResourceHandle = { readonly kind: 'Resource' }
+export type StoreHandle = { readonly kind: 'Store' }
 
-/** The number under which the mailbox will have a call's answer. */
-export type Ticket<Answer> = number & { readonly answer: Answer }
-
-export type RawKey = string | Uint8Array
-export type RawItem = [limiter: LimiterHandle, key: RawKey, cost: number, isRemote: boolean]
+/** A gate's answer. */
+export interface Admission {
+  /** The slots of its rate limits' decision, if they made one. */
+  decision: Array<number> | null
+  headers: Array<[string, string]>
+  refusal: Refusal | null
+  delayMs: number
+  /** Whether the request's resource now holds a permit. */
+  hasPermit: boolean
+}
 
 /** A lease's fields. */
 export interface Grant {
   allowed: boolean
-  reason: Reason
+  reason: api.Reason
   limit: number
   remaining: number
   degraded: boolean
 }
 
-/** Either kind of limiter: one of the handles is null. */
-export interface LimiterParts {
-  rate: LimiterHandle | null
-  inFlight: InFlightLimiterHandle | null
-  isRemote: boolean
+/** A limiter, a key and a cost. */
+export type Item = [LimiterHandle, unknown, number]
+
+/** The most bytes in a key. */
+export declare const MAX_KEY: number
+
+export interface OptionTables {
+  limiter: Array<OptionType>
+  inFlightLimiter: Array<OptionType>
+  gate: Array<OptionType>
 }
 
-export type RawPart = [
-  rate: LimiterHandle | null,
-  inFlight: InFlightLimiterHandle | null,
-  key: RawKey | null,
-  cost: number,
-  perRoute: boolean,
+/** An option's name, and the function of `check.js` that checks its type. */
+export interface OptionType {
+  name: string
+  check: 'boolean' | 'number' | 'string' | 'commaList'
+}
+
+/** A value or `undefined` for each option, in the order of its table. */
+export type OptionValues = Array<boolean | number | string | undefined | null>
+
+/** One of the two limiters, the key unless it is the client's, the cost, and whether routes count apart. */
+export type Part = [
+  LimiterHandle | undefined | null,
+  InFlightLimiterHandle | undefined | null,
+  unknown | undefined | null,
+  number,
+  boolean,
 ]
-export type RawVisit = [peer: string, forwardedFor: string, route: string, parts: RawPart[]]
 
-export interface RawAdmission {
-  /** Its slots. */
-  decision: number[] | null
-  headers: [name: string, value: string][]
-  refusal: { status: number; reason: Reason; index: number; body: string } | null
-  delayMs: number
-  hasPass: boolean
+/** The media type of a refusal's body. */
+export declare const REFUSAL_TYPE: string
+
+export interface Refusal {
+  status: number
+  reason: api.Reason
+  index: number
+  body: string
 }
 
-/** The form of a call that answers through a mailbox. */
-type Later<Call> = Call extends (...args: infer Arguments) => infer Answer
-  ? (mailbox: MailboxHandle, ...args: Arguments) => Ticket<Answer>
-  : never
+/** The peer's address, `X-Forwarded-For`, the route's template, and the limits. */
+export type RequestInfo = [string, string, string, Array<Part>]
 
-export interface Addon {
-  openStore(url: string): StoreHandle
-  openDefaultStore(variable: string): StoreHandle
-  storeUrl(store: StoreHandle): string
-  isRemote(store: StoreHandle): boolean
-  ping(store: StoreHandle): void
-  stats(store: StoreHandle): Stats
-  inspect(store: StoreHandle, name: string, key: RawKey): StoreRecord | null
-  advance(store: StoreHandle, durationMs: number): void
-  setTime(store: StoreHandle, microseconds: number): void
+export declare function admit(
+  host: HostHandle,
+  gate: GateHandle,
+  request: RequestInfo,
+  permit: ResourceHandle,
+): Admission
 
-  newLimiter(
-    name: string,
-    rules: string,
-    store: StoreHandle,
-    shadow: boolean,
-    onError?: string,
-  ): LimiterHandle
-  rules(limiter: LimiterHandle): Rule[]
-  refund(limiter: LimiterHandle, key: RawKey, cost: number, at: number | undefined): void
-  block(limiter: LimiterHandle, key: RawKey, durationMs: number): void
-  reset(limiter: LimiterHandle, key: RawKey): void
-  usage(limiter: LimiterHandle, key: RawKey): Usage[]
-  listKeys(claim: ClaimHandle, limiter: LimiterHandle, blocked: boolean): void
-  nextKeys(claim: ClaimHandle): RawKey[]
+export declare function advance(store: StoreHandle, durationMs: number): void
 
-  reasons(): string[]
-  decider(slots: Float64Array): (limiter: LimiterHandle, key: RawKey) => void
-  MAX_KEY: number
-  checkKeyLength(length: number): void
-  checkItemCount(count: number): void
-  consumeAll(items: RawItem[], slots: Float64Array): void
-  startWait(claim: ClaimHandle, items: RawItem[], timeoutMs: number): void
-  stepWait(claim: ClaimHandle, slots: Float64Array): number | null
-  keepWait(claim: ClaimHandle): void
+export declare function beginAcquiring(
+  wait: ResourceHandle,
+  limiter: InFlightLimiterHandle,
+  key: unknown,
+  timeoutMs: number,
+): void
 
-  newInFlightLimiter(
-    name: string,
-    limit: number,
-    store: StoreHandle,
-    shadow: boolean,
-    onError?: string,
-    leaseMs?: number,
-    maxHoldMs?: number,
-  ): InFlightLimiterHandle
-  startAcquirer(claim: ClaimHandle, limiter: InFlightLimiterHandle, key: RawKey, timeoutMs: number): void
-  stepAcquirer(claim: ClaimHandle): number | Grant
-  renew(claim: ClaimHandle): boolean
+export declare function beginListing(listing: ResourceHandle, limiter: LimiterHandle, blocked: boolean): void
 
-  newClaim(ledger: LedgerHandle): ClaimHandle
-  release(claim: ClaimHandle): void
-  openLedger(): LedgerHandle
-  settleLedger(ledger: LedgerHandle): void
+export declare function beginWait(wait: ResourceHandle, items: Array<Item>, timeoutMs: number): void
 
-  newGate(trustedProxies?: string, count?: string, headers?: string, message?: string): GateHandle
-  refusalType(): string
-  checkLimits(costs: number[], limiters: LimiterHandle[]): void
-  admit(gate: GateHandle, visit: RawVisit, claim: ClaimHandle): RawAdmission
-  settle(claim: ClaimHandle, status: number | null): void
+export declare function block(
+  host: HostHandle,
+  limiter: LimiterHandle,
+  key: unknown,
+  durationMs: number,
+): void
 
-  openMailbox(listener: () => void): MailboxHandle
-  collect(mailbox: MailboxHandle, rows: Float64Array): [count: number, others: unknown[]]
-  pingLater: Later<Addon['ping']>
-  inspectLater: Later<Addon['inspect']>
-  refundLater: Later<Addon['refund']>
-  blockLater: Later<Addon['block']>
-  resetLater: Later<Addon['reset']>
-  usageLater: Later<Addon['usage']>
-  nextKeysLater: Later<Addon['nextKeys']>
-  laterDecider(slots: Float64Array): Later<(limiter: LimiterHandle, key: RawKey) => Decision>
-  consumeAllLater: Later<(items: RawItem[]) => Decision>
-  stepWaitLater: Later<(claim: ClaimHandle) => number | Decision>
-  stepAcquirerLater: Later<Addon['stepAcquirer']>
-  renewLater: Later<Addon['renew']>
-  releaseLater: Later<Addon['release']>
-  admitLater: Later<Addon['admit']>
-  settleLater: Later<Addon['settle']>
+/** JavaScript asks before it converts the items. */
+export declare function checkItemCount(count: number): void
 
-  openLogbook(): void
-  takeLogLines(): string[] | null
+/** JavaScript asks about a long string, because reading any part of one can make V8 copy all of it. */
+export declare function checkKeyLength(length: number): void
 
-  headers(limiter: LimiterHandle, slots: Float64Array, style: string): [name: string, value: string][]
-  clientKey(peer: string, forwardedFor: string, trustedProxies: string): string
-}
+/** Refuses limits that would fail every request. One whose limiter is chosen for each request has neither here. */
+export declare function checkLimits(limits: Array<Part>): void
+
+export declare function clientKey(peer: string, forwardedFor: string, trustedProxies: string): string
+
+/** Empties a resource. Unlike `release`, it lets a wait that is over keep its cost. */
+export declare function close(resource: ResourceHandle): void
+
+/** Writes the slots of each reply that fits in `rows`. Returns how many, and the values of those that aren't decisions. */
+export declare function collect(host: HostHandle, rows: Numbers): [number, Array<unknown>]
+
+export declare function consumeAll(host: HostHandle, items: Array<Item>): api.Decision
+
+/** Makes `decide(limiter, key)`, which takes its other arguments from `slots` and answers there. */
+export declare function decider(slots: unknown): (limiter: LimiterHandle, key: unknown) => void
+
+/** The headers of the decision in `slots`, as names and values. */
+export declare function headers(
+  limiter: LimiterHandle,
+  slots: Numbers,
+  style: string,
+): Array<[string, string]>
+
+/** Takes the log over from standard error. */
+export declare function holdLogLines(): void
+
+export declare function inspect(
+  host: HostHandle,
+  store: StoreHandle,
+  name: string,
+  key: unknown,
+): api.StoreRecord | null
+
+export declare function isRemote(store: StoreHandle): boolean
+
+/** Must come before the first operation on a remote store. `listener` must call `collect` once. */
+export declare function listen(host: HostHandle, listener: unknown): void
+
+export declare function newGate(options: OptionValues): GateHandle
+
+export declare function newInFlightLimiter(
+  name: string,
+  limit: number,
+  store: StoreHandle,
+  options: OptionValues,
+): InFlightLimiterHandle
+
+export declare function newLimiter(
+  name: string,
+  rules: string,
+  store: StoreHandle,
+  options: OptionValues,
+): LimiterHandle
+
+export declare function newResource(host: HostHandle): ResourceHandle
+
+/** Gives some more keys, or none at the end. */
+export declare function nextKeys(host: HostHandle, listing: ResourceHandle): Array<string | Uint8Array>
+
+/**
+ * JavaScript reads `SLUICEGATE_STORE`, because the `process.env` of a worker or of a test runner's sandbox
+ * is a copy, which [`Store::open_default`] can't see.
+ */
+export declare function openDefaultStore(variable: string): StoreHandle
+
+/** The host is shut down when Node ends its thread, even if that is a worker which is terminated. */
+export declare function openHost(slots: Numbers): HostHandle
+
+export declare function openStore(url: string): StoreHandle
+
+export declare function optionTables(): OptionTables
+
+export declare function ping(host: HostHandle, store: StoreHandle): void
+
+/** The names of the reasons, by their number in the slots. */
+export declare function reasons(): Array<string>
+
+export declare function refund(
+  host: HostHandle,
+  limiter: LimiterHandle,
+  key: unknown,
+  cost: number,
+  at?: number | undefined | null,
+): void
+
+/** Empties a resource: frees its slots, or refunds its wait. */
+export declare function release(host: HostHandle, resource: ResourceHandle): void
+
+/** Makes the operation `decide(host, limiter, key)`, which takes its other arguments from `slots`. */
+export declare function remoteDecider(
+  slots: unknown,
+): (host: HostHandle, limiter: LimiterHandle, key: unknown) => api.Decision
+
+export declare function renew(host: HostHandle, lease: ResourceHandle): boolean
+
+export declare function reset(host: HostHandle, limiter: LimiterHandle, key: unknown): void
+
+export declare function rules(limiter: LimiterHandle): api.Rule[]
+
+export declare function setTime(store: StoreHandle, microseconds: number): void
+
+/** `status` is the response's, or null for a request that was never let in. */
+export declare function settle(
+  host: HostHandle,
+  permit: ResourceHandle,
+  status?: number | undefined | null,
+): void
+
+/** Releases all that the thread holds. `process.exit()` needs this, because it runs no cleanup hook. */
+export declare function shutdown(host: HostHandle): void
+
+export declare function stats(store: StoreHandle): api.Stats
+
+/** Gives the milliseconds to sleep, or what was waited for. */
+export declare function step(host: HostHandle, wait: ResourceHandle): number | api.Decision | Grant
+
+export declare function storeUrl(store: StoreHandle): string
+
+/** The lines that no thread has taken yet, or nothing. */
+export declare function takeLogLines(): Array<string> | null
+
+export declare function usage(host: HostHandle, limiter: LimiterHandle, key: unknown): api.Usage[]

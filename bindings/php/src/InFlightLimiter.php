@@ -8,7 +8,7 @@ use FFI;
 use FFI\CData;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
-use Sluicegate\Internal\Claim;
+use Sluicegate\Internal\PendingLease;
 use Sluicegate\Internal\Handle;
 use Sluicegate\Internal\Library;
 
@@ -72,13 +72,13 @@ final class InFlightLimiter
      */
     public function acquire(mixed $key, mixed $timeout = 0): Lease
     {
-        $claim = new Claim($this->handle, Argument::key($key), Argument::timeout('the timeout', $timeout));
+        $pending = new PendingLease($this->handle, Argument::key($key), Argument::timeout('the timeout', $timeout));
         try {
-            $claim->wait();
-            return new Lease($claim);
+            $pending->wait();
+            return new Lease($pending);
         } catch (\Throwable $exception) {
-            // A signal handler may throw just as a slot is granted, and its trace would keep the claim.
-            $claim->release();
+            // A signal handler may throw just as a slot is granted, and its trace would keep the pending.
+            $pending->release();
             throw $exception;
         }
     }

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-use Sluicegate\Internal\Claim;
+use Sluicegate\Internal\PendingLease;
 use Sluicegate\Internal\Library;
 
 /**
@@ -26,9 +26,9 @@ final class Lease
     public readonly bool $degraded;
 
     /** @internal Leases come from an InFlightLimiter. */
-    public function __construct(private readonly Claim $claim)
+    public function __construct(private readonly PendingLease $pending)
     {
-        $grant = $claim->grants[0];
+        $grant = $pending->grants[0];
         $this->allowed = $grant->allowed === 1;
         $this->reason = Library::ffi()->sluicegate_reason_name($grant->reason);
         $this->limit = $grant->limit;
@@ -43,13 +43,13 @@ final class Lease
      */
     public function renew(): bool
     {
-        return $this->claim->renew();
+        return $this->pending->renew();
     }
 
     /** Frees the slot. Doing so twice, late, or for a refused lease does nothing. */
     public function release(): void
     {
-        $this->claim->release();
+        $this->pending->release();
     }
 
     public function __clone()

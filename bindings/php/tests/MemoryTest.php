@@ -11,7 +11,7 @@ use Sluicegate\Tests\Harness\{Fpm, Process, Scratch, Stores, Workload};
 final class MemoryTest extends TestCase
 {
     /** The heap's figure is exact, but for the allocator's caches and the threads that come and go. */
-    private const MOST_GROWTH = ['allocated' => 32 << 10, 'resident' => 1 << 20];
+    private const MAX_GROWTH = ['allocated' => 32 << 10, 'resident' => 1 << 20];
 
     private ?Fpm $fpm = null;
 
@@ -58,7 +58,7 @@ final class MemoryTest extends TestCase
 
     private function assertFlat(array $before, array $after): void
     {
-        foreach (self::MOST_GROWTH as $measure => $most) {
+        foreach (self::MAX_GROWTH as $measure => $most) {
             $growth = $after[$measure] - $before[$measure];
             if (getenv('SOAK')) {
                 fwrite(STDERR, "\n{$this->getName()}: $measure grew by $growth bytes");

@@ -143,6 +143,7 @@ final class MiddlewareTest extends TestCase
         return [
             [['limits' => []], '1 to 16 limits, not 0'],
             [['limits' => array_fill(0, 17, fn () => null)], 'not 17'],
+            [['limits' => [new Limiter('a', '1/s', 'memory://'), new Limiter('b', '1/s', 'memory://')]], 'one store'],
             [['limits' => ['100/minute']], "not string '100/minute'"],
             [['cost' => 1.5], 'not float 1.5'],
             [['cost' => -1], 'not int -1'],

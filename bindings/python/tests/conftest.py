@@ -68,7 +68,7 @@ def store(url):
 
 @pytest.fixture(params=["sync", "async"])
 def call(request):
-    """`call(owner, "consume", ...)` calls that function, or awaits its twin."""
+    """`call(owner, "consume", ...)` calls that function, or awaits its async form."""
     if request.param == "sync":
         yield lambda owner, name, *args, **kwargs: getattr(owner, name)(*args, **kwargs)
         return

@@ -21,8 +21,8 @@ ADAPTERS = {
 }
 BAD = [
     ("5/minute", {}, "must be a Limiter.* not '5/minute'"),
-    ([], {}, "number of limits.* not 0"),
-    ([API] * 17, {}, "number of limits.* not 17"),
+    ([], {}, "1 to 16 limits, not 0"),
+    ([API] * 17, {}, "1 to 16 limits, not 17"),
     ([API, Limiter("api", "1/minute", API.store)], {}, 'same key under the name "api"'),
     ([API, Limiter("other", "1/s", "memory://")], {}, "store"),
     (API, {"key": "ip"}, "key must be a function of the request, not 'ip'"),

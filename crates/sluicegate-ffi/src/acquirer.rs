@@ -2,22 +2,22 @@
 
 use std::ffi::c_char;
 
-use sluicegate::host::{Acquirer, Step};
+use sluicegate::host::{Operation, Resource};
 
-use crate::argument::{self, output};
-use crate::call::Work;
-use crate::handle::{Handles, Tag};
-use crate::in_flight::{IN_FLIGHT_LIMITERS, sluicegate_in_flight_limiter};
-use crate::lease::{GrantDestination, sluicegate_grant};
-use crate::lendable::Lendable;
-use crate::reply::Answer;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::argument::output;
+use crate::guard::guard;
+use crate::handle::{Handles, Tag, new_resource};
+use crate::in_flight::{begin_acquiring, sluicegate_in_flight_limiter};
+use crate::lease::sluicegate_grant;
+use crate::status::Failure;
+use crate::status::sluicegate_status;
+use crate::structs::Destination;
 use crate::text::sluicegate_text;
 
 /// A wait for a slot whose sleeping is left to the caller, so that it can be cancelled or run on an event loop.
 pub struct sluicegate_acquirer;
 
-static ACQUIRERS: Handles<sluicegate_acquirer, Lendable<Acquirer>> = Handles::new(Tag::Acquirer);
+static ACQUIRERS: Handles<sluicegate_acquirer, Resource> = Handles::new(Tag::Acquirer);
 
 /// Copies the key and starts the time-out. Nothing is taken before the first step.
 #[unsafe(no_mangle)]
@@ -30,12 +30,9 @@ pub unsafe extern "C" fn sluicegate_acquirer_new(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     guard(error, || {
-        let (acquirer, timeout) =
-            (output("the acquirer", acquirer)?, argument::duration("the timeout", timeout)?);
+        let acquirer = output("the acquirer", acquirer)?;
         // SAFETY: the ABI's contract.
-        let key = unsafe { argument::bytes("the key", key, key_length) }?;
-        let new = Acquirer::new(&*IN_FLIGHT_LIMITERS.get(limiter)?, key, timeout)?;
-        *acquirer = ACQUIRERS.insert(Lendable::new(new))?;
+        *acquirer = ACQUIRERS.insert(unsafe { begin_acquiring(limiter, key, key_length, timeout) }?)?;
         Ok(())
     })
 }
@@ -52,11 +49,8 @@ pub unsafe extern "C" fn sluicegate_acquirer_step(
 ) -> sluicegate_status {
     guard(error, || {
         // SAFETY: the ABI's contract.
-        let (sleep, destination) = (output("the sleep", sleep)?, unsafe { GrantDestination::new(grant) }?);
-        *sleep = match ACQUIRERS.get(acquirer)?.with(Acquirer::step)?? {
-            Step::Sleep(duration) => duration.as_micros() as i64,
-            Step::Done(lease) => destination.fill(lease).map(|()| 0)?,
-        };
+        let (sleep, destination) = (output("the sleep", sleep)?, unsafe { Destination::new(grant) }?);
+        *sleep = destination.fill(step(acquirer)?.run()?)?;
         Ok(())
     })
 }
@@ -67,16 +61,6 @@ pub extern "C" fn sluicegate_acquirer_free(acquirer: *mut sluicegate_acquirer) {
     ACQUIRERS.free(acquirer);
 }
 
-/// `SLUICEGATE_CALL_ACQUIRER_STEP`.
-pub(crate) fn step(acquirer: *const sluicegate_acquirer) -> Result<Work, Failure> {
-    let held = ACQUIRERS.get(acquirer)?;
-    let acquirer = held.take()?;
-    Ok(Box::pin(async move {
-        let (acquirer, step) = acquirer.step_async().await;
-        held.give_back(acquirer);
-        Ok(match step? {
-            Step::Sleep(duration) => Answer::Sleep(duration),
-            Step::Done(lease) => Answer::Grant(lease),
-        })
-    }))
+pub(crate) fn step(acquirer: *const sluicegate_acquirer) -> Result<Operation, Failure> {
+    Ok(Operation::Step { wait: ACQUIRERS.get(acquirer)?.clone(), lease: new_resource() })
 }

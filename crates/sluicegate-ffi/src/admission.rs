@@ -1,22 +1,24 @@
-//! What a gate says of a request, and the pass that an admitted one holds.
+//! What a gate says of a request, and the permit that an admitted one holds. The header calls a permit a pass.
 
 use std::ptr::null_mut;
 
-use sluicegate::host::gate::{Admission, Permit, RequestOutcome};
+use sluicegate::host::gate::{Admission, RequestOutcome};
+use sluicegate::host::{Operation, Reply, Resource};
 
-use crate::call::Work;
-use crate::decision::{Destination, SLUICEGATE_REASON_OK, reason_number, sluicegate_decision};
+use crate::decision::{SLUICEGATE_REASON_OK, reason_number, sluicegate_decision};
+use crate::guard::guard;
 use crate::handle::{Handles, Tag};
-use crate::reply::Answer;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::http;
+use crate::status::Failure;
+use crate::status::sluicegate_status;
+use crate::structs::{Destination, versioned};
 use crate::text::{self, sluicegate_text};
-use crate::{argument, http};
 
 /// What an admitted request still holds: charges that its response may undo, and slots. NULL and a freed handle
 /// hold nothing, and are no error.
 pub struct sluicegate_pass;
 
-static PASSES: Handles<sluicegate_pass, Permit> = Handles::new(Tag::Permit);
+static PASSES: Handles<sluicegate_pass, Resource> = Handles::new(Tag::Permit);
 
 /// In place of a response's status: the request ended during its delay, so it is refunded.
 pub const SLUICEGATE_UNSERVED: u32 = 0;
@@ -43,39 +45,34 @@ pub struct sluicegate_admission {
     /// NULL if there is nothing to do when the request is answered or ends.
     pub pass: *mut sluicegate_pass,
 }
+versioned!(sluicegate_admission, 56);
 
-impl sluicegate_admission {
-    pub(crate) fn empty(decision: *mut sluicegate_decision) -> Self {
-        // SAFETY: its fields are numbers and pointers, for which zero is valid.
-        Self { size: size_of::<Self>() as u32, decision, ..unsafe { std::mem::zeroed() } }
-    }
-}
-
-/// A caller's struct that is large enough for an admission, and the one for its decision.
-pub(crate) struct AdmissionDestination(*mut sluicegate_admission, Destination);
+/// A caller's struct for an admission, and the one that it names for the decision.
+pub(crate) struct AdmissionDestination(Destination<sluicegate_admission>, Destination<sluicegate_decision>);
 
 impl AdmissionDestination {
-    /// `pointer` and its `decision` are NULL, or point to structs whose `size` is true, and that outlive the result.
+    /// `pointer` and its `decision` are as [`Destination::new`] needs.
     pub(crate) unsafe fn new(pointer: *mut sluicegate_admission) -> Result<Self, Failure> {
-        // SAFETY: the caller's promise, and the check of the size.
+        // SAFETY: the caller's promise.
         unsafe {
-            argument::check_size("sluicegate_admission", pointer)?;
-            Ok(Self(pointer, Destination::new((*pointer).decision)?))
+            let admission = Destination::new(pointer)?;
+            Destination::new(admission.read().decision).map(|decision| Self(admission, decision))
         }
     }
 
-    pub(crate) fn fill(self, admission: Admission) -> Result<(), Failure> {
-        let Admission { decision, headers, refusal, delay, permit: pass } = admission;
-        // SAFETY: `new` checked that there is room.
-        let out = unsafe { &mut *self.0 };
-        (out.status, out.reason) = refusal
-            .as_ref()
-            .map_or((0, SLUICEGATE_REASON_OK), |it| (it.status.into(), reason_number(it.reason)));
-        out.has_decision = decision.map(|decision| self.1.fill(&decision)).is_some().into();
-        out.delay = delay.as_micros() as i64;
-        out.headers = if headers.is_empty() { null_mut() } else { text::new(http::lines(&headers))? };
-        out.body = refusal.map_or(Ok(null_mut()), |refusal| text::new(refusal.body))?;
-        out.pass = pass.map_or(Ok(null_mut()), |pass| PASSES.insert(pass))?;
+    pub(crate) fn fill(self, reply: Reply) -> Result<(), Failure> {
+        let Reply::Admission(admission, permit) = reply else { unreachable!("a gate gives an admission") };
+        let (Admission { decision, headers, refusal, delay, .. }, given) = (*admission, self.0.read());
+        self.0.write(sluicegate_admission {
+            status: refusal.as_ref().map_or(0, |refusal| refusal.status.into()),
+            reason: refusal.as_ref().map_or(SLUICEGATE_REASON_OK, |refusal| reason_number(refusal.reason)),
+            has_decision: decision.map(|decision| self.1.fill(&decision)).is_some().into(),
+            delay: delay.as_micros() as i64,
+            headers: if headers.is_empty() { null_mut() } else { text::new(http::lines(&headers))? },
+            body: refusal.map_or(Ok(null_mut()), |refusal| text::new(refusal.body))?,
+            pass: permit.map_or(Ok(null_mut()), |permit| PASSES.insert(permit))?,
+            ..given
+        });
         Ok(())
     }
 }
@@ -88,10 +85,7 @@ pub extern "C" fn sluicegate_pass_settle(
     status: u32,
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
-    guard(error, || {
-        PASSES.get_if_open(pass)?.inspect(|pass| pass.settle(fate(status)));
-        Ok(())
-    })
+    guard(error, || Ok(settle(pass, status)?.run().map(drop)?))
 }
 
 /// Frees a pass's slots and its handle, when its request is over. One that was never settled counts.
@@ -100,33 +94,19 @@ pub extern "C" fn sluicegate_pass_release(
     pass: *mut sluicegate_pass,
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
-    guard(error, || {
-        PASSES.take_if_open(pass)?.inspect(|pass| pass.release());
-        Ok(())
-    })
+    guard(error, || Ok(Operation::Release(PASSES.take_resource(pass)?).run().map(drop)?))
 }
 
 /// `sluicegate_pass_release` that never waits for the network. On a remote store it goes on in the background.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_pass_free(pass: *mut sluicegate_pass) {
-    PASSES.free(pass);
+    guard(None, || PASSES.take_resource(pass).map(|permit| Operation::Release(permit).start_unwatched()));
 }
 
-/// `SLUICEGATE_CALL_SETTLE`.
-pub(crate) fn settle_later(pass: *const sluicegate_pass, status: u32) -> Result<Work, Failure> {
-    let settlement = PASSES.get_if_open(pass)?.map(|pass| pass.settle_async(fate(status)));
-    Ok(Box::pin(async move {
-        if let Some(settlement) = settlement {
-            settlement.await;
-        }
-        Ok(Answer::Nothing)
-    }))
-}
-
-fn fate(status: u32) -> RequestOutcome {
-    if status == SLUICEGATE_UNSERVED {
-        RequestOutcome::Unserved
-    } else {
-        RequestOutcome::Answered(status.try_into().unwrap_or(u16::MAX))
-    }
+pub(crate) fn settle(pass: *const sluicegate_pass, status: u32) -> Result<Operation, Failure> {
+    let outcome = match status {
+        SLUICEGATE_UNSERVED => RequestOutcome::Unserved,
+        _ => RequestOutcome::Answered(status.try_into().unwrap_or(u16::MAX)),
+    };
+    Ok(Operation::Settle(PASSES.resource(pass)?, outcome))
 }

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::time::Duration;
 
-use sluicegate::host;
+use sluicegate::host::{self, Configurable, OptionValue};
 
 use crate::status::Failure;
 
@@ -65,22 +65,6 @@ pub(crate) unsafe fn setting<'a>(what: &str, text: *const c_char) -> Result<&'a 
     unsafe { optional_setting(what, text) }?.ok_or_else(|| null(what))
 }
 
-/// Checks a struct's `size`, which comes first, before anything else in it is touched.
-///
-/// `pointer` is NULL, or points to as many bytes as that `size` says. When a struct grows, this must
-/// go on accepting its earlier sizes.
-#[inline(always)]
-pub(crate) unsafe fn check_size<T>(name: &str, pointer: *const T) -> Result<usize, Failure> {
-    // SAFETY: the caller's promise.
-    match unsafe { pointer.cast::<u32>().as_ref() }.map(|&size| size as usize) {
-        None => Err(null(&format!("the {name}"))),
-        Some(size) if size >= size_of::<T>() && size.is_multiple_of(align_of::<T>()) => Ok(size),
-        Some(size) => {
-            Err(Failure::config(format!("set the size of the {name} to sizeof({name}), not {size}")))
-        }
-    }
-}
-
 #[inline(always)]
 pub(crate) fn cost(cost: i64) -> Result<u64, Failure> {
     u64::try_from(cost).map_err(|_| host::bad_cost(cost).into())
@@ -93,4 +77,38 @@ pub(crate) fn time(what: &str, time: i64) -> Result<u64, Failure> {
 pub(crate) fn duration(what: &str, micros: i64) -> Result<Duration, Failure> {
     let duration = u64::try_from(micros).map(Duration::from_micros);
     duration.map_err(|_| Failure::config(format!("{what} must be 0 or more, not {micros} microseconds")))
+}
+
+/// A copy of a key, for an operation. `data` is NULL, or points to `len` bytes.
+pub(crate) unsafe fn key(data: *const c_char, len: usize) -> Result<Vec<u8>, Failure> {
+    // SAFETY: the caller's promise.
+    Ok(host::copy_key(unsafe { bytes("the key", data, len) }?)?)
+}
+
+/// `text` is NULL for an option that is not given, or a C string.
+pub(crate) unsafe fn text_option(
+    name: &'static str,
+    text: *const c_char,
+) -> Result<Option<(&'static str, OptionValue)>, Failure> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { optional_setting(name, text) }?.map(|text| (name, OptionValue::Text(text.into()))))
+}
+
+/// `micros` is NULL for an option that is not given, or valid.
+pub(crate) unsafe fn duration_option(
+    name: &'static str,
+    micros: *const i64,
+) -> Result<Option<(&'static str, OptionValue)>, Failure> {
+    // SAFETY: the caller's promise.
+    unsafe { micros.as_ref() }
+        .map(|&micros| Ok((name, OptionValue::Duration(duration(name, micros)?))))
+        .transpose()
+}
+
+/// Sets those of the options that are given.
+pub(crate) fn configure<T: Configurable>(
+    target: T,
+    options: impl IntoIterator<Item = Option<(&'static str, OptionValue)>>,
+) -> Result<T, Failure> {
+    Ok(target.configure(&Vec::from_iter(options.into_iter().flatten()))?)
 }

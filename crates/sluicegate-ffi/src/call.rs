@@ -1,22 +1,20 @@
-//! An operation as a struct, and the future that carries it out.
+//! An operation as a struct.
 
 use std::ffi::{c_char, c_void};
-use std::pin::Pin;
 
-use sluicegate::Limiter;
-use sluicegate::host::{self, Items, Mode};
+use sluicegate::host::{self, Items, Mode, Operation};
 
 use crate::admission::{self, AdmissionDestination};
-use crate::decision::Destination;
 use crate::gate::{self, sluicegate_request};
 use crate::group::{sluicegate_item, with_items};
-use crate::in_flight::IN_FLIGHT_LIMITERS;
-use crate::lease::{self, GrantDestination};
+use crate::in_flight::begin_acquiring;
+use crate::lease::LEASES;
 use crate::limiter::LIMITERS;
-use crate::reply::{Answer, sluicegate_reply};
+use crate::reply::sluicegate_reply;
 use crate::status::Failure;
 use crate::store::STORES;
-use crate::{acquirer, argument, json, keys, waiter};
+use crate::structs::{Destination, versioned};
+use crate::{acquirer, argument, keys, waiter};
 
 /// `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
 pub const SLUICEGATE_CALL_CONSUME: u32 = 1;
@@ -91,13 +89,10 @@ pub struct sluicegate_call {
     /// A response's status.
     pub status: u32,
 }
+versioned!(sluicegate_call, 96);
 
-/// An operation that owns all that it needs.
-pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Send>>;
-
-/// In each method, `self` is a caller's, and so its pointers keep the ABI's contract.
 impl sluicegate_call {
-    /// Checks that the reply has somewhere for what the operation can give.
+    /// Checks that the reply has somewhere for what the operation can give. Its pointers keep the ABI's contract.
     pub(crate) unsafe fn check(&self, reply: &sluicegate_reply) -> Result<(), Failure> {
         // SAFETY: the caller's promise.
         unsafe {
@@ -106,7 +101,7 @@ impl sluicegate_call {
                     Destination::new(reply.decision).map(drop)
                 }
                 SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP => {
-                    GrantDestination::new(reply.grant).map(drop)
+                    Destination::new(reply.grant).map(drop)
                 }
                 SLUICEGATE_CALL_ADMIT => AdmissionDestination::new(reply.admission).map(drop),
                 _ => Ok(()),
@@ -114,102 +109,61 @@ impl sluicegate_call {
         }
     }
 
-    /// Copies the arguments. Nothing is counted before the result is polled.
-    pub(crate) unsafe fn work(&self) -> Result<Work, Failure> {
+    /// Copies the arguments, whose pointers keep the ABI's contract.
+    pub(crate) unsafe fn to_operation(&self) -> Result<Operation, Failure> {
+        let handle = self.handle;
+        let limiter = || LIMITERS.get(handle.cast()).map(|limiter| limiter.clone());
+        let store = || STORES.get(handle.cast()).map(|store| store.clone());
+        let (cost, duration) = (|| argument::cost(self.cost), |what| argument::duration(what, self.duration));
         // SAFETY: the caller's promise.
         unsafe {
-            match self.operation {
-                SLUICEGATE_CALL_CONSUME => self.decide(Mode::Consume),
-                SLUICEGATE_CALL_PEEK => self.decide(Mode::Peek),
-                SLUICEGATE_CALL_RESERVE => {
-                    self.decide(host::reserve_mode(argument::duration("max_wait", self.duration)?)?)
+            let key = || argument::key(self.key, self.key_length);
+            let decide = |mode| {
+                Ok::<_, Failure>(Operation::Decide { mode, cost: cost()?, limiter: limiter()?, key: key()? })
+            };
+            Ok(match self.operation {
+                SLUICEGATE_CALL_CONSUME => decide(Mode::Consume)?,
+                SLUICEGATE_CALL_PEEK => decide(Mode::Peek)?,
+                SLUICEGATE_CALL_RESERVE => decide(host::reserve_mode(duration("max_wait")?)?)?,
+                SLUICEGATE_CALL_CHARGE => decide(Mode::Charge)?,
+                SLUICEGATE_CALL_CONSUME_ALL => {
+                    Operation::ConsumeAll(with_items(self.items, self.count, Items::copy)?)
                 }
-                SLUICEGATE_CALL_CHARGE => self.decide(Mode::Charge),
-                SLUICEGATE_CALL_CONSUME_ALL => self.consume_all(),
-                SLUICEGATE_CALL_REFUND => self.refund(),
+                SLUICEGATE_CALL_REFUND => {
+                    let at = self.at.as_ref().map(|&at| argument::time("at", at)).transpose()?;
+                    Operation::Refund { cost: cost()?, at, limiter: limiter()?, key: key()? }
+                }
                 SLUICEGATE_CALL_BLOCK => {
-                    let duration = argument::duration("a block", self.duration)?;
-                    self.on_key(async move |limiter, key| {
-                        Ok(limiter.block_async(key, duration).await?.into())
-                    })
+                    Operation::Block { duration: duration("a block")?, limiter: limiter()?, key: key()? }
                 }
-                SLUICEGATE_CALL_RESET => {
-                    self.on_key(async |limiter, key| Ok(limiter.reset_async(key).await?.into()))
-                }
-                SLUICEGATE_CALL_USAGE => {
-                    self.on_key(async |limiter, key| Ok(json::usage(limiter.usage_async(key).await?).into()))
-                }
-                SLUICEGATE_CALL_INSPECT => self.inspect(),
-                SLUICEGATE_CALL_PING => {
-                    let store = STORES.get(self.handle.cast())?;
-                    Ok(Box::pin(async move { Ok(store.ping_async().await?.into()) }))
-                }
-                SLUICEGATE_CALL_NEXT_KEY => keys::next(self.handle.cast()),
-                SLUICEGATE_CALL_WAITER_STEP => waiter::step(self.handle.cast()),
-                SLUICEGATE_CALL_WAITER_CANCEL => waiter::cancel(self.handle.cast()),
-                SLUICEGATE_CALL_ACQUIRE => self.acquire(),
-                SLUICEGATE_CALL_ACQUIRER_STEP => acquirer::step(self.handle.cast()),
-                SLUICEGATE_CALL_RENEW => lease::renew_later(self.handle.cast()),
-                SLUICEGATE_CALL_RELEASE => lease::release_later(self.handle.cast()),
-                SLUICEGATE_CALL_ADMIT => gate::admit_later(self.handle.cast(), self.request),
-                SLUICEGATE_CALL_SETTLE => admission::settle_later(self.handle.cast(), self.status),
+                SLUICEGATE_CALL_RESET => Operation::Reset { limiter: limiter()?, key: key()? },
+                SLUICEGATE_CALL_USAGE => Operation::Usage { limiter: limiter()?, key: key()? },
+                SLUICEGATE_CALL_INSPECT => Operation::Inspect {
+                    store: store()?,
+                    name: host::copy_name(argument::setting("the name", self.name)?)?,
+                    key: key()?,
+                },
+                SLUICEGATE_CALL_PING => Operation::Ping(store()?),
+                SLUICEGATE_CALL_NEXT_KEY => keys::next(handle.cast())?,
+                SLUICEGATE_CALL_WAITER_STEP => waiter::step(handle.cast())?,
+                SLUICEGATE_CALL_WAITER_CANCEL => waiter::cancel(handle.cast())?,
+                SLUICEGATE_CALL_ACQUIRE => Operation::Acquire(begin_acquiring(
+                    handle.cast(),
+                    self.key,
+                    self.key_length,
+                    self.duration,
+                )?),
+                SLUICEGATE_CALL_ACQUIRER_STEP => acquirer::step(handle.cast())?,
+                SLUICEGATE_CALL_RENEW => Operation::Renew(LEASES.resource(handle.cast())?),
+                SLUICEGATE_CALL_RELEASE => Operation::Release(LEASES.take_resource(handle.cast())?),
+                SLUICEGATE_CALL_ADMIT => gate::admit(handle.cast(), self.request)?,
+                SLUICEGATE_CALL_SETTLE => admission::settle(handle.cast(), self.status)?,
                 other => {
-                    Err(Failure::config(format!("set the operation to a SLUICEGATE_CALL_, not {other}")))
+                    return Err(Failure::config(format!(
+                        "set the operation to a SLUICEGATE_CALL_, not {other}"
+                    )));
                 }
-            }
-        }
-    }
-
-    unsafe fn decide(&self, mode: Mode) -> Result<Work, Failure> {
-        let cost = argument::cost(self.cost)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.on_key(async move |limiter, key| {
-                Ok(Answer::Decision(host::decide_async(&limiter, mode, &key, cost).await?))
             })
         }
-    }
-
-    unsafe fn consume_all(&self) -> Result<Work, Failure> {
-        // SAFETY: the caller's promise.
-        let items = unsafe { with_items(self.items, self.count, Items::copy) }?;
-        Ok(Box::pin(async move { Ok(Answer::Decision(items.consume().await?)) }))
-    }
-
-    unsafe fn refund(&self) -> Result<Work, Failure> {
-        let cost = argument::cost(self.cost)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            let at = self.at.as_ref().map(|&at| argument::time("at", at)).transpose()?;
-            self.on_key(async move |limiter, key| Ok(limiter.refund_async(key, cost, at).await?.into()))
-        }
-    }
-
-    unsafe fn acquire(&self) -> Result<Work, Failure> {
-        let limiter = IN_FLIGHT_LIMITERS.get(self.handle.cast())?;
-        // SAFETY: the caller's promise.
-        let (key, timeout) = (unsafe { self.key() }?, argument::duration("the timeout", self.duration)?);
-        Ok(Box::pin(async move { Ok(Answer::Grant(limiter.acquire_async(key, timeout).await?)) }))
-    }
-
-    unsafe fn inspect(&self) -> Result<Work, Failure> {
-        let store = STORES.get(self.handle.cast())?;
-        // SAFETY: the caller's promise.
-        let (name, key) =
-            unsafe { (host::copy_name(argument::setting("the name", self.name)?)?, self.key()?) };
-        Ok(Box::pin(async move { Ok(json::record(store.inspect_async(&name, key).await?).into()) }))
-    }
-
-    unsafe fn on_key<F>(&self, operation: impl FnOnce(Limiter, Vec<u8>) -> F) -> Result<Work, Failure>
-    where
-        F: Future<Output = Result<Answer, Failure>> + Send + 'static,
-    {
-        // SAFETY: the caller's promise.
-        Ok(Box::pin(operation(LIMITERS.get(self.handle.cast())?.clone(), unsafe { self.key() }?)))
-    }
-
-    unsafe fn key(&self) -> Result<Vec<u8>, Failure> {
-        // SAFETY: the caller's promise.
-        Ok(host::copy_key(unsafe { argument::bytes("the key", self.key, self.key_length) }?)?)
     }
 }

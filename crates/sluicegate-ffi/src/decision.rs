@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char};
 use sluicegate::host::{self, Outcome};
 use sluicegate::{Decision, Limiter, Reason};
 
-use crate::argument;
 use crate::status::Failure;
+use crate::structs::{Destination, versioned};
 
 /// The call fits every rule.
 pub const SLUICEGATE_REASON_OK: u32 = 0;
@@ -29,7 +29,6 @@ const REASONS: [(u32, Reason, &CStr); 5] = [
 
 /// Whether a call may go ahead, and what is left of the limit.
 #[repr(C)]
-#[derive(Default)]
 pub struct sluicegate_decision {
     /// Set this to `sizeof(sluicegate_decision)`.
     pub size: u32,
@@ -58,6 +57,7 @@ pub struct sluicegate_decision {
     /// The store's time, for a refund.
     pub at: i64,
 }
+versioned!(sluicegate_decision, 80);
 
 /// A reason's name in every language, such as "too_large", or "unknown". Never freed.
 #[unsafe(no_mangle)]
@@ -70,22 +70,12 @@ pub(crate) fn reason_number(reason: Reason) -> u32 {
     REASONS.iter().find(|known| known.1 == reason).map_or(u32::MAX, |known| known.0)
 }
 
-/// A caller's struct that is large enough for a decision.
-pub(crate) struct Destination(*mut sluicegate_decision, u32);
-
-impl Destination {
-    /// `pointer` is NULL, or points to a struct whose `size` is true, and that outlives the result.
-    #[inline(always)]
-    pub(crate) unsafe fn new(pointer: *mut sluicegate_decision) -> Result<Self, Failure> {
-        // SAFETY: the caller's promise.
-        Ok(Self(pointer, unsafe { argument::check_size("sluicegate_decision", pointer) }? as u32))
-    }
-
+impl Destination<sluicegate_decision> {
     #[inline(always)]
     pub(crate) fn fill(self, decision: &Decision) {
         let outcome = host::outcome(decision);
-        let filled = sluicegate_decision {
-            size: self.1,
+        self.write(sluicegate_decision {
+            size: 0,
             allowed: decision.allowed().into(),
             reason: reason_number(outcome.reason),
             degraded: decision.degraded().into(),
@@ -98,17 +88,11 @@ impl Destination {
             delay: outcome.delay as i64,
             cost: outcome.cost as i64,
             at: outcome.at as i64,
-        };
-        // SAFETY: `new` checked that there is room.
-        unsafe { self.0.write(filled) };
+        });
     }
 }
 
 impl sluicegate_decision {
-    pub(crate) fn empty() -> Self {
-        Self { size: size_of::<Self>() as u32, ..Self::default() }
-    }
-
     /// The decision of `limiter` that this was filled from.
     pub(crate) fn restore(&self, limiter: &Limiter) -> Result<Decision, Failure> {
         let foreign = || Failure::config("the decision is not one that this limiter made");
@@ -124,6 +108,6 @@ impl sluicegate_decision {
             cost: number(self.cost)?,
             at: number(self.at)?,
         };
-        Ok(host::decision(limiter, outcome, self.degraded != 0))
+        Ok(host::restore_decision(limiter, outcome, self.degraded != 0))
     }
 }

@@ -5,7 +5,8 @@ use std::ffi::c_char;
 use sluicegate::host;
 
 use crate::argument::{self, output};
-use crate::status::{guard, sluicegate_status};
+use crate::guard::guard;
+use crate::status::sluicegate_status;
 use crate::text::sluicegate_text;
 
 /// Reads a duration as rule text has it, such as "30s" or "15 minutes": from 1 ms to 366 days.

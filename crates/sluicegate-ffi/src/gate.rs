@@ -3,16 +3,18 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
+use sluicegate::host::Operation;
 use sluicegate::host::gate::{AnyLimiter, Gate, Part, RequestInfo};
 
 use crate::admission::{AdmissionDestination, sluicegate_admission};
 use crate::argument::{self, output};
-use crate::call::Work;
-use crate::handle::{Handles, Tag};
+use crate::guard::guard;
+use crate::handle::{Handles, Tag, new_resource};
 use crate::in_flight::IN_FLIGHT_LIMITERS;
 use crate::limiter::LIMITERS;
-use crate::reply::Answer;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::status::Failure;
+use crate::status::sluicegate_status;
+use crate::structs::{self, versioned};
 use crate::text::sluicegate_text;
 
 /// All that a web framework's adapter does with a request, apart from the framework.
@@ -34,6 +36,7 @@ pub struct sluicegate_gate_options {
     /// A refusal's `detail`.
     pub message: *const c_char,
 }
+versioned!(sluicegate_gate_options, 40);
 
 /// One limit on a request.
 #[repr(C)]
@@ -51,6 +54,7 @@ pub struct sluicegate_part {
     /// The cost. An in-flight limiter has no use for it.
     pub cost: i64,
 }
+versioned!(sluicegate_part, 40);
 
 /// A request, as a gate sees it. A text that it lacks is NULL.
 #[repr(C)]
@@ -74,6 +78,7 @@ pub struct sluicegate_request {
     /// How many there are: 1 to 16.
     pub count: usize,
 }
+versioned!(sluicegate_request, 72);
 
 /// Makes a gate. `options` may be NULL.
 #[unsafe(no_mangle)]
@@ -85,23 +90,34 @@ pub unsafe extern "C" fn sluicegate_gate_new(
     guard(error, || {
         let gate = output("the gate", gate)?;
         // SAFETY: the ABI's contract.
-        let new = if options.is_null() { Gate::default() } else { unsafe { configured(options) }? };
-        *gate = GATES.insert(Arc::new(new))?;
+        let options = unsafe {
+            let given = structs::read_options(options)?;
+            [
+                argument::text_option("trusted_proxies", given.trusted_proxies)?,
+                argument::text_option("count", given.count)?,
+                argument::text_option("headers", given.headers)?,
+                argument::text_option("message", given.message)?,
+            ]
+        };
+        *gate = GATES.insert(Arc::new(argument::configure(Gate::default(), options)?))?;
         Ok(())
     })
 }
 
-unsafe fn configured(options: *const sluicegate_gate_options) -> Result<Gate, Failure> {
-    // SAFETY: the ABI's contract, and the check of the size.
-    unsafe {
-        argument::check_size("sluicegate_gate_options", options)?;
-        Ok(Gate::new(
-            argument::optional_setting("the trusted proxies", (*options).trusted_proxies)?,
-            argument::optional_setting("count", (*options).count)?,
-            argument::optional_setting("the style", (*options).headers)?,
-            argument::optional_setting("the message", (*options).message)?,
-        )?)
-    }
+/// Refuses a middleware's limits if they would fail every request, as limiters on two stores would. Call it when the
+/// middleware is set up. It calls no store.
+///
+/// A part whose limiter is chosen for each request has NULL there. A key is any bytes that stand for how the real one is
+/// found, so parts that find theirs in the same way have the same.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_parts_check(
+    parts: *const sluicegate_part,
+    count: usize,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    let if_known = |limiter: *const c_void| (!limiter.is_null()).then(|| any_limiter(limiter)).transpose();
+    // SAFETY: the ABI's contract.
+    guard(error, || Ok(Gate::check(unsafe { read_parts(parts, count, if_known) }?)?))
 }
 
 /// Frees a gate. Its passes go on.
@@ -120,48 +136,58 @@ pub unsafe extern "C" fn sluicegate_gate_admit(
 ) -> sluicegate_status {
     guard(error, || {
         // SAFETY: the ABI's contract.
-        let (visit, destination) = unsafe { (visit(request)?, AdmissionDestination::new(admission)?) };
-        destination.fill(GATES.get(gate)?.admit(visit)?)
+        let (operation, destination) =
+            unsafe { (admit(gate, request)?, AdmissionDestination::new(admission)?) };
+        destination.fill(operation.run()?)
     })
 }
 
-/// `SLUICEGATE_CALL_ADMIT`. `request` keeps the ABI's contract.
-pub(crate) unsafe fn admit_later(
+/// `request` keeps the ABI's contract.
+pub(crate) unsafe fn admit(
     gate: *const sluicegate_gate,
     request: *const sluicegate_request,
-) -> Result<Work, Failure> {
+) -> Result<Operation, Failure> {
     // SAFETY: the caller's promise.
-    let (gate, visit) = (Arc::clone(&*GATES.get(gate)?), unsafe { visit(request) }?);
-    Ok(Box::pin(async move { Ok(Answer::Admission(Box::new(gate.admit_async(visit).await?))) }))
-}
-
-unsafe fn visit(request: *const sluicegate_request) -> Result<RequestInfo, Failure> {
-    // SAFETY: the ABI's contract, and the checks of the sizes.
-    unsafe {
-        argument::check_size("sluicegate_request", request)?;
-        let request = &*request;
+    let request = unsafe {
+        let request = structs::read(request)?;
         let text = |what, data, len| -> Result<String, Failure> {
             Ok(String::from_utf8_lossy(argument::optional_bytes(what, data, len)?.unwrap_or_default()).into())
         };
-        sluicegate::host::check_item_count(request.count)?;
-        let stride = argument::check_size("sluicegate_part", request.parts)?;
-        let parts = (0..request.count).map(|index| part(&*request.parts.byte_add(index * stride)));
-        Ok(RequestInfo {
+        Box::new(RequestInfo {
+            parts: read_parts(request.parts, request.count, any_limiter)?,
             peer: text("the peer", request.peer, request.peer_length)?,
             forwarded_for: text("the header", request.forwarded_for, request.forwarded_for_length)?,
             route: text("the route", request.route, request.route_length)?,
-            parts: parts.collect::<Result<_, _>>()?,
         })
-    }
+    };
+    Ok(Operation::Admit { gate: GATES.get(gate)?.clone(), request, permit: new_resource() })
 }
 
-unsafe fn part(part: &sluicegate_part) -> Result<Part, Failure> {
-    let limiter = match IN_FLIGHT_LIMITERS.is_of_this_type(part.limiter.cast()) {
-        true => AnyLimiter::InFlight(IN_FLIGHT_LIMITERS.get(part.limiter.cast())?.clone()),
-        false => AnyLimiter::Rate(LIMITERS.get(part.limiter.cast())?.clone()),
+/// `parts` and `count` keep the ABI's contract.
+unsafe fn read_parts<L>(
+    parts: *const sluicegate_part,
+    count: usize,
+    limiter: impl Fn(*const c_void) -> Result<L, Failure>,
+) -> Result<Vec<Part<L>>, Failure> {
+    Gate::check_count(count)?;
+    let read = |part: sluicegate_part| {
+        // SAFETY: the caller's promise.
+        let key =
+            (!part.key.is_null()).then(|| unsafe { argument::key(part.key, part.key_length) }).transpose()?;
+        Ok(Part {
+            limiter: limiter(part.limiter)?,
+            key,
+            cost: argument::cost(part.cost)?,
+            per_route: part.per_route != 0,
+        })
     };
-    // SAFETY: the ABI's contract.
-    let key = unsafe { argument::optional_bytes("the key", part.key, part.key_length) }?;
-    let key = key.map(sluicegate::host::copy_key).transpose()?;
-    Ok(Part { limiter, key, cost: argument::cost(part.cost)?, per_route: part.per_route != 0 })
+    // SAFETY: the caller's promise.
+    unsafe { structs::read_array(parts, count) }?.map(read).collect()
+}
+
+fn any_limiter(handle: *const c_void) -> Result<AnyLimiter, Failure> {
+    Ok(match IN_FLIGHT_LIMITERS.is_of_this_type(handle.cast()) {
+        true => IN_FLIGHT_LIMITERS.get(handle.cast())?.clone().into(),
+        false => LIMITERS.get(handle.cast())?.clone().into(),
+    })
 }

@@ -5,9 +5,12 @@ use std::ffi::c_char;
 use sluicegate::{Error, Limiter, host};
 
 use crate::argument;
-use crate::decision::{Destination, sluicegate_decision};
+use crate::decision::sluicegate_decision;
+use crate::guard::guard;
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::status::Failure;
+use crate::status::sluicegate_status;
+use crate::structs::{self, Destination, versioned};
 use crate::text::sluicegate_text;
 
 /// One part of a call over several records.
@@ -24,6 +27,7 @@ pub struct sluicegate_item {
     /// The cost.
     pub cost: i64,
 }
+versioned!(sluicegate_item, 40);
 
 /// Consumes from 1 to 16 different records of one store: from all of them, or from none.
 #[unsafe(no_mangle)]
@@ -67,16 +71,13 @@ pub(crate) unsafe fn with_items<'a, T>(
     call: impl FnOnce(&[(&Limiter, &'a [u8], u64)]) -> Result<T, Error>,
 ) -> Result<T, Failure> {
     host::check_item_count(count)?;
-    // SAFETY: the caller's promise.
-    let stride = unsafe { argument::check_size("sluicegate_item", items) }?;
-    let read = |index: usize| {
-        // SAFETY: the caller's promise, and the check of the size.
-        let (item, key) = unsafe {
-            let item = &*items.byte_add(index * stride);
-            (item, argument::bytes("the key", item.key, item.key_length)?)
-        };
+    let read = |item: sluicegate_item| {
+        // SAFETY: the caller's promise.
+        let key = unsafe { argument::bytes("the key", item.key, item.key_length) }?;
         Ok((LIMITERS.get(item.limiter)?, key, argument::cost(item.cost)?))
     };
-    let held = (0..count).map(read).collect::<Result<Vec<_>, Failure>>()?;
+    // SAFETY: the caller's promise.
+    let held =
+        unsafe { structs::read_array(items, count) }?.map(read).collect::<Result<Vec<_>, Failure>>()?;
     Ok(call(&held.iter().map(|(limiter, key, cost)| (&**limiter, *key, *cost)).collect::<Vec<_>>())?)
 }

@@ -1,4 +1,4 @@
-//! Handles: numbers dressed as pointers, so that a stale one is an error rather than a crash.
+//! Handles. Each is a number that C sees as a pointer, so that a stale one is an error rather than a crash.
 //!
 //! A handle is a slot's generation, its index and its table's tag. A slot counts its users, so a
 //! value that is freed while other threads use it is dropped by the last of them. `sharded-slab`
@@ -7,11 +7,11 @@
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::{Mutex, OnceLock, PoisonError};
 
-use sluicegate::host::{Uncancellable, without_fork};
+use sluicegate::host::{Gated, Resource, ResourceTable, Uncancellable};
 
 use crate::status::{Failure, SLUICEGATE_HANDLE_ERROR};
 
@@ -52,18 +52,18 @@ pub(crate) struct Handles<H, T> {
     /// Each is twice as long as the one before. They never move.
     chunks: [OnceLock<Box<[Slot<T>]>>; INDEX_BITS as usize],
     /// The indexes that were given back, and the first that was never used.
-    unused: Mutex<(Vec<usize>, usize)>,
+    unused: Gated<(Vec<usize>, usize)>,
     handle: PhantomData<fn(H)>,
 }
 
 impl<H, T> Handles<H, T> {
     pub(crate) const fn new(tag: Tag) -> Self {
         let chunks = [const { OnceLock::new() }; INDEX_BITS as usize];
-        Self { tag, chunks, unused: Mutex::new((Vec::new(), 0)), handle: PhantomData }
+        Self { tag, chunks, unused: Gated::new((Vec::new(), 0)), handle: PhantomData }
     }
 
     pub(crate) fn insert(&self, value: T) -> Result<*mut H, Failure> {
-        let found = self.with_unused(|(given_back, fresh)| {
+        let found = self.unused.with(|(given_back, fresh)| {
             let index = given_back.pop().unwrap_or_else(|| std::mem::replace(fresh, *fresh + 1));
             let (chunk, offset) = (index >> INDEX_BITS == 0).then(|| place(index))?;
             let empty = |_| Slot { state: AtomicU64::new(0), value: UnsafeCell::new(None) };
@@ -87,19 +87,12 @@ impl<H, T> Handles<H, T> {
     }
 
     /// `None` for NULL, and for a handle that has been freed.
-    pub(crate) fn get_if_open(&self, handle: *const H) -> Result<Option<Held<'_, H, T>>, Failure> {
+    fn get_if_open(&self, handle: *const H) -> Result<Option<Held<'_, H, T>>, Failure> {
         if handle.is_null() || self.is_of_this_type(handle) {
             Ok(self.hold(handle.addr() as u64))
         } else {
             Err(self.refuse(handle))
         }
-    }
-
-    /// Frees a handle, and gives its value for a last use. That is then dropped even if the use panics.
-    pub(crate) fn take_if_open(&self, handle: *const H) -> Result<Option<Held<'_, H, T>>, Failure> {
-        let held = self.get_if_open(handle)?;
-        self.free(handle);
-        Ok(held)
     }
 
     pub(crate) fn is_of_this_type(&self, handle: *const H) -> bool {
@@ -142,10 +135,23 @@ impl<H, T> Handles<H, T> {
         };
         Failure::new(SLUICEGATE_HANDLE_ERROR, format!("the {name} handle {why}"))
     }
+}
 
-    fn with_unused<R>(&self, work: impl FnOnce(&mut (Vec<usize>, usize)) -> R) -> R {
-        without_fork(|| work(&mut self.unused.lock().unwrap_or_else(PoisonError::into_inner)))
+impl<H> Handles<H, Resource> {
+    /// The resource of a lease or a pass. That of NULL or of a freed handle is empty.
+    pub(crate) fn resource(&self, handle: *const H) -> Result<Resource, Failure> {
+        Ok(self.get_if_open(handle)?.map_or_else(new_resource, |held| held.clone()))
     }
+
+    /// [`resource`](Self::resource), which also frees the handle.
+    pub(crate) fn take_resource(&self, handle: *const H) -> Result<Resource, Failure> {
+        self.resource(handle).inspect(|_| self.free(handle))
+    }
+}
+
+/// One that is released when the process exits, if not before.
+pub(crate) fn new_resource() -> Resource {
+    Resource::new(ResourceTable::of_process())
 }
 
 /// An index's chunk, and its offset there.
@@ -168,7 +174,7 @@ impl<H, T> Held<'_, H, T> {
         let _uncancellable = Uncancellable::begin();
         // SAFETY: the slot is closed and this was its last user, so its index is this thread's alone.
         let value = unsafe { (*self.slot.value.get()).take() };
-        self.handles.with_unused(|(given_back, _)| given_back.push(self.index));
+        self.handles.unused.with(|(given_back, _)| given_back.push(self.index));
         drop(value);
     }
 }
@@ -220,6 +226,6 @@ mod tests {
         stale.iter().for_each(|&handle| handles.free(handle));
         assert!(stale.iter().all(|&handle| handles.get(handle).is_err()));
         assert!(live.iter().map(|&handle| *handles.get(handle).ok().unwrap()).eq(0..1000));
-        assert_eq!(handles.unused.lock().unwrap().1, 1000);
+        assert_eq!(handles.unused.with(|unused| unused.1), 1000);
     }
 }

@@ -6,8 +6,10 @@ use sluicegate::{Decision, HeaderStyle, client_key, host};
 
 use crate::argument::{self, output};
 use crate::decision::sluicegate_decision;
+use crate::guard::guard;
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::status::{Failure, sluicegate_status};
+use crate::structs;
 use crate::text::{self, sluicegate_text};
 
 /// Gives a decision's response headers, each as "Name: value\r\n".
@@ -69,11 +71,9 @@ unsafe fn restored(
     limiter: *const sluicegate_limiter,
     style: *const c_char,
 ) -> Result<(Decision, HeaderStyle), Failure> {
-    // SAFETY: the ABI's contract, and the check of the size.
-    let (decision, style) = unsafe {
-        argument::check_size("sluicegate_decision", decision)?;
-        (&*decision, argument::optional_setting("the style", style)?)
-    };
+    // SAFETY: the ABI's contract.
+    let (decision, style) =
+        unsafe { (structs::read(decision)?, argument::optional_setting("the style", style)?) };
     let style = style.map_or(Ok(HeaderStyle::default()), str::parse)?;
     Ok((decision.restore(&*LIMITERS.get(limiter)?)?, style))
 }

@@ -2,13 +2,17 @@
 
 use std::ffi::c_char;
 
-use sluicegate::{InFlightLimiter, host};
+use sluicegate::InFlightLimiter;
+use sluicegate::host::{self, Operation, OptionValue, Resource};
 
 use crate::argument::{self, output};
-use crate::handle::{Handles, Tag};
-use crate::lease::{GrantDestination, sluicegate_grant};
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::guard::guard;
+use crate::handle::{Handles, Tag, new_resource};
+use crate::lease::sluicegate_grant;
+use crate::status::Failure;
+use crate::status::sluicegate_status;
 use crate::store::{STORES, sluicegate_store};
+use crate::structs::{self, Destination, versioned};
 use crate::text::sluicegate_text;
 
 /// Caps how much work goes on at once for each key. Those of one name on one store count together.
@@ -31,6 +35,7 @@ pub struct sluicegate_in_flight_options {
     /// How long the library goes on renewing a lease; NULL for as long as it is held.
     pub max_hold: *const i64,
 }
+versioned!(sluicegate_in_flight_options, 32);
 
 /// Makes an in-flight limiter that allows each key `limit` leases at once: from 0 to 10,000, or to 256 on
 /// Memcached. `options` may be NULL.
@@ -47,34 +52,20 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_new(
         let limiter = output("the limiter", limiter)?;
         let limit = u64::try_from(limit).map_err(|_| host::bad_limit(limit))?;
         // SAFETY: the ABI's contract.
-        let configured = unsafe {
-            let plain =
-                InFlightLimiter::new(argument::setting("the name", name)?, limit, &*STORES.get(store)?)?;
-            if options.is_null() { plain } else { configure(plain, options)? }
+        let (name, options) = unsafe {
+            let given = structs::read_options(options)?;
+            let options = [
+                Some(("shadow", OptionValue::Flag(given.shadow != 0))),
+                argument::text_option("on_error", given.on_error)?,
+                argument::duration_option("lease", given.lease)?,
+                argument::duration_option("max_hold", given.max_hold)?,
+            ];
+            (argument::setting("the name", name)?, options)
         };
-        *limiter = IN_FLIGHT_LIMITERS.insert(configured)?;
+        let plain = InFlightLimiter::new(name, limit, &*STORES.get(store)?)?;
+        *limiter = IN_FLIGHT_LIMITERS.insert(argument::configure(plain, options)?)?;
         Ok(())
     })
-}
-
-unsafe fn configure(
-    mut limiter: InFlightLimiter,
-    options: *const sluicegate_in_flight_options,
-) -> Result<InFlightLimiter, Failure> {
-    // SAFETY: the ABI's contract, and the check of the size.
-    unsafe {
-        argument::check_size("sluicegate_in_flight_options", options)?;
-        if let Some(policy) = argument::optional_setting("on_error", (*options).on_error)? {
-            limiter = limiter.with_on_error(policy.parse()?);
-        }
-        if let Some(&lease) = (*options).lease.as_ref() {
-            limiter = limiter.with_lease(argument::duration("the lease time", lease)?)?;
-        }
-        if let Some(&max_hold) = (*options).max_hold.as_ref() {
-            limiter = limiter.with_max_hold(argument::duration("max_hold", max_hold)?)?;
-        }
-        Ok(limiter.with_shadow((*options).shadow != 0))
-    }
 }
 
 /// Frees an in-flight limiter. Its leases go on.
@@ -95,9 +86,22 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_acquire(
 ) -> sluicegate_status {
     guard(error, || {
         // SAFETY: the ABI's contract.
-        let (key, destination) =
-            unsafe { (argument::bytes("the key", key, key_length)?, GrantDestination::new(grant)?) };
-        let timeout = argument::duration("the timeout", timeout)?;
-        destination.fill(IN_FLIGHT_LIMITERS.get(limiter)?.acquire(key, timeout)?)
+        let (wait, destination) =
+            unsafe { (begin_acquiring(limiter, key, key_length, timeout)?, Destination::new(grant)?) };
+        destination.fill(Operation::Acquire(wait).run()?).map(drop)
     })
+}
+
+/// `key` is NULL, or points to `key_length` bytes.
+pub(crate) unsafe fn begin_acquiring(
+    limiter: *const sluicegate_in_flight_limiter,
+    key: *const c_char,
+    key_length: usize,
+    timeout: i64,
+) -> Result<Resource, Failure> {
+    // SAFETY: the caller's promise.
+    let (key, wait) = (unsafe { argument::bytes("the key", key, key_length) }?, new_resource());
+    let timeout = argument::duration("the timeout", timeout)?;
+    wait.begin_acquiring(&*IN_FLIGHT_LIMITERS.get(limiter)?, key, timeout)?;
+    Ok(wait)
 }

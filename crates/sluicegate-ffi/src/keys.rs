@@ -1,20 +1,19 @@
 //! Listing a limiter's keys.
 
-use sluicegate::Keys;
+use sluicegate::host::{Operation, Reply, Resource};
 
 use crate::argument::output;
-use crate::call::Work;
-use crate::handle::{Handles, Tag};
-use crate::lendable::Lendable;
+use crate::guard::guard;
+use crate::handle::{Handles, Tag, new_resource};
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::reply::Answer;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::status::Failure;
+use crate::status::sluicegate_status;
 use crate::text::{self, sluicegate_text};
 
 /// A listing of a limiter's keys, in no particular order.
 pub struct sluicegate_keys;
 
-static LISTINGS: Handles<sluicegate_keys, Lendable<Keys>> = Handles::new(Tag::Keys);
+static LISTINGS: Handles<sluicegate_keys, Resource> = Handles::new(Tag::Keys);
 
 /// Starts a listing of the live keys of a limiter's name or, if `blocked` is 1, of the blocked ones.
 #[unsafe(no_mangle)]
@@ -25,8 +24,9 @@ pub extern "C" fn sluicegate_limiter_keys(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     guard(error, || {
-        let keys = output("the listing", keys)?;
-        *keys = LISTINGS.insert(Lendable::new(LIMITERS.get(limiter)?.keys(blocked != 0)))?;
+        let (keys, listing) = (output("the listing", keys)?, new_resource());
+        listing.begin_listing(&*LIMITERS.get(limiter)?, blocked != 0);
+        *keys = LISTINGS.insert(listing)?;
         Ok(())
     })
 }
@@ -40,8 +40,7 @@ pub extern "C" fn sluicegate_keys_next(
 ) -> sluicegate_status {
     guard(error, || {
         let key = output("the key", key)?;
-        let next = LISTINGS.get(keys)?.with(Keys::next)?.transpose()?;
-        *key = next.map_or(Ok(std::ptr::null_mut()), text::new)?;
+        *key = text_of(next(keys)?.run()?)?;
         Ok(())
     })
 }
@@ -52,13 +51,12 @@ pub extern "C" fn sluicegate_keys_free(keys: *mut sluicegate_keys) {
     LISTINGS.free(keys);
 }
 
-/// `SLUICEGATE_CALL_NEXT_KEY`.
-pub(crate) fn next(keys: *const sluicegate_keys) -> Result<Work, Failure> {
-    let held = LISTINGS.get(keys)?;
-    let mut keys = held.take()?;
-    Ok(Box::pin(async move {
-        let next = keys.next_async().await;
-        held.give_back(keys);
-        Ok(next.transpose()?.map_or(Answer::Nothing, Answer::Text))
-    }))
+pub(crate) fn next(keys: *const sluicegate_keys) -> Result<Operation, Failure> {
+    Ok(Operation::NextKeys { listing: LISTINGS.get(keys)?.clone(), count: 1 })
+}
+
+/// The key in a reply, or NULL if there is none.
+pub(crate) fn text_of(reply: Reply) -> Result<*mut sluicegate_text, Failure> {
+    let key = if let Reply::Keys(mut keys) = reply { keys.pop() } else { None };
+    key.map_or(Ok(std::ptr::null_mut()), text::new)
 }

@@ -1,20 +1,23 @@
 //! Leases, and the struct that brings one.
 
-use sluicegate::{Lease, Reason, host};
+use sluicegate::Reason;
+use sluicegate::host::{Grant, Operation, Reply, Resource};
 
-use crate::argument::{self, output};
-use crate::call::Work;
+use crate::argument::output;
 use crate::decision::reason_number;
+use crate::guard::guard;
 use crate::handle::{Handles, Tag};
-use crate::reply::Answer;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::status::Failure;
+use crate::status::sluicegate_status;
+use crate::structs::{Destination, versioned};
 use crate::text::sluicegate_text;
 
-/// A slot that work holds. The library renews it until it is released or freed. In a forked child it holds
-/// nothing. NULL and a freed handle are leases that are over, and no error.
+/// A slot that work holds. The library renews it until it is released or freed, or the process exits. In a forked
+/// child it holds nothing.
+/// NULL and a freed handle are leases that are over, and no error.
 pub struct sluicegate_lease;
 
-pub(crate) static LEASES: Handles<sluicegate_lease, Lease> = Handles::new(Tag::Lease);
+pub(crate) static LEASES: Handles<sluicegate_lease, Resource> = Handles::new(Tag::Lease);
 
 /// Whether work may go ahead, and its lease.
 #[repr(C)]
@@ -36,53 +39,43 @@ pub struct sluicegate_grant {
     /// If the reason is OK, the lease, which you must free; else NULL.
     pub lease: *mut sluicegate_lease,
 }
+versioned!(sluicegate_grant, 48);
 
-impl sluicegate_grant {
-    pub(crate) fn empty() -> Self {
-        // SAFETY: its fields are numbers and a pointer, for which zero is valid.
-        Self { size: size_of::<Self>() as u32, ..unsafe { std::mem::zeroed() } }
-    }
-}
-
-/// A caller's struct that is large enough for a grant.
-pub(crate) struct GrantDestination(*mut sluicegate_grant, u32);
-
-impl GrantDestination {
-    /// `pointer` is NULL, or points to a struct whose `size` is true, and that outlives the result.
-    pub(crate) unsafe fn new(pointer: *mut sluicegate_grant) -> Result<Self, Failure> {
-        // SAFETY: the caller's promise.
-        Ok(Self(pointer, unsafe { argument::check_size("sluicegate_grant", pointer) }? as u32))
-    }
-
-    pub(crate) fn fill(self, lease: Lease) -> Result<(), Failure> {
-        let grant = self.describe(&lease);
-        let lease = if lease.reason() == Reason::Ok { LEASES.insert(lease)? } else { std::ptr::null_mut() };
-        self.write(sluicegate_grant { lease, ..grant });
-        Ok(())
-    }
-
-    /// A grant with no handle.
-    pub(crate) fn describe(&self, lease: &Lease) -> sluicegate_grant {
-        sluicegate_grant {
-            size: self.1,
-            allowed: lease.allowed().into(),
-            reason: reason_number(lease.reason()),
-            degraded: lease.degraded().into(),
-            limit: lease.limit() as i64,
-            remaining: lease.remaining() as i64,
-            count: count_number(host::lease_count(lease)),
-            lease: std::ptr::null_mut(),
+impl Destination<sluicegate_grant> {
+    /// Gives the microseconds to sleep, or else 0 and writes the grant.
+    pub(crate) fn fill(self, reply: Reply) -> Result<i64, Failure> {
+        match reply {
+            Reply::Sleep(duration) => return Ok(duration.as_micros() as i64),
+            Reply::Grant(grant, lease) if grant.reason == Reason::Ok => {
+                self.fill_with(grant, LEASES.insert(lease)?)
+            }
+            Reply::Grant(refusal, _) => self.fill_with(refusal, std::ptr::null_mut()),
+            _ => unreachable!("a wait for a slot gives a sleep or a grant"),
         }
+        Ok(0)
     }
 
-    pub(crate) fn write(self, grant: sluicegate_grant) {
-        // SAFETY: `new` checked that there is room.
-        unsafe { self.0.write(grant) };
+    pub(crate) fn fill_with(self, grant: Grant, lease: *mut sluicegate_lease) {
+        self.write(sluicegate_grant {
+            size: 0,
+            allowed: grant.allowed.into(),
+            reason: reason_number(grant.reason),
+            degraded: grant.degraded.into(),
+            limit: grant.limit as i64,
+            remaining: grant.remaining as i64,
+            count: grant.count.map_or(-1, |count| count as i64),
+            lease,
+        });
     }
 }
 
-pub(crate) fn count_number(count: Option<u64>) -> i64 {
-    count.map_or(-1, |count| count as i64)
+/// The reply to a renewal or a release, as a number. Any other reply is 0.
+pub(crate) fn number(reply: &Reply) -> i64 {
+    match *reply {
+        Reply::Renewed(is_live) => is_live.into(),
+        Reply::Released(count) => count.map_or(-1, |count| count as i64),
+        _ => 0,
+    }
 }
 
 /// Starts the lease time afresh. Gives 0 for a lease that is over, else 1. If the store fails, it gives whether
@@ -95,7 +88,7 @@ pub extern "C" fn sluicegate_lease_renew(
 ) -> sluicegate_status {
     guard(error, || {
         let is_live = output("the answer", is_live)?;
-        *is_live = LEASES.get_if_open(lease)?.map_or(Ok(false), |lease| lease.renew())?.into();
+        *is_live = number(&Operation::Renew(LEASES.resource(lease)?).run()?) as u32;
         Ok(())
     })
 }
@@ -109,36 +102,17 @@ pub extern "C" fn sluicegate_lease_release(
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
     guard(error, || {
-        let left = LEASES.take_if_open(lease)?.and_then(|lease| host::release_and_count(&lease));
-        *count.unwrap_or(&mut 0) = count_number(left);
+        *count.unwrap_or(&mut 0) = number(&Operation::Release(LEASES.take_resource(lease)?).run()?);
         Ok(())
     })
 }
 
 /// `sluicegate_lease_release` that never waits for the network, for a garbage collector or an event loop.
-/// On a remote store the slot is freed in the background, unless the process ends first.
+/// On a remote store the slot is freed in the background.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_lease_free(lease: *mut sluicegate_lease) {
     guard(None, || {
-        LEASES.take_if_open(lease)?.inspect(|held| host::release_in_background(held));
+        Operation::Release(LEASES.take_resource(lease)?).start_unwatched();
         Ok(())
     });
-}
-
-/// `SLUICEGATE_CALL_RENEW`.
-pub(crate) fn renew_later(lease: *const sluicegate_lease) -> Result<Work, Failure> {
-    let held = LEASES.get_if_open(lease)?;
-    Ok(Box::pin(async move {
-        let Some(lease) = held else { return Ok(Answer::Number(0)) };
-        Ok(Answer::Number(lease.renew_async().await?.into()))
-    }))
-}
-
-/// `SLUICEGATE_CALL_RELEASE`.
-pub(crate) fn release_later(lease: *const sluicegate_lease) -> Result<Work, Failure> {
-    let held = LEASES.take_if_open(lease)?;
-    Ok(Box::pin(async move {
-        let Some(lease) = held else { return Ok(Answer::Number(count_number(None))) };
-        Ok(Answer::Number(count_number(host::release_and_count_async(&lease).await)))
-    }))
 }

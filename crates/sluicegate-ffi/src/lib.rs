@@ -13,28 +13,29 @@ mod decision;
 mod duration;
 mod gate;
 mod group;
+mod guard;
 mod handle;
-mod held;
 mod http;
 mod in_flight;
-mod json;
 mod keys;
 mod lease;
-mod lendable;
 mod limiter;
 mod log;
 mod operation;
 mod reply;
+mod report;
+mod request_leases;
 mod start;
 mod status;
 mod store;
+mod structs;
 mod text;
 mod waiter;
 
 use std::ffi::c_char;
 
 /// The version of the ABI that this header describes. Each version has all of the earlier ones.
-pub const SLUICEGATE_ABI_VERSION: u32 = 1;
+pub const SLUICEGATE_ABI_VERSION: u32 = 2;
 
 /// The library's `SLUICEGATE_ABI_VERSION`. A program needs one that is at least its header's.
 #[unsafe(no_mangle)]

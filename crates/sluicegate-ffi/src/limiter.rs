@@ -2,15 +2,17 @@
 
 use std::ffi::c_char;
 
-use serde_json::Value;
 use sluicegate::Limiter;
+use sluicegate::host::OptionValue;
 
 use crate::argument::{self, output};
+use crate::guard::guard;
 use crate::handle::{Handles, Tag};
-use crate::json;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::report;
+use crate::status::sluicegate_status;
 use crate::store::{STORES, sluicegate_store};
-use crate::text::{self, sluicegate_text};
+use crate::structs::{self, versioned};
+use crate::text::sluicegate_text;
 
 /// Applies rules to keys. Limiters of one name on one store count together, in any language.
 pub struct sluicegate_limiter;
@@ -27,6 +29,7 @@ pub struct sluicegate_limiter_options {
     /// "local", "allow", "deny" or "raise"; NULL for the store's.
     pub on_error: *const c_char,
 }
+versioned!(sluicegate_limiter_options, 16);
 
 /// Makes a limiter from rule text such as "100/minute". `options` may be NULL.
 #[unsafe(no_mangle)]
@@ -41,32 +44,19 @@ pub unsafe extern "C" fn sluicegate_limiter_new(
     guard(error, || {
         let limiter = output("the limiter", limiter)?;
         // SAFETY: the ABI's contract.
-        let (name, rules) =
-            unsafe { (argument::setting("the name", name)?, argument::setting("the rules", rules)?) };
-        let plain = Limiter::new(name, rules, &*STORES.get(store)?)?;
+        let (name, rules, options) = unsafe {
+            (
+                argument::setting("the name", name)?,
+                argument::setting("the rules", rules)?,
+                structs::read_options(options)?,
+            )
+        };
         // SAFETY: the ABI's contract.
-        let configured = unsafe { configure(plain, options) }?;
-        *limiter = LIMITERS.insert(configured)?;
+        let on_error = unsafe { argument::text_option("on_error", options.on_error) }?;
+        let options = [Some(("shadow", OptionValue::Flag(options.shadow != 0))), on_error];
+        *limiter = LIMITERS
+            .insert(argument::configure(Limiter::new(name, rules, &*STORES.get(store)?)?, options)?)?;
         Ok(())
-    })
-}
-
-unsafe fn configure(
-    limiter: Limiter,
-    options: *const sluicegate_limiter_options,
-) -> Result<Limiter, Failure> {
-    if options.is_null() {
-        return Ok(limiter);
-    }
-    // SAFETY: the ABI's contract, and the check of the size.
-    let (shadow, on_error) = unsafe {
-        argument::check_size("sluicegate_limiter_options", options)?;
-        ((*options).shadow != 0, argument::optional_setting("on_error", (*options).on_error)?)
-    };
-    let limiter = limiter.with_shadow(shadow);
-    Ok(match on_error {
-        Some(policy) => limiter.with_on_error(policy.parse()?),
-        None => limiter,
     })
 }
 
@@ -86,8 +76,7 @@ pub extern "C" fn sluicegate_limiter_rules(
 ) -> sluicegate_status {
     guard(error, || {
         let json = output("the JSON", json)?;
-        let rules = LIMITERS.get(limiter)?.rules();
-        *json = text::new(Value::from_iter(rules.into_iter().map(json::rule)).to_string())?;
+        *json = report::new(LIMITERS.get(limiter)?.rules())?;
         Ok(())
     })
 }

@@ -6,11 +6,13 @@ use sluicegate::host::Uncancellable;
 use sluicegate::{Decision, Limiter};
 
 use crate::argument::{self, duration, output};
-use crate::decision::{Destination, sluicegate_decision};
-use crate::json;
+use crate::decision::sluicegate_decision;
+use crate::guard::{Message, guard, guard_decision};
 use crate::limiter::{LIMITERS, sluicegate_limiter};
-use crate::status::{Failure, Message, guard, guard_decision, sluicegate_status};
-use crate::text::{self, sluicegate_text};
+use crate::report;
+use crate::status::{Failure, sluicegate_status};
+use crate::structs::Destination;
+use crate::text::sluicegate_text;
 
 /// Takes `cost` from every rule if it fits them all, else from none.
 #[unsafe(no_mangle)]
@@ -166,7 +168,7 @@ pub unsafe extern "C" fn sluicegate_limiter_usage(
     unsafe {
         on_key(limiter, key, key_length, error, |limiter, key| {
             let json = output("the JSON", json)?;
-            *json = text::new(json::usage(limiter.usage(key)?).to_string())?;
+            *json = report::new(limiter.usage(key)?)?;
             Ok(())
         })
     }

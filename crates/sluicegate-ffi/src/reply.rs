@@ -1,16 +1,14 @@
 //! What an async call gives.
 
-use std::time::Duration;
-
-use serde_json::Value;
-use sluicegate::host::gate::Admission;
-use sluicegate::{Decision, Lease};
+use sluicegate::host::Reply;
 
 use crate::admission::{AdmissionDestination, sluicegate_admission};
-use crate::decision::{Destination, sluicegate_decision};
-use crate::lease::{GrantDestination, sluicegate_grant};
+use crate::decision::sluicegate_decision;
+use crate::lease::{self, sluicegate_grant};
 use crate::status::Failure;
-use crate::text::{self, sluicegate_text};
+use crate::structs::{Destination, versioned};
+use crate::text::sluicegate_text;
+use crate::{keys, report};
 
 /// What a `sluicegate_call` gave.
 #[repr(C)]
@@ -30,58 +28,24 @@ pub struct sluicegate_reply {
     /// The admission. For an operation that gives one, point this at where it is to go.
     pub admission: *mut sluicegate_admission,
 }
-
-pub(crate) enum Answer {
-    Nothing,
-    Decision(Decision),
-    Text(Vec<u8>),
-    Sleep(Duration),
-    Grant(Lease),
-    Number(i64),
-    Admission(Box<Admission>),
-}
-
-impl From<()> for Answer {
-    fn from((): ()) -> Self {
-        Self::Nothing
-    }
-}
-
-impl From<Value> for Answer {
-    fn from(json: Value) -> Self {
-        Self::Text(json.to_string().into())
-    }
-}
+versioned!(sluicegate_reply, 56);
 
 impl sluicegate_reply {
-    pub(crate) fn new(grant: &mut sluicegate_grant, admission: &mut sluicegate_admission) -> Self {
-        Self {
-            size: size_of::<Self>() as u32,
-            decision: admission.decision,
-            text: std::ptr::null_mut(),
-            sleep: 0,
-            grant,
-            number: 0,
-            admission,
+    /// If the reply goes in a struct, that pointer is as [`Destination::new`] needs.
+    pub(crate) unsafe fn filled(self, reply: Reply) -> Result<Self, Failure> {
+        let mut filled = Self { text: std::ptr::null_mut(), sleep: 0, number: lease::number(&reply), ..self };
+        // SAFETY: the caller's promise.
+        unsafe {
+            match reply {
+                Reply::Nothing | Reply::Renewed(_) | Reply::Released(_) => {}
+                Reply::Decision(decision) => Destination::new(self.decision)?.fill(&decision),
+                Reply::Grant(..) => Destination::new(self.grant)?.fill(reply).map(drop)?,
+                Reply::Admission(..) => AdmissionDestination::new(self.admission)?.fill(reply)?,
+                Reply::Report(report) => filled.text = report::new(report)?,
+                Reply::Keys(_) => filled.text = keys::text_of(reply)?,
+                Reply::Sleep(duration) => filled.sleep = duration.as_micros() as i64,
+            }
         }
-    }
-
-    /// If the answer goes in a struct, that pointer is NULL or leads to a struct whose `size` is true.
-    pub(crate) unsafe fn fill(&mut self, answer: Answer) -> Result<(), Failure> {
-        let (mut text, mut sleep, mut number) = (std::ptr::null_mut(), 0, 0);
-        match answer {
-            Answer::Nothing => {}
-            // SAFETY: the caller's promise.
-            Answer::Decision(decision) => unsafe { Destination::new(self.decision) }?.fill(&decision),
-            // SAFETY: the caller's promise.
-            Answer::Grant(lease) => unsafe { GrantDestination::new(self.grant) }?.fill(lease)?,
-            // SAFETY: the caller's promise.
-            Answer::Admission(it) => unsafe { AdmissionDestination::new(self.admission) }?.fill(*it)?,
-            Answer::Text(bytes) => text = text::new(bytes)?,
-            Answer::Sleep(duration) => sleep = duration.as_micros() as i64,
-            Answer::Number(answer) => number = answer,
-        }
-        (self.text, self.sleep, self.number) = (text, sleep, number);
-        Ok(())
+        Ok(filled)
     }
 }

@@ -4,15 +4,16 @@ use std::ffi::c_void;
 use std::panic::resume_unwind;
 use std::thread;
 
-use sluicegate::host;
+use sluicegate::Error;
+use sluicegate::host::Reply;
 
 use crate::admission::sluicegate_admission;
 use crate::argument;
-use crate::call::sluicegate_call;
-use crate::decision::sluicegate_decision;
-use crate::lease::sluicegate_grant;
-use crate::reply::{Answer, sluicegate_reply};
-use crate::status::{Failure, SLUICEGATE_PENDING, guard, sluicegate_status};
+use crate::call::{SLUICEGATE_CALL_WAITER_CANCEL, sluicegate_call};
+use crate::guard::guard;
+use crate::reply::sluicegate_reply;
+use crate::status::{SLUICEGATE_PENDING, sluicegate_status};
+use crate::structs::{self, Destination, Versioned};
 use crate::text::sluicegate_text;
 
 /// Takes the end of a pending call. The reply and its structs are valid until this returns. The handles in
@@ -46,18 +47,19 @@ pub unsafe extern "C" fn sluicegate_call_start(
         if callback.is_none() {
             return Err(argument::null("the callback"));
         }
-        // SAFETY: the ABI's contract, and the checks of the sizes. Nothing of the caller's is borrowed
-        // once the work starts, because the callback may then free it.
-        let work = unsafe {
-            argument::check_size("sluicegate_call", call)?;
-            argument::check_size("sluicegate_reply", reply)?;
-            (*call).check(&*reply)?;
-            (*call).work()?
+        // SAFETY: the ABI's contract. The operation borrows nothing of the caller's, which the callback may free.
+        let (call, destination, operation) = unsafe {
+            let (call, destination) = (structs::read(call)?, Destination::new(reply)?);
+            call.check(&destination.read())?;
+            (call.operation, destination, call.to_operation()?)
         };
         let context = context.expose_provenance();
-        match host::start(work, move |outcome| call_back(callback, context, outcome)) {
-            // SAFETY: as above.
-            Some(outcome) => unsafe { (*reply).fill(answer(outcome)?) }?,
+        match operation.start(move |result| call_back(callback, context, call, result)) {
+            Some(result) => {
+                // SAFETY: as above.
+                let filled = unsafe { destination.read().filled(reply_to(call, result)?) }?;
+                destination.write(filled);
+            }
             None => is_pending = true,
         }
         Ok(())
@@ -65,20 +67,27 @@ pub unsafe extern "C" fn sluicegate_call_start(
     if is_pending { SLUICEGATE_PENDING } else { status }
 }
 
-type Outcome = thread::Result<Result<Answer, Failure>>;
+type CallResult = thread::Result<Result<Reply, Error>>;
 
-/// Call it inside a guard, which reports the panic.
-fn answer(outcome: Outcome) -> Result<Answer, Failure> {
-    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+/// Call it inside a guard, which reports a panic.
+fn reply_to(call: u32, result: CallResult) -> Result<Reply, Error> {
+    let reply = result.unwrap_or_else(|panic| resume_unwind(panic))?;
+    // A cancelled wait has no count of leases to give.
+    Ok(if call == SLUICEGATE_CALL_WAITER_CANCEL { Reply::Nothing } else { reply })
 }
 
-fn call_back(callback: sluicegate_call_callback, context: usize, outcome: Outcome) {
-    let (mut decision, mut grant) = (sluicegate_decision::empty(), sluicegate_grant::empty());
-    let mut admission = sluicegate_admission::empty(&mut decision);
-    let mut reply = sluicegate_reply::new(&mut grant, &mut admission);
-    let mut error = std::ptr::null_mut();
-    // SAFETY: the reply's structs are the ones above.
-    let status = guard(Some(&mut error), || unsafe { reply.fill(answer(outcome)?) });
+fn call_back(callback: sluicegate_call_callback, context: usize, call: u32, result: CallResult) {
+    let (mut decision, mut grant) = (Versioned::empty(), Versioned::empty());
+    let (decision, grant) = (&raw mut decision, &raw mut grant);
+    let mut admission = sluicegate_admission { decision, ..Versioned::empty() };
+    let admission = &raw mut admission;
+    let blank = || sluicegate_reply { decision, grant, admission, ..Versioned::empty() };
+    let (mut reply, mut error) = (blank(), std::ptr::null_mut());
+    let status = guard(Some(&mut error), || {
+        // SAFETY: the reply's structs are the ones above.
+        reply = unsafe { blank().filled(reply_to(call, result)?) }?;
+        Ok(())
+    });
     if let Some(callback) = callback {
         // SAFETY: the ABI's contract.
         unsafe { callback(std::ptr::with_exposed_provenance_mut(context), status, &reply, error) };
@@ -103,7 +112,7 @@ mod tests {
             unsafe { *context.cast() = (status, sluicegate_text_length(error) > 0) };
         }
         let mut seen: (sluicegate_status, bool) = (0, false);
-        call_back(Some(note), (&raw mut seen).expose_provenance(), Err(Box::new("out of luck")));
+        call_back(Some(note), (&raw mut seen).expose_provenance(), 0, Err(Box::new("out of luck")));
         assert_eq!(seen, (SLUICEGATE_INTERNAL_ERROR, true));
     }
 }

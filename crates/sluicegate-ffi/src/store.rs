@@ -5,9 +5,10 @@ use std::ffi::c_char;
 use sluicegate::{Error, Record, Store, host};
 
 use crate::argument::{self, output};
+use crate::guard::guard;
 use crate::handle::{Handles, Tag};
-use crate::json;
-use crate::status::{guard, sluicegate_status};
+use crate::report;
+use crate::status::sluicegate_status;
 use crate::text::{self, sluicegate_text};
 
 /// Where limiters keep their counts.
@@ -117,7 +118,7 @@ pub extern "C" fn sluicegate_store_stats(
 ) -> sluicegate_status {
     guard(error, || {
         let json = output("the JSON", json)?;
-        *json = text::new(json::stats(STORES.get(store)?.stats()).to_string())?;
+        *json = report::new(STORES.get(store)?.stats())?;
         Ok(())
     })
 }
@@ -169,7 +170,7 @@ unsafe fn describe(
         let (name, key) =
             unsafe { (argument::setting("the name", name)?, argument::bytes("the key", key, key_length)?) };
         let record = read(&*STORES.get(store)?, name, key)?;
-        *json = text::new(json::record(record).to_string())?;
+        *json = report::new(record)?;
         Ok(())
     })
 }

@@ -1,18 +1,15 @@
 //! Waiting on the caller's own timers.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
-use sluicegate::host::{Step, Waiter};
+use sluicegate::host::{Items, Operation, Reply, Resource};
 
 use crate::argument::{self, output};
-use crate::call::Work;
-use crate::decision::{Destination, sluicegate_decision};
+use crate::decision::sluicegate_decision;
 use crate::group::{sluicegate_item, with_items};
-use crate::handle::{Handles, Tag};
-use crate::lendable::Lendable;
-use crate::reply::Answer;
-use crate::status::{Failure, guard, sluicegate_status};
+use crate::guard::guard;
+use crate::handle::{Handles, Tag, new_resource};
+use crate::status::Failure;
+use crate::status::sluicegate_status;
+use crate::structs::Destination;
 use crate::text::sluicegate_text;
 
 /// A wait whose sleeping is left to the caller, so that it can be cancelled or run on an event loop.
@@ -20,19 +17,12 @@ pub struct sluicegate_waiter;
 
 static WAITERS: Handles<sluicegate_waiter, Wait> = Handles::new(Tag::Waiter);
 
-struct Wait {
-    waiter: Lendable<Waiter>,
-    /// An async step has given the decision. Only `SLUICEGATE_CALL_WAITER_CANCEL` refunds it now.
-    is_over: AtomicBool,
-}
+/// Closes the resource when its handle is freed, so that a caller whose steps block finds the refund made.
+struct Wait(Resource);
 
 impl Drop for Wait {
     fn drop(&mut self) {
-        if *self.is_over.get_mut()
-            && let Ok(mut waiter) = self.waiter.take()
-        {
-            waiter.keep();
-        }
+        self.0.close();
     }
 }
 
@@ -48,8 +38,9 @@ pub unsafe extern "C" fn sluicegate_waiter_new(
     guard(error, || {
         let (waiter, timeout) = (output("the waiter", waiter)?, argument::duration("the timeout", timeout)?);
         // SAFETY: the ABI's contract.
-        let new = unsafe { with_items(items, count, |items| Waiter::new(items, timeout)) }?;
-        *waiter = WAITERS.insert(Wait { waiter: Lendable::new(new), is_over: false.into() })?;
+        let (items, wait) = (unsafe { with_items(items, count, Items::copy) }?, new_resource());
+        wait.begin_wait(items, timeout)?;
+        *waiter = WAITERS.insert(Wait(wait))?;
         Ok(())
     })
 }
@@ -66,12 +57,13 @@ pub unsafe extern "C" fn sluicegate_waiter_step(
     guard(error, || {
         // SAFETY: the ABI's contract.
         let (sleep, destination) = (output("the sleep", sleep)?, unsafe { Destination::new(decision) }?);
-        *sleep = match WAITERS.get(waiter)?.waiter.with(Waiter::step)?? {
-            Step::Sleep(duration) => duration.as_micros() as i64,
-            Step::Done(decision) => {
+        *sleep = match step(waiter)?.run()? {
+            Reply::Sleep(duration) => duration.as_micros() as i64,
+            Reply::Decision(decision) => {
                 destination.fill(&decision);
                 0
             }
+            _ => unreachable!("a wait gives a sleep or a decision"),
         };
         Ok(())
     })
@@ -84,27 +76,13 @@ pub extern "C" fn sluicegate_waiter_free(waiter: *mut sluicegate_waiter) {
     WAITERS.free(waiter);
 }
 
-/// `SLUICEGATE_CALL_WAITER_STEP`.
-pub(crate) fn step(waiter: *const sluicegate_waiter) -> Result<Work, Failure> {
-    let held = WAITERS.get(waiter)?;
-    let waiter = held.waiter.take()?;
-    Ok(Box::pin(async move {
-        let (waiter, step) = waiter.step_async().await;
-        held.is_over.store(matches!(step, Ok(Step::Done(_))), Relaxed);
-        held.waiter.give_back(waiter);
-        Ok(match step? {
-            Step::Sleep(duration) => Answer::Sleep(duration),
-            Step::Done(decision) => Answer::Decision(decision),
-        })
-    }))
+pub(crate) fn step(waiter: *const sluicegate_waiter) -> Result<Operation, Failure> {
+    Ok(Operation::step(&WAITERS.get(waiter)?.0))
 }
 
-/// `SLUICEGATE_CALL_WAITER_CANCEL`.
-pub(crate) fn cancel(waiter: *const sluicegate_waiter) -> Result<Work, Failure> {
-    let refunds = WAITERS.get(waiter)?.waiter.take()?.cancel();
+/// Frees the handle, and gives the operation that refunds its wait.
+pub(crate) fn cancel(waiter: *const sluicegate_waiter) -> Result<Operation, Failure> {
+    let wait = WAITERS.get(waiter)?.0.detach()?;
     WAITERS.free(waiter);
-    Ok(Box::pin(async move {
-        refunds.await;
-        Ok(Answer::Nothing)
-    }))
+    Ok(Operation::Release(wait))
 }

@@ -4,14 +4,15 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue, Unknown, panic_to_error};
+use napi::bindgen_prelude::{External, FromNapiValue, Function, Unknown, panic_to_error};
 use napi::{Env, JsError, JsValue, check_status, sys};
 use napi_derive::napi;
-use sluicegate::{Limiter, host};
+use sluicegate::Limiter;
+use sluicegate::host::{self, Operation};
 
 use crate::error::Result;
+use crate::host::Host;
 use crate::key::{self, KeyBuffer};
-use crate::mailbox::{Answer, Mailbox};
 use crate::slots::{Numbers, REASONS, Slots};
 
 /// The names of the reasons, by their number in the slots.
@@ -21,14 +22,17 @@ pub fn reasons() -> Vec<&'static str> {
 }
 
 /// Makes `decide(limiter, key)`, which takes its other arguments from `slots` and answers there.
-#[napi(catch_unwind)]
+#[napi(catch_unwind, ts_return_type = "(limiter: ExternalObject<Limiter>, key: unknown) => void")]
 pub fn decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'env>> {
     function_over(env, slots, Some(guarded::<false>))
 }
 
-/// Makes `decide(mailbox, limiter, key)`, which takes its other arguments from `slots` and returns a ticket.
-#[napi(catch_unwind)]
-pub fn later_decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'env>> {
+/// Makes the operation `decide(host, limiter, key)`, which takes its other arguments from `slots`.
+#[napi(
+    catch_unwind,
+    ts_return_type = "(host: ExternalObject<Host>, limiter: ExternalObject<Limiter>, key: unknown) => api.Decision"
+)]
+pub fn remote_decider<'env>(env: &'env Env, slots: Unknown<'env>) -> Result<Function<'env>> {
     function_over(env, slots, Some(guarded::<true>))
 }
 
@@ -55,12 +59,12 @@ fn function_over<'env>(
     }
 }
 
-unsafe extern "C" fn guarded<const LATER: bool>(
+unsafe extern "C" fn guarded<const IS_REMOTE: bool>(
     env: sys::napi_env,
     info: sys::napi_callback_info,
 ) -> sys::napi_value {
-    // SAFETY: Node is calling the function that `later_decider` made, or else `decider`.
-    let call = || unsafe { if LATER { decide_later(env, info) } else { decide(env, info) } };
+    // SAFETY: Node is calling the function that `remote_decider` made, or else `decider`.
+    let call = || unsafe { if IS_REMOTE { decide_remotely(env, info) } else { decide(env, info) } };
     let result = catch_unwind(AssertUnwindSafe(call));
     result.unwrap_or_else(|panic| Err(panic_to_error(panic).into())).unwrap_or_else(|thrown| {
         // SAFETY: `env` is this call's.
@@ -87,20 +91,17 @@ unsafe fn decide(env: sys::napi_env, info: sys::napi_callback_info) -> Result<sy
 
 /// # Safety
 ///
-/// `info` must be a call of a function that `later_decider` made.
-unsafe fn decide_later(env: sys::napi_env, info: sys::napi_callback_info) -> Result<sys::napi_value> {
-    // SAFETY: the externals are ones that `open_mailbox` and `new_limiter` made: JavaScript keeps both private.
-    let (slots, mailbox, limiter, key) = unsafe {
-        let (slots, [mailbox, limiter, key]) = arguments(env, info)?;
+/// `info` must be a call of a function that `remote_decider` made.
+unsafe fn decide_remotely(env: sys::napi_env, info: sys::napi_callback_info) -> Result<sys::napi_value> {
+    // SAFETY: the externals are ones that `open_host` and `new_limiter` made: JavaScript keeps both private.
+    let (slots, host, limiter, key) = unsafe {
+        let (slots, [host, limiter, key]) = arguments(env, info)?;
         let key = Unknown::from_raw_unchecked(env, key);
-        (slots, external::<Mailbox>(env, mailbox)?, external::<Limiter>(env, limiter)?.clone(), key)
+        (slots, external::<Host>(env, host)?, external::<Limiter>(env, limiter)?.clone(), key)
     };
-    let (mode, key, cost) = (slots.mode()?, key::to_vec(key)?, slots.cost()?);
-    let ticket = mailbox.start(&Env::from_raw(env), async move {
-        Ok(Answer::Decision(host::decide_async(&limiter, mode, &key, cost).await?))
-    })?;
-    // SAFETY: `env` is this call's.
-    Ok(unsafe { u32::to_napi_value(env, ticket) }?)
+    let operation =
+        Operation::Decide { limiter, mode: slots.mode()?, key: key::to_vec(key)?, cost: slots.cost()? };
+    Ok(host.perform(&Env::from_raw(env), operation)?.raw())
 }
 
 /// # Safety

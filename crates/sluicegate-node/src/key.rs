@@ -25,7 +25,7 @@ pub fn check_key_length(length: u32) -> Result<()> {
 
 /// A key for a call that outlasts its export.
 pub fn to_vec(key: Unknown) -> Result<Vec<u8>> {
-    Ok(KeyBuffer::new().read(key)?.to_vec())
+    Ok(host::copy_key(KeyBuffer::new().read(key)?)?)
 }
 
 /// Room for one key.

@@ -2,28 +2,24 @@
 //!
 //! Only `bindings/node/src` calls it. That checks the types of a user's arguments; their ranges are
 //! checked here. Every export catches panics, since one that reached Node would abort it.
+//!
+//! An export that takes a host is an operation. Its declared result is what `run` in `host.js` finally gives.
 
-mod bell;
-mod claim;
 mod decide;
 mod duration;
 mod error;
 mod gate;
 mod group;
-mod http;
-mod in_flight;
+mod host;
 mod key;
-mod keys;
-mod lease;
-mod ledger;
 mod limiter;
-mod locker;
-mod logbook;
-mod mailbox;
-mod report;
+mod log;
+mod options;
+mod reply;
+mod resource;
 mod slots;
 mod store;
-mod wait;
+mod waker;
 
 /// A remote call is allocated on one thread and freed on another, which is glibc's slowest case.
 #[cfg(target_os = "linux")]

@@ -4,7 +4,7 @@
 use sluicegate::host::{self, Mode, Outcome};
 use sluicegate::{Decision, Error, Limiter, Reason};
 
-use crate::{duration, logbook};
+use crate::{duration, log};
 
 /// A reason crosses as its position here.
 pub const REASONS: [Reason; 5] =
@@ -32,8 +32,21 @@ pub struct Slots {
     at: f64,
     degraded: f64,
     index: f64,
-    /// Whether the logbook has lines, which spares a decision the call to ask.
+    /// Whether the log has lines, which spares a decision the call to ask.
     logged: f64,
+    /// The number under which JavaScript awaits an operation's reply. It is negative for a sync call.
+    ticket: f64,
+    kind: f64,
+}
+
+/// What an operation has given, as `bindings/node/src/slots.js` numbers it.
+pub enum ReplyKind {
+    /// The decision is in the slots.
+    Decision,
+    Value,
+    Error,
+    /// Nothing yet: it has been submitted.
+    Pending,
 }
 
 impl Slots {
@@ -43,6 +56,18 @@ impl Slots {
         assert_eq!(size_of_val(numbers), size_of::<Self>(), "the addon was built from other sources");
         // SAFETY: `Self` is that many `f64`s in a row.
         unsafe { &mut *numbers.as_mut_ptr().cast() }
+    }
+
+    pub fn ticket(&self) -> Option<usize> {
+        (self.ticket >= 0.0).then_some(self.ticket as usize)
+    }
+
+    pub fn set_ticket(&mut self, ticket: usize) {
+        self.ticket = ticket as f64;
+    }
+
+    pub fn set_kind(&mut self, kind: ReplyKind) {
+        self.kind = (kind as u8).into();
     }
 
     #[inline]
@@ -80,7 +105,7 @@ impl Slots {
         self.at = number(outcome.at);
         self.degraded = decision.degraded().into();
         self.index = number(decision.index() as u64);
-        self.logged = logbook::has_lines().into();
+        self.logged = log::has_lines().into();
     }
 
     /// The decision whose numbers JavaScript has put back.
@@ -97,6 +122,6 @@ impl Slots {
             cost: self.cost as u64,
             at: self.at as u64,
         };
-        host::decision(limiter, outcome, self.degraded != 0.0)
+        host::restore_decision(limiter, outcome, self.degraded != 0.0)
     }
 }

@@ -3,13 +3,12 @@
 use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::{Store, host};
+use sluicegate::Store;
+use sluicegate::host::{self, Operation};
 
-use crate::duration;
 use crate::error::Result;
-use crate::key::{self, KeyBuffer};
-use crate::mailbox::{Answer, Mailbox, Ticket};
-use crate::report::{Record, Stats};
+use crate::host::Host;
+use crate::{duration, key, reply};
 
 /// About what a table takes once every shard has a key.
 const TABLE_BYTES: usize = 1 << 20;
@@ -43,40 +42,25 @@ pub fn is_remote(store: &External<Store>) -> bool {
     host::is_remote(store)
 }
 
-#[napi(catch_unwind)]
-pub fn ping(store: &External<Store>) -> Result<()> {
-    Ok(store.ping()?)
+#[napi(catch_unwind, ts_return_type = "void")]
+pub fn ping<'env>(env: &'env Env, host: &External<Host>, store: &External<Store>) -> Result<Unknown<'env>> {
+    host.perform(env, Operation::Ping(Store::clone(store)))
 }
 
-#[napi(catch_unwind)]
-pub fn ping_later(env: &Env, mailbox: &External<Mailbox>, store: &External<Store>) -> Result<Ticket> {
-    let store = Store::clone(store);
-    mailbox.start(env, async move { Ok(store.ping_async().await.map(Answer::value)?) })
+#[napi(catch_unwind, ts_return_type = "api.Stats")]
+pub fn stats<'env>(env: &'env Env, store: &External<Store>) -> Result<Unknown<'env>> {
+    Ok(reply::report(env, store.stats())?)
 }
 
-#[napi(catch_unwind)]
-pub fn stats(store: &External<Store>) -> Stats {
-    store.stats().into()
-}
-
-#[napi(catch_unwind)]
-pub fn inspect(store: &External<Store>, name: String, key: Unknown) -> Result<Option<Record>> {
-    Ok(store.inspect(&name, KeyBuffer::new().read(key)?)?.map(Record::from))
-}
-
-#[napi(catch_unwind)]
-pub fn inspect_later(
-    env: &Env,
-    mailbox: &External<Mailbox>,
+#[napi(catch_unwind, ts_return_type = "api.StoreRecord | null")]
+pub fn inspect<'env>(
+    env: &'env Env,
+    host: &External<Host>,
     store: &External<Store>,
     name: String,
     key: Unknown,
-) -> Result<Ticket> {
-    let (store, key) = (Store::clone(store), key::to_vec(key)?);
-    mailbox.start(
-        env,
-        async move { Ok(Answer::value(store.inspect_async(&name, key).await?.map(Record::from))) },
-    )
+) -> Result<Unknown<'env>> {
+    host.perform(env, Operation::Inspect { store: Store::clone(store), name, key: key::to_vec(key)? })
 }
 
 #[napi(catch_unwind)]

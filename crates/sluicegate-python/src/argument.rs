@@ -10,7 +10,6 @@ use sluicegate::{Error, MAX_WAIT, host};
 
 use crate::callback::{self, unless_interrupted};
 use crate::error::{ConfigError, exception, wrong_type};
-use crate::key::Key;
 
 const MICROSECONDS_PER_SECOND: u32 = 1_000_000;
 
@@ -60,6 +59,18 @@ pub(crate) fn choice<T: FromStr<Err = Error>>(what: &str, value: &Bound<'_, PyAn
     text(what, value)?.parse().map_err(exception)
 }
 
+/// A `str`, or a collection whose entries are joined with commas.
+pub(crate) fn comma_list(what: &str, value: &Bound<'_, PyAny>) -> PyResult<String> {
+    if value.is_instance_of::<PyString>() {
+        return text(what, value).map(str::to_owned);
+    }
+    // Not just any iterable: a lone `ipaddress` network is one too, of perhaps 2^64 addresses.
+    let entries = callback::length(value).and_then(|_| callback::iterate(value));
+    let entries = unless_interrupted(value.py(), entries)?
+        .map_err(|_| wrong_type(what, "a str, or a list of addresses and networks", value))?;
+    Ok(entries.map(|entry| Ok(callback::str(&entry?)?.to_string())).collect::<PyResult<Vec<_>>>()?.join(","))
+}
+
 pub(crate) fn flag(what: &str, value: &Bound<'_, PyAny>) -> PyResult<bool> {
     value.extract().map_err(|_| wrong_type(what, "True or False", value))
 }
@@ -92,7 +103,7 @@ pub(crate) fn duration(what: &str, value: &Bound<'_, PyAny>) -> PyResult<Duratio
 }
 
 /// A duration for which `None` and infinity mean as long as it takes.
-pub(crate) fn patience(what: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult<Duration> {
+pub(crate) fn max_wait(what: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult<Duration> {
     match value.map(|value| seconds(what, value)).transpose()? {
         None | Some(f64::INFINITY) => Ok(MAX_WAIT),
         Some(seconds) => from_seconds(what, seconds),
@@ -101,20 +112,7 @@ pub(crate) fn patience(what: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult
 
 /// The mode of a reservation.
 pub(crate) fn reserve_mode(max_wait: Option<&Bound<'_, PyAny>>) -> PyResult<host::Mode> {
-    host::reserve_mode(patience("max_wait", max_wait)?).map_err(exception)
-}
-
-/// Raises what a wait with these arguments would raise, and touches no store.
-#[pyfunction]
-pub(crate) fn check_call(
-    limiter: &crate::limiter::Limiter,
-    key: &Bound<'_, PyAny>,
-    cost: &Bound<'_, PyAny>,
-    timeout: Option<&Bound<'_, PyAny>>,
-) -> PyResult<()> {
-    let unlimited = sluicegate::Limiter::new(limiter.core.name(), "unlimited", limiter.core.store());
-    let (key, cost, timeout) = (Key::new(key)?, self::cost(cost)?, patience("wait", timeout)?);
-    unlimited.and_then(|limiter| limiter.wait(key, cost, timeout)).map(drop).map_err(exception)
+    host::reserve_mode(self::max_wait("max_wait", max_wait)?).map_err(exception)
 }
 
 #[inline]

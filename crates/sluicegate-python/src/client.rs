@@ -4,10 +4,8 @@ use std::borrow::Cow;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
-use sluicegate::TrustedProxies;
 
-use crate::argument::choice;
-use crate::callback;
+use crate::argument::comma_list;
 use crate::error::{exception, wrong_type};
 
 /// Return the key of the nearest address that isn't a trusted proxy's.
@@ -23,7 +21,8 @@ pub(crate) fn client_key(
 ) -> PyResult<String> {
     let peer = request_text("the peer", peer)?;
     let forwarded_for = forwarded_for.map(|header| request_text("forwarded_for", header)).transpose()?;
-    let trusted_proxies = trusted_proxies.map(proxies).transpose()?.unwrap_or_default();
+    let trusted_proxies = trusted_proxies.map(|list| comma_list("trusted_proxies", list)).transpose()?;
+    let trusted_proxies = trusted_proxies.unwrap_or_default().parse().map_err(exception)?;
     sluicegate::client_key(&peer, forwarded_for.as_deref(), &trusted_proxies).map_err(exception)
 }
 
@@ -34,17 +33,4 @@ pub(crate) fn request_text<'a>(what: &str, value: &'a Bound<'_, PyAny>) -> PyRes
     }
     let bytes = value.cast::<PyBytes>().map_err(|_| wrong_type(what, "a str or bytes", value))?;
     Ok(String::from_utf8_lossy(bytes.as_bytes()))
-}
-
-pub(crate) fn proxies(value: &Bound<'_, PyAny>) -> PyResult<TrustedProxies> {
-    const WHAT: &str = "trusted_proxies";
-    if value.is_instance_of::<PyString>() {
-        return choice(WHAT, value);
-    }
-    // Not just any iterable: a lone `ipaddress` network is one too, of perhaps 2^64 addresses.
-    let entries = callback::length(value).and_then(|_| callback::iterate(value));
-    let entries = callback::unless_interrupted(value.py(), entries)?
-        .map_err(|_| wrong_type(WHAT, "a str, or a list of addresses and networks", value))?;
-    let texts = entries.map(|entry| Ok(callback::str(&entry?)?.to_string())).collect::<PyResult<Vec<_>>>()?;
-    texts.join(",").parse().map_err(exception)
 }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 use sluicegate::HeaderStyle;
+use sluicegate::host::Grant;
 
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{choice, to_seconds};
@@ -195,14 +196,14 @@ impl From<sluicegate::Decision> for Decision {
     }
 }
 
-impl From<&sluicegate::Lease> for Decision {
-    fn from(lease: &sluicegate::Lease) -> Self {
+impl From<Grant> for Decision {
+    fn from(lease: Grant) -> Self {
         let fields = Fields {
-            allowed: lease.allowed(),
-            reason: lease.reason().as_str().into(),
-            limit: lease.limit(),
-            remaining: lease.remaining(),
-            degraded: lease.degraded(),
+            allowed: lease.allowed,
+            reason: lease.reason.as_str().into(),
+            limit: lease.limit,
+            remaining: lease.remaining,
+            degraded: lease.degraded,
             ..Fields::default()
         };
         Self(Origin::Plain(Box::new((fields, HashMap::new()))))

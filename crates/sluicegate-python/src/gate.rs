@@ -1,105 +1,64 @@
-//! The way into the core for web frameworks' adapters.
+//! A web adapter's settings, and its requests.
 
 use std::sync::Arc;
 
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use sluicegate::Count;
-use sluicegate::host::{self, gate};
+use pyo3::types::PyDict;
+use sluicegate::host::gate::{self, AnyLimiter};
 
-use crate::admission::Admission;
 use crate::argument::{self, text};
-use crate::call;
-use crate::client::{proxies, request_text};
-use crate::errands::Errand;
-use crate::error::{ConfigError, exception, wrong_type};
+use crate::client::request_text;
+use crate::error::{exception, wrong_type};
 use crate::in_flight::InFlightLimiter;
 use crate::key::Key;
 use crate::limiter::Limiter;
-use crate::request::Request;
+use crate::options::Options;
 
 /// A limiter, a key or `None`, a cost, and whether each route counts apart.
 type Part<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, bool);
 /// The peer, `X-Forwarded-For`, the route's template, and the parts.
-type RequestInfo<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<Part<'py>>);
+pub(crate) type RequestInfo<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<Part<'py>>);
 
 /// An adapter's settings.
 #[pyclass(frozen, module = "sluicegate._native")]
-pub(crate) struct Gate(Arc<gate::Gate>);
+pub(crate) struct Gate(pub(crate) Arc<gate::Gate>);
 
 #[pymethods]
 impl Gate {
+    /// Raises an error for `limits` that would fail every request. A limiter that is chosen for each request is a function.
     #[new]
-    fn new(
-        trusted_proxies: Option<&Bound<'_, PyAny>>,
-        count: &Bound<'_, PyAny>,
-        headers: &Bound<'_, PyAny>,
-        message: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Self> {
-        let (count, headers) = (text("count", count)?, text("headers", headers)?);
-        let message = message.map(|message| text("the message", message)).transpose()?;
-        let mut gate = gate::Gate::new(None, Some(count), Some(headers), message).map_err(exception)?;
-        gate.trusted_proxies = trusted_proxies.map(proxies).transpose()?.unwrap_or_default();
-        Ok(Self(gate.into()))
-    }
-
-    /// Raise what every request would, given one cost for each limit.
-    #[staticmethod]
-    fn check(costs: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
-        host::check_item_count(costs.len())
-            .map_err(|error| ConfigError::new_err(format!("wrong number of limits: {error}")))?;
-        for cost in costs {
-            host::cost_from_float(argument::cost(&cost)? as f64).map_err(exception)?;
-        }
-        Ok(())
-    }
-
-    fn admit(&self, py: Python<'_>, visit: RequestInfo<'_>) -> PyResult<Admission> {
-        self.admit_now(py, convert(visit)?)
-    }
-
-    /// Return a request for what `admit` returns or, on local stores, the admission itself.
-    fn request_admission(&self, py: Python<'_>, visit: RequestInfo<'_>) -> PyResult<Py<PyAny>> {
-        let (gate, visit) = (self.0.clone(), convert(visit)?);
-        if !visit.is_remote() {
-            return self.admit_now(py, visit)?.into_py_any(py);
-        }
-        let may_refund = gate.count != Count::All;
-        let takes_slots =
-            visit.parts.iter().any(|part| matches!(part.limiter, gate::AnyLimiter::InFlight(_)));
-        let operation = async move {
-            // It travels behind the admission, so that one which nobody takes has begun its release by then.
-            let errand = takes_slots.then(Errand::begin);
-            Ok((Admission::new(gate.admit_async(visit).await?, true, may_refund), errand))
-        };
-        Request::new(operation, |py, (admission, _errand)| admission.into_py_any(py)).into_py_any(py)
+    #[pyo3(signature = (limits, **options))]
+    fn new(limits: Vec<Part<'_>>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
+        gate::Gate::check(parts(limits, |limiter| Ok(any_limiter(limiter).ok()))?).map_err(exception)?;
+        Ok(Self(Options::read::<gate::Gate>(options)?.apply_to(Ok(gate::Gate::default()))?.into()))
     }
 }
 
-impl Gate {
-    fn admit_now(&self, py: Python<'_>, visit: gate::RequestInfo) -> PyResult<Admission> {
-        let (is_remote, may_refund) = (visit.is_remote(), self.0.count != Count::All);
-        call::run_where(py, is_remote, || Ok(Admission::new(self.0.admit(visit)?, is_remote, may_refund)))
-    }
-}
-
-fn convert((peer, forwarded_for, route, parts): RequestInfo<'_>) -> PyResult<gate::RequestInfo> {
-    Ok(gate::RequestInfo {
+pub(crate) fn convert(
+    (peer, forwarded_for, route, limits): RequestInfo<'_>,
+) -> PyResult<Box<gate::RequestInfo>> {
+    Ok(Box::new(gate::RequestInfo {
         peer: request_text("the peer", &peer)?.into(),
         forwarded_for: request_text("X-Forwarded-For", &forwarded_for)?.into(),
         route: text("a route's template", &route)?.into(),
-        parts: parts.into_iter().map(part).collect::<PyResult<_>>()?,
-    })
+        parts: parts(limits, any_limiter)?,
+    }))
 }
 
-fn part((limiter, key, cost, per_route): Part<'_>) -> PyResult<gate::Part> {
-    let limiter = if let Ok(limiter) = limiter.cast::<Limiter>() {
-        limiter.get().core.clone().into()
-    } else if let Ok(limiter) = limiter.cast::<InFlightLimiter>() {
-        limiter.get().core.clone().into()
-    } else {
-        return Err(wrong_type("a chosen limiter", "a Limiter, an InFlightLimiter or None", &limiter));
+fn parts<L>(
+    parts: Vec<Part<'_>>,
+    convert: fn(&Bound<'_, PyAny>) -> PyResult<L>,
+) -> PyResult<Vec<gate::Part<L>>> {
+    let part = |(limiter, key, cost, per_route): Part<'_>| {
+        let (limiter, key) =
+            (convert(&limiter)?, key.as_ref().map(|key| Key::new(key)?.to_vec()).transpose()?);
+        Ok(gate::Part { limiter, key, cost: argument::cost(&cost)?, per_route })
     };
-    let key = key.as_ref().map(|key| Key::new(key)?.to_vec()).transpose()?;
-    Ok(gate::Part { limiter, key, cost: argument::cost(&cost)?, per_route })
+    parts.into_iter().map(part).collect()
+}
+
+fn any_limiter(value: &Bound<'_, PyAny>) -> PyResult<AnyLimiter> {
+    let rate = value.cast::<Limiter>().map(|limiter| limiter.get().core.clone().into());
+    rate.or_else(|_| value.cast::<InFlightLimiter>().map(|limiter| limiter.get().core.clone().into()))
+        .map_err(|_| wrong_type("a chosen limiter", "a Limiter, an InFlightLimiter or None", value))
 }

@@ -21,13 +21,9 @@ pub(crate) type Item<'a> = (&'a sluicegate::Limiter, Key<'a>, u64);
 #[pyfunction]
 pub(crate) fn consume_all(items: &Bound<'_, PyAny>) -> PyResult<Decision> {
     let py = items.py();
-    with_items(items, |items| call::run(py, store(items), || sluicegate::consume_all(items)))
+    // The first item tells the store, because items on any other are refused before anything is sent.
+    with_items(items, |items| call::run(py, items[0].0.store(), || sluicegate::consume_all(items)))
         .map(Decision::from)
-}
-
-/// The store of the first item. The core refuses items on any other before it sends anything.
-pub(crate) fn store<'a>(items: &[Item<'a>]) -> &'a sluicegate::Store {
-    items[0].0.store()
 }
 
 /// `work` gets at least one item.

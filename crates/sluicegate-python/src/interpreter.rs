@@ -8,10 +8,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyDelta;
 
 use crate::error::{ConfigError, StoreError};
-use crate::keys::Keys;
 
 /// Refuses any but the first that asks, which may be a sub-interpreter.
-pub(crate) fn claim(_attached: Python<'_>) -> PyResult<()> {
+pub(crate) fn check_owner(_attached: Python<'_>) -> PyResult<()> {
     static OWNER: OnceLock<i64> = OnceLock::new();
     // SAFETY: an attached thread has an interpreter.
     let current = unsafe { ffi::PyInterpreterState_GetID(ffi::PyInterpreterState_Get()) };
@@ -28,10 +27,5 @@ pub(crate) fn claim(_attached: Python<'_>) -> PyResult<()> {
 /// Load the types that are otherwise loaded on first use, under a lock.
 #[pyfunction]
 pub(crate) fn load_types(py: Python<'_>) {
-    drop([
-        py.get_type::<ConfigError>(),
-        py.get_type::<StoreError>(),
-        py.get_type::<PyDelta>(),
-        py.get_type::<Keys>(),
-    ]);
+    drop([py.get_type::<ConfigError>(), py.get_type::<StoreError>(), py.get_type::<PyDelta>()]);
 }

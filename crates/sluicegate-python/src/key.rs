@@ -11,12 +11,12 @@ use crate::argument::{integer, text};
 use crate::error::{ConfigError, exception, wrong_type};
 
 /// The length of `i64::MIN` in decimal.
-const MOST_DIGITS: usize = 20;
+const MAX_DIGITS: usize = 20;
 
 /// The common kinds of key cost no allocation.
 pub(crate) enum Key<'a> {
     Borrowed(&'a [u8]),
-    Digits([u8; MOST_DIGITS], usize),
+    Digits([u8; MAX_DIGITS], usize),
     Owned(Vec<u8>),
 }
 
@@ -48,10 +48,10 @@ impl<'a> Key<'a> {
         if key.is_exact_instance_of::<PyInt>()
             && let Ok(number) = key.extract::<i64>()
         {
-            let mut digits = [0; MOST_DIGITS];
+            let mut digits = [0; MAX_DIGITS];
             let mut unused = &mut digits[..];
             write!(unused, "{number}")?;
-            let length = MOST_DIGITS - unused.len();
+            let length = MAX_DIGITS - unused.len();
             return Ok(Self::Digits(digits, length));
         }
         if key.is_instance_of::<PyByteArray>() || key.is_instance_of::<PyMemoryView>() {

@@ -1,31 +1,29 @@
 //! The native module of Sluicegate's Python package.
 //!
 //! It converts values and errors. Whatever sleeps or awaits is in `bindings/python`, where it runs on
-//! Python's own timers. No thread of the library ever touches Python: see `inbox` and `logging`.
+//! Python's own timers. No thread of the library ever touches Python: see `completions` and `logging`.
 
 mod admission;
 mod argument;
 mod call;
 mod callback;
-mod claim;
 mod client;
+mod completions;
 mod decision;
-mod errands;
 mod error;
 mod gate;
 mod group;
 mod in_flight;
-mod inbox;
 mod interpreter;
 mod key;
-mod keys;
 mod limiter;
 mod logging;
+mod operation;
+mod options;
 mod os;
 mod report;
-mod request;
+mod resource;
 mod store;
-mod waiter;
 
 use pyo3::prelude::*;
 
@@ -37,27 +35,22 @@ mod _native {
     #[pymodule_export]
     use crate::{
         admission::Admission,
-        argument::check_call,
-        claim::Claim,
         client::client_key,
+        completions::CompletionQueue,
         decision::{Decision, restore_decision},
-        errands::{forget_errands, has_errands},
         gate::Gate,
         group::consume_all,
         in_flight::InFlightLimiter,
-        inbox::Inbox,
-        limiter::Limiter,
-        request::Request,
+        interpreter::load_types,
+        limiter::{Limiter, check_call},
+        operation::Operation,
+        resource::{Resource, shutdown},
         store::{Store, skip_delay},
-        waiter::Waiter,
     };
-
-    #[pymodule_export]
-    use crate::interpreter::load_types;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::interpreter::claim(module.py())?;
+        crate::interpreter::check_owner(module.py())?;
         sluicegate::host::log::hold();
         module.add("PanicException", module.py().get_type::<PanicException>())?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))

@@ -1,15 +1,15 @@
-//! The calls of a limiter that don't sleep.
+//! A limiter's settings, and the fast path of its decisions.
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use sluicegate::host::{self, Mode};
 
 use crate::argument::Optional::{self, Omitted};
-use crate::argument::{self, choice, flag, text};
+use crate::argument::{self, text};
 use crate::decision::Decision;
 use crate::error::exception;
 use crate::key::Key;
-use crate::keys::Keys;
+use crate::options::Options;
 use crate::store::Store;
 use crate::{call, report};
 
@@ -20,18 +20,15 @@ pub(crate) struct Limiter {
     /// The store that keeps the counts.
     #[pyo3(get)]
     store: Py<Store>,
-    /// Whether it counts as usual but allows every call.
-    #[pyo3(get)]
-    shadow: bool,
     rule_text: String,
-    on_error: Option<sluicegate::OnError>,
+    options: Options,
 }
 
 #[pymethods]
 impl Limiter {
     #[new]
     #[pyo3(
-        signature = (name, rules, store=None, *, shadow=Omitted, on_error=None),
+        signature = (name, rules, store=None, **options),
         text_signature = "(name, rules, store=None, *, shadow=False, on_error=None)"
     )]
     fn new(
@@ -39,19 +36,19 @@ impl Limiter {
         name: &Bound<'_, PyAny>,
         rules: &Bound<'_, PyAny>,
         store: Option<&Bound<'_, PyAny>>,
-        shadow: Optional<'_, '_>,
-        on_error: Option<&Bound<'_, PyAny>>,
+        options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let (name, rules) = (text("a limiter's name", name)?, text("the rules", rules)?);
-        let shadow = shadow.convert_or(false, |shadow| flag("shadow", shadow))?;
-        let on_error = on_error.map(|policy| choice("on_error", policy)).transpose()?;
-        let store = Store::from_argument(py, store)?;
-        let core = sluicegate::Limiter::new(name, rules, &store.get().core).map_err(exception)?;
-        let core = match on_error {
-            Some(policy) => core.with_on_error(policy),
-            None => core,
-        };
-        Ok(Self { core: core.with_shadow(shadow), store, shadow, rule_text: rules.into(), on_error })
+        let (options, store) =
+            (Options::read::<sluicegate::Limiter>(options)?, Store::from_argument(py, store)?);
+        let core = options.apply_to(sluicegate::Limiter::new(name, rules, &store.get().core))?;
+        Ok(Self { core, store, rule_text: rules.into(), options })
+    }
+
+    /// Whether it counts as usual but allows every call.
+    #[getter]
+    fn shadow(&self) -> bool {
+        self.core.shadow()
     }
 
     /// The name. Limiters of one name on one store count together.
@@ -62,8 +59,8 @@ impl Limiter {
 
     /// The rules, in order; none for `unlimited`.
     #[getter]
-    fn rules<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        report::rules(py, &self.core.rules())
+    fn rules<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        report::convert(py, self.core.rules())
     }
 
     #[getter(_is_remote)]
@@ -105,45 +102,6 @@ impl Limiter {
         self.decide(Mode::Charge, key, cost)
     }
 
-    /// Give back cost that was taken at a decision's `at`, or else the newest.
-    #[pyo3(signature = (key, cost=Omitted, at=None), text_signature = "($self, key, cost=1, at=None)")]
-    fn refund(
-        &self,
-        key: &Bound<'_, PyAny>,
-        cost: Optional<'_, '_>,
-        at: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<()> {
-        let (py, key, cost) = (key.py(), Key::new(key)?, cost.cost()?);
-        let at = at.map(|at| argument::time("at", at)).transpose()?;
-        call::run(py, self.core.store(), || self.core.refund(key, cost, at))
-    }
-
-    /// Refuse the key for `duration` from now. Zero lifts a block.
-    fn block(&self, key: &Bound<'_, PyAny>, duration: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, key, duration) = (key.py(), Key::new(key)?, argument::duration("a block", duration)?);
-        call::run(py, self.core.store(), || self.core.block(key, duration))
-    }
-
-    /// Forget the key's usage and its block.
-    fn reset(&self, key: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, key) = (key.py(), Key::new(key)?);
-        call::run(py, self.core.store(), || self.core.reset(key))
-    }
-
-    /// Report how much of each rule the key has used.
-    fn usage<'py>(&self, py: Python<'py>, key: &Bound<'_, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let key = Key::new(key)?;
-        report::usages(py, &call::run(py, self.core.store(), || self.core.usage(key))?)
-    }
-
-    /// Iterate over this name's live keys, or only the blocked ones, in no particular order.
-    ///
-    /// Each is a `str`, or `bytes` if it is not UTF-8.
-    #[pyo3(signature = (blocked=Omitted), text_signature = "($self, blocked=False)")]
-    fn keys(&self, blocked: Optional<'_, '_>) -> PyResult<Keys> {
-        Ok(Keys::new(&self.core, blocked.convert_or(false, |blocked| flag("blocked", blocked))?))
-    }
-
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let shown = |text: &str| PyString::new(py, text).repr();
         Ok(format!(
@@ -151,15 +109,15 @@ impl Limiter {
             shown(self.core.name())?,
             shown(&self.rule_text)?,
             self.core.store().url(),
-            if self.shadow { ", shadow" } else { "" }
+            if self.shadow() { ", shadow" } else { "" }
         ))
     }
 
     fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyTuple>, Bound<'py, PyDict>)> {
-        let options = PyDict::new(py);
-        options.set_item("shadow", self.shadow)?;
-        options.set_item("on_error", self.on_error.map(sluicegate::OnError::as_str))?;
-        Ok(((self.core.name(), &self.rule_text, &self.store).into_pyobject(py)?, options))
+        Ok((
+            (self.core.name(), &self.rule_text, &self.store).into_pyobject(py)?,
+            self.options.to_keywords(py)?,
+        ))
     }
 }
 
@@ -170,4 +128,17 @@ impl Limiter {
         call::run(py, self.core.store(), || host::decide(&self.core, mode, key.as_ref(), cost))
             .map(Decision::from)
     }
+}
+
+/// Raises what a wait with these arguments would raise, and touches no store.
+#[pyfunction]
+pub(crate) fn check_call(
+    limiter: &Limiter,
+    key: &Bound<'_, PyAny>,
+    cost: &Bound<'_, PyAny>,
+    timeout: Option<&Bound<'_, PyAny>>,
+) -> PyResult<()> {
+    let unlimited = sluicegate::Limiter::new(limiter.core.name(), "unlimited", limiter.core.store());
+    let (key, cost, timeout) = (Key::new(key)?, argument::cost(cost)?, argument::max_wait("wait", timeout)?);
+    unlimited.and_then(|limiter| limiter.wait(key, cost, timeout)).map(drop).map_err(exception)
 }

@@ -52,19 +52,13 @@ impl Store {
 
     /// Report how the store is doing.
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        report::stats(py, &call::attached(py, || Ok(self.core.stats()))?)
+        report::convert(py, call::attached(py, || Ok(self.core.stats()))?)
     }
 
     /// Report what the store holds for a limiter's name and a key, if anything.
-    fn inspect<'py>(
-        &self,
-        name: &Bound<'py, PyAny>,
-        key: &Bound<'_, PyAny>,
-    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn inspect<'py>(&self, name: &Bound<'py, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, name, key) = (name.py(), text("a limiter's name", name)?, Key::new(key)?);
-        call::run(py, &self.core, || self.core.inspect(name, key))?
-            .map(|record| report::record(py, &record))
-            .transpose()
+        report::convert(py, call::run(py, &self.core, || self.core.inspect(name, key))?)
     }
 
     /// Await `inspect`.

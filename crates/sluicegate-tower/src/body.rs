@@ -23,7 +23,7 @@ pin_project! {
 /// A server drops a body once it has buffered the last frame, and a frame only when it has written it.
 struct Unsent {
     data: Bytes,
-    _pass: Arc<Permit>,
+    _permit: Arc<Permit>,
 }
 
 impl AsRef<[u8]> for Unsent {
@@ -62,8 +62,8 @@ impl<B: Body<Data = Bytes>> Body for ResponseBody<B> {
         };
         Poll::Ready(match (ready!(served.poll_frame(context)), this.permit.take()) {
             (Some(Ok(frame)), Some(permit)) => {
-                let _pass = this.permit.insert(permit).clone();
-                Some(Ok(frame.map_data(|data| Bytes::from_owner(Unsent { data, _pass }))))
+                let _permit = this.permit.insert(permit).clone();
+                Some(Ok(frame.map_data(|data| Bytes::from_owner(Unsent { data, _permit }))))
             }
             (end, _) => end,
         })

@@ -44,8 +44,16 @@ impl RateLimitLayer {
     }
 
     /// Adds a limit. There may be 16, and the rate limits among them must be on one store.
+    ///
+    /// # Panics
+    ///
+    /// If the limits together would fail every request.
+    #[track_caller]
     pub fn and(mut self, limit: impl Into<Limit>) -> Self {
         self.limits.push(limit.into());
+        if let Err(error) = Gate::check(self.limits.iter().map(Limit::declared).collect()) {
+            panic!("{error}");
+        }
         self
     }
 

@@ -14,38 +14,45 @@ pub(crate) type Reader<T> = Arc<dyn Fn(&Parts) -> T + Send + Sync>;
 #[derive(Clone)]
 #[must_use]
 pub struct Limit {
-    limiter: Reader<Option<AnyLimiter>>,
-    key: Reader<Option<Vec<u8>>>,
+    limiter: Source,
+    /// `None` for the client's address.
+    key: Option<Reader<Option<Vec<u8>>>>,
     cost: Reader<u64>,
     per_route: bool,
+}
+
+#[derive(Clone)]
+enum Source {
+    Fixed(AnyLimiter),
+    Chosen(Reader<Option<AnyLimiter>>),
 }
 
 impl Limit {
     /// A rate limit.
     pub fn new(limiter: Limiter) -> Self {
-        Self::choose(move |_| Some(limiter.clone()))
+        Self::of(Source::Fixed(limiter.into()))
     }
 
     /// An in-flight limit. A request holds its slot until its response's body ends or is dropped.
     pub fn in_flight(limiter: InFlightLimiter) -> Self {
-        Self::choose_in_flight(move |_| Some(limiter.clone()))
+        Self::of(Source::Fixed(limiter.into()))
     }
 
     /// A rate limit that is chosen for each request, as by its user's plan. `None` is no limit.
     pub fn choose(limiter: impl Fn(&Parts) -> Option<Limiter> + Send + Sync + 'static) -> Self {
-        Self::of(Arc::new(move |request| limiter(request).map(AnyLimiter::Rate)))
+        Self::of(Source::Chosen(Arc::new(move |request| limiter(request).map(AnyLimiter::Rate))))
     }
 
     /// [`choose`](Self::choose), for an in-flight limit.
     pub fn choose_in_flight(
         limiter: impl Fn(&Parts) -> Option<InFlightLimiter> + Send + Sync + 'static,
     ) -> Self {
-        Self::of(Arc::new(move |request| limiter(request).map(AnyLimiter::InFlight)))
+        Self::of(Source::Chosen(Arc::new(move |request| limiter(request).map(AnyLimiter::InFlight))))
     }
 
     /// Whose limit a request counts in. For `None` it is the client's address.
     pub fn key<K: Into<Vec<u8>>>(self, key: impl Fn(&Parts) -> Option<K> + Send + Sync + 'static) -> Self {
-        Self { key: Arc::new(move |request| key(request).map(K::into)), ..self }
+        Self { key: Some(Arc::new(move |request| key(request).map(K::into))), ..self }
     }
 
     /// What a request costs in a rate limit.
@@ -59,17 +66,30 @@ impl Limit {
     }
 
     pub(crate) fn part(&self, request: &Parts) -> Option<Part> {
-        let limiter = (self.limiter)(request)?;
+        let limiter = match &self.limiter {
+            Source::Fixed(limiter) => limiter.clone(),
+            Source::Chosen(choose) => choose(request)?,
+        };
         Some(Part {
             limiter,
-            key: (self.key)(request),
+            key: self.key.as_ref().and_then(|key| key(request)),
             cost: (self.cost)(request),
             per_route: self.per_route,
         })
     }
 
-    fn of(limiter: Reader<Option<AnyLimiter>>) -> Self {
-        Self { limiter, key: Arc::new(|_| None), cost: Arc::new(|_| 1), per_route: false }
+    /// What is known of it before there is a request. The key function's address stands for the key.
+    pub(crate) fn declared(&self) -> Part<Option<AnyLimiter>> {
+        Part {
+            limiter: if let Source::Fixed(limiter) = &self.limiter { Some(limiter.clone()) } else { None },
+            key: self.key.as_ref().map(|key| Arc::as_ptr(key).addr().to_ne_bytes().into()),
+            cost: 1,
+            per_route: self.per_route,
+        }
+    }
+
+    fn of(limiter: Source) -> Self {
+        Self { limiter, key: None, cost: Arc::new(|_| 1), per_route: false }
     }
 }
 

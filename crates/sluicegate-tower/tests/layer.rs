@@ -157,3 +157,10 @@ fn a_limiter_for_both_the_address_and_the_user_counts_a_stranger_once() {
     assert_eq!(send(&layer.and(slots.clone()).and(per_user(slots.into())), request("/")), Some(Ok(200)));
     assert_eq!(used(&api, "203.0.113.7"), 3);
 }
+
+#[test]
+#[should_panic(expected = "must use one store, not two that are both memory://")]
+fn limiters_on_two_stores_are_refused_at_set_up() {
+    let on_its_own_store = |name| Limiter::new(name, "1/s", &Store::open("memory://").unwrap()).unwrap();
+    let _ = RateLimitLayer::new(on_its_own_store("a")).and(on_its_own_store("b"));
+}

@@ -1,6 +1,6 @@
 // A host's plugin, which is linked with the library and later unloaded.
 
-#include "../flight.h"
+#include "../async.h"
 
 #include <string.h>
 

@@ -18,8 +18,8 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
 
     protected override RateLimitLease AttemptAcquireCore(int permitCount)
     {
-        Visit visit = Begin(permitCount);
-        if (visit.IsRemote)
+        RequestInfo info = Begin(permitCount);
+        if (info.IsRemote)
         {
             return Permit.Undecided;
         }
@@ -29,35 +29,35 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
             return Peeked(rate.Peek(key));
         }
 
-        Admission admission = s_gate.Value.Admit(visit);
+        Admission admission = s_gate.Value.Admit(info);
         if (admission.Delay == 0)
         {
             return Answer(admission, permitCount);
         }
 
         // On a local store the refund is made before this returns.
-        using Pass pass = admission.Pass!;
-        pass.SettleAsync(Pass.Unserved).GetAwaiter().GetResult();
+        using PermitHandle permit = admission.Permit!;
+        permit.SettleAsync(Native.Unserved).GetAwaiter().GetResult();
         return Permit.Undecided;
     }
 
     protected override async ValueTask<RateLimitLease> AcquireAsyncCore(int permitCount, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();
-        Visit visit = Begin(permitCount);
+        RequestInfo info = Begin(permitCount);
         if (permitCount == 0 && limiter.Rate is Limiter rate)
         {
             return Peeked(await rate.PeekAsync(key, 1, cancellationToken).ConfigureAwait(false));
         }
 
-        Admission admission = await s_gate.Value.AdmitAsync(visit).ConfigureAwait(false);
+        Admission admission = await s_gate.Value.AdmitAsync(info).ConfigureAwait(false);
         await admission.HoldAsync(cancellationToken).ConfigureAwait(false);
         return Answer(admission, permitCount);
     }
 
     private static Permit Peeked(Decision decision) => new(decision.Allowed, decision: decision);
 
-    private Visit Begin(int permitCount)
+    private RequestInfo Begin(int permitCount)
     {
         if (limiter.Rate is null)
         {
@@ -65,7 +65,7 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
         }
 
         Volatile.Write(ref _lastUsed, Stopwatch.GetTimestamp());
-        return new Visit([limiter.ToPart(key, permitCount)]);
+        return new RequestInfo([limiter.ToPart(key, permitCount)]);
     }
 
     private Permit Answer(Admission admission, int permitCount)
@@ -73,7 +73,7 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
         // Asking for no permits asks only whether one is free.
         if (permitCount == 0)
         {
-            admission.Pass?.Dispose();
+            admission.Permit?.Dispose();
         }
 
         return new(admission.Status == 0, admission, admission.Decision is NativeDecision native ? new Decision(limiter.Rate!, native) : null);

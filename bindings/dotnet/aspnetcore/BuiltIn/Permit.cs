@@ -40,7 +40,7 @@ internal sealed class Permit(bool isAcquired, Admission? admission = null, Decis
 
     protected override void Dispose(bool disposing)
     {
-        admission?.Pass?.Dispose();
+        admission?.Permit?.Dispose();
         base.Dispose(disposing);
     }
 }

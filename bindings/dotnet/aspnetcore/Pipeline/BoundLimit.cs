@@ -12,6 +12,7 @@ internal sealed class BoundLimit
     private readonly Func<HttpContext, ValueTask<string?>>? _key;
     private readonly Func<HttpContext, ValueTask<long>>? _cost;
     private readonly bool _perUser;
+    private readonly Delegate? _givenKey;
 
     [SuppressMessage("Reliability", "CA2000", Justification = "Endpoints come and go unannounced, so a limiter goes when it is collected.")]
     public BoundLimit(RequestLimit limit, RequestPolicy policy, SluicegateOptions options, Store store, string defaultName)
@@ -20,6 +21,7 @@ internal sealed class BoundLimit
         T? Nearest<T>(Func<LimitSettings, T?> setting) => layers.Select(setting).FirstOrDefault(static value => value is not null);
 
         _key = Nearest(static it => Callback.Either(nameof(it.Key), it.Key, it.KeyAsync));
+        _givenKey = Nearest(static it => (Delegate?)it.Key ?? it.KeyAsync);
         _cost = Nearest(CostIn);
         (_perUser, PerRoute) = (Nearest(static it => it.PerUser) ?? false, Nearest(static it => it.PerRoute) ?? false);
         _choose = Callback.Either(nameof(limit.Choose), limit.Choose, limit.ChooseAsync);
@@ -41,6 +43,12 @@ internal sealed class BoundLimit
     public AnyLimiter? Limiter { get; }
 
     public bool PerRoute { get; }
+
+    /// <summary>Whether both find a request's key in the same way.</summary>
+    public bool HasKeyOf(BoundLimit other) => Equals(_givenKey, other._givenKey) && _perUser == other._perUser;
+
+    /// <summary>What is known of it before there is a request. The number stands for its key.</summary>
+    public Part Declared(int key) => (Limiter?.ToPart(null, 1, PerRoute) ?? default) with { Key = key };
 
     /// <summary>Null if the request has no limiter.</summary>
     public async ValueTask<(AnyLimiter Limiter, Part Part)?> ApplyTo(HttpContext context)

@@ -6,8 +6,6 @@ namespace Sluicegate.AspNetCore.Pipeline;
 /// <summary>A policy that has been checked, and stands between a request and what serves it.</summary>
 internal sealed class BoundPolicy
 {
-    private const int MaxLimits = 16;
-
     private readonly string _tag;
     private readonly BoundLimit[] _limits;
     private readonly Metrics _metrics;
@@ -17,7 +15,6 @@ internal sealed class BoundPolicy
 
     public BoundPolicy(string tag, BoundLimit[] limits, RequestPolicy policy, SluicegateOptions options, string? message, Metrics metrics)
     {
-        Check(limits);
         (_tag, _limits, _metrics, _onRefused) = (tag, limits, metrics, policy.OnRefused ?? options.OnRefused);
         _skip = SkipIn(policy) ?? SkipIn(options);
         _gate = new Gate(
@@ -25,6 +22,7 @@ internal sealed class BoundPolicy
             (policy.Count ?? options.Count)?.ToString(),
             (policy.Headers ?? options.Headers)?.ToString(),
             message ?? policy.Message ?? options.Message);
+        _gate.Check([.. limits.Select(limit => limit.Declared(Array.FindIndex(limits, limit.HasKeyOf)))]);
     }
 
     public bool NeedsRoute => Array.Exists(_limits, static limit => limit.PerRoute);
@@ -37,7 +35,7 @@ internal sealed class BoundPolicy
             return;
         }
 
-        using Pass? pass = admission.Pass;
+        using PermitHandle? permit = admission.Permit;
         state.Show(admission.Headers, decision);
         if (admission.Status != 0)
         {
@@ -45,25 +43,25 @@ internal sealed class BoundPolicy
             context.Response.StatusCode = refusal.Status;
             await (_onRefused?.Invoke(context, refusal) ?? refusal.WriteAsync(context.Response));
         }
-        else if (pass is null)
+        else if (permit is null)
         {
             await next(context);
         }
         else
         {
             await admission.HoldAsync(context.RequestAborted);
-            await ServeWith(pass, context, next);
+            await ServeWith(permit, context, next);
         }
     }
 
-    private static async Task ServeWith(Pass pass, HttpContext context, RequestDelegate next)
+    private static async Task ServeWith(PermitHandle permit, HttpContext context, RequestDelegate next)
     {
         CancellationToken aborted = context.RequestAborted;
 
         // A request that got no response counts, whatever status its handler chose.
-        Task Settle(int status) => aborted.IsCancellationRequested || pass.IsClosed ? Task.CompletedTask : pass.SettleAsync(status);
+        Task Settle(int status) => aborted.IsCancellationRequested || permit.IsClosed ? Task.CompletedTask : permit.SettleAsync(status);
 
-        await using CancellationTokenRegistration onAbort = aborted.Register(pass.Dispose);
+        await using CancellationTokenRegistration onAbort = aborted.Register(permit.Dispose);
         context.Response.OnStarting(() => Settle(context.Response.StatusCode));
         try
         {
@@ -80,20 +78,6 @@ internal sealed class BoundPolicy
 
     private static Func<HttpContext, ValueTask<bool>>? SkipIn(PolicySettings settings) =>
         Callback.Either(nameof(settings.Skip), settings.Skip, settings.SkipAsync);
-
-    /// <summary>The library checks these too, but not before the first request.</summary>
-    private static void Check(BoundLimit[] limits)
-    {
-        if (limits.Length is 0 or > MaxLimits)
-        {
-            throw new ConfigException($"a policy takes 1 to {MaxLimits} limits, not {limits.Length}");
-        }
-
-        if (limits.Select(static limit => limit.Limiter?.Rate?.Store.Url).OfType<string>().Distinct().ToArray() is [var one, var other, ..])
-        {
-            throw new ConfigException($"a policy's rate limiters must be on one store, not on both {one} and {other}");
-        }
-    }
 
     /// <summary>Null if the request is skipped, or no limit applies to it.</summary>
     private async ValueTask<(Admission, Decision?)?> AdmitAsync(HttpContext context, string route)
@@ -120,7 +104,7 @@ internal sealed class BoundPolicy
 
         long start = Stopwatch.GetTimestamp();
         Admission admission = await _gate.AdmitAsync(
-            new Visit(parts, context.Connection.RemoteIpAddress?.ToString(), context.Request.Headers["X-Forwarded-For"], route));
+            new RequestInfo(parts, context.Connection.RemoteIpAddress?.ToString(), context.Request.Headers["X-Forwarded-For"], route));
         Decision? decision = admission.Decision is NativeDecision native ? new Decision(limiters[(int)native.Index].Rate!, native) : null;
         _metrics.Record(_tag, route, admission, decision, Stopwatch.GetElapsedTime(start));
         return (admission, decision);

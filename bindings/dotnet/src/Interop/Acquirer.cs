@@ -57,7 +57,7 @@ internal static class Acquirer
 
     private static async ValueTask<Reply> StepAsync(AcquirerHandle acquirer, CancellationToken cancellationToken)
     {
-        Task<Reply> step = Flight.Start(Operation.AcquirerStep, acquirer);
+        Task<Reply> step = AsyncCall.Start(Operation.AcquirerStep, acquirer);
         try
         {
             return (await step.WaitAsync(cancellationToken).ConfigureAwait(false)).Checked();

@@ -3,11 +3,11 @@ namespace Sluicegate.Interop;
 /// <summary>What is to become of a request, in managed memory.</summary>
 internal readonly struct Admission
 {
-    /// <summary>Frees the texts, and takes over the pass.</summary>
+    /// <summary>Frees the texts, and takes over the permit.</summary>
     public unsafe Admission(NativeAdmission fields)
     {
         (Status, Reason, Delay) = ((int)fields.Status, (Reason)fields.Reason, fields.Delay);
-        Pass = fields.Pass == 0 ? null : new Pass(fields.Pass);
+        Permit = fields.Pass == 0 ? null : new PermitHandle(fields.Pass);
         Decision = fields.HasDecision == 0 ? null : *fields.Decision;
         Headers = fields.Headers == 0 ? [] : NativeText.TakeHeaders(fields.Headers);
         Body = fields.Body == 0 ? null : NativeText.TakeString(fields.Body);
@@ -26,7 +26,7 @@ internal readonly struct Admission
 
     public string? Body { get; }
 
-    public Pass? Pass { get; }
+    public PermitHandle? Permit { get; }
 
     /// <summary>Serves a bucket's delay. Cancelling refunds the request.</summary>
     public async Task HoldAsync(CancellationToken cancellationToken)
@@ -38,10 +38,10 @@ internal readonly struct Admission
                 await Pause.SleepAsync(left, cancellationToken).ConfigureAwait(false);
             }
         }
-        catch (OperationCanceledException) when (Pass is not null)
+        catch (OperationCanceledException) when (Permit is not null)
         {
-            await Pass.SettleAsync(Pass.Unserved).ConfigureAwait(false);
-            Pass.Dispose();
+            await Permit.SettleAsync(Native.Unserved).ConfigureAwait(false);
+            Permit.Dispose();
             throw;
         }
     }

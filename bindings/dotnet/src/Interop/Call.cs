@@ -19,10 +19,10 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
     public Decision Run()
     {
         byte* bytes = stackalloc byte[StackRoom];
-        return key.TryWrite(new Span<byte>(bytes, StackRoom), out int length) ? Send(bytes, (nuint)length) : RunWithLongKey();
+        return key.TryWrite(new Span<byte>(bytes, StackRoom), out int length) ? Send((nint)bytes, (nuint)length) : RunWithLongKey();
     }
 
-    public Task<Reply> Start() => Flight.Start(operation, limiter.Handle, key, cost, microseconds, hasTime ? microseconds : null);
+    public Task<Reply> Start() => AsyncCall.Start(operation, limiter.Handle, key, cost, microseconds, hasTime ? microseconds : null);
 
     public ValueTask<Decision> DecideAsync(CancellationToken cancellationToken) => limiter.Store.IsRemote
         ? RemoteCall.Decide(this, cancellationToken)
@@ -39,7 +39,7 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
         try
         {
             key.TryWrite(new Span<byte>(bytes, room), out int length);
-            return Send(bytes, (nuint)length);
+            return Send((nint)bytes, (nuint)length);
         }
         finally
         {
@@ -48,7 +48,7 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
     }
 
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    private Decision Send(byte* bytes, nuint length)
+    private Decision Send(nint bytes, nuint length)
     {
         // The library refuses a freed handle, and keeps one that is in use alive. Counting references here as well
         // would only add two atomic operations to every decision.

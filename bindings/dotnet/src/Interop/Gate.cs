@@ -17,7 +17,8 @@ internal sealed class Gate
         nint[] texts = Array.ConvertAll(settings, Marshal.StringToCoTaskMemUTF8);
         try
         {
-            Status.Check(Native.GateNew(new NativeGateOptions(texts[0], texts[1], texts[2], texts[3]), out _handle, out nint error), error);
+            var options = new NativeGateOptions { TrustedProxies = texts[0], Count = texts[1], Headers = texts[2], Message = texts[3] };
+            Status.Check(Native.GateNew(options, out _handle, out nint error), error);
         }
         finally
         {
@@ -30,27 +31,36 @@ internal sealed class Gate
     /// <summary>A reason's name in every language, such as <c>too_large</c>.</summary>
     public static string NameOf(Reason reason) => Marshal.PtrToStringUTF8(Native.ReasonName((uint)reason))!;
 
+    /// <summary>Throws for limits that would fail every request. A limit whose limiter is chosen for each request has none.</summary>
+    public unsafe void Check(List<Part> limits) =>
+        Send(new RequestInfo(limits), static (_, request) =>
+        {
+            Status.Check(Native.PartsCheck(request->Parts, request->Count, out nint error), error);
+            return true;
+        });
+
     /// <summary>On a remote store this waits for the network.</summary>
-    public unsafe Admission Admit(Visit visit) => Send(visit, static (gate, request) =>
+    public unsafe Admission Admit(RequestInfo info) => Send(info, static (gate, request) =>
     {
         var decision = new NativeDecision();
-        var admission = new NativeAdmission(&decision);
-        Status.Check(Native.GateAdmit(gate, request, &admission, out nint error), error);
+        var admission = new NativeAdmission { Decision = &decision };
+        nint error = 0;
+        Status.Check(Native.GateAdmit(gate, request, &admission, &error), error);
         return new Admission(admission);
     });
 
     /// <summary>It takes no token: the store's time-out bounds it, and its answer may hold slots.</summary>
-    public async ValueTask<Admission> AdmitAsync(Visit visit) =>
-        visit.IsRemote ? (await Start(visit).ConfigureAwait(false)).Checked().Admission : Admit(visit);
+    public async ValueTask<Admission> AdmitAsync(RequestInfo info) =>
+        info.IsRemote ? (await Start(info).ConfigureAwait(false)).Checked().Admission : Admit(info);
 
-    private unsafe Task<Reply> Start(Visit visit) =>
-        Send(visit, static (gate, request) => Flight.Start(new NativeCall(Operation.Admit) { Handle = gate, Request = request }));
+    private unsafe Task<Reply> Start(RequestInfo info) =>
+        Send(info, static (gate, request) => AsyncCall.Start(new NativeCall { Operation = (uint)Operation.Admit, Handle = gate, Request = request }));
 
     /// <summary>The request goes to the library in one unmanaged block, with its texts behind its parts.</summary>
-    private unsafe T Send<T>(Visit visit, Use<T> use)
+    private unsafe T Send<T>(RequestInfo info, Use<T> use)
     {
-        List<Part> parts = visit.Parts;
-        int room = checked(Room(visit.Peer) + Room(visit.ForwardedFor) + Room(visit.Route) + parts.Sum(static part => part.Key?.Room ?? 0));
+        List<Part> parts = info.Parts;
+        int room = checked(Room(info.Peer) + Room(info.ForwardedFor) + Room(info.Route) + parts.Sum(static part => part.Key?.Room ?? 0));
         var block = (NativePart*)NativeMemory.Alloc((nuint)((parts.Count * sizeof(NativePart)) + (long)room));
         byte* next = (byte*)(block + parts.Count);
         try
@@ -58,11 +68,15 @@ internal sealed class Gate
             for (int i = 0; i < parts.Count; i++)
             {
                 Part part = parts[i];
-                NativeBytes key = part.Key is Key some && some.TryWrite(new Span<byte>(next, room), out int length) ? Take(length) : default;
-                block[i] = new NativePart(part.PerRoute, part.Limiter.DangerousGetHandle(), key, part.Cost);
+                (nint key, nuint keyLength) = part.Key is Key some && some.TryWrite(new Span<byte>(next, room), out int length) ? Take(length) : default;
+                nint limiter = part.Limiter?.DangerousGetHandle() ?? 0;
+                block[i] = new NativePart { PerRoute = part.PerRoute ? 1u : 0u, Limiter = limiter, Key = key, KeyLength = keyLength, Cost = part.Cost };
             }
 
-            var request = new NativeRequest(Write(visit.Peer), Write(visit.ForwardedFor), Write(visit.Route), block, (nuint)parts.Count);
+            var request = new NativeRequest { Parts = block, Count = (nuint)parts.Count };
+            (request.Peer, request.PeerLength) = Write(info.Peer);
+            (request.ForwardedFor, request.ForwardedForLength) = Write(info.ForwardedFor);
+            (request.Route, request.RouteLength) = Write(info.Route);
             return use(_handle.DangerousGetHandle(), &request);
         }
         finally
@@ -76,11 +90,11 @@ internal sealed class Gate
 
         static int Room(string? text) => Encoding.UTF8.GetByteCount(text.AsSpan());
 
-        NativeBytes Write(string? text) => Take(Encoding.UTF8.GetBytes(text, new Span<byte>(next, room)));
+        (nint, nuint) Write(string? text) => Take(Encoding.UTF8.GetBytes(text, new Span<byte>(next, room)));
 
-        NativeBytes Take(int length)
+        (nint, nuint) Take(int length)
         {
-            var taken = new NativeBytes(next, (nuint)length);
+            (nint, nuint) taken = ((nint)next, (nuint)length);
             next += length;
             room -= length;
             return taken;

@@ -9,7 +9,6 @@ internal static class Loader
     public const string Library = "libsluicegate";
 
     private const string Variable = "SLUICEGATE_LIBRARY";
-    private const uint AbiVersion = 1;
 
     // A failure is not remembered, so a later call tries again.
     private static readonly Lazy<nint> s_library = new(Load, LazyThreadSafetyMode.PublicationOnly);
@@ -29,10 +28,10 @@ internal static class Loader
                 ? NativeLibrary.Load(Library, typeof(Loader).Assembly, DllImportSearchPath.AssemblyDirectory)
                 : NativeLibrary.Load(path);
             uint version = ((delegate* unmanaged<uint>)NativeLibrary.GetExport(library, "sluicegate_abi_version"))();
-            return version >= AbiVersion
+            return version >= Native.AbiVersion
                 ? library
                 : throw new BadImageFormatException(
-                    $"It has ABI version {version}, and this assembly needs {AbiVersion} or later.");
+                    $"It has ABI version {version}, and this assembly needs {Native.AbiVersion} or later.");
         }
         catch (Exception error) when (error is DllNotFoundException or BadImageFormatException or EntryPointNotFoundException)
         {

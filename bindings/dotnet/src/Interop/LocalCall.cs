@@ -2,7 +2,7 @@ using System.Diagnostics.CodeAnalysis;
 
 namespace Sluicegate.Interop;
 
-/// <summary>The async twins on a local store: the sync call, in a task that is complete when it is returned.</summary>
+/// <summary>The async forms on a local store: the sync call, in a task that is complete when it is returned.</summary>
 [SuppressMessage("Design", "CA1031", Justification = "The task carries the exception.")]
 internal static class LocalCall
 {

@@ -3,8 +3,6 @@ namespace Sluicegate.Interop;
 /// <summary>The library's durations and times.</summary>
 internal static class Microseconds
 {
-    private const long MaxWait = 31_622_400_000_000;
-
     /// <summary>To the nearest microsecond, except that a negative duration stays negative, to be refused.</summary>
     public static long From(TimeSpan duration)
     {
@@ -12,7 +10,7 @@ internal static class Microseconds
         return whole + (ticks < 0 ? -1 : ticks * 2 / TimeSpan.TicksPerMicrosecond);
     }
 
-    public static long FromTimeout(TimeSpan? timeout) => FromBound(timeout) ?? MaxWait;
+    public static long FromTimeout(TimeSpan? timeout) => FromBound(timeout) ?? Native.MaxWait;
 
     /// <summary>Null for each of .NET's ways to say that there is no bound.</summary>
     public static long? FromBound(TimeSpan? bound) =>

@@ -28,7 +28,7 @@ internal static unsafe class NativeItems
         NativeItem* block = Copy(items);
         try
         {
-            return Flight.Start(new NativeCall(Operation.ConsumeAll) { Items = block, Count = (nuint)items.Length });
+            return AsyncCall.Start(new NativeCall { Operation = (uint)Operation.ConsumeAll, Items = block, Count = (nuint)items.Length });
         }
         finally
         {
@@ -71,7 +71,7 @@ internal static unsafe class NativeItems
                     throw new InvalidOperationException("another thread changed the items during the call");
                 }
 
-                block[i] = new NativeItem(limiter.Handle.DangerousGetHandle(), key, (nuint)length, items[i].Cost);
+                block[i] = new NativeItem { Limiter = limiter.Handle.DangerousGetHandle(), Key = (nint)key, KeyLength = (nuint)length, Cost = items[i].Cost };
                 key += length;
                 room -= length;
             }

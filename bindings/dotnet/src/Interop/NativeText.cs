@@ -19,7 +19,7 @@ internal static class NativeText
     {
         try
         {
-            return new ReadOnlySpan<byte>(Native.TextData(text), checked((int)Native.TextLength(text))).ToArray();
+            return new ReadOnlySpan<byte>((byte*)Native.TextData(text), checked((int)Native.TextLength(text))).ToArray();
         }
         finally
         {

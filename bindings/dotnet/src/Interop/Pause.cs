@@ -8,7 +8,7 @@ internal static class Pause
     /// <summary>The microseconds after which a sleep ends early.</summary>
     public const long Longest = int.MaxValue * 1000L;
 
-    private static readonly TimeSpan s_patience = TimeSpan.FromSeconds(1);
+    private static readonly TimeSpan s_undoTimeout = TimeSpan.FromSeconds(1);
 
     public static void Sleep(long microseconds, CancellationToken cancellationToken)
     {
@@ -22,7 +22,7 @@ internal static class Pause
 
     /// <summary>Waits a little while a cancelled wait gives back what it took, which then goes on unwatched.</summary>
     public static ConfiguredTaskAwaitable ForUndoing(Task undoing) =>
-        undoing.WaitAsync(s_patience).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        undoing.WaitAsync(s_undoTimeout).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
 
     // A timer holds under 25 days, and waking early does no harm.
     private static int Milliseconds(long microseconds) => (int)Math.Min((microseconds + 999) / 1000, int.MaxValue);

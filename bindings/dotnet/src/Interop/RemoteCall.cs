@@ -1,6 +1,6 @@
 namespace Sluicegate.Interop;
 
-/// <summary>The async twins on a remote store. Cancelling one abandons its call, which the library still ends.</summary>
+/// <summary>The async forms on a remote store. Cancelling one abandons its call, which the library still ends.</summary>
 internal static class RemoteCall
 {
     public static async ValueTask<Decision> Decide(Call call, CancellationToken cancellationToken) =>
@@ -18,7 +18,7 @@ internal static class RemoteCall
     public static async ValueTask<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key, CancellationToken cancellationToken)
     {
         Reply reply = await Send(
-            key, key => Flight.Start(Operation.Usage, limiter.Handle, key), cancellationToken).ConfigureAwait(false);
+            key, key => AsyncCall.Start(Operation.Usage, limiter.Handle, key), cancellationToken).ConfigureAwait(false);
         return Report.Read(reply.Text, RuleUsage.ReadAll);
     }
 
@@ -26,21 +26,21 @@ internal static class RemoteCall
     {
         Reply reply = await Send(
             key,
-            key => Flight.Start(Operation.Inspect, store.Handle, key, name: Setting.Required("the name", name)),
+            key => AsyncCall.Start(Operation.Inspect, store.Handle, key, name: Setting.Required("the name", name)),
             cancellationToken).ConfigureAwait(false);
         return Report.Read(reply.Text, StoreRecord.Read);
     }
 
     public static async ValueTask Ping(Store store, CancellationToken cancellationToken) =>
-        await Send(store, static store => Flight.Start(Operation.Ping, store.Handle), cancellationToken).ConfigureAwait(false);
+        await Send(store, static store => AsyncCall.Start(Operation.Ping, store.Handle), cancellationToken).ConfigureAwait(false);
 
     /// <summary>Null at the end. This serves a local store too.</summary>
     public static async ValueTask<byte[]?> NextKey(KeysHandle listing, CancellationToken cancellationToken) =>
-        (await Send(listing, static listing => Flight.Start(Operation.NextKey, listing), cancellationToken).ConfigureAwait(false)).Text;
+        (await Send(listing, static listing => AsyncCall.Start(Operation.NextKey, listing), cancellationToken).ConfigureAwait(false)).Text;
 
     /// <summary>This serves a local store too.</summary>
     public static async ValueTask<bool> Renew(LeaseHandle lease, CancellationToken cancellationToken) =>
-        (await Send(lease, static lease => Flight.Start(Operation.Renew, lease), cancellationToken).ConfigureAwait(false)).Number != 0;
+        (await Send(lease, static lease => AsyncCall.Start(Operation.Renew, lease), cancellationToken).ConfigureAwait(false)).Number != 0;
 
     private static async ValueTask<Reply> Send<T>(T argument, Func<T, Task<Reply>> start, CancellationToken cancellationToken)
     {

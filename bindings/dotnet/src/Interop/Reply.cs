@@ -10,7 +10,7 @@ internal readonly struct Reply
     /// <summary>Frees the text or the error.</summary>
     public unsafe Reply(int status, NativeReply* reply, nint error)
     {
-        nint text = status == Status.Ok ? reply->Text : error;
+        nint text = status == Native.Ok ? reply->Text : error;
         (_status, Decision, Sleep, Number) = (status, *reply->Decision, reply->Sleep, reply->Number);
         Grant = new Grant(*reply->Grant);
         Admission = new Admission(*reply->Admission);
@@ -30,5 +30,5 @@ internal readonly struct Reply
     /// <summary>JSON, a key, or a failure's message.</summary>
     public byte[]? Text { get; }
 
-    public Reply Checked() => _status == Status.Ok ? this : throw Status.Error(_status, Encoding.UTF8.GetString(Text ?? []));
+    public Reply Checked() => _status == Native.Ok ? this : throw Status.Error(_status, Encoding.UTF8.GetString(Text ?? []));
 }

@@ -7,17 +7,10 @@ namespace Sluicegate.Interop;
 [StackTraceHidden]
 internal static class Status
 {
-    public const int Ok = 0;
-    public const int Pending = 5;
-
-    private const int ConfigError = 1;
-    private const int StoreError = 2;
-    private const int HandleError = 3;
-
     /// <summary>The error is read, and freed, only if the status is a failure.</summary>
     public static void Check(int status, nint error)
     {
-        if (status != Ok)
+        if (status != Native.Ok)
         {
             Throw(status, error);
         }
@@ -25,9 +18,9 @@ internal static class Status
 
     public static Exception Error(int status, string message) => status switch
     {
-        ConfigError => new ConfigException(message),
-        StoreError => new StoreException(message),
-        HandleError => new ObjectDisposedException(null, message),
+        Native.ConfigError => new ConfigException(message),
+        Native.StoreError => new StoreException(message),
+        Native.HandleError => new ObjectDisposedException(null, message),
         _ => new InvalidOperationException(message),
     };
 

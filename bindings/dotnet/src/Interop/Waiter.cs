@@ -36,14 +36,14 @@ internal static class Waiter
     {
         cancellationToken.ThrowIfCancellationRequested();
         WaiterHandle waiter = NativeItems.NewWaiter(items, Microseconds.FromTimeout(timeout));
-        Task<Reply> step = Flight.Start(Operation.Step, waiter);
+        Task<Reply> step = AsyncCall.Start(Operation.WaiterStep, waiter);
         try
         {
             Reply reply;
             while ((reply = (await step.WaitAsync(cancellationToken).ConfigureAwait(false)).Checked()).Sleep != 0)
             {
                 await Pause.SleepAsync(reply.Sleep, cancellationToken).ConfigureAwait(false);
-                step = Flight.Start(Operation.Step, waiter);
+                step = AsyncCall.Start(Operation.WaiterStep, waiter);
             }
 
             waiter.Dispose();
@@ -62,7 +62,7 @@ internal static class Waiter
         using (waiter)
         {
             await lastStep.ConfigureAwait(false);
-            await Flight.Start(Operation.Cancel, waiter).ConfigureAwait(false);
+            await AsyncCall.Start(Operation.WaiterCancel, waiter).ConfigureAwait(false);
         }
     }
 

@@ -53,13 +53,15 @@ internal static class SetUpTests
             Assert.ThrowsAsync<ConfigException>(part, () => Site.Limited(_ => { }, options => options.Policies["spare"] = policy));
 
         using var other = new Limiter("other", "1/s", "memory://other");
-        await Fails("the policy \"spare\": a policy takes 1 to 16 limits, not 0", new());
+        await Fails("the policy \"spare\": a middleware takes 1 to 16 limits, not 0", new());
         await Fails("proxy.example", new("1/s") { TrustedProxies = "proxy.example" });
         await Fails("Cost is -1", new("1/s") { Cost = -1 });
         await Fails("both Cost and CostOf", new("1/s") { Cost = 1, CostOf = _ => 1 });
         await Fails("both Key and KeyAsync", new("1/s") { Key = _ => "", KeyAsync = _ => default });
         await Fails("exactly one of Rules", new() { Limits = { new() { Rules = "1/s", InFlight = 1 } } });
         await Fails("set them there", new() { Limits = { new() { Limiter = other, Shadow = true } } });
+        using Limiter first = new("first", "1/s", "memory://"), second = new("second", "1/s", "memory://");
+        await Fails("two that are both memory://", new() { Limits = { new() { Limiter = first }, new() { Limiter = second } } });
         await Fails("memory://other", new(other) { Rules = "1/s" });
     }
 

@@ -1,6 +1,6 @@
 namespace Sluicegate.Tests;
 
-/// <summary>Calls either the sync methods or their async twins, so that one test covers both.</summary>
+/// <summary>Calls either the sync methods or their async forms, so that one test covers both.</summary>
 internal sealed class Api(bool sync)
 {
     public static IEnumerable<Api?> Both => [new(true), new(false)];
@@ -68,7 +68,7 @@ internal sealed class Api(bool sync)
 
     public Task Release(Lease lease) => sync ? Done(lease.Release) : lease.ReleaseAsync().AsTask();
 
-    /// <summary>Starts every async twin that takes a token and may ask the store, on the key "a".</summary>
+    /// <summary>Starts every async form that takes a token and may ask the store, on the key "a".</summary>
     public static Task[] StartEveryTwin(Limiter limiter, InFlightLimiter slots, Lease lease, CancellationToken token) =>
     [
         limiter.ConsumeAsync("a", 1, token).AsTask(),

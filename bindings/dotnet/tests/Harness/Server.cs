@@ -6,7 +6,7 @@ namespace Sluicegate.Tests;
 internal sealed class Server : IDisposable
 {
     /// <summary>Options under which a slow machine is no outage, and a real one is not hidden.</summary>
-    public const string Patient = "timeout=30s&on_error=raise";
+    public const string LongTimeout = "timeout=30s&on_error=raise";
 
     private readonly Process _process;
     private readonly string _url;
@@ -18,7 +18,7 @@ internal sealed class Server : IDisposable
     }
 
     /// <summary>The URL of an empty store.</summary>
-    public string Url(string options = Patient) =>
+    public string Url(string options = LongTimeout) =>
         $"{_url}{(_url.Contains('?', StringComparison.Ordinal) ? '&' : '?')}prefix=sluicegate:{Guid.NewGuid():N}:&{options}";
 
     /// <summary>Runs <paramref name="work"/> while the server is frozen or else killed.</summary>

@@ -22,7 +22,7 @@ internal static class Stores
     public static string Url(string kind) => s_urls[kind]();
 
     public static Store OpenOnManualClock(string kind) =>
-        new(kind == "redis" ? Redis.Url($"{Server.Patient}&clock=manual") : $"{Url(kind)}?clock=manual");
+        new(kind == "redis" ? Redis.Url($"{Server.LongTimeout}&clock=manual") : $"{Url(kind)}?clock=manual");
 
     public static void StopServer()
     {

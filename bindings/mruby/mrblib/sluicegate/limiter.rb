@@ -66,11 +66,11 @@ module Sluicegate
     end
 
     def usage(key)
-      Native.parse(Native.limiter_usage(@__handle, key)).map { |fields| Usage.new(fields) }
+      Native.limiter_usage(@__handle, key).map { |fields| Usage.new(fields) }
     end
 
     def rules
-      Native.parse(Native.limiter_rules(@__handle)).map { |fields| Rule.new(fields) }
+      Native.limiter_rules(@__handle).map { |fields| Rule.new(fields) }
     end
 
     # Yields each live key, or each blocked one. Without a block, gives them as an Array.

@@ -39,12 +39,12 @@ module Sluicegate
     end
 
     def stats
-      Stats.new(Native.parse(Native.store_stats(@__handle)))
+      Stats.new(Native.store_stats(@__handle))
     end
 
     # The other languages' `inspect`, a name that Ruby has taken.
     def inspect_record(name, key)
-      fields = Native.parse(Native.store_inspect(@__handle, name, key))
+      fields = Native.store_inspect(@__handle, name, key)
       return unless fields
 
       fields[:sections].map! { |section| Section.new(section) }

@@ -2,21 +2,21 @@
 
 /** @import { FastifyInstance, FastifyReply, FastifyRequest, HookHandlerDoneFunction } from 'fastify' */
 /** @import * as api from '../../types/fastify.js' */
-/** @import { Pass } from './pass.js' */
+/** @import { Permit } from './permit.js' */
 
 const check = require('../check.js')
 const { ConfigError } = require('../errors.js')
 const { GATE_OPTIONS, Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
 const { asLimiter } = require('./limits.js')
-const { EXCEPTION } = require('./pass.js')
+const { EXCEPTION } = require('./permit.js')
 
 const HOOKS = /** @type {const} */ (['onRequest', 'preParsing', 'preValidation', 'preHandler'])
 
 /** On an instance, and so on those below it: the registration that its routes' `config` is meant for. */
 const INNERMOST = Symbol('sluicegate')
 
-/** @type {WeakMap<FastifyRequest, Pass[]>} */
-const passes = new WeakMap()
+/** @type {WeakMap<FastifyRequest, Permit[]>} */
+const permits = new WeakMap()
 
 /** @typedef {{ gate: Gate, hook: api.Hook } | null} Plan Null for a route with no limit. */
 
@@ -107,9 +107,9 @@ async function mayGoOn(gate, request, reply) {
   const findRoute = () => request.routeOptions.url?.replace(/(?<=.)\/$/, '') ?? ''
   const admission = await gate.admit(request.raw, reply.raw, [request, reply], findRoute)
   if (admission === null) return false
-  const { decision, refusal, pass } = admission
+  const { decision, refusal, permit } = admission
   if (decision !== undefined) request.rateLimit = decision
-  if (pass !== undefined) passes.set(request, [...(passes.get(request) ?? []), pass])
+  if (permit !== undefined) permits.set(request, [...(permits.get(request) ?? []), permit])
   if (refusal === undefined) return true
   const payload = await (gate.onRefused ?? sendProblem)(request, reply.code(refusal.status), refusal)
   if (payload !== undefined) reply.send(payload)
@@ -139,7 +139,7 @@ const rateLimit = async (app, options) => {
   )
   app.addHook('preHandler', (request, reply, done) => registration.run('preHandler', request, reply, done))
   app.addHook('onError', (request, _reply, _error, done) => {
-    for (const pass of passes.get(request) ?? []) void pass.settle(EXCEPTION)
+    for (const permit of permits.get(request) ?? []) void permit.settle(EXCEPTION)
     done()
   })
 }

@@ -3,43 +3,35 @@
 // All that the adapters share. Each is left with where its framework keeps things, and how it answers.
 
 /** @import { IncomingMessage, ServerResponse } from 'node:http' */
-/** @import { RawAdmission, RawPart } from '../../types/addon.js' */
+/** @import { Admission as RawAdmission, Part } from '../../types/addon.js' */
 /** @import { Refusal } from '../../types/web.js' */
 
 const { addon } = require('../addon.js')
 const { callSync } = require('../call.js')
 const check = require('../check.js')
-const { recycle, takeClaim } = require('../claim.js')
 const { Decision } = require('../decision.js')
-const { admit } = require('../operations.js')
+const { run } = require('../host.js')
+const { optionNames, optionValues } = require('../options.js')
+const { recycle, takeResource } = require('../resource.js')
 const { Slot, slots } = require('../slots.js')
 const { isOver } = require('./exchange.js')
 const { LIMIT_OPTIONS, checkLimits, partsFor } = require('./limits.js')
-const { Pass } = require('./pass.js')
+const { Permit } = require('./permit.js')
 
-const GATE_OPTIONS = /** @type {const} */ ([
-  ...LIMIT_OPTIONS,
-  'route',
-  'skip',
-  'count',
-  'trustedProxies',
-  'headers',
-  'message',
-  'onRefused',
-])
+const GATE_OPTIONS = [...LIMIT_OPTIONS, 'route', 'skip', ...optionNames('gate'), 'onRefused']
 
-const REFUSAL_TYPE = addon.refusalType()
+const { REFUSAL_TYPE } = addon
 
 /**
  * @typedef {object} Admission
  * @property {Decision | undefined} decision
  * @property {[name: string, value: string][]} headers They are on the response already.
  * @property {Refusal | undefined} refusal
- * @property {Pass | undefined} pass If the response's status matters.
+ * @property {Permit | undefined} permit If the response's status matters.
  */
 
 /** @type {Admission} */
-const UNLIMITED = { decision: undefined, headers: [], refusal: undefined, pass: undefined }
+const UNLIMITED = { decision: undefined, headers: [], refusal: undefined, permit: undefined }
 
 class Gate {
   #handle
@@ -60,13 +52,7 @@ class Gate {
     this.#countsAll = (given.count ?? 'all') === 'all'
     /** @readonly */
     this.onRefused = check.optional(check.callback, 'onRefused', given.onRefused)
-    this.#handle = callSync(
-      addon.newGate,
-      check.optional(check.commaList, 'trustedProxies', given.trustedProxies),
-      check.optional(check.string, 'count', given.count),
-      check.optional(check.string, 'headers', given.headers),
-      check.optional(check.string, 'message', given.message),
-    )
+    this.#handle = callSync(addon.newGate, optionValues('gate', given))
   }
 
   /**
@@ -80,7 +66,7 @@ class Gate {
    */
   async admit(request, response, args, findRoute) {
     if (this.#skip !== undefined && (await this.#skip.apply(undefined, args))) return UNLIMITED
-    const { parts, positions, isRemote } = await partsFor(this.#limits, args)
+    const { parts, positions } = await partsFor(this.#limits, args)
     if (parts.length === 0) return UNLIMITED
     const route = parts.some(([, , , , perRoute]) => perRoute) ? await this.#template(args, findRoute) : ''
     // A closed socket has no address either.
@@ -88,11 +74,11 @@ class Gate {
 
     const peer = request.socket.remoteAddress ?? ''
     const forwardedFor = check.commaList('X-Forwarded-For', request.headers['x-forwarded-for'] ?? '')
-    const claim = takeClaim()
-    const raw = await admit.async(isRemote, this.#handle, [peer, forwardedFor, route, parts], claim)
-    if (!raw.hasPass) recycle(claim)
-    const pass = raw.hasPass ? new Pass(claim, isRemote, !this.#countsAll) : undefined
-    const isAlive = pass ? await pass.letIn(request, response, raw.delayMs) : !isOver(request, response)
+    const resource = takeResource()
+    const raw = await run(addon.admit, this.#handle, [peer, forwardedFor, route, parts], resource)
+    if (!raw.hasPermit) recycle(resource)
+    const permit = raw.hasPermit ? new Permit(resource, !this.#countsAll) : undefined
+    const isAlive = permit ? await permit.letIn(request, response, raw.delayMs) : !isOver(request, response)
     if (!isAlive) return null
 
     if (!response.headersSent) for (const [name, value] of raw.headers) response.setHeader(name, value)
@@ -100,7 +86,7 @@ class Gate {
     const refusal = raw.refusal
       ? { ...raw.refusal, index: positions[raw.refusal.index], decision }
       : undefined
-    return { decision, headers: raw.headers, refusal, pass: pass?.awaitsStatus ? pass : undefined }
+    return { decision, headers: raw.headers, refusal, permit: permit?.awaitsStatus ? permit : undefined }
   }
 
   /**
@@ -116,7 +102,7 @@ class Gate {
 
 /**
  * @param {RawAdmission} raw
- * @param {RawPart[]} parts
+ * @param {Part[]} parts
  * @param {number[]} positions
  * @returns {Decision | undefined}
  */
@@ -125,7 +111,7 @@ function decisionOf(raw, parts, positions) {
   slots.set(raw.decision)
   const part = slots[Slot.INDEX]
   slots[Slot.INDEX] = positions[part]
-  return new Decision(/** @type {NonNullable<RawPart[0]>} */ (parts[part][0]))
+  return new Decision(/** @type {NonNullable<Part[0]>} */ (parts[part][0]))
 }
 
 /**

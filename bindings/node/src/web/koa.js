@@ -6,7 +6,7 @@
 const { ConfigError } = require('../errors.js')
 const { beforeHeaders } = require('./exchange.js')
 const { Gate, REFUSAL_TYPE } = require('./gate.js')
-const { EXCEPTION } = require('./pass.js')
+const { EXCEPTION } = require('./permit.js')
 
 /** Koa's status until something answers, which a middleware further out may yet do. */
 const UNANSWERED = 404
@@ -19,17 +19,17 @@ function rateLimit(limits, options) {
   return async function sluicegate(ctx, next) {
     const admission = await gate.admit(ctx.req, ctx.res, [ctx], () => findRoute(ctx))
     if (admission === null) return
-    const { decision, headers, refusal, pass } = admission
+    const { decision, headers, refusal, permit } = admission
     if (decision !== undefined) ctx.state.rateLimit = decision
     if (refusal !== undefined) ctx.status = refusal.status
     try {
       await (refusal === undefined ? next() : refuse(ctx, refusal))
     } catch (error) {
       keepHeaders(ctx, headers)
-      await pass?.settle(EXCEPTION)
+      await permit?.settle(EXCEPTION)
       throw error
     }
-    if (ctx.status !== UNANSWERED && ctx.respond !== false) await pass?.settle(ctx.status)
+    if (ctx.status !== UNANSWERED && ctx.respond !== false) await permit?.settle(ctx.status)
   }
 }
 

@@ -2,13 +2,13 @@
 
 // An adapter's limits: checked when it is made, and turned into the addon's parts for each request.
 
-/** @import { LimiterParts, RawPart } from '../../types/addon.js' */
+/** @import { InFlightLimiterHandle, LimiterHandle, Part } from '../../types/addon.js' */
 
 const { addon } = require('../addon.js')
 const { callSync } = require('../call.js')
 const check = require('../check.js')
-const { inFlightLimiterParts } = require('../in-flight-limiter.js')
-const { limiterParts } = require('../limiter.js')
+const { inFlightLimiterHandle } = require('../in-flight-limiter.js')
+const { limiterHandle } = require('../limiter.js')
 
 /** What a limit may say for itself, and an adapter for all of its limits. */
 const LIMIT_OPTIONS = /** @type {const} */ (['key', 'cost', 'perRoute'])
@@ -17,8 +17,9 @@ const A_LIMITER = 'a Limiter or an InFlightLimiter'
 
 /**
  * @typedef {{ [name in (typeof LIMIT_OPTIONS)[number]]?: unknown }} Defaults
+ * @typedef {[rate: LimiterHandle | null, inFlight: InFlightLimiterHandle | null]} AnyLimiter One of them is null.
  * @typedef {object} Limit
- * @property {LimiterParts | Function} limiter
+ * @property {AnyLimiter | Function} limiter
  * @property {Function | undefined} key
  * @property {number | Function} cost
  * @property {boolean} perRoute
@@ -26,10 +27,11 @@ const A_LIMITER = 'a Limiter or an InFlightLimiter'
 
 /**
  * @param {unknown} value
- * @returns {LimiterParts | undefined}
+ * @returns {AnyLimiter | undefined}
  */
 function asLimiter(value) {
-  return limiterParts(value) ?? inFlightLimiterParts(value)
+  const [rate, inFlight] = [limiterHandle(value), inFlightLimiterHandle(value)]
+  return rate === null && inFlight === null ? undefined : [rate, inFlight]
 }
 
 /**
@@ -39,11 +41,14 @@ function asLimiter(value) {
  */
 function checkLimits(given, defaults) {
   const limits = Array.from(Array.isArray(given) ? given : [given], (limit) => checkLimit(limit, defaults))
-  callSync(
-    addon.checkLimits,
-    limits.map(({ cost }) => (typeof cost === 'number' ? cost : 1)),
-    limits.flatMap(({ limiter }) => (typeof limiter === 'function' ? [] : (limiter.rate ?? []))),
-  )
+  /** @type {(limit: Limit) => Part} */
+  const declared = ({ limiter, key, cost, perRoute }) => {
+    const [rate, inFlight] = typeof limiter === 'function' ? [null, null] : limiter
+    // The position of the first limit with this key function stands for the key.
+    const standIn = key && String(limits.findIndex((other) => other.key === key))
+    return [rate, inFlight, standIn, typeof cost === 'number' ? cost : 1, perRoute]
+  }
+  callSync(addon.checkLimits, limits.map(declared))
   return limits
 }
 
@@ -73,7 +78,7 @@ function checkLimit(given, defaults) {
 /**
  * @param {Limit[]} limits
  * @param {unknown[]} args What the framework gives the user's functions.
- * @returns {Promise<{ parts: RawPart[], positions: number[], isRemote: boolean }>} A limit whose chooser
+ * @returns {Promise<{ parts: Part[], positions: number[] }>} A limit whose chooser
  *   gives nothing has no part, so `positions` has each part's among the limits.
  */
 async function partsFor(limits, args) {
@@ -86,28 +91,21 @@ async function partsFor(limits, args) {
     return answers.get(source)
   }
   /** @type {Awaited<ReturnType<typeof partsFor>>} */
-  const found = { parts: [], positions: [], isRemote: false }
+  const found = { parts: [], positions: [] }
   for (const [position, limit] of limits.entries()) {
     const limiter = typeof limit.limiter === 'function' ? chosen(await ask(limit.limiter)) : limit.limiter
     if (limiter === undefined) continue
     const key = (await ask(limit.key)) ?? null
-    const cost = limiter.rate === null ? 1 : check.number('the cost', await ask(limit.cost))
-    found.parts.push([
-      limiter.rate,
-      limiter.inFlight,
-      key === null ? key : check.key(key),
-      cost,
-      limit.perRoute,
-    ])
+    const cost = limiter[0] === null ? 1 : check.number('the cost', await ask(limit.cost))
+    found.parts.push([...limiter, key === null ? key : check.key(key), cost, limit.perRoute])
     found.positions.push(position)
-    found.isRemote ||= limiter.isRemote
   }
   return found
 }
 
 /**
  * @param {unknown} answer
- * @returns {LimiterParts | undefined}
+ * @returns {AnyLimiter | undefined}
  */
 function chosen(answer) {
   const limiter = asLimiter(answer)

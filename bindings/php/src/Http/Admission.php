@@ -34,7 +34,7 @@ final class Admission
     private readonly CData $admissions;
     private readonly Handle $owner;
 
-    public function __construct(Handle $gate, Visit $visit)
+    public function __construct(Handle $gate, RequestInfo $info)
     {
         $ffi = Library::ffi();
         $decision = $ffi->new('sluicegate_decision');
@@ -44,7 +44,7 @@ final class Admission
         $raw->size = FFI::sizeof($raw);
         $raw->decision = FFI::addr($decision);
 
-        // As in Claim, the place where the pass and the texts will be has its owner before anything is asked.
+        // As in PendingLease, the place where the pass and the texts will be has its owner before anything is asked.
         $isLetIn = false;
         $this->owner = Handle::ofOurOwn(static function () use ($ffi, $admissions, &$isLetIn): void {
             if (!$isLetIn) {
@@ -54,9 +54,9 @@ final class Admission
             }
             $ffi->sluicegate_pass_release($admissions[0]->pass, null);
         });
-        Call::run('sluicegate_gate_admit', $gate->id, $visit->requests, $admissions);
+        Call::run('sluicegate_gate_admit', $gate->id, $info->requests, $admissions);
 
-        $limiters = $visit->limiters();
+        $limiters = $info->limiters();
         $this->decision = $raw->has_decision ? new Decision($decision, $limiters[$decision->index]->handle()) : null;
         $this->headers = $raw->headers === 0 ? [] : HeaderLines::parse(Call::read($raw->headers));
         $this->refusal = $raw->status === 0 ? null : new Refusal(

@@ -21,8 +21,6 @@ use Sluicegate\SluicegateException;
  */
 final class Gate
 {
-    private const MOST_LIMITS = 16;
-
     /** @var list<Limit> With the defaults filled in. */
     private readonly array $limits;
     /** @var (\Closure(mixed): string)|null Null unless a limit has a use for it. */
@@ -47,6 +45,10 @@ final class Gate
         ?string $message = null,
     ) {
         $this->limits = self::limits(\is_array($limits) ? $limits : [$limits], $key, $cost, $perRoute);
+        // Under PHP-FPM every request pays for set-up, and a lone limit has nothing to disagree with.
+        if (\count($this->limits) !== 1) {
+            RequestInfo::check($this->limits);
+        }
         $this->route = \in_array(true, array_column($this->limits, 'perRoute'), true)
             ? $route ?? throw new ConfigException("perRoute needs route: a Closure that gives a request's template")
             : null;
@@ -80,15 +82,15 @@ final class Gate
         if ($this->skip !== null && Argument::flag('what skip gives', ($this->skip)($request))) {
             return null;
         }
-        $visit = new Visit(\count($this->limits));
+        $info = new RequestInfo(\count($this->limits));
         foreach ($this->limits as $limit) {
-            $visit->add($limit, $request);
+            $info->add($limit, $request);
         }
-        if ($visit->limiters() === []) {
+        if ($info->limiters() === []) {
             return null;
         }
-        $visit->describe(['peer' => $peer, 'forwarded_for' => $forwardedFor, 'route' => $this->template($request)]);
-        return new Admission($this->handle, $visit);
+        $info->describe(['peer' => $peer, 'forwarded_for' => $forwardedFor, 'route' => $this->template($request)]);
+        return new Admission($this->handle, $info);
     }
 
     /** Null is an error, since it is what a router gives that hasn't run yet. */
@@ -107,10 +109,6 @@ final class Gate
      */
     private static function limits(array $given, ?\Closure $key, mixed $cost, mixed $perRoute): array
     {
-        $count = \count($given);
-        if ($count === 0 || $count > self::MOST_LIMITS) {
-            throw new ConfigException('a middleware takes 1 to ' . self::MOST_LIMITS . " limits, not $count");
-        }
         return array_map(static fn (mixed $limit): Limit => match (true) {
             $limit instanceof Limit => new Limit(
                 $limit->limiter,

@@ -1,6 +1,6 @@
 // Made from include/sluicegate.h: run `make declarations-php` after changing that.
 enum {
-  SLUICEGATE_ABI_VERSION = 1,
+  SLUICEGATE_ABI_VERSION = 2,
   SLUICEGATE_UNSERVED = 0,
   SLUICEGATE_MAX_WAIT = 31622400000000,
   SLUICEGATE_MAX_KEY = 65536,
@@ -29,6 +29,13 @@ enum {
   SLUICEGATE_REASON_BLOCKED = 2,
   SLUICEGATE_REASON_TOO_LARGE = 3,
   SLUICEGATE_REASON_STORE_ERROR = 4,
+  SLUICEGATE_FIELD_NULL = 0,
+  SLUICEGATE_FIELD_FLAG = 1,
+  SLUICEGATE_FIELD_NUMBER = 2,
+  SLUICEGATE_FIELD_DURATION = 3,
+  SLUICEGATE_FIELD_TEXT = 4,
+  SLUICEGATE_FIELD_LIST = 5,
+  SLUICEGATE_FIELD_OBJECT = 6,
   SLUICEGATE_OK = 0,
   SLUICEGATE_CONFIG_ERROR = 1,
   SLUICEGATE_STORE_ERROR = 2,
@@ -119,6 +126,14 @@ typedef struct sluicegate_limiter_options {
   const char *on_error;
 } sluicegate_limiter_options;
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
+typedef struct sluicegate_field {
+  uint32_t size;
+  uint32_t kind;
+  const char *name;
+  size_t name_length;
+  int64_t number;
+  const char *text;
+} sluicegate_field;
 typedef struct sluicegate_call {
   uint32_t size;
   uint32_t operation;
@@ -155,12 +170,11 @@ void sluicegate_pass_free(intptr_t);
 const char *sluicegate_reason_name(uint32_t);
 sluicegate_status sluicegate_duration_parse(const char *, int64_t *, intptr_t *);
 sluicegate_status sluicegate_gate_new(const sluicegate_gate_options *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_parts_check(const sluicegate_part *, size_t, intptr_t *);
 void sluicegate_gate_free(intptr_t);
 sluicegate_status sluicegate_gate_admit(intptr_t, const sluicegate_request *, sluicegate_admission *, intptr_t *);
 sluicegate_status sluicegate_items_consume(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_items_wait(const sluicegate_item *, size_t, int64_t, sluicegate_decision *, intptr_t *);
-sluicegate_status sluicegate_in_flight_limiter_acquire_for(intptr_t, const char *, size_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);
-sluicegate_status sluicegate_in_flight_limiter_release_for(intptr_t, const char *, size_t, int64_t *, intptr_t *);
 sluicegate_status sluicegate_decision_headers(const sluicegate_decision *, intptr_t, const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_decision_write_headers(const sluicegate_decision *, intptr_t, const char *, char *, size_t, size_t *, intptr_t *);
 sluicegate_status sluicegate_client_key(const char *, size_t, const char *, size_t, const char *, intptr_t *, intptr_t *);
@@ -188,6 +202,9 @@ sluicegate_status sluicegate_limiter_refund(intptr_t, const char *, size_t, int6
 sluicegate_status sluicegate_limiter_block(intptr_t, const char *, size_t, int64_t, intptr_t *);
 sluicegate_status sluicegate_limiter_reset(intptr_t, const char *, size_t, intptr_t *);
 sluicegate_status sluicegate_limiter_usage(intptr_t, const char *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_text_field(intptr_t, size_t, sluicegate_field *, intptr_t *);
+sluicegate_status sluicegate_in_flight_limiter_acquire_for(intptr_t, const char *, size_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);
+sluicegate_status sluicegate_in_flight_limiter_release_for(intptr_t, const char *, size_t, int64_t *, intptr_t *);
 sluicegate_status sluicegate_call_start(const sluicegate_call *, sluicegate_call_callback, void *, sluicegate_reply *, intptr_t *);
 sluicegate_status sluicegate_store_open(const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_store_open_default(const char *, intptr_t *, intptr_t *);

@@ -5,7 +5,7 @@
 [True, True, False]
 """
 
-from . import _fork as _fork
+from . import _process as _process
 from ._awaiting import consume_all_async
 from ._errors import ConfigError, LimitExceeded, SluicegateError, StoreError
 from ._in_flight import InFlightLimiter
@@ -44,16 +44,17 @@ __all__ = [
 # Importing `typing` or `dataclasses` takes several times as long as the whole of this package.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._limit import Limit, Refusal
     from ._reports import Record, Rule, Section, Stats, Usage
+    from ._web.limit import Limit, Refusal
 else:
 
     def __getattr__(name: str) -> type:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import _limit, _reports
+        from . import _reports
+        from ._web import limit
 
-        return getattr(_limit if name in _limit.__all__ else _reports, name)
+        return getattr(limit if name in limit.__all__ else _reports, name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

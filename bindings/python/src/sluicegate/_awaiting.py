@@ -1,11 +1,11 @@
 """The one path by which an awaited call reaches a remote store.
 
-A local store needs none: it answers in less time than a turn of the event loop would take.
+A local store needs none: it replies in less time than a turn of the event loop would take.
 """
 
 from __future__ import annotations
 
-from ._native import Inbox, Request
+from ._native import CompletionQueue, Operation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,32 +23,32 @@ if TYPE_CHECKING:
 LONGEST_WATCH = 0.1
 
 
-class Courier:
-    """Brings one event loop its answers. Only that loop holds it, so it goes with that."""
+class QueueWatcher:
+    """Brings one event loop its replies. Only that loop holds it, so it goes with that."""
 
     def __init__(self, loop: AbstractEventLoop) -> None:
         import contextvars
         import weakref
 
         self.loop = loop  # So that no other loop gets this one's id meanwhile.
-        self.inbox = Inbox()
+        self.queue = CompletionQueue()
         self.futures: dict[int, Future[Any]] = {}
         # Or the loop would keep the first caller's variables.
         self.context = contextvars.Context()
         self.is_watched = True
         try:
-            self.context.run(loop.add_reader, self.inbox.fileno(), self.deliver)
+            self.context.run(loop.add_reader, self.queue.fileno(), self.deliver)
         except NotImplementedError:  # The default loop on Windows.
             self.is_watched = False
-        key, forget = id(loop), COURIERS.pop
-        COURIERS[key] = weakref.ref(self, lambda _: forget(key, None))
+        key, forget = id(loop), WATCHERS.pop
+        WATCHERS[key] = weakref.ref(self, lambda _: forget(key, None))
 
     def deliver(self) -> None:
-        """Settle the futures whose answers have come."""
-        self.inbox.deliver(self.futures)
+        """Settle the futures whose replies have come."""
+        self.queue.deliver(self.futures)
 
     def watch_from_a_thread(self) -> None:
-        """Deliver without the loop's help, for as long as any answer is due."""
+        """Deliver without the loop's help, for as long as any reply is due."""
         from select import select
 
         def after_waiting(_: object) -> None:
@@ -61,41 +61,45 @@ class Courier:
 
         self.is_watched = True
         waiting: Future[object] = self.loop.run_in_executor(
-            None, select, [self.inbox], [], [], LONGEST_WATCH
+            None, select, [self.queue], [], [], LONGEST_WATCH
         )
         waiting.add_done_callback(after_waiting, context=self.context)
 
 
-COURIERS: dict[int, ref[Courier]] = {}
+WATCHERS: dict[int, ref[QueueWatcher]] = {}
 
 
-def send(request: Request[T]) -> Future[T]:
-    """Send a request from the running loop. Cancelling the future doesn't call the request back."""
+def submit(operation: Operation[T]) -> Future[T]:
+    """Start an operation from the running loop. Cancelling the future doesn't stop it."""
     # It is slow to import, and most programs never need it.
     import asyncio
 
     loop = asyncio.get_running_loop()
-    known = COURIERS.get(id(loop))
-    courier = (known() if known else None) or Courier(loop)
+    known = WATCHERS.get(id(loop))
+    watcher = (known() if known else None) or QueueWatcher(loop)
     future: Future[T] = loop.create_future()
-    courier.futures[id(future)] = future
-    courier.inbox.send(request, id(future))
-    if not courier.is_watched:
-        courier.watch_from_a_thread()
+    watcher.futures[id(future)] = future
+    watcher.queue.submit(operation, id(future))
+    if not watcher.is_watched:
+        watcher.watch_from_a_thread()
     return future
+
+
+async def perform(operation: Operation[T]) -> T:
+    """Await an operation on a remote store, or run one on a local store at once."""
+    return await submit(operation) if operation.is_remote else operation.run()
 
 
 async def consume_all_async(items: Items) -> Decision:
     """Await `consume_all`."""
-    answer = Request.consume_all(items)
-    return await send(answer) if isinstance(answer, Request) else answer
+    return await perform(Operation.consume_all(items))
 
 
 async def ping_async(store: Store) -> None:
     """Do what `Store.ping_async` says."""
-    await send(Request.ping(store))
+    await perform(Operation.ping(store))
 
 
 async def inspect_async(store: Store, name: str, key: Key) -> Record | None:
     """Do what `Store.inspect_async` says."""
-    return await send(Request.inspect(store, name, key))
+    return await perform(Operation.inspect(store, name, key))

@@ -8,7 +8,7 @@ import inspect
 import time
 
 from ._errors import ConfigError, LimitExceeded, StoreError
-from ._native import Request, check_call, skip_delay
+from ._native import Operation, check_call, skip_delay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ async def hold_async(limiter: Limiter, key: Key, decision: Decision) -> None:
         raise
     except BaseException:
         # A coroutine that is being closed may not suspend again.
-        Request.refund(limiter, key, decision.cost, decision.at).send_unwatched()
+        Operation.refund(limiter, key, decision.cost, decision.at).start()
         raise
 
 

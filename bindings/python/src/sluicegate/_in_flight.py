@@ -1,16 +1,12 @@
-"""Waiting for a slot on Python's own timers, so that Ctrl-C and cancellation work as usual."""
+"""The calls of an in-flight limiter."""
 
 from __future__ import annotations
 
-import time
-
 from . import _native
 from ._acquisition import Acquisition
-from ._awaiting import send
-from ._exit import free_at_exit
 from ._lease import Lease
-from ._native import Claim
-from ._waiting import sleep
+from ._native import Resource
+from ._waiting import finish, finish_async
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,33 +28,13 @@ class InFlightLimiter(_native.InFlightLimiter):
 
         Keep the lease for as long as the work lasts: collecting it frees the slot.
         """
-        claim = self._claim(key, timeout)
-        try:
-            while (seconds := claim.step()) is not None:
-                time.sleep(seconds)
-            return Lease(claim)
-        except BaseException:
-            # Ctrl-C may follow the step that got a slot, which the traceback would then keep.
-            claim.release()
-            raise
+        slot = Resource.slot(self, key, timeout)
+        return Lease(finish(slot), slot)
 
     def acquire_async(self, key: Key, timeout: Duration | None = 0) -> Acquisition:
         """Await `acquire`, or use this in `async with`. Cancelling it leaves no slot taken."""
         return Acquisition(self._acquire_async(key, timeout))
 
     async def _acquire_async(self, key: Key, timeout: Duration | None) -> Lease:
-        claim = self._claim(key, timeout)
-        try:
-            while True:
-                seconds = await send(claim.request_step()) if claim.is_remote else claim.step()
-                if seconds is None:
-                    return Lease(claim)
-                await sleep(seconds)
-        except BaseException:
-            claim.release_in_background()
-            raise
-
-    def _claim(self, key: Key, timeout: Duration | None) -> Claim:
-        claim = Claim(self, key, timeout)
-        free_at_exit(claim)
-        return claim
+        slot = Resource.slot(self, key, timeout)
+        return Lease(await finish_async(slot), slot)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ._awaiting import send
+from ._awaiting import perform
 from ._errors import LimitExceeded
+from ._native import Operation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self
 
-    from ._native import Claim
+    from ._native import Decision, Resource
 
 
 class Lease:
@@ -22,67 +23,64 @@ class Lease:
     """
 
     __module__ = "sluicegate"
-    __slots__ = ("__weakref__", "_claim")
+    __slots__ = ("__weakref__", "_fields", "_slot")
 
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, fields: Decision, slot: Resource) -> None:
         """Leases come from `InFlightLimiter.acquire`."""
-        self._claim = claim
+        self._fields = fields
+        self._slot = slot
 
     @property
     def allowed(self) -> bool:
         """Whether the work may go ahead: the reason is `ok`, or the limiter is in shadow mode."""
-        return self._claim.allowed
+        return self._fields.allowed
 
     @property
     def reason(self) -> str:
         """Why: `ok`, `limited`, `too_large` for a limit of 0, `store_error`, or one added later."""
-        return self._claim.reason
+        return self._fields.reason
 
     @property
     def limit(self) -> int:
         """The limiter's limit."""
-        return self._claim.limit
+        return self._fields.limit
 
     @property
     def remaining(self) -> int:
         """The key's free slots after the call."""
-        return self._claim.remaining
+        return self._fields.remaining
 
     @property
     def degraded(self) -> bool:
         """Whether the store failed, so that the answer came from `on_error`."""
-        return self._claim.degraded
+        return self._fields.degraded
 
     def renew(self) -> bool:
         """Start the lease time afresh. False if it was refused or released, or has run out."""
-        return self._claim.renew()
+        return Operation.renew(self._slot).run()
 
     def release(self) -> None:
         """Free the slot. Doing so twice, late, or for a refused lease does nothing."""
-        self._claim.release()
+        Operation.release(self._slot).run()
 
     async def renew_async(self) -> bool:
         """Await `renew`."""
-        if self._claim.is_remote:
-            return await send(self._claim.request_renewal())
-        return self.renew()
+        return await perform(Operation.renew(self._slot))
 
     async def release_async(self) -> None:
         """Await `release`. It goes on if the task is cancelled."""
-        if self._claim.is_remote:
-            return await send(self._claim.request_release())
-        return self.release()
+        await perform(Operation.release(self._slot))
 
     def __bool__(self) -> bool:
-        return self._claim.allowed
+        return self._fields.allowed
 
     def __enter__(self) -> Self:
-        if self._claim.allowed:
+        if self._fields.allowed:
             return self
-        raise refusal(self._claim)
+        raise refusal(self._fields)
 
     def __exit__(self, *exception: object) -> None:
-        self._claim.release()
+        Operation.release(self._slot).run()
 
     async def __aenter__(self) -> Self:
         return self.__enter__()
@@ -90,7 +88,7 @@ class Lease:
     async def __aexit__(self, kind: object, *exception: object) -> None:
         if kind is GeneratorExit:
             # A coroutine that is being closed may not suspend, and its loop may be gone.
-            self._claim.release_in_background()
+            Operation.release(self._slot).start()
         else:
             await self.release_async()
 
@@ -105,8 +103,8 @@ class Lease:
         )
 
 
-def refusal(claim: Claim) -> LimitExceeded:
+def refusal(fields: Decision) -> LimitExceeded:
     """Return the exception for entering a refused lease."""
-    error = LimitExceeded(claim.decision())
+    error = LimitExceeded(fields)
     error._is_for_lease = True
     return error

@@ -1,15 +1,17 @@
-"""The calls of a limiter that sleep or are awaited, on top of the native ones."""
+"""The calls of a limiter, on top of the native fast path of its decisions."""
 
 from __future__ import annotations
 
+from itertools import chain
+
 from . import _native
-from ._awaiting import send
-from ._native import Request
+from ._awaiting import perform, submit
+from ._native import Operation, Resource
 from ._waiting import wait_all, wait_all_async
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any, TypeVar
 
     from ._native import Decision
@@ -37,6 +39,30 @@ class Limiter(_native.Limiter):
         """
         return wait_all([(self, key, cost)], timeout)
 
+    def refund(self, key: Key, cost: int = 1, at: int | None = None) -> None:
+        """Give back cost that was taken at a decision's `at`, or else the newest."""
+        Operation.refund(self, key, cost, at).run()
+
+    def block(self, key: Key, duration: Duration) -> None:
+        """Refuse the key for `duration` from now. Zero lifts a block."""
+        Operation.block(self, key, duration).run()
+
+    def reset(self, key: Key) -> None:
+        """Forget the key's usage and its block."""
+        Operation.reset(self, key).run()
+
+    def usage(self, key: Key) -> list[Usage]:
+        """Report how much of each rule the key has used."""
+        return list(Operation.usage(self, key).run())
+
+    def keys(self, blocked: bool = False) -> Iterator[str | bytes]:
+        """Iterate over this name's live keys, or only the blocked ones, in no particular order.
+
+        Each is a `str`, or `bytes` if it is not UTF-8.
+        """
+        listing = Resource.listing(self, blocked)
+        return chain.from_iterable(iter(lambda: Operation.next_keys(listing).run(), []))
+
     def limit(
         self,
         *,
@@ -58,13 +84,13 @@ class Limiter(_native.Limiter):
     async def consume_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `consume`."""
         if self._is_remote:
-            return await send(Request.consume(self, key, cost))
+            return await submit(Operation.consume(self, key, cost))
         return self.consume(key, cost)
 
     async def peek_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `peek`."""
         if self._is_remote:
-            return await send(Request.peek(self, key, cost))
+            return await submit(Operation.peek(self, key, cost))
         return self.peek(key, cost)
 
     async def reserve_async(
@@ -72,7 +98,7 @@ class Limiter(_native.Limiter):
     ) -> Decision:
         """Await `reserve`."""
         if self._is_remote:
-            return await send(Request.reserve(self, key, cost, max_wait))
+            return await submit(Operation.reserve(self, key, cost, max_wait))
         return self.reserve(key, cost, max_wait)
 
     async def wait_async(
@@ -84,29 +110,21 @@ class Limiter(_native.Limiter):
     async def charge_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `charge`."""
         if self._is_remote:
-            return await send(Request.charge(self, key, cost))
+            return await submit(Operation.charge(self, key, cost))
         return self.charge(key, cost)
 
     async def refund_async(self, key: Key, cost: int = 1, at: int | None = None) -> None:
         """Await `refund`."""
-        if self._is_remote:
-            return await send(Request.refund(self, key, cost, at))
-        return self.refund(key, cost, at)
+        await perform(Operation.refund(self, key, cost, at))
 
     async def block_async(self, key: Key, duration: Duration) -> None:
         """Await `block`."""
-        if self._is_remote:
-            return await send(Request.block(self, key, duration))
-        return self.block(key, duration)
+        await perform(Operation.block(self, key, duration))
 
     async def reset_async(self, key: Key) -> None:
         """Await `reset`."""
-        if self._is_remote:
-            return await send(Request.reset(self, key))
-        return self.reset(key)
+        await perform(Operation.reset(self, key))
 
     async def usage_async(self, key: Key) -> list[Usage]:
         """Await `usage`."""
-        if self._is_remote:
-            return await send(Request.usage(self, key))
-        return self.usage(key)
+        return list(await perform(Operation.usage(self, key)))

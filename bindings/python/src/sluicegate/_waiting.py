@@ -1,11 +1,11 @@
-"""Waiting for a limit on Python's own timers, so that Ctrl-C and cancellation work as usual."""
+"""Waiting on Python's own timers, so that Ctrl-C and cancellation work as usual."""
 
 from __future__ import annotations
 
 import time
 
-from ._awaiting import send
-from ._native import Waiter
+from ._awaiting import perform
+from ._native import Operation, Resource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,39 +15,39 @@ if TYPE_CHECKING:
 
 def wait_all(items: Items, timeout: Duration | None = None) -> Decision:
     """Like `Limiter.wait`, over the items of `consume_all`."""
-    with Waiter(items, timeout) as waiter:
-        while isinstance(step := waiter.step(), float):
-            time.sleep(step)
-        return step
+    return finish(Resource.wait(items, timeout))
 
 
 async def wait_all_async(items: Items, timeout: Duration | None = None) -> Decision:
     """Await `wait_all`. Cancelling it refunds what it has reserved."""
-    with Waiter(items, timeout) as waiter:
-        if waiter.is_remote:
-            return await wait_remotely(waiter)
-        while isinstance(step := waiter.step(), float):
-            await sleep(step)
+    return await finish_async(Resource.wait(items, timeout))
+
+
+def finish(wait: Resource) -> Decision:
+    """Step a wait for rate limits or for a slot to its end. An exception leaves nothing taken."""
+    try:
+        while isinstance(step := Operation.step(wait).run(), float):
+            time.sleep(step)
         return step
+    except BaseException:
+        # Collecting it would do this too, but the traceback keeps it.
+        Operation.release(wait).run()
+        raise
 
 
-async def wait_remotely(waiter: Waiter) -> Decision:
-    """See a wait through without blocking on the network."""
+async def finish_async(wait: Resource) -> Decision:
+    """Await `finish`."""
+    # It is slow to import, and most programs never need it.
     import asyncio
 
     try:
-        while isinstance(step := await send(waiter.request_step()), float):
-            await sleep(step)
+        while isinstance(step := await perform(Operation.step(wait)), float):
+            await asyncio.sleep(step)
+        return step
     except asyncio.CancelledError:
-        # Leaving the waiter refunds too, but a program that then exits would cut that short.
-        await send(waiter.request_refund())
+        await perform(Operation.release(wait))
         raise
-    waiter.keep()
-    return step
-
-
-async def sleep(seconds: float) -> None:
-    """Sleep on asyncio, which is slow to import and which most programs never need."""
-    import asyncio
-
-    await asyncio.sleep(seconds)
+    except BaseException:
+        # A coroutine that is being closed may not suspend, and its loop may be gone.
+        Operation.release(wait).start()
+        raise

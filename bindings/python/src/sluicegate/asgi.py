@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._exchange import Exchange, addresses
-from ._policy import Dialect, Policy
+from ._web.exchange import Exchange, addresses
+from ._web.policy import Framework, Policy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._exchange import App, Receive, Scope, Send
-    from ._types import Limits, OfRequest, Options
+    from ._web.exchange import App, Receive, Scope, Send
+    from ._web.limit import OfRequest
+    from ._web.types import Limits, Options
 
 __all__ = ["RateLimitMiddleware"]
 
@@ -33,7 +34,7 @@ class RateLimitMiddleware:
         **options: Unpack[Options[Scope, App]],
     ) -> None:
         self.app = app
-        self._policy = Policy(Dialect(addresses, route), limits, **options)
+        self._policy = Policy(Framework(addresses, route), limits, **options)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

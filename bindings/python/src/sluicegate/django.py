@@ -13,22 +13,22 @@ from django.urls import LocalePrefixPattern, Resolver404, ResolverMatch, resolve
 from django.utils import translation
 from django.utils.module_loading import import_string
 
-from ._django_calls import call, call_async, is_awaited
-from ._django_turn import Turn, watch
-from ._environ import addresses
 from ._errors import ConfigError
-from ._ledger import hold, hold_async
 from ._native import Admission
-from ._policy import Dialect, Policy
-from ._responses import unshared
+from ._web.django_calls import call, call_async, is_awaited
+from ._web.django_scope import AdapterScope, watch
+from ._web.environ import addresses
+from ._web.policy import Framework, Policy
+from ._web.request_state import hold, hold_async
+from ._web.responses import unshared
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
     from typing_extensions import Unpack
 
-    from ._limit import Refusal
-    from ._types import Limits, Options
+    from ._web.limit import Refusal
+    from ._web.types import Limits, Options
 
 __all__ = ["RateLimitMiddleware", "rate_limit"]
 
@@ -66,7 +66,7 @@ def rate_limit(
     Functions take the request, and may be sync or async with either kind of view. `on_refused`
     returns a response. The decision is `request.rate_limit`.
     """
-    policy = Policy(_DIALECT, limits, **options)
+    policy = Policy(_FRAMEWORK, limits, **options)
 
     def decorate(view: _View) -> _View:
         if isinstance(view, type):
@@ -100,7 +100,7 @@ def _read_settings() -> Policy[HttpRequest] | None:
             name.lower(): import_string(it) if name in _IMPORTABLE and isinstance(it, str) else it
             for name, it in given.items()
         }
-        return Policy(_DIALECT, options.pop("limits"), **options) if options else None
+        return Policy(_FRAMEWORK, options.pop("limits"), **options) if options else None
     except (ConfigError, ImportError) as error:
         raise ImproperlyConfigured(f"in settings.SLUICEGATE, {error}") from error
 
@@ -108,12 +108,12 @@ def _read_settings() -> Policy[HttpRequest] | None:
 def _serve(
     policy: Policy[HttpRequest] | None, request: HttpRequest, view: Callable[[], Any]
 ) -> HttpResponseBase:
-    turn = Turn(request)
+    scope = AdapterScope(request)
     try:
         admission = policy.admit(request) if policy else None
-        refusal = turn.enter(admission)
-        if turn.needs_watching:
-            watch(turn.ledger)
+        refusal = scope.enter(admission)
+        if scope.needs_watching:
+            watch(scope.state)
         hold(admission)
         if refusal is None:
             response = view()
@@ -121,41 +121,41 @@ def _serve(
             response = _checked(call(policy.on_refused, request, refusal))
         else:
             response = _problem(refusal)
-        if turn.is_outermost:
-            turn.ledger.settle(turn.answer(response))
+        if scope.is_outermost:
+            scope.state.settle(scope.answer(response))
     except BaseException as error:
-        if turn.is_outermost:
-            turn.ledger.fail(error)
+        if scope.is_outermost:
+            scope.state.fail(error)
         raise
     finally:
-        turn.end()
+        scope.end()
     return cast("HttpResponseBase", response)
 
 
 async def _serve_async(
     policy: Policy[HttpRequest] | None, request: HttpRequest, view: Callable[[], Any]
 ) -> HttpResponseBase:
-    turn = Turn(request)
+    scope = AdapterScope(request)
     try:
         admission = await policy.admit_async(request) if policy else None
-        refusal = turn.enter(admission)
+        refusal = scope.enter(admission)
         await hold_async(admission)
-        if turn.needs_watching:
-            await sync_to_async(watch)(turn.ledger)
+        if scope.needs_watching:
+            await sync_to_async(watch)(scope.state)
         if refusal is None:
             response = await view()
         elif policy and policy.on_refused:
             response = _checked(await call_async(policy.on_refused, request, refusal))
         else:
             response = _problem(refusal)
-        if turn.is_outermost:
-            await turn.ledger.settle_async(turn.answer(response))
+        if scope.is_outermost:
+            await scope.state.settle_async(scope.answer(response))
     except BaseException as error:
-        if turn.is_outermost:
-            await turn.ledger.fail_async(error)
+        if scope.is_outermost:
+            await scope.state.fail_async(error)
         raise
     finally:
-        turn.end()
+        scope.end()
     return cast("HttpResponseBase", response)
 
 
@@ -195,4 +195,4 @@ def _resolve(request: HttpRequest) -> ResolverMatch:
         return resolve(request.path_info, getattr(request, "urlconf", None))
 
 
-_DIALECT = Dialect[HttpRequest](lambda it: addresses(it.META), _route, call, call_async)
+_FRAMEWORK = Framework[HttpRequest](lambda it: addresses(it.META), _route, call, call_async)

@@ -10,15 +10,15 @@ from starlette.requests import HTTPConnection
 from starlette.routing import Match
 
 from ._errors import ConfigError
-from ._exchange import App, Exchange, Receive, Scope, Send, addresses
-from ._ledger import DECISION
 from ._native import Decision
-from ._policy import Dialect, Policy
+from ._web.exchange import App, Exchange, Receive, Scope, Send, addresses
+from ._web.policy import Framework, Policy
+from ._web.request_state import DECISION
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._types import Limits, Options
+    from ._web.types import Limits, Options
 
 __all__ = ["RateLimit", "install"]
 
@@ -48,8 +48,8 @@ class RateLimit:
     def __init__(
         self, limits: "Limits[Request]", **options: "Unpack[Options[Request, Response]]"
     ) -> None:
-        dialect = Dialect[Request](lambda request: addresses(request.scope), _route)
-        self._policy = Policy(dialect, limits, **options)
+        framework = Framework[Request](lambda request: addresses(request.scope), _route)
+        self._policy = Policy(framework, limits, **options)
 
     async def __call__(self, request: HTTPConnection) -> Decision | None:
         if not isinstance(request, Request):

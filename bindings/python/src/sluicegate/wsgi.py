@@ -6,11 +6,11 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from ._decorator import is_async
-from ._environ import addresses, closing, is_file
 from ._errors import ConfigError
-from ._ledger import DECISION, Ledger, hold
 from ._native import Admission
-from ._policy import Dialect, Policy
+from ._web.environ import addresses, closing, is_file
+from ._web.policy import Framework, Policy
+from ._web.request_state import DECISION, RequestState, hold
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
     from typing_extensions import Unpack
 
-    from ._limit import Refusal
-    from ._types import Limits, Options
+    from ._web.limit import Refusal
+    from ._web.types import Limits, Options
 
 __all__ = ["RateLimitMiddleware"]
 
@@ -43,24 +43,26 @@ class RateLimitMiddleware:
         **options: Unpack[Options[WSGIEnvironment, WSGIApplication]],
     ) -> None:
         self.app = app
-        self._policy: Policy[WSGIEnvironment] = Policy(Dialect(addresses, route), limits, **options)
+        self._policy: Policy[WSGIEnvironment] = Policy(
+            Framework(addresses, route), limits, **options
+        )
         for function in filter(is_async, self._policy.functions()):
             raise ConfigError(f"WSGI can't await {function!r}: write it with def")
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        ledger = Ledger()
+        state = RequestState()
         admission = self._policy.admit(environ)
-        refusal = ledger.enter(admission)
-        environ[_DECISION] = ledger.decision(environ.get(_DECISION))
-        response = _Response(ledger, start_response)
+        refusal = state.enter(admission)
+        environ[_DECISION] = state.decision(environ.get(_DECISION))
+        response = _Response(state, start_response)
         try:
             hold(admission)
             app = self.app if refusal is None else self._refuse(environ, refusal)
             body = app(environ, response.start)
         except BaseException as error:
-            ledger.fail(error)
+            state.fail(error)
             raise
-        if not ledger.is_open:
+        if not state.is_open:
             return body
         if is_file(body, environ):
             response.settle()
@@ -85,15 +87,15 @@ class RateLimitMiddleware:
 class _Response:
     """Follows a status, which may come late and may change until the body's first chunk."""
 
-    def __init__(self, ledger: Ledger, start_response: StartResponse) -> None:
-        self.ledger = ledger
+    def __init__(self, state: RequestState, start_response: StartResponse) -> None:
+        self.state = state
         self.start_response = start_response
         self.status: str | None = None
 
     def start(
         self, status: str, headers: list[tuple[str, str]], exc_info: Any = None
     ) -> Callable[[bytes], object]:
-        ours = self.ledger.headers(name for name, _ in headers)
+        ours = self.state.headers(name for name, _ in headers)
         write = self.start_response(status, [*headers, *ours], exc_info)
         self.status = status
 
@@ -105,7 +107,7 @@ class _Response:
 
     def settle(self) -> None:
         if self.status is not None:
-            self.ledger.settle(int(self.status[:3]))
+            self.state.settle(int(self.status[:3]))
             self.status = None
 
     def watch(self, body: Iterable[bytes]) -> Iterator[bytes]:
@@ -114,10 +116,10 @@ class _Response:
                 self.settle()
                 yield chunk
         except Exception as error:
-            self.ledger.fail(error)
+            self.state.fail(error)
             raise
         self.close()
 
     def close(self) -> None:
         self.settle()
-        self.ledger.release()
+        self.state.release()

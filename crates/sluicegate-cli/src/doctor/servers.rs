@@ -14,9 +14,9 @@ const PROBE_NAME: &str = "sluicegate-doctor";
 const PROBE_LIFE: Duration = Duration::from_secs(10);
 /// A round trip should leave most of the time-out for connecting, which takes several.
 const TRIPS_IN_TIMEOUT: u32 = 5;
-const MOST_REDIS_SKEW: Duration = Duration::from_secs(1);
+const MAX_REDIS_SKEW: Duration = Duration::from_secs(1);
 /// Its clock ticks in whole seconds, and lags.
-const MOST_MEMCACHED_SKEW: Duration = Duration::from_secs(3);
+const MAX_MEMCACHED_SKEW: Duration = Duration::from_secs(3);
 
 pub(super) fn examine(url: &StoreUrl, is_redis: bool) -> Result<Vec<Finding>, Failure> {
     let (store, timeout) = (url.open_existing()?, operator::timeout(url.as_str())?);
@@ -109,8 +109,8 @@ impl Server<'_> {
         let (skew, side) =
             (Duration::from_micros(ahead.unsigned_abs()), if ahead < 0 { "behind" } else { "ahead of" });
         let (most, harm) = match self.is_redis {
-            true => (MOST_REDIS_SKEW, "times in decisions and headers are the server's"),
-            false => (MOST_MEMCACHED_SKEW, "on Memcached each client counts by its own clock"),
+            true => (MAX_REDIS_SKEW, "times in decisions and headers are the server's"),
+            false => (MAX_MEMCACHED_SKEW, "on Memcached each client counts by its own clock"),
         };
         Finding::ok("clock", format!("{}: {skew:.1?} {side} this machine", self.address))
             .unless(skew > most + self.health.clock_doubt, format!("{harm}: run NTP on every machine"))

@@ -35,8 +35,8 @@ impl Input {
         let mut inputs: Vec<Self> = Vec::new();
         for path in paths.iter().map(PathBuf::as_path).chain(paths.is_empty().then_some(Path::new("-"))) {
             let input = Self::find(path)?;
-            if let Some(twin) = inputs.iter().find(|other| other.has_identity(input.identity)) {
-                let (first, second) = (&twin.name, input.name);
+            if let Some(duplicate) = inputs.iter().find(|other| other.has_identity(input.identity)) {
+                let (first, second) = (&duplicate.name, input.name);
                 return Err(Failure::Other(format!(
                     "{first} and {second} are the same file, whose requests would count twice: name it once"
                 )));

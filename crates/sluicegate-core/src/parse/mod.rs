@@ -55,11 +55,12 @@ pub fn parse_rules(text: &str) -> Result<Vec<Rule>, ParseError> {
             Ok(rule) => Rule { text: part, ..rule },
             Err(error) => fail!("in the rule {}: {error}", quote(&part)),
         };
-        if let Some(twin) = rules.iter().find(|other| (other.kind, other.period) == (rule.kind, rule.period))
+        if let Some(duplicate) =
+            rules.iter().find(|other| (other.kind, other.period) == (rule.kind, rule.period))
         {
             fail!(
                 "{} and {} have the same algorithm and period, so they would share one count: keep one of them",
-                quote(&twin.text),
+                quote(&duplicate.text),
                 quote(&rule.text)
             );
         }

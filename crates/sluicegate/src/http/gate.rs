@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, Reason, quote};
 
 use super::TrustedProxies;
-use super::permit::{Charge, Count, Permit};
+use super::permit::{Charge, Count, Permit, RequestOutcome};
 use super::refusal::Refusal;
 use super::request::{AnyLimiter, Part, RequestInfo};
 use crate::limiter::Limiter;
@@ -52,28 +51,13 @@ impl Default for Gate {
 }
 
 impl Gate {
-    /// From settings as text. `None` is each one's default.
-    pub fn new(
-        trusted_proxies: Option<&str>,
-        count: Option<&str>,
-        headers: Option<&str>,
-        message: Option<&str>,
-    ) -> Result<Self, Error> {
-        let headers = match headers.unwrap_or("ietf") {
-            style if style.trim().eq_ignore_ascii_case("none") => None,
-            style => Some(style.parse().map_err(|_| {
-                Error::config(format!(
-                    "{} is not a header style: write ietf, legacy, both or none",
-                    quote(style)
-                ))
-            })?),
+    /// Sets the style of headers from its name, which may also be `none`.
+    pub(crate) fn with_headers(self, style: &str) -> Result<Self, Error> {
+        let unknown = |_| {
+            Error::config(format!("{} is not a header style: write ietf, legacy, both or none", quote(style)))
         };
-        Ok(Self {
-            trusted_proxies: trusted_proxies.unwrap_or_default().parse()?,
-            count: count.map_or(Ok(Count::All), str::parse)?,
-            headers,
-            message: message.map(str::to_owned),
-        })
+        let is_none = style.trim().eq_ignore_ascii_case("none");
+        Ok(Self { headers: if is_none { None } else { Some(style.parse().map_err(unknown)?) }, ..self })
     }
 
     /// Applies a request's limits, all or nothing.
@@ -87,10 +71,9 @@ impl Gate {
     }
 
     /// Rates come first, so that a flood which they refuse never takes a slot from anyone.
-    async fn admit_via(&self, mut request: RequestInfo, via: Via) -> Result<Admission, Error> {
-        if request.parts.len() > MAX_ITEMS {
-            let count = request.parts.len();
-            return Err(Error::config(format!("a request takes up to {MAX_ITEMS} limits, not {count}")));
+    pub(crate) async fn admit_via(&self, mut request: RequestInfo, via: Via) -> Result<Admission, Error> {
+        if !request.parts.is_empty() {
+            Self::check_count(request.parts.len())?;
         }
         let keys = request.take_keys(&self.trusted_proxies);
         let mut permit = Permit::new(self.count);
@@ -103,7 +86,7 @@ impl Gate {
             match try_acquire(limiter, key, via).await {
                 Ok(lease) if lease.allowed() => permit.hold(lease),
                 refused => {
-                    permit.undo(via).await;
+                    permit.end(RequestOutcome::Unserved, via).await;
                     let refusal = Refusal::of_lease(index, refused?.reason(), self.message.as_deref());
                     return Ok(Admission {
                         headers: refusal.headers(),

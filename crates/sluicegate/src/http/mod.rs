@@ -1,5 +1,6 @@
 //! What every web framework needs: a key for the client, and a gate that applies a request's limits.
 
+mod check;
 mod client;
 mod gate;
 mod permit;

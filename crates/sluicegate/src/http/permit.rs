@@ -89,11 +89,11 @@ impl Permit {
         !self.leases.is_empty() || self.count != Count::All && self.is_unsettled()
     }
 
-    pub(super) async fn undo(self, via: Via) {
+    pub(super) async fn end(&self, outcome: RequestOutcome, via: Via) {
         for lease in &self.leases {
             lease.release_via(via).await;
         }
-        self.settlement(RequestOutcome::Unserved, via).await;
+        self.settlement(outcome, via).await;
     }
 
     /// Refunds the request if it doesn't count. Only the first call does anything.
@@ -114,23 +114,13 @@ impl Permit {
     }
 
     /// Frees its slots, and settles it as unanswered unless it is settled.
-    pub fn release(&self) {
-        self.leases.iter().for_each(Lease::release);
-        self.settle(RequestOutcome::Unanswered);
+    pub(crate) async fn release_via(&self, via: Via) {
+        self.end(RequestOutcome::Unanswered, via).await;
     }
 
-    /// [`release`](Self::release), without blocking on the network. If it is dropped, dropping the permit does the rest.
-    pub async fn release_async(&self) {
-        for lease in &self.leases {
-            lease.release_async().await;
-        }
-        self.settle_async(RequestOutcome::Unanswered).await;
-    }
-
-    /// [`release`](Self::release): at once on a local store, else in the background.
-    pub fn release_in_background(&self) {
-        self.leases.iter().for_each(Lease::release_in_background);
-        self.settle_in_background(RequestOutcome::Unanswered);
+    /// Whether settling it with this outcome may call the store.
+    pub(crate) fn may_refund(&self, outcome: RequestOutcome) -> bool {
+        (self.count != Count::All || outcome == RequestOutcome::Unserved) && self.is_unsettled()
     }
 
     fn own_charges(&self) -> Option<MutexGuard<'_, Vec<Charge>>> {
@@ -141,7 +131,11 @@ impl Permit {
         self.own_charges().is_some_and(|charges| !charges.is_empty())
     }
 
-    fn settlement(&self, outcome: RequestOutcome, via: Via) -> impl Future<Output = ()> + Send + use<> {
+    pub(crate) fn settlement(
+        &self,
+        outcome: RequestOutcome,
+        via: Via,
+    ) -> impl Future<Output = ()> + Send + use<> {
         let charges = self.own_charges().map(|mut own| std::mem::take(&mut *own)).unwrap_or_default();
         let count = self.count;
         async move {

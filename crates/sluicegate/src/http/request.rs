@@ -29,9 +29,9 @@ pub struct RequestInfo {
 
 /// One limit on a request.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct Part<L = AnyLimiter> {
     /// Whose limit.
-    pub limiter: AnyLimiter,
+    pub limiter: L,
     /// `None` for the client's.
     pub key: Option<Vec<u8>>,
     /// An in-flight limit has no use for it.
@@ -58,8 +58,13 @@ impl RequestInfo {
         })
     }
 
-    /// Each part's whole key. `None` for a part that repeats an earlier one, as a limit for each user does one for each address when there
-    /// is no user. The earlier takes the higher cost.
+    pub(crate) fn takes_slots(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part.limiter, AnyLimiter::InFlight(_)))
+    }
+
+    /// Each part's whole key, or `None` for a part that repeats an earlier one. The earlier part then takes the higher cost.
+    ///
+    /// For example, one limiter may be applied by user and by address. With no user, both parts have the client's key.
     pub(super) fn take_keys(&mut self, trusted: &TrustedProxies) -> Vec<Option<Vec<u8>>> {
         let mut client = None;
         let RequestInfo { peer, forwarded_for, route, parts } = self;

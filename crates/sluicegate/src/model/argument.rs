@@ -15,8 +15,9 @@ pub(crate) fn cost(cost: u64) -> Result<u64, Error> {
     if cost > MAX_COUNT { Err(bad_cost(cost)) } else { Ok(cost) }
 }
 
+/// The error for a cost that is not a whole number in range.
 #[cold]
-pub(crate) fn bad_cost(cost: impl Display) -> Error {
+pub fn bad_cost(cost: impl Display) -> Error {
     Error::config(format!("the cost must be a whole number from 0 to {MAX_COUNT}, not {cost}"))
 }
 
@@ -24,7 +25,8 @@ pub(crate) fn time(what: &str, time: u64) -> Result<u64, Error> {
     if time > MAX_TIME { Err(bad_time(what, time)) } else { Ok(time) }
 }
 
-pub(crate) fn bad_time(what: &str, time: impl Display) -> Error {
+/// The error for a time that is not a whole number in range.
+pub fn bad_time(what: &str, time: impl Display) -> Error {
     Error::config(format!("{what} must be whole Unix microseconds from 1970 to the year 2200, not {time}"))
 }
 

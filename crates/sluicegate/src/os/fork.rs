@@ -52,7 +52,7 @@ impl<T> Gated<T> {
 }
 
 /// Runs `work` while no other thread forks or is in such work. Calls may nest.
-pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn without_fork<R>(work: impl FnOnce() -> R) -> R {
     struct Leave;
     impl Drop for Leave {
         fn drop(&mut self) {
@@ -73,7 +73,7 @@ pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
 
 /// A number that differs in a child that is forked after the first [`without_fork`].
 #[inline]
-pub fn generation() -> u64 {
+pub(crate) fn generation() -> u64 {
     GENERATION.load(Relaxed)
 }
 

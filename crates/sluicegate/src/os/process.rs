@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
-pub(crate) use super::system::at_exit;
+pub(crate) use super::system::{after_exit_handlers, at_exit};
 use super::{fork, system};
 
 /// How long after a thread could not be started that is tried again.

@@ -102,6 +102,30 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
+/// Sets the one exit handler that follows the program's own, which may still be using the library.
+#[cfg(target_os = "linux")]
+pub(crate) fn after_exit_handlers(handler: extern "C" fn()) {
+    use std::sync::atomic::{AtomicPtr, Ordering};
+
+    static HANDLER: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
+    /// The dynamic linker runs these when every `atexit` handler has run.
+    #[used]
+    #[unsafe(link_section = ".fini_array")]
+    static DESTRUCTOR: extern "C" fn() = run;
+    extern "C" fn run() {
+        // SAFETY: it is null, or the handler.
+        let handler: Option<extern "C" fn()> =
+            unsafe { std::mem::transmute(HANDLER.load(Ordering::Acquire)) };
+        handler.inspect(|handler| handler());
+    }
+    // A static library's object is linked only if something refers to it.
+    std::hint::black_box(&DESTRUCTOR);
+    HANDLER.store(handler as *mut (), Ordering::Release);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) use at_exit as after_exit_handlers;
+
 pub(crate) fn page_size() -> u64 {
     // SAFETY: takes only a number.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }

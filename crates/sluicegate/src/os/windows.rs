@@ -53,6 +53,8 @@ pub(super) fn poll(socket: &Socket, events: i16, millis: i32) -> io::Result<bool
 /// Only a shared file needs it.
 pub(crate) fn at_exit(_handler: extern "C" fn()) {}
 
+pub(crate) use at_exit as after_exit_handlers;
+
 pub(crate) fn page_size() -> u64 {
     4096
 }

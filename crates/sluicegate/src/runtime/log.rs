@@ -10,7 +10,7 @@ use crate::os::Uncancellable;
 use crate::os::fork::{self, Gated};
 
 /// Beyond this many held lines, the oldest go.
-const MOST_HELD: usize = 100;
+const MAX_HELD: usize = 100;
 
 /// What a line begins with if it is an error. Any other line is a warning.
 pub const ERROR_PREFIX: &str = "error: ";
@@ -42,7 +42,7 @@ pub(crate) fn use_standard_error() {
 pub fn hold() {
     redirect(Some(Arc::new(|line| {
         with_held(|held| {
-            held.drain(..held.len().saturating_sub(MOST_HELD - 1));
+            held.drain(..held.len().saturating_sub(MAX_HELD - 1));
             held.push_back((fork::generation(), line.to_owned()));
         });
     })));

@@ -108,12 +108,12 @@ impl Store {
 
     /// Checks that the store answers: each of its servers, if it has several.
     pub fn ping(&self) -> Result<(), Error> {
-        finish(self.run(Call::Ping, OnError::Raise, Via::Thread)).map(drop)
+        finish(self.ping_via(Via::Thread))
     }
 
     /// [`ping`](Self::ping), without blocking on the network.
     pub async fn ping_async(&self) -> Result<(), Error> {
-        self.run(Call::Ping, OnError::Raise, Via::Waker).await.map(drop)
+        self.ping_via(Via::Waker).await
     }
 
     /// How the store is doing. This never waits for the network.
@@ -129,12 +129,12 @@ impl Store {
 
     /// What the store holds for a limiter's name and a key, if anything. Needs no rules.
     pub fn inspect(&self, name: &str, key: impl AsRef<[u8]>) -> Result<Option<Record>, Error> {
-        finish(self.inspect_via(name, key.as_ref(), OnError::Raise, Via::Thread))
+        finish(self.inspect_via(name, key.as_ref(), Via::Thread))
     }
 
     /// [`inspect`](Self::inspect), without blocking on the network.
     pub async fn inspect_async(&self, name: &str, key: impl AsRef<[u8]>) -> Result<Option<Record>, Error> {
-        self.inspect_via(name, key.as_ref(), OnError::Raise, Via::Waker).await
+        self.inspect_via(name, key.as_ref(), Via::Waker).await
     }
 
     /// Moves a `clock=manual` store's time forward.
@@ -147,8 +147,15 @@ impl Store {
         self.0.clock.set(microseconds)
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    /// `None` if they are one store. Otherwise it names both, for an error message.
+    pub(crate) fn difference_from(&self, other: &Self) -> Option<String> {
+        (!Arc::ptr_eq(&self.0, &other.0)).then(|| match (self.url(), other.url()) {
+            (own, other) if own == other => format!(
+                "two that are both {own}: their options differ, or each is a memory:// with no name. Open one store, and give \
+                 it to every limiter"
+            ),
+            (own, other) => format!("{own} and {other}"),
+        })
     }
 
     pub(crate) fn clock(&self) -> &Clock {
@@ -213,10 +220,23 @@ impl Store {
     }
 
     pub(crate) fn inspect_or_recall(&self, name: &str, key: &[u8]) -> Result<Option<Record>, Error> {
-        finish(self.inspect_via(name, key, self.on_error(), Via::Thread))
+        finish(self.read_record(name, key, self.on_error(), Via::Thread))
     }
 
-    async fn inspect_via(
+    pub(crate) async fn ping_via(&self, via: Via) -> Result<(), Error> {
+        self.run(Call::Ping, OnError::Raise, via).await.map(drop)
+    }
+
+    pub(crate) async fn inspect_via(
+        &self,
+        name: &str,
+        key: &[u8],
+        via: Via,
+    ) -> Result<Option<Record>, Error> {
+        self.read_record(name, key, OnError::Raise, via).await
+    }
+
+    async fn read_record(
         &self,
         name: &str,
         key: &[u8],

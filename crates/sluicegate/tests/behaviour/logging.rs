@@ -6,23 +6,23 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-struct Logbook(Mutex<Vec<String>>);
+struct Lines(Mutex<Vec<String>>);
 
-static LOGBOOK: Logbook = Logbook(Mutex::new(Vec::new()));
+static LINES: Lines = Lines(Mutex::new(Vec::new()));
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 pub fn start() {
-    if log::set_logger(&LOGBOOK).is_ok() {
+    if log::set_logger(&LINES).is_ok() {
         PROCESS.store(std::process::id(), Relaxed);
         log::set_max_level(LevelFilter::Warn);
     }
 }
 
 pub fn lines_about(subject: &str) -> Vec<String> {
-    LOGBOOK.0.lock().unwrap().iter().filter(|line| line.contains(subject)).cloned().collect()
+    LINES.0.lock().unwrap().iter().filter(|line| line.contains(subject)).cloned().collect()
 }
 
-impl Log for Logbook {
+impl Log for Lines {
     fn enabled(&self, _: &Metadata) -> bool {
         true
     }

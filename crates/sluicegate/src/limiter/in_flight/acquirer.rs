@@ -78,12 +78,16 @@ impl Acquirer {
 
     /// [`step`](Self::step), without blocking on the network. Run it to its end, so that a slot that is on
     /// its way can be given back. Dropping its lease never blocks.
-    pub async fn step_async(mut self) -> (Self, Result<Step<Lease>, Error>) {
+    pub(super) async fn step_async(mut self) -> (Self, Result<Step<Lease>, Error>) {
         let step = self.step_via(Via::Waker).await;
         (self, step)
     }
 
-    async fn step_via(&mut self, via: Via) -> Result<Step<Lease>, Error> {
+    pub(crate) fn is_remote(&self) -> bool {
+        self.limiter.store.is_remote()
+    }
+
+    pub(crate) async fn step_via(&mut self, via: Via) -> Result<Step<Lease>, Error> {
         loop {
             if let Some(rest) = self.timer.pass(self.wake) {
                 return Ok(Step::Sleep(rest));

@@ -100,12 +100,14 @@ impl Lease {
     ///
     /// It can't fail: if the store does, the library goes on trying until the lease runs out.
     pub fn release(&self) {
-        self.release_and_count();
+        finish(self.release_via(Via::Thread));
     }
 
     /// [`release`](Self::release), without blocking on the network. It goes on if the future is dropped.
     pub async fn release_async(&self) {
-        self.release_and_count_async().await;
+        if let Some(hold) = self.let_go() {
+            task::to_its_end(hold.release(Via::Waker)).await;
+        }
     }
 
     pub(crate) fn count(&self) -> Option<u64> {
@@ -117,16 +119,7 @@ impl Lease {
         self.hold.as_ref().is_some_and(|hold| hold.is_live())
     }
 
-    /// The key's live leases afterwards, if this call was counted.
-    pub(crate) fn release_and_count(&self) -> Option<u64> {
-        finish(self.release_via(Via::Thread))
-    }
-
-    pub(crate) async fn release_and_count_async(&self) -> Option<u64> {
-        task::to_its_end(self.let_go()?.release(Via::Waker)).await
-    }
-
-    /// The future must be run to its end.
+    /// Gives the key's live leases afterwards, if the store counted them. The future must be run to its end.
     pub(crate) async fn release_via(&self, via: Via) -> Option<u64> {
         self.let_go()?.release(via).await
     }
@@ -137,7 +130,7 @@ impl Lease {
         }
     }
 
-    async fn renew_via(&self, via: Via) -> Result<bool, Error> {
+    pub(crate) async fn renew_via(&self, via: Via) -> Result<bool, Error> {
         let Some(hold) = &self.hold else { return Ok(false) };
         hold.renew(via).await.or_else(|error| if hold.raises() { Err(error) } else { Ok(hold.is_live()) })
     }

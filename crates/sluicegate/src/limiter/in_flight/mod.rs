@@ -157,7 +157,8 @@ pub(crate) async fn try_acquire(limiter: &InFlightLimiter, key: &[u8], via: Via)
     Ok(Lease::take(limiter, &key, via).await?.0)
 }
 
-pub(crate) fn bad_limit(limit: impl Display) -> Error {
+/// The error for an in-flight limit that is not a whole number in range.
+pub fn bad_limit(limit: impl Display) -> Error {
     Error::config(format!("an in-flight limit must be a whole number from 0 to {MAX_LEASES}, not {limit}"))
 }
 

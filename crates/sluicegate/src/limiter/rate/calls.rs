@@ -63,7 +63,13 @@ impl Limiter {
     }
 
     #[inline(always)]
-    async fn decide_via(&self, mode: Mode, key: &[u8], cost: u64, via: Via) -> Result<Decision, Error> {
+    pub(crate) async fn decide_via(
+        &self,
+        mode: Mode,
+        key: &[u8],
+        cost: u64,
+        via: Via,
+    ) -> Result<Decision, Error> {
         let mut spare = None;
         let items = [self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?];
         if self.spec.rules.is_empty() {
@@ -97,7 +103,7 @@ impl Limiter {
         )
     }
 
-    pub(super) async fn refund_via(
+    pub(crate) async fn refund_via(
         &self,
         key: &[u8],
         cost: u64,
@@ -119,11 +125,11 @@ impl Limiter {
         self.edit(key, Edit::Refund { rules: &self.spec.rules, cost, taken }, via).await
     }
 
-    pub(super) async fn block_via(&self, key: &[u8], duration: Duration, via: Via) -> Result<(), Error> {
+    pub(crate) async fn block_via(&self, key: &[u8], duration: Duration, via: Via) -> Result<(), Error> {
         self.edit(key, Edit::Block(argument::duration("a block", duration)?), via).await
     }
 
-    pub(super) async fn reset_via(&self, key: &[u8], via: Via) -> Result<(), Error> {
+    pub(crate) async fn reset_via(&self, key: &[u8], via: Via) -> Result<(), Error> {
         self.edit(key, Edit::Reset, via).await
     }
 
@@ -133,7 +139,7 @@ impl Limiter {
         self.store.run(call, self.on_error, via).await.map(drop)
     }
 
-    pub(super) async fn usage_via(&self, key: &[u8], via: Via) -> Result<Vec<Usage>, Error> {
+    pub(crate) async fn usage_via(&self, key: &[u8], via: Via) -> Result<Vec<Usage>, Error> {
         let rules = &self.spec.rules[..];
         let describe = |(usage, rule): (Result<report::Usage, _>, &sluicegate_core::Rule)| {
             usage.map(|usage| Usage {

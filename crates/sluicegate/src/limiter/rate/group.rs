@@ -45,15 +45,24 @@ pub async fn consume_all_async<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> 
 pub struct Items(Vec<(Limiter, Vec<u8>, u64)>);
 
 impl Items {
+    /// Takes 1 to 16 items.
+    pub fn new(items: Vec<(Limiter, Vec<u8>, u64)>) -> Result<Self, Error> {
+        check_item_count(items.len()).map(|()| Self(items))
+    }
+
     /// Copies 1 to 16 items.
     pub fn copy<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> Result<Self, Error> {
         let copy = |&(limiter, key, cost): &Request| Ok((limiter.clone(), copy_key(key)?, cost));
         borrowed(items)?.iter().map(copy).collect::<Result<_, _>>().map(Self)
     }
 
-    /// [`consume_all_async`].
-    pub async fn consume(self) -> Result<Decision, Error> {
-        consume_all_async(&self.requests()).await
+    pub(crate) async fn consume(self, via: Via) -> Result<Decision, Error> {
+        Ok(decide_all(Mode::Consume, &self.requests(), via).await?.decision)
+    }
+
+    /// The first item tells, because a call refuses items on different stores before it asks any.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.0.first().is_some_and(|(limiter, ..)| limiter.store.is_remote())
     }
 
     pub(crate) fn requests(&self) -> ArrayVec<Request<'_>, MAX_ITEMS> {
@@ -72,11 +81,12 @@ pub(crate) struct GroupDecision {
 fn borrowed<'a, K: AsRef<[u8]>>(
     items: &'a [(&Limiter, K, u64)],
 ) -> Result<ArrayVec<Request<'a>, MAX_ITEMS>, Error> {
-    check_count(items.len())?;
+    check_item_count(items.len())?;
     Ok(items.iter().map(|(limiter, key, cost)| (*limiter, key.as_ref(), *cost)).collect())
 }
 
-pub(crate) fn check_count(count: usize) -> Result<(), Error> {
+/// Refuses a number of items that no call takes. A bridge asks before it converts them.
+pub fn check_item_count(count: usize) -> Result<(), Error> {
     if (1..=MAX_ITEMS).contains(&count) {
         return Ok(());
     }
@@ -93,16 +103,8 @@ pub(crate) async fn decide_all(
     let mut spares: ArrayVec<_, MAX_ITEMS> = requests.iter().map(|_| None).collect();
     let mut items = ArrayVec::<Item, MAX_ITEMS>::new();
     for (index, (&(limiter, key, cost), spare)) in requests.iter().zip(&mut spares).enumerate() {
-        if !limiter.store.is(store) {
-            let (first, other) = (store.url(), limiter.store.url());
-            let hint = if first == other {
-                ": their options differ, or each is a memory:// with no name"
-            } else {
-                ""
-            };
-            return Err(Error::config(format!(
-                "all items must use one store, but item 0 uses {first} and item {index} another, {other}{hint}"
-            )));
+        if let Some(stores) = store.difference_from(&limiter.store) {
+            return Err(Error::config(format!("items 0 and {index} must use one store, not {stores}")));
         }
         let item = limiter.item(Id::new(&limiter.spec.name, key, spare)?, cost)?;
         if let Some(duplicate) = items.iter().position(|other| other.id.is(&item.id)) {

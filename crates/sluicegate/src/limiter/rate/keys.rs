@@ -28,7 +28,7 @@ impl Keys {
         self.next_via(Via::Waker).await
     }
 
-    async fn next_via(&mut self, via: Via) -> Option<Result<Vec<u8>, Error>> {
+    pub(crate) async fn next_via(&mut self, via: Via) -> Option<Result<Vec<u8>, Error>> {
         loop {
             match self.listing.next(Some(&self.limiter.spec.name), via).await? {
                 Ok(it)

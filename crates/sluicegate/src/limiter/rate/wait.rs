@@ -66,7 +66,10 @@ struct Reservation {
 impl Waiter {
     /// Starts the time-out. Nothing is reserved before the first step.
     pub fn new<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)], timeout: Duration) -> Result<Self, Error> {
-        let items = Items::copy(items)?;
+        Self::of_items(Items::copy(items)?, timeout)
+    }
+
+    pub(crate) fn of_items(items: Items, timeout: Duration) -> Result<Self, Error> {
         let timer = Stopwatch::new(items.requests()[0].0.store.clock());
         Ok(Self {
             deadline: timer.now() + argument::duration("the timeout", timeout)?,
@@ -92,22 +95,18 @@ impl Waiter {
 
     /// [`step`](Self::step), without blocking on the network. Run it to its end, so that a reservation
     /// that is on its way can be refunded. After `Done` the wait can still be cancelled, until `keep`.
-    pub async fn step_async(mut self) -> (Self, Result<Step, Error>) {
+    async fn step_async(mut self) -> (Self, Result<Step, Error>) {
         let step = self.step_via(Via::Waker).await;
         (self, step)
     }
 
     /// The caller has the decision, so there is nothing to refund any more.
-    pub fn keep(&mut self) {
+    pub(crate) fn keep(&mut self) {
         self.taken.clear();
     }
 
-    /// Cancels the wait, and is ready when its refunds are made. A dropped waiter's go on unwatched.
-    pub fn cancel(mut self) -> impl Future<Output = ()> + Send {
-        self.refunds(Via::Waker)
-    }
-
-    fn refunds(&mut self, via: Via) -> impl Future<Output = ()> + Send + use<> {
+    /// Cancels the wait. The future is ready when its refunds are made.
+    pub(crate) fn refunds(&mut self, via: Via) -> impl Future<Output = ()> + Send + use<> {
         let (items, taken) = (std::mem::take(&mut self.items), std::mem::take(&mut self.taken));
         let is_ours = self.process == std::process::id();
         async move {
@@ -119,7 +118,7 @@ impl Waiter {
         }
     }
 
-    async fn step_via(&mut self, via: Via) -> Result<Step, Error> {
+    pub(crate) async fn step_via(&mut self, via: Via) -> Result<Step, Error> {
         self.via = via;
         loop {
             if let Some(rest) = self.timer.pass(self.wake) {

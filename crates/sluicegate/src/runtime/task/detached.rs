@@ -16,7 +16,7 @@ use crate::os::sync::Mutex;
 ///
 /// Otherwise `done` is called once, on one of the library's threads, with no lock held, and perhaps
 /// before this returns. It should be quick, because other calls wait for that thread. An `Err` is a panic.
-pub fn start<F, D>(operation: F, done: D) -> Option<thread::Result<F::Output>>
+pub(crate) fn start<F, D>(operation: F, done: D) -> Option<thread::Result<F::Output>>
 where
     F: Future + Send + 'static,
     D: FnOnce(thread::Result<F::Output>) + Send + 'static,

@@ -11,8 +11,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-pub use detached::start;
-pub(crate) use detached::to_its_end;
+pub(crate) use detached::{start, to_its_end};
 pub(crate) use timer::start_timer;
 
 use self::timer::Sleep;

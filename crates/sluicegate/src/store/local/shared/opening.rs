@@ -37,14 +37,14 @@ impl From<Unopened> for Error {
 }
 
 pub(in crate::store) fn with_retries<T>(
-    patience: Duration,
+    timeout: Duration,
     mut attempt: impl FnMut() -> Result<T, Unopened>,
 ) -> Result<T, Unopened> {
     let mut start = Instant::now();
     loop {
         match attempt() {
             Err(Unopened::InProgress(_)) => start = Instant::now(),
-            Err(Unopened::NotYet(_)) if start.elapsed() <= patience => {}
+            Err(Unopened::NotYet(_)) if start.elapsed() <= timeout => {}
             result => return result,
         }
         std::thread::sleep(Duration::from_millis(1));

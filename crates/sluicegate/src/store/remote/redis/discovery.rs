@@ -51,19 +51,19 @@ impl Discovery {
             informants.iter().map(|address| (address, kept.take_if(|kept| kept.address == *address)));
 
         let (sender, receiver) = mpsc::channel();
-        let patience = Server::connect_timeout(self.timeout);
+        let connect_timeout = Server::connect_timeout(self.timeout);
         let (mut unanswered, mut failure) = (0, ServerFailure::Undiscovered(self.timeout));
         loop {
-            let mut wait = patience;
+            let mut wait = connect_timeout;
             if let Some((address, kept)) = turns.next() {
                 let (address, sender) = (address.clone(), sender.clone());
                 let (source, login) = (self.source.clone(), self.login.clone());
                 let asking = process::spawn("sluicegate-ask", move || {
-                    let greeting = Greeting { timeout: patience, asks_settings: false };
+                    let greeting = Greeting { timeout: connect_timeout, asks_settings: false };
                     let connection =
                         kept.map_or_else(|| Ok(Connection::open(&address, &login, greeting)?.0), Ok);
                     let answer =
-                        connection.and_then(|mut open| Ok((ask(&source, &mut open, patience)?, open)));
+                        connection.and_then(|mut open| Ok((ask(&source, &mut open, connect_timeout)?, open)));
                     // Another informant may have answered first.
                     let _ = sender.send((address, answer));
                 });
@@ -78,10 +78,10 @@ impl Discovery {
                     return Ok(owners);
                 }
                 Ok((address, Err(error))) => {
-                    failure = ServerFailure::io(&address, &error, patience);
+                    failure = ServerFailure::io(&address, &error, connect_timeout);
                     unanswered -= 1;
                 }
-                Err(RecvTimeoutError::Timeout) if wait < patience => {}
+                Err(RecvTimeoutError::Timeout) if wait < connect_timeout => {}
                 Err(_) => return Err(failure),
             }
         }

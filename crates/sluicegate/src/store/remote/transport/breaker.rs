@@ -18,7 +18,7 @@ const FAILURES: u32 = 3;
 const PROBE_EVERY: Duration = Duration::from_millis(100);
 /// A wrong password won't be right a moment later, and the server logs each try.
 const MISCONFIGURED_PROBE_EVERY: Duration = Duration::from_secs(1);
-/// The time-out of the probes that are made while a patient one is still waiting. Where packets were being dropped, the
+/// The time-out of the probes that are made while a long one is still waiting. Where packets were being dropped, the
 /// system would take a second or more to try that one again.
 const QUICK_PROBE: Duration = Duration::from_millis(150);
 /// Probing ends when no call has wanted the server for this long. The next call tries it itself.
@@ -93,8 +93,8 @@ impl Server {
 
     fn keep_probing(self: &Arc<Self>) {
         let (mut last_probe, mut last_wanted, mut interval) = (Instant::now(), Instant::now(), PROBE_EVERY);
-        // A patient probe holds a clone of this for as long as it waits.
-        let patient_probe = Arc::new(());
+        // A long probe holds a clone of this for as long as it waits.
+        let long_probe = Arc::new(());
         loop {
             std::thread::sleep(interval.saturating_sub(last_probe.elapsed()));
             last_probe = Instant::now();
@@ -109,12 +109,12 @@ impl Server {
                 _ => PROBE_EVERY,
             };
             drop(state);
-            let (server, is_waiting) = (self.clone(), patient_probe.clone());
+            let (server, is_waiting) = (self.clone(), long_probe.clone());
             let with_retries = move || {
                 server.breaker.probed(server.probe(Self::connect_timeout(server.timeout)));
                 drop(is_waiting);
             };
-            if (Arc::strong_count(&patient_probe) > 2
+            if (Arc::strong_count(&long_probe) > 2
                 || process::spawn("sluicegate-probe", with_retries).is_err())
                 && self.probe(QUICK_PROBE).is_ok()
             {

@@ -46,7 +46,7 @@ impl SavedRecords {
         let state = &states[slot as usize];
         let activity =
             table.region().latches().iter().fold(folder, |sum, latch| sum.wrapping_add(latch.last_call()));
-        let patience = Duration::from_secs(match urgency {
+        let timeout = Duration::from_secs(match urgency {
             Urgency::WhenDue => 0,
             Urgency::AtExit => 1,
             Urgency::Now => 30,
@@ -58,7 +58,7 @@ impl SavedRecords {
             }
             match table.try_lock(FIRST_LOCK + slot).ok()? {
                 Some(lock) => break lock,
-                None if start.elapsed() >= patience => return None,
+                None if start.elapsed() >= timeout => return None,
                 None => std::thread::sleep(Duration::from_millis(2)),
             }
         };

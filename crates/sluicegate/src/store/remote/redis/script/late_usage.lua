@@ -1,4 +1,4 @@
--- For each algorithm, adds usage from the past as far as it still counts: the twin of the core's `add_late`.
+-- For each algorithm, adds usage from the past as far as it still counts: the Lua version of the core's `add_late`.
 --
 -- Each takes the change, the algorithm's meter, and then what a meter takes. It gives what a meter gives. A bucket
 -- also takes `sign`, which is -1 for a refund from the past.

@@ -1,0 +1,1 @@
+"""What the web frameworks' adapters share. The rest of the package doesn't use it."""

@@ -1,0 +1,144 @@
+"""One HTTP request's way through an ASGI application."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from .._errors import ConfigError
+from .._native import Admission
+from .request_state import DECISION, RequestState, hold_async
+
+if TYPE_CHECKING:
+    from .policy import Policy
+
+Scope: TypeAlias = MutableMapping[str, Any]
+Message: TypeAlias = MutableMapping[str, Any]
+Receive: TypeAlias = Callable[[], Awaitable[Message]]
+Send: TypeAlias = Callable[[Message], Awaitable[None]]
+App: TypeAlias = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+R = TypeVar("R")
+
+BODY_TYPES = {"http.response.body", "http.response.pathsend", "http.response.zerocopysend"}
+# A disconnect comes after the body, of which a queued request may keep only this much in memory.
+MAX_BYTES_AHEAD = 65536
+MESSAGE_BYTES = 256
+# Nobody receives it, but logs and outer middleware expect a response. nginx logs the same.
+CLIENT_GONE = 499
+
+
+class ClientGone(Exception):
+    """The client hung up during a delay."""
+
+
+class Exchange:
+    """Stands between a server and an application, to see the response and the request's end."""
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self._read_ahead: deque[Message] = deque()
+        # A `receive` that is cancelled may lose what it has taken, so one may outlast its delay.
+        self._reading: asyncio.Future[Message] | None = None
+        self._request_state = RequestState()
+
+    async def run(self, app: App, scope: Scope) -> None:
+        """Run an application, which may call `admit`."""
+        try:
+            await app(scope, self.receive, self.send)
+        except BaseException as error:
+            await self._request_state.fail_async(error)
+            raise
+        finally:
+            if self._reading is not None:
+                self._reading.cancel()
+        self._request_state.release_in_background()
+
+    async def admit(self, policy: Policy[R], request: R, scope: Scope) -> App | None:
+        """Return `None` once the request may be served, or else the response to send."""
+        admission = await policy.admit_async(request)
+        refusal = self._request_state.enter(admission)
+        state = scope.setdefault("state", {})
+        state[DECISION] = self._request_state.decision(state.get(DECISION))
+        if refusal is None:
+            try:
+                await hold_async(admission, self._sleep)
+            except ClientGone:
+                return response(CLIENT_GONE, b"")
+            return None
+        if policy.on_refused is None:
+            return response(refusal.status, refusal.body)
+        own: App = await policy.framework.call_async(policy.on_refused, request, refusal)
+        if not callable(own):
+            raise ConfigError(f"on_refused must return a response, not {own!r}")
+        return own
+
+    async def receive(self) -> Message:
+        """The application's `receive`."""
+        while self._reading is not None and not self._read_ahead:
+            await self._finish_reading(self._reading)
+        message = self._read_ahead.popleft() if self._read_ahead else await self._receive()
+        if message["type"] == "http.disconnect":
+            self._request_state.abort()
+        return message
+
+    async def send(self, message: Message) -> None:
+        """The application's `send`."""
+        if message["type"] == "http.response.start":
+            await self._request_state.settle_async(message["status"])
+            headers = list(message.get("headers", ()))
+            ours = self._request_state.headers(name.decode("latin-1") for name, _ in headers)
+            headers += [(name.lower().encode(), value.encode()) for name, value in ours]
+            message = {**message, "headers": headers}
+        await self._send(message)
+        # The application may go on for long after that, with background tasks.
+        if message["type"] in BODY_TYPES and not message.get("more_body"):
+            self._request_state.release_in_background()
+
+    async def _sleep(self, seconds: float) -> None:
+        """Sleep, or raise `ClientGone` as soon as that is so."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            # An empty message takes memory too.
+            size = sum(len(it.get("body", b"")) + MESSAGE_BYTES for it in self._read_ahead)
+            if size > MAX_BYTES_AHEAD:
+                await asyncio.sleep(left)
+                return
+            self._reading = self._reading or asyncio.ensure_future(self._receive())
+            await self._finish_reading(self._reading, left)
+            if self._read_ahead and self._read_ahead[-1]["type"] == "http.disconnect":
+                raise ClientGone
+
+    async def _finish_reading(
+        self, reading: asyncio.Future[Message], seconds: float | None = None
+    ) -> None:
+        """Keep the message that comes in time. Neither a timeout nor a cancellation stops it."""
+        if not reading.done():
+            await asyncio.wait([reading], timeout=seconds)
+        # Another task may have waited for the same message.
+        if reading.done() and reading is self._reading:
+            self._reading = None
+            self._read_ahead.append(reading.result())
+
+
+def addresses(scope: Scope) -> tuple[str, bytes]:
+    """Return the peer and X-Forwarded-For."""
+    hops = [value for name, value in scope["headers"] if name.lower() == b"x-forwarded-for"]
+    client = scope.get("client")
+    return client[0] if client else "", b",".join(hops)
+
+
+def response(status: int, problem: bytes) -> App:
+    """Return an application that answers with a problem document."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        kind, length = Admission.CONTENT_TYPE.encode(), b"%d" % len(problem)
+        headers = [(b"content-type", kind), (b"content-length", length)]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": problem})
+
+    return answer

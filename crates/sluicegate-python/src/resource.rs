@@ -1,0 +1,65 @@
+//! A wait, a listing, a lease or a permit. `Operation` has what can be done with one.
+
+use pyo3::prelude::*;
+use sluicegate::host::{self, Items, ResourceTable};
+
+use crate::argument::{flag, max_wait};
+use crate::error::exception;
+use crate::group::with_items;
+use crate::in_flight::InFlightLimiter;
+use crate::key::Key;
+use crate::limiter::Limiter;
+
+/// Collecting it releases what it holds.
+#[pyclass(frozen, module = "sluicegate._native")]
+pub(crate) struct Resource(pub(crate) host::Resource);
+
+#[pymethods]
+impl Resource {
+    #[staticmethod]
+    fn wait(items: &Bound<'_, PyAny>, timeout: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let (timeout, wait) = (max_wait("the timeout", timeout)?, empty());
+        with_items(items, |items| {
+            Items::copy(items).and_then(|items| wait.begin_wait(items, timeout)).map_err(exception)
+        })?;
+        Ok(Self(wait))
+    }
+
+    /// A wait for a slot, which becomes the lease that it gets.
+    #[staticmethod]
+    fn slot(
+        limiter: &InFlightLimiter,
+        key: &Bound<'_, PyAny>,
+        timeout: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        let (key, timeout, wait) = (Key::new(key)?, max_wait("the timeout", timeout)?, empty());
+        wait.begin_acquiring(&limiter.core, key.as_ref(), timeout).map_err(exception)?;
+        Ok(Self(wait))
+    }
+
+    #[staticmethod]
+    fn listing(limiter: &Limiter, blocked: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let listing = empty();
+        listing.begin_listing(&limiter.core, flag("blocked", blocked)?);
+        Ok(Self(listing))
+    }
+}
+
+impl Drop for Resource {
+    /// A caller that blocked for its lease expects a free slot as soon as it lets go.
+    fn drop(&mut self) {
+        if self.0.close_blocks() {
+            Python::try_attach(|py| py.detach(|| self.0.close()));
+        }
+    }
+}
+
+pub(crate) fn empty() -> host::Resource {
+    host::Resource::new(ResourceTable::of_process())
+}
+
+/// Free every slot and cancel every wait, as the interpreter exits.
+#[pyfunction]
+pub(crate) fn shutdown(py: Python<'_>) {
+    py.detach(|| ResourceTable::of_process().shutdown());
+}

@@ -1,0 +1,63 @@
+//! Range checks on other languages' numbers and text, so that every language gives the same messages.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use sluicegate_core::Mode;
+use sluicegate_core::bounds::{MAX_COUNT, MAX_LEASES, MAX_TIME};
+
+pub use crate::limiter::in_flight::bad_limit;
+pub use crate::limiter::rate::group::check_item_count;
+pub use crate::model::argument::{bad_cost, bad_time};
+use crate::model::identity::Name;
+use crate::model::{Error, argument};
+
+/// An error about an argument that a bridge can't convert.
+pub fn config_error(message: impl Display) -> Error {
+    Error::config(message)
+}
+
+/// An in-flight limit from a language whose numbers are floats.
+pub fn limit_from_float(limit: f64) -> Result<u64, Error> {
+    whole(limit, MAX_LEASES).ok_or_else(|| bad_limit(format_args!("{limit:?}")))
+}
+
+/// A cost from a language whose numbers are floats.
+#[inline]
+pub fn cost_from_float(cost: f64) -> Result<u64, Error> {
+    whole(cost, MAX_COUNT).ok_or_else(|| bad_cost(format_args!("{cost:?}")))
+}
+
+/// Unix microseconds from a language whose numbers are floats.
+pub fn time_from_float(what: &str, time: f64) -> Result<u64, Error> {
+    whole(time, MAX_TIME).ok_or_else(|| bad_time(what, format_args!("{time:?}")))
+}
+
+/// A duration, to the nearest microsecond, from a number of units that are each `unit` microseconds long.
+pub fn duration_from_float(what: &str, number: f64, unit: u32) -> Result<Duration, Error> {
+    if !(number >= 0.0 && number.is_finite()) {
+        return Err(Error::config(format!("{what} must be a finite number, 0 or more, not {number:?}")));
+    }
+    Ok(Duration::from_micros((number * f64::from(unit)).round() as u64))
+}
+
+/// A duration as it is written in rule text, such as `15m`.
+pub fn duration_from_text(text: &str) -> Result<Duration, Error> {
+    sluicegate_core::parse_duration(text).map(Duration::from_micros).map_err(Error::config)
+}
+
+/// Copies a limiter's name. A bad name is refused before it is copied.
+pub fn copy_name(name: &str) -> Result<String, Error> {
+    Ok(Name::new(name)?.text.into())
+}
+
+/// The mode of a reservation.
+pub fn reserve_mode(max_wait: Duration) -> Result<Mode, Error> {
+    argument::duration("max_wait", max_wait).map(Mode::Reserve)
+}
+
+#[inline]
+fn whole(number: f64, max: u64) -> Option<u64> {
+    let whole = number as u64;
+    (whole as f64 == number && whole <= max).then_some(whole)
+}

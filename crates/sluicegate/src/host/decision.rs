@@ -1,0 +1,28 @@
+//! The fast path of a decision. It copies no key and allocates nothing, so it bypasses [`Operation`](super::Operation).
+
+use sluicegate_core::{Mode, Outcome};
+
+use crate::limiter::Limiter;
+use crate::model::{Decision, Error, HeaderStyle};
+
+/// `consume`, `peek`, `reserve` or `charge`. A reservation's mode must come from [`reserve_mode`](super::reserve_mode).
+#[inline]
+pub fn decide(limiter: &Limiter, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+    limiter.decide(mode, key, cost)
+}
+
+/// A decision's numbers, with durations in microseconds.
+#[inline]
+pub fn outcome(decision: &Decision) -> &Outcome {
+    &decision.outcome
+}
+
+/// Rebuilds a decision from its limiter and its numbers, so that a bridge can ask for its headers later.
+pub fn restore_decision(limiter: &Limiter, outcome: Outcome, degraded: bool) -> Decision {
+    limiter.decision(outcome, degraded)
+}
+
+/// [`Decision::headers`], handed to `emit` one by one.
+pub fn each_header(decision: &Decision, style: HeaderStyle, emit: impl FnMut(&'static str, &str)) {
+    decision.quotas.headers(decision, style, emit);
+}

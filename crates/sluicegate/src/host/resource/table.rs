@@ -1,0 +1,117 @@
+//! All of one host's resources, so that its end can free their slots and refund their waits.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use slab::Slab;
+
+use super::content::Content;
+use super::{Inner, Resource};
+use crate::os::process::{self, PerProcess};
+use crate::os::sync::Mutex;
+use crate::os::{Uncancellable, fork};
+use crate::runtime::log;
+use crate::runtime::task::{self, Via};
+
+/// How long a host that is ending waits for its stores, in all. After that its leases run out by themselves.
+pub(super) const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+const POLL_EVERY: Duration = Duration::from_millis(1);
+
+/// The live resources of a process, or of one JavaScript thread. Clones are the same table.
+#[derive(Clone)]
+pub struct ResourceTable(Arc<Table>);
+
+struct Table {
+    resources: Mutex<Slab<Weak<Inner>>>,
+    /// The operations in flight that may yet take or free something.
+    pending: AtomicUsize,
+    /// The microseconds that `shutdown` has waited so far.
+    waited: AtomicU64,
+    /// Of the process that made it. A forked child leaves its parent's table alone.
+    generation: u64,
+}
+
+/// Makes [`ResourceTable::shutdown`] wait until this is dropped.
+pub(super) struct Pending(ResourceTable);
+
+impl Default for ResourceTable {
+    fn default() -> Self {
+        let generation = fork::without_fork(fork::generation);
+        Self(Arc::new(Table { resources: Mutex::default(), pending: 0.into(), waited: 0.into(), generation }))
+    }
+}
+
+impl ResourceTable {
+    /// This process's table, which is shut down when the process exits.
+    pub fn of_process() -> &'static Self {
+        static TABLE: PerProcess<ResourceTable> = PerProcess::new();
+        // A forked child inherits both this and the handler.
+        static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
+        extern "C" fn at_exit() {
+            let _ = std::panic::catch_unwind(|| {
+                log::use_standard_error();
+                ResourceTable::of_process().shutdown();
+            });
+        }
+        TABLE.get_or_init(|| {
+            let table = Self::default();
+            if !HAS_HANDLER.swap(true, Relaxed) {
+                process::after_exit_handlers(at_exit);
+            }
+            table
+        })
+    }
+
+    /// Frees every slot, cancels every wait that isn't over, and waits for the stores to confirm that.
+    ///
+    /// All calls on one table together wait at most two seconds.
+    pub fn shutdown(&self) {
+        let (_uncancellable, start) = (Uncancellable::begin(), Instant::now());
+        let time_left = SHUTDOWN_TIMEOUT.saturating_sub(Duration::from_micros(self.0.waited.load(Relaxed)));
+        // Twice, because a request that was being admitted gets its permit only when the store answers.
+        for _ in 0..2 {
+            let live: Vec<_> =
+                self.0.resources.lock().iter().filter_map(|(_, inner)| inner.upgrade()).collect();
+            live.into_iter().for_each(|inner| Resource(inner).shut_down());
+            while self.0.pending.load(Acquire) > 0 && start.elapsed() < time_left {
+                std::thread::sleep(POLL_EVERY);
+            }
+        }
+        self.0.waited.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
+    }
+
+    pub(super) fn is_of_this_process(&self) -> bool {
+        self.0.generation == fork::generation()
+    }
+
+    pub(super) fn insert(&self, resource: &Resource) -> Option<usize> {
+        self.is_of_this_process().then(|| self.0.resources.lock().insert(Arc::downgrade(&resource.0)))
+    }
+
+    pub(super) fn remove(&self, key: usize) {
+        if self.is_of_this_process() {
+            self.0.resources.lock().remove(key);
+        }
+    }
+
+    pub(super) fn pending(&self) -> Pending {
+        self.0.pending.fetch_add(1, Relaxed);
+        Pending(self.clone())
+    }
+
+    /// Never waits for the network and never panics, so a garbage collector may call it.
+    pub(super) fn release_in_background(&self, content: Content) {
+        if content.needs_release() {
+            let pending = self.pending();
+            drop(task::start(async move { (content.release(Via::Waker).await, drop(pending)) }, drop));
+        }
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.0.0.pending.fetch_sub(1, Release);
+    }
+}
