@@ -1,6 +1,9 @@
 .PHONY: build-php test-php lint-php declarations-php php-web-server test-php-web php-psr7 soak-php
 
 PHP_DECLARATIONS := bindings/php/src/Internal/declarations.h
+PHP_STUBS := .tools/php-stubs.php
+MAGO_VERSION := 1.29.0
+MAGO := .tools/mago-$(MAGO_VERSION)/bin/mago
 
 build-php: library
 	@$(NEED) command php php-cli
@@ -34,7 +37,11 @@ soak-php: build-php servers php-web-server php-psr7
 	@$(NEED) command phpunit phpunit
 	SOAK=1 phpunit --configuration bindings/php/phpunit.xml --group soak
 
-lint-php:
+# The type checker. Building it needs Rust 1.95 or later.
+$(MAGO): | linker
+	cargo install --debug --locked mago@$(MAGO_VERSION) --root .tools/mago-$(MAGO_VERSION)
+
+lint-php: $(MAGO) php-framework-packages php-psr7
 	@$(NEED) command php php-cli
 	@$(NEED) command phpcs php-codesniffer php-xml
 	@$(NEED) command composer composer
@@ -42,6 +49,8 @@ lint-php:
 	COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict --no-check-lock
 	@php bindings/php/scripts/declarations.php | diff -u $(PHP_DECLARATIONS) - || \
 		{ echo "error: $(PHP_DECLARATIONS) is stale: run make declarations-php" >&2; exit 1; }
+	php bindings/php/scripts/stubs.php >$(PHP_STUBS)
+	MAGO_LOG=warn $(MAGO) --workspace bindings/php analyze
 
 declarations-php:
 	@$(NEED) command php php-cli

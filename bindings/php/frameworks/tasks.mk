@@ -1,4 +1,4 @@
-.PHONY: php-frameworks test-php-frameworks test-php-newer example-symfony example-laravel lint-php-frameworks
+.PHONY: php-frameworks php-framework-packages test-php-frameworks test-php-newer example-symfony example-laravel lint-php-frameworks
 
 PHP_FRAMEWORKS := bindings/php/frameworks
 PHP_FRAMEWORK_PACKAGES := composer phpunit php-laravel-framework php-symfony-framework-bundle php-symfony-rate-limiter php-symfony-yaml
@@ -20,7 +20,9 @@ test-php: test-php-frameworks
 test-languages: php-frameworks
 lint-php: lint-php-frameworks
 
-php-frameworks: build-php
+php-frameworks: build-php php-framework-packages
+
+php-framework-packages:
 	@$(NEED) package $(PHP_FRAMEWORK_PACKAGES)
 
 test-php-frameworks: php-frameworks http-cases

@@ -82,7 +82,7 @@ final class Decision
         $raw = $pointer[0];
         $raw->size = FFI::sizeof($raw);
         $raw->allowed = (int) $this->allowed;
-        $raw->reason = array_search($this->reason, self::$reasons, true);
+        $raw->reason = (int) array_search($this->reason, self::$reasons, true);
         $raw->degraded = (int) $this->degraded;
         $raw->rule = $this->rule;
         $raw->index = $this->index;

@@ -15,6 +15,9 @@ use Sluicegate\Internal\Library;
  * Applies rules to keys. Limiters of one name on one store count together, in any process and language.
  *
  * A key is a string of any bytes, or an int, which means its decimal text. Durations are seconds.
+ *
+ * @phpstan-import-type RuleFields from Rule
+ * @phpstan-import-type UsageFields from Usage
  */
 final class Limiter
 {
@@ -69,6 +72,7 @@ final class Limiter
      */
     public function rules(): array
     {
+        /** @var list<RuleFields> $rules */
         $rules = Call::json('sluicegate_limiter_rules', $this->handle->id);
         return array_map(static fn (array $rule): Rule => new Rule($rule), $rules);
     }
@@ -188,6 +192,7 @@ final class Limiter
      */
     public function usage(mixed $key): array
     {
+        /** @var list<UsageFields> $usages */
         $usages = Call::json('sluicegate_limiter_usage', ...$this->record($key));
         return array_map(static fn (array $usage): Usage => new Usage($usage), $usages);
     }
@@ -216,7 +221,7 @@ final class Limiter
     /**
      * The arguments by which the library finds a key's record.
      *
-     * @return array{int, string, int}
+     * @return array{int|string, string, int}
      */
     private function record(mixed $key): array
     {

@@ -4,7 +4,15 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-/** What a store holds for one name and key. */
+/**
+ * What a store holds for one name and key.
+ *
+ * @phpstan-type RecordFields array{
+ *     blocked_until: int|null,
+ *     sections: list<SectionFields>,
+ * }
+ * @phpstan-import-type SectionFields from Section
+ */
 final class Record
 {
     /** When a running block ends, in Unix microseconds. */
@@ -14,7 +22,7 @@ final class Record
 
     /**
      * @internal It comes from Store::inspect().
-     * @param array<string, mixed> $fields
+     * @param RecordFields $fields
      */
     public function __construct(array $fields)
     {

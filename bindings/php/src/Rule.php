@@ -4,7 +4,22 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-/** One of a limiter's rules, with its defaults filled in. */
+/**
+ * One of a limiter's rules, with its defaults filled in.
+ *
+ * @phpstan-type RuleFields array{
+ *     text: string,
+ *     algorithm: string,
+ *     count: int,
+ *     period: int,
+ *     limit: int,
+ *     burst: int,
+ *     queue: int,
+ *     stepped: bool,
+ *     align: string|null,
+ *     block: int,
+ * }
+ */
 final class Rule
 {
     /** The rule as it was written, with single spaces. */
@@ -30,7 +45,7 @@ final class Rule
 
     /**
      * @internal It comes from Limiter::rules().
-     * @param array<string, mixed> $fields
+     * @param RuleFields $fields
      */
     public function __construct(array $fields)
     {

@@ -4,7 +4,18 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-/** A record's count for one algorithm and period. */
+/**
+ * A record's count for one algorithm and period.
+ *
+ * @phpstan-type SectionFields array{
+ *     algorithm: string|null,
+ *     aligned: bool,
+ *     stepped: bool,
+ *     period: int,
+ *     used: int,
+ *     expires_at: int,
+ * }
+ */
 final class Section
 {
     /** The algorithm that last wrote it; null for one of a later release. */
@@ -22,7 +33,7 @@ final class Section
 
     /**
      * @internal It comes from Store::inspect().
-     * @param array<string, mixed> $fields
+     * @param SectionFields $fields
      */
     public function __construct(array $fields)
     {

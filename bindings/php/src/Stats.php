@@ -4,7 +4,16 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-/** A store's health. The figures about its table are null for a server, and while it can't give them. */
+/**
+ * A store's health. The figures about its table are null for a server, and while it can't give them.
+ *
+ * @phpstan-type StatsFields array{
+ *     degraded: int,
+ *     records: int|null,
+ *     bytes_used: int|null,
+ *     size: int|null,
+ * }
+ */
 final class Stats
 {
     /** How many of this process's decisions came from the failure policy. */
@@ -18,7 +27,7 @@ final class Stats
 
     /**
      * @internal It comes from Store::stats().
-     * @param array<string, mixed> $fields
+     * @param StatsFields $fields
      */
     public function __construct(array $fields)
     {

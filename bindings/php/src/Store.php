@@ -8,7 +8,12 @@ use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
 
-/** Where limiters keep their counts. */
+/**
+ * Where limiters keep their counts.
+ *
+ * @phpstan-import-type RecordFields from Record
+ * @phpstan-import-type StatsFields from Stats
+ */
 final class Store
 {
     private readonly Handle $handle;
@@ -45,7 +50,9 @@ final class Store
     /** How the store is doing. */
     public function stats(): Stats
     {
-        return new Stats(Call::json('sluicegate_store_stats', $this->handle->id));
+        /** @var StatsFields $stats */
+        $stats = Call::json('sluicegate_store_stats', $this->handle->id);
+        return new Stats($stats);
     }
 
     /**
@@ -101,6 +108,7 @@ final class Store
     {
         $name = Argument::setting('the name', $name);
         $key = Argument::key($key);
+        /** @var RecordFields|null $record */
         $record = Call::json($function, $this->handle->id, $name, $key, \strlen($key));
         return $record === null ? null : new Record($record);
     }

@@ -4,7 +4,17 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-/** How much of one rule a key has used. */
+/**
+ * How much of one rule a key has used.
+ *
+ * @phpstan-type UsageFields array{
+ *     rule: string,
+ *     limit: int,
+ *     used: int,
+ *     remaining: int,
+ *     reset_after: int,
+ * }
+ */
 final class Usage
 {
     /** The rule's text. */
@@ -20,7 +30,7 @@ final class Usage
 
     /**
      * @internal It comes from Limiter::usage().
-     * @param array<string, mixed> $fields
+     * @param UsageFields $fields
      */
     public function __construct(array $fields)
     {

@@ -31,6 +31,7 @@ final class Admission
     /** @var list<self> */
     private static array $kept = [];
 
+    /** @var CData<CData> */
     private readonly CData $admissions;
     private readonly Handle $owner;
 

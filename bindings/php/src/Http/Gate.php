@@ -23,7 +23,7 @@ final class Gate
 {
     /** @var list<Limit> With the defaults filled in. */
     private readonly array $limits;
-    /** @var (\Closure(mixed): string)|null Null unless a limit has a use for it. */
+    /** Null unless a limit has a use for it. */
     private readonly ?\Closure $route;
     private readonly Handle $handle;
 
@@ -64,6 +64,7 @@ final class Gate
         $buffers = [];
         $options = Library::ffi()->new('sluicegate_gate_options[1]');
         $options[0]->size = FFI::sizeof($options);
+        /** @var string $text */
         foreach (array_filter($settings, \is_string(...)) as $field => $text) {
             $options[0]->$field = Argument::pointer($text, $buffers);
         }

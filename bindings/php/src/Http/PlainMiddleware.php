@@ -100,7 +100,7 @@ final class PlainMiddleware
         if (((error_get_last()['type'] ?? 0) & self::FATAL) !== 0) {
             $admission->settle(500);
         } elseif (connection_aborted() === 0) {
-            $admission->settle(http_response_code() ?: 200);
+            $admission->settle((int) http_response_code() ?: 200);
         }
     }
 }

@@ -58,6 +58,7 @@ final class Psr15Middleware implements MiddlewareInterface
     /** @throws SluicegateException */
     public function process(Request $request, RequestHandlerInterface $handler): ResponseInterface
     {
+        /** @var string $peer */
         $peer = $request->getServerParams()['REMOTE_ADDR'] ?? '';
         $admission = $this->gate->admit($request, $peer, $request->getHeaderLine('X-Forwarded-For'));
         if ($admission === null) {

@@ -35,6 +35,7 @@ final class Psr7Body implements StreamInterface
         $this->lastly($this->body->close(...));
     }
 
+    /** @param int $length */
     public function read(mixed $length): string
     {
         $isOver = true;
@@ -80,6 +81,10 @@ final class Psr7Body implements StreamInterface
         return $this->body->isSeekable();
     }
 
+    /**
+     * @param int $offset
+     * @param int $whence
+     */
     public function seek(mixed $offset, mixed $whence = SEEK_SET): void
     {
         $this->body->seek($offset, $whence);
@@ -95,6 +100,7 @@ final class Psr7Body implements StreamInterface
         return $this->body->isWritable();
     }
 
+    /** @param string $string */
     public function write(mixed $string): int
     {
         return $this->body->write($string);
@@ -105,11 +111,17 @@ final class Psr7Body implements StreamInterface
         return $this->body->isReadable();
     }
 
+    /** @param string|null $key */
     public function getMetadata(mixed $key = null): mixed
     {
         return $this->body->getMetadata($key);
     }
 
+    /**
+     * @template T
+     * @param \Closure(): T $call
+     * @return T
+     */
     private function lastly(\Closure $call): mixed
     {
         try {

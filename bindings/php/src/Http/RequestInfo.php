@@ -19,9 +19,10 @@ use Sluicegate\Limiter;
  */
 final class RequestInfo
 {
-    /** Points to the one request. */
+    /** @var CData<CData> Points to the one request. */
     public readonly CData $requests;
 
+    /** @var CData<CData> */
     private readonly CData $parts;
     /** @var list<Limiter|InFlightLimiter> */
     private array $limiters = [];
@@ -31,7 +32,9 @@ final class RequestInfo
     public function __construct(int $room)
     {
         $ffi = Library::ffi();
-        $this->parts = $ffi->new("sluicegate_part[$room]");
+        /** @var CData<CData> $parts */
+        $parts = $ffi->new("sluicegate_part[$room]");
+        $this->parts = $parts;
         $this->requests = $requests = $ffi->new('sluicegate_request[1]');
         $requests[0]->size = FFI::sizeof($requests);
         $requests[0]->parts = $ffi->cast('sluicegate_part *', FFI::addr($this->parts));
@@ -101,6 +104,7 @@ final class RequestInfo
         $part->per_route = (int) $limit->perRoute;
         if ($limiter !== null) {
             // cast() takes a reference, which a read-only property can't give.
+            /** @var int $id */
             $id = $limiter->handle()->id;
             $part->limiter = Library::ffi()->cast('void *', $id);
         }

@@ -69,7 +69,11 @@ final class Argument
             : self::duration($what, $seconds);
     }
 
-    /** Text that the library reads up to its first NUL. The message doesn't quote it: a URL may hold a password. */
+    /**
+     * Text that the library reads up to its first NUL. The message doesn't quote it: a URL may hold a password.
+     *
+     * @return ($text is null ? null : string)
+     */
     public static function setting(string $what, #[\SensitiveParameter] ?string $text): ?string
     {
         return $text !== null && str_contains($text, "\0")

@@ -27,13 +27,15 @@ final class Call
     private static ?self $spare = null;
 
     private readonly FFI $ffi;
-    /** Pointers, each to room for one output. */
+    /** @var CData<CData> This and the next two each point to room for one output. */
     private readonly CData $decisions;
+    /** @var CData<int> */
     private readonly CData $result;
+    /** @var CData<int> */
     private readonly CData $error;
     /** What $decisions points to. */
     private readonly CData $decision;
-    /** Points to the number of log lines that are waiting. */
+    /** @var CData<int> Points to the number of log lines that are waiting. */
     private readonly CData $lines;
     /** What frees the handle in $result, while nothing else owns that. */
     private string|\Closure|null $free = null;
@@ -65,6 +67,7 @@ final class Call
         $call = self::$spare;
         self::$spare = null;
         $call ??= new self();
+        /** @var int $status */
         $status = $maxWait === null
             ? $call->ffi->$function($limiter->id, $key, \strlen($key), $cost, $call->decisions, $call->error)
             : $call->ffi->$function($limiter->id, $key, \strlen($key), $cost, $maxWait, $call->decisions, $call->error);
@@ -135,7 +138,11 @@ final class Call
         return $handle;
     }
 
-    /** Calls a function that gives a text. Only a listing gives null, at its end. */
+    /**
+     * Calls a function that gives a text. Only a listing gives null, at its end.
+     *
+     * @return ($function is 'sluicegate_keys_next' ? string|null : string)
+     */
     public static function text(string $function, mixed ...$arguments): ?string
     {
         $call = self::take();
@@ -149,7 +156,7 @@ final class Call
     /** Calls a function that gives JSON. */
     public static function json(string $function, mixed ...$arguments): mixed
     {
-        return json_decode(self::text($function, ...$arguments), true, flags: JSON_THROW_ON_ERROR);
+        return json_decode((string) self::text($function, ...$arguments), true, flags: JSON_THROW_ON_ERROR);
     }
 
     /** Copies a text, and frees it. */
@@ -185,6 +192,7 @@ final class Call
     private function invoke(string $function, #[\SensitiveParameter] array $arguments): void
     {
         $arguments[] = $this->error;
+        /** @var int $status */
         $status = $this->ffi->$function(...$arguments);
         if ($this->lines[0] !== 0) {
             Log::flush();

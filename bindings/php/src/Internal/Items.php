@@ -16,6 +16,7 @@ use Sluicegate\Limiter;
  */
 final class Items
 {
+    /** @var CData<CData> */
     public readonly CData $array;
     public readonly int $count;
     /** @var list<Handle> */
@@ -28,7 +29,9 @@ final class Items
     {
         $this->count = \count($items);
         // FFI has no empty arrays, and it is for the library to say how many items there may be.
-        $this->array = Library::ffi()->new('sluicegate_item[' . max($this->count, 1) . ']');
+        /** @var CData<CData> $array */
+        $array = Library::ffi()->new('sluicegate_item[' . max($this->count, 1) . ']');
+        $this->array = $array;
         $limiters = [];
         foreach (array_values($items) as $index => $item) {
             $isShaped = \is_array($item) && array_is_list($item) && \in_array(\count($item), [2, 3], true);
@@ -53,8 +56,10 @@ final class Items
         $arguments = [$this->array, $this->count, Argument::timeout('the timeout', $timeout)];
         $waiter = Call::open('sluicegate_waiter_new', $arguments, 'sluicegate_waiter_free');
         try {
-            while (\is_int($step = Call::step($waiter, $this))) {
+            $step = Call::step($waiter, $this);
+            while (!$step instanceof Decision) {
                 time_nanosleep(intdiv($step, 1_000_000), $step % 1_000_000 * 1000);
+                $step = Call::step($waiter, $this);
             }
             return $step;
         } finally {

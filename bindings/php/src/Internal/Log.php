@@ -16,9 +16,14 @@ use FFI\CData;
  */
 final class Log
 {
+    /** @var CData<int>|null */
     private static ?CData $waiting = null;
 
-    /** Points to the number of lines that flush() would write. Reading it takes no call into the library. */
+    /**
+     * Points to the number of lines that flush() would write. Reading it takes no call into the library.
+     *
+     * @return CData<int>
+     */
     public static function waiting(): CData
     {
         // Where `disable_functions` has removed error_log(), the library goes on writing to standard error.

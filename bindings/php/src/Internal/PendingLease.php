@@ -17,7 +17,7 @@ use FFI\CData;
  */
 final class PendingLease
 {
-    /** Points to room for one grant. */
+    /** @var CData<CData> Points to room for one grant. */
     public readonly CData $grants;
 
     private readonly Handle $acquirer;

@@ -24,9 +24,10 @@ final class Setup
         }
         Library::ffi();
         $scope = Library::scope($library);
+        $declarations = (string) file_get_contents(Library::DECLARATIONS);
         self::write(
             "$package/lib/preload.h",
-            "#define FFI_SCOPE \"$scope\"\n#define FFI_LIB \"$library\"\n" . file_get_contents(Library::DECLARATIONS),
+            "#define FFI_SCOPE \"$scope\"\n#define FFI_LIB \"$library\"\n$declarations",
         );
         return <<<INI
             ; Sluicegate is ready for the command line. For PHP-FPM, add this to its php.ini:
@@ -45,6 +46,7 @@ final class Setup
             return Library::own();
         }
         $command = 'cargo build --release --locked -p sluicegate-ffi';
+        $status = 0;
         passthru('cd ' . escapeshellarg($root) . " && $command --target-dir target", $status);
         if ($status !== 0) {
             throw new LibraryException(
@@ -60,7 +62,7 @@ final class Setup
     private static function write(string $path, string $contents): void
     {
         $folder = dirname($path);
-        $draft = "$path." . getmypid();
+        $draft = "$path." . (string) getmypid();
         $written = (is_dir($folder) || mkdir($folder))
             && file_put_contents($draft, $contents) === strlen($contents)
             && rename($draft, $path);

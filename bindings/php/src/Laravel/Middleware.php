@@ -62,8 +62,11 @@ final class Middleware
     public function handle(Request $request, Closure $next): mixed
     {
         // Not `ip()`: some versions believe every proxy of a request that names a certain Host.
+        /** @var string $peer */
         $peer = $request->server->get('REMOTE_ADDR') ?? '';
-        $admission = $this->gate->admit($request, $peer, implode(',', $request->headers->all('X-Forwarded-For')));
+        /** @var list<string|null> $forwardedFor */
+        $forwardedFor = $request->headers->all('X-Forwarded-For');
+        $admission = $this->gate->admit($request, $peer, implode(',', $forwardedFor));
         if ($admission === null) {
             return $next($request);
         }
@@ -85,15 +88,22 @@ final class Middleware
     /** Frees the request's slots. The kernel calls it once the response is sent. */
     public function terminate(Request $request): void
     {
-        foreach ($request->attributes->get(Admission::class, []) as $admission) {
+        foreach (self::admissions($request) as $admission) {
             $admission->release();
         }
+    }
+
+    /** @return list<Admission> */
+    private static function admissions(Request $request): array
+    {
+        /** @var list<Admission> */
+        return $request->attributes->get(Admission::class, []);
     }
 
     private static function serve(Request $request, Closure $next, Admission $admission): Response
     {
         // On the request, since terminate() may be called on another instance.
-        $request->attributes->set(Admission::class, [...$request->attributes->get(Admission::class, []), $admission]);
+        $request->attributes->set(Admission::class, [...self::admissions($request), $admission]);
         $response = $admission->serve(static function () use ($request, $next): Response {
             $answer = $next($request);
             return $answer instanceof Response ? $answer : Router::toResponse($request, $answer);
@@ -111,9 +121,10 @@ final class Middleware
 
     private static function template(Request $request): string
     {
+        /** @var \Illuminate\Routing\Route $route */
         $route = $request->route() ?? throw new ConfigException(
             'perRoute needs the route, which global middleware runs before: put it on a route or in a group',
         );
-        return $route->getDomain() . '/' . ltrim($route->uri(), '/');
+        return ($route->getDomain() ?? '') . '/' . ltrim($route->uri(), '/');
     }
 }

@@ -6,6 +6,7 @@ namespace Sluicegate\Laravel;
 
 use Illuminate\Cache\ArrayStore;
 use Illuminate\Cache\RateLimiter as LaravelLimiter;
+use Illuminate\Contracts\Config\Repository as Config;
 use Illuminate\Routing\Middleware\ThrottleRequests as LaravelThrottle;
 use Illuminate\Support\Env;
 use Illuminate\Support\Facades\Facade;
@@ -20,6 +21,7 @@ final class ServiceProvider extends LaravelProvider
     public function register(): void
     {
         // Copied into the configuration, since `.env` isn't read once that is cached.
+        /** @var Config $config */
         $config = $this->app->make('config');
         $config->set('sluicegate', $config->get('sluicegate', []) + [
             'store' => Env::get('SLUICEGATE_STORE'),
@@ -38,6 +40,7 @@ final class ServiceProvider extends LaravelProvider
 
     private function counters(): Counters
     {
+        /** @var Config $config */
         $config = $this->app->make('config');
         $name = $config->get('sluicegate.name') ?: $this->ownName();
         return $this->isIsolatedTest()
@@ -48,7 +51,9 @@ final class ServiceProvider extends LaravelProvider
     /** Such a test expects to start with no counts, and to travel in time. */
     private function isIsolatedTest(): bool
     {
-        $cache = $this->app->make('config')->get('cache.limiter');
+        /** @var Config $config */
+        $config = $this->app->make('config');
+        $cache = $config->get('cache.limiter');
         return $this->app->runningUnitTests()
             && $this->app->make('cache')->store($cache)->getStore() instanceof ArrayStore;
     }
@@ -56,6 +61,7 @@ final class ServiceProvider extends LaravelProvider
     /** Unlike its name or its folder, an application's key is its own, and the same in every server and release. */
     private function ownName(): string
     {
+        /** @var Config $config */
         $config = $this->app->make('config');
         $identity = serialize($config->get(['app.name', 'app.env', 'cache.prefix']));
         return 'laravel:' . substr(hash_hmac('sha256', $identity, $config->get('app.key') ?: base_path()), 0, 16);

@@ -8,6 +8,7 @@ use Illuminate\Support\Carbon;
 use Sluicegate\Decision;
 use Sluicegate\Internal\FailurePolicy;
 use Sluicegate\Limiter;
+use Sluicegate\Section;
 use Sluicegate\Store;
 use Sluicegate\StoreException;
 
@@ -46,7 +47,7 @@ final class Counters
             return new Window($used, $used > 0 ? self::OUTAGE_PERIOD : null);
         }
         // There are several only if first hits with different decays have raced.
-        usort($sections, static fn (object $one, object $other): int => $other->used <=> $one->used);
+        usort($sections, static fn (Section $one, Section $other): int => $other->used <=> $one->used);
         return new Window($sections[0]->used ?? 0, $sections ? (int) $sections[0]->period : null);
     }
 
@@ -58,7 +59,7 @@ final class Counters
         }
         // Only the store knows its own clock.
         $decision = $this->limiter(self::MOST, $period)->peek($key);
-        return (int) ceil(max($decision->resetAfter, $decision->retryAfter));
+        return (int) ceil(max($decision->resetAfter, $decision->retryAfter ?? 0.0));
     }
 
     /** Adds to the count, or takes from it, and gives the new one. */

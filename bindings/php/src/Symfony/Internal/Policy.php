@@ -28,7 +28,15 @@ final class Policy
     public readonly int $limit;
     public readonly bool $isBucket;
 
-    /** @param array<string, mixed> $config One that Symfony's factory has accepted. */
+    /**
+     * @param array{
+     *     id: string,
+     *     policy: string,
+     *     limit?: int,
+     *     interval?: string,
+     *     rate?: array{interval: string, amount?: int},
+     * } $config One that Symfony's factory has accepted.
+     */
     public function __construct(array $config)
     {
         $this->limit = self::positive('limit', $config['limit'] ?? null);
@@ -52,13 +60,15 @@ final class Policy
 
     private static function seconds(string $option, ?string $interval): int
     {
+        /** @var array{hour: int|false, month: int|false, relative?: array<string, int|float>} $parsed */
         $parsed = date_parse('+' . ($interval ?? throw new ConfigException("the option \"$option\" is missing")));
         $parts = $parsed['relative'] ?? [];
         $seconds = 0;
         foreach (self::SECONDS as $unit => $length) {
             $seconds += ($parts[$unit] ?? 0) * $length;
         }
-        $namesATime = $parsed['hour'] !== false || $parsed['month'] !== false || array_diff_key($parts, self::SECONDS);
+        $namesATime = $parsed['hour'] !== false || $parsed['month'] !== false
+            || array_diff_key($parts, self::SECONDS) !== [];
         if ($namesATime || $seconds < 1 || !\is_int($seconds)) {
             $expectation = "the option \"$option\" must be a length of time from 1 second, such as \"15 minutes\"";
             throw Argument::wrong($expectation, $interval);
