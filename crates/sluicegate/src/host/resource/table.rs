@@ -50,10 +50,7 @@ impl ResourceTable {
         // A forked child inherits both this and the handler.
         static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
         extern "C" fn at_exit() {
-            let _ = std::panic::catch_unwind(|| {
-                log::use_standard_error();
-                ResourceTable::of_process().shutdown();
-            });
+            let _ = std::panic::catch_unwind(|| ResourceTable::of_process().shut_down_at_exit());
         }
         TABLE.get_or_init(|| {
             let table = Self::default();
@@ -80,6 +77,25 @@ impl ResourceTable {
             }
         }
         self.0.waited.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
+    }
+
+    /// Shuts down on another thread, and waits for that. A signal handler may have called `exit` while this thread holds
+    /// one of the library's locks, so this thread must not wait for any.
+    fn shut_down_at_exit(&'static self) {
+        static IS_DONE: AtomicBool = AtomicBool::new(false);
+        let is_empty = self.0.resources.try_lock().is_some_and(|resources| resources.is_empty());
+        if is_empty && self.0.pending.load(Acquire) == 0 {
+            return;
+        }
+        let (_uncancellable, start) = (Uncancellable::begin(), Instant::now());
+        let thread = process::spawn("sluicegate-exit", || {
+            log::use_standard_error();
+            self.shutdown();
+            IS_DONE.store(true, Release);
+        });
+        while thread.is_ok() && !IS_DONE.load(Acquire) && start.elapsed() < SHUTDOWN_TIMEOUT {
+            std::thread::sleep(POLL_EVERY);
+        }
     }
 
     pub(super) fn is_of_this_process(&self) -> bool {
