@@ -1,4 +1,4 @@
-"""Prints the C# declarations of include/sluicegate.h: its constants, handles, structs and functions.
+"""Prints the C# declarations of the constants, handles, structs and functions in sluicegate.h.
 
 A function has up to two overloads. One takes pointers, for the calls that must not allocate. The
 other takes safe handles, strings and spans. csbindgen makes only the first kind.

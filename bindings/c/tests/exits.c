@@ -4,6 +4,7 @@
 #include "check.h"
 #include "workload.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 static void start_consuming(sluicegate_limiter *api, sluicegate_call_callback callback) {
@@ -76,7 +77,33 @@ static void a_process_frees_its_slots_after_its_own_exit_handlers(const char *ur
     CHECK(has_room(new_in_flight("exits", 1, open_store(url)), "a"));
 }
 
+static void *take_slots_for_ever(void *limiter) {
+    for (;;) {
+        sluicegate_grant grant = NEW_GRANT;
+        sluicegate_in_flight_limiter_acquire(limiter, KEY("a"), 0, &grant, NULL);
+        sluicegate_lease_release(grant.lease, NULL, NULL);
+    }
+    return NULL;
+}
+
+static void leave_while_taking_slots(const void *url) {
+    sluicegate_in_flight_limiter *limiter = new_in_flight("busy-exits", 1, open_store(url));
+    pthread_t thread;
+    for (int i = 0; i < 3; i++)
+        pthread_create(&thread, NULL, take_slots_for_ever, limiter);
+    while (has_room(limiter, "a"))
+        continue;
+}
+
+static void other_threads_take_no_slot_while_a_process_exits(const char *url) {
+    sluicegate_in_flight_limiter *limiter = new_in_flight("busy-exits", 1, open_store(url));
+    for (int i = 0; i < 20 && CHECK(ends_well(start_child(leave_while_taking_slots, url))); i++)
+        if (!CHECK(has_room(limiter, "a")))
+            break;
+}
+
 void exit_tests(void) {
+    RUN_LIVE(other_threads_take_no_slot_while_a_process_exits);
     RUN_LIVE(a_process_frees_its_slots_after_its_own_exit_handlers);
     RUN_LIVE(a_busy_process_exits_and_leaves_the_store_usable);
     RUN_ONCE(a_process_exits_without_waiting_for_a_frozen_server);

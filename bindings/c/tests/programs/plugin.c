@@ -1,6 +1,6 @@
 // A host's plugin, which is linked with the library and later unloaded.
 
-#include "../async.h"
+#include "../async_call.h"
 
 #include <string.h>
 

@@ -41,7 +41,7 @@ async def finish_async(wait: Resource) -> Decision:
     import asyncio
 
     try:
-        while isinstance(step := await perform(Operation.step(wait)), float):
+        while isinstance(step := await perform(Operation.step(wait)), float):  # noqa: ASYNC110
             await asyncio.sleep(step)
         return step
     except asyncio.CancelledError:

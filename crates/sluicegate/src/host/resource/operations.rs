@@ -59,6 +59,10 @@ impl Drop for Taken<'_> {
 impl Resource {
     pub(in crate::host) async fn step(&self, lease_owner: &Self, via: Via) -> Result<Progress, Error> {
         let mut taken = self.take(via)?;
+        if self.0.table.is_closed() && !matches!(taken.content, Content::Cancelled(_)) {
+            let content = mem::replace(&mut taken.content, Content::Cancelled(Instant::now()));
+            self.0.table.release_in_background(content.unless_delivered());
+        }
         let progress = match &mut taken.content {
             Content::Wait { waiter, is_over } => match waiter.step_via(via).await? {
                 Step::Sleep(duration) => Progress::Sleep(duration),
@@ -90,7 +94,7 @@ impl Resource {
             },
             Content::Cancelled(at) => match CANCELLED_SLEEP.checked_sub(at.elapsed()) {
                 Some(rest) => Progress::Sleep(rest.max(Duration::from_millis(1))),
-                None => return Err(Error::store("the wait was cancelled, because the process is exiting")),
+                None => return Err(exiting()),
             },
             _ => return Err(Error::config("this wait is over")),
         };
@@ -129,7 +133,12 @@ impl Resource {
         via: Via,
     ) -> Result<(Admission, Option<Self>), Error> {
         let is_remote = request.is_remote();
-        let _pending = (is_remote && request.takes_slots()).then(|| self.0.table.pending());
+        let pending = request.takes_slots().then(|| self.0.table.pending(via));
+        if pending.is_some() && self.0.table.is_closed() {
+            drop(pending);
+            via.sleep_until(Instant::now() + CANCELLED_SLEEP).await;
+            return Err(exiting());
+        }
         let mut admission = gate.admit_via(request, via).await?;
         let owner = admission.permit.take().map(|permit| {
             self.hold(Content::Permit(permit.into()), is_remote);
@@ -150,14 +159,14 @@ impl Resource {
             _ => None,
         });
         if let Some(settlement) = settlement {
-            let _pending = self.0.table.pending();
+            let _pending = self.0.table.pending(via);
             settlement.await;
         }
     }
 
     /// If a step is in flight this doesn't wait for it. That step releases whatever it gets.
     pub(in crate::host) async fn release(&self, via: Via) -> Option<u64> {
-        let _pending = self.0.table.pending();
+        let _pending = self.0.table.pending(via);
         let content = self.with(|state| match state.content {
             Content::Busy | Content::Cancelled(_) => {
                 mem::replace(&mut state.content, Content::Cancelled(Instant::now()))
@@ -175,6 +184,10 @@ impl Resource {
             state.is_blocking = via == Via::Thread;
             Ok(mem::replace(&mut state.content, Content::Busy))
         })?;
-        Ok(Taken { resource: self, content, _pending: self.0.table.pending() })
+        Ok(Taken { resource: self, content, _pending: self.0.table.pending(via) })
     }
+}
+
+fn exiting() -> Error {
+    Error::store("the call was cancelled, because the process is exiting")
 }

@@ -1,6 +1,7 @@
 //! All of one host's resources, so that its end can free their slots and refund their waits.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -27,6 +28,8 @@ struct Table {
     resources: Mutex<Slab<Weak<Inner>>>,
     /// The operations in flight that may yet take or free something.
     pending: AtomicUsize,
+    /// Set when the process exits. Its other threads run on for a moment, and must take nothing more.
+    is_closed: AtomicBool,
     /// The microseconds that `shutdown` has waited so far.
     waited: AtomicU64,
     /// Of the process that made it. A forked child leaves its parent's table alone.
@@ -34,12 +37,23 @@ struct Table {
 }
 
 /// Makes [`ResourceTable::shutdown`] wait until this is dropped.
-pub(super) struct Pending(ResourceTable);
+pub(super) struct Pending(ResourceTable, Via);
+
+thread_local! {
+    /// How many of the pending operations are blocking this thread.
+    static BLOCKING: Cell<usize> = const { Cell::new(0) };
+}
 
 impl Default for ResourceTable {
     fn default() -> Self {
         let generation = fork::without_fork(fork::generation);
-        Self(Arc::new(Table { resources: Mutex::default(), pending: 0.into(), waited: 0.into(), generation }))
+        Self(Arc::new(Table {
+            resources: Mutex::default(),
+            pending: 0.into(),
+            is_closed: false.into(),
+            waited: 0.into(),
+            generation,
+        }))
     }
 }
 
@@ -83,8 +97,11 @@ impl ResourceTable {
     /// one of the library's locks, so this thread must not wait for any.
     fn shut_down_at_exit(&'static self) {
         static IS_DONE: AtomicBool = AtomicBool::new(false);
-        let is_empty = self.0.resources.try_lock().is_some_and(|resources| resources.is_empty());
-        if is_empty && self.0.pending.load(Acquire) == 0 {
+        self.0.is_closed.store(true, SeqCst);
+        // An operation that such a handler has interrupted will never end.
+        let interrupted = BLOCKING.get().min(self.0.pending.load(SeqCst));
+        let is_idle = self.0.pending.fetch_sub(interrupted, SeqCst) == interrupted;
+        if is_idle && self.0.resources.try_lock().is_some_and(|resources| resources.is_empty()) {
             return;
         }
         let (_uncancellable, start) = (Uncancellable::begin(), Instant::now());
@@ -112,15 +129,23 @@ impl ResourceTable {
         }
     }
 
-    pub(super) fn pending(&self) -> Pending {
-        self.0.pending.fetch_add(1, Relaxed);
-        Pending(self.clone())
+    pub(super) fn pending(&self, via: Via) -> Pending {
+        self.0.pending.fetch_add(1, SeqCst);
+        if via == Via::Thread {
+            BLOCKING.set(BLOCKING.get() + 1);
+        }
+        Pending(self.clone(), via)
+    }
+
+    /// Ask this while holding a [`Pending`]. If it is false then, the exit waits for that operation.
+    pub(super) fn is_closed(&self) -> bool {
+        self.0.is_closed.load(SeqCst)
     }
 
     /// Never waits for the network and never panics, so a garbage collector may call it.
     pub(super) fn release_in_background(&self, content: Content) {
         if content.needs_release() {
-            let pending = self.pending();
+            let pending = self.pending(Via::Waker);
             drop(task::start(async move { (content.release(Via::Waker).await, drop(pending)) }, drop));
         }
     }
@@ -128,6 +153,9 @@ impl ResourceTable {
 
 impl Drop for Pending {
     fn drop(&mut self) {
+        if self.1 == Via::Thread {
+            BLOCKING.set(BLOCKING.get() - 1);
+        }
         self.0.0.pending.fetch_sub(1, Release);
     }
 }
