@@ -132,8 +132,9 @@ fn killing_it_kills_the_command() {
 #[test]
 fn ctrl_c_reaches_the_command_once() {
     let (place, (mut user, program)) = (Place::shared("1MB"), terminal());
+    // It polls, because Python puts off a signal that comes just before a blocking read.
     let counter = "import signal, time; n = []; signal.signal(2, lambda *_: (n.append(1), print(flush=True))); \
-                   print(flush=True); input(); time.sleep(0.2); print(len(n))";
+                   print(flush=True)\nwhile not n: time.sleep(0.01)\ninput(); time.sleep(0.2); print(len(n))";
     let mut command = place.command(WAYS[1].split(' ').chain(["--", "python3", "-c", counter]));
     command.stdin(program).stdout(Stdio::piped());
     // SAFETY: both calls are safe between fork and exec, and take only numbers.
