@@ -10,7 +10,7 @@ export XDG_STATE_HOME := $(CURDIR)/target/state
 NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
-SLOW_TESTS := crash_tests damage default_file floods full_table growth histories namespaces outages failover connecting
+SLOW_TESTS := crash_tests damage default_file floods full_table growth histories namespaces outages processes remote
 
 .PHONY: demo example-one-quota library linker servers http-cases build-rust build-rust-tests
 .PHONY: check test test-rust test-languages lint lint-layers lint-rust lint-lua lint-shell lint-http
@@ -24,7 +24,7 @@ test: $(LANGUAGES:%=test-%) test-rust test-languages test-surface test-benches
 check: lint-layers linker
 	cargo fmt --all --check
 	cargo clippy --locked -- -D warnings
-	cargo test --locked -p sluicegate-core -p sluicegate --lib --test behaviour -- $(SLOW_TESTS:%=--skip %::)
+	cargo test --locked --lib --test behaviour -- $(SLOW_TESTS:%=--skip %::)
 
 lint: lint-layers lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging $(LANGUAGES:%=lint-%)
 
