@@ -54,8 +54,6 @@ fn a_key_that_was_spent_in_a_freeze_gets_nothing_more_at_any_moment_after_it() {
         let neighbour =
             Limiter::new("api", "100/day", &open(&format!("{}&timeout=30s", stores.url))).unwrap();
         server.freeze();
-        // The call that times out is counted only once its late reply has been read, so another key makes that one.
-        assert!(consume(&limiter, "b").unwrap().degraded());
         assert_eq!(admitted(&limiter, "a", consume), 100);
         server.resume();
         assert_eq!(admitted(&neighbour, "a", consume), 0);

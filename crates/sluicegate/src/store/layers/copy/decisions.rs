@@ -147,7 +147,13 @@ impl LocalCopy {
         };
         let (this, calls): (_, Vec<_>) = (self.this.clone(), doubt.items.iter().map(own).collect());
         let settle = async move {
-            let (Ok(taken), Some(this)) = (doubt.late_reply.await, this.upgrade()) else { return };
+            let (reply, Some(this)) = (doubt.late_reply.await, this.upgrade()) else { return };
+            let Ok(taken) = reply else {
+                for (id, ..) in calls.iter().filter(|(.., usage)| usage.is_some()) {
+                    this.give_up_on_late_reply(id.borrow(), Some(at));
+                }
+                return;
+            };
             for ((id, rules, cost, usage), taken_at) in calls.into_iter().zip(taken) {
                 let _ = this.update(id.borrow(), |entry, _| {
                     taken_at.into_iter().for_each(|at| entry.owe(Backlog::of_withdrawal(&rules, cost, at)));

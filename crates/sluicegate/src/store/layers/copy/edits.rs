@@ -1,6 +1,7 @@
 //! Refunds, blocks, resets and reads, and sending a record's backlog.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use sluicegate_core::Rule;
 use sluicegate_core::backlog::Backlog;
@@ -15,6 +16,8 @@ use crate::store::backend::{Call, Context, Doubt, Edit, Failure, Findings, Reply
 
 /// One for a backlog that is sealed already, and one for what has been added since.
 const SENDS: usize = 2;
+/// Once a store answers again, this is how often, and how many times, a call looks whether a late reply has been read.
+const LATE_REPLY_POLLS: (Duration, u32) = (Duration::from_millis(2), 125);
 
 impl LocalCopy {
     pub(super) async fn edit(
@@ -110,6 +113,7 @@ impl LocalCopy {
         item: usize,
         context: &mut Context<'_>,
     ) -> Result<(), Failure> {
+        self.await_late_replies(id, context).await?;
         let mut next = self.change(id, |entry, _| Ok(entry.seal())).map_err(of_the_copy)?.0;
         for _ in 0..SENDS {
             let Some((backlog, receipt)) = next else { break };
@@ -131,6 +135,37 @@ impl LocalCopy {
             next = confirmed.map_or(None, |(sealed, _)| sealed);
         }
         Ok(())
+    }
+
+    /// A call in doubt joins the backlog only when its late reply has been read. Until then the store must not decide on
+    /// the key, or it would grant that call's cost again.
+    ///
+    /// A server that wakes sends those replies before any other. If they haven't come soon after it has answered a new
+    /// request, their connection or their process is gone.
+    async fn await_late_replies(&self, id: Id<'_>, context: &mut Context<'_>) -> Result<(), Failure> {
+        let is_awaited =
+            || self.cache.with(id, |locked| Ok(RecordEntry::load(&locked, 0)?.awaits_late_reply()));
+        if !is_awaited().map_err(of_the_copy)? {
+            return Ok(());
+        }
+        let findings = &mut Findings::default();
+        self.store.run(Call::Read(id), Context { findings, ..context.reborrow() }).await?;
+        let (pause, polls) = LATE_REPLY_POLLS;
+        for _ in 0..polls {
+            if !is_awaited().map_err(of_the_copy)? {
+                return Ok(());
+            }
+            context.via.sleep_until(Instant::now() + pause).await;
+        }
+        self.give_up_on_late_reply(id, None);
+        Ok(())
+    }
+
+    pub(super) fn give_up_on_late_reply(&self, id: Id, at: Option<u64>) {
+        let _ = self.change(id, |entry, _| {
+            entry.give_up_on_late_reply(at);
+            Ok(())
+        });
     }
 
     /// [`change`](Self::change), and then has any backlog sent.

@@ -33,11 +33,31 @@ pub(super) struct RecordEntry {
     sealed: Option<(Backlog, u64)>,
     /// The changes since.
     open: Backlog,
-    /// Calls that were admitted here after their request timed out, so that the store may count them by itself. Each
-    /// is its time, the cost that has not been refunded, and its expiry.
-    doubts: Vec<[u64; 3]>,
+    doubts: Vec<CallInDoubt>,
     last_sequence: u64,
     owner: u64,
+}
+
+/// A call that was admitted here after its request timed out, so that the store may count it by itself.
+struct CallInDoubt {
+    at: u64,
+    /// What has not been refunded.
+    cost: u64,
+    expiry: u64,
+    /// Whether the store's late reply may still come, and say what became of the request.
+    is_awaited: bool,
+}
+
+impl CallInDoubt {
+    const NOT_AWAITED: u64 = 1 << 63;
+
+    fn from_words([at, cost, expiry]: [u64; 3]) -> Self {
+        Self { at: at & !Self::NOT_AWAITED, cost, expiry, is_awaited: at & Self::NOT_AWAITED == 0 }
+    }
+
+    fn words(&self) -> [u64; 3] {
+        [if self.is_awaited { self.at } else { self.at | Self::NOT_AWAITED }, self.cost, self.expiry]
+    }
 }
 
 impl RecordEntry {
@@ -97,7 +117,7 @@ impl RecordEntry {
     pub(super) fn save(&self, locked: &mut Locked, index: usize, rules: &[Rule]) -> Result<(), TableFailure> {
         let (record, now) = (Record::new(&self.record)?, self.freshness.store_time(locked.now));
         let used = share_used(rules, record, now).unwrap_or(self.used);
-        let expiry = self.doubts.iter().map(|doubt| doubt[2]).fold(record.expiry()?, u64::max);
+        let expiry = self.doubts.iter().map(|doubt| doubt.expiry).fold(record.expiry()?, u64::max);
         if expiry <= now && !self.has_backlog() && locked.values.get(index)?.is_none() {
             return Ok(());
         }
@@ -115,10 +135,11 @@ impl RecordEntry {
         locked.values.put(index, &[&self.freshness.words(), &header, &self.record, &self.rest()], retention)
     }
 
-    /// Until when, by this machine's clock, it has something to send.
+    /// Until when, by this machine's clock, it has something to send, or may have after a late reply.
     pub(super) fn owes_until(&self, now: u64) -> Option<u64> {
-        let expiry =
-            self.sealed.iter().map(|(backlog, _)| backlog.expiry()).fold(self.open.expiry(), u64::max);
+        let awaited = self.doubts.iter().filter(|doubt| doubt.is_awaited).map(|doubt| doubt.expiry);
+        let sealed = self.sealed.iter().map(|(backlog, _)| backlog.expiry());
+        let expiry = sealed.chain(awaited).fold(self.open.expiry(), u64::max);
         self.has_backlog().then(|| self.freshness.keep_until(expiry, now))
     }
 
@@ -169,17 +190,28 @@ impl RecordEntry {
 
     pub(super) fn add_doubt(&mut self, at: u64, cost: u64, expiry: u64) {
         self.doubts.drain(..self.doubts.len().saturating_sub(MAX_DOUBTS - 1));
-        self.doubts.push([at, cost, expiry]);
+        self.doubts.push(CallInDoubt { at, cost, expiry, is_awaited: true });
+    }
+
+    pub(super) fn awaits_late_reply(&self) -> bool {
+        self.doubts.iter().any(|doubt| doubt.is_awaited)
+    }
+
+    /// Stops waiting for the late reply to the calls that were made `at` that time, or else to any.
+    pub(super) fn give_up_on_late_reply(&mut self, at: Option<u64>) {
+        for doubt in self.doubts.iter_mut().filter(|doubt| at.is_none_or(|at| doubt.at == at)) {
+            doubt.is_awaited = false;
+        }
     }
 
     /// Takes up to `cost` off the calls in doubt: those made `at` that time, or else the newest. Says how much it took.
     pub(super) fn take_from_doubts(&mut self, cost: u64, at: Option<u64>) -> u64 {
         let mut rest = cost;
-        for [_, left, _] in self.doubts.iter_mut().rev().filter(|doubt| at.is_none_or(|at| doubt[0] == at)) {
-            let part = rest.min(*left);
-            (*left, rest) = (*left - part, rest - part);
+        for doubt in self.doubts.iter_mut().rev().filter(|doubt| at.is_none_or(|at| doubt.at == at)) {
+            let part = rest.min(doubt.cost);
+            (doubt.cost, rest) = (doubt.cost - part, rest - part);
         }
-        self.doubts.retain(|doubt| doubt[1] > 0);
+        self.doubts.retain(|doubt| doubt.cost > 0);
         cost - rest
     }
 
@@ -211,13 +243,13 @@ impl RecordEntry {
     }
 
     fn has_backlog(&self) -> bool {
-        self.sealed.is_some() || !self.open.is_empty()
+        self.sealed.is_some() || !self.open.is_empty() || self.awaits_late_reply()
     }
 
     fn forget_expired(&mut self, now: u64) {
         self.sealed.take_if(|(backlog, _)| backlog.expiry() <= now);
         self.open.forget_expired(now);
-        self.doubts.retain(|doubt| doubt[2] > now);
+        self.doubts.retain(|doubt| doubt.expiry > now);
     }
 
     /// What follows the record.
@@ -231,7 +263,7 @@ impl RecordEntry {
             backlog.filter(|backlog| !backlog.is_empty()).inspect(|backlog| backlog.write(&mut words));
             words[place] = (words.len() - start) as u64;
         }
-        words.extend(self.doubts.as_flattened());
+        words.extend(self.doubts.iter().flat_map(CallInDoubt::words));
         words
     }
 
@@ -252,7 +284,7 @@ impl RecordEntry {
                     |words: &[u64]| (!words.is_empty()).then(|| Backlog::read(words)).transpose().ok();
                 self.sealed = backlog(sealed)?.map(|backlog| (backlog, sequence));
                 (self.open, self.last_sequence) = (backlog(open)?.unwrap_or_default(), sequence);
-                self.doubts = doubts.as_chunks().0.to_vec();
+                self.doubts = doubts.as_chunks().0.iter().copied().map(CallInDoubt::from_words).collect();
             }
             // A forked child knows what its parent counted, and leaves the sending to the parent.
             _ => {}
