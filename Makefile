@@ -10,9 +10,9 @@ export XDG_STATE_HOME := $(CURDIR)/target/state
 NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
-SLOW_TESTS := crash_tests damage default_file floods full_table growth histories namespaces outages processes remote
+SLOW_TESTS := crash_tests damage default_file floods full_table growth histories namespaces outages processes remote waiting
 
-.PHONY: demo example-one-quota library linker servers http-cases build-rust build-rust-tests
+.PHONY: demo example-one-quota example-openai library linker servers http-cases build-rust build-rust-tests
 .PHONY: check test test-rust test-languages lint lint-layers lint-rust lint-lua lint-shell lint-http
 
 demo:
@@ -57,11 +57,12 @@ test-rust: http-cases
 http-cases: servers
 	@$(NEED) command python3 python3
 
-# Races between languages, the manual's examples, and servers that share a quota.
+# Races between languages, the manual's examples, servers that share a quota, and clients that share a provider's.
 test-languages: servers build-rust $(LANGUAGES:%=build-%)
 	cargo test --locked --test languages
 	SLUICEGATE_STORE= python3 examples/one-quota/demo.py
 	target/debug/servers redis sh -c 'SLUICEGATE_STORE=$$SERVER_URL?timeout=30s python3 examples/one-quota/demo.py'
+	SLUICEGATE_STORE= python3 examples/openai/demo.py --period 20
 
 lint-rust: linker
 	@cargo clippy --version >/dev/null && cargo fmt --version >/dev/null || rustup component add clippy rustfmt
@@ -92,3 +93,6 @@ lint-layers: $(PYTHON_TOOLS)/installed
 
 example-one-quota: build-php build-node build-python build-dotnet node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
 	python3 examples/one-quota/demo.py
+
+example-openai: build-node build-python node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
+	python3 examples/openai/demo.py

@@ -90,6 +90,18 @@
 // `sluicegate_pass_settle`: a pass and `status`.
 #define SLUICEGATE_CALL_SETTLE 20
 
+// `sluicegate_wait_pause` with no `at_most`: a waiter, an acquirer or a pass that has no call in flight.
+#define SLUICEGATE_CALL_PAUSE 21
+
+// `sluicegate_pass_step`: a pass that has no call in flight. Gives a sleep, or else an admission.
+#define SLUICEGATE_CALL_PASS_STEP 22
+
+// `sluicegate_outbound_respond`: a waiter, `status`, `headers` and `can_resend`. Gives the number 1 to send again, else 0.
+#define SLUICEGATE_CALL_RESPOND 23
+
+// `sluicegate_outbound_settle`: a waiter, `costs` and `count`.
+#define SLUICEGATE_CALL_SETTLE_COSTS 24
+
 // The call fits every rule.
 #define SLUICEGATE_REASON_OK 0
 
@@ -182,6 +194,58 @@ typedef struct sluicegate_grant {
   struct sluicegate_lease *lease;
 } sluicegate_grant;
 
+// Whether a call may go ahead, and what is left of the limit.
+typedef struct sluicegate_decision {
+  // Set this to `sizeof(sluicegate_decision)`.
+  uint32_t size;
+  // 1 if the call may go ahead: the reason is OK, or the limiter is in shadow mode. Else 0.
+  uint32_t allowed;
+  // A `SLUICEGATE_REASON_`. Later versions may add more.
+  uint32_t reason;
+  // 1 if the store failed, so that the answer came from the failure policy. Else 0.
+  uint32_t degraded;
+  // The deciding rule's position, from 0.
+  uint32_t rule;
+  // The deciding item's position, in a call over several; else 0.
+  uint32_t index;
+  // The deciding rule's capacity.
+  int64_t limit;
+  // What that rule has left after the call.
+  int64_t remaining;
+  // The least wait after which the same call is allowed: 0 if it was, and -1 if no wait helps.
+  int64_t retry_after;
+  // The least wait until that rule is unused, or a refusing block ends if later.
+  int64_t reset_after;
+  // How long to hold an allowed call. A wait has already slept it.
+  int64_t delay;
+  // What was taken: 0 for a refusal or a peek.
+  int64_t cost;
+  // The store's time, for a refund.
+  int64_t at;
+} sluicegate_decision;
+
+// What is to become of a request. Free its texts and its pass.
+typedef struct sluicegate_admission {
+  // Set this to `sizeof(sluicegate_admission)`.
+  uint32_t size;
+  // 0 to serve the request; else the status to refuse it with.
+  uint32_t status;
+  // A refusal's `SLUICEGATE_REASON_`; else OK.
+  uint32_t reason;
+  // 1 if `*decision` was set: the request has a rate limit, and no in-flight limit refused it.
+  uint32_t has_decision;
+  // Point this at where the rate limits' decision is to go. Its `index` is among the parts.
+  struct sluicegate_decision *decision;
+  // If it isn't 0, the request is to be held for about this long: see `sluicegate_pass_step`.
+  int64_t delay;
+  // The headers to send, refused or not, each as "Name: value\r\n"; NULL for none.
+  struct sluicegate_text *headers;
+  // A refusal's body, to send as application/problem+json; else NULL.
+  struct sluicegate_text *body;
+  // NULL if there is nothing to do when the request is answered or ends.
+  struct sluicegate_pass *pass;
+} sluicegate_admission;
+
 // A gate's options. NULL is each one's default.
 typedef struct sluicegate_gate_options {
   // Set this to `sizeof(sluicegate_gate_options)`.
@@ -234,58 +298,6 @@ typedef struct sluicegate_request {
   size_t count;
 } sluicegate_request;
 
-// Whether a call may go ahead, and what is left of the limit.
-typedef struct sluicegate_decision {
-  // Set this to `sizeof(sluicegate_decision)`.
-  uint32_t size;
-  // 1 if the call may go ahead: the reason is OK, or the limiter is in shadow mode. Else 0.
-  uint32_t allowed;
-  // A `SLUICEGATE_REASON_`. Later versions may add more.
-  uint32_t reason;
-  // 1 if the store failed, so that the answer came from the failure policy. Else 0.
-  uint32_t degraded;
-  // The deciding rule's position, from 0.
-  uint32_t rule;
-  // The deciding item's position, in a call over several; else 0.
-  uint32_t index;
-  // The deciding rule's capacity.
-  int64_t limit;
-  // What that rule has left after the call.
-  int64_t remaining;
-  // The least wait after which the same call is allowed: 0 if it was, and -1 if no wait helps.
-  int64_t retry_after;
-  // The least wait until that rule is unused, or a refusing block ends if later.
-  int64_t reset_after;
-  // How long to hold an allowed call. A wait has already slept it.
-  int64_t delay;
-  // What was taken: 0 for a refusal or a peek.
-  int64_t cost;
-  // The store's time, for a refund.
-  int64_t at;
-} sluicegate_decision;
-
-// What is to become of a request. Free its texts and its pass.
-typedef struct sluicegate_admission {
-  // Set this to `sizeof(sluicegate_admission)`.
-  uint32_t size;
-  // 0 to serve the request; else the status to refuse it with.
-  uint32_t status;
-  // A refusal's `SLUICEGATE_REASON_`; else OK.
-  uint32_t reason;
-  // 1 if `*decision` was set: the request has a rate limit, and no in-flight limit refused it.
-  uint32_t has_decision;
-  // Point this at where the rate limits' decision is to go. Its `index` is among the parts.
-  struct sluicegate_decision *decision;
-  // How long to hold the request before serving it.
-  int64_t delay;
-  // The headers to send, refused or not, each as "Name: value\r\n"; NULL for none.
-  struct sluicegate_text *headers;
-  // A refusal's body, to send as application/problem+json; else NULL.
-  struct sluicegate_text *body;
-  // NULL if there is nothing to do when the request is answered or ends.
-  struct sluicegate_pass *pass;
-} sluicegate_admission;
-
 // One part of a call over several records.
 typedef struct sluicegate_item {
   // Set this to `sizeof(sluicegate_item)`.
@@ -327,6 +339,22 @@ typedef struct sluicegate_limiter_options {
 // Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
 // A line that begins with `error: ` is an error, and any other a warning.
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
+
+// An HTTP client's options. Zero is each one's default.
+typedef struct sluicegate_outbound_options {
+  // Set this to `sizeof(sluicegate_outbound_options)`.
+  uint32_t size;
+  // How many times a request that the provider refuses is sent again; NULL for 2.
+  const int64_t *retries;
+  // The longest pause that a provider can bring about; NULL for a minute.
+  const int64_t *max_pause;
+  // How long a request may wait for room; NULL for as long as it takes.
+  const int64_t *timeout;
+  // How much longer one request may take to arrive than another; NULL for 5% of each rule's period, up to 2 seconds.
+  const int64_t *margin;
+  // Within a process, a higher one goes first.
+  int64_t priority;
+} sluicegate_outbound_options;
 
 // One value of a JSON text. Its pointers are valid until that text is freed.
 typedef struct sluicegate_field {
@@ -372,6 +400,14 @@ typedef struct sluicegate_call {
   const struct sluicegate_request *request;
   // A response's status.
   uint32_t status;
+  // Its headers.
+  const char *headers;
+  // Their length in bytes.
+  size_t headers_length;
+  // What its request turned out to cost.
+  const int64_t *costs;
+  // 1 if its request can be sent again.
+  uint32_t can_resend;
 } sluicegate_call;
 
 // What a `sluicegate_call` gave.
@@ -382,7 +418,7 @@ typedef struct sluicegate_reply {
   struct sluicegate_decision *decision;
   // JSON or a key, which you must free; else NULL.
   struct sluicegate_text *text;
-  // How long to sleep before a waiter's or an acquirer's next step; else 0.
+  // How long to sleep before the next step of a wait; else 0.
   int64_t sleep;
   // The grant. For an operation that can give one, point this at where it is to go.
   struct sluicegate_grant *grant;
@@ -436,16 +472,34 @@ sluicegate_status sluicegate_acquirer_new(const struct sluicegate_in_flight_limi
                                           struct sluicegate_acquirer **acquirer,
                                           struct sluicegate_text **error);
 
+// `sluicegate_acquirer_new`, whose priority is 0. Within a process, a higher one goes first.
+sluicegate_status sluicegate_acquirer_new_with_priority(const struct sluicegate_in_flight_limiter *limiter,
+                                                        const char *key,
+                                                        size_t key_length,
+                                                        int64_t timeout,
+                                                        int64_t priority,
+                                                        struct sluicegate_acquirer **acquirer,
+                                                        struct sluicegate_text **error);
+
 // Does all that can be done without sleeping. If `*sleep` is then 0, the wait is over and `*grant` is set.
-// Otherwise sleep that long and step again; waking early does no harm. A step after the end asks for
+// Otherwise sleep that long or pause, and step again; waking early does no harm. A step after the end asks for
 // another slot.
 sluicegate_status sluicegate_acquirer_step(const struct sluicegate_acquirer *acquirer,
                                            int64_t *sleep,
                                            struct sluicegate_grant *grant,
                                            struct sluicegate_text **error);
 
-// Frees an acquirer, which holds nothing between its steps. A step in flight still gives its answer.
+// Frees an acquirer, which holds no slot between its steps. A step in flight still gives its answer.
 void sluicegate_acquirer_free(struct sluicegate_acquirer *acquirer);
+
+// Serves the delay of a pass's request, in steps as for a waiter. When `*sleep` is 0, `*admission` is set. If its status is 0 it
+// is empty, and the request may be served. Otherwise the key was blocked meanwhile: send this refusal instead.
+//
+// Releasing the pass before then refunds the request.
+sluicegate_status sluicegate_pass_step(const struct sluicegate_pass *pass,
+                                       int64_t *sleep,
+                                       struct sluicegate_admission *admission,
+                                       struct sluicegate_text **error);
 
 // Tells a pass its response's status, or `SLUICEGATE_UNSERVED`, and refunds the request if that doesn't count.
 // Only the first call does anything. A store's failure is no error.
@@ -502,6 +556,13 @@ sluicegate_status sluicegate_items_wait(const struct sluicegate_item *items,
                                         int64_t timeout,
                                         struct sluicegate_decision *decision,
                                         struct sluicegate_text **error);
+
+// Sleeps for the delay of `*decision`, which has just allowed these items, and then replaces it. The new one is a refusal if a
+// key was blocked meanwhile, and nothing is counted then. Unlike a plain sleep, this keeps to the rule after a stall.
+sluicegate_status sluicegate_items_delay(const struct sluicegate_item *items,
+                                         size_t count,
+                                         struct sluicegate_decision *decision,
+                                         struct sluicegate_text **error);
 
 // Gives a decision's response headers, each as "Name: value\r\n".
 //
@@ -684,6 +745,47 @@ sluicegate_status sluicegate_limiter_usage(const struct sluicegate_limiter *limi
                                            struct sluicegate_text **json,
                                            struct sluicegate_text **error);
 
+// Refuses options that would fail every request. Call it when the client is set up.
+sluicegate_status sluicegate_outbound_check(const struct sluicegate_outbound_options *options,
+                                            struct sluicegate_text **error);
+
+// Begins a request to `host`, which is the key of each part that has none. `options` may be NULL.
+//
+// Step the waiter to its end before each time that you send the request. Free it when the last response's body has ended,
+// which frees its slots.
+sluicegate_status sluicegate_outbound_begin(const struct sluicegate_outbound_options *options,
+                                            const char *host,
+                                            size_t host_length,
+                                            const struct sluicegate_part *parts,
+                                            size_t count,
+                                            struct sluicegate_waiter **waiter,
+                                            struct sluicegate_text **error);
+
+// Heeds a response. `headers` has a line of "Name: value" for each. If `can_resend` is 1, `*must_resend` may be set to 1:
+// then drop the response, and wait and send again.
+sluicegate_status sluicegate_outbound_respond(const struct sluicegate_waiter *waiter,
+                                              uint32_t status,
+                                              const char *headers,
+                                              size_t headers_length,
+                                              uint32_t can_resend,
+                                              uint32_t *must_resend,
+                                              struct sluicegate_text **error);
+
+// Counts the request as what it turned out to cost. There is a cost for each part, and -1 leaves the estimate.
+sluicegate_status sluicegate_outbound_settle(const struct sluicegate_waiter *waiter,
+                                             const int64_t *costs,
+                                             size_t count,
+                                             struct sluicegate_text **error);
+
+// Takes the place of the sleep that a step of a waiter, an acquirer or a pass has asked for. It returns as soon as another
+// step is due, and otherwise after `at_most`. So a waiter that is behind others isn't woken until its turn.
+sluicegate_status sluicegate_wait_pause(const void *wait,
+                                        int64_t at_most,
+                                        struct sluicegate_text **error);
+
+// Ends the pause of a waiter, an acquirer or a pass, or else its next one. Any thread may call it.
+void sluicegate_wait_wake(const void *wait);
+
 // Reads a JSON text that the library gave, without parsing it. Values are numbered depth first, and 0 is the whole.
 sluicegate_status sluicegate_text_field(const struct sluicegate_text *json,
                                         size_t index,
@@ -799,21 +901,29 @@ size_t sluicegate_text_length(const struct sluicegate_text *text);
 // Frees a text.
 void sluicegate_text_free(struct sluicegate_text *text);
 
-// Copies the items and starts the time-out. Nothing is reserved before the first step.
+// Copies the items and starts the time-out. Nothing is taken before the first step.
 sluicegate_status sluicegate_waiter_new(const struct sluicegate_item *items,
                                         size_t count,
                                         int64_t timeout,
                                         struct sluicegate_waiter **waiter,
                                         struct sluicegate_text **error);
 
+// `sluicegate_waiter_new`, whose priority is 0. Within a process, a higher one goes first.
+sluicegate_status sluicegate_waiter_new_with_priority(const struct sluicegate_item *items,
+                                                      size_t count,
+                                                      int64_t timeout,
+                                                      int64_t priority,
+                                                      struct sluicegate_waiter **waiter,
+                                                      struct sluicegate_text **error);
+
 // Does all that can be done without sleeping. If `*sleep` is then 0, the wait is over and
-// `*decision` is set. Otherwise sleep that long and step again; waking early does no harm.
+// `*decision` is set. Otherwise sleep that long or pause, and step again; waking early does no harm.
 sluicegate_status sluicegate_waiter_step(const struct sluicegate_waiter *waiter,
                                          int64_t *sleep,
                                          struct sluicegate_decision *decision,
                                          struct sluicegate_text **error);
 
-// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved: in the
+// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has taken: in the
 // background, if its last step was a `SLUICEGATE_CALL_WAITER_STEP`.
 void sluicegate_waiter_free(struct sluicegate_waiter *waiter);
 

@@ -1,7 +1,7 @@
 .PHONY: build-node test-node soak-node lint-node declarations-node
 
 NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
-	examples/express examples/fastify examples/koa examples/one-quota/server.mjs
+	examples/express examples/fastify examples/koa examples/one-quota/server.mjs examples/openai/worker.mjs
 
 build-node:
 	@$(NEED) command cc build-essential

@@ -16,6 +16,7 @@ php-web-server:
 
 php-psr7:
 	@$(NEED) package php-nyholm-psr7
+	@$(NEED) package php-psr-http-client
 
 # The manual's examples use it.
 test-languages: php-psr7
@@ -30,6 +31,7 @@ test-php-web: build-php php-web-server php-psr7 http-cases
 test-php: build-php servers php-web-server php-psr7 test-php-web
 	@$(NEED) command phpunit phpunit
 	@$(NEED) command composer composer
+	@$(NEED) package php-guzzlehttp-guzzle
 	phpunit --configuration bindings/php/phpunit.xml
 
 soak: soak-php

@@ -4,7 +4,7 @@ PYTHON_EXAMPLES := fastapi flask django
 
 PYTHON_PACKAGE := target/python/site/sluicegate
 PYTHON_TOOLS := .tools/python
-PYTHON_CODE := bindings/python docs/draw_algorithms.py examples/race/racer.py examples/one-quota $(PYTHON_EXAMPLES:%=examples/%)
+PYTHON_CODE := bindings/python docs/draw_algorithms.py examples/race/racer.py examples/one-quota examples/openai $(PYTHON_EXAMPLES:%=examples/%)
 WITH_PYTHON_PACKAGE := PYTHONPATH=$(CURDIR)/$(dir $(PYTHON_PACKAGE)) $(PYTHON_TOOLS)/bin/python
 
 # The stable ABI needs no interpreter to build against, and one that is looked up on the PATH would
@@ -52,7 +52,7 @@ lint-python: build-python $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/mypy
-	for name in $(PYTHON_EXAMPLES) one-quota; do $(PYTHON_TOOLS)/bin/mypy bindings/python/src examples/$$name; done
+	for name in $(PYTHON_EXAMPLES) one-quota openai; do $(PYTHON_TOOLS)/bin/mypy bindings/python/src examples/$$name; done
 	$(WITH_PYTHON_PACKAGE) -m mypy.stubtest --mypy-config-file pyproject.toml sluicegate._native
 
 # A recipe that makes a virtual environment for a requirements file. Its argument says what is in it.

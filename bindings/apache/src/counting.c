@@ -1,7 +1,5 @@
 #include "counting.h"
 
-#include <time.h>
-
 #include "logging.h"
 #include "text.h"
 
@@ -25,15 +23,7 @@ static int fail(const request_rec *r, const limit *limit, sluicegate_text *error
     return logging_failure(r, limit, text_take(r->pool, error), HTTP_INTERNAL_SERVER_ERROR);
 }
 
-static sluicegate_status call_store(applied_limit *const *group, size_t count, sluicegate_decision *decision,
-                                    sluicegate_text **error) {
-    // The usual case, for which the library has a much shorter path.
-    if (count == 1) {
-        const applied_limit *only = group[0];
-        return sluicegate_limiter_consume(only->limiter->rate, only->key, strlen(only->key), 1, decision,
-                                          error);
-    }
-    sluicegate_item items[MAX_ITEMS] = {0};
+static void fill(sluicegate_item *items, applied_limit *const *group, size_t count) {
     for (size_t i = 0; i < count; i++) {
         items[i] = (sluicegate_item){.size = sizeof *items,
                                      .limiter = group[i]->limiter->rate,
@@ -41,18 +31,23 @@ static sluicegate_status call_store(applied_limit *const *group, size_t count, s
                                      .key_length = strlen(group[i]->key),
                                      .cost = 1};
     }
-    return sluicegate_items_consume(items, count, decision, error);
 }
 
-// Unlike apr_time_now, it never steps.
-static apr_time_t steady_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return apr_time_make(now.tv_sec, now.tv_nsec / 1000);
+// Also serves a bucket's delay.
+static sluicegate_status call_store(applied_limit *const *group, size_t count, sluicegate_decision *decision,
+                                    sluicegate_text **error) {
+    sluicegate_item items[MAX_ITEMS] = {0};
+    fill(items, group, count);
+    // One limit is the usual case, for which the library has a much shorter path.
+    sluicegate_status status =
+        count == 1 ? sluicegate_limiter_consume(items->limiter, items->key, items->key_length, 1, decision, error)
+                   : sluicegate_items_consume(items, count, decision, error);
+    return status == SLUICEGATE_OK && decision->delay > 0 ? sluicegate_items_delay(items, count, decision, error)
+                                                          : status;
 }
 
-// All or nothing. Moves `*due` on to the end of the group's delay.
-static int consume(request_rec *r, applied_limit *const *group, size_t count, apr_time_t *due) {
+// All or nothing.
+static int consume(request_rec *r, applied_limit *const *group, size_t count) {
     sluicegate_decision decision = {.size = sizeof decision};
     sluicegate_text *error = NULL;
     if (call_store(group, count, &decision, &error) != SLUICEGATE_OK) {
@@ -62,14 +57,10 @@ static int consume(request_rec *r, applied_limit *const *group, size_t count, ap
         group[i]->is_charged = decision.cost > 0;
         group[i]->charged_at = decision.at;
     }
-    if (decision.delay > 0) {
-        apr_time_t end = steady_now() + decision.delay;
-        *due = end > *due ? end : *due;
-    }
     return judge(r, group[decision.index], &decision);
 }
 
-static int consume_enforced(request_rec *r, const apr_array_header_t *applied_limits, apr_time_t *due) {
+static int consume_enforced(request_rec *r, const apr_array_header_t *applied_limits) {
     applied_limit *group[MAX_ITEMS];
     size_t count = 0;
     int status = OK;
@@ -79,7 +70,7 @@ static int consume_enforced(request_rec *r, const apr_array_header_t *applied_li
             group[count++] = each;
         }
         if (count == MAX_ITEMS || (count > 0 && i == applied_limits->nelts - 1)) {
-            status = consume(r, group, count, due);
+            status = consume(r, group, count);
             count = 0;
         }
     }
@@ -101,27 +92,16 @@ static int acquire(request_rec *r, applied_limit *applied) {
     return judge(r, applied, &decision);
 }
 
-// A graceful restart's signal cuts a sleep short.
-static void sleep_until(apr_time_t due) {
-    for (apr_interval_time_t left; (left = due - steady_now()) > 0;) {
-        apr_sleep(left);
-    }
-}
-
 // Rate limits go first, so that a client who is over one, or is being delayed, keeps nobody from a slot.
 int counting_take(request_rec *r, const apr_array_header_t *applied_limits) {
-    apr_time_t due = 0;
-    int status = consume_enforced(r, applied_limits, &due);
-    if (status == OK && due) {
-        sleep_until(due);
-    }
+    int status = consume_enforced(r, applied_limits);
     for (int i = 0; i < applied_limits->nelts && status == OK; i++) {
         applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
         if (each->limit->kind == LIMIT_IN_FLIGHT) {
             status = acquire(r, each);
         } else if (each->limit->is_shadow) {
             // In a group, its decision would go unreported.
-            status = consume(r, &each, 1, &due);
+            status = consume(r, &each, 1);
         }
     }
     return status;

@@ -77,20 +77,21 @@ public sealed class InFlightLimiter : IDisposable
     }
 
     /// <summary>
-    /// Takes one of the key's slots, waiting up to <paramref name="timeout"/> for one. Waiters are not served in order.
+    /// Takes one of the key's slots, waiting in turn up to <paramref name="timeout"/> for one.
     /// Under a manual clock it moves the clock instead.
     /// </summary>
     /// <param name="key">The key.</param>
     /// <param name="timeout">The longest wait; by default none. <see cref="Timeout.InfiniteTimeSpan"/> means 366 days.</param>
     /// <param name="cancellationToken">Ends the wait, and leaves no slot taken.</param>
+    /// <param name="priority">Within a process, a higher one goes first.</param>
     /// <returns>A lease, which is a refusal unless it is <see cref="Lease.Allowed"/>.</returns>
     /// <exception cref="OperationCanceledException">The wait was cancelled.</exception>
-    public Lease Acquire(Key key, TimeSpan timeout = default, CancellationToken cancellationToken = default) =>
-        Acquirer.Acquire(this, key, timeout, cancellationToken);
+    public Lease Acquire(Key key, TimeSpan timeout = default, CancellationToken cancellationToken = default, int priority = 0) =>
+        Acquirer.Acquire(this, key, timeout, priority, cancellationToken);
 
     /// <inheritdoc cref="Acquire"/>
-    public ValueTask<Lease> AcquireAsync(Key key, TimeSpan timeout = default, CancellationToken cancellationToken = default) =>
-        Acquirer.AcquireAsync(this, key, timeout, cancellationToken);
+    public ValueTask<Lease> AcquireAsync(Key key, TimeSpan timeout = default, CancellationToken cancellationToken = default, int priority = 0) =>
+        Acquirer.AcquireAsync(this, key, timeout, priority, cancellationToken);
 
     /// <summary>Closes the limiter, and its store if it opened that from a URL. Its leases go on.</summary>
     public void Dispose()

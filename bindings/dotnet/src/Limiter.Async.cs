@@ -13,8 +13,8 @@ public sealed partial class Limiter
 
     /// <inheritdoc cref="WaitAll"/>
     public static ValueTask<Decision> WaitAllAsync(
-        ReadOnlySpan<LimitItem> items, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
-        Waiter.WaitAsync(items.ToArray(), timeout, cancellationToken);
+        ReadOnlySpan<LimitItem> items, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
+        Waiter.WaitAsync(items.ToArray(), timeout, priority, cancellationToken);
 
     /// <inheritdoc cref="Consume"/>
     public ValueTask<Decision> ConsumeAsync(Key key, long cost = 1, CancellationToken cancellationToken = default) =>
@@ -31,8 +31,8 @@ public sealed partial class Limiter
 
     /// <inheritdoc cref="Wait"/>
     public ValueTask<Decision> WaitAsync(
-        Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
-        Waiter.WaitAsync([new(this, key, cost)], timeout, cancellationToken);
+        Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
+        Waiter.WaitAsync([new(this, key, cost)], timeout, priority, cancellationToken);
 
     /// <inheritdoc cref="Charge"/>
     public ValueTask<Decision> ChargeAsync(Key key, long cost = 1, CancellationToken cancellationToken = default) =>

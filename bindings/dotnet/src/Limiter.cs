@@ -82,8 +82,8 @@ public sealed partial class Limiter : IDisposable
 
     /// <summary><see cref="Wait"/>, over the items of <see cref="ConsumeAll"/>.</summary>
     public static Decision WaitAll(
-        ReadOnlySpan<LimitItem> items, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
-        Waiter.Wait(items, timeout, cancellationToken);
+        ReadOnlySpan<LimitItem> items, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
+        Waiter.Wait(items, timeout, priority, cancellationToken);
 
     /// <summary>Takes <paramref name="cost"/> from every rule if it fits them all, else from none.</summary>
     public Decision Consume(Key key, long cost = 1) => new Call(this, Operation.Consume, key, cost).Run();
@@ -99,16 +99,17 @@ public sealed partial class Limiter : IDisposable
         new Call(this, Operation.Reserve, key, cost, Microseconds.FromTimeout(maxWait)).Run();
 
     /// <summary>
-    /// Waits until the call may go ahead, or refuses as soon as it is clear that <paramref name="timeout"/> is not
+    /// Waits until it is the call's turn, or refuses as soon as it is clear that <paramref name="timeout"/> is not
     /// enough. Under a manual clock it moves the clock instead.
     /// </summary>
     /// <param name="key">The key.</param>
     /// <param name="cost">What to take.</param>
     /// <param name="timeout">The longest wait. Null and <see cref="Timeout.InfiniteTimeSpan"/> mean 366 days.</param>
-    /// <param name="cancellationToken">Ends the wait, and refunds what it has reserved.</param>
+    /// <param name="cancellationToken">Ends the wait, and leaves nothing counted.</param>
+    /// <param name="priority">Within a process, a higher one goes first.</param>
     /// <exception cref="OperationCanceledException">The wait was cancelled.</exception>
-    public Decision Wait(Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
-        Waiter.Wait([new(this, key, cost)], timeout, cancellationToken);
+    public Decision Wait(Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
+        Waiter.Wait([new(this, key, cost)], timeout, priority, cancellationToken);
 
     /// <summary>Takes <paramref name="cost"/> whether or not it fits, for work that is already done.</summary>
     public Decision Charge(Key key, long cost = 1) => new Call(this, Operation.Charge, key, cost).Run();

@@ -43,7 +43,7 @@ const freeTickets = []
 let isListening = false
 
 /**
- * Follows the opening of a remote store. The listener keeps the async context that it is set in for the thread's life, and
+ * Follows the opening of a remote store, and comes before a pause. The listener keeps the async context that it is set in for the thread's life, and
  * warnings run in it. So that is the context in which the package loaded, and not some request's.
  */
 const listen = AsyncResource.bind(() => {

@@ -8,6 +8,7 @@ export type GateHandle = { readonly kind: 'Gate' }
 export type HostHandle = { readonly kind: 'Host' }
 export type InFlightLimiterHandle = { readonly kind: 'InFlightLimiter' }
 export type LimiterHandle = { readonly kind: 'Limiter' }
+export type OutboundPolicyHandle = { readonly kind: 'OutboundPolicy' }
 export type ResourceHandle = { readonly kind: 'Resource' }
 export type StoreHandle = { readonly kind: 'Store' }
 
@@ -41,6 +42,7 @@ export interface OptionTables {
   limiter: Array<OptionType>
   inFlightLimiter: Array<OptionType>
   gate: Array<OptionType>
+  outbound: Array<OptionType>
 }
 
 /** An option's name, and the function of `check.js` that checks its type. */
@@ -88,11 +90,24 @@ export declare function beginAcquiring(
   limiter: InFlightLimiterHandle,
   key: unknown,
   timeoutMs: number,
+  priority: number,
 ): void
 
 export declare function beginListing(listing: ResourceHandle, limiter: LimiterHandle, blocked: boolean): void
 
-export declare function beginWait(wait: ResourceHandle, items: Array<Item>, timeoutMs: number): void
+export declare function beginOutbound(
+  call: ResourceHandle,
+  policy: OutboundPolicyHandle,
+  hostname: string,
+  parts: Array<Part>,
+): void
+
+export declare function beginWait(
+  wait: ResourceHandle,
+  items: Array<Item>,
+  timeoutMs: number,
+  priority: number,
+): void
 
 export declare function block(
   host: HostHandle,
@@ -142,7 +157,7 @@ export declare function inspect(
 
 export declare function isRemote(store: StoreHandle): boolean
 
-/** Must come before the first operation on a remote store. `listener` must call `collect` once. */
+/** Must come before the first operation on a remote store, and the first pause. `listener` must call `collect` once. */
 export declare function listen(host: HostHandle, listener: unknown): void
 
 export declare function newGate(options: OptionValues): GateHandle
@@ -161,6 +176,8 @@ export declare function newLimiter(
   options: OptionValues,
 ): LimiterHandle
 
+export declare function newOutboundPolicy(options: OptionValues): OutboundPolicyHandle
+
 export declare function newResource(host: HostHandle): ResourceHandle
 
 /** Gives some more keys, or none at the end. */
@@ -178,6 +195,13 @@ export declare function openHost(slots: Numbers): HostHandle
 export declare function openStore(url: string): StoreHandle
 
 export declare function optionTables(): OptionTables
+
+/** Follows a step that gave a sleep, and ends when another is due. */
+export declare function pause(
+  host: HostHandle,
+  wait: ResourceHandle,
+  atMostMs?: number | undefined | null,
+): void
 
 export declare function ping(host: HostHandle, store: StoreHandle): void
 
@@ -204,6 +228,15 @@ export declare function renew(host: HostHandle, lease: ResourceHandle): boolean
 
 export declare function reset(host: HostHandle, limiter: LimiterHandle, key: unknown): void
 
+/** Gives whether the request is to be sent again. */
+export declare function respond(
+  host: HostHandle,
+  call: ResourceHandle,
+  status: number,
+  headers: string,
+  canResend: boolean,
+): boolean
+
 export declare function rules(limiter: LimiterHandle): api.Rule[]
 
 export declare function setTime(store: StoreHandle, microseconds: number): void
@@ -215,13 +248,22 @@ export declare function settle(
   status?: number | undefined | null,
 ): void
 
+export declare function settleCosts(
+  host: HostHandle,
+  call: ResourceHandle,
+  costs: Array<number | undefined | null>,
+): void
+
 /** Releases all that the thread holds. `process.exit()` needs this, because it runs no cleanup hook. */
 export declare function shutdown(host: HostHandle): void
 
 export declare function stats(store: StoreHandle): api.Stats
 
 /** Gives the milliseconds to sleep, or what was waited for. */
-export declare function step(host: HostHandle, wait: ResourceHandle): number | api.Decision | Grant
+export declare function step(
+  host: HostHandle,
+  wait: ResourceHandle,
+): number | api.Decision | Grant | Admission
 
 export declare function storeUrl(store: StoreHandle): string
 
@@ -229,3 +271,6 @@ export declare function storeUrl(store: StoreHandle): string
 export declare function takeLogLines(): Array<string> | null
 
 export declare function usage(host: HostHandle, limiter: LimiterHandle, key: unknown): api.Usage[]
+
+/** Ends a wait's pause. */
+export declare function wake(wait: ResourceHandle): void

@@ -170,10 +170,12 @@ export interface LimiterOptions {
 export interface WaitSyncOptions {
   /** The longest to wait. By default, and for `Infinity`, 366 days. */
   timeoutMs?: number | undefined
+  /** Within a process, a higher one goes first. By default 0. */
+  priority?: number | undefined
 }
 
 export interface WaitOptions extends WaitSyncOptions {
-  /** Aborting refunds what the wait has reserved, and then rejects with the signal's `reason`. */
+  /** Aborting leaves nothing counted, and rejects with the signal's `reason`. */
   signal?: AbortSignal | undefined
 }
 
@@ -187,6 +189,8 @@ export interface InFlightLimiterOptions extends LimiterOptions {
 export interface AcquireSyncOptions {
   /** The longest to wait for a slot. By default 0; `Infinity` is 366 days. */
   timeoutMs?: number | undefined
+  /** Within a process, a higher one goes first. By default 0. */
+  priority?: number | undefined
 }
 
 export interface AcquireOptions extends AcquireSyncOptions {
@@ -306,7 +310,7 @@ export class InFlightLimiter {
   get store(): Store
 
   /**
-   * Takes one of the key's slots, waiting up to `timeoutMs` for one. Waiters are not served in order.
+   * Takes one of the key's slots, waiting in turn up to `timeoutMs` for one.
    * Under a manual clock it moves the clock instead of sleeping.
    */
   acquire(key: Key, options?: AcquireOptions): Promise<Lease>

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
+use sluicegate::host::{Items, Waiter};
 use sluicegate::{Decision, Limiter, Reason};
 
 use crate::failure::{Failure, Outcome, REFUSED};
@@ -36,8 +37,20 @@ impl Call {
 pub fn consume(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {
     let limiter = call.limiter(store)?;
     let decision = limiter.consume(call.address.key(), call.cost)?;
-    std::thread::sleep(decision.delay());
+    let decision = delay(call, &limiter, &decision)?.map_or(Ok(decision), Waiter::wait)?;
     answer(&limiter, &decision, output)
+}
+
+/// The wait for a decision's delay, if it has one.
+pub fn delay(
+    call: &Call,
+    limiter: &Limiter,
+    decision: &Decision,
+) -> Result<Option<Waiter>, sluicegate::Error> {
+    let items = [(limiter, call.address.key(), call.cost)];
+    (!decision.delay().is_zero())
+        .then(|| Waiter::for_delay(Items::copy(&items)?, decision.clone()))
+        .transpose()
 }
 
 pub fn peek(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {

@@ -115,11 +115,10 @@ impl Arguments {
             step_through(|| waiter.step(), signals)?
         } else {
             let decision = limiter.consume(key, cost)?;
-            if let Some(signal) = signals.sleep(decision.delay()) {
-                self.refund(limiter, &decision);
-                return Err(Stop::Signalled(signal));
+            match decide::delay(&self.call, limiter, &decision)? {
+                Some(mut waiter) => step_through(|| waiter.step(), signals)?,
+                None => decision,
             }
-            decision
         };
         if !decision.allowed() {
             return Err(Stop::Refused(decide::as_json(&decision), decide::in_words(limiter, &decision)));

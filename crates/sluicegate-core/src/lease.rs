@@ -2,6 +2,7 @@
 
 use crate::bounds::{MAX_DURATION, MAX_TIME};
 use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Unreadable, stamp};
+use crate::ticket;
 
 /// The words of one slot.
 pub(crate) const SLOT: usize = 2;
@@ -30,6 +31,8 @@ pub enum Action {
     Renew(u64),
     /// End it, if it is live.
     Release,
+    /// The id is that of a [ticket](crate::ticket). Hold it for this long, or with 0 give it up.
+    Ticket(u64),
 }
 
 /// What came of a call.
@@ -55,11 +58,11 @@ pub enum Plan {
 
 /// A change to the record that it was planned for.
 pub struct Change {
-    section: usize,
-    section_expiry: u64,
-    slot: usize,
-    words: [u64; SLOT],
-    count: u64,
+    pub(crate) section: usize,
+    pub(crate) section_expiry: u64,
+    pub(crate) slot: usize,
+    pub(crate) words: [u64; SLOT],
+    pub(crate) count: u64,
 }
 
 impl Change {
@@ -93,6 +96,7 @@ pub fn plan(record: Record, Ask { id, action }: Ask, now: u64) -> Result<Plan, U
         Plan::Write(Change { section, section_expiry: last_expiry.max(expiry), slot, words, count })
     };
     Ok(match (action, own, free) {
+        (Action::Ticket(time), ..) => ticket::plan(record, id, time, now)?,
         (Action::Acquire { limit, .. }, ..) if count >= limit => leave(first_expiry - now),
         (Action::Acquire { time, .. }, Some((slot, _)), _)
         | (Action::Acquire { time, .. }, _, Some(slot)) => write(slot, now + time),
@@ -111,13 +115,13 @@ pub fn live(record: Record<'_>, now: u64) -> Result<impl Iterator<Item = [u64; 2
 
 /// Twice what is in use. The last step goes straight to the limit, since two large copies in a row may not
 /// fit one shard.
-fn slots_for(count: u64, limit: u64) -> usize {
+pub(crate) fn slots_for(count: u64, limit: u64) -> usize {
     let doubled = (count * 2).max(FEWEST_SLOTS);
     (if doubled * 2 > limit { limit } else { doubled }) as usize
 }
 
 /// Where the section is, and its slots; none if there is no section.
-fn slots(record: Record<'_>) -> Result<(usize, &[[u64; SLOT]]), Unreadable> {
+pub(crate) fn slots(record: Record<'_>) -> Result<(usize, &[[u64; SLOT]]), Unreadable> {
     let Some(section) = record.tagged(LEASES)? else { return Ok((0, &[])) };
     match section.body.as_chunks() {
         (slots, []) if slots.iter().all(|&[_, expiry]| expiry <= MAX_TIME + MAX_DURATION) => {

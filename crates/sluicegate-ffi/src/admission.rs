@@ -5,7 +5,9 @@ use std::ptr::null_mut;
 use sluicegate::host::gate::{Admission, RequestOutcome};
 use sluicegate::host::{Operation, Reply, Resource};
 
+use crate::argument::output;
 use crate::decision::{SLUICEGATE_REASON_OK, reason_number, sluicegate_decision};
+use crate::duration::sleep_in_micros;
 use crate::guard::guard;
 use crate::handle::{Handles, Tag};
 use crate::http;
@@ -18,7 +20,7 @@ use crate::text::{self, sluicegate_text};
 /// hold nothing, and are no error.
 pub struct sluicegate_pass;
 
-static PASSES: Handles<sluicegate_pass, Resource> = Handles::new(Tag::Permit);
+pub(crate) static PASSES: Handles<sluicegate_pass, Resource> = Handles::new(Tag::Permit);
 
 /// In place of a response's status: the request ended during its delay, so it is refunded.
 pub const SLUICEGATE_UNSERVED: u32 = 0;
@@ -36,7 +38,7 @@ pub struct sluicegate_admission {
     pub has_decision: u32,
     /// Point this at where the rate limits' decision is to go. Its `index` is among the parts.
     pub decision: *mut sluicegate_decision,
-    /// How long to hold the request before serving it.
+    /// If it isn't 0, the request is to be held for about this long: see `sluicegate_pass_step`.
     pub delay: i64,
     /// The headers to send, refused or not, each as "Name: value\r\n"; NULL for none.
     pub headers: *mut sluicegate_text,
@@ -77,6 +79,29 @@ impl AdmissionDestination {
     }
 }
 
+/// Serves the delay of a pass's request, in steps as for a waiter. When `*sleep` is 0, `*admission` is set. If its status is 0 it
+/// is empty, and the request may be served. Otherwise the key was blocked meanwhile: send this refusal instead.
+///
+/// Releasing the pass before then refunds the request.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_pass_step(
+    pass: *const sluicegate_pass,
+    sleep: Option<&mut i64>,
+    admission: *mut sluicegate_admission,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        // SAFETY: the ABI's contract.
+        let (sleep, destination) =
+            (output("the sleep", sleep)?, unsafe { AdmissionDestination::new(admission) }?);
+        *sleep = match step(pass)?.run()? {
+            Reply::Sleep(duration) => sleep_in_micros(duration),
+            reply => destination.fill(reply).map(|()| 0)?,
+        };
+        Ok(())
+    })
+}
+
 /// Tells a pass its response's status, or `SLUICEGATE_UNSERVED`, and refunds the request if that doesn't count.
 /// Only the first call does anything. A store's failure is no error.
 #[unsafe(no_mangle)]
@@ -101,6 +126,10 @@ pub extern "C" fn sluicegate_pass_release(
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_pass_free(pass: *mut sluicegate_pass) {
     guard(None, || PASSES.take_resource(pass).map(|permit| Operation::Release(permit).start_unwatched()));
+}
+
+pub(crate) fn step(pass: *const sluicegate_pass) -> Result<Operation, Failure> {
+    Ok(Operation::step(&*PASSES.get(pass)?))
 }
 
 pub(crate) fn settle(pass: *const sluicegate_pass, status: u32) -> Result<Operation, Failure> {

@@ -14,7 +14,7 @@ use crate::reply::sluicegate_reply;
 use crate::status::Failure;
 use crate::store::STORES;
 use crate::structs::{Destination, versioned};
-use crate::{acquirer, argument, keys, waiter};
+use crate::{acquirer, argument, keys, outbound, pause, waiter};
 
 /// `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
 pub const SLUICEGATE_CALL_CONSUME: u32 = 1;
@@ -58,6 +58,14 @@ pub const SLUICEGATE_CALL_RELEASE: u32 = 18;
 pub const SLUICEGATE_CALL_ADMIT: u32 = 19;
 /// `sluicegate_pass_settle`: a pass and `status`.
 pub const SLUICEGATE_CALL_SETTLE: u32 = 20;
+/// `sluicegate_wait_pause` with no `at_most`: a waiter, an acquirer or a pass that has no call in flight.
+pub const SLUICEGATE_CALL_PAUSE: u32 = 21;
+/// `sluicegate_pass_step`: a pass that has no call in flight. Gives a sleep, or else an admission.
+pub const SLUICEGATE_CALL_PASS_STEP: u32 = 22;
+/// `sluicegate_outbound_respond`: a waiter, `status`, `headers` and `can_resend`. Gives the number 1 to send again, else 0.
+pub const SLUICEGATE_CALL_RESPOND: u32 = 23;
+/// `sluicegate_outbound_settle`: a waiter, `costs` and `count`.
+pub const SLUICEGATE_CALL_SETTLE_COSTS: u32 = 24;
 
 /// An operation and its arguments. Only the fields that the operation names are read.
 #[repr(C)]
@@ -88,6 +96,14 @@ pub struct sluicegate_call {
     pub request: *const sluicegate_request,
     /// A response's status.
     pub status: u32,
+    /// Its headers.
+    pub headers: *const c_char,
+    /// Their length in bytes.
+    pub headers_length: usize,
+    /// What its request turned out to cost.
+    pub costs: *const i64,
+    /// 1 if its request can be sent again.
+    pub can_resend: u32,
 }
 versioned!(sluicegate_call, 96);
 
@@ -103,7 +119,9 @@ impl sluicegate_call {
                 SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP => {
                     Destination::new(reply.grant).map(drop)
                 }
-                SLUICEGATE_CALL_ADMIT => AdmissionDestination::new(reply.admission).map(drop),
+                SLUICEGATE_CALL_ADMIT | SLUICEGATE_CALL_PASS_STEP => {
+                    AdmissionDestination::new(reply.admission).map(drop)
+                }
                 _ => Ok(()),
             }
         }
@@ -152,12 +170,23 @@ impl sluicegate_call {
                     self.key,
                     self.key_length,
                     self.duration,
+                    0,
                 )?),
                 SLUICEGATE_CALL_ACQUIRER_STEP => acquirer::step(handle.cast())?,
                 SLUICEGATE_CALL_RENEW => Operation::Renew(LEASES.resource(handle.cast())?),
                 SLUICEGATE_CALL_RELEASE => Operation::Release(LEASES.take_resource(handle.cast())?),
                 SLUICEGATE_CALL_ADMIT => gate::admit(handle.cast(), self.request)?,
                 SLUICEGATE_CALL_SETTLE => admission::settle(handle.cast(), self.status)?,
+                SLUICEGATE_CALL_PAUSE => pause::pause(handle, None)?,
+                SLUICEGATE_CALL_PASS_STEP => admission::step(handle.cast())?,
+                SLUICEGATE_CALL_RESPOND => outbound::respond(
+                    handle.cast(),
+                    self.status,
+                    self.headers,
+                    self.headers_length,
+                    self.can_resend,
+                )?,
+                SLUICEGATE_CALL_SETTLE_COSTS => outbound::settle(handle.cast(), self.costs, self.count)?,
                 other => {
                     return Err(Failure::config(format!(
                         "set the operation to a SLUICEGATE_CALL_, not {other}"

@@ -24,3 +24,8 @@ pub unsafe extern "C" fn sluicegate_duration_parse(
         Ok(())
     })
 }
+
+/// A sleep as the ABI gives it, where 0 means that the wait is over.
+pub(crate) fn sleep_in_micros(sleep: std::time::Duration) -> i64 {
+    (sleep.as_micros() as i64).max(1)
+}

@@ -164,7 +164,7 @@ pub(crate) unsafe fn admit(
 }
 
 /// `parts` and `count` keep the ABI's contract.
-unsafe fn read_parts<L>(
+pub(crate) unsafe fn read_parts<L>(
     parts: *const sluicegate_part,
     count: usize,
     limiter: impl Fn(*const c_void) -> Result<L, Failure>,
@@ -185,7 +185,7 @@ unsafe fn read_parts<L>(
     unsafe { structs::read_array(parts, count) }?.map(read).collect()
 }
 
-fn any_limiter(handle: *const c_void) -> Result<AnyLimiter, Failure> {
+pub(crate) fn any_limiter(handle: *const c_void) -> Result<AnyLimiter, Failure> {
     Ok(match IN_FLIGHT_LIMITERS.is_of_this_type(handle.cast()) {
         true => IN_FLIGHT_LIMITERS.get(handle.cast())?.clone().into(),
         false => LIMITERS.get(handle.cast())?.clone().into(),

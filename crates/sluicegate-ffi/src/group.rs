@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 
+use sluicegate::host::{Items, Waiter};
 use sluicegate::{Error, Limiter, host};
 
 use crate::argument;
@@ -60,6 +61,34 @@ pub unsafe extern "C" fn sluicegate_items_wait(
             Destination::new(decision)?
                 .fill(&with_items(items, count, |items| sluicegate::wait_all(items, timeout))?)
         };
+        Ok(())
+    })
+}
+
+/// Sleeps for the delay of `*decision`, which has just allowed these items, and then replaces it. The new one is a refusal if a
+/// key was blocked meanwhile, and nothing is counted then. Unlike a plain sleep, this keeps to the rule after a stall.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_items_delay(
+    items: *const sluicegate_item,
+    count: usize,
+    decision: *mut sluicegate_decision,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    let _uncancellable = host::Uncancellable::begin();
+    guard(error, || {
+        // SAFETY: the ABI's contract.
+        let (destination, (items, limiters)) = unsafe {
+            let copy = |items: &[(&Limiter, &[u8], u64)]| {
+                Ok((Items::copy(items)?, Vec::from_iter(items.iter().map(|item| item.0.clone()))))
+            };
+            (Destination::new(decision)?, with_items(items, count, copy)?)
+        };
+        let given = destination.read();
+        if given.allowed != 0 && given.delay > 0 {
+            let index = (given.index as usize).min(count - 1);
+            let decision = host::with_index(given.restore(&limiters[index])?, index);
+            destination.fill(&Waiter::for_delay(items, decision)?.wait()?);
+        }
         Ok(())
     })
 }

@@ -87,7 +87,7 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_acquire(
     guard(error, || {
         // SAFETY: the ABI's contract.
         let (wait, destination) =
-            unsafe { (begin_acquiring(limiter, key, key_length, timeout)?, Destination::new(grant)?) };
+            unsafe { (begin_acquiring(limiter, key, key_length, timeout, 0)?, Destination::new(grant)?) };
         destination.fill(Operation::Acquire(wait).run()?).map(drop)
     })
 }
@@ -98,10 +98,11 @@ pub(crate) unsafe fn begin_acquiring(
     key: *const c_char,
     key_length: usize,
     timeout: i64,
+    priority: i64,
 ) -> Result<Resource, Failure> {
     // SAFETY: the caller's promise.
     let (key, wait) = (unsafe { argument::bytes("the key", key, key_length) }?, new_resource());
     let timeout = argument::duration("the timeout", timeout)?;
-    wait.begin_acquiring(&*IN_FLIGHT_LIMITERS.get(limiter)?, key, timeout)?;
+    wait.begin_acquiring(&*IN_FLIGHT_LIMITERS.get(limiter)?, key, timeout, host::priority(priority)?)?;
     Ok(wait)
 }

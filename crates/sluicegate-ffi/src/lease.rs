@@ -5,6 +5,7 @@ use sluicegate::host::{Grant, Operation, Reply, Resource};
 
 use crate::argument::output;
 use crate::decision::reason_number;
+use crate::duration::sleep_in_micros;
 use crate::guard::guard;
 use crate::handle::{Handles, Tag};
 use crate::status::Failure;
@@ -45,7 +46,7 @@ impl Destination<sluicegate_grant> {
     /// Gives the microseconds to sleep, or else 0 and writes the grant.
     pub(crate) fn fill(self, reply: Reply) -> Result<i64, Failure> {
         match reply {
-            Reply::Sleep(duration) => return Ok(duration.as_micros() as i64),
+            Reply::Sleep(duration) => return Ok(sleep_in_micros(duration)),
             Reply::Grant(grant, lease) if grant.reason == Reason::Ok => {
                 self.fill_with(grant, LEASES.insert(lease)?)
             }
@@ -72,7 +73,7 @@ impl Destination<sluicegate_grant> {
 /// The reply to a renewal or a release, as a number. Any other reply is 0.
 pub(crate) fn number(reply: &Reply) -> i64 {
     match *reply {
-        Reply::Renewed(is_live) => is_live.into(),
+        Reply::Flag(is_live) => is_live.into(),
         Reply::Released(count) => count.map_or(-1, |count| count as i64),
         _ => 0,
     }

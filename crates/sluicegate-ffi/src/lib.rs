@@ -22,6 +22,8 @@ mod lease;
 mod limiter;
 mod log;
 mod operation;
+mod outbound;
+mod pause;
 mod reply;
 mod report;
 mod request_leases;

@@ -8,7 +8,7 @@ use crate::lease::{self, sluicegate_grant};
 use crate::status::Failure;
 use crate::structs::{Destination, versioned};
 use crate::text::sluicegate_text;
-use crate::{keys, report};
+use crate::{duration, keys, report};
 
 /// What a `sluicegate_call` gave.
 #[repr(C)]
@@ -19,7 +19,7 @@ pub struct sluicegate_reply {
     pub decision: *mut sluicegate_decision,
     /// JSON or a key, which you must free; else NULL.
     pub text: *mut sluicegate_text,
-    /// How long to sleep before a waiter's or an acquirer's next step; else 0.
+    /// How long to sleep before the next step of a wait; else 0.
     pub sleep: i64,
     /// The grant. For an operation that can give one, point this at where it is to go.
     pub grant: *mut sluicegate_grant,
@@ -37,13 +37,13 @@ impl sluicegate_reply {
         // SAFETY: the caller's promise.
         unsafe {
             match reply {
-                Reply::Nothing | Reply::Renewed(_) | Reply::Released(_) => {}
+                Reply::Nothing | Reply::Flag(_) | Reply::Released(_) => {}
                 Reply::Decision(decision) => Destination::new(self.decision)?.fill(&decision),
                 Reply::Grant(..) => Destination::new(self.grant)?.fill(reply).map(drop)?,
                 Reply::Admission(..) => AdmissionDestination::new(self.admission)?.fill(reply)?,
                 Reply::Report(report) => filled.text = report::new(report)?,
                 Reply::Keys(_) => filled.text = keys::text_of(reply)?,
-                Reply::Sleep(duration) => filled.sleep = duration.as_micros() as i64,
+                Reply::Sleep(duration) => filled.sleep = duration::sleep_in_micros(duration),
             }
         }
         Ok(filled)

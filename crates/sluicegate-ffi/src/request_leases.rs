@@ -55,7 +55,7 @@ pub unsafe extern "C" fn sluicegate_in_flight_limiter_acquire_for(
         // SAFETY: the ABI's contract.
         let (owner, wait, key, destination) = unsafe {
             let (owner, wait) =
-                (owner(limiter, id, id_length)?, begin_acquiring(limiter, key, key_length, timeout)?);
+                (owner(limiter, id, id_length)?, begin_acquiring(limiter, key, key_length, timeout, 0)?);
             (owner, wait, argument::key(key, key_length)?, Destination::new(grant)?)
         };
         let entry = match BY_OWNER.with(|all| all.find(&owner, &key)) {

@@ -1,9 +1,10 @@
 //! Waiting on the caller's own timers.
 
-use sluicegate::host::{Items, Operation, Reply, Resource};
+use sluicegate::host::{self, Items, Operation, Reply, Resource};
 
 use crate::argument::{self, output};
 use crate::decision::sluicegate_decision;
+use crate::duration::sleep_in_micros;
 use crate::group::{sluicegate_item, with_items};
 use crate::guard::guard;
 use crate::handle::{Handles, Tag, new_resource};
@@ -26,7 +27,7 @@ impl Drop for Wait {
     }
 }
 
-/// Copies the items and starts the time-out. Nothing is reserved before the first step.
+/// Copies the items and starts the time-out. Nothing is taken before the first step.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sluicegate_waiter_new(
     items: *const sluicegate_item,
@@ -35,18 +36,32 @@ pub unsafe extern "C" fn sluicegate_waiter_new(
     waiter: Option<&mut *mut sluicegate_waiter>,
     error: Option<&mut *mut sluicegate_text>,
 ) -> sluicegate_status {
+    // SAFETY: the ABI's contract.
+    unsafe { sluicegate_waiter_new_with_priority(items, count, timeout, 0, waiter, error) }
+}
+
+/// `sluicegate_waiter_new`, whose priority is 0. Within a process, a higher one goes first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_waiter_new_with_priority(
+    items: *const sluicegate_item,
+    count: usize,
+    timeout: i64,
+    priority: i64,
+    waiter: Option<&mut *mut sluicegate_waiter>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
     guard(error, || {
         let (waiter, timeout) = (output("the waiter", waiter)?, argument::duration("the timeout", timeout)?);
         // SAFETY: the ABI's contract.
         let (items, wait) = (unsafe { with_items(items, count, Items::copy) }?, new_resource());
-        wait.begin_wait(items, timeout)?;
-        *waiter = WAITERS.insert(Wait(wait))?;
+        wait.begin_wait(items, timeout, host::priority(priority)?)?;
+        *waiter = insert(wait)?;
         Ok(())
     })
 }
 
 /// Does all that can be done without sleeping. If `*sleep` is then 0, the wait is over and
-/// `*decision` is set. Otherwise sleep that long and step again; waking early does no harm.
+/// `*decision` is set. Otherwise sleep that long or pause, and step again; waking early does no harm.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sluicegate_waiter_step(
     waiter: *const sluicegate_waiter,
@@ -58,7 +73,7 @@ pub unsafe extern "C" fn sluicegate_waiter_step(
         // SAFETY: the ABI's contract.
         let (sleep, destination) = (output("the sleep", sleep)?, unsafe { Destination::new(decision) }?);
         *sleep = match step(waiter)?.run()? {
-            Reply::Sleep(duration) => duration.as_micros() as i64,
+            Reply::Sleep(duration) => sleep_in_micros(duration),
             Reply::Decision(decision) => {
                 destination.fill(&decision);
                 0
@@ -69,7 +84,7 @@ pub unsafe extern "C" fn sluicegate_waiter_step(
     })
 }
 
-/// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has reserved: in the
+/// Frees a waiter. If its wait isn't over, that cancels it and refunds what it has taken: in the
 /// background, if its last step was a `SLUICEGATE_CALL_WAITER_STEP`.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_waiter_free(waiter: *mut sluicegate_waiter) {
@@ -77,7 +92,15 @@ pub extern "C" fn sluicegate_waiter_free(waiter: *mut sluicegate_waiter) {
 }
 
 pub(crate) fn step(waiter: *const sluicegate_waiter) -> Result<Operation, Failure> {
-    Ok(Operation::step(&WAITERS.get(waiter)?.0))
+    Ok(Operation::step(&resource(waiter)?))
+}
+
+pub(crate) fn insert(wait: Resource) -> Result<*mut sluicegate_waiter, Failure> {
+    WAITERS.insert(Wait(wait))
+}
+
+pub(crate) fn resource(waiter: *const sluicegate_waiter) -> Result<Resource, Failure> {
+    Ok(WAITERS.get(waiter)?.0.clone())
 }
 
 /// Frees the handle, and gives the operation that refunds its wait.

@@ -52,7 +52,7 @@ pub fn admit<'env>(
     permit: &External<Resource>,
 ) -> Result<Unknown<'env>> {
     let (peer, forwarded_for, route, parts) = request;
-    let parts = convert(parts, |limiter| limiter.expect("a request's part has a limiter"))?;
+    let parts = request_parts(parts)?;
     let request = Box::new(gate::RequestInfo { peer, forwarded_for, route, parts });
     host.perform(env, Operation::Admit { gate: Arc::clone(gate), request, permit: Resource::clone(permit) })
 }
@@ -67,6 +67,10 @@ pub fn settle<'env>(
 ) -> Result<Unknown<'env>> {
     let outcome = status.map_or(RequestOutcome::Unserved, RequestOutcome::Answered);
     host.perform(env, Operation::Settle(Resource::clone(permit), outcome))
+}
+
+pub fn request_parts(parts: Vec<Part>) -> Result<Vec<gate::Part>> {
+    convert(parts, |limiter| limiter.expect("a request's part has a limiter"))
 }
 
 fn convert<L>(parts: Vec<Part>, limiter: fn(Option<AnyLimiter>) -> L) -> Result<Vec<gate::Part<L>>> {

@@ -53,7 +53,7 @@ pub fn open_host(env: &Env, slots: Numbers) -> Result<External<Host>> {
     Ok(External::new(Host { slots: Slots::of(slots), resources, completions, waker, pending: Cell::new(0) }))
 }
 
-/// Must come before the first operation on a remote store. `listener` must call `collect` once.
+/// Must come before the first operation on a remote store, and the first pause. `listener` must call `collect` once.
 #[napi(catch_unwind)]
 pub fn listen(env: &Env, host: &External<Host>, listener: Unknown) -> Result<()> {
     Ok(host.waker.listen(env, listener)?)

@@ -15,6 +15,7 @@ mod key;
 mod limiter;
 mod log;
 mod options;
+mod outbound;
 mod reply;
 mod resource;
 mod slots;

@@ -3,7 +3,8 @@
 use napi::bindgen_prelude::Either3;
 use napi_derive::napi;
 use sluicegate::host::gate::Gate;
-use sluicegate::host::{Configurable, OptionKind, OptionSpec, OptionValue};
+use sluicegate::host::outbound::OutboundPolicy;
+use sluicegate::host::{self, Configurable, OptionKind, OptionSpec, OptionValue};
 use sluicegate::{InFlightLimiter, Limiter};
 
 use crate::duration;
@@ -27,6 +28,7 @@ pub struct OptionTables {
     pub limiter: Vec<OptionType>,
     pub in_flight_limiter: Vec<OptionType>,
     pub gate: Vec<OptionType>,
+    pub outbound: Vec<OptionType>,
 }
 
 #[napi(catch_unwind)]
@@ -35,6 +37,7 @@ pub fn option_tables() -> OptionTables {
         limiter: table::<Limiter>(),
         in_flight_limiter: table::<InFlightLimiter>(),
         gate: table::<Gate>(),
+        outbound: table::<OutboundPolicy>(),
     }
 }
 
@@ -45,6 +48,9 @@ pub fn configure<T: Configurable>(target: T, values: OptionValues) -> Result<T> 
             None => continue,
             Some(Either3::B(f64::INFINITY)) if spec.is_nullable => continue,
             Some(Either3::A(flag)) => OptionValue::Flag(flag),
+            Some(Either3::B(number)) if spec.kind() == OptionKind::Integer => {
+                OptionValue::Integer(host::integer_from_float(spec.name, number)?)
+            }
             Some(Either3::B(ms)) => OptionValue::Duration(duration::from_ms(&name_of(spec), ms)?),
             Some(Either3::C(text)) => OptionValue::Text(text),
         };
@@ -58,7 +64,7 @@ fn table<T: Configurable>() -> Vec<OptionType> {
         OptionKind::Flag => "boolean",
         OptionKind::Text => "string",
         OptionKind::List => "commaList",
-        OptionKind::Duration => "number",
+        OptionKind::Duration | OptionKind::Integer => "number",
     };
     T::OPTIONS.iter().map(|spec| OptionType { name: name_of(spec), check: check(spec.kind()) }).collect()
 }

@@ -65,7 +65,7 @@ pub fn convert<'env>(env: &'env Env, reply: Reply, slots: &mut Slots) -> napi::R
             Grant { allowed: it.allowed, reason: it.reason.as_str(), limit, remaining, degraded: it.degraded }
                 .into_unknown(env)
         }
-        Reply::Renewed(is_live) => is_live.into_unknown(env),
+        Reply::Flag(flag) => flag.into_unknown(env),
         Reply::Admission(it, permit) => {
             let decision = it.decision.map(|decision| {
                 let mut numbers = vec![0.0; Slots::COUNT];

@@ -6,7 +6,7 @@
 use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
-use sluicegate::host::{Operation, Resource};
+use sluicegate::host::{self, Operation, Resource};
 use sluicegate::{InFlightLimiter, Limiter};
 
 use crate::duration::wait_from_ms;
@@ -23,8 +23,12 @@ pub fn new_resource(host: &External<Host>) -> External<Resource> {
 }
 
 #[napi(catch_unwind)]
-pub fn begin_wait(wait: &External<Resource>, items: Vec<Item>, timeout_ms: f64) -> Result<()> {
-    Ok(wait.begin_wait(group::convert(items)?, wait_from_ms("timeoutMs", timeout_ms)?)?)
+pub fn begin_wait(wait: &External<Resource>, items: Vec<Item>, timeout_ms: f64, priority: f64) -> Result<()> {
+    Ok(wait.begin_wait(
+        group::convert(items)?,
+        wait_from_ms("timeoutMs", timeout_ms)?,
+        to_priority(priority)?,
+    )?)
 }
 
 #[napi(catch_unwind)]
@@ -33,9 +37,10 @@ pub fn begin_acquiring(
     limiter: &External<InFlightLimiter>,
     key: Unknown,
     timeout_ms: f64,
+    priority: f64,
 ) -> Result<()> {
     let timeout = wait_from_ms("timeoutMs", timeout_ms)?;
-    Ok(wait.begin_acquiring(limiter, KeyBuffer::new().read(key)?, timeout)?)
+    Ok(wait.begin_acquiring(limiter, KeyBuffer::new().read(key)?, timeout, to_priority(priority)?)?)
 }
 
 #[napi(catch_unwind)]
@@ -44,9 +49,27 @@ pub fn begin_listing(listing: &External<Resource>, limiter: &External<Limiter>, 
 }
 
 /// Gives the milliseconds to sleep, or what was waited for.
-#[napi(catch_unwind, ts_return_type = "number | api.Decision | Grant")]
+#[napi(catch_unwind, ts_return_type = "number | api.Decision | Grant | Admission")]
 pub fn step<'env>(env: &'env Env, host: &External<Host>, wait: &External<Resource>) -> Result<Unknown<'env>> {
     host.perform(env, Operation::step(wait))
+}
+
+/// Follows a step that gave a sleep, and ends when another is due.
+#[napi(catch_unwind, ts_return_type = "void")]
+pub fn pause<'env>(
+    env: &'env Env,
+    host: &External<Host>,
+    wait: &External<Resource>,
+    at_most_ms: Option<f64>,
+) -> Result<Unknown<'env>> {
+    let at_most = at_most_ms.map(|ms| wait_from_ms("atMostMs", ms)).transpose()?;
+    host.perform(env, Operation::Pause { wait: Resource::clone(wait), at_most })
+}
+
+/// Ends a wait's pause.
+#[napi(catch_unwind)]
+pub fn wake(wait: &External<Resource>) {
+    wait.wake();
 }
 
 /// Gives some more keys, or none at the end.
@@ -82,4 +105,8 @@ pub fn release<'env>(
 #[napi(catch_unwind)]
 pub fn close(resource: &External<Resource>) {
     resource.close();
+}
+
+fn to_priority(number: f64) -> Result<i32> {
+    Ok(host::priority(host::integer_from_float("the priority", number)?)?)
 }

@@ -92,6 +92,15 @@ pub(crate) fn limit(value: &Bound<'_, PyAny>) -> PyResult<u64> {
     whole("an in-flight limit", value, host::limit_from_float, host::bad_limit)
 }
 
+pub(crate) fn signed(what: &str, value: &Bound<'_, PyAny>) -> PyResult<i64> {
+    let number = integer(value)?.ok_or_else(|| wrong_type(what, "an int", value))?;
+    number.extract().map_err(|_| ConfigError::new_err(format!("{what} is too far from 0")))
+}
+
+pub(crate) fn priority(value: &Bound<'_, PyAny>) -> PyResult<i32> {
+    host::priority(signed("the priority", value)?).map_err(exception)
+}
+
 /// Unix microseconds.
 pub(crate) fn time(what: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
     whole(what, value, |time| host::time_from_float(what, time), |time| host::bad_time(what, time))

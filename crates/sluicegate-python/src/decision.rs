@@ -11,7 +11,7 @@ use sluicegate::host::Grant;
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{choice, to_seconds};
 use crate::callback;
-use crate::error::exception;
+use crate::error::{ConfigError, exception};
 
 const STYLES: [&str; 3] = ["ietf", "legacy", "both"];
 
@@ -156,6 +156,15 @@ impl Decision {
 }
 
 impl Decision {
+    pub(crate) fn core(&self) -> PyResult<sluicegate::Decision> {
+        match &self.0 {
+            Origin::Store(decision) => Ok(decision.clone()),
+            Origin::Plain(_) => {
+                Err(ConfigError::new_err("the decision is not one that a limiter has just made"))
+            }
+        }
+    }
+
     #[inline(always)]
     fn fields(&self) -> Cow<'_, Fields> {
         match &self.0 {

@@ -15,7 +15,7 @@ use crate::limiter::Limiter;
 use crate::options::Options;
 
 /// A limiter, a key or `None`, a cost, and whether each route counts apart.
-type Part<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, bool);
+pub(crate) type Part<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, bool);
 /// The peer, `X-Forwarded-For`, the route's template, and the parts.
 pub(crate) type RequestInfo<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<Part<'py>>);
 
@@ -29,7 +29,7 @@ impl Gate {
     #[new]
     #[pyo3(signature = (limits, **options))]
     fn new(limits: Vec<Part<'_>>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
-        gate::Gate::check(parts(limits, |limiter| Ok(any_limiter(limiter).ok()))?).map_err(exception)?;
+        check(limits)?;
         Ok(Self(Options::read::<gate::Gate>(options)?.apply_to(Ok(gate::Gate::default()))?.into()))
     }
 }
@@ -41,8 +41,16 @@ pub(crate) fn convert(
         peer: request_text("the peer", &peer)?.into(),
         forwarded_for: request_text("X-Forwarded-For", &forwarded_for)?.into(),
         route: text("a route's template", &route)?.into(),
-        parts: parts(limits, any_limiter)?,
+        parts: request_parts(limits)?,
     }))
+}
+
+pub(crate) fn check(limits: Vec<Part<'_>>) -> PyResult<()> {
+    gate::Gate::check(parts(limits, |limiter| Ok(any_limiter(limiter).ok()))?).map_err(exception)
+}
+
+pub(crate) fn request_parts(limits: Vec<Part<'_>>) -> PyResult<Vec<gate::Part>> {
+    parts(limits, any_limiter)
 }
 
 fn parts<L>(

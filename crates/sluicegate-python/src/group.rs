@@ -1,5 +1,6 @@
 //! Several limits on one call.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use sluicegate::host;
@@ -19,11 +20,15 @@ pub(crate) type Item<'a> = (&'a sluicegate::Limiter, Key<'a>, u64);
 /// Each item is `(limiter, key)` or `(limiter, key, cost)`. The decision is the deciding item's, with
 /// its `index`.
 #[pyfunction]
-pub(crate) fn consume_all(items: &Bound<'_, PyAny>) -> PyResult<Decision> {
-    let py = items.py();
+pub(crate) fn consume_all<'py>(items: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, rows) = (items.py(), rows(items)?);
+    let items = rows.iter().map(item).collect::<PyResult<Vec<_>>>()?;
     // The first item tells the store, because items on any other are refused before anything is sent.
-    with_items(items, |items| call::run(py, items[0].0.store(), || sluicegate::consume_all(items)))
-        .map(Decision::from)
+    let store = items[0].0.store();
+    if call::is_cooperative(py, host::is_remote(store))? {
+        return call::cooperate(py, ("consume_all", &rows));
+    }
+    Decision::from(call::run(py, store, || sluicegate::consume_all(&items))?).into_bound_py_any(py)
 }
 
 /// `work` gets at least one item.
@@ -31,13 +36,17 @@ pub(crate) fn with_items<T>(
     items: &Bound<'_, PyAny>,
     work: impl FnOnce(&[Item]) -> PyResult<T>,
 ) -> PyResult<T> {
+    work(&rows(items)?.iter().map(item).collect::<PyResult<Vec<_>>>()?)
+}
+
+fn rows<'py>(items: &Bound<'py, PyAny>) -> PyResult<Vec<Row<'py>>> {
     let items = callback::unless_interrupted(items.py(), callback::iterate(items))?
         .map_err(|_| wrong_type("the items", &format!("a list of {ITEM}"), items))?;
     // The iterable may be endless.
     let rows: Vec<_> = items.take(host::MAX_ITEMS + 1).map(|item| row(item?)).collect::<PyResult<_>>()?;
     let unread = if rows.len() > host::MAX_ITEMS { " or more" } else { "" };
     host::check_item_count(rows.len()).map_err(|error| ConfigError::new_err(format!("{error}{unread}")))?;
-    work(&rows.iter().map(item).collect::<PyResult<Vec<_>>>()?)
+    Ok(rows)
 }
 
 /// An item's limiter, key and cost.

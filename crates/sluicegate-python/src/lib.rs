@@ -1,7 +1,7 @@
 //! The native module of Sluicegate's Python package.
 //!
-//! It converts values and errors. Whatever sleeps or awaits is in `bindings/python`, where it runs on
-//! Python's own timers. No thread of the library ever touches Python: see `completions` and `logging`.
+//! It converts values and errors. Whatever awaits is in `bindings/python`.
+//! No thread of the library ever touches Python: see `completions` and `logging`.
 
 mod admission;
 mod argument;
@@ -21,6 +21,7 @@ mod logging;
 mod operation;
 mod options;
 mod os;
+mod outbound;
 mod report;
 mod resource;
 mod store;
@@ -44,8 +45,9 @@ mod _native {
         interpreter::load_types,
         limiter::{Limiter, check_call},
         operation::Operation,
+        outbound::OutboundPolicy,
         resource::{Resource, shutdown},
-        store::{Store, skip_delay},
+        store::Store,
     };
 
     #[pymodule_init]

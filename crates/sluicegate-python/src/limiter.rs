@@ -1,5 +1,6 @@
 //! A limiter's settings, and the fast path of its decisions.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use sluicegate::host::{self, Mode};
@@ -70,14 +71,22 @@ impl Limiter {
 
     /// Take `cost` from every rule if it fits them all, else from none.
     #[pyo3(signature = (key, cost=Omitted), text_signature = "($self, key, cost=1)")]
-    fn consume(&self, key: &Bound<'_, PyAny>, cost: Optional<'_, '_>) -> PyResult<Decision> {
-        self.decide(Mode::Consume, key, cost)
+    fn consume<'py>(
+        this: &Bound<'py, Self>,
+        key: &Bound<'py, PyAny>,
+        cost: Optional<'_, '_>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        decide(this, Mode::Consume, key, cost)
     }
 
     /// Say whether `consume` would be allowed, and change nothing.
     #[pyo3(signature = (key, cost=Omitted), text_signature = "($self, key, cost=1)")]
-    fn peek(&self, key: &Bound<'_, PyAny>, cost: Optional<'_, '_>) -> PyResult<Decision> {
-        self.decide(Mode::Peek, key, cost)
+    fn peek<'py>(
+        this: &Bound<'py, Self>,
+        key: &Bound<'py, PyAny>,
+        cost: Optional<'_, '_>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        decide(this, Mode::Peek, key, cost)
     }
 
     /// Like `consume`, but a bucket admits the call if its `delay` is at most `max_wait`.
@@ -87,19 +96,23 @@ impl Limiter {
         signature = (key, cost=Omitted, max_wait=None),
         text_signature = "($self, key, cost=1, max_wait=None)"
     )]
-    fn reserve(
-        &self,
-        key: &Bound<'_, PyAny>,
+    fn reserve<'py>(
+        this: &Bound<'py, Self>,
+        key: &Bound<'py, PyAny>,
         cost: Optional<'_, '_>,
         max_wait: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Decision> {
-        self.decide(argument::reserve_mode(max_wait)?, key, cost)
+    ) -> PyResult<Bound<'py, PyAny>> {
+        decide(this, argument::reserve_mode(max_wait)?, key, cost)
     }
 
     /// Take `cost` whether or not it fits, for work that is already done.
     #[pyo3(signature = (key, cost=Omitted), text_signature = "($self, key, cost=1)")]
-    fn charge(&self, key: &Bound<'_, PyAny>, cost: Optional<'_, '_>) -> PyResult<Decision> {
-        self.decide(Mode::Charge, key, cost)
+    fn charge<'py>(
+        this: &Bound<'py, Self>,
+        key: &Bound<'py, PyAny>,
+        cost: Optional<'_, '_>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        decide(this, Mode::Charge, key, cost)
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -121,13 +134,26 @@ impl Limiter {
     }
 }
 
-impl Limiter {
-    #[inline(always)]
-    fn decide(&self, mode: Mode, key: &Bound<'_, PyAny>, cost: Optional<'_, '_>) -> PyResult<Decision> {
-        let (py, key, cost) = (key.py(), Key::new(key)?, cost.cost()?);
-        call::run(py, self.core.store(), || host::decide(&self.core, mode, key.as_ref(), cost))
-            .map(Decision::from)
+#[inline(always)]
+fn decide<'py>(
+    this: &Bound<'py, Limiter>,
+    mode: Mode,
+    key: &Bound<'py, PyAny>,
+    cost: Optional<'_, '_>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, limiter, bytes, cost) = (this.py(), &this.get().core, Key::new(key)?, cost.cost()?);
+    if call::is_cooperative(py, host::is_remote(limiter.store()))? {
+        return match mode {
+            Mode::Consume => call::cooperate(py, ("consume", this, key, cost)),
+            Mode::Peek => call::cooperate(py, ("peek", this, key, cost)),
+            Mode::Charge => call::cooperate(py, ("charge", this, key, cost)),
+            Mode::Reserve(max_wait) => {
+                call::cooperate(py, ("reserve", this, key, cost, max_wait as f64 / 1e6))
+            }
+        };
     }
+    let decision = call::run(py, limiter.store(), || host::decide(limiter, mode, bytes.as_ref(), cost))?;
+    Decision::from(decision).into_bound_py_any(py)
 }
 
 /// Raises what a wait with these arguments would raise, and touches no store.

@@ -6,6 +6,7 @@ use sluicegate::host::gate::RequestOutcome;
 use sluicegate::host::{self, Items, Mode, Operation as Core, Reply};
 
 use crate::admission::Admission;
+use crate::client::request_text;
 use crate::decision::Decision;
 use crate::error::{ConfigError, exception};
 use crate::gate::{self, Gate};
@@ -32,8 +33,16 @@ pub(crate) struct Operation {
 
 #[pymethods]
 impl Operation {
-    /// Run it on this thread.
-    fn run<'py>(&mut self, py: Python<'py>) -> PyResult<Any<'py>> {
+    /// Run it for a caller that doesn't await. Under gevent, other greenlets go on meanwhile.
+    fn run<'py>(this: &Bound<'py, Self>) -> PyResult<Any<'py>> {
+        if call::is_cooperative(this.py(), this.borrow().is_remote)? {
+            return call::cooperate(this.py(), (this,));
+        }
+        this.borrow_mut().run_blocking(this.py())
+    }
+
+    /// Run it on this thread, even under gevent.
+    fn run_blocking<'py>(&mut self, py: Python<'py>) -> PyResult<Any<'py>> {
         let operation = self.take()?;
         convert(py, call::run_where(py, self.is_remote, || operation.run())?)
     }
@@ -123,6 +132,26 @@ impl Operation {
         Core::step(&wait.0).into()
     }
 
+    /// It follows a step that gave a sleep, and ends when another is due.
+    #[staticmethod]
+    fn pause(wait: &Resource, at_most: Option<&Any<'_>>) -> PyResult<Self> {
+        let at_most = at_most.map(|at_most| argument::duration("at_most", at_most)).transpose()?;
+        Ok(Core::Pause { wait: wait.0.clone(), at_most }.into())
+    }
+
+    /// It gives whether the request is to be sent again.
+    #[staticmethod]
+    fn respond(call: &Resource, status: u16, headers: &Any<'_>, can_resend: bool) -> PyResult<Self> {
+        let headers = request_text("the headers", headers)?.into();
+        Ok(Core::Respond { call: call.0.clone(), status, headers, can_resend }.into())
+    }
+
+    #[staticmethod]
+    fn settle_costs(call: &Resource, costs: Vec<Option<Any<'_>>>) -> PyResult<Self> {
+        let costs = costs.iter().map(|cost| cost.as_ref().map(argument::cost).transpose());
+        Ok(Core::SettleCosts { call: call.0.clone(), costs: costs.collect::<PyResult<_>>()? }.into())
+    }
+
     #[staticmethod]
     fn renew(lease: &Resource) -> Self {
         Core::Renew(lease.0.clone()).into()
@@ -144,11 +173,10 @@ impl Operation {
         Core::Settle(permit.0.clone(), RequestOutcome::Answered(status)).into()
     }
 
-    /// It settles a request that gets no response.
+    /// It settles a request that was served, and gets no response.
     #[staticmethod]
-    fn abort(permit: &Resource, was_served: bool) -> Self {
-        let outcome = if was_served { RequestOutcome::Unanswered } else { RequestOutcome::Unserved };
-        Core::Settle(permit.0.clone(), outcome).into()
+    fn abort(permit: &Resource) -> Self {
+        Core::Settle(permit.0.clone(), RequestOutcome::Unanswered).into()
     }
 }
 
@@ -174,7 +202,7 @@ pub(crate) fn convert(py: Python<'_>, reply: Reply) -> PyResult<Any<'_>> {
         }
         Reply::Sleep(duration) => argument::to_seconds(duration).into_bound_py_any(py),
         Reply::Grant(grant, _) => Decision::from(grant).into_bound_py_any(py),
-        Reply::Renewed(is_live) => is_live.into_bound_py_any(py),
+        Reply::Flag(flag) => flag.into_bound_py_any(py),
         Reply::Admission(core, permit) => {
             Admission { core, permit: permit.map(|it| Py::new(py, Resource(it))).transpose()? }
                 .into_bound_py_any(py)

@@ -30,6 +30,7 @@ impl Options {
             OptionKind::Text => OptionValue::Text(argument::text(name, value)?.into()),
             OptionKind::List => OptionValue::Text(argument::comma_list(name, value)?),
             OptionKind::Duration => OptionValue::Duration(argument::duration(name, value)?),
+            OptionKind::Integer => OptionValue::Integer(argument::signed(name, value)?),
         };
         self.0.push((spec.name, value));
         Ok(())
@@ -50,6 +51,7 @@ impl Options {
             match value {
                 OptionValue::Flag(flag) => keywords.set_item(name, flag)?,
                 OptionValue::Text(text) => keywords.set_item(name, text)?,
+                OptionValue::Integer(number) => keywords.set_item(name, number)?,
                 OptionValue::Duration(duration) => keywords.set_item(name, to_seconds(*duration))?,
             }
         }

@@ -3,7 +3,8 @@
 use pyo3::prelude::*;
 use sluicegate::host::{self, Items, ResourceTable};
 
-use crate::argument::{flag, max_wait};
+use crate::argument::{self, flag, max_wait};
+use crate::decision::Decision;
 use crate::error::exception;
 use crate::group::with_items;
 use crate::in_flight::InFlightLimiter;
@@ -17,10 +18,25 @@ pub(crate) struct Resource(pub(crate) host::Resource);
 #[pymethods]
 impl Resource {
     #[staticmethod]
-    fn wait(items: &Bound<'_, PyAny>, timeout: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
-        let (timeout, wait) = (max_wait("the timeout", timeout)?, empty());
+    fn wait(
+        items: &Bound<'_, PyAny>,
+        timeout: Option<&Bound<'_, PyAny>>,
+        priority: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        let (timeout, priority, wait) =
+            (max_wait("the timeout", timeout)?, argument::priority(priority)?, empty());
         with_items(items, |items| {
-            Items::copy(items).and_then(|items| wait.begin_wait(items, timeout)).map_err(exception)
+            Items::copy(items).and_then(|items| wait.begin_wait(items, timeout, priority)).map_err(exception)
+        })?;
+        Ok(Self(wait))
+    }
+
+    /// A wait for the delay of a decision that has just allowed the items.
+    #[staticmethod]
+    fn delay(items: &Bound<'_, PyAny>, decision: &Decision) -> PyResult<Self> {
+        let (decision, wait) = (decision.core()?, empty());
+        with_items(items, |items| {
+            Items::copy(items).and_then(|items| wait.begin_delay(items, decision)).map_err(exception)
         })?;
         Ok(Self(wait))
     }
@@ -31,9 +47,11 @@ impl Resource {
         limiter: &InFlightLimiter,
         key: &Bound<'_, PyAny>,
         timeout: Option<&Bound<'_, PyAny>>,
+        priority: &Bound<'_, PyAny>,
     ) -> PyResult<Self> {
         let (key, timeout, wait) = (Key::new(key)?, max_wait("the timeout", timeout)?, empty());
-        wait.begin_acquiring(&limiter.core, key.as_ref(), timeout).map_err(exception)?;
+        wait.begin_acquiring(&limiter.core, key.as_ref(), timeout, argument::priority(priority)?)
+            .map_err(exception)?;
         Ok(Self(wait))
     }
 

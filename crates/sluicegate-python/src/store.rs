@@ -1,14 +1,11 @@
 //! Where counts are kept.
 
-use std::time::Duration;
-
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
 use crate::argument::{self, text};
 use crate::error::{exception, wrong_type};
-use crate::key::Key;
 use crate::{call, callback, report};
 
 /// Where limiters keep their counts.
@@ -41,13 +38,13 @@ impl Store {
     }
 
     /// Raise `StoreError` unless the store answers.
-    fn ping(&self, py: Python<'_>) -> PyResult<()> {
-        call::run(py, &self.core, || self.core.ping())
+    fn ping<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        callback::call(&forward(this.py(), "ping")?, (this,), None)
     }
 
     /// Await `ping`.
     fn ping_async<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        callback::call(&coroutine(this.py(), "ping_async")?, (this,), None)
+        callback::call(&forward(this.py(), "ping_async")?, (this,), None)
     }
 
     /// Report how the store is doing.
@@ -56,9 +53,12 @@ impl Store {
     }
 
     /// Report what the store holds for a limiter's name and a key, if anything.
-    fn inspect<'py>(&self, name: &Bound<'py, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, name, key) = (name.py(), text("a limiter's name", name)?, Key::new(key)?);
-        report::convert(py, call::run(py, &self.core, || self.core.inspect(name, key))?)
+    fn inspect<'py>(
+        this: &Bound<'py, Self>,
+        name: &Bound<'py, PyAny>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        callback::call(&forward(this.py(), "inspect")?, (this, name, key), None)
     }
 
     /// Await `inspect`.
@@ -67,7 +67,7 @@ impl Store {
         name: &Bound<'py, PyAny>,
         key: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        callback::call(&coroutine(this.py(), "inspect_async")?, (this, name, key), None)
+        callback::call(&forward(this.py(), "inspect_async")?, (this, name, key), None)
     }
 
     /// Move a `clock=manual` store's time forward.
@@ -113,14 +113,7 @@ impl Store {
     }
 }
 
-/// This class is made here, so unlike a limiter it has no subclass in Python for its coroutines.
-fn coroutine<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+/// This class is made here, so unlike a limiter it has no subclass in Python for the methods that run an `Operation`.
+fn forward<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     callback::import(py, "sluicegate._awaiting")?.getattr(name)
-}
-
-/// Moves a manual clock past a delay, as a wait does. Returns how long there is left to sleep.
-#[pyfunction]
-pub(crate) fn skip_delay(store: &Store, delay: f64) -> f64 {
-    // Only a manual clock agrees to move.
-    if store.core.advance(Duration::from_secs_f64(delay)).is_ok() { 0.0 } else { delay }
 }

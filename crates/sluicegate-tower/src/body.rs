@@ -1,5 +1,6 @@
 //! A response's body, which holds the request's slots for as long as it is being sent.
 
+use std::any::Any;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -7,7 +8,9 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
-use sluicegate::host::gate::Permit;
+
+/// Whatever holds a request's slots.
+pub(crate) type Permit = dyn Any + Send + Sync;
 
 pin_project! {
     /// The service's body, or the layer's own.
@@ -33,8 +36,8 @@ impl AsRef<[u8]> for Unsent {
 }
 
 impl<B> ResponseBody<B> {
-    pub(crate) fn served(body: B, permit: Option<Permit>) -> Self {
-        Self { served: Some(body), own: Bytes::new(), permit: permit.map(Arc::new) }
+    pub(crate) fn served(body: B, permit: Option<Arc<Permit>>) -> Self {
+        Self { served: Some(body), own: Bytes::new(), permit }
     }
 
     pub(crate) fn own(bytes: Bytes) -> Self {

@@ -13,16 +13,20 @@
 //! With the `axum` feature, the layer finds the client's address in `ConnectInfo`, so serve the router with
 //! `into_make_service_with_connect_info::<SocketAddr>()`. Elsewhere, tell it how with [`RateLimitLayer::peer`].
 //! A served request has the [`Decision`](sluicegate::Decision) among its extensions.
+//!
+//! [`ClientRateLimitLayer`] is for the other side: it keeps a client within the limits of the API that it calls.
 
 #![forbid(unsafe_code)]
 
 mod body;
+mod client;
 mod layer;
 mod limit;
 mod refusal;
 mod service;
 
 pub use body::ResponseBody;
+pub use client::{ByCloning, ClientRateLimit, ClientRateLimitLayer, CopyBody, LimitExceeded};
 pub use layer::RateLimitLayer;
 pub use limit::Limit;
 pub use refusal::Refusal;

@@ -3,12 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
+use bytes::Bytes;
+use http::Response;
 use http::request::Parts;
 use sluicegate::host::gate::{AnyLimiter, Part};
 use sluicegate::{InFlightLimiter, Limiter};
 
 /// Something that is worked out from a request.
 pub(crate) type Reader<T> = Arc<dyn Fn(&Parts) -> T + Send + Sync>;
+
+type Settler = Arc<dyn Fn(&Response<Bytes>) -> Option<u64> + Send + Sync>;
 
 /// A limiter or an in-flight limiter, and how a request counts in it: by default 1, under the client's key.
 #[derive(Clone)]
@@ -19,6 +23,7 @@ pub struct Limit {
     key: Option<Reader<Option<Vec<u8>>>>,
     cost: Reader<u64>,
     per_route: bool,
+    pub(crate) settle: Option<Settler>,
 }
 
 #[derive(Clone)]
@@ -50,7 +55,7 @@ impl Limit {
         Self::of(Source::Chosen(Arc::new(move |request| limiter(request).map(AnyLimiter::InFlight))))
     }
 
-    /// Whose limit a request counts in. For `None` it is the client's address.
+    /// Whose limit a request counts in. For `None` it is the client's address or, in a client's layer, the host.
     pub fn key<K: Into<Vec<u8>>>(self, key: impl Fn(&Parts) -> Option<K> + Send + Sync + 'static) -> Self {
         Self { key: Some(Arc::new(move |request| key(request).map(K::into))), ..self }
     }
@@ -58,6 +63,13 @@ impl Limit {
     /// What a request costs in a rate limit.
     pub fn cost(self, cost: impl Fn(&Parts) -> u64 + Send + Sync + 'static) -> Self {
         Self { cost: Arc::new(cost), ..self }
+    }
+
+    /// In a client's layer, gives what a request really cost, in place of its [`cost`](Self::cost). `None` leaves that.
+    ///
+    /// It is asked about each successful response that isn't an event stream, whose body is then read first.
+    pub fn settle(self, settle: impl Fn(&Response<Bytes>) -> Option<u64> + Send + Sync + 'static) -> Self {
+        Self { settle: Some(Arc::new(settle)), ..self }
     }
 
     /// Counts each route's template apart.
@@ -89,7 +101,7 @@ impl Limit {
     }
 
     fn of(limiter: Source) -> Self {
-        Self { limiter, key: None, cost: Arc::new(|_| 1), per_route: false }
+        Self { limiter, key: None, cost: Arc::new(|_| 1), per_route: false, settle: None }
     }
 }
 

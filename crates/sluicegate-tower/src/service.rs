@@ -3,10 +3,10 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use http::{HeaderName, HeaderValue, Request, Response};
-use sluicegate::host::gate::{Admission, Permit, RequestOutcome};
+use sluicegate::Error;
+use sluicegate::host::gate::{Admission, Permit, RequestInfo, RequestOutcome, serve_delay};
 use tower_service::Service;
 
 use crate::{RateLimitLayer, Refusal, ResponseBody};
@@ -38,16 +38,15 @@ where
         let Self { mut inner, layer } = std::mem::replace(self, clone);
         Box::pin(async move {
             let (mut head, body) = request.into_parts();
-            let Admission { decision, headers, refusal, delay, permit } =
-                match layer.gate.clone().admit_async(layer.request_info(&head)).await {
-                    Ok(admission) => admission,
+            let (Admission { decision, headers, refusal, .. }, permit) =
+                match admit(&layer, layer.request_info(&head)).await {
+                    Ok(admitted) => admitted,
                     Err(error) => return Ok((layer.error_response)(&head, &error).map(ResponseBody::own)),
                 };
             if let Some(refusal) = refusal {
                 let response = (layer.on_refused)(&head, &Refusal { refusal, decision });
                 return Ok(with_headers(response, headers).map(ResponseBody::own));
             }
-            queue(delay, permit.as_ref()).await;
             if let Some(decision) = decision {
                 head.extensions.insert(decision);
             }
@@ -56,24 +55,25 @@ where
                 let status = result.as_ref().map_or(500, |response| response.status().as_u16());
                 permit.settle_async(RequestOutcome::Answered(status)).await;
             }
-            Ok(with_headers(result?, headers).map(|body| ResponseBody::served(body, permit)))
+            Ok(with_headers(result?, headers)
+                .map(|body| ResponseBody::served(body, permit.map(|permit| permit as _))))
         })
     }
 }
 
-/// Serves a bucket's delay. A request that is dropped meanwhile is refunded.
-async fn queue(delay: Duration, permit: Option<&Permit>) {
-    struct Queued<'a>(&'a Permit);
-    impl Drop for Queued<'_> {
-        fn drop(&mut self) {
-            self.0.settle_in_background(RequestOutcome::Unserved);
-        }
+/// Also serves a bucket's delay. A request that is dropped meanwhile is refunded.
+async fn admit(
+    layer: &RateLimitLayer,
+    request: RequestInfo,
+) -> Result<(Admission, Option<Arc<Permit>>), Error> {
+    let mut admission = layer.gate.clone().admit_async(request).await?;
+    let permit = admission.permit.take().map(Arc::new);
+    if let Some(permit) = &permit
+        && let Some(refused) = serve_delay(permit).await?
+    {
+        return Ok((refused, None));
     }
-    if !delay.is_zero() {
-        let queued = permit.map(Queued);
-        sluicegate::host::sleep(delay).await;
-        std::mem::forget(queued);
-    }
+    Ok((admission, permit))
 }
 
 /// A header that an inner layer or the service has set stays.

@@ -51,8 +51,7 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
         }
 
         Admission admission = await s_gate.Value.AdmitAsync(info).ConfigureAwait(false);
-        await admission.HoldAsync(cancellationToken).ConfigureAwait(false);
-        return Answer(admission, permitCount);
+        return Answer(await admission.HoldAsync(cancellationToken).ConfigureAwait(false), permitCount);
     }
 
     private static Permit Peeked(Decision decision) => new(decision.Allowed, decision: decision);

@@ -22,7 +22,7 @@ internal sealed class BoundPolicy
             (policy.Count ?? options.Count)?.ToString(),
             (policy.Headers ?? options.Headers)?.ToString(),
             message ?? policy.Message ?? options.Message);
-        _gate.Check([.. limits.Select(limit => limit.Declared(Array.FindIndex(limits, limit.HasKeyOf)))]);
+        Gate.Check([.. limits.Select(limit => limit.Declared(Array.FindIndex(limits, limit.HasKeyOf)))]);
     }
 
     public bool NeedsRoute => Array.Exists(_limits, static limit => limit.PerRoute);
@@ -49,7 +49,6 @@ internal sealed class BoundPolicy
         }
         else
         {
-            await admission.HoldAsync(context.RequestAborted);
             await ServeWith(permit, context, next);
         }
     }
@@ -105,8 +104,10 @@ internal sealed class BoundPolicy
         long start = Stopwatch.GetTimestamp();
         Admission admission = await _gate.AdmitAsync(
             new RequestInfo(parts, context.Connection.RemoteIpAddress?.ToString(), context.Request.Headers["X-Forwarded-For"], route));
+        TimeSpan elapsed = Stopwatch.GetElapsedTime(start);
+        admission = await admission.HoldAsync(context.RequestAborted);
         Decision? decision = admission.Decision is NativeDecision native ? new Decision(limiters[(int)native.Index].Rate!, native) : null;
-        _metrics.Record(_tag, route, admission, decision, Stopwatch.GetElapsedTime(start));
+        _metrics.Record(_tag, route, admission, decision, elapsed);
         return (admission, decision);
     }
 }

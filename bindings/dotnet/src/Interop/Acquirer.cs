@@ -1,11 +1,11 @@
 namespace Sluicegate.Interop;
 
-/// <summary>Steps the library's wait for a slot on .NET's timers. It holds nothing between its steps.</summary>
+/// <summary>A wait for a slot. It holds no slot between its steps.</summary>
 internal static class Acquirer
 {
-    public static Lease Acquire(InFlightLimiter limiter, Key key, TimeSpan timeout, CancellationToken cancellationToken)
+    public static Lease Acquire(InFlightLimiter limiter, Key key, TimeSpan timeout, int priority, CancellationToken cancellationToken)
     {
-        using AcquirerHandle acquirer = Start(limiter, key, timeout, cancellationToken);
+        using AcquirerHandle acquirer = Start(limiter, key, timeout, priority, cancellationToken);
         var grant = new NativeGrant();
         while (true)
         {
@@ -15,7 +15,7 @@ internal static class Acquirer
                 break;
             }
 
-            Pause.Sleep(sleep, cancellationToken);
+            Steps.Pause(acquirer, cancellationToken);
         }
 
         var lease = new Lease(new Grant(grant));
@@ -28,51 +28,28 @@ internal static class Acquirer
         return lease;
     }
 
-    /// <summary>On a local store each step is answered at once.</summary>
     public static async ValueTask<Lease> AcquireAsync(
-        InFlightLimiter limiter, Key key, TimeSpan timeout, CancellationToken cancellationToken)
+        InFlightLimiter limiter, Key key, TimeSpan timeout, int priority, CancellationToken cancellationToken)
     {
-        using AcquirerHandle acquirer = Start(limiter, key, timeout, cancellationToken);
-        while (true)
-        {
-            Reply reply = await StepAsync(acquirer, cancellationToken).ConfigureAwait(false);
-            if (reply.Sleep == 0)
-            {
-                return new Lease(reply.Grant);
-            }
-
-            await Pause.SleepAsync(reply.Sleep, cancellationToken).ConfigureAwait(false);
-        }
+        using AcquirerHandle acquirer = Start(limiter, key, timeout, priority, cancellationToken);
+        Reply reply = await Steps.FinishAsync(acquirer, Operation.AcquirerStep, GiveBack, cancellationToken).ConfigureAwait(false);
+        return new Lease(reply.Grant);
     }
 
-    private static AcquirerHandle Start(InFlightLimiter limiter, Key key, TimeSpan timeout, CancellationToken cancellationToken)
+    private static AcquirerHandle Start(InFlightLimiter limiter, Key key, TimeSpan timeout, int priority, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();
         (byte[] bytes, long microseconds) = (key.ToArray(), Microseconds.FromTimeout(timeout));
         Status.Check(
-            Native.AcquirerNew(limiter.Handle, bytes, (nuint)bytes.Length, microseconds, out AcquirerHandle acquirer, out nint error),
+            Native.AcquirerNewWithPriority(limiter.Handle, bytes, (nuint)bytes.Length, microseconds, priority, out AcquirerHandle acquirer, out nint error),
             error);
         return acquirer;
     }
 
-    private static async ValueTask<Reply> StepAsync(AcquirerHandle acquirer, CancellationToken cancellationToken)
+    /// <summary>A step that was in flight may yet have brought a slot.</summary>
+    private static async Task GiveBack(Reply last)
     {
-        Task<Reply> step = AsyncCall.Start(Operation.AcquirerStep, acquirer);
-        try
-        {
-            return (await step.WaitAsync(cancellationToken).ConfigureAwait(false)).Checked();
-        }
-        catch (OperationCanceledException)
-        {
-            await Pause.ForUndoing(GiveBack(step));
-            throw;
-        }
-    }
-
-    /// <summary>A step that is in flight may yet bring a slot.</summary>
-    private static async Task GiveBack(Task<Reply> step)
-    {
-        var lease = new Lease((await step.ConfigureAwait(false)).Grant);
+        var lease = new Lease(last.Grant);
         await lease.DisposeAsync().ConfigureAwait(false);
     }
 }

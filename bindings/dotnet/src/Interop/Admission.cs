@@ -28,21 +28,32 @@ internal readonly struct Admission
 
     public PermitHandle? Permit { get; }
 
-    /// <summary>Serves a bucket's delay. Cancelling refunds the request.</summary>
-    public async Task HoldAsync(CancellationToken cancellationToken)
+    /// <summary>
+    /// Serves a bucket's delay, and gives this admission again, or a refusal if the key was blocked meanwhile. Cancelling refunds
+    /// the request.
+    /// </summary>
+    public async ValueTask<Admission> HoldAsync(CancellationToken cancellationToken)
     {
-        try
+        if (Delay == 0 || Permit is not PermitHandle permit)
         {
-            for (long left = Delay; left > 0; left -= Pause.Longest)
-            {
-                await Pause.SleepAsync(left, cancellationToken).ConfigureAwait(false);
-            }
+            return this;
         }
-        catch (OperationCanceledException) when (Permit is not null)
+
+        Admission after = (await Steps.FinishAsync(permit, Operation.PassStep, Refund, cancellationToken).ConfigureAwait(false)).Admission;
+        if (after.Status == 0)
         {
-            await Permit.SettleAsync(Native.Unserved).ConfigureAwait(false);
-            Permit.Dispose();
-            throw;
+            return this;
+        }
+
+        permit.Dispose();
+        return after;
+
+        async Task Refund(Reply last)
+        {
+            using (permit)
+            {
+                await permit.SettleAsync(Native.Unserved).ConfigureAwait(false);
+            }
         }
     }
 }

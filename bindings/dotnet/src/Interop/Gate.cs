@@ -26,26 +26,27 @@ internal sealed class Gate
         }
     }
 
-    private unsafe delegate T Use<T>(nint gate, NativeRequest* request);
+    public unsafe delegate T Use<T>(NativeRequest* request);
 
     /// <summary>A reason's name in every language, such as <c>too_large</c>.</summary>
     public static string NameOf(Reason reason) => Marshal.PtrToStringUTF8(Native.ReasonName((uint)reason))!;
 
     /// <summary>Throws for limits that would fail every request. A limit whose limiter is chosen for each request has none.</summary>
-    public unsafe void Check(List<Part> limits) =>
-        Send(new RequestInfo(limits), static (_, request) =>
+    public static unsafe void Check(List<Part> limits) =>
+        Send(new RequestInfo(limits), static request =>
         {
             Status.Check(Native.PartsCheck(request->Parts, request->Count, out nint error), error);
             return true;
         });
 
     /// <summary>On a remote store this waits for the network.</summary>
-    public unsafe Admission Admit(RequestInfo info) => Send(info, static (gate, request) =>
+    public unsafe Admission Admit(RequestInfo info) => Send(info, request =>
     {
         var decision = new NativeDecision();
         var admission = new NativeAdmission { Decision = &decision };
         nint error = 0;
-        Status.Check(Native.GateAdmit(gate, request, &admission, &error), error);
+        Status.Check(Native.GateAdmit(_handle.DangerousGetHandle(), request, &admission, &error), error);
+        GC.KeepAlive(_handle);
         return new Admission(admission);
     });
 
@@ -53,11 +54,8 @@ internal sealed class Gate
     public async ValueTask<Admission> AdmitAsync(RequestInfo info) =>
         info.IsRemote ? (await Start(info).ConfigureAwait(false)).Checked().Admission : Admit(info);
 
-    private unsafe Task<Reply> Start(RequestInfo info) =>
-        Send(info, static (gate, request) => AsyncCall.Start(new NativeCall { Operation = (uint)Operation.Admit, Handle = gate, Request = request }));
-
     /// <summary>The request goes to the library in one unmanaged block, with its texts behind its parts.</summary>
-    private unsafe T Send<T>(RequestInfo info, Use<T> use)
+    public static unsafe T Send<T>(RequestInfo info, Use<T> use)
     {
         List<Part> parts = info.Parts;
         int room = checked(Room(info.Peer) + Room(info.ForwardedFor) + Room(info.Route) + parts.Sum(static part => part.Key?.Room ?? 0));
@@ -77,7 +75,7 @@ internal sealed class Gate
             (request.Peer, request.PeerLength) = Write(info.Peer);
             (request.ForwardedFor, request.ForwardedForLength) = Write(info.ForwardedFor);
             (request.Route, request.RouteLength) = Write(info.Route);
-            return use(_handle.DangerousGetHandle(), &request);
+            return use(&request);
         }
         finally
         {
@@ -85,7 +83,6 @@ internal sealed class Gate
 
             // The block held bare handles, which a finalizer must not close during the call.
             GC.KeepAlive(parts);
-            GC.KeepAlive(_handle);
         }
 
         static int Room(string? text) => Encoding.UTF8.GetByteCount(text.AsSpan());
@@ -100,4 +97,11 @@ internal sealed class Gate
             return taken;
         }
     }
+
+    private unsafe Task<Reply> Start(RequestInfo info) => Send(info, request =>
+    {
+        Task<Reply> reply = AsyncCall.Start(new NativeCall { Operation = (uint)Operation.Admit, Handle = _handle.DangerousGetHandle(), Request = request });
+        GC.KeepAlive(_handle);
+        return reply;
+    });
 }

@@ -29,6 +29,10 @@ internal enum Operation : uint
     Release = 18,
     Admit = 19,
     Settle = 20,
+    Pause = 21,
+    PassStep = 22,
+    Respond = 23,
+    SettleCosts = 24,
 }
 
 internal static unsafe partial class Native
@@ -65,6 +69,12 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_new")]
     public static partial int AcquirerNew(InFlightLimiterHandle limiter, ReadOnlySpan<byte> key, nuint key_length, long timeout, out AcquirerHandle acquirer, out nint error);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_new_with_priority")]
+    public static partial int AcquirerNewWithPriority(nint limiter, nint key, nuint key_length, long timeout, long priority, nint* acquirer, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_new_with_priority")]
+    public static partial int AcquirerNewWithPriority(InFlightLimiterHandle limiter, ReadOnlySpan<byte> key, nuint key_length, long timeout, long priority, out AcquirerHandle acquirer, out nint error);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_step")]
     public static partial int AcquirerStep(nint acquirer, long* sleep, NativeGrant* grant, nint* error);
 
@@ -73,6 +83,12 @@ internal static unsafe partial class Native
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_acquirer_free")]
     public static partial void AcquirerFree(nint acquirer);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_pass_step")]
+    public static partial int PassStep(nint pass, long* sleep, NativeAdmission* admission, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_pass_step")]
+    public static partial int PassStep(nint pass, out long sleep, ref NativeAdmission admission, out nint error);
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_pass_settle")]
     public static partial int PassSettle(nint pass, uint status, nint* error);
@@ -130,6 +146,12 @@ internal static unsafe partial class Native
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_items_wait")]
     public static partial int ItemsWait(NativeItem* items, nuint count, long timeout, ref NativeDecision decision, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_items_delay")]
+    public static partial int ItemsDelay(NativeItem* items, nuint count, NativeDecision* decision, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_items_delay")]
+    public static partial int ItemsDelay(NativeItem* items, nuint count, ref NativeDecision decision, out nint error);
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_decision_headers")]
     public static partial int DecisionHeaders(NativeDecision* decision, nint limiter, nint style, nint* headers, nint* error);
@@ -272,6 +294,39 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_limiter_usage")]
     public static partial int LimiterUsage(LimiterHandle limiter, ReadOnlySpan<byte> key, nuint key_length, out nint json, out nint error);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_check")]
+    public static partial int OutboundCheck(NativeOutboundOptions* options, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_check")]
+    public static partial int OutboundCheck(in NativeOutboundOptions options, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_begin")]
+    public static partial int OutboundBegin(NativeOutboundOptions* options, nint host, nuint host_length, NativePart* parts, nuint count, nint* waiter, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_begin")]
+    public static partial int OutboundBegin(in NativeOutboundOptions options, ReadOnlySpan<byte> host, nuint host_length, NativePart* parts, nuint count, out WaiterHandle waiter, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_respond")]
+    public static partial int OutboundRespond(nint waiter, uint status, nint headers, nuint headers_length, uint can_resend, uint* must_resend, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_respond")]
+    public static partial int OutboundRespond(WaiterHandle waiter, uint status, ReadOnlySpan<byte> headers, nuint headers_length, uint can_resend, out uint must_resend, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_settle")]
+    public static partial int OutboundSettle(nint waiter, long* costs, nuint count, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_settle")]
+    public static partial int OutboundSettle(WaiterHandle waiter, long* costs, nuint count, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_wait_pause")]
+    public static partial int WaitPause(nint wait, long at_most, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_wait_pause")]
+    public static partial int WaitPause(nint wait, long at_most, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_wait_wake")]
+    public static partial void WaitWake(nint wait);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_text_field")]
     public static partial int TextField(nint json, nuint index, NativeField* field, nint* error);
 
@@ -380,6 +435,12 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_waiter_new")]
     public static partial int WaiterNew(NativeItem* items, nuint count, long timeout, out WaiterHandle waiter, out nint error);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_waiter_new_with_priority")]
+    public static partial int WaiterNewWithPriority(NativeItem* items, nuint count, long timeout, long priority, nint* waiter, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_waiter_new_with_priority")]
+    public static partial int WaiterNewWithPriority(NativeItem* items, nuint count, long timeout, long priority, out WaiterHandle waiter, out nint error);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_waiter_step")]
     public static partial int WaiterStep(nint waiter, long* sleep, NativeDecision* decision, nint* error);
 
@@ -403,6 +464,42 @@ internal unsafe struct NativeGrant
     public nint Lease;
 
     public NativeGrant() => Size = (uint)sizeof(NativeGrant);
+}
+
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe record struct NativeDecision
+{
+    public uint Size;
+    public uint Allowed;
+    public uint Reason;
+    public uint Degraded;
+    public uint Rule;
+    public uint Index;
+    public long Limit;
+    public long Remaining;
+    public long RetryAfter;
+    public long ResetAfter;
+    public long Delay;
+    public long Cost;
+    public long At;
+
+    public NativeDecision() => Size = (uint)sizeof(NativeDecision);
+}
+
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe struct NativeAdmission
+{
+    public uint Size;
+    public uint Status;
+    public uint Reason;
+    public uint HasDecision;
+    public NativeDecision* Decision;
+    public long Delay;
+    public nint Headers;
+    public nint Body;
+    public nint Pass;
+
+    public NativeAdmission() => Size = (uint)sizeof(NativeAdmission);
 }
 
 [StructLayout(LayoutKind.Sequential)]
@@ -447,42 +544,6 @@ internal unsafe struct NativeRequest
 }
 
 [StructLayout(LayoutKind.Sequential)]
-internal unsafe record struct NativeDecision
-{
-    public uint Size;
-    public uint Allowed;
-    public uint Reason;
-    public uint Degraded;
-    public uint Rule;
-    public uint Index;
-    public long Limit;
-    public long Remaining;
-    public long RetryAfter;
-    public long ResetAfter;
-    public long Delay;
-    public long Cost;
-    public long At;
-
-    public NativeDecision() => Size = (uint)sizeof(NativeDecision);
-}
-
-[StructLayout(LayoutKind.Sequential)]
-internal unsafe struct NativeAdmission
-{
-    public uint Size;
-    public uint Status;
-    public uint Reason;
-    public uint HasDecision;
-    public NativeDecision* Decision;
-    public long Delay;
-    public nint Headers;
-    public nint Body;
-    public nint Pass;
-
-    public NativeAdmission() => Size = (uint)sizeof(NativeAdmission);
-}
-
-[StructLayout(LayoutKind.Sequential)]
 internal unsafe struct NativeItem
 {
     public uint Size;
@@ -517,6 +578,19 @@ internal unsafe struct NativeLimiterOptions
 }
 
 [StructLayout(LayoutKind.Sequential)]
+internal unsafe struct NativeOutboundOptions
+{
+    public uint Size;
+    public long* Retries;
+    public long* MaxPause;
+    public long* Timeout;
+    public long* Margin;
+    public long Priority;
+
+    public NativeOutboundOptions() => Size = (uint)sizeof(NativeOutboundOptions);
+}
+
+[StructLayout(LayoutKind.Sequential)]
 internal unsafe struct NativeField
 {
     public uint Size;
@@ -545,6 +619,10 @@ internal unsafe struct NativeCall
     public nuint Count;
     public NativeRequest* Request;
     public uint Status;
+    public nint Headers;
+    public nuint HeadersLength;
+    public long* Costs;
+    public uint CanResend;
 
     public NativeCall() => Size = (uint)sizeof(NativeCall);
 }

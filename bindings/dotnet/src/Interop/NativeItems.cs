@@ -36,13 +36,13 @@ internal static unsafe class NativeItems
         }
     }
 
-    public static WaiterHandle NewWaiter(ReadOnlySpan<LimitItem> items, long timeout)
+    public static WaiterHandle NewWaiter(ReadOnlySpan<LimitItem> items, long timeout, int priority)
     {
         NativeItem* block = Copy(items);
         try
         {
             Status.Check(
-                Native.WaiterNew(block, (nuint)items.Length, timeout, out WaiterHandle waiter, out nint error), error);
+                Native.WaiterNewWithPriority(block, (nuint)items.Length, timeout, priority, out WaiterHandle waiter, out nint error), error);
             return waiter;
         }
         finally

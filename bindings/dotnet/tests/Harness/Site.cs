@@ -9,6 +9,8 @@ internal sealed class Site(WebApplication app) : IAsyncDisposable
 
     public IServiceProvider Services => app.Services;
 
+    public Uri Address => _client.BaseAddress!;
+
     public static WebApplicationBuilder Builder()
     {
         WebApplicationBuilder builder = WebApplication.CreateEmptyBuilder(new WebApplicationOptions());

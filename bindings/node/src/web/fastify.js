@@ -7,7 +7,7 @@
 const check = require('../check.js')
 const { ConfigError } = require('../errors.js')
 const { GATE_OPTIONS, Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
-const { asLimiter } = require('./limits.js')
+const { asLimiter } = require('../limits.js')
 const { EXCEPTION } = require('./permit.js')
 
 const HOOKS = /** @type {const} */ (['onRequest', 'preParsing', 'preValidation', 'preHandler'])

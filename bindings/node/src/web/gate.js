@@ -15,7 +15,7 @@ const { optionNames, optionValues } = require('../options.js')
 const { recycle, takeResource } = require('../resource.js')
 const { Slot, slots } = require('../slots.js')
 const { isOver } = require('./exchange.js')
-const { LIMIT_OPTIONS, checkLimits, partsFor } = require('./limits.js')
+const { LIMIT_OPTIONS, checkLimits, partsFor } = require('../limits.js')
 const { Permit } = require('./permit.js')
 
 const GATE_OPTIONS = [...LIMIT_OPTIONS, 'route', 'skip', ...optionNames('gate'), 'onRefused']
@@ -75,10 +75,12 @@ class Gate {
     const peer = request.socket.remoteAddress ?? ''
     const forwardedFor = check.commaList('X-Forwarded-For', request.headers['x-forwarded-for'] ?? '')
     const resource = takeResource()
-    const raw = await run(addon.admit, this.#handle, [peer, forwardedFor, route, parts], resource)
+    let raw = await run(addon.admit, this.#handle, [peer, forwardedFor, route, parts], resource)
     if (!raw.hasPermit) recycle(resource)
     const permit = raw.hasPermit ? new Permit(resource, !this.#countsAll) : undefined
-    const isAlive = permit ? await permit.letIn(request, response, raw.delayMs) : !isOver(request, response)
+    if (permit && raw.delayMs > 0 && !isOver(request, response))
+      raw = (await permit.hold(request, response)) ?? raw
+    const isAlive = permit ? await permit.letIn(request, response) : !isOver(request, response)
     if (!isAlive) return null
 
     if (!response.headersSent) for (const [name, value] of raw.headers) response.setHeader(name, value)

@@ -1,13 +1,13 @@
 'use strict'
 
 /** @import { IncomingMessage, ServerResponse } from 'node:http' */
-/** @import { ResourceHandle } from '../../types/addon.js' */
+/** @import { Admission, ResourceHandle } from '../../types/addon.js' */
 
 const { addon } = require('../addon.js')
 const { run } = require('../host.js')
 const { warnOfFailure } = require('../log.js')
 const { release } = require('../resource.js')
-const { sleep } = require('../sleep.js')
+const { finish } = require('../wait.js')
 const { beforeHeaders, isOver, whenOver } = require('./exchange.js')
 
 /** The status that an exception counts as, whatever response is made of it. */
@@ -31,15 +31,32 @@ class Permit {
   }
 
   /**
-   * Serves the delay, and from then on settles and releases the permit as the response goes out.
+   * Serves the delay, unless the request ends first.
+   *
+   * @param {IncomingMessage} request One that is not over yet.
+   * @param {ServerResponse} response
+   * @returns {Promise<Admission | undefined>} A refusal, if the key has been blocked meanwhile.
+   */
+  async hold(request, response) {
+    const ending = new AbortController()
+    whenOver(request, response, () => ending.abort())
+    try {
+      const after = await finish(/** @type {ResourceHandle} */ (this.#resource), null, ending.signal)
+      return after !== undefined && 'refusal' in after && after.refusal ? after : undefined
+    } catch (error) {
+      await this.#release()
+      throw error
+    }
+  }
+
+  /**
+   * From now on, settles and releases the permit as the response goes out.
    *
    * @param {IncomingMessage} request
    * @param {ServerResponse} response
-   * @param {number} delayMs
-   * @returns {Promise<boolean>} False if the request ended first, and has been refunded.
+   * @returns {Promise<boolean>} False if the request has ended, and has been refunded.
    */
-  async letIn(request, response, delayMs) {
-    if (delayMs > 0 && !isOver(request, response)) await hold(request, response, delayMs)
+  async letIn(request, response) {
     if (isOver(request, response)) {
       await Promise.all([this.settle(null), this.#release()])
       return false
@@ -68,21 +85,6 @@ class Permit {
     const resource = this.#resource
     this.#resource = null
     if (resource !== null) await release(resource)
-  }
-}
-
-/**
- * @param {IncomingMessage} request
- * @param {ServerResponse} response
- * @param {number} ms
- * @returns {Promise<void>}
- */
-async function hold(request, response, ms) {
-  const ending = new AbortController()
-  whenOver(request, response, () => ending.abort())
-  const end = performance.now() + ms
-  for (let left = ms; left > 0 && !ending.signal.aborted; left = end - performance.now()) {
-    await sleep(left, ending.signal)
   }
 }
 

@@ -40,22 +40,33 @@ final class Admission
         $ffi = Library::ffi();
         $decision = $ffi->new('sluicegate_decision');
         $decision->size = FFI::sizeof($decision);
-        $this->admissions = $admissions = $ffi->new('sluicegate_admission[1]');
-        $raw = $admissions[0];
-        $raw->size = FFI::sizeof($raw);
+        // The second is for the end of a delay.
+        $this->admissions = $admissions = $ffi->new('sluicegate_admission[2]');
+        [$raw, $later] = [$admissions[0], $admissions[1]];
+        $raw->size = $later->size = FFI::sizeof($raw);
         $raw->decision = FFI::addr($decision);
+        $later->decision = FFI::addr($decision);
 
         // As in PendingLease, the place where the pass and the texts will be has its owner before anything is asked.
         $isLetIn = false;
         $this->owner = Handle::ofOurOwn(static function () use ($ffi, $admissions, &$isLetIn): void {
             if (!$isLetIn) {
                 $ffi->sluicegate_pass_settle($admissions[0]->pass, $ffi->SLUICEGATE_UNSERVED, null);
-                $ffi->sluicegate_text_free($admissions[0]->headers);
-                $ffi->sluicegate_text_free($admissions[0]->body);
+                foreach ([0, 1] as $index) {
+                    $ffi->sluicegate_text_free($admissions[$index]->headers);
+                    $ffi->sluicegate_text_free($admissions[$index]->body);
+                }
             }
             $ffi->sluicegate_pass_release($admissions[0]->pass, null);
         });
         Call::run('sluicegate_gate_admit', $gate->id, $info->requests, $admissions);
+        if ($raw->delay > 0) {
+            Call::finish('sluicegate_pass_step', $raw->pass, FFI::addr($later));
+        }
+        if ($later->status !== 0) {
+            $ffi->sluicegate_text_free($raw->headers);
+            $raw = $later;
+        }
 
         $limiters = $info->limiters();
         $this->decision = $raw->has_decision ? new Decision($decision, $limiters[$decision->index]->handle()) : null;
@@ -68,7 +79,6 @@ final class Admission
         );
         $this->holdsSlots = $raw->pass !== 0
             && array_filter($limiters, static fn (object $it): bool => $it instanceof InFlightLimiter) !== [];
-        self::sleep($raw->delay);
         $isLetIn = true;
     }
 
@@ -109,14 +119,5 @@ final class Admission
     public function keepToScriptEnd(): void
     {
         self::$kept[] = $this;
-    }
-
-    /** A signal whose handler returns must not cut the delay short. */
-    private static function sleep(int $microseconds): void
-    {
-        $left = ['seconds' => intdiv($microseconds, 1_000_000), 'nanoseconds' => $microseconds % 1_000_000 * 1000];
-        while ($microseconds > 0 && \is_array($left)) {
-            $left = time_nanosleep(...$left);
-        }
     }
 }

@@ -44,7 +44,10 @@ final class Gate
         string $headers = 'ietf',
         ?string $message = null,
     ) {
-        $this->limits = self::limits(\is_array($limits) ? $limits : [$limits], $key, $cost, $perRoute);
+        $this->limits = Limit::withDefaults($limits, $key, $cost, $perRoute, null);
+        if (array_filter(array_column($this->limits, 'settle')) !== []) {
+            throw new ConfigException('settle is for an HTTP client: in a server, call refund() or charge()');
+        }
         // Under PHP-FPM every request pays for set-up, and a lone limit has nothing to disagree with.
         if (\count($this->limits) !== 1) {
             RequestInfo::check($this->limits);
@@ -102,24 +105,5 @@ final class Gate
             "route must give the template, after routing, or '' for a request that matches no route",
             $template,
         );
-    }
-
-    /**
-     * @param array<mixed> $given
-     * @return list<Limit>
-     */
-    private static function limits(array $given, ?\Closure $key, mixed $cost, mixed $perRoute): array
-    {
-        return array_map(static fn (mixed $limit): Limit => match (true) {
-            $limit instanceof Limit => new Limit(
-                $limit->limiter,
-                $limit->key ?? $key,
-                $limit->cost ?? $cost,
-                $limit->perRoute ?? $perRoute,
-            ),
-            $limit instanceof Limiter, $limit instanceof InFlightLimiter, $limit instanceof \Closure
-                => new Limit($limit, $key, $cost, $perRoute),
-            default => throw Argument::wrong('a limit must be a Limit, a limiter or a Closure', $limit),
-        }, array_values($given));
     }
 }

@@ -9,7 +9,7 @@ use Sluicegate\InFlightLimiter;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Limiter;
 
-/** One of a middleware's limits. Its functions get the request, and what is null here is the middleware's. */
+/** One limit of a middleware or an HTTP client. Its functions get the request. What is null here has the default. */
 final class Limit
 {
     public readonly \Closure|int|null $cost;
@@ -17,9 +17,10 @@ final class Limit
 
     /**
      * @param Limiter|InFlightLimiter|\Closure(mixed): (Limiter|InFlightLimiter|null) $limiter Or what chooses one.
-     * @param (\Closure(mixed): (string|int|\Stringable|null))|null $key It gives null for the client's key.
+     * @param (\Closure(mixed): (string|int|\Stringable|null))|null $key It gives null for the client's key, or the host.
      * @param int|(\Closure(mixed): int)|null $cost An in-flight limiter has no use for it.
      * @param bool|null $perRoute Whether each route's template counts apart.
+     * @param (\Closure(mixed): (int|null))|null $settle In an HTTP client, gives the real cost from the response.
      * @throws ConfigException
      */
     public function __construct(
@@ -27,10 +28,37 @@ final class Limit
         public readonly ?\Closure $key = null,
         mixed $cost = null,
         mixed $perRoute = null,
+        public readonly ?\Closure $settle = null,
     ) {
         $this->cost = $cost === null || $cost instanceof \Closure || (\is_int($cost) && $cost >= 0)
             ? $cost
             : throw Argument::wrong('the cost must be an int, 0 or more, or a Closure', $cost);
         $this->perRoute = $perRoute === null ? null : Argument::flag('perRoute', $perRoute);
+    }
+
+    /**
+     * @internal
+     * @param mixed $given A limit, a limiter or a Closure, or an array of them.
+     * @return list<self>
+     */
+    public static function withDefaults(
+        mixed $given,
+        ?\Closure $key,
+        mixed $cost,
+        mixed $perRoute,
+        ?\Closure $settle,
+    ): array {
+        return array_map(static fn (mixed $limit): self => match (true) {
+            $limit instanceof self => new self(
+                $limit->limiter,
+                $limit->key ?? $key,
+                $limit->cost ?? $cost,
+                $limit->perRoute ?? $perRoute,
+                $limit->settle ?? $settle,
+            ),
+            $limit instanceof Limiter, $limit instanceof InFlightLimiter, $limit instanceof \Closure
+                => new self($limit, $key, $cost, $perRoute, $settle),
+            default => throw Argument::wrong('a limit must be a Limit, a limiter or a Closure', $limit),
+        }, \is_array($given) ? array_values($given) : [$given]);
     }
 }

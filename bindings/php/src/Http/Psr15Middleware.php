@@ -103,7 +103,7 @@ final class Psr15Middleware implements MiddlewareInterface
             // This outlasts an outer middleware that reads or replaces the body.
             $admission->keepToScriptEnd();
         } else {
-            return $response->withBody(new Psr7Body($response->getBody(), $admission));
+            return $response->withBody(new Psr7Body($response->getBody(), $admission->release(...)));
         }
         return $response;
     }

@@ -16,7 +16,8 @@ use Psr\Http\Message\StreamInterface;
  */
 final class Psr7Body implements StreamInterface
 {
-    public function __construct(private readonly StreamInterface $body, private readonly Admission $admission)
+    /** @param \Closure(): void $release */
+    public function __construct(private readonly StreamInterface $body, private readonly \Closure $release)
     {
     }
 
@@ -46,7 +47,7 @@ final class Psr7Body implements StreamInterface
             return $bytes;
         } finally {
             if ($isOver) {
-                $this->admission->release();
+                ($this->release)();
             }
         }
     }
@@ -55,7 +56,7 @@ final class Psr7Body implements StreamInterface
     {
         $isOver = $this->body->eof();
         if ($isOver) {
-            $this->admission->release();
+            ($this->release)();
         }
         return $isOver;
     }
@@ -127,7 +128,7 @@ final class Psr7Body implements StreamInterface
         try {
             return $call();
         } finally {
-            $this->admission->release();
+            ($this->release)();
         }
     }
 }

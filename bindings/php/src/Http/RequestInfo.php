@@ -23,7 +23,7 @@ final class RequestInfo
     public readonly CData $requests;
 
     /** @var CData<CData> */
-    private readonly CData $parts;
+    public readonly CData $parts;
     /** @var list<Limiter|InFlightLimiter> */
     private array $limiters = [];
     /** @var list<CData> What the structs point to. */
@@ -37,7 +37,7 @@ final class RequestInfo
         $this->parts = $parts;
         $this->requests = $requests = $ffi->new('sluicegate_request[1]');
         $requests[0]->size = FFI::sizeof($requests);
-        $requests[0]->parts = $ffi->cast('sluicegate_part *', FFI::addr($this->parts));
+        $requests[0]->parts = $ffi->cast('sluicegate_part *', FFI::addr($parts));
     }
 
     /**
@@ -58,12 +58,12 @@ final class RequestInfo
         Call::run('sluicegate_parts_check', $declared->parts, \count($limits));
     }
 
-    /** Adds a limit, unless it chooses no limiter for this request. */
-    public function add(Limit $limit, mixed $request): void
+    /** Adds a limit, unless it chooses no limiter for this request, and says whether it did. */
+    public function add(Limit $limit, mixed $request): bool
     {
         $limiter = $limit->limiter instanceof \Closure ? ($limit->limiter)($request) : $limit->limiter;
         if ($limiter === null) {
-            return;
+            return false;
         }
         if (!$limiter instanceof Limiter && !$limiter instanceof InFlightLimiter) {
             throw Argument::wrong("a limit's Closure must give a Limiter, an InFlightLimiter or null", $limiter);
@@ -77,6 +77,7 @@ final class RequestInfo
             $part->cost = $cost instanceof \Closure ? Argument::cost($cost($request)) : $cost;
         }
         $this->limiters[] = $limiter;
+        return true;
     }
 
     /** @param array<string, string> $texts By the names of the request's fields. */

@@ -92,24 +92,23 @@ final class Call
         return $decision;
     }
 
-    /** Steps a waiter: the result is its decision, or the microseconds to sleep first. */
-    public static function step(Handle $waiter, Items $items): Decision|int
+    /**
+     * Steps a wait to its end, which fills in `$output`.
+     *
+     * It sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing.
+     */
+    public static function finish(string $function, int|string $wait, CData $output): void
     {
-        $call = self::take();
-        $call->invoke('sluicegate_waiter_step', [$waiter->id, $call->result, $call->decisions]);
-        $step = $call->result[0] ?: new Decision($call->decision, $items->limiters[$call->decision->index]);
-        self::$spare = $call;
-        return $step;
-    }
-
-    /** Steps an acquirer: the result is the microseconds to sleep first, or 0 once the grant is filled in. */
-    public static function stepAcquirer(Handle $acquirer, CData $grants): int
-    {
-        $call = self::take();
-        $call->invoke('sluicegate_acquirer_step', [$acquirer->id, $call->result, $grants]);
-        $sleep = $call->result[0];
-        self::$spare = $call;
-        return $sleep;
+        while (true) {
+            $call = self::take();
+            $call->invoke($function, [$wait, $call->result, $output]);
+            $sleep = $call->result[0];
+            self::$spare = $call;
+            if ($sleep === 0) {
+                return;
+            }
+            time_nanosleep(intdiv($sleep, 1_000_000), $sleep % 1_000_000 * 1000);
+        }
     }
 
     /** Calls a function that has no output. */

@@ -50,18 +50,15 @@ final class Items
         $this->limiters = $limiters;
     }
 
-    /** Sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing. */
     public function wait(mixed $timeout): Decision
     {
         $arguments = [$this->array, $this->count, Argument::timeout('the timeout', $timeout)];
         $waiter = Call::open('sluicegate_waiter_new', $arguments, 'sluicegate_waiter_free');
         try {
-            $step = Call::step($waiter, $this);
-            while (!$step instanceof Decision) {
-                time_nanosleep(intdiv($step, 1_000_000), $step % 1_000_000 * 1000);
-                $step = Call::step($waiter, $this);
-            }
-            return $step;
+            $decisions = Library::ffi()->new('sluicegate_decision[1]');
+            $decisions[0]->size = FFI::sizeof($decisions);
+            Call::finish('sluicegate_waiter_step', $waiter->id, $decisions);
+            return new Decision($decisions[0], $this->limiters[$decisions[0]->index]);
         } finally {
             $waiter->close();
         }

@@ -35,12 +35,9 @@ final class PendingLease
         $this->acquirer = Call::open('sluicegate_acquirer_new', [$limiter->id, $key, \strlen($key), $timeout], $free);
     }
 
-    /** Sleeps in PHP and not in the library, so that a signal handler can run, and cancel by throwing. */
     public function wait(): void
     {
-        while (($step = Call::stepAcquirer($this->acquirer, $this->grants)) !== 0) {
-            time_nanosleep(intdiv($step, 1_000_000), $step % 1_000_000 * 1000);
-        }
+        Call::finish('sluicegate_acquirer_step', $this->acquirer->id, $this->grants);
     }
 
     public function renew(): bool

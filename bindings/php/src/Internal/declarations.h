@@ -24,6 +24,10 @@ enum {
   SLUICEGATE_CALL_RELEASE = 18,
   SLUICEGATE_CALL_ADMIT = 19,
   SLUICEGATE_CALL_SETTLE = 20,
+  SLUICEGATE_CALL_PAUSE = 21,
+  SLUICEGATE_CALL_PASS_STEP = 22,
+  SLUICEGATE_CALL_RESPOND = 23,
+  SLUICEGATE_CALL_SETTLE_COSTS = 24,
   SLUICEGATE_REASON_OK = 0,
   SLUICEGATE_REASON_LIMITED = 1,
   SLUICEGATE_REASON_BLOCKED = 2,
@@ -54,32 +58,6 @@ typedef struct sluicegate_grant {
   int64_t count;
   intptr_t lease;
 } sluicegate_grant;
-typedef struct sluicegate_gate_options {
-  uint32_t size;
-  const char *trusted_proxies;
-  const char *count;
-  const char *headers;
-  const char *message;
-} sluicegate_gate_options;
-typedef struct sluicegate_part {
-  uint32_t size;
-  uint32_t per_route;
-  const void *limiter;
-  const char *key;
-  size_t key_length;
-  int64_t cost;
-} sluicegate_part;
-typedef struct sluicegate_request {
-  uint32_t size;
-  const char *peer;
-  size_t peer_length;
-  const char *forwarded_for;
-  size_t forwarded_for_length;
-  const char *route;
-  size_t route_length;
-  const sluicegate_part *parts;
-  size_t count;
-} sluicegate_request;
 typedef struct sluicegate_decision {
   uint32_t size;
   uint32_t allowed;
@@ -106,6 +84,32 @@ typedef struct sluicegate_admission {
   intptr_t body;
   intptr_t pass;
 } sluicegate_admission;
+typedef struct sluicegate_gate_options {
+  uint32_t size;
+  const char *trusted_proxies;
+  const char *count;
+  const char *headers;
+  const char *message;
+} sluicegate_gate_options;
+typedef struct sluicegate_part {
+  uint32_t size;
+  uint32_t per_route;
+  const void *limiter;
+  const char *key;
+  size_t key_length;
+  int64_t cost;
+} sluicegate_part;
+typedef struct sluicegate_request {
+  uint32_t size;
+  const char *peer;
+  size_t peer_length;
+  const char *forwarded_for;
+  size_t forwarded_for_length;
+  const char *route;
+  size_t route_length;
+  const sluicegate_part *parts;
+  size_t count;
+} sluicegate_request;
 typedef struct sluicegate_item {
   uint32_t size;
   intptr_t limiter;
@@ -126,6 +130,14 @@ typedef struct sluicegate_limiter_options {
   const char *on_error;
 } sluicegate_limiter_options;
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
+typedef struct sluicegate_outbound_options {
+  uint32_t size;
+  const int64_t *retries;
+  const int64_t *max_pause;
+  const int64_t *timeout;
+  const int64_t *margin;
+  int64_t priority;
+} sluicegate_outbound_options;
 typedef struct sluicegate_field {
   uint32_t size;
   uint32_t kind;
@@ -148,6 +160,10 @@ typedef struct sluicegate_call {
   size_t count;
   const sluicegate_request *request;
   uint32_t status;
+  const char *headers;
+  size_t headers_length;
+  const int64_t *costs;
+  uint32_t can_resend;
 } sluicegate_call;
 typedef struct sluicegate_reply {
   uint32_t size;
@@ -162,8 +178,10 @@ typedef void (*sluicegate_call_callback)(void *context, sluicegate_status status
 uint32_t sluicegate_abi_version(void);
 const char *sluicegate_version(void);
 sluicegate_status sluicegate_acquirer_new(intptr_t, const char *, size_t, int64_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_acquirer_new_with_priority(intptr_t, const char *, size_t, int64_t, int64_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_acquirer_step(intptr_t, int64_t *, sluicegate_grant *, intptr_t *);
 void sluicegate_acquirer_free(intptr_t);
+sluicegate_status sluicegate_pass_step(intptr_t, int64_t *, sluicegate_admission *, intptr_t *);
 sluicegate_status sluicegate_pass_settle(intptr_t, uint32_t, intptr_t *);
 sluicegate_status sluicegate_pass_release(intptr_t, intptr_t *);
 void sluicegate_pass_free(intptr_t);
@@ -175,6 +193,7 @@ void sluicegate_gate_free(intptr_t);
 sluicegate_status sluicegate_gate_admit(intptr_t, const sluicegate_request *, sluicegate_admission *, intptr_t *);
 sluicegate_status sluicegate_items_consume(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_items_wait(const sluicegate_item *, size_t, int64_t, sluicegate_decision *, intptr_t *);
+sluicegate_status sluicegate_items_delay(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_decision_headers(const sluicegate_decision *, intptr_t, const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_decision_write_headers(const sluicegate_decision *, intptr_t, const char *, char *, size_t, size_t *, intptr_t *);
 sluicegate_status sluicegate_client_key(const char *, size_t, const char *, size_t, const char *, intptr_t *, intptr_t *);
@@ -202,6 +221,12 @@ sluicegate_status sluicegate_limiter_refund(intptr_t, const char *, size_t, int6
 sluicegate_status sluicegate_limiter_block(intptr_t, const char *, size_t, int64_t, intptr_t *);
 sluicegate_status sluicegate_limiter_reset(intptr_t, const char *, size_t, intptr_t *);
 sluicegate_status sluicegate_limiter_usage(intptr_t, const char *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_outbound_check(const sluicegate_outbound_options *, intptr_t *);
+sluicegate_status sluicegate_outbound_begin(const sluicegate_outbound_options *, const char *, size_t, const sluicegate_part *, size_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_outbound_respond(intptr_t, uint32_t, const char *, size_t, uint32_t, uint32_t *, intptr_t *);
+sluicegate_status sluicegate_outbound_settle(intptr_t, const int64_t *, size_t, intptr_t *);
+sluicegate_status sluicegate_wait_pause(const void *, int64_t, intptr_t *);
+void sluicegate_wait_wake(const void *);
 sluicegate_status sluicegate_text_field(intptr_t, size_t, sluicegate_field *, intptr_t *);
 sluicegate_status sluicegate_in_flight_limiter_acquire_for(intptr_t, const char *, size_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);
 sluicegate_status sluicegate_in_flight_limiter_release_for(intptr_t, const char *, size_t, int64_t *, intptr_t *);
@@ -222,5 +247,6 @@ char *sluicegate_text_data(intptr_t);
 size_t sluicegate_text_length(intptr_t);
 void sluicegate_text_free(intptr_t);
 sluicegate_status sluicegate_waiter_new(const sluicegate_item *, size_t, int64_t, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_waiter_new_with_priority(const sluicegate_item *, size_t, int64_t, int64_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_waiter_step(intptr_t, int64_t *, sluicegate_decision *, intptr_t *);
 void sluicegate_waiter_free(intptr_t);

@@ -45,16 +45,15 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._reports import Record, Rule, Section, Stats, Usage
-    from ._web.limit import Limit, Refusal
+    from ._request_limit import Limit, Refusal
 else:
 
     def __getattr__(name: str) -> type:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import _reports
-        from ._web import limit
+        from . import _reports, _request_limit
 
-        return getattr(limit if name in limit.__all__ else _reports, name)
+        return getattr(_request_limit if name in _request_limit.__all__ else _reports, name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -1,4 +1,4 @@
-"""The one path by which an awaited call reaches a remote store.
+"""The one path by which an awaited call reaches a remote store, or a wait pauses.
 
 A local store needs none: it replies in less time than a turn of the event loop would take.
 """
@@ -93,6 +93,16 @@ async def perform(operation: Operation[T]) -> T:
 async def consume_all_async(items: Items) -> Decision:
     """Await `consume_all`."""
     return await perform(Operation.consume_all(items))
+
+
+def ping(store: Store) -> None:
+    """Do what `Store.ping` says."""
+    Operation.ping(store).run()
+
+
+def inspect(store: Store, name: str, key: Key) -> Record | None:
+    """Do what `Store.inspect` says."""
+    return Operation.inspect(store, name, key).run()
 
 
 async def ping_async(store: Store) -> None:

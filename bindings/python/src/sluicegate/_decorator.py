@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
-import time
 
-from ._errors import ConfigError, LimitExceeded, StoreError
-from ._native import Operation, check_call, skip_delay
+from ._errors import ConfigError, LimitExceeded
+from ._native import Resource, check_call
+from ._waiting import finish, finish_async
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     from ._limiter import Limiter
-    from ._native import Decision
     from ._types import Duration, Key
 
     F = TypeVar("F", bound=Callable[..., Any])
@@ -72,10 +70,10 @@ class Guard:
         decision = (
             limiter.wait(key, cost, self.timeout) if self.waits else limiter.consume(key, cost)
         )
+        if decision.delay and not self.waits:
+            decision = finish(Resource.delay([(limiter, key, cost)], decision))
         if not decision:
             raise LimitExceeded(decision)
-        if decision.delay and not self.waits:
-            hold(limiter, key, decision)
 
     async def admit_async(self, key: Key, cost: int) -> None:
         """Await `admit`."""
@@ -85,37 +83,10 @@ class Guard:
             if self.waits
             else limiter.consume_async(key, cost)
         )
+        if decision.delay and not self.waits:
+            decision = await finish_async(Resource.delay([(limiter, key, cost)], decision))
         if not decision:
             raise LimitExceeded(decision)
-        if decision.delay and not self.waits:
-            await hold_async(limiter, key, decision)
-
-
-def hold(limiter: Limiter, key: Key, decision: Decision) -> None:
-    """Sleep for a queued call's delay, and refund it if that is cut short."""
-    try:
-        time.sleep(skip_delay(limiter.store, decision.delay))
-    except BaseException:
-        # A lost refund only makes the limit stricter, and must not hide the interruption.
-        with contextlib.suppress(StoreError):
-            limiter.refund(key, decision.cost, decision.at)
-        raise
-
-
-async def hold_async(limiter: Limiter, key: Key, decision: Decision) -> None:
-    """Await `hold`."""
-    import asyncio
-
-    try:
-        await asyncio.sleep(skip_delay(limiter.store, decision.delay))
-    except asyncio.CancelledError:
-        with contextlib.suppress(StoreError):
-            await limiter.refund_async(key, decision.cost, decision.at)
-        raise
-    except BaseException:
-        # A coroutine that is being closed may not suspend again.
-        Operation.refund(limiter, key, decision.cost, decision.at).start()
-        raise
 
 
 def is_async(function: object) -> bool:

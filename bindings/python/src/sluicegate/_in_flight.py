@@ -23,18 +23,21 @@ class InFlightLimiter(_native.InFlightLimiter):
 
     __module__ = "sluicegate"
 
-    def acquire(self, key: Key, timeout: Duration | None = 0) -> Lease:
+    def acquire(self, key: Key, timeout: Duration | None = 0, *, priority: int = 0) -> Lease:
         """Take one of the key's slots, sleeping up to `timeout` for one; `None` has no end.
 
-        Keep the lease for as long as the work lasts: collecting it frees the slot.
+        Within a process, a waiter with a higher `priority` goes first. Keep the lease for as long
+        as the work lasts: collecting it frees the slot.
         """
-        slot = Resource.slot(self, key, timeout)
+        slot = Resource.slot(self, key, timeout, priority)
         return Lease(finish(slot), slot)
 
-    def acquire_async(self, key: Key, timeout: Duration | None = 0) -> Acquisition:
+    def acquire_async(
+        self, key: Key, timeout: Duration | None = 0, *, priority: int = 0
+    ) -> Acquisition:
         """Await `acquire`, or use this in `async with`. Cancelling it leaves no slot taken."""
-        return Acquisition(self._acquire_async(key, timeout))
+        return Acquisition(self._acquire_async(key, timeout, priority))
 
-    async def _acquire_async(self, key: Key, timeout: Duration | None) -> Lease:
-        slot = Resource.slot(self, key, timeout)
+    async def _acquire_async(self, key: Key, timeout: Duration | None, priority: int) -> Lease:
+        slot = Resource.slot(self, key, timeout, priority)
         return Lease(await finish_async(slot), slot)

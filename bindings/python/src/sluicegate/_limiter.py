@@ -32,12 +32,15 @@ class Limiter(_native.Limiter):
 
     __module__ = "sluicegate"
 
-    def wait(self, key: Key, cost: int = 1, timeout: Duration | None = None) -> Decision:
-        """Sleep until the call may go ahead, or refuse as soon as `timeout` can't be enough.
+    def wait(
+        self, key: Key, cost: int = 1, timeout: Duration | None = None, *, priority: int = 0
+    ) -> Decision:
+        """Sleep until it is the call's turn, or refuse as soon as `timeout` can't be enough.
 
-        An exception during the sleep, such as `KeyboardInterrupt`, refunds the cost.
+        Within a process, a higher `priority` goes first. An exception during the sleep, such as
+        `KeyboardInterrupt`, leaves nothing counted.
         """
-        return wait_all([(self, key, cost)], timeout)
+        return wait_all([(self, key, cost)], timeout, priority=priority)
 
     def refund(self, key: Key, cost: int = 1, at: int | None = None) -> None:
         """Give back cost that was taken at a decision's `at`, or else the newest."""
@@ -102,10 +105,10 @@ class Limiter(_native.Limiter):
         return self.reserve(key, cost, max_wait)
 
     async def wait_async(
-        self, key: Key, cost: int = 1, timeout: Duration | None = None
+        self, key: Key, cost: int = 1, timeout: Duration | None = None, *, priority: int = 0
     ) -> Decision:
-        """Await `wait`. Cancelling it refunds the cost."""
-        return await wait_all_async([(self, key, cost)], timeout)
+        """Await `wait`. Cancelling it leaves nothing counted."""
+        return await wait_all_async([(self, key, cost)], timeout, priority=priority)
 
     async def charge_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `charge`."""

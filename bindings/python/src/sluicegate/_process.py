@@ -7,7 +7,12 @@ from ._awaiting import WATCHERS
 from ._native import load_types, shutdown
 
 # Each is imported on first use, because it is slow to import and many programs never need it.
-LAZY_MODULES = ["logging", "sluicegate._decorator", "sluicegate._reports", "sluicegate._web.limit"]
+LAZY_MODULES = [
+    "logging",
+    "sluicegate._decorator",
+    "sluicegate._reports",
+    "sluicegate._request_limit",
+]
 
 
 def before_fork() -> None:

@@ -1,33 +1,43 @@
-"""Waiting on Python's own timers, so that Ctrl-C and cancellation work as usual."""
+"""Stepping the library's waits, so that Ctrl-C and cancellation work as usual."""
 
 from __future__ import annotations
 
-import time
+import sys
 
-from ._awaiting import perform
+from ._awaiting import perform, submit
 from ._native import Operation, Resource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ._native import Decision
     from ._types import Duration, Items
 
+# In seconds. Python runs a signal's handler only once the library has returned.
+LONGEST_PAUSE_OF_THE_MAIN_THREAD = 0.05
 
-def wait_all(items: Items, timeout: Duration | None = None) -> Decision:
+
+def wait_all(items: Items, timeout: Duration | None = None, *, priority: int = 0) -> Decision:
     """Like `Limiter.wait`, over the items of `consume_all`."""
-    return finish(Resource.wait(items, timeout))
+    decision: Decision = finish(Resource.wait(items, timeout, priority))
+    return decision
 
 
-async def wait_all_async(items: Items, timeout: Duration | None = None) -> Decision:
-    """Await `wait_all`. Cancelling it refunds what it has reserved."""
-    return await finish_async(Resource.wait(items, timeout))
+async def wait_all_async(
+    items: Items, timeout: Duration | None = None, *, priority: int = 0
+) -> Decision:
+    """Await `wait_all`. Cancelling it leaves nothing counted."""
+    decision: Decision = await finish_async(Resource.wait(items, timeout, priority))
+    return decision
 
 
-def finish(wait: Resource) -> Decision:
-    """Step a wait for rate limits or for a slot to its end. An exception leaves nothing taken."""
+def finish(wait: Resource) -> Any:
+    """Step a wait to its end, and return its answer. An exception leaves nothing taken."""
     try:
         while isinstance(step := Operation.step(wait).run(), float):
-            time.sleep(step)
+            if step:
+                Operation.pause(wait, longest_pause()).run()
         return step
     except BaseException:
         # Collecting it would do this too, but the traceback keeps it.
@@ -35,14 +45,15 @@ def finish(wait: Resource) -> Decision:
         raise
 
 
-async def finish_async(wait: Resource) -> Decision:
+async def finish_async(wait: Resource) -> Any:
     """Await `finish`."""
     # It is slow to import, and most programs never need it.
     import asyncio
 
     try:
-        while isinstance(step := await perform(Operation.step(wait)), float):  # noqa: ASYNC110
-            await asyncio.sleep(step)
+        while isinstance(step := await perform(Operation.step(wait)), float):
+            if step:
+                await submit(Operation.pause(wait, None))
         return step
     except asyncio.CancelledError:
         await perform(Operation.release(wait))
@@ -51,3 +62,16 @@ async def finish_async(wait: Resource) -> Decision:
         # A coroutine that is being closed may not suspend, and its loop may be gone.
         Operation.release(wait).start()
         raise
+
+
+def longest_pause() -> float | None:
+    """Return how long the caller may stay in the library."""
+    import threading
+
+    if "gevent" in sys.modules:
+        from . import _gevent
+
+        if _gevent.is_in_greenlet():
+            return None
+    is_main = threading.current_thread() is threading.main_thread()
+    return LONGEST_PAUSE_OF_THE_MAIN_THREAD if is_main else None

@@ -10,8 +10,8 @@ from ._web.policy import Framework, Policy
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ._request_limit import OfRequest
     from ._web.exchange import App, Receive, Scope, Send
-    from ._web.limit import OfRequest
     from ._web.types import Limits, Options
 
 __all__ = ["RateLimitMiddleware"]

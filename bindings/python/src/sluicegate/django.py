@@ -19,7 +19,6 @@ from ._web.django_calls import call, call_async, is_awaited
 from ._web.django_scope import AdapterScope, watch
 from ._web.environ import addresses
 from ._web.policy import Framework, Policy
-from ._web.request_state import hold, hold_async
 from ._web.responses import unshared
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from ._web.limit import Refusal
+    from ._request_limit import Refusal
     from ._web.types import Limits, Options
 
 __all__ = ["RateLimitMiddleware", "rate_limit"]
@@ -114,7 +113,6 @@ def _serve(
         refusal = scope.enter(admission)
         if scope.needs_watching:
             watch(scope.state)
-        hold(admission)
         if refusal is None:
             response = view()
         elif policy and policy.on_refused:
@@ -139,7 +137,6 @@ async def _serve_async(
     try:
         admission = await policy.admit_async(request) if policy else None
         refusal = scope.enter(admission)
-        await hold_async(admission)
         if scope.needs_watching:
             await sync_to_async(watch)(scope.state)
         if refusal is None:

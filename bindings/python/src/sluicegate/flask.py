@@ -12,7 +12,7 @@ from ._errors import ConfigError
 from ._native import Admission
 from ._web.environ import addresses, closing
 from ._web.policy import Framework, Policy
-from ._web.request_state import DECISION, RequestState, hold
+from ._web.request_state import DECISION, RequestState
 from ._web.responses import add_headers, unshared
 
 if TYPE_CHECKING:
@@ -74,7 +74,6 @@ def _admit(policy: Policy[Request]) -> Response | None:
     refusal = state.enter(admission)
     setattr(g, DECISION, state.decision())
     if refusal is None:
-        hold(admission)
         return None
     if policy.on_refused is None:
         return Response(refusal.body, refusal.status, content_type=Admission.CONTENT_TYPE)

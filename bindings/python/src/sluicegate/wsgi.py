@@ -10,7 +10,7 @@ from ._errors import ConfigError
 from ._native import Admission
 from ._web.environ import addresses, closing, is_file
 from ._web.policy import Framework, Policy
-from ._web.request_state import DECISION, RequestState, hold
+from ._web.request_state import DECISION, RequestState
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
     from typing_extensions import Unpack
 
-    from ._web.limit import Refusal
+    from ._request_limit import Refusal
     from ._web.types import Limits, Options
 
 __all__ = ["RateLimitMiddleware"]
@@ -56,7 +56,6 @@ class RateLimitMiddleware:
         environ[_DECISION] = state.decision(environ.get(_DECISION))
         response = _Response(state, start_response)
         try:
-            hold(admission)
             app = self.app if refusal is None else self._refuse(environ, refusal)
             body = app(environ, response.start)
         except BaseException as error:

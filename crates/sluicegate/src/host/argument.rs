@@ -28,6 +28,19 @@ pub fn cost_from_float(cost: f64) -> Result<u64, Error> {
     whole(cost, MAX_COUNT).ok_or_else(|| bad_cost(format_args!("{cost:?}")))
 }
 
+/// A waiter's priority.
+pub fn priority(priority: i64) -> Result<i32, Error> {
+    let bad =
+        |_| Error::config(format!("the priority must be from {} to {}, not {priority}", i32::MIN, i32::MAX));
+    priority.try_into().map_err(bad)
+}
+
+/// A whole number from a language whose numbers are floats.
+pub fn integer_from_float(what: &str, number: f64) -> Result<i64, Error> {
+    let bad = || Error::config(format!("{what} must be a whole number, not {number:?}"));
+    Some(number as i64).filter(|&whole| whole as f64 == number).ok_or_else(bad)
+}
+
 /// Unix microseconds from a language whose numbers are floats.
 pub fn time_from_float(what: &str, time: f64) -> Result<u64, Error> {
     whole(time, MAX_TIME).ok_or_else(|| bad_time(what, format_args!("{time:?}")))

@@ -22,6 +22,11 @@ pub fn restore_decision(limiter: &Limiter, outcome: Outcome, degraded: bool) -> 
     limiter.decision(outcome, degraded)
 }
 
+/// The same decision, as that of the item at `index`.
+pub fn with_index(decision: Decision, index: usize) -> Decision {
+    Decision { index: index as u8, ..decision }
+}
+
 /// [`Decision::headers`], handed to `emit` one by one.
 pub fn each_header(decision: &Decision, style: HeaderStyle, emit: impl FnMut(&'static str, &str)) {
     decision.quotas.headers(decision, style, emit);

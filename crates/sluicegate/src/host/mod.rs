@@ -20,7 +20,7 @@ pub use sluicegate_core::{Mode, Outcome, quote};
 
 pub use self::argument::*;
 pub use self::completion::{Completion, CompletionQueue};
-pub use self::decision::{decide, each_header, outcome, restore_decision};
+pub use self::decision::{decide, each_header, outcome, restore_decision, with_index};
 pub use self::grant::Grant;
 pub use self::operation::Operation;
 pub use self::options::{Configurable, OptionKind, OptionSpec, OptionValue};
@@ -32,11 +32,17 @@ pub use crate::limiter::{Acquirer, Items, Step, Waiter};
 pub use crate::model::identity::{MAX_KEY, check_key_length, copy_key};
 pub use crate::os::Uncancellable;
 pub use crate::os::fork::Gated;
-pub use crate::runtime::task::sleep;
 
 /// What web frameworks' adapters are made of.
 pub mod gate {
-    pub use crate::http::{Admission, AnyLimiter, Gate, Part, Permit, Refusal, RequestInfo, RequestOutcome};
+    pub use crate::http::{
+        Admission, AnyLimiter, Gate, Part, Permit, Refusal, RequestInfo, RequestOutcome, serve_delay,
+    };
+}
+
+/// What HTTP clients' adapters are made of.
+pub mod outbound {
+    pub use crate::http::{OutboundCall, OutboundPolicy};
 }
 
 /// The process's log lines.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sluicegate_core::Mode;
 
@@ -36,8 +36,13 @@ pub enum Operation {
     /// Up to `count` more keys of a listing.
     NextKeys { listing: Resource, count: usize },
     /// Does all that a wait can do without sleeping. A slot that it gets goes in `lease`, which may be the same resource.
+    ///
+    /// Stepping a permit serves its delay, and ends in an admission that is empty unless the request is refused after all.
     Step { wait: Resource, lease: Resource },
-    /// Steps a wait for a slot to its end, on the library's own timer. The lease takes the wait's place.
+    /// Follows a step that gave a sleep, in place of sleeping. It ends when another step is due, when the resource is
+    /// [woken](Resource::wake) or released, or after `at_most`.
+    Pause { wait: Resource, at_most: Option<Duration> },
+    /// Steps a wait for a slot to its end. The lease takes the wait's place.
     Acquire(Resource),
     /// [`Lease::renew`](crate::Lease::renew).
     Renew(Resource),
@@ -45,6 +50,10 @@ pub enum Operation {
     Admit { gate: Arc<Gate>, request: Box<RequestInfo>, permit: Resource },
     /// Tells a permit how its request was answered.
     Settle(Resource, RequestOutcome),
+    /// [`OutboundCall::respond`](crate::http::OutboundCall::respond).
+    Respond { call: Resource, status: u16, headers: String, can_resend: bool },
+    /// [`OutboundCall::settle`](crate::http::OutboundCall::settle).
+    SettleCosts { call: Resource, costs: Vec<Option<u64>> },
     /// Empties a resource: frees its slots, or cancels its wait. That also undoes a wait which an async step has ended,
     /// since the caller may have gone before the decision came.
     Release(Resource),
@@ -56,7 +65,7 @@ impl Operation {
         Self::Step { wait: wait.clone(), lease: wait.clone() }
     }
 
-    /// Whether it may wait for the network. If not, [`run`](Self::run) takes less time than a turn of an event loop.
+    /// Whether it may wait, as for the network. If not, [`run`](Self::run) takes less time than a turn of an event loop.
     pub fn is_remote(&self) -> bool {
         match self {
             Self::Decide { limiter, .. }
@@ -64,13 +73,16 @@ impl Operation {
             | Self::Block { limiter, .. }
             | Self::Reset { limiter, .. }
             | Self::Usage { limiter, .. } => limiter.store.is_remote(),
-            Self::ConsumeAll(items) => items.is_remote(),
+            Self::ConsumeAll(items) => items.store().is_remote(),
             Self::Inspect { store, .. } | Self::Ping(store) => store.is_remote(),
             Self::NextKeys { listing: resource, .. }
-            | Self::Step { wait: resource, .. }
+            | Self::Respond { call: resource, .. }
+            | Self::SettleCosts { call: resource, .. }
             | Self::Acquire(resource)
             | Self::Renew(resource)
             | Self::Release(resource) => resource.is_remote(),
+            Self::Step { wait, .. } => wait.steps_remotely(),
+            Self::Pause { .. } => true,
             Self::Admit { request, .. } => request.is_remote(),
             Self::Settle(permit, outcome) => permit.settles_remotely(*outcome),
         }
@@ -79,7 +91,9 @@ impl Operation {
     /// Runs it on this thread. Threads that use one wait or listing at once take turns.
     pub fn run(self) -> Result<Reply, Error> {
         match &self {
-            Self::NextKeys { listing: resource, .. } | Self::Step { wait: resource, .. } => {
+            Self::NextKeys { listing: resource, .. }
+            | Self::Step { wait: resource, .. }
+            | Self::Pause { wait: resource, .. } => {
                 resource.clone().in_turn(|| finish(self.run_via(Via::Thread)))
             }
             _ => finish(self.run_via(Via::Thread)),
@@ -98,6 +112,10 @@ impl Operation {
             // A future of its own, so that each of a million queued decisions takes no more memory than it needs.
             Self::Decide { limiter, mode, key, cost } => task::start(
                 async move { limiter.decide_async(mode, &key, cost).await.map(Reply::Decision) },
+                done,
+            ),
+            Self::Pause { wait, at_most } => task::start(
+                async move { wait.pause(at_most, Via::Waker).await.map(|()| Reply::Nothing) },
                 done,
             ),
             other => task::start(other.run_via(Via::Waker), done),
@@ -130,13 +148,14 @@ impl Operation {
             Self::Ping(store) => store.ping_via(via).await.map(nothing),
             Self::NextKeys { listing, count } => listing.next_keys(count, via).await.map(Reply::Keys),
             Self::Step { wait, lease } => step(&wait, lease, via).await,
+            Self::Pause { wait, at_most } => Box::pin(wait.pause(at_most, via)).await.map(nothing),
             Self::Acquire(wait) => loop {
                 match step(&wait, wait.clone(), via).await? {
-                    Reply::Sleep(duration) => via.sleep_until(Instant::now() + duration).await,
+                    Reply::Sleep(_) => Box::pin(wait.pause(None, via)).await?,
                     reply => return Ok(reply),
                 }
             },
-            Self::Renew(lease) => lease.renew(via).await.map(Reply::Renewed),
+            Self::Renew(lease) => lease.renew(via).await.map(Reply::Flag),
             Self::Admit { gate, request, permit } => {
                 let (admission, permit) = permit.admit(&gate, *request, via).await?;
                 Ok(Reply::Admission(admission.into(), permit))
@@ -145,6 +164,10 @@ impl Operation {
                 permit.settle(outcome, via).await;
                 Ok(Reply::Nothing)
             }
+            Self::Respond { call, status, headers, can_resend } => {
+                Box::pin(call.respond(status, &headers, can_resend, via)).await.map(Reply::Flag)
+            }
+            Self::SettleCosts { call, costs } => Box::pin(call.settle_costs(&costs, via)).await.map(nothing),
             Self::Release(resource) => Ok(Reply::Released(resource.release(via).await)),
         }
     }
@@ -155,5 +178,6 @@ async fn step(wait: &Resource, lease: Resource, via: Via) -> Result<Reply, Error
         Progress::Sleep(duration) => Reply::Sleep(duration),
         Progress::Decided(decision) => Reply::Decision(decision),
         Progress::Granted(grant) => Reply::Grant(grant, lease),
+        Progress::Admitted(admission) => Reply::Admission(admission, None),
     })
 }

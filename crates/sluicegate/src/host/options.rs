@@ -1,10 +1,11 @@
-//! The options of limiters and gates, as tables. A bridge converts each option by its kind, and knows none by name.
+//! The options of limiters, gates and HTTP clients, as tables. A bridge converts each option by its kind, and knows none by name.
 
 use std::time::Duration;
 
 use sluicegate_core::quote;
 
-use crate::http::Gate;
+use super::argument::priority;
+use crate::http::{Gate, OutboundPolicy};
 use crate::limiter::{InFlightLimiter, Limiter};
 use crate::model::Error;
 
@@ -19,6 +20,8 @@ pub enum OptionKind {
     List,
     /// A duration in the language's usual unit.
     Duration,
+    /// A whole number.
+    Integer,
 }
 
 /// An option's value.
@@ -30,6 +33,8 @@ pub enum OptionValue {
     Text(String),
     /// For [`OptionKind::Duration`].
     Duration(Duration),
+    /// For [`OptionKind::Integer`].
+    Integer(i64),
 }
 
 /// One option of a `T`.
@@ -46,6 +51,7 @@ enum Setter<T> {
     Text(fn(T, &str) -> Result<T, Error>),
     List(fn(T, &str) -> Result<T, Error>),
     Duration(fn(T, Duration) -> Result<T, Error>),
+    Integer(fn(T, i64) -> Result<T, Error>),
 }
 
 impl<T> OptionSpec<T> {
@@ -56,6 +62,7 @@ impl<T> OptionSpec<T> {
             Setter::Text(_) => OptionKind::Text,
             Setter::List(_) => OptionKind::List,
             Setter::Duration(_) => OptionKind::Duration,
+            Setter::Integer(_) => OptionKind::Integer,
         }
     }
 }
@@ -73,6 +80,7 @@ pub trait Configurable: Sized + 'static {
                 (Some(Setter::Flag(set)), OptionValue::Flag(flag)) => Ok(set(target, *flag)),
                 (Some(Setter::Text(set) | Setter::List(set)), OptionValue::Text(text)) => set(target, text),
                 (Some(Setter::Duration(set)), OptionValue::Duration(duration)) => set(target, *duration),
+                (Some(Setter::Integer(set)), OptionValue::Integer(number)) => set(target, *number),
                 _ => Err(Error::config(format!("there is no option {} of that type", quote(name)))),
             }
         })
@@ -112,5 +120,18 @@ impl Configurable for Gate {
         ),
         with_default("headers", Setter::Text(Self::with_headers)),
         nullable("message", Setter::Text(|gate, text| Ok(Self { message: Some(text.into()), ..gate }))),
+    ];
+}
+
+impl Configurable for OutboundPolicy {
+    const OPTIONS: &[OptionSpec<Self>] = &[
+        with_default("retries", Setter::Integer(Self::with_retries)),
+        with_default("max_pause", Setter::Duration(Self::with_max_pause)),
+        nullable("timeout", Setter::Duration(Self::with_timeout)),
+        nullable("margin", Setter::Duration(Self::with_margin)),
+        with_default(
+            "priority",
+            Setter::Integer(|policy, number| Ok(policy.with_priority(priority(number)?))),
+        ),
     ];
 }

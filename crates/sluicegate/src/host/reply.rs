@@ -18,12 +18,12 @@ pub enum Reply {
     Report(Report),
     /// Some more keys of a listing. There are none at its end.
     Keys(Vec<Vec<u8>>),
-    /// The wait goes on: sleep this long, and step again. Waking early does no harm.
+    /// The wait goes on: pause or sleep this long, and step again. Waking early does no harm.
     Sleep(Duration),
     /// The end of a wait for a slot. If the reason is `Ok`, the resource now holds the lease.
     Grant(Grant, Resource),
-    /// Whether a lease is still live.
-    Renewed(bool),
+    /// Whether a lease is still live, or whether a request is to be sent again.
+    Flag(bool),
     /// After a lease's release, how many live leases its key has, if the store counted them.
     Released(Option<u64>),
     /// A gate's answer. Its permit, if it had one, has been moved to the resource.

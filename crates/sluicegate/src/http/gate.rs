@@ -1,11 +1,12 @@
 //! All that a framework's adapter does with a request, apart from the framework.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sluicegate_core::{Mode, Reason, quote};
 
 use super::TrustedProxies;
+use super::delay::Queued;
 use super::permit::{Charge, Count, Permit, RequestOutcome};
 use super::refusal::Refusal;
 use super::request::{AnyLimiter, Part, RequestInfo};
@@ -13,7 +14,7 @@ use crate::limiter::Limiter;
 use crate::limiter::in_flight::try_acquire;
 use crate::limiter::rate::group::{GroupDecision, Request, decide_all};
 use crate::model::{Decision, Error, HeaderStyle};
-use crate::runtime::task::{self, Via, finish};
+use crate::runtime::task::{self, Via};
 
 /// An adapter's settings.
 #[derive(Clone, Debug)]
@@ -37,7 +38,7 @@ pub struct Admission {
     pub headers: Vec<(&'static str, String)>,
     /// If it is not to be served.
     pub refusal: Option<Refusal>,
-    /// How long to hold it first. A manual clock is moved instead.
+    /// If it isn't zero, the request must first wait for its turn, which its permit can do. A manual clock is moved instead.
     pub delay: Duration,
     /// If there is anything to do when it is answered or ends.
     pub permit: Option<Permit>,
@@ -60,12 +61,7 @@ impl Gate {
         Ok(Self { headers: if is_none { None } else { Some(style.parse().map_err(unknown)?) }, ..self })
     }
 
-    /// Applies a request's limits, all or nothing.
-    pub fn admit(&self, request: RequestInfo) -> Result<Admission, Error> {
-        finish(self.admit_via(request, Via::Thread))
-    }
-
-    /// [`admit`](Self::admit), without blocking on the network. Dropping the future leaves no slot taken.
+    /// Applies a request's limits, all or nothing, without blocking. Dropping the future leaves no slot taken.
     pub async fn admit_async(self: Arc<Self>, request: RequestInfo) -> Result<Admission, Error> {
         task::to_its_end(async move { self.admit_via(request, Via::Waker).await }).await
     }
@@ -127,20 +123,29 @@ impl Gate {
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
 
-        let refusal = (!decision.allowed).then(|| Refusal::of_decision(&decision, self.message.as_deref()));
-        // Clients that obey headers would otherwise be slowed by a limit that is only on trial.
-        let headers = match self.headers.filter(|_| !limiter.shadow) {
-            Some(style) => decision.headers(style),
-            None => refusal.as_ref().map(Refusal::headers).unwrap_or_default(),
-        };
-        for (limiter, key, cost) in taken.iter().map(|&index| requests[index]).filter(|_| decision.allowed) {
-            let (limiter, key) = (limiter.clone(), key.to_vec());
-            permit.owe(Charge { limiter, key, cost, at: decision.at() });
+        for index in taken.into_iter().filter(|_| decision.allowed) {
+            let (limiter, key, cost) = requests[index];
+            let (part, limiter, key) = (positions[index], limiter.clone(), key.to_vec());
+            permit.owe(Charge { part, limiter, key, cost, at: decision.at() });
         }
         let mut delay = if decision.reason() == Reason::Ok { decision.delay() } else { Duration::ZERO };
         if limiter.store.clock().is_manual() {
             limiter.store.advance(std::mem::take(&mut delay))?;
         }
-        Ok(Admission { decision: Some(decision), headers, refusal, delay, permit: None })
+        if !delay.is_zero() {
+            permit.queue(Queued { gate: self.clone(), decision: decision.clone(), since: Instant::now() });
+        }
+        Ok(Admission { delay, ..self.admission(decision, limiter.shadow) })
+    }
+
+    /// What follows from the rate limits' decision alone.
+    pub(super) fn admission(&self, decision: Decision, is_shadow: bool) -> Admission {
+        let refusal = (!decision.allowed).then(|| Refusal::of_decision(&decision, self.message.as_deref()));
+        // Clients that obey headers would otherwise be slowed by a limit that is only on trial.
+        let headers = match self.headers.filter(|_| !is_shadow) {
+            Some(style) => decision.headers(style),
+            None => refusal.as_ref().map(Refusal::headers).unwrap_or_default(),
+        };
+        Admission { decision: Some(decision), headers, refusal, ..Admission::default() }
     }
 }

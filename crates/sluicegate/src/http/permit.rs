@@ -5,11 +5,12 @@ use std::str::FromStr;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::{Mode, quote};
 
+use super::delay::Queued;
 use crate::limiter::{Lease, Limiter};
 use crate::model::Error;
 use crate::os::fork;
 use crate::os::sync::{Mutex, MutexGuard};
-use crate::runtime::task::{self, Via, finish};
+use crate::runtime::task::{self, Via};
 
 /// Which responses count towards a rate limit. A request counts from its start, and is refunded if its
 /// response turns out not to. One that gets no response always counts.
@@ -43,6 +44,8 @@ impl FromStr for Count {
 
 #[derive(Debug)]
 pub(super) struct Charge {
+    /// Its position among the request's parts.
+    pub(super) part: usize,
     pub(super) limiter: Limiter,
     pub(super) key: Vec<u8>,
     pub(super) cost: u64,
@@ -68,17 +71,35 @@ pub struct Permit {
     /// Empty once it is settled.
     charges: Mutex<Vec<Charge>>,
     leases: Vec<Lease>,
+    queued: Mutex<Option<Box<Queued>>>,
     /// Of the process that admitted it. A forked child neither refunds the request nor touches the lock.
     generation: u64,
 }
 
 impl Permit {
     pub(super) fn new(count: Count) -> Self {
-        Self { count, charges: Mutex::default(), leases: Vec::new(), generation: fork::generation() }
+        Self {
+            count,
+            charges: Mutex::default(),
+            leases: Vec::new(),
+            queued: Mutex::default(),
+            generation: fork::generation(),
+        }
     }
 
-    pub(super) fn owe(&mut self, charge: Charge) {
+    pub(super) fn owe(&self, charge: Charge) {
         self.charges.lock().push(charge);
+    }
+
+    pub(super) fn queue(&mut self, queued: Queued) {
+        *self.queued.get_mut() = Some(queued.into());
+    }
+
+    /// If its delay has yet to be served, this also takes the charges that have a say in that.
+    pub(super) fn take_queued(&self) -> Option<(Queued, Vec<Charge>)> {
+        let (mut charges, queued) = (self.own_charges()?, self.queued.lock().take()?);
+        let enforced: Vec<_> = charges.extract_if(.., |charge| !charge.limiter.shadow).collect();
+        (!enforced.is_empty()).then_some((*queued, enforced))
     }
 
     pub(super) fn hold(&mut self, lease: Lease) {
@@ -97,17 +118,14 @@ impl Permit {
     }
 
     /// Refunds the request if it doesn't count. Only the first call does anything.
-    pub fn settle(&self, outcome: RequestOutcome) {
-        finish(self.settlement(outcome, Via::Thread));
-    }
-
-    /// [`settle`](Self::settle), without blocking on the network. Once polled, it goes on if it is dropped.
+    ///
+    /// Once polled, it goes on if it is dropped.
     pub fn settle_async(&self, outcome: RequestOutcome) -> impl Future<Output = ()> + Send + use<> {
         task::to_its_end(self.settlement(outcome, Via::Waker))
     }
 
-    /// [`settle`](Self::settle): at once on a local store, else in the background.
-    pub fn settle_in_background(&self, outcome: RequestOutcome) {
+    /// At once on a local store, else in the background.
+    fn settle_in_background(&self, outcome: RequestOutcome) {
         if self.is_unsettled() {
             drop(task::start(self.settlement(outcome, Via::Waker), drop));
         }
@@ -139,7 +157,7 @@ impl Permit {
         let charges = self.own_charges().map(|mut own| std::mem::take(&mut *own)).unwrap_or_default();
         let count = self.count;
         async move {
-            for Charge { limiter, key, cost, at } in charges {
+            for Charge { limiter, key, cost, at, .. } in charges {
                 let refund = |taken| limiter.give_back(&key, cost, taken, via);
                 // There is nobody to tell of a failure but the log, and a lost refund only makes the limit stricter.
                 let _ = match (outcome, count) {

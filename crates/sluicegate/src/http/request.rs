@@ -101,6 +101,13 @@ fn client_of(peer: &str, forwarded_for: &str, trusted: &TrustedProxies) -> Strin
 }
 
 impl AnyLimiter {
+    pub(super) fn is_shadow(&self) -> bool {
+        match self {
+            Self::Rate(limiter) => limiter.shadow,
+            Self::InFlight(limiter) => limiter.is_shadow(),
+        }
+    }
+
     /// Whether they are one limiter, or its clones.
     fn is(&self, other: &Self) -> bool {
         match (self, other) {

@@ -2,8 +2,8 @@
 
 pub(crate) mod in_flight;
 pub(crate) mod rate;
-mod step;
+pub(crate) mod wait;
 
 pub use in_flight::{Acquirer, InFlightLimiter, Lease};
 pub use rate::{Items, Keys, Limiter, Waiter, consume_all, consume_all_async, wait_all, wait_all_async};
-pub use step::Step;
+pub use wait::Step;

@@ -11,7 +11,6 @@ const MAX_NAME: usize = 128;
 pub const MAX_KEY: usize = 64 * 1024;
 const MAX_READABLE_KEY: usize = 256;
 const KEPT_PREFIX: usize = 192;
-const LEASES_MARK: char = '\x02';
 const HASH_MARK: &[u8] = b"#sha256:";
 
 /// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
@@ -20,6 +19,24 @@ pub(crate) type HashedKey = [u8; KEPT_PREFIX + HASH_MARK.len() + 64];
 pub(crate) const MAX_STORED_KEY: usize = size_of::<HashedKey>();
 /// The most bytes in a name's text and a key as they are stored, together.
 pub(crate) const MAX_ID: usize = 1 + MAX_NAME + MAX_STORED_KEY;
+
+/// The records that are kept beside those of limiters, in the form of leases. The number goes before the name, and is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Companion {
+    Leases = 2,
+    /// The tickets of those who wait for a rate limit.
+    Tickets = 3,
+    /// The tickets of those who wait for a slot.
+    SlotTickets = 4,
+}
+
+impl Companion {
+    fn of(name: &[u8]) -> Option<Self> {
+        [Self::Leases, Self::Tickets, Self::SlotTickets]
+            .into_iter()
+            .find(|&it| name.first() == Some(&(it as u8)))
+    }
+}
 
 /// A limiter's name, with the forms that tables use.
 #[derive(Clone, Debug)]
@@ -54,25 +71,37 @@ impl Name {
         Self::unchecked(&format!("{:016x}", Self::digest_of(identity)))
     }
 
-    /// A limiter's or an in-flight limiter's name, from its [`text`](Self::text).
+    /// A limiter's name or a companion's, from its [`text`](Self::text).
     pub(crate) fn stored(text: &[u8]) -> Option<Self> {
         let name = |text| Self::as_written(text).map(Self::unchecked);
-        text.strip_prefix(&[LEASES_MARK as u8])
-            .map_or_else(|| name(text), |plain| Some(name(plain)?.of_leases()))
+        Companion::of(text).map_or_else(|| name(text), |companion| Some(name(&text[1..])?.marked(companion)))
     }
 
     /// What an in-flight limiter of this name keeps its leases under, apart from any limiter's records.
     pub(crate) fn of_leases(&self) -> Self {
-        Self::unchecked(&format!("{LEASES_MARK}{}", self.text))
+        self.marked(Companion::Leases)
+    }
+
+    /// What those who wait for this name's records, or for its leases, keep their tickets under.
+    pub(crate) fn of_tickets(&self) -> Self {
+        self.marked(if self.is_of_leases() { Companion::SlotTickets } else { Companion::Tickets })
     }
 
     /// The name as its user wrote it.
     pub(crate) fn plain(&self) -> &str {
-        self.text.strip_prefix(LEASES_MARK).unwrap_or(&self.text)
+        &self.text[usize::from(self.companion().is_some())..]
+    }
+
+    pub(crate) fn companion(&self) -> Option<Companion> {
+        Companion::of(self.text.as_bytes())
     }
 
     pub(crate) fn is_of_leases(&self) -> bool {
-        self.text.starts_with(LEASES_MARK)
+        self.companion() == Some(Companion::Leases)
+    }
+
+    fn marked(&self, companion: Companion) -> Self {
+        Self::unchecked(&format!("{}{}", companion as u8 as char, self.plain()))
     }
 
     pub(crate) fn digest_of(text: &str) -> u64 {

@@ -22,7 +22,7 @@ pub(crate) use self::backend::{Call, Cursor, Edit, FastPath, Hit, Item, LeaseCal
 use self::layers::FailurePolicy;
 pub(crate) use self::listing::Listing;
 use self::local::memory::Memory;
-use self::local::shared::Shared;
+use self::local::shared::{Shared, dead_leases};
 use self::remote::Remote;
 use self::url::Settings;
 use crate::model::identity::{Id, Name};
@@ -184,6 +184,16 @@ impl Store {
         if let Engine::Remote(remote) = &self.0.engine { remote.max_leases } else { MAX_LEASES }
     }
 
+    /// An id for a new lease, from a number that no other lease has.
+    pub(crate) fn lease_id(&self, serial: u64) -> u64 {
+        if let Engine::Shared(_) = &self.0.engine { dead_leases::lease_id(serial) } else { serial }
+    }
+
+    /// No other store that is open has it.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// A number that changes when the store may have lost its leases. `None` for a local store.
     pub(crate) fn lost_connections(&self) -> Option<u64> {
         if let Engine::Remote(remote) = &self.0.engine { Some(remote.lost_connections()) } else { None }
@@ -211,10 +221,21 @@ impl Store {
         via: Via,
         describe: impl FnOnce(record::Record, u64) -> Result<T, Unreadable>,
     ) -> Result<T, Error> {
+        let (words, now) = self.read_words(id, on_error, via).await?;
+        record::Record::new(&words)
+            .and_then(|record| describe(record, now))
+            .map_err(|unreadable| self.error(unreadable))
+    }
+
+    /// A copy of a record, and the store's time.
+    pub(crate) async fn read_words(
+        &self,
+        id: Id<'_>,
+        on_error: OnError,
+        via: Via,
+    ) -> Result<(Vec<u64>, u64), Error> {
         match self.run(Call::Read(id), on_error, via).await? {
-            Reply::Record { words, now } => record::Record::new(&words)
-                .and_then(|record| describe(record, now))
-                .map_err(|unreadable| self.error(unreadable)),
+            Reply::Record { words, now } => Ok((words, now)),
             reply => reply.mismatch(),
         }
     }

@@ -1,5 +1,6 @@
 //! What a host may do to the library: fork inside a request, or allow it no threads.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
@@ -50,9 +51,12 @@ fn a_child_forked_inside_a_request_does_not_refund_it() {
     let part = Part { limiter: login.clone().into(), key: Some("a".into()), cost: 1, per_route: false };
     let gate = Gate { count: Count::Failed, ..Gate::default() };
     let permit =
-        gate.admit(RequestInfo { parts: vec![part], ..RequestInfo::default() }).unwrap().permit.unwrap();
+        block_on(Arc::new(gate).admit_async(RequestInfo { parts: vec![part], ..RequestInfo::default() }))
+            .unwrap()
+            .permit
+            .unwrap();
     let settle = || {
-        permit.settle(RequestOutcome::Answered(200));
+        block_on(permit.settle_async(RequestOutcome::Answered(200)));
         login.usage("a").unwrap()[0].used as u8
     };
     assert_eq!((Child::fork(settle).exit_status(), settle()), (1, 0));

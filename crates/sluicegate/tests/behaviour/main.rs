@@ -18,6 +18,7 @@ mod leases;
 mod logging;
 mod namespaces;
 mod outages;
+mod outbound;
 mod own_servers;
 mod processes;
 mod properties;

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from .._native import Admission
-    from .limit import Refusal
+    from .._request_limit import Refusal
 
 _STATE = "sluicegate.django"
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from .._errors import ConfigError
-from .._native import Admission
-from .request_state import DECISION, RequestState, hold_async
+from .._native import Admission, Operation, Resource
+from .._waiting import finish_async
+from .request_state import DECISION, RequestState
 
 if TYPE_CHECKING:
     from .policy import Policy
@@ -60,15 +60,14 @@ class Exchange:
 
     async def admit(self, policy: Policy[R], request: R, scope: Scope) -> App | None:
         """Return `None` once the request may be served, or else the response to send."""
-        admission = await policy.admit_async(request)
+        try:
+            admission = await policy.admit_async(request, self._hold)
+        except ClientGone:
+            return response(CLIENT_GONE, b"")
         refusal = self._request_state.enter(admission)
         state = scope.setdefault("state", {})
         state[DECISION] = self._request_state.decision(state.get(DECISION))
         if refusal is None:
-            try:
-                await hold_async(admission, self._sleep)
-            except ClientGone:
-                return response(CLIENT_GONE, b"")
             return None
         if policy.on_refused is None:
             return response(refusal.status, refusal.body)
@@ -99,26 +98,31 @@ class Exchange:
         if message["type"] in BODY_TYPES and not message.get("more_body"):
             self._request_state.release_in_background()
 
-    async def _sleep(self, seconds: float) -> None:
-        """Sleep, or raise `ClientGone` as soon as that is so."""
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            # An empty message takes memory too.
-            size = sum(len(it.get("body", b"")) + MESSAGE_BYTES for it in self._read_ahead)
-            if size > MAX_BYTES_AHEAD:
-                await asyncio.sleep(left)
-                return
-            self._reading = self._reading or asyncio.ensure_future(self._receive())
-            await self._finish_reading(self._reading, left)
-            if self._read_ahead and self._read_ahead[-1]["type"] == "http.disconnect":
-                raise ClientGone
+    async def _hold(self, permit: Resource) -> Admission:
+        """Serve a request's delay, or raise `ClientGone` as soon as that is so."""
+        waiting: asyncio.Future[Admission] = asyncio.ensure_future(finish_async(permit))
+        try:
+            while not waiting.done() and self._bytes_ahead() <= MAX_BYTES_AHEAD:
+                self._reading = self._reading or asyncio.ensure_future(self._receive())
+                await self._finish_reading(self._reading, waiting)
+                if self._read_ahead and self._read_ahead[-1]["type"] == "http.disconnect":
+                    raise ClientGone
+            return await waiting
+        except BaseException:
+            Operation.release(permit).start()
+            waiting.cancel()
+            raise
+
+    def _bytes_ahead(self) -> int:
+        # An empty message takes memory too.
+        return sum(len(it.get("body", b"")) + MESSAGE_BYTES for it in self._read_ahead)
 
     async def _finish_reading(
-        self, reading: asyncio.Future[Message], seconds: float | None = None
+        self, reading: asyncio.Future[Message], *others: asyncio.Future[Any]
     ) -> None:
-        """Keep the message that comes in time. Neither a timeout nor a cancellation stops it."""
+        """Keep the message, if it comes before any of `others` is done. Nothing here stops it."""
         if not reading.done():
-            await asyncio.wait([reading], timeout=seconds)
+            await asyncio.wait([reading, *others], return_when=asyncio.FIRST_COMPLETED)
         # Another task may have waited for the same message.
         if reading.done() and reading is self._reading:
             self._reading = None

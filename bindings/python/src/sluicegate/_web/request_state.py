@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
-import time
 from typing import TYPE_CHECKING
 
 from .._awaiting import perform
 from .._native import Operation
-from .limit import Refusal
+from .._request_limit import Refusal
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Iterable
+    from collections.abc import Iterable
 
     from .._native import Admission, Decision, Resource
 
@@ -67,7 +65,7 @@ class RequestState:
     def abort(self) -> None:
         """Let the request count whatever its status, since its client is gone."""
         for permit in self.permits:
-            Operation.abort(permit, was_served=True).start()
+            Operation.abort(permit).start()
 
     def release(self) -> None:
         """Free the slots."""
@@ -92,25 +90,3 @@ class RequestState:
                 await self.settle_async(SERVER_ERROR)
         finally:
             self.release_in_background()
-
-
-def hold(admission: Admission | None) -> None:
-    """Sleep for a queued request's delay, and refund it if that is cut short."""
-    if admission is not None and admission.permit is not None and admission.delay:
-        try:
-            time.sleep(admission.delay)
-        except BaseException:
-            Operation.abort(admission.permit, was_served=False).start()
-            raise
-
-
-async def hold_async(
-    admission: Admission | None, sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
-) -> None:
-    """Await `hold`."""
-    if admission is not None and admission.permit is not None and admission.delay:
-        try:
-            await sleep(admission.delay)
-        except BaseException:
-            Operation.abort(admission.permit, was_served=False).start()
-            raise

@@ -5,8 +5,8 @@ from typing import Generic, Literal, TypeAlias, TypeVar
 
 from typing_extensions import TypedDict
 
+from .._request_limit import Choice, Limit, OfRequest, Refusal
 from .._types import Key, Proxies
-from .limit import Choice, Limit, OfRequest, Refusal
 
 # A framework's request, and its response.
 R = TypeVar("R")

@@ -3,15 +3,16 @@
 mod content;
 mod operations;
 mod table;
+mod waits;
 
 use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use self::content::Content;
-pub(super) use self::operations::Progress;
 pub use self::table::ResourceTable;
-use crate::limiter::{Acquirer, InFlightLimiter, Items, Lease, Limiter, Waiter};
+pub(super) use self::waits::Progress;
+use crate::limiter::{Lease, Limiter};
 use crate::model::Error;
 use crate::os::sync::{Mutex, MutexGuard};
 use crate::runtime::task::{Via, finish};
@@ -47,24 +48,6 @@ impl Resource {
         Self(Arc::new(Inner { table: table.clone(), state: Mutex::default(), turn: Mutex::default() }))
     }
 
-    /// Begins a wait for rate limits, and starts its time-out. Nothing is reserved before the first step.
-    pub fn begin_wait(&self, items: Items, timeout: Duration) -> Result<(), Error> {
-        let is_remote = items.is_remote();
-        self.hold(Content::Wait { waiter: Waiter::of_items(items, timeout)?, is_over: false }, is_remote);
-        Ok(())
-    }
-
-    /// Begins a wait for a slot, and starts its time-out. Nothing is taken before the first step.
-    pub fn begin_acquiring(
-        &self,
-        limiter: &InFlightLimiter,
-        key: &[u8],
-        timeout: Duration,
-    ) -> Result<(), Error> {
-        self.hold(Content::Acquirer(Acquirer::new(limiter, key, timeout)?), limiter.store().is_remote());
-        Ok(())
-    }
-
     /// Begins a listing of a limiter's live keys, or of its `blocked` ones.
     pub fn begin_listing(&self, limiter: &Limiter, blocked: bool) {
         self.hold(Content::Listing(limiter.keys(blocked)), limiter.store().is_remote());
@@ -73,7 +56,7 @@ impl Resource {
     /// Moves what it holds to a new resource. That is an error while an operation on its wait or listing is in flight.
     pub fn detach(&self) -> Result<Self, Error> {
         let (content, is_remote) = self.with(|state| match state.content {
-            Content::Busy => Err(busy()),
+            Content::Busy(_) => Err(busy()),
             _ => Ok((mem::take(&mut state.content), state.is_remote)),
         })?;
         let detached = Self::new(&self.0.table);
@@ -96,10 +79,10 @@ impl Resource {
 
     /// Empties it, as dropping the last clone does: a wait that is over keeps its cost, and anything else is released.
     ///
-    /// If its last step blocked, so does this. If a step is in flight, this does nothing.
+    /// If its last step blocked, so does this. If an operation is in flight, this only ends its pause.
     pub fn close(&self) {
         let (content, is_blocking) = self.with(|state| match state.content {
-            Content::Busy => (Content::Empty, false),
+            Content::Busy(ref signal) => (Content::Busy(signal.clone()), false),
             _ => (mem::take(&mut state.content).unless_delivered(), state.is_blocking),
         });
         if is_blocking && content.needs_release() {
@@ -132,7 +115,11 @@ impl Resource {
     fn shut_down(&self) {
         let content = self.with(|state| match state.content {
             Content::Lease(_) | Content::Permit(_) => mem::take(&mut state.content),
-            Content::Busy | Content::Acquirer(_) | Content::Wait { is_over: false, .. } => {
+            Content::Busy(_)
+            | Content::Acquirer(_)
+            | Content::Delay(_)
+            | Content::Outbound(_)
+            | Content::Wait { is_over: false, .. } => {
                 mem::replace(&mut state.content, Content::Cancelled(Instant::now()))
             }
             _ => Content::Empty,
@@ -143,7 +130,7 @@ impl Resource {
     fn with<R>(&self, work: impl FnOnce(&mut State) -> R) -> R {
         match self.lock(&self.0.state) {
             Some(mut state) => work(&mut state),
-            None => work(&mut State { content: Content::Busy, ..State::default() }),
+            None => work(&mut State { content: Content::Busy(None), ..State::default() }),
         }
     }
 

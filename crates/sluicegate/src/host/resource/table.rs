@@ -147,6 +147,8 @@ impl ResourceTable {
         if content.needs_release() {
             let pending = self.pending(Via::Waker);
             drop(task::start(async move { (content.release(Via::Waker).await, drop(pending)) }, drop));
+        } else if let Content::Busy(Some(signal)) = content {
+            signal.set();
         }
     }
 }

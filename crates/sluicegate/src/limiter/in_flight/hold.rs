@@ -10,6 +10,7 @@ use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::lease::{Action, Ask, Tally};
 
 use super::InFlightLimiter;
+use crate::limiter::wait::wake_first;
 use crate::model::identity::Id;
 use crate::model::{Error, OnError};
 use crate::os::fork;
@@ -43,7 +44,7 @@ impl Hold {
         key: &Arc<[u8]>,
         via: Via,
     ) -> Result<(Self, Leased), Error> {
-        let (store, id) = (&limiter.store, new_id());
+        let (store, id) = (&limiter.store, new_id(limiter));
         let (since, live_until) = (Instant::now(), store.now() + limiter.lease);
         let ask = Ask { id, action: Action::Acquire { limit: limiter.limit, time: limiter.lease } };
         let call = Call::Lease(Id { name: &limiter.name, key }, ask.into());
@@ -108,11 +109,12 @@ impl Hold {
 
     /// The key's live leases afterwards, if anything counted them. If the store fails, the local copy tells it later.
     pub(super) async fn release(self: Arc<Self>, via: Via) -> Option<u64> {
-        if self.is_counted {
-            self.send(Action::Release, via).await.ok().map(|tally| tally.count)
-        } else {
-            None
+        if !self.is_counted {
+            return None;
         }
+        let tally = self.send(Action::Release, via).await;
+        wake_first(&self.limiter.store, Id { name: &self.limiter.name, key: &self.key });
+        tally.ok().map(|tally| tally.count)
     }
 
     /// Under any policy but `local`, a store that fails gives an error.
@@ -134,7 +136,8 @@ impl Hold {
 }
 
 /// Each process counts up from a random number of its own.
-fn new_id() -> u64 {
+pub(super) fn new_id(limiter: &InFlightLimiter) -> u64 {
     static NEXT: PerProcess<AtomicU64> = PerProcess::new();
-    NEXT.get_or_init(|| getrandom::u64().expect("the system has random numbers").into()).fetch_add(1, Relaxed)
+    let next = NEXT.get_or_init(|| getrandom::u64().expect("the system has random numbers").into());
+    limiter.store.lease_id(next.fetch_add(1, Relaxed))
 }

@@ -35,10 +35,8 @@ impl Lease {
         key: &Arc<[u8]>,
         via: Via,
     ) -> Result<(Self, u64), Error> {
-        let (limit, shadow) = (limiter.limit, limiter.shadow);
-        let mut lease =
-            Self { hold: None, reason: Reason::TooLarge, limit, count: None, shadow, degraded: false, via };
-        if limit == 0 {
+        let mut lease = Self::refused(limiter, Reason::TooLarge, None, via);
+        if limiter.limit == 0 {
             return Ok((lease, 0));
         }
         let (hold, leased) = Hold::acquire(limiter, key, via).await?;
@@ -56,6 +54,10 @@ impl Lease {
             renewal::keep_renewing(lease.hold.insert(Arc::new(hold)));
         }
         Ok((lease, wait))
+    }
+
+    pub(super) fn refused(limiter: &InFlightLimiter, reason: Reason, count: Option<u64>, via: Via) -> Self {
+        Self { hold: None, reason, limit: limiter.limit, count, shadow: limiter.shadow, degraded: false, via }
     }
 
     /// Whether the work may go ahead: the reason is [`Reason::Ok`], or the limiter is in shadow mode.

@@ -13,10 +13,10 @@ use sluicegate_core::bounds::{MAX_LEASES, MILLISECOND, SECOND};
 
 pub use self::acquirer::Acquirer;
 pub use self::lease::Lease;
-use crate::limiter::Step;
+use crate::limiter::wait::Wait;
 use crate::model::identity::{Id, Name};
 use crate::model::{Error, OnError, argument};
-use crate::runtime::task::{self, Via};
+use crate::runtime::task::Via;
 use crate::store::Store;
 
 const DEFAULT_LEASE: u64 = 30 * SECOND;
@@ -46,6 +46,7 @@ pub struct InFlightLimiter {
     max_hold: Option<Duration>,
     shadow: bool,
     on_error: OnError,
+    priority: i32,
 }
 
 impl InFlightLimiter {
@@ -64,7 +65,16 @@ impl InFlightLimiter {
             )));
         }
         let (store, on_error) = (store.clone(), store.on_error());
-        Ok(Self { name, store, limit, lease: DEFAULT_LEASE, max_hold: None, shadow: false, on_error })
+        Ok(Self {
+            name,
+            store,
+            limit,
+            lease: DEFAULT_LEASE,
+            max_hold: None,
+            shadow: false,
+            on_error,
+            priority: 0,
+        })
     }
 
     /// Sets the lease time, from 1 ms to 366 days; 30 seconds by default. The library renews a lease by
@@ -92,6 +102,20 @@ impl InFlightLimiter {
         Self { on_error, ..self }
     }
 
+    /// Sets the priority of this limiter's waits. Within a process a higher one goes first. The default is 0.
+    #[must_use]
+    pub fn with_priority(self, priority: i32) -> Self {
+        Self { priority, ..self }
+    }
+
+    pub(crate) fn on_error(&self) -> OnError {
+        self.on_error
+    }
+
+    pub(crate) fn is_shadow(&self) -> bool {
+        self.shadow
+    }
+
     /// The name.
     pub fn name(&self) -> &str {
         self.name.plain()
@@ -111,29 +135,15 @@ impl InFlightLimiter {
         Arc::ptr_eq(&self.name, &other.name) && self.shadow == other.shadow
     }
 
-    /// Takes one of the key's slots, waiting up to `timeout` for one. Waiters are not served in order.
-    /// Under a manual clock it moves the clock instead of sleeping.
+    /// Takes one of the key's slots, waiting in turn up to `timeout` for one. Under a manual clock it moves the clock
+    /// instead of sleeping.
     pub fn acquire(&self, key: impl AsRef<[u8]>, timeout: Duration) -> Result<Lease, Error> {
-        let mut acquirer = Acquirer::new(self, key.as_ref(), timeout)?;
-        loop {
-            match acquirer.step()? {
-                Step::Sleep(duration) => std::thread::sleep(duration),
-                Step::Done(lease) => return Ok(lease),
-            }
-        }
+        Acquirer::new(self, key.as_ref(), timeout)?.finish()
     }
 
     /// [`acquire`](Self::acquire), without blocking. Dropping the future gives back a slot that was on its way.
     pub async fn acquire_async(&self, key: impl AsRef<[u8]>, timeout: Duration) -> Result<Lease, Error> {
-        let mut acquirer = Acquirer::new(self, key.as_ref(), timeout)?;
-        loop {
-            let step;
-            (acquirer, step) = task::to_its_end(acquirer.step_async()).await;
-            match step? {
-                Step::Sleep(duration) => task::sleep(duration).await,
-                Step::Done(lease) => return Ok(lease),
-            }
-        }
+        Ok(Acquirer::new(self, key.as_ref(), timeout)?.finish_async().await?.1)
     }
 }
 

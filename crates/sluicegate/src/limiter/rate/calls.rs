@@ -133,7 +133,7 @@ impl Limiter {
         self.edit(key, Edit::Reset, via).await
     }
 
-    async fn edit(&self, key: &[u8], edit: Edit<'_>, via: Via) -> Result<(), Error> {
+    pub(crate) async fn edit(&self, key: &[u8], edit: Edit<'_>, via: Via) -> Result<(), Error> {
         let mut spare = None;
         let call = Call::Edit(Id::new(&self.spec.name, key, &mut spare)?, edit);
         self.store.run(call, self.on_error, via).await.map(drop)

@@ -32,7 +32,7 @@ impl Limiter {
         self.decide_async(Mode::Reserve(argument::duration("max_wait", max_wait)?), key.as_ref(), cost).await
     }
 
-    /// See [`wait`](Self::wait). Dropping the future refunds what it has reserved.
+    /// See [`wait`](Self::wait). Dropping the future cancels the wait, and leaves nothing counted.
     pub async fn wait_async(
         &self,
         key: impl AsRef<[u8]>,

@@ -5,10 +5,10 @@ use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, quote};
 
 use crate::limiter::Limiter;
-use crate::model::identity::{Id, copy_key};
+use crate::model::identity::{HashedKey, Id, copy_key};
 use crate::model::{Decision, Error, OnError};
 use crate::runtime::task::{Via, finish};
-use crate::store::{Call, Item};
+use crate::store::{Call, Item, Store};
 
 /// Consumes from 1 to 16 different records of one store: from all of them, or from none.
 ///
@@ -41,7 +41,6 @@ pub async fn consume_all_async<K: AsRef<[u8]>>(items: &[(&Limiter, K, u64)]) -> 
 }
 
 /// The items of a call that outlives its caller's arguments.
-#[derive(Default)]
 pub struct Items(Vec<(Limiter, Vec<u8>, u64)>);
 
 impl Items {
@@ -61,8 +60,18 @@ impl Items {
     }
 
     /// The first item tells, because a call refuses items on different stores before it asks any.
-    pub(crate) fn is_remote(&self) -> bool {
-        self.0.first().is_some_and(|(limiter, ..)| limiter.store.is_remote())
+    pub(crate) fn store(&self) -> &Store {
+        &self.0[0].0.store
+    }
+
+    /// Refuses items that no call takes together.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        to_items(&self.requests(), &mut [None; MAX_ITEMS][..self.0.len()]).map(drop)
+    }
+
+    /// The items that can refuse a call: those that have rules, and are not in shadow mode.
+    pub(crate) fn enforced(&self) -> impl Iterator<Item = Request<'_>> + Send {
+        self.requests().into_iter().filter(|(limiter, ..)| limiter.can_refuse())
     }
 
     pub(crate) fn requests(&self) -> ArrayVec<Request<'_>, MAX_ITEMS> {
@@ -93,16 +102,14 @@ pub fn check_item_count(count: usize) -> Result<(), Error> {
     Err(Error::config(format!("one call takes 1 to {MAX_ITEMS} items, not {count}")))
 }
 
-/// Takes from 1 to `MAX_ITEMS` requests.
-pub(crate) async fn decide_all(
-    mode: Mode,
-    requests: &[Request<'_>],
-    via: Via,
-) -> Result<GroupDecision, Error> {
+/// `spares` has a place for each request's key.
+fn to_items<'a>(
+    requests: &[Request<'a>],
+    spares: &'a mut [Option<HashedKey>],
+) -> Result<ArrayVec<Item<'a>, MAX_ITEMS>, Error> {
     let store = &requests[0].0.store;
-    let mut spares: ArrayVec<_, MAX_ITEMS> = requests.iter().map(|_| None).collect();
     let mut items = ArrayVec::<Item, MAX_ITEMS>::new();
-    for (index, (&(limiter, key, cost), spare)) in requests.iter().zip(&mut spares).enumerate() {
+    for (index, (&(limiter, key, cost), spare)) in requests.iter().zip(spares).enumerate() {
         if let Some(stores) = store.difference_from(&limiter.store) {
             return Err(Error::config(format!("items 0 and {index} must use one store, not {stores}")));
         }
@@ -115,6 +122,18 @@ pub(crate) async fn decide_all(
         }
         items.push(item);
     }
+    Ok(items)
+}
+
+/// Takes from 1 to `MAX_ITEMS` requests.
+pub(crate) async fn decide_all(
+    mode: Mode,
+    requests: &[Request<'_>],
+    via: Via,
+) -> Result<GroupDecision, Error> {
+    let store = &requests[0].0.store;
+    let mut spares: ArrayVec<_, MAX_ITEMS> = requests.iter().map(|_| None).collect();
+    let mut items = to_items(requests, &mut spares)?;
 
     // Unlimited items never reach the store, and decide only if no other enforced item does.
     let stored: ArrayVec<usize, MAX_ITEMS> =

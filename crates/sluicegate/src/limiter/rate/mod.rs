@@ -1,20 +1,22 @@
 //! A name, rules and a store.
 
+mod booking;
 mod calls;
 mod futures;
+mod goal;
 pub(crate) mod group;
 mod keys;
-mod wait;
+mod waiter;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sluicegate_core::{Mode, parse_rules};
+use sluicegate_core::{Mode, parse_rules, with_margin};
 
 pub use self::group::{Items, consume_all, consume_all_async};
 pub use self::keys::Keys;
-pub use self::wait::{Waiter, wait_all, wait_all_async};
+pub use self::waiter::{Waiter, wait_all, wait_all_async};
 use crate::model::identity::Name;
 use crate::model::{Decision, Error, OnError, Quotas, Rule, Usage, argument};
 use crate::runtime::task::{Via, finish};
@@ -30,6 +32,7 @@ pub struct Limiter {
     pub(crate) store: Store,
     pub(crate) shadow: bool,
     pub(crate) on_error: OnError,
+    priority: i32,
 }
 
 pub(crate) struct Spec {
@@ -46,7 +49,7 @@ impl Limiter {
         let name = Name::new(name)?;
         let rules = parse_rules(rules).map_err(Error::config)?;
         let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules: rules.into() });
-        Ok(Self { spec, store: store.clone(), shadow: false, on_error: store.on_error() })
+        Ok(Self { spec, store: store.clone(), shadow: false, on_error: store.on_error(), priority: 0 })
     }
 
     /// In shadow mode a limiter counts as usual but allows every call, without delay. Its decisions'
@@ -60,6 +63,19 @@ impl Limiter {
     #[must_use]
     pub fn with_on_error(self, on_error: OnError) -> Self {
         Self { on_error, ..self }
+    }
+
+    /// Sets the priority of this limiter's waits. Within a process a higher one goes first. The default is 0.
+    #[must_use]
+    pub fn with_priority(self, priority: i32) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// A limiter that counts with this one, and leaves a margin for a client's calls to arrive late.
+    pub(crate) fn with_margin(&self, margin: Option<u64>, cost: u64) -> Self {
+        let (name, rules) = (self.spec.name.clone(), with_margin(&self.spec.rules, margin, cost));
+        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules: rules.into() });
+        Self { spec, ..self.clone() }
     }
 
     /// The name.
@@ -100,7 +116,7 @@ impl Limiter {
         self.decide(Mode::Reserve(argument::duration("max_wait", max_wait)?), key.as_ref(), cost)
     }
 
-    /// Sleeps until the call may go ahead. Returns a refusal as soon as it is clear that `timeout`
+    /// Sleeps until it is the call's turn, and counts it then. Returns a refusal as soon as it is clear that `timeout`
     /// is not enough. Under a manual clock it moves the clock instead of sleeping.
     pub fn wait(&self, key: impl AsRef<[u8]>, cost: u64, timeout: Duration) -> Result<Decision, Error> {
         wait_all(&[(self, key, cost)], timeout)

@@ -1,6 +1,5 @@
 //! A store's time, in Unix microseconds.
 
-mod stopwatch;
 mod wall;
 
 use std::sync::Arc;
@@ -9,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sluicegate_core::bounds::MAX_TIME;
 
-pub(crate) use self::stopwatch::Stopwatch;
 use crate::model::{Error, argument};
 
 #[derive(Clone, Debug)]
@@ -48,7 +46,7 @@ impl Clock {
     }
 
     /// Moves a manual clock to `time`, unless it is there already.
-    fn reach(&self, time: u64) {
+    pub(crate) fn reach(&self, time: u64) {
         if let Self::Manual(hand) = self {
             hand.fetch_max(time, Relaxed);
         }

@@ -69,7 +69,7 @@ impl Via {
 }
 
 /// Sleeps on the library's own timer, which needs no runtime.
-pub async fn sleep(duration: Duration) {
+pub(crate) async fn sleep(duration: Duration) {
     Via::Waker.sleep_until(Instant::now() + duration).await;
 }
 

@@ -14,7 +14,7 @@ pub(crate) enum Call<'a> {
     /// 1 to 16 different records, all or nothing.
     Decide(Mode, &'a [Item<'a>]),
     Edit(Id<'a>, Edit<'a>),
-    /// The name is [of leases](Name::of_leases).
+    /// The name is [of leases](Name::of_leases), or [of tickets](Name::of_tickets).
     Lease(Id<'a>, LeaseCall),
     Read(Id<'a>),
     /// One batch of the live records of a name, or of every limiter's. Leases are left out.
@@ -58,8 +58,14 @@ pub(crate) struct Hit<'a, R: ?Sized> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Edit<'a> {
-    Refund { rules: &'a Arc<[Rule]>, cost: u64, taken: Taken },
+    Refund {
+        rules: &'a Arc<[Rule]>,
+        cost: u64,
+        taken: Taken,
+    },
     Block(u64),
+    /// Blocks until this time of the store's, unless a block lasts longer already.
+    BlockUntil(u64),
     Reset,
     Merge(&'a Arc<Backlog>, Receipt),
 }
@@ -72,6 +78,11 @@ pub(crate) struct LeaseCall {
 }
 
 impl LeaseCall {
+    /// A ticket only orders waiters, so no layer stands in for the store or reports its failure.
+    pub(crate) fn is_ticket(self) -> bool {
+        matches!(self.ask.action, lease::Action::Ticket(_))
+    }
+
     pub(crate) fn is_acquire(self) -> bool {
         matches!(self.ask.action, lease::Action::Acquire { .. })
     }

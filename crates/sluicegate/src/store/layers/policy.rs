@@ -24,7 +24,12 @@ pub(in crate::store) struct FailurePolicy {
 
 impl Backend for FailurePolicy {
     fn run<'a>(&'a self, call: Call<'a>, mut context: Context<'a>) -> Running<'a> {
-        if !matches!(call, Call::Decide(..) | Call::Edit(..) | Call::Lease(..)) {
+        let has_policy = match call {
+            Call::Decide(..) | Call::Edit(..) => true,
+            Call::Lease(_, lease) => !lease.is_ticket(),
+            _ => false,
+        };
+        if !has_policy {
             return self.inner.run(call, context);
         }
         Running::on(self, async move {

@@ -1,11 +1,11 @@
-//! A record's key in a server: `PREFIX NAME :{ KEY }`, and for leases then `:leases`. This is a stored format.
+//! A record's key in a server: `PREFIX NAME :{ KEY }`, and for leases and tickets a suffix. This is a stored format.
 //!
 //! The braces make the user's key a Cluster's hash tag, so one key's records under several names
 //! share a slot, and can be changed together.
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
-use crate::model::identity::{Id, Name};
+use crate::model::identity::{Companion, Id, Name};
 
 const IN_KEY: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'{').add(b'}');
 const IN_NAME: &AsciiSet = &IN_KEY.add(b':');
@@ -14,7 +14,12 @@ pub(super) fn encode(prefix: &str, id: Id) -> String {
     let mut key = String::with_capacity(prefix.len() + id.name.text.len() + id.key.len() + 3);
     begin(&mut key, prefix, id.name);
     key.extend(percent_encode(id.key, IN_KEY));
-    key.push_str(if id.name.is_of_leases() { "}:leases" } else { "}" });
+    key.push_str(match id.name.companion() {
+        None => "}",
+        Some(Companion::Leases) => "}:leases",
+        Some(Companion::Tickets) => "}:tickets",
+        Some(Companion::SlotTickets) => "}:leases:tickets",
+    });
     key
 }
 
@@ -28,7 +33,7 @@ pub(super) fn beginning(prefix: &str, name: Option<&Name>) -> String {
     key
 }
 
-/// A record's name and key. `None` for leases, and for what is not this store's.
+/// A record's name and key. `None` for leases and tickets, and for what is not this store's.
 pub(super) fn decode(prefix: &str, key: &[u8]) -> Option<(String, Vec<u8>)> {
     let (name, rest) = str::from_utf8(key).ok()?.strip_prefix(prefix)?.split_once(':')?;
     let key = rest.strip_prefix('{')?.strip_suffix('}')?;

@@ -13,6 +13,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use sluicegate_core::backlog::Backlog;
 use sluicegate_core::bounds::MAX_LEASES;
 
 pub use self::health::ServerHealth;
@@ -78,6 +79,7 @@ impl Backend for Remote {
                         (Action::Refund(taken), Entry { rules: rules.clone(), cost, ..entry })
                     }
                     Edit::Block(duration) => (Action::Block(duration), entry),
+                    Edit::BlockUntil(end) => (Action::Merge(Backlog::of_block(end).into(), None), entry),
                     Edit::Reset => (Action::Reset, entry),
                     Edit::Merge(backlog, receipt) => (Action::Merge(backlog.clone(), Some(receipt)), entry),
                 };

@@ -55,6 +55,9 @@ impl LocalCopy {
             (Edit::Block(duration @ 1..), OnError::Local) => {
                 self.update(id, |entry, now| entry.apply(Backlog::of_block(now + duration), now))
             }
+            (Edit::BlockUntil(end), OnError::Local) => {
+                self.update(id, |entry, now| entry.apply(Backlog::of_block(end), now))
+            }
             _ => return Err(failure),
         };
         match noted {

@@ -47,8 +47,8 @@ impl Backend for LocalCopy {
             Call::Decide(mode, items) => Running::on(self, self.decide(mode, items, context)),
             Call::Edit(id, edit) => Running::on(self, self.edit(id, edit, context)),
             Call::Read(id) => Running::on(self, self.read(id, context)),
-            Call::Lease(id, call) => Running::on(self, self.lease(id, call, context)),
-            Call::List(..) | Call::Measure | Call::Ping => self.store.run(call, context),
+            Call::Lease(id, lease) if !lease.is_ticket() => Running::on(self, self.lease(id, lease, context)),
+            Call::Lease(..) | Call::List(..) | Call::Measure | Call::Ping => self.store.run(call, context),
         }
     }
 

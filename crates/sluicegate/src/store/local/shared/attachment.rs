@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use memmap2::MmapRaw;
 
+use super::dead_leases;
 use super::descriptor::Descriptor;
 use super::header::{CHECKSUM, Description, Header, State};
 use super::opening::Unusable;
@@ -164,10 +165,16 @@ impl Attachment {
         !self.descriptor.using(has_others).unwrap_or(false)
     }
 
+    /// Whether it is certain that no live process has one of these tokens.
+    pub(super) fn are_unclaimed(&self, tokens: Range<u64>) -> bool {
+        matches!(self.descriptor.using(|file| file::has_locks(file, tokens.clone())), Ok(false))
+    }
+
     pub(super) fn ensure_claimed(&self) -> io::Result<()> {
         self.claim.with(|claim| {
             while claim.is_none() {
-                let token = (getrandom::u64()? % TOKENS.end).max(TOKENS.start);
+                let tokens = dead_leases::own_tokens();
+                let token = tokens.start + getrandom::u64()? % (tokens.end - tokens.start);
                 *claim = self.try_lock(token)?;
                 self.token.store(token, Relaxed);
             }

@@ -3,6 +3,7 @@
 mod attachment;
 #[cfg(test)]
 mod crash_tests;
+pub(crate) mod dead_leases;
 mod default_file;
 mod descriptor;
 mod header;
@@ -38,7 +39,8 @@ use crate::os::process::SingleThread;
 use crate::runtime::clock::Clock;
 use crate::runtime::log;
 use crate::store::backend::{
-    Backend, Call, Content, Context, Cursor, Edit, FastPath, Hit, Running, Snapshot, TableFailure,
+    Backend, Call, Content, Context, Cursor, Edit, FastPath, Hit, Leased, Reply, Running, Snapshot,
+    TableFailure,
 };
 use crate::store::url::SharedFile;
 
@@ -320,7 +322,20 @@ impl FastPath for Shared {
 
 impl Backend for Shared {
     fn run<'a>(&'a self, call: Call<'a>, mut context: Context<'a>) -> Running<'a> {
-        let result = self.in_table(|attachment| table::run(attachment, &self.clock, call, &mut context));
+        let result = self.in_table(|attachment| {
+            let reply = table::run(attachment, &self.clock, call, &mut context)?;
+            match (call, &reply) {
+                (Call::Lease(id, _), Reply::Leased(Leased::Counted { tally, .. }))
+                    if id.name.is_of_leases()
+                        && !tally.is_done
+                        && tally.count > 0
+                        && dead_leases::release(attachment, &self.clock, id, &mut context)? =>
+                {
+                    table::run(attachment, &self.clock, call, &mut context)
+                }
+                _ => Ok(reply),
+            }
+        });
         // The local copy needs a record only when it has to stand in for the table, or has sent it a backlog.
         if matches!(
             (&result, call),

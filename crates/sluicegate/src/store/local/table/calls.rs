@@ -211,14 +211,9 @@ fn edit(
             edit::refund(rules, &mut shard.record_mut(node), cost, taken, now)?;
         }
         (Edit::Reset, Some(_)) => shard.reset(own, caller)?,
-        (Edit::Block(duration), _) => {
-            let write = Write { rules: &[], cost: 0, need: Need::Essential, may_overflow: duration > 0 };
-            let node = shard.record_for(own, write, caller)?;
-            // Another key's block may be there.
-            if !node.is_overflow() || shard.record(Some(node))?.block_end() < now + duration {
-                edit::block(&mut shard.record_mut(node), duration, now)?;
-            }
-            note_overflow(Some(node), context);
+        (Edit::Block(duration), _) => block(&mut shard, own, duration, true, caller, context)?,
+        (Edit::BlockUntil(end), _) => {
+            block(&mut shard, own, end.saturating_sub(now).max(1), false, caller, context)?
         }
         (Edit::Merge(backlog, receipt), node) => {
             let mut merged = shard.record_words(node).to_vec();
@@ -230,6 +225,25 @@ fn edit(
     }
     shard.commit();
     Ok(Reply::Done)
+}
+
+fn block<H: Host>(
+    shard: &mut Shard<H>,
+    own: Place,
+    duration: u64,
+    may_shorten: bool,
+    caller: Caller,
+    context: &mut Context,
+) -> Result<(), TableFailure> {
+    let (write, now) =
+        (Write { rules: &[], cost: 0, need: Need::Essential, may_overflow: duration > 0 }, caller.now);
+    let node = shard.record_for(own, write, caller)?;
+    // An overflow record may have another key's block.
+    if may_shorten && !node.is_overflow() || shard.record(Some(node))?.block_end() < now + duration {
+        edit::block(&mut shard.record_mut(node), duration, now)?;
+    }
+    note_overflow(Some(node), context);
+    Ok(())
 }
 
 /// Leases have no overflow records: there are only as many as there is work under way.

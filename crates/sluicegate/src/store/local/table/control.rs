@@ -17,6 +17,8 @@ pub(crate) struct Control {
     pub(crate) restored_until: AtomicU64,
     /// A state folder's is chosen by hash.
     pub(crate) saves: [SaveState; 4],
+    /// When the last of the leases that came from another table runs out.
+    pub(crate) imported_leases_until: AtomicU64,
 }
 
 /// How saving the default file's records in one state folder is going.

@@ -1,5 +1,7 @@
 //! Moving records between tables: reading them from a copy of a shard, which may be damaged, and adding them to another.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use sluicegate_core::larger_of;
 use sluicegate_core::record::Record;
 
@@ -27,6 +29,9 @@ pub(crate) fn import(
     host: &impl Host,
     Stored { id, record, overflow_in }: Stored,
 ) -> Result<(), TableFailure> {
+    if id.name.is_of_leases() {
+        host.region().control().imported_leases_until.fetch_max(Record::new(record)?.expiry()?, Relaxed);
+    }
     let hash = host.hash(id);
     let mut shard = lock(host, overflow_in.unwrap_or_else(|| host.region().shard_of(hash)))?;
     let place = Place { hash: hash as u32, id, is_overflow: overflow_in.is_some() };

@@ -3,6 +3,7 @@
 use redis::{Cmd, Value};
 use sluicegate_core::lease::{Action, Ask, Tally};
 use sluicegate_core::record::Unreadable;
+use sluicegate_core::ticket::MAX_TICKETS;
 
 use super::script;
 use crate::store::backend::{Content, ServerFailure, Snapshot};
@@ -15,6 +16,7 @@ pub(super) fn command(request: &Request, ask: Ask, with_source: bool) -> Cmd {
         Action::Acquire { limit, time } => ("acquire", limit, time),
         Action::Renew(time) => ("renew", 0, time),
         Action::Release => ("release", 0, 0),
+        Action::Ticket(time) => ("ticket", MAX_TICKETS, time),
     };
     let mut command = Cmd::new();
     script::call(&mut command, with_source).arg(1).arg(&request.entries[0].key);

@@ -1,9 +1,9 @@
--- One call about a lease. `leases.rs` is the other end.
+-- One call about a lease or a ticket. `leases.rs` is the other end.
 --
 -- A key's leases are a sorted set of ids, scored by their expiries, and the member `version`, scored by its negative.
 -- The reply is that version (0 for a foreign value), whether the call was done, the count, a refusal's wait and the
 -- clock; and then 0 and the error, if the server refused to write.
-local clock, manual_life = ...
+local import, clock, manual_life = ...
 local key, action, id, limit, time, manual = KEYS[1], ARGV[2], ARGV[3], ARGV[4] + 0, ARGV[5] + 0, tonumber(ARGV[6])
 local now, VERSION = manual or clock, 1
 local function whole(number) return string.format('%d', number) end
@@ -21,7 +21,13 @@ end
 local count, expiry = redis.call('ZCOUNT', key, after_now, '+inf'), now + time
 local old_expiry = count > 0 and tonumber(redis.call('ZSCORE', key, id)) or 0
 local others = old_expiry > now and count - 1 or count
-if action == 'acquire' and others >= limit then
+local tally = others + 1
+if action == 'ticket' then
+  local own
+  tally, others, own = import('tickets', key, after_now, id)
+  if own and count == 1 then redis.call('DEL', key) elseif own then redis.call('ZREM', key, own) end
+  if time == 0 or not own and others >= limit then return { VERSION, own and 1 or 0, tally, 0, clock } end
+elseif action == 'acquire' and others >= limit then
   local first = redis.call('ZRANGE', key, after_now, '+inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')
   return { VERSION, 0, others, first[2] - now, clock }
 elseif action ~= 'acquire' and old_expiry <= now then
@@ -39,4 +45,4 @@ if type(added) == 'table' then return { VERSION, 0, count, 0, clock, 0, added } 
 redis.call('ZREMRANGEBYSCORE', key, 0, whole(now))
 local life = redis.call('ZRANGE', key, -1, -1, 'WITHSCORES')[2] - now
 redis.call('PEXPIRE', key, whole(math.max(life, manual and manual_life or 0) / 1000 + 10))
-return { VERSION, 1, others + 1, 0, clock }
+return { VERSION, 1, tally, 0, clock }

@@ -14,7 +14,7 @@ local MAX_VALUE = 1048576
 
 local clock = redis.call('TIME')
 clock = clock[1] * 1000000 + clock[2]
-if ARGV[1] == 'lease' then return import('leases', clock, MANUAL_LIFE) end
+if ARGV[1] == 'lease' then return import('leases', import, clock, MANUAL_LIFE) end
 
 -- A server that wakes from a freeze must not run calls that have been decided without it. It gives only its clock.
 local calls = ARGV[1]

@@ -34,6 +34,7 @@ const SOURCE: &str = modules!(
     "log_refund",
     "log_section",
     "leases",
+    "tickets",
     "merge",
     "late_usage"
 );

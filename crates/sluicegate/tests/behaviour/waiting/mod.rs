@@ -1,13 +1,36 @@
-//! `wait` and `wait_all`.
+//! `wait`, `wait_all`, delays and waits for a slot. The modules run on real time, since a manual clock has no queues.
+
+mod delays;
+mod in_turn;
+mod other_processes;
 
 use std::time::{Duration, Instant};
 
-use sluicegate::host::{Step, Waiter};
-use sluicegate::{Limiter, MAX_WAIT, Reason, Store, wait_all};
+use sluicegate::{InFlightLimiter, Limiter, MAX_WAIT, Reason, Store, wait_all};
 
 use crate::stores::{on_each_real_clock, on_each_store};
 
 const SECOND: Duration = Duration::from_secs(1);
+
+const MILLISECOND: Duration = Duration::from_millis(1);
+/// Far longer than anything here takes, even on a busy machine.
+const LONG: Duration = Duration::from_secs(60);
+
+/// Ready after `duration`, on the library's timer.
+async fn sleep(duration: Duration) {
+    let slots = InFlightLimiter::new("sleep", 1, &Store::open("memory://").unwrap()).unwrap();
+    let _held = slots.acquire("", Duration::ZERO).unwrap();
+    assert!(!slots.acquire_async("", duration).await.unwrap().allowed());
+}
+
+/// The most of these times that lie within one `span`.
+fn most_within(span: Duration, mut times: Vec<Instant>) -> usize {
+    times.sort();
+    (0..times.len())
+        .map(|first| times[first..].partition_point(|&time| time <= times[first] + span))
+        .max()
+        .unwrap()
+}
 
 /// The reason, and how far the clock moved.
 fn timed(store: &Store, wait: impl FnOnce() -> Reason) -> (Reason, Duration) {
@@ -73,20 +96,5 @@ fn on_real_time_a_wait_sleeps_its_delay() {
         let start = Instant::now();
         (0..3).for_each(|_| assert!(limiter.wait("a", 1, MAX_WAIT).unwrap().allowed()));
         assert!(start.elapsed() >= Duration::from_millis(39));
-    });
-}
-
-#[test]
-fn a_cancelled_wait_gives_up_its_place_in_the_line() {
-    on_each_real_clock(|store| {
-        let limiter = Limiter::new("cancelled", "1/hour leaky_bucket", store).unwrap();
-        let used = || limiter.usage("a").unwrap()[0].used;
-        let waiter = || Waiter::new(&[(&limiter, "a", 1)], MAX_WAIT).unwrap();
-        assert!(matches!(waiter().step().unwrap(), Step::Done(decision) if decision.allowed()));
-        let mut second = waiter();
-        assert!(matches!(second.step().unwrap(), Step::Sleep(sleep) if sleep > 3000 * SECOND));
-        assert_eq!(used(), 2);
-        drop(second);
-        assert_eq!(used(), 1);
     });
 }

@@ -2,13 +2,13 @@
 
 // An adapter's limits: checked when it is made, and turned into the addon's parts for each request.
 
-/** @import { InFlightLimiterHandle, LimiterHandle, Part } from '../../types/addon.js' */
+/** @import { InFlightLimiterHandle, LimiterHandle, Part } from '../types/addon.js' */
 
-const { addon } = require('../addon.js')
-const { callSync } = require('../call.js')
-const check = require('../check.js')
-const { inFlightLimiterHandle } = require('../in-flight-limiter.js')
-const { limiterHandle } = require('../limiter.js')
+const { addon } = require('./addon.js')
+const { callSync } = require('./call.js')
+const check = require('./check.js')
+const { inFlightLimiterHandle } = require('./in-flight-limiter.js')
+const { limiterHandle } = require('./limiter.js')
 
 /** What a limit may say for itself, and an adapter for all of its limits. */
 const LIMIT_OPTIONS = /** @type {const} */ (['key', 'cost', 'perRoute'])
@@ -16,13 +16,14 @@ const LIMIT_OPTIONS = /** @type {const} */ (['key', 'cost', 'perRoute'])
 const A_LIMITER = 'a Limiter or an InFlightLimiter'
 
 /**
- * @typedef {{ [name in (typeof LIMIT_OPTIONS)[number]]?: unknown }} Defaults
+ * @typedef {{ [name in (typeof LIMIT_OPTIONS)[number] | 'settle']?: unknown }} Defaults
  * @typedef {[rate: LimiterHandle | null, inFlight: InFlightLimiterHandle | null]} AnyLimiter One of them is null.
  * @typedef {object} Limit
  * @property {AnyLimiter | Function} limiter
  * @property {Function | undefined} key
  * @property {number | Function} cost
  * @property {boolean} perRoute
+ * @property {Function | undefined} settle Only in an HTTP client.
  */
 
 /**
@@ -37,10 +38,13 @@ function asLimiter(value) {
 /**
  * @param {unknown} given One limit, or an array of them.
  * @param {Defaults} defaults
+ * @param {readonly (keyof Defaults)[]} known What a limit may say for itself.
  * @returns {Limit[]}
  */
-function checkLimits(given, defaults) {
-  const limits = Array.from(Array.isArray(given) ? given : [given], (limit) => checkLimit(limit, defaults))
+function checkLimits(given, defaults, known = LIMIT_OPTIONS) {
+  const limits = Array.from(Array.isArray(given) ? given : [given], (limit) =>
+    checkLimit(limit, defaults, known),
+  )
   /** @type {(limit: Limit) => Part} */
   const declared = ({ limiter, key, cost, perRoute }) => {
     const [rate, inFlight] = typeof limiter === 'function' ? [null, null] : limiter
@@ -55,10 +59,12 @@ function checkLimits(given, defaults) {
 /**
  * @param {unknown} given
  * @param {Defaults} defaults
+ * @param {readonly (keyof Defaults)[]} known
  * @returns {Limit}
  */
-function checkLimit(given, defaults) {
-  const own = check.isPlain(given) ? check.options(given, ['limiter', ...LIMIT_OPTIONS]) : { limiter: given }
+function checkLimit(given, defaults, known) {
+  /** @type {Defaults & { limiter?: unknown }} */
+  const own = check.isPlain(given) ? check.options(given, ['limiter', ...known]) : { limiter: given }
   const { key = defaults.key, cost = defaults.cost ?? 1, perRoute = defaults.perRoute ?? false } = own
   const limiter = typeof own.limiter === 'function' ? own.limiter : asLimiter(own.limiter)
   if (limiter === undefined) {
@@ -72,6 +78,7 @@ function checkLimit(given, defaults) {
     key: check.optional(check.callback, 'key', key),
     cost,
     perRoute: check.boolean('perRoute', perRoute),
+    settle: check.optional(check.callback, 'settle', own.settle ?? defaults.settle),
   }
 }
 

@@ -1,0 +1,117 @@
+//! One rate limit on a request that is sent, and the corrections that its response brings.
+//!
+//! A correction that the store fails to make is dropped. The library logs the failure, and the response is still of use.
+
+use std::time::Duration;
+
+use sluicegate_core::edit::Taken;
+use sluicegate_core::record::Record;
+use sluicegate_core::{Mode, Rule, report};
+
+use super::advice::{Quota, Unit};
+use crate::limiter::Limiter;
+use crate::model::argument::micros;
+use crate::runtime::task::{self, Via};
+use crate::store::Edit;
+
+/// Providers round the time of a reset up, most to whole seconds.
+const RESET_ROUNDING: Duration = Duration::from_secs(1);
+
+pub(super) struct RateLimit {
+    /// Its position among the request's limits.
+    pub(super) part: usize,
+    pub(super) limiter: Limiter,
+    pub(super) key: Vec<u8>,
+    /// What the request is counted as.
+    pub(super) cost: u64,
+    /// Whether it stands for the provider's own limit, so that what the provider says applies to it.
+    pub(super) is_providers: bool,
+}
+
+impl RateLimit {
+    /// A limit in which a request costs 1 counts requests, and any other is taken to count tokens.
+    pub(super) fn unit(&self) -> Unit {
+        match self.cost {
+            0 => Unit::Other,
+            1 => Unit::Requests,
+            _ => Unit::Tokens,
+        }
+    }
+
+    /// Counts the request, which was counted `at` that time, as `actual`.
+    pub(super) async fn correct(&self, actual: u64, at: u64, via: Via) {
+        let Self { limiter, key, cost, .. } = self;
+        let _ = match actual.checked_sub(*cost) {
+            Some(0) => Ok(()),
+            Some(more) => limiter.decide_via(Mode::Charge, key, more, via).await.map(drop),
+            None => limiter.give_back(key, cost - actual, Taken::At(at), via).await,
+        };
+    }
+
+    /// Refuses the key until that time of the store's, unless it is refused for longer already.
+    pub(super) async fn pause(&self, until: u64, via: Via) {
+        let _ = self.limiter.edit(&self.key, Edit::BlockUntil(until), via).await;
+    }
+
+    /// Lowers the room here to what the provider had left `age` ago. If that is nothing, this gives a pause instead.
+    pub(super) async fn hold_back(&self, quota: Quota, age: Duration, via: Via) -> Option<Duration> {
+        let (rule, room, reset_after) = self.tightest(via).await?;
+        if let (0, Some(reset)) = (quota.remaining, quota.reset) {
+            return (room > quota.rounding || reset > reset_after + RESET_ROUNDING).then_some(reset);
+        }
+        let remaining = quota.remaining.saturating_add(quota.rounding);
+        let share_back = quota.reset.map_or(0.0, |reset| age.div_duration_f64(reset).min(1.0));
+        let target =
+            remaining.saturating_add((rule.capacity.saturating_sub(remaining) as f64 * share_back) as u64);
+        let excess = room.checked_sub(target).filter(|&excess| excess > 0)?;
+        let taken = self.limiter.decide_via(Mode::Reserve(0), &self.key, excess, via).await.ok()?;
+        // Other responses may have brought the same news at the same time.
+        let surplus = target.saturating_sub(taken.remaining().saturating_sub(rule.queue)).min(taken.cost());
+        let _ = self.limiter.give_back(&self.key, surplus, Taken::At(taken.at()), via).await;
+        if let Some(reset) = quota.reset.filter(|&reset| micros(reset) < self.longest_window()) {
+            self.give_back_after(reset, taken.cost() - surplus, taken.at());
+        }
+        None
+    }
+
+    /// The rule with the least room, that room, and the time until the rule is unused.
+    async fn tightest(&self, via: Via) -> Option<(&Rule, u64, Duration)> {
+        let ((words, now), rules) = (self.limiter.read(&self.key, via).await?, &self.limiter.spec.rules[..]);
+        let standings = rules.iter().zip(report::usage(rules, Record::new(&words).ok()?, now)).filter_map(
+            |(rule, usage)| {
+                let usage = usage.ok()?;
+                Some((
+                    rule,
+                    (rule.capacity - rule.queue).saturating_sub(usage.used),
+                    Duration::from_micros(usage.reset_after),
+                ))
+            },
+        );
+        standings.min_by_key(|&(_, room, _)| room)
+    }
+
+    fn longest_window(&self) -> u64 {
+        self.limiter
+            .spec
+            .rules
+            .iter()
+            .filter(|rule| !rule.is_bucket())
+            .map(|rule| rule.period)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// A bucket drains by itself, but a window would otherwise keep what was held back for its whole period.
+    fn give_back_after(&self, time: Duration, cost: u64, at: u64) {
+        if cost == 0 || self.limiter.store.clock().is_manual() || task::start_timer().is_err() {
+            return;
+        }
+        let (limiter, key) = (self.limiter.clone(), self.key.clone());
+        let give_back = async move {
+            task::sleep(time).await;
+            let rules = limiter.spec.rules.iter().filter(|rule| !rule.is_bucket()).cloned().collect();
+            limiter.edit(&key, Edit::Refund { rules: &rules, cost, taken: Taken::At(at) }, Via::Waker).await
+        };
+        drop(task::start(give_back, drop));
+    }
+}
