@@ -59,6 +59,7 @@ http-cases: servers
 
 # Races between languages, the manual's examples, servers that share a quota, and clients that share a provider's.
 test-languages: servers build-rust $(LANGUAGES:%=build-%)
+	@$(NEED) package php-guzzlehttp-guzzle
 	cargo test --locked --test languages
 	SLUICEGATE_STORE= python3 examples/one-quota/demo.py
 	target/debug/servers redis sh -c 'SLUICEGATE_STORE=$$SERVER_URL?timeout=30s python3 examples/one-quota/demo.py'

@@ -1,6 +1,6 @@
 # `make bench` runs every part, `ONLY=node` one, and `CASE=redis` with it only shows some of that part's cases.
 
-BENCH_PARTS := rust pauses copy python node php dotnet apache replay
+BENCH_PARTS := rust pauses copy waiters python node php dotnet apache replay
 BENCH_CHOSEN := $(or $(shell echo '$(ONLY)' | tr 'A-Z,' 'a-z ' | sed 's/\.net/dotnet/'),$(BENCH_PARTS))
 BENCH_UNKNOWN := $(filter-out $(BENCH_PARTS),$(BENCH_CHOSEN))
 BENCH_PYTHON := benches/driver benches/python benches/php benches/replay benches/tests
@@ -20,7 +20,7 @@ bench:
 prepare-bench-rust prepare-bench-pauses prepare-bench-copy: prepare-bench-%: linker
 	cargo build --release --locked -p sluicegate-benches --bin bench-$(subst rust,worker,$*)
 
-prepare-bench-python: build-python $(PYTHON_PEERS)/installed
+prepare-bench-python prepare-bench-waiters: build-python $(PYTHON_PEERS)/installed
 
 prepare-bench-node: build-node benches/node/node_modules/.package-lock.json
 
@@ -44,7 +44,7 @@ lint-benches: build-python $(PYTHON_TOOLS)/installed $(PYTHON_PEERS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check $(BENCH_PYTHON)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(BENCH_PYTHON)
 	MYPYPATH=bindings/python/src $(PYTHON_TOOLS)/bin/mypy --python-executable $(PYTHON_PEERS)/bin/python \
-		benches/driver benches/python/worker.py benches/php/fpm.py
+		benches/driver benches/python/worker.py benches/python/waiters.py benches/php/fpm.py
 
 $(PYTHON_PEERS)/installed: benches/python/requirements.txt
 	$(call install_python_packages,Python's other limiters)

@@ -7,3 +7,6 @@ struct Readme;
 
 #[doc = include_str!("../docs/rust.md")]
 struct Rust;
+
+#[doc = include_str!("../docs/clients.md")]
+struct Clients;

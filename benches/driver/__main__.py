@@ -20,6 +20,12 @@ PAGE, CHART = Path("docs/performance.md"), Path("docs/performance.svg")
 PROGRAMS = {
     "pauses": ["target/release/bench-pauses"],
     "copy": ["target/release/bench-copy"],
+    "waiters": [
+        "env",
+        "PYTHONPATH=target/python/site",
+        ".tools/python-peers/bin/python",
+        "benches/python/waiters.py",
+    ],
     "apache": [
         "env",
         "PYTHONPATH=bindings/apache/tests",

@@ -39,11 +39,12 @@ static sluicegate_status call_store(applied_limit *const *group, size_t count, s
     sluicegate_item items[MAX_ITEMS] = {0};
     fill(items, group, count);
     // One limit is the usual case, for which the library has a much shorter path.
-    sluicegate_status status =
-        count == 1 ? sluicegate_limiter_consume(items->limiter, items->key, items->key_length, 1, decision, error)
-                   : sluicegate_items_consume(items, count, decision, error);
-    return status == SLUICEGATE_OK && decision->delay > 0 ? sluicegate_items_delay(items, count, decision, error)
-                                                          : status;
+    sluicegate_status status = count == 1 ? sluicegate_limiter_consume(items->limiter, items->key,
+                                                                       items->key_length, 1, decision, error)
+                                          : sluicegate_items_consume(items, count, decision, error);
+    return status == SLUICEGATE_OK && decision->delay > 0
+               ? sluicegate_items_delay(items, count, decision, error)
+               : status;
 }
 
 // All or nothing.

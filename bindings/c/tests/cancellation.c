@@ -14,7 +14,7 @@ static void *call_while_cancelled(void *url) {
     pthread_cancel(pthread_self());
     sluicegate_store *store = open_store(url);
     sluicegate_limiter *paced = new_limiter("paced", "1/20ms leaky_bucket", store),
-                       *api = new_limiter("api", "1/day token_bucket", store);
+                       *api = new_limiter("api", "1/day queue=1", store);
     sluicegate_in_flight_limiter *work = new_in_flight("work", 1, store);
     for (int i = 0; i < 3; i++)
         CHECK(OK(sluicegate_limiter_wait(paced, KEY("a"), 1, SECOND, &decision, &error)) && decision.allowed);
@@ -22,13 +22,14 @@ static void *call_while_cancelled(void *url) {
         OK(sluicegate_in_flight_limiter_acquire(work, KEY("a"), 20000, &grant, &error));
     CHECK(!grant.allowed);
 
-    OK(sluicegate_limiter_charge(api, KEY("a"), 1, &decision, &error));
-    OK(sluicegate_limiter_consume(api, KEY("a"), 1, &decision, &error));
-    OK(sluicegate_waiter_new(&(sluicegate_item){sizeof(sluicegate_item), api, KEY("a"), 1}, 1,
+    OK(sluicegate_limiter_charge(api, KEY("b"), 1, &decision, &error));
+    OK(sluicegate_limiter_consume(api, KEY("b"), 1, &decision, &error));
+    OK(sluicegate_waiter_new(&(sluicegate_item){sizeof(sluicegate_item), api, KEY("a"), 2}, 1,
                              SLUICEGATE_MAX_WAIT, &waiter, &error));
     CHECK(OK(sluicegate_waiter_step(waiter, &sleep, &decision, &error)) && used(api, "a") == 2);
+    OK(sluicegate_wait_pause(waiter, 1000, &error));
     sluicegate_waiter_free(waiter);
-    CHECK(used(api, "a") == 1);
+    CHECK(used(api, "a") == 0);
 
     has_finished = true;
     pthread_testcancel();

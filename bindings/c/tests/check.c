@@ -192,6 +192,7 @@ int main(int count, char **arguments) {
         operation_tests();
         in_flight_tests();
         slot_wait_tests();
+        wait_tests();
         request_tests();
         gate_tests();
         bad_input_tests();

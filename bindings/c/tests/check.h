@@ -78,6 +78,7 @@ void outage_tests(void);
 void remote_tests(void);
 void request_tests(void);
 void slot_wait_tests(void);
+void wait_tests(void);
 
 // What `tests native` runs instead, for valgrind is too slow or too strict.
 void cancellation_tests(void);

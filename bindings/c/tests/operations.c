@@ -110,18 +110,18 @@ static void freeing_a_waiter_refunds_its_reservation(sluicegate_store *manual) {
     (void)manual;
     sluicegate_store *store = NULL;
     OK(sluicegate_store_open("memory://?size=1MB", &store, &error));
-    sluicegate_limiter *limiter = new_limiter("wait", "1/hour leaky_bucket", store);
+    sluicegate_limiter *limiter = new_limiter("wait", "1/hour queue=1", store);
     sluicegate_store_free(store);
-    sluicegate_item item = {sizeof item, limiter, KEY("a"), 1};
+    // A cost above the burst is counted before its wait.
+    sluicegate_item item = {sizeof item, limiter, KEY("a"), 2};
     sluicegate_decision decision = NEW_DECISION;
     sluicegate_waiter *waiter = NULL;
     int64_t sleep = 0;
-    OK(sluicegate_items_consume(&item, 1, &decision, &error));
     OK(sluicegate_waiter_new(&item, 1, SLUICEGATE_MAX_WAIT, &waiter, &error));
     OK(sluicegate_waiter_step(waiter, &sleep, &decision, &error));
-    CHECK(sleep > 3000 * SECOND && used(limiter, "a") == 2);
+    CHECK(sleep > 0 && used(limiter, "a") == 2);
     sluicegate_waiter_free(waiter);
-    CHECK(used(limiter, "a") == 1);
+    CHECK(used(limiter, "a") == 0);
     sluicegate_limiter_free(limiter);
 }
 

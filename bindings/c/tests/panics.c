@@ -70,10 +70,9 @@ static void a_release_that_panics_still_frees_the_other_slots(const char *url) {
 
 static void a_panic_in_a_function_with_no_status_is_contained(const char *url) {
     sluicegate_store *store = open_store(url);
-    sluicegate_limiter *api = new_limiter("api", "1/day token_bucket", store);
-    sluicegate_item item = {sizeof item, api, KEY("a"), 1};
+    sluicegate_limiter *api = new_limiter("api", "1/day queue=1", store);
+    sluicegate_item item = {sizeof item, api, KEY("a"), 2};
     sluicegate_waiter *waiter = NULL;
-    OK(sluicegate_items_consume(&item, 1, &NEW_DECISION, &error));
     OK(sluicegate_waiter_new(&item, 1, SLUICEGATE_MAX_WAIT, &waiter, &error));
     OK(sluicegate_waiter_step(waiter, &(int64_t){0}, &NEW_DECISION, &error));
     arm();

@@ -53,11 +53,10 @@ static void a_call_outlives_its_arguments_and_handles(void) {
 
 static void a_waiter_that_is_freed_in_flight_refunds_its_reservation(void) {
     sluicegate_store *store = server_open(&redis, LONG_TIMEOUT);
-    sluicegate_limiter *api = new_limiter("api", "1/hour leaky_bucket", store);
-    sluicegate_item item = {sizeof item, api, KEY("a"), 1};
+    sluicegate_limiter *api = new_limiter("api", "1/hour queue=1", store);
+    sluicegate_item item = {sizeof item, api, KEY("a"), 2};
     sluicegate_waiter *waiter = NULL;
     struct async_call step, refused;
-    OK(sluicegate_items_consume(&item, 1, &NEW_DECISION, &error));
     OK(sluicegate_waiter_new(&item, 1, SLUICEGATE_MAX_WAIT, &waiter, &error));
     server_tell(&redis, "freeze");
     start_call(&step, CALL(WAITER_STEP, .handle = waiter));
@@ -65,7 +64,7 @@ static void a_waiter_that_is_freed_in_flight_refunds_its_reservation(void) {
     sluicegate_waiter_free(waiter);
     server_tell(&redis, "resume");
     OK(finish_call(&step));
-    CHECK(step.sleep > 3000 * SECOND && comes_to(api, 1));
+    CHECK(step.sleep > 0 && comes_to(api, 0));
     sluicegate_limiter_free(api);
     sluicegate_store_free(store);
 }

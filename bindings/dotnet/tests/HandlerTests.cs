@@ -1,5 +1,6 @@
 using System.Globalization;
 using System.Net;
+using System.Net.Http.Json;
 using Sluicegate.Http;
 
 namespace Sluicegate.Tests;

@@ -94,19 +94,20 @@ internal static class RemoteTests
 
     public static async Task AWaitThatIsCancelledInItsSleepIsRefunded(Api api)
     {
-        using var limiter = new Limiter("api", "1/day token_bucket", Stores.Redis.Url());
+        using var limiter = new Limiter("api", "1/day queue=1", Stores.Redis.Url());
         using var source = new CancellationTokenSource();
-        limiter.Consume("a");
-        Task wait = api.Wait(limiter, "a", token: source.Token);
+        Task wait = api.Wait(limiter, "a", 2, token: source.Token);
         await Assert.Eventually(() => limiter.Usage("a")[0].Used == 2);
         await source.CancelAsync();
         await Assert.ThrowsAsync<OperationCanceledException>("", () => wait);
-        await Assert.Eventually(() => limiter.Usage("a")[0].Used == 1);
+        await Assert.Eventually(() => limiter.Usage("a")[0].Used == 0);
     }
 
     public static async Task AWaitThatIsCancelledWhileItsAdmissionIsInFlightIsRefunded()
     {
-        using var limiter = new Limiter("api", "5/day", Stores.Redis.Url());
+        // On a manual clock nobody queues, so the admission is the wait's first call.
+        using Store store = Stores.OpenOnManualClock("redis");
+        using var limiter = new Limiter("api", "5/day", store);
         using var source = new CancellationTokenSource();
         Task<Decision>? behind = null;
         await limiter.PeekAsync("a");

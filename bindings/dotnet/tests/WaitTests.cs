@@ -41,17 +41,16 @@ internal static class WaitTests
         Assert.Equal(2, wide.Usage("a")[0].Used);
     }
 
-    // A hundred days is also more than one timer holds.
+    // A cost above the burst is counted before its wait.
     public static async Task CancellingRefundsEveryReservation(string url, Api api)
     {
         using var store = new Store(url);
-        using var bucket = new Limiter("bucket", "1/100days token_bucket", store);
+        using var bucket = new Limiter("bucket", "1/100days queue=1", store);
         using var log = new Limiter("log", "5/day", store);
-        bucket.Consume("a");
         Func<CancellationToken, Task>[] waits =
         [
-            token => api.Wait(bucket, "a", token: token),
-            token => api.WaitAll([new(log, "a"), new(bucket, "a")], token: token),
+            token => api.Wait(bucket, "a", 2, token: token),
+            token => api.WaitAll([new(log, "a"), new(bucket, "a", 2)], token: token),
         ];
         foreach (var start in waits)
         {
@@ -62,8 +61,19 @@ internal static class WaitTests
 
             await source.CancelAsync();
             await Assert.ThrowsAsync<OperationCanceledException>("", () => wait);
-            Assert.Equal((1, 0), (bucket.Usage("a")[0].Used, log.Usage("a")[0].Used));
+            Assert.Equal((0, 0), (bucket.Usage("a")[0].Used, log.Usage("a")[0].Used));
         }
+    }
+
+    public static async Task WaitersGoByPriorityAndThenByArrival(string url)
+    {
+        using var limiter = new Limiter("api", "1/100ms", url);
+        limiter.Block("a", TimeSpan.FromHours(1));
+        Task<Decision>[] waits = [.. ((int[])[0, 0, 5, -1]).Select(priority => limiter.WaitAsync("a", priority: priority).AsTask())];
+        await Task.Delay(200);
+        await limiter.ResetAsync("a");
+        Decision[] decisions = await Task.WhenAll(waits);
+        Assert.Equal("2 0 1 3", string.Join(' ', Enumerable.Range(0, 4).OrderBy(index => decisions[index].At)));
     }
 
     public static void ACancelledTokenCountsNothing(Store store)

@@ -24,9 +24,10 @@ test("a process stays for an aborted wait's refund", async () => {
   const store = await redisUrl()
   await run(
     store,
-    `api.consumeSync('a'); api.wait('a', 1, { signal: AbortSignal.timeout(20) }).catch(() => {})`,
+    `const queue = new api.constructor('api', '1/day queue=1', { store: api.store })
+    queue.wait('a', 2, { signal: AbortSignal.timeout(100) }).catch(() => {})`,
   )
-  assert.equal(new Limiter('api', '1/day burst=1', { store }).usageSync('a')[0].used, 1)
+  assert.equal(new Limiter('api', '1/day burst=1', { store }).usageSync('a')[0].used, 0)
 })
 
 test('a process exits while answers are pouring in', async () => {

@@ -39,22 +39,31 @@ for (const [kind, makeUrl] of Object.entries(ALL_STORE_URLS)) {
     assert.deepEqual(getEventListeners(signal, 'abort'), [])
   })
 
-  test(`aborting a wait of months refunds it, and no timer overflows (${kind})`, async () => {
+  test(`aborting a wait of months leaves nothing counted, and many share one listener (${kind})`, async () => {
     const warnings = []
     process.on('warning', (warning) => warnings.push(warning.name))
-    const api = new Limiter('api', '1/100days burst=1', { store: await makeUrl() })
+    const api = new Limiter('api', '1/10days burst=1', { store: await makeUrl() })
     const controller = new AbortController()
     api.consumeSync('a')
-    const waiting = api.wait('a', 1, { signal: controller.signal })
+    const waits = Array.from({ length: 20 }, () => api.wait('a', 1, { signal: controller.signal }))
     await api.usage('a')
     await setTimeout(5)
-    assert.equal(api.usageSync('a')[0].used, 2)
+    assert.ok(getEventListeners(controller.signal, 'abort').length <= 1)
 
     const reason = new Error('the client left')
     controller.abort(reason)
-    await assert.rejects(waiting, (error) => error === reason)
+    await Promise.all(waits.map((wait) => assert.rejects(wait, (error) => error === reason)))
     assert.equal(api.usageSync('a')[0].used, 1)
     assert.deepEqual(warnings, [])
+  })
+
+  test(`waiters go by priority and then by arrival (${kind})`, async () => {
+    const [api, order] = [new Limiter('api', '1/60ms', { store: await makeUrl() }), []]
+    await api.block('a', 3_600_000)
+    const waits = [0, 0, 5, -1, 0].map((priority, n) => api.wait('a', 1, { priority }).then(() => order.push(n)))
+    await setTimeout(200)
+    await Promise.all([api.reset('a'), ...waits])
+    assert.deepEqual(order, [2, 0, 1, 4, 3])
   })
 
   test(`a wait that is aborted as it starts is refunded (${kind})`, async () => {

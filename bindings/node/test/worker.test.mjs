@@ -25,7 +25,7 @@ async function untilUsed(limiter, least) {
 }
 
 async function untilRefunded(limiter, { signal }) {
-  while ((await limiter.usage('a'))[0].used !== 1) await setTimeout(2, undefined, { signal })
+  while ((await limiter.usage('a'))[0].used !== 0) await setTimeout(2, undefined, { signal })
 }
 
 const TIMEOUT = { timeout: 60_000 }
@@ -61,18 +61,18 @@ for (const [kind, makeUrl] of Object.entries(STORE_URLS)) {
     assert.equal(limiter.usageSync('a')[0].used, 100_000)
   })
 
+  // A cost above the burst is counted before its wait.
   for (const [form, wait] of Object.entries({
-    async: (api) => api.wait('a'),
-    sync: (api) => api.waitSync('a'),
+    async: (api) => api.wait('a', 2),
+    sync: (api) => api.waitSync('a', 2),
   })) {
     test(`a worker that is terminated mid-wait is refunded (${kind}, ${form})`, TIMEOUT, async () => {
       const store = makeUrl()
-      const limiter = new Limiter('api', '1/day burst=1', { store })
-      limiter.consumeSync('a')
-      const worker = inWorker('1/day burst=1', store, wait)
+      const limiter = new Limiter('api', '1/day queue=1', { store })
+      const worker = inWorker('1/day queue=1', store, wait)
       await untilUsed(limiter, 2)
       await worker.terminate()
-      assert.equal(limiter.usageSync('a')[0].used, 1)
+      assert.equal(limiter.usageSync('a')[0].used, 0)
     })
   }
 
@@ -133,9 +133,8 @@ test('a worker that is terminated with calls in flight leaves Redis working', TI
 
 test('a worker that is terminated while its wait sleeps is refunded on Redis', TIMEOUT, async (t) => {
   const store = await redisUrl()
-  const limiter = new Limiter('api', '1/day burst=1', { store })
-  limiter.consumeSync('a')
-  const worker = inWorker('1/day burst=1', store, (api) => api.wait('a'))
+  const limiter = new Limiter('api', '1/day queue=1', { store })
+  const worker = inWorker('1/day queue=1', store, (api) => api.wait('a', 2))
   await untilUsed(limiter, 2)
   await worker.terminate()
   await untilRefunded(limiter, t)
@@ -144,10 +143,9 @@ test('a worker that is terminated while its wait sleeps is refunded on Redis', T
 test("a reservation that Redis grants after its worker's end is refunded", TIMEOUT, async (t) => {
   const redis = await startServers('redis', t)
   const store = freshUrl(redis.url)
-  const limiter = new Limiter('api', '1/day burst=1', { store })
-  limiter.consumeSync('a')
+  const limiter = new Limiter('api', '1/day queue=1', { store })
   await redis.tell('freeze')
-  const worker = inWorker('1/day burst=1', store, (api) => void [api.wait('a'), api.consume('b')])
+  const worker = inWorker('1/day queue=1', store, (api) => void [api.wait('a', 2), api.consume('b')])
   await once(worker, 'message')
   await worker.terminate()
   await redis.tell('resume')

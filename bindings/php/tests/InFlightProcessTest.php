@@ -31,13 +31,14 @@ final class InFlightProcessTest extends TestCase
     }
 
     /** @dataProvider stores */
-    public function testAKilledHoldersSlotIsFreeAfterTheLeaseTime(string $url): void
+    public function testAKilledHoldersSlotIsFreeAtOnceOrOnAServerAfterItsLease(string $url): void
     {
         $limiter = new InFlightLimiter('downloads', 1, store: $url);
         $this->assertSame('ok', Process::program('lease-killed', $url, '0.3')->output);
         $this->assertTrue($limiter->acquire('a', timeout: 20)->allowed);
         $this->assertSame('ok', Process::program('lease-killed', $url, '3600')->output);
-        $this->assertFalse($limiter->acquire('a', timeout: 0.02)->allowed);
+        $isShared = str_starts_with($url, 'shared');
+        $this->assertSame($isShared, $limiter->acquire('a', timeout: $isShared ? 20 : 0.02)->allowed);
     }
 
     /** @dataProvider stores */

@@ -34,7 +34,7 @@ final class ProcessTest extends TestCase
     public function testClosingEveryHandleDuringAWaitEndsItAndGivesAllBack(string $url): void
     {
         $output = Process::program('closed-in-use', $url)->output;
-        $this->assertSame("the waiter handle has been closed\nused 1, renewed 0, then ok\n", $output);
+        $this->assertSame("the waiter handle has been closed\nused 0, renewed 0, then ok\n", $output);
     }
 
     public function testASignalHandlersCallsNeverAlterTheDecisionTheyInterrupt(): void

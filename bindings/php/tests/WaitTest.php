@@ -53,6 +53,6 @@ final class WaitTest extends TestCase
     {
         $url = $kind === 'shared' ? Stores::shared() : Server::lasting($kind)->url();
         $this->assertStringStartsWith('2 while waiting', Process::program('interrupted', $url, $how)->output);
-        $this->assertSame(1, (new Limiter('api', '1/hour queue=5', $url))->usage('a')[0]->used);
+        $this->assertSame(0, (new Limiter('api', '1/hour queue=5', $url))->usage('a')[0]->used);
     }
 }

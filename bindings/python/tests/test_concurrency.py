@@ -100,15 +100,16 @@ def test_the_interpreter_exits_while_daemon_threads_wait_and_consume(run_python,
         import sys, threading, time
         from sluicegate import Limiter
 
-        limiter = Limiter("api", "1/hour leaky_bucket", sys.argv[1])
-        limiter.consume("a")
+        limiter = Limiter("api", "1/hour queue=5", sys.argv[1])
 
         def consume():
             while True:
                 limiter.consume("b")
 
         threading.Thread(target=consume, daemon=True).start()
-        threading.Thread(target=limiter.wait, args=["a"], daemon=True).start()
+        # A cost above the burst is counted before its wait. The other waiters stand in the queue.
+        for _ in range(3):
+            threading.Thread(target=limiter.wait, args=["a", 2], daemon=True).start()
         while limiter.usage("a")[0].used < 2:
             time.sleep(0.001)
     """

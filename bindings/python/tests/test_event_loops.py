@@ -13,16 +13,16 @@ import pytest
 from sluicegate import Limiter
 
 WAITS = {
-    "wait": lambda limiter: limiter.wait_async("a"),
-    "decorated delay": lambda limiter: limiter.limit(key="a")(asyncio.sleep)(0),
+    "wait": lambda limiter: limiter.wait_async("a", 2),
+    "decorated delay": lambda limiter: limiter.limit(key="a", cost=2)(asyncio.sleep)(0),
 }
 
 
 @pytest.fixture
 def queue(frail):
-    """A limiter whose next call for the key `a` is reserved, and must wait for an hour."""
+    """A limiter whose calls of cost 2 are counted at once, and then wait for an hour."""
     limiter = Limiter("api", "1/hour queue=5", frail.url())
-    limiter.consume("a")
+    limiter.peek("a")
     return limiter
 
 
@@ -39,7 +39,7 @@ async def used(limiter):
 
 def expect_refund(limiter):
     deadline = time.monotonic() + 20
-    while asyncio.run(used(limiter)) != 1:
+    while asyncio.run(used(limiter)) != 0:
         assert time.monotonic() < deadline
 
 
@@ -76,7 +76,7 @@ def test_a_wait_that_ends_is_not_refunded(redis):
 def test_a_wait_that_is_cancelled_before_the_server_answers_is_refunded(frail, queue):
     async def main():
         with pytest.raises(asyncio.TimeoutError):
-            await asyncio.wait_for(queue.wait_async("a"), 0.05)
+            await asyncio.wait_for(queue.wait_async("a", 2), 0.05)
         frail.tell("resume")
 
     frail.tell("freeze")
@@ -86,13 +86,12 @@ def test_a_wait_that_is_cancelled_before_the_server_answers_is_refunded(frail, q
 
 def test_a_wait_that_is_cancelled_as_its_answer_arrives_is_refunded(redis):
     limiter = Limiter("api", "5/hour token_bucket", redis.url())
-    limiter.consume("a")
 
     async def main():
         wait = limiter.wait_async("a")
         answer = wait.send(None)
         await asyncio.wait([answer])
-        assert answer.result().allowed
+        assert await used(limiter) == 1
         wait.close()
 
     asyncio.run(main())
@@ -119,7 +118,7 @@ def test_a_coroutine_that_is_closed_refunds_without_blocking(frail, queue, start
 def test_a_loop_may_close_with_calls_in_flight(frail, queue):
     frail.tell("freeze")
     loop = asyncio.new_event_loop()
-    tasks = [loop.create_task(queue.wait_async("a")), loop.create_task(queue.consume_async("b"))]
+    tasks = [loop.create_task(queue.wait_async("a", 2)), loop.create_task(queue.consume_async("b"))]
     loop.run_until_complete(asyncio.sleep(0))
     loop.close()
     frail.tell("resume")

@@ -31,7 +31,10 @@ def test_leases_are_renewed_while_the_gil_is_held(redis):
 
 
 @pytest.mark.parametrize(("lease", "timeout", "is_freed"), [(0.3, 20, True), (3600, 0.02, False)])
-def test_a_killed_holder_keeps_its_slot_for_the_lease_time(url, lease, timeout, is_freed):
+def test_a_killed_holders_slot_is_free_at_once_or_on_a_server_after_its_lease(
+    url, lease, timeout, is_freed
+):
+    is_freed = is_freed or url.startswith("shared")
     source = START + "with limiter.acquire('a'): os.kill(os.getpid(), 9)"
     process = subprocess.run([sys.executable, "-c", source, url, str(lease)], timeout=60)
     assert process.returncode == -signal.SIGKILL

@@ -75,21 +75,20 @@ def test_no_sync_call_keeps_the_gil(frail):
 
 def test_an_interrupted_wait_refunds_without_the_gil(frail, monkeypatch):
     limiter = Limiter("api", "1/hour queue=5", frail.url())
-    limiter.consume("a")
     cure = threading.Timer(0.1, frail.tell, ["resume"])
 
-    def interrupt(_seconds):
+    def interrupt():
         frail.tell("freeze")
         cure.start()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(time, "sleep", interrupt)
+    monkeypatch.setattr("sluicegate._waiting.longest_pause", interrupt)
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
-        limiter.wait("a")
+        limiter.wait("a", 2)
     cure.join()
     assert time.monotonic() - start < 20
-    assert limiter.usage("a")[0].used == 1
+    assert limiter.usage("a")[0].used == 0
 
 
 def test_no_async_call_blocks_the_loop(frail):

@@ -2,12 +2,13 @@
 
 import asyncio
 import math
+import threading
 from datetime import timedelta
 
 import pytest
 
 import sluicegate
-from sluicegate import Limiter
+from sluicegate import InFlightLimiter, Limiter
 
 
 @pytest.mark.parametrize("timeout", [None, math.inf, 3600, timedelta(hours=1)])
@@ -49,26 +50,26 @@ def test_a_reservation_is_patient_by_default(call, store):
 @pytest.mark.parametrize(
     "start",
     [
-        lambda limiter: limiter.wait_async("a"),
-        lambda limiter: sluicegate.wait_all_async([(limiter, "a")]),
-        lambda limiter: limiter.limit(key="a", wait=True)(asyncio.sleep)(0),
-        lambda limiter: limiter.limit(key="a")(asyncio.sleep)(0),
+        lambda limiter: limiter.wait_async("a", 2),
+        lambda limiter: sluicegate.wait_all_async([(limiter, "a", 2)]),
+        lambda limiter: limiter.limit(key="a", cost=2, wait=True)(asyncio.sleep)(0),
+        lambda limiter: limiter.limit(key="a", cost=2)(asyncio.sleep)(0),
     ],
     ids=["wait", "wait_all", "decorated wait", "decorated delay"],
 )
 def test_cancelling_refunds(url, start):
+    # A cost above the burst is counted before its wait, since no turn is ever nearer.
     limiter = Limiter("api", "1/hour queue=5", url)
-    limiter.consume("a")
 
     async def main():
         task = asyncio.create_task(start(limiter))
-        await asyncio.sleep(0)
-        # Its answer comes after the task's own, so the task is asleep by then.
-        assert (await limiter.usage_async("a"))[0].used == 2
+        while (await limiter.usage_async("a"))[0].used != 2:  # noqa: ASYNC110
+            await asyncio.sleep(0.001)
+        await asyncio.sleep(0.02)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
-        assert limiter.usage("a")[0].used == 1
+        assert limiter.usage("a")[0].used == 0
 
     asyncio.run(main())
 
@@ -76,10 +77,10 @@ def test_cancelling_refunds(url, start):
 @pytest.mark.parametrize(
     "wait",
     [
-        "limiter.wait('a')",
-        "limiter.limit(key='a', wait=True)(print)()",
-        "limiter.limit(key='a')(print)()",
-        "asyncio.run(limiter.wait_async('a'))",
+        "limiter.wait('a', 2)",
+        "limiter.limit(key='a', cost=2, wait=True)(print)()",
+        "limiter.limit(key='a', cost=2)(print)()",
+        "asyncio.run(limiter.wait_async('a', 2))",
     ],
 )
 def test_other_threads_run_during_a_wait_and_ctrl_c_refunds_it(run_python, url, wait):
@@ -88,16 +89,10 @@ def test_other_threads_run_during_a_wait_and_ctrl_c_refunds_it(run_python, url, 
         from sluicegate import Limiter
 
         limiter = Limiter("api", "1/hour queue=5", sys.argv[1])
-        limiter.consume("a")
-
-        def announced(sleep):
-            return lambda seconds: asleep.set() or sleep(seconds)
-
-        asleep = threading.Event()
-        time.sleep, asyncio.sleep = announced(time.sleep), announced(asyncio.sleep)
 
         def interrupt():
-            asleep.wait()
+            while limiter.usage("a")[0].used == 0:
+                time.sleep(0.01)
             print(limiter.usage("a")[0].used)
             # Python misses a signal that comes just before a sleep's system call.
             while not interrupted.wait(0.05):
@@ -118,4 +113,50 @@ def test_other_threads_run_during_a_wait_and_ctrl_c_refunds_it(run_python, url, 
         except KeyboardInterrupt:
             print(limiter.usage("a")[0].used)
     """
-    assert run_python(source, url).stdout == "2\n1\n"
+    assert run_python(source, url).stdout == "2\n0\n"
+
+
+def test_waiters_go_by_priority_and_then_by_arrival(url):
+    store = sluicegate.Store(url)
+    limiter, slots = Limiter("api", "1/60ms", store), InFlightLimiter("db", 1, store=store)
+
+    async def order_of(wait, let_go):
+        order, tasks = [], []
+        for number, priority in enumerate([0, 0, 5, -1, 0]):
+            tasks.append(asyncio.create_task(wait(priority)))
+            tasks[-1].add_done_callback(lambda _, number=number: order.append(number))
+        await asyncio.sleep(0.2)
+        let_go()
+        await asyncio.gather(*tasks)
+        return order
+
+    async def use_slot(priority):
+        async with slots.acquire_async("a", None, priority=priority):
+            await asyncio.sleep(0.01)
+
+    limiter.block("a", 3600)
+    for wait, let_go in [
+        (lambda priority: limiter.wait_async("a", priority=priority), lambda: limiter.reset("a")),
+        (use_slot, slots.acquire("a").release),
+    ]:
+        assert asyncio.run(order_of(wait, let_go)) == [2, 0, 1, 4, 3]
+
+
+def test_a_sync_wait_is_not_stuck_behind_the_waiters_of_the_loop_that_it_blocks(url):
+    limiter = Limiter("api", "100/s", url)
+    limiter.block("a", 0.3)
+
+    async def main():
+        tasks = asyncio.gather(*(limiter.wait_async("a") for _ in range(50)))
+        await asyncio.sleep(0.05)
+        return [limiter.wait("a", timeout=30), *await tasks]
+
+    assert all(asyncio.run(main()))
+
+
+def test_a_decorated_call_is_refused_if_its_key_is_blocked_during_its_delay(url):
+    limiter = Limiter("api", "1/hour queue=5", url)
+    limiter.consume("a")
+    threading.Timer(0.1, limiter.block, ["a", 86400]).start()
+    with pytest.raises(sluicegate.LimitExceeded, match="blocked"):
+        limiter.limit(key="a")(pytest.fail)()

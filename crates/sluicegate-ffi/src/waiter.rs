@@ -72,7 +72,9 @@ pub unsafe extern "C" fn sluicegate_waiter_step(
     guard(error, || {
         // SAFETY: the ABI's contract.
         let (sleep, destination) = (output("the sleep", sleep)?, unsafe { Destination::new(decision) }?);
-        *sleep = match step(waiter)?.run()? {
+        // Holding the handle keeps another thread from closing the wait during the step.
+        let wait = WAITERS.get(waiter)?;
+        *sleep = match Operation::step(&wait.0).run()? {
             Reply::Sleep(duration) => sleep_in_micros(duration),
             Reply::Decision(decision) => {
                 destination.fill(&decision);

@@ -9,7 +9,7 @@ use Sluicegate\Limiter;
 /** Interrupts a wait. */
 final class Alarm
 {
-    /** Has a child send the signal once this process has reserved a second unit of the key `a`, and is asleep. */
+    /** Has a child send the signal once this process has booked two units of the key `a`, and is asleep. */
     public static function duringWait(Limiter $limiter, \Closure $handler): void
     {
         pcntl_async_signals(true);

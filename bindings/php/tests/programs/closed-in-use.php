@@ -12,7 +12,7 @@ $queue = fn () => new Limiter('queue', '1/hour queue=1', $argv[1]);
 $acquire = fn () => (new InFlightLimiter('slots', 1, 3600, $argv[1]))->acquire('a');
 $lease = $acquire();
 
-$queue()->consume('a');
+// A cost above the burst is counted before its wait.
 Alarm::duringWait($queue(), function (): void {
     // The only way for a program to close handles that it still has.
     foreach (get_resources('stream') as $stream) {
@@ -22,7 +22,7 @@ Alarm::duringWait($queue(), function (): void {
     }
 });
 try {
-    $queue()->wait('a');
+    $queue()->wait('a', 2);
 } catch (ConfigException $exception) {
     echo $exception->getMessage(), "\n";
 }

@@ -22,11 +22,10 @@ $middleware->handle(null, function () use ($runChild, $slots): void {
     echo 'the slot is ', $slots->acquire('a')->allowed ? 'free' : 'held', "\n";
 });
 
-$queue->consume('a');
 Alarm::duringWait($queue, function () use ($runChild, $queue, $logins): void {
     $runChild();
     echo "waiting, used {$queue->usage('a')[0]->used}\n";
     register_shutdown_function(fn () => print "the request used {$logins->usage('a')[0]->used}\n");
     exit;
 });
-$queue->wait('a');
+$queue->wait('a', 2);

@@ -9,7 +9,6 @@ require __DIR__ . '/../Harness/Eventually.php';
 
 [, $url, $how] = $argv;
 $limiter = new Sluicegate\Limiter('api', '1/hour queue=5', $url);
-$limiter->consume('a');
 
 Alarm::duringWait($limiter, function () use ($limiter, $how): void {
     echo $limiter->usage('a')[0]->used, " while waiting\n";
@@ -21,7 +20,8 @@ Alarm::duringWait($limiter, function () use ($limiter, $how): void {
 });
 ini_set('memory_limit', '32M');
 try {
-    $limiter->wait('a');
+    // A cost above the burst is counted before its wait.
+    $limiter->wait('a', 2);
 } catch (DomainException) {
     // Nothing later gets the chance to make the refund.
     posix_kill(getmypid(), SIGKILL);

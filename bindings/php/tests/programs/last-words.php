@@ -16,7 +16,7 @@ ini_set('memory_limit', '32M');
 
 $server = new Server('redis');
 $limiter = new Sluicegate\Limiter('api', '1/hour queue=5', $server->url('on_error=deny'));
-$limiter->consume('a');
+$limiter->consume('b');
 
 if ($how === 'destructor') {
     $server->order('kill');
@@ -38,4 +38,4 @@ Alarm::duringWait($limiter, function () use ($server, $how): void {
     $server->order('kill');
     $how === 'exit' ? exit : str_repeat('x', 1 << 30);
 });
-$limiter->wait('a');
+$limiter->wait('a', 2);

@@ -158,15 +158,19 @@ fn ctrl_c_reaches_the_command_once() {
 fn an_interrupted_wait_gives_back_its_turn_and_its_slot() {
     const RULES: &str = "1/hour queue=5";
     on_each_store(|place| {
-        assert!(place.limiter("api", RULES).consume("a", 1).unwrap().allowed());
+        // A cost above the burst is counted before its wait.
         for wait in [&["--wait", "1d"][..], &[]] {
-            let arguments =
-                [&["run", "api", "a", RULES, "--in-flight", "1"], wait, &["--", "touch", "ran"]].concat();
+            let arguments = [
+                &["run", "api", "a", RULES, "--cost", "2", "--in-flight", "1"],
+                wait,
+                &["--", "touch", "ran"],
+            ]
+            .concat();
             let mut child = place.command(arguments).spawn().unwrap();
             eventually("it is in the queue", || used(place, RULES) == 2);
             signal(&child, Signal::SIGTERM);
             assert_eq!(child.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));
-            assert_eq!((used(place, RULES), in_flight(place), place.has_file("ran")), (1, 0, false));
+            assert_eq!((used(place, RULES), in_flight(place), place.has_file("ran")), (0, 0, false));
         }
     });
 }

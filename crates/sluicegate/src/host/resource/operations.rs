@@ -135,6 +135,8 @@ impl Resource {
     /// If a step is in flight this doesn't wait for it. That step releases whatever it gets.
     pub(in crate::host) async fn release(&self, via: Via) -> Option<u64> {
         let _pending = self.0.table.pending(via);
+        // An async pause usually ends before this returns, and the wait is then back here to be released.
+        self.wake();
         let content = self.with(|state| match state.content {
             Content::Busy(_) | Content::Cancelled(_) => {
                 mem::replace(&mut state.content, Content::Cancelled(Instant::now()))

@@ -63,15 +63,15 @@ pub(crate) struct Turns(Place);
 
 impl Turns {
     pub(super) fn join(member: Member) -> Self {
-        let numbers = member.needs.iter().flat_map(|need| {
-            let rules = need
-                .rules
-                .iter()
-                .flat_map(|rule| [rule.algorithm as u64, rule.count, rule.period, rule.burst]);
-            [need.cost, need.rules.len() as u64].into_iter().chain(rules)
-        });
+        let mut numbers = Vec::new();
+        for need in member.needs.iter() {
+            numbers.extend([need.cost, need.rules.len() as u64]);
+            for rule in need.rules.iter() {
+                numbers.extend([rule.algorithm as u64, rule.count, rule.period, rule.burst]);
+            }
+        }
         let key =
-            QueueKey::Turns(member.needs.iter().map(|need| need.record.clone()).collect(), numbers.collect());
+            QueueKey::Turns(member.needs.iter().map(|need| need.record.clone()).collect(), numbers.into());
         let place = Place::join(key, member);
         place.with(|queue, _| {
             queue.is_contended = true;

@@ -104,19 +104,19 @@ fn an_async_wait_sleeps_its_delay() {
 #[test]
 fn a_dropped_wait_is_refunded_even_if_its_reservation_was_on_its_way() {
     on_each_real_clock(|store| {
-        let limiter = limiter(store, "1/hour leaky_bucket");
+        let limiter = limiter(store, "1/hour queue=1");
         let used = || block_on(limiter.usage_async("a")).unwrap()[0].used;
-        assert!(limiter.consume("a", 1).unwrap().allowed());
 
-        let mut sleeping = Box::pin(limiter.wait_async("a", 1, MAX_WAIT));
+        // A cost above the burst is counted before its wait.
+        let mut sleeping = Box::pin(limiter.wait_async("a", 2, MAX_WAIT));
         eventually("it has reserved", || is_pending(&mut sleeping) && used() == 2);
         drop(sleeping);
-        eventually("it is refunded", || used() == 1);
+        eventually("it is refunded", || used() == 0);
 
-        assert!(is_pending(limiter.wait_async("a", 1, MAX_WAIT)));
+        assert!(is_pending(limiter.wait_async("a", 2, MAX_WAIT)));
         // This goes through the same queue, so the reservation has been made by the time it is answered.
         used();
-        eventually("it is refunded", || used() == 1);
+        eventually("it is refunded", || used() == 0);
     });
 }
 

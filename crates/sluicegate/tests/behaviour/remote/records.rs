@@ -330,6 +330,18 @@ fn leases_of_version_1_open_whole() {
     }
 }
 
+/// The sample's waiter arrived in 2026, and its ticket lasts until 2128.
+#[test]
+fn a_wait_gives_way_to_a_ticket_of_version_1() {
+    let server = Server::redis("");
+    let (key, ticket) =
+        include_str!("../../../../../tests/golden/redis-tickets-1.txt").trim_end().split_once(' ').unwrap();
+    Raw(&server).set_leases(key, ticket);
+    let limiter = limiter(&open(&format!("{}?{REAL}", server.url())), "5/hour");
+    let wait = |key| limiter.wait(key, 1, Duration::from_millis(50)).unwrap().allowed();
+    assert_eq!((wait("a"), wait("b")), (false, true));
+}
+
 #[test]
 fn a_keys_leases_expire_with_the_last_of_them() {
     for server in &one_of_each() {
