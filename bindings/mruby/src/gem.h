@@ -17,6 +17,9 @@
 #error "Sluicegate's durations need an mruby whose floats are doubles"
 #endif
 
+// In mruby 2.1 it raises for every data object, which tests on 3.1 can't notice.
+#pragma GCC poison mrb_check_type
+
 // gem.c
 
 void mrb_mruby_sluicegate_gem_init(mrb_state *mrb);

@@ -7,8 +7,7 @@
 // Gives the whole count, even above MAX_ITEMS: the library refuses that before it reads an item.
 static size_t read_items(mrb_state *mrb, mrb_value list, sluicegate_item items[MAX_ITEMS]) {
     for (mrb_int i = 0; i < RARRAY_LEN(list) && i < MAX_ITEMS; i++) {
-        mrb_value item = mrb_ary_ref(mrb, list, i);
-        mrb_check_type(mrb, item, MRB_TT_ARRAY);
+        mrb_value item = mrb_ensure_array_type(mrb, mrb_ary_ref(mrb, list, i));
         struct sg_bytes key = sg_bytes(mrb, "the key", mrb_ary_ref(mrb, item, 1));
         items[i] = (sluicegate_item){
             .size = sizeof *items,

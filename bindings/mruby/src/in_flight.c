@@ -77,8 +77,8 @@ static mrb_value in_flight_release_for(mrb_state *mrb, mrb_value self) {
 static sluicegate_lease *read_lease(mrb_state *mrb) {
     mrb_value handle;
     mrb_get_args(mrb, "o", &handle);
-    mrb_check_type(mrb, handle, MRB_TT_DATA);
-    return mrb_data_get_ptr(mrb, handle, DATA_TYPE(handle) == &kept_lease ? &kept_lease : &sg_lease);
+    mrb_bool is_kept = mrb_type(handle) == MRB_TT_DATA && DATA_TYPE(handle) == &kept_lease;
+    return mrb_data_get_ptr(mrb, handle, is_kept ? &kept_lease : &sg_lease);
 }
 
 static mrb_value lease_renew(mrb_state *mrb, mrb_value self) {

@@ -49,6 +49,14 @@ test 'a bad id or timeout takes no slot' do
   assert_equal true, work.acquire('a').allowed?
 end
 
+test 'a lease refuses a handle of another type' do
+  [nil, 7, 'text', Sluicegate::Store.new('memory://').__handle].each do |handle|
+    lease = Sluicegate::Lease.new({}, handle)
+    assert_raises(TypeError, 'expected') { lease.renew }
+    assert_raises(TypeError, 'expected') { lease.release }
+  end
+end
+
 test 'a copy outlives its original' do
   copy = Sluicegate::Limiter.new('api', '5/hour', store: 'memory://').dup
   GC.start
