@@ -51,7 +51,7 @@ build-rust-tests: linker
 
 test-rust: http-cases
 	cargo test --locked
-	$(HTTP_CASES) target/debug/examples/http_cases
+	$(HTTP_CASES) --no-proxy-setting target/debug/examples/http_cases
 
 # What it takes to run tests/http on an adapter's server.
 http-cases: servers

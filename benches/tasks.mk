@@ -43,7 +43,7 @@ test-benches: build-python servers $(PYTHON_TOOLS)/installed
 lint-benches: build-python $(PYTHON_TOOLS)/installed $(PYTHON_PEERS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check $(BENCH_PYTHON)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(BENCH_PYTHON)
-	MYPYPATH=bindings/python/src $(PYTHON_TOOLS)/bin/mypy --python-executable $(PYTHON_PEERS)/bin/python \
+	MYPYPATH=bindings/python/src $(PYTHON_TOOLS)/bin/mypy --python-executable $(PYTHON_PEERS)/bin/python --follow-imports silent \
 		benches/driver benches/python/worker.py benches/python/waiters.py benches/php/fpm.py
 
 $(PYTHON_PEERS)/installed: benches/python/requirements.txt

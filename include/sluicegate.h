@@ -222,6 +222,8 @@ typedef struct sluicegate_decision {
   int64_t cost;
   // The store's time, for a refund.
   int64_t at;
+  // The least wait until the deciding rule has more left, which the RateLimit header says; 0 if it is unused.
+  int64_t more_after;
 } sluicegate_decision;
 
 // What is to become of a request. Free its texts and its pass.
@@ -238,19 +240,22 @@ typedef struct sluicegate_admission {
   struct sluicegate_decision *decision;
   // If it isn't 0, the request is to be held for about this long: see `sluicegate_pass_step`.
   int64_t delay;
-  // The headers to send, refused or not, each as "Name: value\r\n"; NULL for none.
+  // The headers to send, refused or not, each as "Name: value\r\n"; NULL for none. Access-Control-Expose-Headers adds to
+  // any that the response has.
   struct sluicegate_text *headers;
   // A refusal's body, to send as application/problem+json; else NULL.
   struct sluicegate_text *body;
   // NULL if there is nothing to do when the request is answered or ends.
   struct sluicegate_pass *pass;
+  // To give to the request's next gate. It is NULL for a refusal, and if the request's `applied` was NULL.
+  struct sluicegate_text *applied;
 } sluicegate_admission;
 
 // A gate's options. NULL is each one's default.
 typedef struct sluicegate_gate_options {
   // Set this to `sizeof(sluicegate_gate_options)`.
   uint32_t size;
-  // As in `sluicegate_client_key`.
+  // As in `sluicegate_client_key`, and the word "forwarded" for proxies that write that header. NULL leaves it to each request's `client`.
   const char *trusted_proxies;
   // Which responses count: "all" (the default), "failed" or "successful".
   const char *count;
@@ -296,6 +301,18 @@ typedef struct sluicegate_request {
   const struct sluicegate_part *parts;
   // How many there are: 1 to 16.
   size_t count;
+  // Every Forwarded header, joined with commas.
+  const char *forwarded;
+  // Its length in bytes.
+  size_t forwarded_length;
+  // The client's address as the framework has worked it out, or "*" if the framework trusts every proxy.
+  const char *client;
+  // Its length in bytes.
+  size_t client_length;
+  // Where a request can meet several gates: "" at the first, and then its last admission's `applied`. No limit then counts twice.
+  const char *applied;
+  // Its length in bytes.
+  size_t applied_length;
 } sluicegate_request;
 
 // One part of a call over several records.
@@ -334,6 +351,8 @@ typedef struct sluicegate_limiter_options {
   uint32_t shadow;
   // "local", "allow", "deny" or "raise"; NULL for the store's.
   const char *on_error;
+  // What headers call the limiter; NULL for its name.
+  const char *label;
 } sluicegate_limiter_options;
 
 // Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
@@ -586,9 +605,9 @@ sluicegate_status sluicegate_decision_write_headers(const struct sluicegate_deci
 
 // Gives the key of the nearest address that isn't a trusted proxy's.
 //
-// `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For header, or NULL.
+// `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For or the Forwarded header, or NULL.
 // `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1", and "unix" for a peer that has
-// no address; NULL trusts none.
+// no address. Or it is the number of proxies, such as "2". NULL trusts none.
 sluicegate_status sluicegate_client_key(const char *peer,
                                         size_t peer_length,
                                         const char *forwarded_for,
@@ -596,6 +615,13 @@ sluicegate_status sluicegate_client_key(const char *peer,
                                         const char *trusted_proxies,
                                         struct sluicegate_text **key,
                                         struct sluicegate_text **error);
+
+// Sets `*is_preflight` to 1 if an OPTIONS request is a CORS preflight, which a middleware lets by uncounted. Else to 0.
+// `headers` has a line of "Name: value" for each of the request's.
+sluicegate_status sluicegate_request_is_preflight(const char *headers,
+                                                  size_t headers_length,
+                                                  uint32_t *is_preflight,
+                                                  struct sluicegate_text **error);
 
 // Makes an in-flight limiter that allows each key `limit` leases at once: from 0 to 10,000, or to 256 on
 // Memcached. `options` may be NULL.

@@ -1,5 +1,6 @@
-"""Runs the table of cases on an adapter's server: check.py [--basic] COMMAND..."""
+"""Runs the table of cases on an adapter's server: check.py [OPTION...] COMMAND..."""
 
+import argparse
 import contextlib
 import json
 import sys
@@ -47,8 +48,7 @@ def run_case(case, ports, is_basic):
     return None
 
 
-def run_on(make_store, command, is_basic):
-    cases = [case for case in read_cases() if case.get("basic") or not is_basic]
+def run_on(make_store, cases, command, is_basic):
     with contextlib.ExitStack() as stack:
         variables = {"SLUICEGATE_STORE": make_store(stack), "ROUTES": write_routes(stack, cases)}
         pair = [workers.Worker(stack, command, **variables) for _ in range(2)]
@@ -63,14 +63,19 @@ def run_on(make_store, command, is_basic):
         return not faults
 
 
-def main(arguments):
-    is_basic = arguments[:1] == ["--basic"]
-    if not (command := arguments[is_basic:]):
-        raise SystemExit(__doc__)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--basic", action="store_true")
+    parser.add_argument("--no-proxy-setting", action="store_true")
+    parser.add_argument("command", nargs=argparse.PARSER)
+    given = parser.parse_args()
+    cases = [case for case in read_cases() if case.get("basic") or not given.basic]
+    if given.no_proxy_setting:
+        cases = [case for case in cases if case.get("needs") != "proxy_setting"]
     with ThreadPoolExecutor() as pool:
         stores = [workers.shared_store, workers.redis_store]
-        return all(list(pool.map(lambda store: run_on(store, command, is_basic), stores)))
+        return all(list(pool.map(lambda it: run_on(it, cases, given.command, given.basic), stores)))
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main(sys.argv[1:]) else 1)
+    sys.exit(0 if main() else 1)

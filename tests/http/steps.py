@@ -14,7 +14,7 @@ from workers import TIMEOUT
 
 # Less than a lease time, so that a slot which is never released doesn't come back in time.
 LONGEST_RETRY = 20
-CLIENTS = {"own": "127.0.1.", "proxy": "127.0.2.", "other": "127.0.3."}
+CLIENTS = {"own": "127.0.1.", "proxy": "127.0.2.", "other": "127.0.3.", "framework": "127.0.4."}
 
 
 def send(port, path, headers=None, method="GET", source="127.0.0.1"):
@@ -119,6 +119,9 @@ class Case:
                 expect(matches, f"{name} is {values}")
         if self.is_basic:
             return
+        exposed = ",".join(response.headers.get_all("Access-Control-Expose-Headers", []))
+        for name in step.get("exposes", []):
+            expect(name.lower() in re.split(r"[,\s]+", exposed.lower()), f"it exposes {exposed!r}")
         expect(response.text == step.get("body", response.text), f"the body is {response.text!r}")
         expect(time.monotonic() - self.began >= step.get("not_before", 0), "it came too soon")
         if "problem" in step:

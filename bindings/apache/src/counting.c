@@ -93,14 +93,55 @@ static int acquire(request_rec *r, applied_limit *applied) {
     return judge(r, applied, &decision);
 }
 
-// Rate limits go first, so that a client who is over one, or is being delayed, keeps nobody from a slot.
-int counting_take(request_rec *r, const apr_array_header_t *applied_limits) {
-    int status = consume_enforced(r, applied_limits);
+// Whether every rate limit would admit the request now, with no delay.
+static bool has_room(const apr_array_header_t *applied_limits) {
+    for (int i = 0; i < applied_limits->nelts; i++) {
+        const applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
+        sluicegate_decision decision = {.size = sizeof decision};
+        if (each->limit->kind == LIMIT_RATE &&
+            (sluicegate_limiter_peek(each->limiter->rate, each->key, strlen(each->key), 1, &decision, NULL) !=
+                 SLUICEGATE_OK ||
+             !decision.allowed || decision.delay > 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool needs_slots(const apr_array_header_t *applied_limits) {
+    for (int i = 0; i < applied_limits->nelts; i++) {
+        if (APR_ARRAY_IDX(applied_limits, i, applied_limit *)->limit->kind == LIMIT_IN_FLIGHT) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int acquire_all(request_rec *r, const apr_array_header_t *applied_limits) {
+    int status = OK;
     for (int i = 0; i < applied_limits->nelts && status == OK; i++) {
         applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
         if (each->limit->kind == LIMIT_IN_FLIGHT) {
             status = acquire(r, each);
-        } else if (each->limit->is_shadow) {
+        }
+    }
+    return status;
+}
+
+// A client who is over a rate limit, or is being delayed, keeps nobody from a slot. Any other request takes
+// its slots before it is counted, so that requests which find none can't start a block.
+int counting_take(request_rec *r, const apr_array_header_t *applied_limits) {
+    bool slots_first = needs_slots(applied_limits) && has_room(applied_limits);
+    int status = slots_first ? acquire_all(r, applied_limits) : OK;
+    if (status == OK) {
+        status = consume_enforced(r, applied_limits);
+    }
+    if (status == OK && !slots_first) {
+        status = acquire_all(r, applied_limits);
+    }
+    for (int i = 0; i < applied_limits->nelts && status == OK; i++) {
+        applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
+        if (each->limit->kind == LIMIT_RATE && each->limit->is_shadow) {
             // In a group, its decision would go unreported.
             status = consume(r, &each, 1);
         }

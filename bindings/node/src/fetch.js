@@ -16,6 +16,8 @@ const { release, takeResource } = require('./resource.js')
 const { finish } = require('./wait.js')
 
 const LIMIT_OPTIONS = /** @type {const} */ (['key', 'cost', 'settle'])
+/** A body that is shorter frees its slots even if nobody reads it. */
+const READ_AHEAD_BYTES = 1 << 20
 
 /** @implements {api.LimitExceededError} */
 class LimitExceededError extends Error {
@@ -112,15 +114,37 @@ async function settle(call, settlers, response) {
  * @returns {Response}
  */
 function untilRead(response, call) {
-  const { readable, writable } = new TransformStream(undefined, undefined, { highWaterMark: 64 })
+  const source = /** @type {ReadableStream<Uint8Array>} */ (response.body).getReader()
   const end = () => release(call)
-  response.body?.pipeTo(writable).then(end, end)
-  const { url, redirected, type } = response
-  return Object.defineProperties(new Response(readable, response), {
-    url: { value: url },
-    redirected: { value: redirected },
-    type: { value: type },
-  })
+  source.closed.then(end, end)
+  const body = new ReadableStream(
+    {
+      type: 'bytes',
+      async pull(controller) {
+        let chunk = await source.read()
+        while (chunk.value?.length === 0) chunk = await source.read()
+        // A byte stream takes over the memory that it is given, so it gets a copy.
+        if (!chunk.done) return controller.enqueue(new Uint8Array(chunk.value))
+        controller.close()
+        controller.byobRequest?.respond(0)
+      },
+      cancel: (reason) => source.cancel(reason),
+    },
+    { highWaterMark: READ_AHEAD_BYTES },
+  )
+  return standingFor(response, new Response(body, { headers: response.headers }))
+}
+
+/**
+ * @param {Response} original
+ * @param {Response} copy It gets the fields that a constructor can't set, or not to every value.
+ * @returns {Response}
+ */
+function standingFor(original, copy) {
+  const fields = /** @type {const} */ (['status', 'statusText', 'ok', 'url', 'redirected', 'type'])
+  for (const name of fields) Object.defineProperty(copy, name, { value: original[name] })
+  const clone = () => standingFor(original, Response.prototype.clone.call(copy))
+  return Object.defineProperty(copy, 'clone', { value: clone })
 }
 
 /**

@@ -14,13 +14,14 @@ const Slot = Object.freeze({
   REMAINING: 7,
   RETRY_AFTER: 8,
   RESET_AFTER: 9,
-  DELAY: 10,
-  AT: 11,
-  DEGRADED: 12,
-  INDEX: 13,
-  LOGGED: 14,
-  TICKET: 15,
-  KIND: 16,
+  MORE_AFTER: 10,
+  DELAY: 11,
+  AT: 12,
+  DEGRADED: 13,
+  INDEX: 14,
+  LOGGED: 15,
+  TICKET: 16,
+  KIND: 17,
 })
 
 const Mode = Object.freeze({ CONSUME: 0, PEEK: 1, RESERVE: 2, CHARGE: 3 })

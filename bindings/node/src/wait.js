@@ -6,6 +6,8 @@
 /** @import * as api from '../types/index.js' */
 /** @import { Operation } from './host.js' */
 
+const { setImmediate } = require('node:timers/promises')
+
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
@@ -15,6 +17,8 @@ const { recycle, release, releaseSync, takeResource } = require('./resource.js')
 
 /** A worker can be terminated only once the addon has returned. */
 const LONGEST_SYNC_PAUSE_MS = 50
+
+let activeWaits = 0
 
 /**
  * What is waited for.
@@ -76,12 +80,21 @@ function slot(limiter, key) {
  * @returns {Promise<api.Decision | Grant | Admission | undefined>} Undefined if it was aborted before its end.
  */
 async function finish(wait, items, signal) {
-  while (!signal?.aborted) {
-    const next = await run(step, items, wait)
-    if (typeof next !== 'number') return next
-    if (next > 0 && !signal?.aborted) await pause(wait, signal)
+  const isAlone = ++activeWaits === 1
+  try {
+    // Each step has a turn of the event loop to itself. Otherwise many waits could end together, and a caller that stalls the
+    // loop would make the others act on turns that have passed.
+    if (!isAlone) await setImmediate()
+    while (!signal?.aborted) {
+      const next = await run(step, items, wait)
+      if (typeof next !== 'number') return next
+      if (next > 0 && !signal?.aborted) await pause(wait, signal)
+      if (activeWaits > 1) await setImmediate()
+    }
+    return undefined
+  } finally {
+    activeWaits -= 1
   }
-  return undefined
 }
 
 /**

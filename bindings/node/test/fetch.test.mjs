@@ -127,3 +127,14 @@ test('a bad option is refused at set-up', () => {
     assert.throws(() => rateLimitedFetch(api, options), ConfigError)
   }
 })
+
+test('a response that holds a slot behaves as any other', async (t) => {
+  const provider = await startProvider(t, [999])
+  const slots = new InFlightLimiter('slots', 1, { store: 'memory://' })
+  const response = await rateLimitedFetch(slots)(provider.url)
+  const copy = response.clone()
+  assert.deepEqual([copy.status, copy.ok, copy.url, await copy.text()], [999, false, provider.url, BODY])
+  const { value } = await response.body.getReader({ mode: 'byob' }).read(new Uint8Array(100))
+  assert.equal(Buffer.from(value).toString(), BODY)
+  assert.ok(await isFree(slots, 5000))
+})

@@ -60,7 +60,9 @@ for (const [kind, makeUrl] of Object.entries(ALL_STORE_URLS)) {
   test(`waiters go by priority and then by arrival (${kind})`, async () => {
     const [api, order] = [new Limiter('api', '1/60ms', { store: await makeUrl() }), []]
     await api.block('a', 3_600_000)
-    const waits = [0, 0, 5, -1, 0].map((priority, n) => api.wait('a', 1, { priority }).then(() => order.push(n)))
+    const waits = [0, 0, 5, -1, 0].map((priority, n) =>
+      api.wait('a', 1, { priority }).then(() => order.push(n)),
+    )
     await setTimeout(200)
     await Promise.all([api.reset('a'), ...waits])
     assert.deepEqual(order, [2, 0, 1, 4, 3])
@@ -99,4 +101,15 @@ test('a grant that is on its way when the wait is aborted is given back, and any
   await assert.rejects(waiting, { name: 'AbortError' })
   assert.equal((await api.wait('a', 1, { timeoutMs: 0 })).allowed, true)
   assert.equal((await api.usage('a'))[0].used, 1)
+})
+
+test('a caller that stalls the event loop lets no later wait return out of its window', async () => {
+  const api = new Limiter('api', '10/400ms', { store: 'memory://' })
+  const times = []
+  const call = async () => {
+    await api.wait('a')
+    if (times.push(performance.now()) === 3) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500)
+  }
+  await Promise.all(Array.from({ length: 20 }, call))
+  assert.ok(times.slice(10).every((time, index) => time - times[index] > 200))
 })

@@ -12,6 +12,9 @@ export type OutboundPolicyHandle = { readonly kind: 'OutboundPolicy' }
 export type ResourceHandle = { readonly kind: 'Resource' }
 export type StoreHandle = { readonly kind: 'Store' }
 
+/** The peer's address, `X-Forwarded-For`, `Forwarded`, and the framework's client or `*` if it trusts every proxy. */
+export type Addresses = [string, string, string, string]
+
 /** A gate's answer. */
 export interface Admission {
   /** The slots of its rate limits' decision, if they made one. */
@@ -21,6 +24,8 @@ export interface Admission {
   delayMs: number
   /** Whether the request's resource now holds a permit. */
   hasPermit: boolean
+  /** For the request's next gate. */
+  applied: string
 }
 
 /** A lease's fields. */
@@ -73,8 +78,8 @@ export interface Refusal {
   body: string
 }
 
-/** The peer's address, `X-Forwarded-For`, the route's template, and the limits. */
-export type RequestInfo = [string, string, string, Array<Part>]
+/** The addresses, the route's template, the `applied` of the request's last admission, and the limits. */
+export type RequestInfo = [Addresses, string, string, Array<Part>]
 
 export declare function admit(
   host: HostHandle,
@@ -154,6 +159,9 @@ export declare function inspect(
   name: string,
   key: unknown,
 ): api.StoreRecord | null
+
+/** For an `OPTIONS` request, whose headers are lines of `Name: value`. */
+export declare function isPreflight(headers: string): boolean
 
 export declare function isRemote(store: StoreHandle): boolean
 

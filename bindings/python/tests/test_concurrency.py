@@ -159,3 +159,14 @@ def test_other_threads_run_while_an_open_waits_for_the_files_maker(tmp_path):
         with pytest.raises(FutureTimeoutError):
             opening.result(0.05)
     opening.result().ping()
+
+
+def test_a_fork_prints_nothing(run_python):
+    code = """
+        import os, sys, sluicegate
+        sys.unraisablehook = print
+        if os.fork() == 0:
+            os._exit(0)
+        os.wait()
+    """
+    assert not run_python(code).stdout

@@ -7,7 +7,7 @@ use jiff::{Span, Timestamp, ToSpan};
 use crate::bounds::{DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR};
 
 /// A zone from the bundled database, so that no machine's own zone files change an answer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Calendar {
     name: &'static str,
     zone: TimeZone,

@@ -181,6 +181,7 @@ pub(crate) fn describe(reason: Reason, index: usize, rule: &Rule, standing: Stan
         limit: rule.capacity,
         remaining: rule.capacity.saturating_sub(standing.used),
         reset_after: standing.zero_at.saturating_sub(now),
+        more_after: standing.more_at.saturating_sub(now),
         at: now,
         ..Outcome::default()
     }

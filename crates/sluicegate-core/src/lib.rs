@@ -24,7 +24,6 @@ pub mod report;
 mod rule;
 pub mod script_args;
 mod shape;
-pub mod ticket;
 pub mod waiting;
 mod worst;
 

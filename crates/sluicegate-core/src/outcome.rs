@@ -75,6 +75,8 @@ pub struct Outcome {
     pub retry_after: u64,
     /// The least wait until that rule is unused.
     pub reset_after: u64,
+    /// The least wait until that rule has more left; 0 if it is unused.
+    pub more_after: u64,
     /// How long to hold an allowed call.
     pub delay: u64,
     /// What was taken.

@@ -61,7 +61,7 @@ pub fn sections(record: Record, now: u64) -> Result<Vec<SectionReport>, Unreadab
 /// A live section's usage under the rule that wrote it; 0 if no rule did.
 pub(crate) fn used(section: Section, now: u64) -> Result<u64, Unreadable> {
     let Some(rule) = &writer(section)? else { return Ok(0) };
-    Ok(with_meter!(rule, M => M::read(rule, section, now)?.standing(rule).used))
+    Ok(with_meter!(rule, M => M::read(rule, section, now)?.standing(rule, section.body).used))
 }
 
 /// A rule that reads `section` as the rule that wrote it would.

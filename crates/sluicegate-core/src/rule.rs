@@ -103,6 +103,13 @@ pub struct Rule {
 pub(crate) const EXACT_LOG: u64 = 128;
 
 impl Rule {
+    /// Whether `other`, which has the same kind and period, adds nothing to this rule.
+    pub(crate) fn implies(&self, other: &Self) -> bool {
+        let sizes = |rule: &Self| [rule.count, rule.burst, rule.capacity];
+        (self.algorithm, self.block, &self.calendar) == (other.algorithm, other.block, &other.calendar)
+            && std::iter::zip(sizes(self), sizes(other)).all(|(own, others)| own <= others)
+    }
+
     /// A rule with no options.
     pub(crate) fn plain(algorithm: Algorithm, kind: Kind, count: u64, period: u64) -> Self {
         let debt = u128::from(MAX_DEBT) * u128::from(count) / u128::from(period);

@@ -40,12 +40,15 @@ pub struct sluicegate_admission {
     pub decision: *mut sluicegate_decision,
     /// If it isn't 0, the request is to be held for about this long: see `sluicegate_pass_step`.
     pub delay: i64,
-    /// The headers to send, refused or not, each as "Name: value\r\n"; NULL for none.
+    /// The headers to send, refused or not, each as "Name: value\r\n"; NULL for none. Access-Control-Expose-Headers adds to
+    /// any that the response has.
     pub headers: *mut sluicegate_text,
     /// A refusal's body, to send as application/problem+json; else NULL.
     pub body: *mut sluicegate_text,
     /// NULL if there is nothing to do when the request is answered or ends.
     pub pass: *mut sluicegate_pass,
+    /// To give to the request's next gate. It is NULL for a refusal, and if the request's `applied` was NULL.
+    pub applied: *mut sluicegate_text,
 }
 versioned!(sluicegate_admission, 56);
 
@@ -64,7 +67,8 @@ impl AdmissionDestination {
 
     pub(crate) fn fill(self, reply: Reply) -> Result<(), Failure> {
         let Reply::Admission(admission, permit) = reply else { unreachable!("a gate gives an admission") };
-        let (Admission { decision, headers, refusal, delay, .. }, given) = (*admission, self.0.read());
+        let (Admission { decision, headers, refusal, delay, applied, .. }, given) =
+            (*admission, self.0.read());
         self.0.write(sluicegate_admission {
             status: refusal.as_ref().map_or(0, |refusal| refusal.status.into()),
             reason: refusal.as_ref().map_or(SLUICEGATE_REASON_OK, |refusal| reason_number(refusal.reason)),
@@ -73,6 +77,7 @@ impl AdmissionDestination {
             headers: if headers.is_empty() { null_mut() } else { text::new(http::lines(&headers))? },
             body: refusal.map_or(Ok(null_mut()), |refusal| text::new(refusal.body))?,
             pass: permit.map_or(Ok(null_mut()), |permit| PASSES.insert(permit))?,
+            applied: applied.map_or(Ok(null_mut()), text::new)?,
             ..given
         });
         Ok(())

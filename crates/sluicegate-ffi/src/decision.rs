@@ -56,6 +56,8 @@ pub struct sluicegate_decision {
     pub cost: i64,
     /// The store's time, for a refund.
     pub at: i64,
+    /// The least wait until the deciding rule has more left, which the RateLimit header says; 0 if it is unused.
+    pub more_after: i64,
 }
 versioned!(sluicegate_decision, 80);
 
@@ -88,6 +90,7 @@ impl Destination<sluicegate_decision> {
             delay: outcome.delay as i64,
             cost: outcome.cost as i64,
             at: outcome.at as i64,
+            more_after: outcome.more_after as i64,
         });
     }
 }
@@ -104,6 +107,8 @@ impl sluicegate_decision {
             remaining: number(self.remaining)?,
             retry_after: self.retry_after.max(0) as u64,
             reset_after: number(self.reset_after)?,
+            // A struct of the first size lacks this.
+            more_after: number(if self.more_after == 0 { self.reset_after } else { self.more_after })?,
             delay: number(self.delay)?,
             cost: number(self.cost)?,
             at: number(self.at)?,

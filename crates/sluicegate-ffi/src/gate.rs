@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use sluicegate::host::Operation;
-use sluicegate::host::gate::{AnyLimiter, Gate, Part, RequestInfo};
+use sluicegate::host::gate::{Addresses, AnyLimiter, Gate, Part, RequestInfo};
 
 use crate::admission::{AdmissionDestination, sluicegate_admission};
 use crate::argument::{self, output};
@@ -27,7 +27,7 @@ static GATES: Handles<sluicegate_gate, Arc<Gate>> = Handles::new(Tag::Gate);
 pub struct sluicegate_gate_options {
     /// Set this to `sizeof(sluicegate_gate_options)`.
     pub size: u32,
-    /// As in `sluicegate_client_key`.
+    /// As in `sluicegate_client_key`, and the word "forwarded" for proxies that write that header. NULL leaves it to each request's `client`.
     pub trusted_proxies: *const c_char,
     /// Which responses count: "all" (the default), "failed" or "successful".
     pub count: *const c_char,
@@ -77,6 +77,18 @@ pub struct sluicegate_request {
     pub parts: *const sluicegate_part,
     /// How many there are: 1 to 16.
     pub count: usize,
+    /// Every Forwarded header, joined with commas.
+    pub forwarded: *const c_char,
+    /// Its length in bytes.
+    pub forwarded_length: usize,
+    /// The client's address as the framework has worked it out, or "*" if the framework trusts every proxy.
+    pub client: *const c_char,
+    /// Its length in bytes.
+    pub client_length: usize,
+    /// Where a request can meet several gates: "" at the first, and then its last admission's `applied`. No limit then counts twice.
+    pub applied: *const c_char,
+    /// Its length in bytes.
+    pub applied_length: usize,
 }
 versioned!(sluicegate_request, 72);
 
@@ -155,8 +167,15 @@ pub(crate) unsafe fn admit(
         };
         Box::new(RequestInfo {
             parts: read_parts(request.parts, request.count, any_limiter)?,
-            peer: text("the peer", request.peer, request.peer_length)?,
-            forwarded_for: text("the header", request.forwarded_for, request.forwarded_for_length)?,
+            addresses: Addresses {
+                peer: text("the peer", request.peer, request.peer_length)?,
+                forwarded_for: text("the header", request.forwarded_for, request.forwarded_for_length)?,
+                forwarded: text("the header", request.forwarded, request.forwarded_length)?,
+                client: text("the client", request.client, request.client_length)?,
+            },
+            applied: (!request.applied.is_null())
+                .then(|| text("the applied limits", request.applied, request.applied_length))
+                .transpose()?,
             route: text("the route", request.route, request.route_length)?,
         })
     };

@@ -88,9 +88,9 @@ pub(crate) fn lines(headers: &[(&str, String)]) -> String {
 
 /// Gives the key of the nearest address that isn't a trusted proxy's.
 ///
-/// `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For header, or NULL.
+/// `peer` is the connection's remote address. `forwarded_for` is the X-Forwarded-For or the Forwarded header, or NULL.
 /// `trusted_proxies` lists addresses and networks, such as "10.0.0.0/8, ::1", and "unix" for a peer that has
-/// no address; NULL trusts none.
+/// no address. Or it is the number of proxies, such as "2". NULL trusts none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sluicegate_client_key(
     peer: *const c_char,
@@ -114,6 +114,24 @@ pub unsafe extern "C" fn sluicegate_client_key(
         };
         let trusted = trusted.unwrap_or_default().parse()?;
         *key = text::new(client_key(&String::from_utf8_lossy(peer), hops.as_deref(), &trusted)?)?;
+        Ok(())
+    })
+}
+
+/// Sets `*is_preflight` to 1 if an OPTIONS request is a CORS preflight, which a middleware lets by uncounted. Else to 0.
+/// `headers` has a line of "Name: value" for each of the request's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sluicegate_request_is_preflight(
+    headers: *const c_char,
+    headers_length: usize,
+    is_preflight: Option<&mut u32>,
+    error: Option<&mut *mut sluicegate_text>,
+) -> sluicegate_status {
+    guard(error, || {
+        // SAFETY: the ABI's contract.
+        let headers = unsafe { argument::optional_bytes("the headers", headers, headers_length) }?;
+        let headers = String::from_utf8_lossy(headers.unwrap_or_default());
+        *output("is_preflight", is_preflight)? = host::gate::is_preflight(&headers).into();
         Ok(())
     })
 }

@@ -28,6 +28,8 @@ pub struct sluicegate_limiter_options {
     pub shadow: u32,
     /// "local", "allow", "deny" or "raise"; NULL for the store's.
     pub on_error: *const c_char,
+    /// What headers call the limiter; NULL for its name.
+    pub label: *const c_char,
 }
 versioned!(sluicegate_limiter_options, 16);
 
@@ -52,10 +54,15 @@ pub unsafe extern "C" fn sluicegate_limiter_new(
             )
         };
         // SAFETY: the ABI's contract.
-        let on_error = unsafe { argument::text_option("on_error", options.on_error) }?;
+        let (on_error, label) = unsafe {
+            (
+                argument::text_option("on_error", options.on_error)?,
+                argument::optional_setting("the label", options.label)?,
+            )
+        };
         let options = [Some(("shadow", OptionValue::Flag(options.shadow != 0))), on_error];
-        *limiter = LIMITERS
-            .insert(argument::configure(Limiter::new(name, rules, &*STORES.get(store)?)?, options)?)?;
+        let new = argument::configure(Limiter::new(name, rules, &*STORES.get(store)?)?, options)?;
+        *limiter = LIMITERS.insert(label.into_iter().try_fold(new, sluicegate::host::with_label)?)?;
         Ok(())
     })
 }

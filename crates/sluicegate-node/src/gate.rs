@@ -19,9 +19,13 @@ use crate::options::{OptionValues, configure};
 pub type Part<'a> =
     (Option<&'a External<Limiter>>, Option<&'a External<InFlightLimiter>>, Option<Unknown<'a>>, f64, bool);
 
-/// The peer's address, `X-Forwarded-For`, the route's template, and the limits.
+/// The peer's address, `X-Forwarded-For`, `Forwarded`, and the framework's client or `*` if it trusts every proxy.
 #[napi]
-pub type RequestInfo<'a> = (String, String, String, Vec<Part<'a>>);
+pub type Addresses = (String, String, String, String);
+
+/// The addresses, the route's template, the `applied` of the request's last admission, and the limits.
+#[napi]
+pub type RequestInfo<'a> = (Addresses, String, String, Vec<Part<'a>>);
 
 /// The media type of a refusal's body.
 #[napi]
@@ -30,6 +34,12 @@ pub const REFUSAL_TYPE: &str = Refusal::CONTENT_TYPE;
 #[napi(catch_unwind)]
 pub fn client_key(peer: String, forwarded_for: String, trusted_proxies: String) -> Result<String> {
     Ok(sluicegate::client_key(&peer, Some(&forwarded_for), &trusted_proxies.parse()?)?)
+}
+
+/// For an `OPTIONS` request, whose headers are lines of `Name: value`.
+#[napi(catch_unwind)]
+pub fn is_preflight(headers: String) -> bool {
+    gate::is_preflight(&headers)
 }
 
 #[napi(catch_unwind)]
@@ -51,9 +61,10 @@ pub fn admit<'env>(
     request: RequestInfo,
     permit: &External<Resource>,
 ) -> Result<Unknown<'env>> {
-    let (peer, forwarded_for, route, parts) = request;
-    let parts = request_parts(parts)?;
-    let request = Box::new(gate::RequestInfo { peer, forwarded_for, route, parts });
+    let ((peer, forwarded_for, forwarded, client), route, applied, parts) = request;
+    let (addresses, parts) =
+        (gate::Addresses { peer, forwarded_for, forwarded, client }, request_parts(parts)?);
+    let request = Box::new(gate::RequestInfo { addresses, route, applied: Some(applied), parts });
     host.perform(env, Operation::Admit { gate: Arc::clone(gate), request, permit: Resource::clone(permit) })
 }
 

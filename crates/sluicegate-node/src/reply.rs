@@ -30,6 +30,8 @@ pub struct Admission {
     pub delay_ms: f64,
     /// Whether the request's resource now holds a permit.
     pub has_permit: bool,
+    /// For the request's next gate.
+    pub applied: String,
 }
 
 #[napi(object, object_from_js = false)]
@@ -84,6 +86,7 @@ pub fn convert<'env>(env: &'env Env, reply: Reply, slots: &mut Slots) -> napi::R
                 refusal,
                 delay_ms: to_ms(it.delay),
                 has_permit: permit.is_some(),
+                applied: it.applied.unwrap_or_default(),
             }
             .into_unknown(env)
         }

@@ -28,6 +28,7 @@ pub struct Slots {
     /// Negative when no wait helps.
     retry_after: f64,
     reset_after: f64,
+    more_after: f64,
     delay: f64,
     at: f64,
     degraded: f64,
@@ -101,6 +102,7 @@ impl Slots {
         self.remaining = number(outcome.remaining);
         self.retry_after = if decision.retry_after().is_some() { ms(outcome.retry_after) } else { -1.0 };
         self.reset_after = ms(outcome.reset_after);
+        self.more_after = ms(outcome.more_after);
         self.delay = ms(outcome.delay);
         self.at = number(outcome.at);
         self.degraded = decision.degraded().into();
@@ -118,6 +120,7 @@ impl Slots {
             remaining: self.remaining as u64,
             retry_after: micros(self.retry_after),
             reset_after: micros(self.reset_after),
+            more_after: micros(self.more_after),
             delay: micros(self.delay),
             cost: self.cost as u64,
             at: self.at as u64,

@@ -38,6 +38,12 @@ impl Admission {
         Some((*status, reason.as_str(), body.as_bytes()))
     }
 
+    /// For the request's next gate.
+    #[getter]
+    fn applied(&self) -> &str {
+        self.core.applied.as_deref().unwrap_or_default()
+    }
+
     #[getter]
     fn delay(&self) -> f64 {
         to_seconds(self.core.delay)

@@ -64,10 +64,14 @@ pub(crate) fn comma_list(what: &str, value: &Bound<'_, PyAny>) -> PyResult<Strin
     if value.is_instance_of::<PyString>() {
         return text(what, value).map(str::to_owned);
     }
+    if let Some(count) = integer(value)? {
+        return Ok(count.to_string());
+    }
     // Not just any iterable: a lone `ipaddress` network is one too, of perhaps 2^64 addresses.
     let entries = callback::length(value).and_then(|_| callback::iterate(value));
-    let entries = unless_interrupted(value.py(), entries)?
-        .map_err(|_| wrong_type(what, "a str, or a list of addresses and networks", value))?;
+    let entries = unless_interrupted(value.py(), entries)?.map_err(|_| {
+        wrong_type(what, "a str, a number of proxies, or a list of addresses and networks", value)
+    })?;
     Ok(entries.map(|entry| Ok(callback::str(&entry?)?.to_string())).collect::<PyResult<Vec<_>>>()?.join(","))
 }
 

@@ -16,8 +16,10 @@ use crate::options::Options;
 
 /// A limiter, a key or `None`, a cost, and whether each route counts apart.
 pub(crate) type Part<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, bool);
-/// The peer, `X-Forwarded-For`, the route's template, and the parts.
-pub(crate) type RequestInfo<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<Part<'py>>);
+/// The peer, `X-Forwarded-For`, `Forwarded`, and the framework's client or `*` if it trusts every proxy.
+type Addresses<'py> = [Bound<'py, PyAny>; 4];
+/// The addresses, the route's template, the `applied` of the request's last admission, and the parts.
+pub(crate) type RequestInfo<'py> = (Addresses<'py>, Bound<'py, PyAny>, String, Vec<Part<'py>>);
 
 /// An adapter's settings.
 #[pyclass(frozen, module = "sluicegate._native")]
@@ -32,14 +34,25 @@ impl Gate {
         check(limits)?;
         Ok(Self(Options::read::<gate::Gate>(options)?.apply_to(Ok(gate::Gate::default()))?.into()))
     }
+
+    /// For an `OPTIONS` request, whose headers are lines of `Name: value`.
+    #[staticmethod]
+    fn is_preflight(headers: &Bound<'_, PyAny>) -> PyResult<bool> {
+        Ok(gate::is_preflight(&request_text("the headers", headers)?))
+    }
 }
 
 pub(crate) fn convert(
-    (peer, forwarded_for, route, limits): RequestInfo<'_>,
+    ([peer, forwarded_for, forwarded, client], route, applied, limits): RequestInfo<'_>,
 ) -> PyResult<Box<gate::RequestInfo>> {
     Ok(Box::new(gate::RequestInfo {
-        peer: request_text("the peer", &peer)?.into(),
-        forwarded_for: request_text("X-Forwarded-For", &forwarded_for)?.into(),
+        addresses: gate::Addresses {
+            peer: request_text("the peer", &peer)?.into(),
+            forwarded_for: request_text("X-Forwarded-For", &forwarded_for)?.into(),
+            forwarded: request_text("Forwarded", &forwarded)?.into(),
+            client: request_text("the client", &client)?.into(),
+        },
+        applied: Some(applied),
         route: text("a route's template", &route)?.into(),
         parts: request_parts(limits)?,
     }))

@@ -5,16 +5,22 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::Response;
 use http::request::Parts;
-use sluicegate::host::gate::{Gate, RequestInfo};
+use http::{Method, Response, response};
+use sluicegate::host::gate::{Addresses, Gate, RequestInfo, is_preflight};
 use sluicegate::{Count, Error, HeaderStyle, TrustedProxies};
 use tower_layer::Layer;
 
+use crate::headers::{joined, lines};
 use crate::limit::Reader;
-use crate::{Limit, RateLimit, Refusal, refusal};
+use crate::{Attempt, Limit, RateLimit, Refusal, refusal};
 
+type Judge = Arc<dyn Fn(&response::Parts) -> bool + Send + Sync>;
 type Responder<T> = Arc<dyn Fn(&Parts, &T) -> Response<Bytes> + Send + Sync>;
+
+/// Among a request's extensions: what the layers that it has passed have counted.
+#[derive(Clone)]
+pub(crate) struct Applied(pub(crate) String);
 
 /// Applies limits to each request, all or nothing, and adds the rate-limit headers to its response.
 #[derive(Clone)]
@@ -24,6 +30,7 @@ pub struct RateLimitLayer {
     skip: Reader<bool>,
     peer: Reader<Option<IpAddr>>,
     route: Reader<Option<String>>,
+    counts: Option<Judge>,
     pub(crate) gate: Arc<Gate>,
     pub(crate) on_refused: Responder<Refusal>,
     pub(crate) error_response: Responder<Error>,
@@ -37,6 +44,7 @@ impl RateLimitLayer {
             skip: Arc::new(|_| false),
             peer: Arc::new(usual_peer),
             route: Arc::new(usual_route),
+            counts: None,
             gate: Arc::default(),
             on_refused: Arc::new(|_, refusal| refusal.response()),
             error_response: Arc::new(|_, error| refusal::of_error(error)),
@@ -64,12 +72,17 @@ impl RateLimitLayer {
 
     /// Counts only failed, or only successful, responses. An error of the service is a failure.
     pub fn count(self, count: Count) -> Self {
-        self.with_gate(|gate| gate.count = count)
+        Self { counts: None, ..self.with_gate(|gate| gate.count = count) }
     }
 
-    /// Believes these proxies' `X-Forwarded-For`.
+    /// Counts only the responses for which this gives true, and errors of the service.
+    pub fn count_if(self, counts: impl Fn(&response::Parts) -> bool + Send + Sync + 'static) -> Self {
+        Self { counts: Some(Arc::new(counts)), ..self.count(Count::Failed) }
+    }
+
+    /// Believes these proxies' `X-Forwarded-For` or `Forwarded`.
     pub fn trusted_proxies(self, proxies: TrustedProxies) -> Self {
-        self.with_gate(|gate| gate.trusted_proxies = proxies)
+        self.with_gate(|gate| gate.trusted_proxies = Some(proxies))
     }
 
     /// Which headers to send. With `None`, a refusal still has `Retry-After`.
@@ -112,20 +125,28 @@ impl RateLimitLayer {
     }
 
     pub(crate) fn request_info(&self, request: &Parts) -> RequestInfo {
-        if (self.skip)(request) {
+        if request.method == Method::OPTIONS && is_preflight(&lines(&request.headers)) || (self.skip)(request)
+        {
             return RequestInfo::default();
         }
-        let hops = request
-            .headers
-            .get_all("x-forwarded-for")
-            .iter()
-            .map(|hop| String::from_utf8_lossy(hop.as_bytes()));
         RequestInfo {
-            peer: (self.peer)(request).map(|address| address.to_string()).unwrap_or_default(),
-            forwarded_for: hops.collect::<Vec<_>>().join(","),
+            addresses: Addresses {
+                peer: (self.peer)(request).map(|address| address.to_string()).unwrap_or_default(),
+                forwarded_for: joined(&request.headers, "x-forwarded-for"),
+                forwarded: joined(&request.headers, "forwarded"),
+                client: String::new(),
+            },
+            applied: Some(request.extensions.get().map(|Applied(text)| text.clone()).unwrap_or_default()),
             route: (self.route)(request).unwrap_or_default(),
             parts: self.limits.iter().filter_map(|limit| limit.part(request)).collect(),
         }
+    }
+
+    /// The status that a response counts as.
+    pub(crate) fn status_of(&self, response: &response::Parts) -> u16 {
+        let judged =
+            || Some(if self.counts.as_ref()?(response) { Attempt::Failed } else { Attempt::Succeeded });
+        response.extensions.get().copied().or_else(judged).map_or(response.status.as_u16(), Attempt::status)
     }
 
     fn with_gate(mut self, change: impl FnOnce(&mut Gate)) -> Self {

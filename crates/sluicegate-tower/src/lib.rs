@@ -18,13 +18,16 @@
 
 #![forbid(unsafe_code)]
 
+mod attempt;
 mod body;
 mod client;
+mod headers;
 mod layer;
 mod limit;
 mod refusal;
 mod service;
 
+pub use attempt::Attempt;
 pub use body::ResponseBody;
 pub use client::{ByCloning, ClientRateLimit, ClientRateLimitLayer, CopyBody, LimitExceeded};
 pub use layer::RateLimitLayer;

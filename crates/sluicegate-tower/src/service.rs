@@ -4,12 +4,13 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use http::{HeaderName, HeaderValue, Request, Response};
+use http::{Request, Response};
 use sluicegate::Error;
 use sluicegate::host::gate::{Admission, Permit, RequestInfo, RequestOutcome, serve_delay};
 use tower_service::Service;
 
-use crate::{RateLimitLayer, Refusal, ResponseBody};
+use crate::layer::Applied;
+use crate::{RateLimitLayer, Refusal, ResponseBody, headers};
 
 /// A service behind a [`RateLimitLayer`].
 #[derive(Clone, Debug)]
@@ -38,25 +39,30 @@ where
         let Self { mut inner, layer } = std::mem::replace(self, clone);
         Box::pin(async move {
             let (mut head, body) = request.into_parts();
-            let (Admission { decision, headers, refusal, .. }, permit) =
+            let (Admission { decision, headers, refusal, applied, .. }, permit) =
                 match admit(&layer, layer.request_info(&head)).await {
                     Ok(admitted) => admitted,
                     Err(error) => return Ok((layer.error_response)(&head, &error).map(ResponseBody::own)),
                 };
             if let Some(refusal) = refusal {
-                let response = (layer.on_refused)(&head, &Refusal { refusal, decision });
-                return Ok(with_headers(response, headers).map(ResponseBody::own));
+                let mut response = (layer.on_refused)(&head, &Refusal { refusal, decision });
+                headers::add(response.headers_mut(), headers);
+                return Ok(response.map(ResponseBody::own));
             }
             if let Some(decision) = decision {
                 head.extensions.insert(decision);
             }
-            let result = inner.call(Request::from_parts(head, body)).await;
+            if let Some(applied) = applied {
+                head.extensions.insert(Applied(applied));
+            }
+            let result = inner.call(Request::from_parts(head, body)).await.map(Response::into_parts);
             if let Some(permit) = &permit {
-                let status = result.as_ref().map_or(500, |response| response.status().as_u16());
+                let status = result.as_ref().map_or(500, |(response, _)| layer.status_of(response));
                 permit.settle_async(RequestOutcome::Answered(status)).await;
             }
-            Ok(with_headers(result?, headers)
-                .map(|body| ResponseBody::served(body, permit.map(|permit| permit as _))))
+            let (mut response, body) = result?;
+            headers::add(&mut response.headers, headers);
+            Ok(Response::from_parts(response, ResponseBody::served(body, permit.map(|permit| permit as _))))
         })
     }
 }
@@ -74,14 +80,4 @@ async fn admit(
         return Ok((refused, None));
     }
     Ok((admission, permit))
-}
-
-/// A header that an inner layer or the service has set stays.
-fn with_headers<B>(mut response: Response<B>, headers: Vec<(&'static str, String)>) -> Response<B> {
-    for (name, value) in headers {
-        let name = HeaderName::try_from(name).expect("the headers' names are valid");
-        let value = HeaderValue::try_from(value).expect("the headers are printable ASCII");
-        response.headers_mut().entry(name).or_insert(value);
-    }
-    response
 }

@@ -171,6 +171,12 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_client_key", StringMarshalling = StringMarshalling.Utf8)]
     public static partial int ClientKey(ReadOnlySpan<byte> peer, nuint peer_length, ReadOnlySpan<byte> forwarded_for, nuint forwarded_for_length, string? trusted_proxies, out nint key, out nint error);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_request_is_preflight")]
+    public static partial int RequestIsPreflight(nint headers, nuint headers_length, uint* is_preflight, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_request_is_preflight")]
+    public static partial int RequestIsPreflight(ReadOnlySpan<byte> headers, nuint headers_length, out uint is_preflight, out nint error);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_in_flight_limiter_new")]
     public static partial int InFlightLimiterNew(nint name, long limit, nint store, NativeInFlightOptions* options, nint* limiter, nint* error);
 
@@ -482,6 +488,7 @@ internal unsafe record struct NativeDecision
     public long Delay;
     public long Cost;
     public long At;
+    public long MoreAfter;
 
     public NativeDecision() => Size = (uint)sizeof(NativeDecision);
 }
@@ -498,6 +505,7 @@ internal unsafe struct NativeAdmission
     public nint Headers;
     public nint Body;
     public nint Pass;
+    public nint Applied;
 
     public NativeAdmission() => Size = (uint)sizeof(NativeAdmission);
 }
@@ -539,6 +547,12 @@ internal unsafe struct NativeRequest
     public nuint RouteLength;
     public NativePart* Parts;
     public nuint Count;
+    public nint Forwarded;
+    public nuint ForwardedLength;
+    public nint Client;
+    public nuint ClientLength;
+    public nint Applied;
+    public nuint AppliedLength;
 
     public NativeRequest() => Size = (uint)sizeof(NativeRequest);
 }
@@ -573,6 +587,7 @@ internal unsafe struct NativeLimiterOptions
     public uint Size;
     public uint Shadow;
     public nint OnError;
+    public nint Label;
 
     public NativeLimiterOptions() => Size = (uint)sizeof(NativeLimiterOptions);
 }

@@ -75,7 +75,7 @@ class Gate {
     const peer = request.socket.remoteAddress ?? ''
     const forwardedFor = check.commaList('X-Forwarded-For', request.headers['x-forwarded-for'] ?? '')
     const resource = takeResource()
-    let raw = await run(addon.admit, this.#handle, [peer, forwardedFor, route, parts], resource)
+    let raw = await run(addon.admit, this.#handle, [[peer, forwardedFor, '', ''], route, '', parts], resource)
     if (!raw.hasPermit) recycle(resource)
     const permit = raw.hasPermit ? new Permit(resource, !this.#countsAll) : undefined
     if (permit && raw.delayMs > 0 && !isOver(request, response))

@@ -17,7 +17,7 @@ final class Limit
 
     /**
      * @param Limiter|InFlightLimiter|\Closure(mixed): (Limiter|InFlightLimiter|null) $limiter Or what chooses one.
-     * @param (\Closure(mixed): (string|int|\Stringable|null))|null $key It gives null for the client's key, or the host.
+     * @param (\Closure(mixed): (string|int|\Stringable|null))|null $key Null stands for the client, or the host.
      * @param int|(\Closure(mixed): int)|null $cost An in-flight limiter has no use for it.
      * @param bool|null $perRoute Whether each route's template counts apart.
      * @param (\Closure(mixed): (int|null))|null $settle In an HTTP client, gives the real cost from the response.

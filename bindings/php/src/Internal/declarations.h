@@ -72,6 +72,7 @@ typedef struct sluicegate_decision {
   int64_t delay;
   int64_t cost;
   int64_t at;
+  int64_t more_after;
 } sluicegate_decision;
 typedef struct sluicegate_admission {
   uint32_t size;
@@ -83,6 +84,7 @@ typedef struct sluicegate_admission {
   intptr_t headers;
   intptr_t body;
   intptr_t pass;
+  intptr_t applied;
 } sluicegate_admission;
 typedef struct sluicegate_gate_options {
   uint32_t size;
@@ -109,6 +111,12 @@ typedef struct sluicegate_request {
   size_t route_length;
   const sluicegate_part *parts;
   size_t count;
+  const char *forwarded;
+  size_t forwarded_length;
+  const char *client;
+  size_t client_length;
+  const char *applied;
+  size_t applied_length;
 } sluicegate_request;
 typedef struct sluicegate_item {
   uint32_t size;
@@ -128,6 +136,7 @@ typedef struct sluicegate_limiter_options {
   uint32_t size;
   uint32_t shadow;
   const char *on_error;
+  const char *label;
 } sluicegate_limiter_options;
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
 typedef struct sluicegate_outbound_options {
@@ -197,6 +206,7 @@ sluicegate_status sluicegate_items_delay(const sluicegate_item *, size_t, sluice
 sluicegate_status sluicegate_decision_headers(const sluicegate_decision *, intptr_t, const char *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_decision_write_headers(const sluicegate_decision *, intptr_t, const char *, char *, size_t, size_t *, intptr_t *);
 sluicegate_status sluicegate_client_key(const char *, size_t, const char *, size_t, const char *, intptr_t *, intptr_t *);
+sluicegate_status sluicegate_request_is_preflight(const char *, size_t, uint32_t *, intptr_t *);
 sluicegate_status sluicegate_in_flight_limiter_new(const char *, int64_t, intptr_t, const sluicegate_in_flight_options *, intptr_t *, intptr_t *);
 void sluicegate_in_flight_limiter_free(intptr_t);
 sluicegate_status sluicegate_in_flight_limiter_acquire(intptr_t, const char *, size_t, int64_t, sluicegate_grant *, intptr_t *);

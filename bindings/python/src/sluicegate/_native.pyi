@@ -187,6 +187,8 @@ class Resource:
 
 @final
 class Gate:
+    @staticmethod
+    def is_preflight(headers: str | bytes) -> bool: ...
     def __new__(cls, limits: list[Part], **options: object) -> Self: ...
 
 @final
@@ -197,6 +199,8 @@ class OutboundPolicy:
 @final
 class Admission:
     CONTENT_TYPE: ClassVar[str]
+    @property
+    def applied(self) -> str: ...
     @property
     def decision(self) -> Decision | None: ...
     @property

@@ -2,13 +2,13 @@
 
 import atexit
 import os
+import sys
 
 from ._awaiting import WATCHERS
 from ._native import load_types, shutdown
 
 # Each is imported on first use, because it is slow to import and many programs never need it.
 LAZY_MODULES = [
-    "logging",
     "sluicegate._decorator",
     "sluicegate._reports",
     "sluicegate._request_limit",
@@ -19,6 +19,9 @@ def before_fork() -> None:
     """Load all that is left: a child would wait for ever for a load that a thread had begun."""
     for name in LAZY_MODULES:
         __import__(name)
+    # Loading this one here would run only the second of its own two hooks around the fork.
+    if "logging" in sys.modules:
+        __import__("logging")
     load_types()
 
 

@@ -14,4 +14,4 @@ Proxies: TypeAlias = str | Collection[str | IPv4Address | IPv6Address | IPv4Netw
 # A limiter, its key or `None` for the client's, the cost, and whether routes count apart.
 Part: TypeAlias = tuple[object, Key | None, int, bool]
 # The peer, X-Forwarded-For, the route's template, and the limits.
-RequestInfo: TypeAlias = tuple[str, str | bytes, str, list[Part]]
+RequestInfo: TypeAlias = tuple[tuple[str, str | bytes, str | bytes, str], str, str, list[Part]]

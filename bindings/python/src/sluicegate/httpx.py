@@ -149,10 +149,12 @@ class _Stream:
         self._release = release
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(self._stream)
+        chunks: Iterator[bytes] = iter(self._stream)
+        return chunks
 
     def __aiter__(self) -> AsyncIterator[bytes]:
-        return aiter(self._stream)
+        chunks: AsyncIterator[bytes] = aiter(self._stream)
+        return chunks
 
     def close(self) -> None:
         try:

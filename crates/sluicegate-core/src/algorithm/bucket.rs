@@ -3,7 +3,7 @@
 //! Body: the last write's time (low byte: 1 if a leaky bucket wrote it), the level's whole part, and
 //! its remainder over the period.
 
-use super::{Meter, Standing, numbers};
+use super::{Meter, Standing, numbers, one_less};
 use crate::algorithm::{Late, Taken};
 use crate::arithmetic::{divide, divide_up, product};
 use crate::record::{RecordMut, Section, SectionMut, Unreadable, stamp, time_of};
@@ -119,11 +119,11 @@ impl Bucket {
     fn store(self, rule: &Rule, level: Level, section: &mut SectionMut<impl RecordMut>) -> Standing {
         let level =
             if level.whole < rule.max_level { level } else { Level { whole: rule.max_level, part: 0 } };
-        let zero_at = Self { level, ..self }.drained_to(rule, 0, 0).unwrap_or(0);
+        let standing = Self { level, expiry: u64::MAX, ..self }.standing(rule, &[]);
         let written = stamp(u8::from(rule.algorithm == Algorithm::LeakyBucket), self.since);
         section.set(0, [written, level.whole, level.part]);
-        section.set_expiry(rule, zero_at);
-        Standing { used: level.rounded_up(), zero_at }
+        section.set_expiry(rule, standing.zero_at);
+        standing
     }
 }
 
@@ -147,9 +147,10 @@ impl Meter for Bucket {
     }
 
     #[inline(always)]
-    fn standing(&self, rule: &Rule) -> Standing {
-        let zero_at = self.drained_to(rule, 0, 0).map_or(0, |at| at.min(self.expiry));
-        Standing { used: self.level.rounded_up(), zero_at }
+    fn standing(&self, rule: &Rule, _body: &[u64]) -> Standing {
+        let used = self.level.rounded_up();
+        let at = |mark| self.drained_to(rule, 0, mark).map_or(0, |at| at.min(self.expiry));
+        Standing { used, zero_at: at(0), more_at: at(one_less(rule, used)) }
     }
 
     #[inline(always)]

@@ -25,7 +25,8 @@ impl FixedWindow {
 
     #[inline(always)]
     fn store(self, rule: &Rule, used: u64, section: &mut SectionMut<impl RecordMut>) -> Standing {
-        let standing = Standing { used: used.min(MAX_USAGE), zero_at: if used == 0 { 0 } else { self.end } };
+        let end = if used == 0 { 0 } else { self.end };
+        let standing = Standing { used: used.min(MAX_USAGE), zero_at: end, more_at: end };
         section.set(0, [self.start, standing.used]);
         section.set_expiry(rule, standing.zero_at);
         standing
@@ -50,8 +51,8 @@ impl Meter for FixedWindow {
     }
 
     #[inline(always)]
-    fn standing(&self, _rule: &Rule) -> Standing {
-        Standing { used: self.used, zero_at: self.end }
+    fn standing(&self, _rule: &Rule, _body: &[u64]) -> Standing {
+        Standing { used: self.used, zero_at: self.end, more_at: self.end }
     }
 
     #[inline(always)]

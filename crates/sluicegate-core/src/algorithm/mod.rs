@@ -43,8 +43,8 @@ pub(crate) trait Meter: Copy {
         to[..from.len()].copy_from_slice(from);
     }
 
-    /// The usage, and when it reaches zero.
-    fn standing(&self, rule: &Rule) -> Standing;
+    /// The usage, and when it falls.
+    fn standing(&self, rule: &Rule, body: &[u64]) -> Standing;
 
     /// `None` if `cost`, from 1 to the capacity, fits now; else the first instant at which it does.
     fn fits_at(&self, rule: &Rule, body: &[u64], cost: u64) -> Option<u64>;
@@ -88,6 +88,14 @@ pub(crate) struct Standing {
     pub(crate) used: u64,
     /// The first instant at which `used` is 0, or 0 if it is already.
     pub(crate) zero_at: u64,
+    /// The first instant at which more is left than now, or 0 if nothing is in use.
+    pub(crate) more_at: u64,
+}
+
+/// The highest usage that leaves more of a rule than `used` does.
+#[inline(always)]
+fn one_less(rule: &Rule, used: u64) -> u64 {
+    used.min(rule.capacity).saturating_sub(1)
 }
 
 /// Runs `$body` with `$meter` naming the meter type of `$rule`.
@@ -160,7 +168,7 @@ impl<'a, M: Meter> Gauge<'a, M> {
 
     #[inline(always)]
     pub(crate) fn standing(&self) -> Standing {
-        self.meter.standing(self.rule)
+        self.meter.standing(self.rule, self.body)
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 //!
 //! Body: the current window's start, its cost, and the previous window's cost.
 
-use super::{Meter, Standing, numbers};
+use super::{Meter, Standing, numbers, one_less};
 use crate::algorithm::{Late, Taken};
 use crate::arithmetic::{divide, divide_up, product};
 use crate::bounds::MAX_USAGE;
@@ -37,7 +37,7 @@ impl SlidingWindow {
 
     #[inline]
     fn store(self, rule: &Rule, section: &mut SectionMut<impl RecordMut>) -> Standing {
-        let standing = self.standing(rule);
+        let standing = self.standing(rule, &[]);
         section.set(0, [self.start, self.current, self.previous]);
         section.set_expiry(rule, standing.zero_at);
         standing
@@ -70,9 +70,10 @@ impl Meter for SlidingWindow {
     }
 
     #[inline]
-    fn standing(&self, rule: &Rule) -> Standing {
+    fn standing(&self, rule: &Rule, _body: &[u64]) -> Standing {
         let used = self.used(rule);
-        Standing { used, zero_at: if used == 0 { 0 } else { self.faded_to(rule, 0) } }
+        let at = |mark| if used == 0 { 0 } else { self.faded_to(rule, mark) };
+        Standing { used, zero_at: at(0), more_at: at(one_less(rule, used)) }
     }
 
     #[inline]

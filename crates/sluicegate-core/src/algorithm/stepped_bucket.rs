@@ -2,7 +2,7 @@
 //!
 //! Body: the time of the last step, the level, and the writer's count (read only by `inspect`).
 
-use super::{Meter, Standing, numbers};
+use super::{Meter, Standing, numbers, one_less};
 use crate::algorithm::{Late, Taken};
 use crate::record::{RecordMut, Section, SectionMut, Unreadable};
 use crate::rule::{Algorithm, Kind, Rule};
@@ -39,7 +39,7 @@ impl SteppedBucket {
     #[inline]
     fn store(self, rule: &Rule, level: u64, section: &mut SectionMut<impl RecordMut>) -> Standing {
         let next = Self { level: level.min(rule.max_level), expiry: u64::MAX, ..self };
-        let standing = next.standing(rule);
+        let standing = next.standing(rule, &[]);
         section.set(0, [next.last_step, next.level, rule.count]);
         section.set_expiry(rule, standing.zero_at);
         standing
@@ -68,11 +68,9 @@ impl Meter for SteppedBucket {
     }
 
     #[inline]
-    fn standing(&self, rule: &Rule) -> Standing {
-        Standing {
-            used: self.level,
-            zero_at: self.dropped_to(rule, 0, 0).map_or(0, |at| at.min(self.expiry)),
-        }
+    fn standing(&self, rule: &Rule, _body: &[u64]) -> Standing {
+        let at = |mark| self.dropped_to(rule, 0, mark).map_or(0, |at| at.min(self.expiry));
+        Standing { used: self.level, zero_at: at(0), more_at: at(one_less(rule, self.level)) }
     }
 
     #[inline]
@@ -82,7 +80,7 @@ impl Meter for SteppedBucket {
 
     fn reserves_at(&self, rule: &Rule, _body: &[u64], cost: u64, max_wait: u64, now: u64) -> Option<u64> {
         let in_time = self.held_until(rule, cost).saturating_sub(max_wait);
-        (in_time > now).then(|| in_time.min(self.standing(rule).zero_at))
+        (in_time > now).then(|| in_time.min(self.standing(rule, &[]).zero_at))
     }
 
     #[inline]

@@ -55,16 +55,16 @@ pub fn parse_rules(text: &str) -> Result<Vec<Rule>, ParseError> {
             Ok(rule) => Rule { text: part, ..rule },
             Err(error) => fail!("in the rule {}: {error}", quote(&part)),
         };
-        if let Some(duplicate) =
-            rules.iter().find(|other| (other.kind, other.period) == (rule.kind, rule.period))
-        {
-            fail!(
+        match rules.iter_mut().find(|other| (other.kind, other.period) == (rule.kind, rule.period)) {
+            None => rules.push(rule),
+            Some(other) if other.implies(&rule) => {}
+            Some(other) if rule.implies(other) => *other = rule,
+            Some(other) => fail!(
                 "{} and {} have the same algorithm and period, so they would share one count: keep one of them",
-                quote(&duplicate.text),
+                quote(&other.text),
                 quote(&rule.text)
-            );
+            ),
         }
-        rules.push(rule);
     }
     Ok(rules)
 }
@@ -84,7 +84,7 @@ fn parse_rule(text: &str) -> Result<Rule, ParseError> {
     let mut scanner = Scanner::new(text);
     let count = quantity::count(&mut scanner)?;
     scanner.eat_word(&["r", "req", "reqs", "request", "requests"]);
-    if !scanner.eat('/') && !scanner.eat_word(&["per"]) {
+    if !scanner.eat('/') && !scanner.eat_prefix("per") {
         match scanner.rest() {
             "" => fail!("the period is missing: write \"{count}/minute\", for example"),
             rest => fail!(

@@ -41,6 +41,13 @@ impl<'a> Scanner<'a> {
         self.rest.strip_prefix(symbol).map(|rest| self.rest = rest.trim_start()).is_some()
     }
 
+    /// Takes the start of a word, as in `perminute`.
+    pub(super) fn eat_prefix(&mut self, prefix: &str) -> bool {
+        let parts = self.rest.split_at_checked(prefix.len());
+        let found = parts.filter(|(start, _)| start.eq_ignore_ascii_case(prefix));
+        found.map(|(_, rest)| self.rest = rest.trim_start()).is_some()
+    }
+
     pub(super) fn eat_word(&mut self, choices: &[&str]) -> bool {
         let start = self.rest;
         let word = self.word();

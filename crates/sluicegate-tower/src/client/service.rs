@@ -7,13 +7,14 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, Request, Response};
+use http::{Request, Response};
 use http_body::Body;
 use http_body_util::BodyExt;
 use sluicegate::host::outbound::OutboundCall;
 use tower_service::Service;
 
 use super::{ClientRateLimitLayer, CopyBody, LimitExceeded};
+use crate::headers::lines;
 use crate::{Limit, ResponseBody};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -104,8 +105,4 @@ async fn settle<B: Body<Data = Bytes, Error: Into<BoxError>>>(
     let costs: Vec<_> = limits.iter().map(|limit| limit.settle.as_ref()?(&response)).collect();
     call.settle(&costs).await?;
     Ok(response.map(ResponseBody::own))
-}
-
-fn lines(headers: &HeaderMap) -> String {
-    headers.iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value.to_str().ok()?))).collect()
 }

@@ -12,15 +12,25 @@ use futures_util::{StreamExt, stream};
 use http::request::Parts;
 use serde_json::Value;
 use sluicegate::{Decision, InFlightLimiter, Limiter, Store};
-use sluicegate_tower::{Limit, RateLimitLayer};
+use sluicegate_tower::{Attempt, Limit, RateLimitLayer};
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
+use tower_http::cors::{Any, CorsLayer};
 
 #[tokio::main]
 async fn main() {
     let routes: Vec<Value> =
         serde_json::from_str(&std::fs::read_to_string(variable("ROUTES")).unwrap()).unwrap();
-    let add = |app: Router, route: &Value| app.route(text(&route["path"]), get(handle).layer(layer(route)));
+    let add = |app: Router, route: &Value| {
+        let mut methods = get(handle).options(handle).layer(layer(route));
+        if route["twice"] == true {
+            methods = methods.layer(layer(route));
+        }
+        if route["cors"] == true {
+            methods = methods.layer(CorsLayer::new().allow_origin(Any).allow_methods(Any));
+        }
+        app.route(text(&route["path"]), methods)
+    };
     let app = routes.iter().fold(Router::new(), add).into_make_service_with_connect_info::<SocketAddr>();
     axum::serve(TcpListener::bind(format!("127.0.0.1:{}", variable("PORT"))).await.unwrap(), app)
         .await
@@ -45,9 +55,15 @@ fn layer(route: &Value) -> RateLimitLayer {
     let layer = limits
         .fold(first, RateLimitLayer::and)
         .skip(|request| header(request, "X-Skip").is_some())
-        .trusted_proxies(text(&route["trusted_proxies"]).parse().unwrap())
-        .count(route["count"].as_str().unwrap_or("all").parse().unwrap())
         .headers(route["headers"].as_str().unwrap_or("ietf").parse().ok());
+    let layer = match route.get("trusted_proxies") {
+        Some(proxies) => layer.trusted_proxies(proxies.to_string().trim_matches('"').parse().unwrap()),
+        None => layer,
+    };
+    let layer = match route["count"].as_str().unwrap_or("all") {
+        "function" => layer.count_if(|response| response.status == 202),
+        count => layer.count(count.parse().unwrap()),
+    };
     match route["message"].as_str() {
         Some(message) => layer.message(message),
         None if route["own_refusal"] == true => layer.on_refused(|_, refusal| {
@@ -95,7 +111,13 @@ async fn handle(request: Request) -> Response {
     };
     // An axum handler can't fail, except with a response.
     let status = header(&request, "X-Fail").map(|_| "500".to_owned()).or(header(&request, "X-Status"));
-    Response::builder().status(status.as_deref().unwrap_or("200")).body(body).unwrap()
+    let response = Response::builder().status(status.as_deref().unwrap_or("200"));
+    let response = match header(&request, "X-Attempt").as_deref() {
+        Some("failed") => response.extension(Attempt::Failed),
+        Some(_) => response.extension(Attempt::Succeeded),
+        None => response,
+    };
+    response.body(body).unwrap()
 }
 
 async fn hold(port: String) {

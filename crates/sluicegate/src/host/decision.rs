@@ -27,6 +27,11 @@ pub fn with_index(decision: Decision, index: usize) -> Decision {
     Decision { index: index as u8, ..decision }
 }
 
+/// The same limiter, whose headers call it `label`. That is for a name that means nothing to a client.
+pub fn with_label(limiter: Limiter, label: &str) -> Result<Limiter, Error> {
+    limiter.with_label(label)
+}
+
 /// [`Decision::headers`], handed to `emit` one by one.
 pub fn each_header(decision: &Decision, style: HeaderStyle, emit: impl FnMut(&'static str, &str)) {
     decision.quotas.headers(decision, style, emit);

@@ -20,7 +20,7 @@ pub use sluicegate_core::{Mode, Outcome, quote};
 
 pub use self::argument::*;
 pub use self::completion::{Completion, CompletionQueue};
-pub use self::decision::{decide, each_header, outcome, restore_decision, with_index};
+pub use self::decision::{decide, each_header, outcome, restore_decision, with_index, with_label};
 pub use self::grant::Grant;
 pub use self::operation::Operation;
 pub use self::options::{Configurable, OptionKind, OptionSpec, OptionValue};
@@ -36,7 +36,8 @@ pub use crate::os::fork::Gated;
 /// What web frameworks' adapters are made of.
 pub mod gate {
     pub use crate::http::{
-        Admission, AnyLimiter, Gate, Part, Permit, Refusal, RequestInfo, RequestOutcome, serve_delay,
+        Addresses, Admission, AnyLimiter, Gate, Part, Permit, Refusal, RequestInfo, RequestOutcome,
+        is_preflight, serve_delay,
     };
 }
 

@@ -116,7 +116,7 @@ impl Configurable for Gate {
         with_default("count", Setter::Text(|gate, text| Ok(Self { count: text.parse()?, ..gate }))),
         nullable(
             "trusted_proxies",
-            Setter::List(|gate, text| Ok(Self { trusted_proxies: text.parse()?, ..gate })),
+            Setter::List(|gate, text| Ok(Self { trusted_proxies: Some(text.parse()?), ..gate })),
         ),
         with_default("headers", Setter::Text(Self::with_headers)),
         nullable("message", Setter::Text(|gate, text| Ok(Self { message: Some(text.into()), ..gate }))),

@@ -25,12 +25,13 @@ impl Gate {
     /// which gives the key, so limits that share that function have the same.
     pub fn check(limits: Vec<Part<Option<AnyLimiter>>>) -> Result<(), Error> {
         Self::check_count(limits.len())?;
-        let mut request = RequestInfo { peer: SOME_PEER.into(), ..RequestInfo::default() };
+        let mut request = RequestInfo::default();
+        request.addresses.peer = SOME_PEER.into();
         for Part { limiter, key, cost, per_route } in limits {
             let cost = argument::cost(cost)?;
             request.parts.extend(limiter.map(|limiter| Part { limiter, key, cost, per_route }));
         }
-        let keys = request.take_keys(&Default::default());
+        let keys = request.take_keys(None);
         let rates: Vec<_> = std::iter::zip(&request.parts, keys)
             .filter_map(|(part, key)| {
                 if let AnyLimiter::Rate(limiter) = &part.limiter { Some((limiter, key?)) } else { None }

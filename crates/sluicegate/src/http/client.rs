@@ -1,50 +1,115 @@
 //! A key for the client behind a request.
 
-use std::net::{IpAddr, Ipv6Addr};
-use std::str::FromStr;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+use ipnet::Ipv6Net;
 use sluicegate_core::quote;
 
+use super::forwarded::{address, hops};
+use super::proxies::TrustedProxies;
 use crate::model::Error;
+use crate::runtime::log;
 
 /// One customer commonly holds a whole /56, and could otherwise take a new address for each request.
 const IPV6_PREFIX: u8 = 56;
+/// The key of every client whose address isn't known.
+const UNKNOWN_CLIENT: &str = "unknown";
 
-/// The proxies whose `X-Forwarded-For` is believed. The default is none.
-///
-/// Parse it from addresses and networks, such as `10.0.0.0/8, 2001:db8::1`. The word `unix` stands for a
-/// peer that has no address, such as a proxy on a Unix socket.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct TrustedProxies {
-    networks: Vec<IpNet>,
-    unix: bool,
+/// What a request says about where it came from. A text that it lacks is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Addresses {
+    /// The connection's remote address.
+    pub peer: String,
+    /// Every `X-Forwarded-For` header, joined with commas.
+    pub forwarded_for: String,
+    /// Every `Forwarded` header, joined with commas.
+    pub forwarded: String,
+    /// The client's address as the framework has worked it out, or [`TRUSTS_EVERYONE`](Self::TRUSTS_EVERYONE).
+    pub client: String,
 }
 
-impl TrustedProxies {
-    fn contains(&self, address: IpAddr) -> bool {
-        self.networks.iter().any(|network| network.contains(&address))
+impl Addresses {
+    /// Stands for the client of a framework that believes every proxy, and so whatever a client writes.
+    pub const TRUSTS_EVERYONE: &str = "*";
+
+    /// The client's key. The middleware's own `trusted` proxies come before the framework's setting.
+    pub(super) fn key(&self, trusted: Option<&TrustedProxies>) -> String {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        let client = match trusted {
+            Some(trusted) => client_behind(&self.peer, self.header(trusted), trusted),
+            None => self.frameworks_client(),
+        };
+        client.map(key_of).unwrap_or_else(|error| {
+            warn_once(&HAS_WARNED, || {
+                format!("clients with no address share the key \"{UNKNOWN_CLIENT}\": {error}")
+            });
+            UNKNOWN_CLIENT.to_owned()
+        })
+    }
+
+    /// A proxy passes on the header that it doesn't write, so only one of them can be believed.
+    fn header(&self, trusted: &TrustedProxies) -> &str {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        if trusted.writes_forwarded() {
+            return &self.forwarded;
+        }
+        if !self.forwarded_for.is_empty() || self.forwarded.is_empty() {
+            return &self.forwarded_for;
+        }
+        if trusted.trusts(address(&self.peer), 0) {
+            warn_once(&HAS_WARNED, || {
+                "a trusted proxy has sent Forwarded but not X-Forwarded-For, which a client could then add: put the word \
+                 \"forwarded\" among the middleware's trusted proxies"
+                    .into()
+            });
+        }
+        &self.forwarded
+    }
+
+    fn frameworks_client(&self) -> Result<IpAddr, Error> {
+        let trusted = TrustedProxies::by_count((self.client == Self::TRUSTS_EVERYONE).into());
+        let header = if self.forwarded_for.is_empty() { &self.forwarded } else { &self.forwarded_for };
+        match (address(&self.client), client_behind(&self.peer, header, &trusted)) {
+            (Some(client), nearest) if nearest.as_ref().ok() != Some(&client) => Ok(client),
+            (_, nearest) => nearest.inspect(|&nearest| warn_if_proxy(nearest, header)),
+        }
     }
 }
 
-impl FromStr for TrustedProxies {
-    type Err = Error;
+/// A private address that says it speaks for another is most likely a proxy.
+fn warn_if_proxy(client: IpAddr, header: &str) {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    let is_private = match client {
+        IpAddr::V4(it) => it.is_private() || it.is_loopback() || it.is_link_local() || is_carrier_grade(it),
+        IpAddr::V6(it) => it.is_unique_local() || it.is_loopback() || it.is_unicast_link_local(),
+    };
+    if is_private && hops(header).flatten().last().is_some_and(|first| first != client) {
+        warn_once(&HAS_WARNED, || {
+            format!(
+                "{client} forwards requests for other clients, but is not a trusted proxy, so all of them share its limit. \
+                 If it is your proxy, list it in the framework's proxy setting or in the middleware's trusted proxies"
+            )
+        });
+    }
+}
 
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let parts = text.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
-        let (unix, networks): (Vec<_>, Vec<_>) =
-            parts.filter(|part| !part.is_empty()).partition(|part| part.eq_ignore_ascii_case("unix"));
-        Ok(Self {
-            networks: networks.into_iter().map(network).collect::<Result<_, _>>()?,
-            unix: !unix.is_empty(),
-        })
+/// 100.64.0.0/10, which some clouds give their load balancers.
+fn is_carrier_grade(address: Ipv4Addr) -> bool {
+    matches!(address.octets(), [100, 64..128, ..])
+}
+
+fn warn_once(has_warned: &AtomicBool, line: impl FnOnce() -> String) {
+    if !has_warned.load(Relaxed) && !has_warned.swap(true, Relaxed) {
+        log::warn(format_args!("{}", line()));
     }
 }
 
 /// The key of the nearest address that isn't a trusted proxy's: `203.0.113.7` or `2001:db8:0:100::/56`.
 ///
-/// `peer` is the connection's remote address, with or without a port. `forwarded_for` is the
-/// `X-Forwarded-For` header; join several with commas. It is read from the right, while the hops are
+/// `peer` is the connection's remote address, with or without a port. `forwarded_for` is the `X-Forwarded-For` or the
+/// `Forwarded` header, whichever the proxies write; join several with commas. It is read from the right, while the hops are
 /// trusted, and up to the first one that isn't an address.
 ///
 /// ```
@@ -59,52 +124,36 @@ pub fn client_key(
     forwarded_for: Option<&str>,
     trusted_proxies: &TrustedProxies,
 ) -> Result<String, Error> {
-    let mut hops = forwarded_for.unwrap_or_default().rsplit(',').filter(|hop| !hop.trim().is_empty());
-    let behind_socket = || trusted_proxies.unix.then(|| hops.next().and_then(address))?;
-    let mut client = address(peer).or_else(behind_socket).ok_or_else(|| {
+    client_behind(peer, forwarded_for.unwrap_or_default(), trusted_proxies).map(key_of)
+}
+
+fn client_behind(peer: &str, header: &str, trusted: &TrustedProxies) -> Result<IpAddr, Error> {
+    let mut client = address(peer);
+    for (distance, hop) in hops(header).map_while(|hop| hop).enumerate() {
+        if !trusted.trusts(client, distance) {
+            break;
+        }
+        client = Some(hop);
+    }
+    client.ok_or_else(|| {
         Error::config(format!(
             "the peer {} is not an IP address: pass the connection's remote address, or for a proxy on a Unix \
              socket, trust \"unix\" and have it send X-Forwarded-For",
             quote(peer)
         ))
-    })?;
-    while trusted_proxies.contains(client)
-        && let Some(hop) = hops.next().and_then(address)
-    {
-        client = hop;
-    }
-    Ok(match client {
-        IpAddr::V4(address) => address.to_string(),
-        IpAddr::V6(address) => Ipv6Net::new_assert(address, IPV6_PREFIX).trunc().to_string(),
     })
 }
 
-fn address(text: &str) -> Option<IpAddr> {
-    let text = text.trim();
-    let is_port = |port: &str| port.parse::<u16>().is_ok();
-    let ipv6 =
-        |host: &str| host.split('%').next()?.parse::<Ipv6Addr>().ok().map(|address| address.to_canonical());
-    if let Some((host, rest)) = text.strip_prefix('[').and_then(|text| text.split_once(']')) {
-        return ipv6(host).filter(|_| rest.is_empty() || rest.strip_prefix(':').is_some_and(is_port));
+fn key_of(client: IpAddr) -> String {
+    let IpAddr::V6(address) = client else { return client.to_string() };
+    let inside = |bits: u128| Ipv4Addr::from_bits(bits as u32).to_string();
+    match address.segments() {
+        // NAT64, 6to4 and Teredo each carry an IPv4 client's address.
+        [0x64, 0xff9b, 0, 0, 0, 0, ..] => inside(address.to_bits()),
+        [0x2002, ..] => inside(address.to_bits() >> 80),
+        [0x2001, 0, ..] => inside(!address.to_bits()),
+        // So does a network's own NAT64, in a place that only that network knows.
+        [0x64, 0xff9b, 1, ..] => address.to_string(),
+        _ => Ipv6Net::new_assert(address, IPV6_PREFIX).trunc().to_string(),
     }
-    match text.split_once(':') {
-        None => text.parse().ok(),
-        Some((host, port)) if is_port(port) => host.parse().ok(),
-        Some(_) => ipv6(text),
-    }
-}
-
-fn network(text: &str) -> Result<IpNet, Error> {
-    let network = text.parse().ok().or_else(|| address(text).map(IpNet::from)).ok_or_else(|| {
-        Error::config(format!(
-            "the trusted proxy {} is not an address or a network: write one such as 10.0.0.1 or 10.0.0.0/8",
-            quote(text)
-        ))
-    })?;
-    Ok(match (network.addr().to_canonical(), network) {
-        (IpAddr::V4(mapped), IpNet::V6(wide)) if wide.prefix_len() >= 96 => {
-            Ipv4Net::new_assert(mapped, wide.prefix_len() - 96).into()
-        }
-        _ => network,
-    })
 }

@@ -15,6 +15,7 @@ use crate::runtime::task::Via;
 pub(super) struct Queued {
     pub(super) gate: Gate,
     pub(super) decision: Decision,
+    pub(super) policy: String,
     pub(super) since: Instant,
 }
 
@@ -22,6 +23,8 @@ pub(super) struct Queued {
 /// its key is blocked meanwhile. Dropping it before then refunds the request.
 pub(crate) struct Delay {
     gate: Gate,
+    /// The request's `RateLimit-Policy`.
+    policy: String,
     permit: Arc<Permit>,
     waiter: Waiter,
     /// The waiter answers for these until it is done.
@@ -31,11 +34,13 @@ pub(crate) struct Delay {
 impl Delay {
     /// `None` if the request has no delay, or it has been served already.
     pub(crate) fn begin(permit: &Arc<Permit>) -> Result<Option<Self>, Error> {
-        let Some((Queued { gate, decision, since }, charges)) = permit.take_queued() else { return Ok(None) };
+        let Some((Queued { gate, decision, policy, since }, charges)) = permit.take_queued() else {
+            return Ok(None);
+        };
         let items =
             Items::new(charges.iter().map(|it| (it.limiter.clone(), it.key.clone(), it.cost)).collect())?;
         let waiter = Waiter::for_delay_since(items, decision, since)?;
-        Ok(Some(Self { gate, permit: permit.clone(), waiter, charges }))
+        Ok(Some(Self { gate, policy, permit: permit.clone(), waiter, charges }))
     }
 
     pub(crate) fn permit(&self) -> &Arc<Permit> {
@@ -72,7 +77,7 @@ impl Wait for Delay {
         }
         self.permit.end(RequestOutcome::Unserved, via).await;
         decision.index = self.charges[decision.index()].part as u8;
-        Ok(Step::Done(self.gate.admission(decision, false)))
+        Ok(Step::Done(self.gate.admission(decision, false, &self.policy)))
     }
 
     async fn pause(&mut self, limit: Option<Instant>, via: Via) {

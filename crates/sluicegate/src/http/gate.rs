@@ -5,22 +5,23 @@ use std::time::{Duration, Instant};
 
 use sluicegate_core::{Mode, Reason, quote};
 
-use super::TrustedProxies;
+use super::applied::Applied;
 use super::delay::Queued;
 use super::permit::{Charge, Count, Permit, RequestOutcome};
 use super::refusal::Refusal;
-use super::request::{AnyLimiter, Part, RequestInfo};
-use crate::limiter::Limiter;
+use super::request::{AnyLimiter, RequestInfo};
+use super::{TrustedProxies, cors};
 use crate::limiter::in_flight::try_acquire;
 use crate::limiter::rate::group::{GroupDecision, Request, decide_all};
-use crate::model::{Decision, Error, HeaderStyle};
+use crate::limiter::{InFlightLimiter, Limiter};
+use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER};
 use crate::runtime::task::{self, Via};
 
 /// An adapter's settings.
 #[derive(Clone, Debug)]
 pub struct Gate {
-    /// Whose `X-Forwarded-For` is believed.
-    pub trusted_proxies: TrustedProxies,
+    /// Whose `X-Forwarded-For` is believed. With none, the framework's own setting holds.
+    pub trusted_proxies: Option<TrustedProxies>,
     /// Which responses count.
     pub count: Count,
     /// With none, a refusal still has `Retry-After`.
@@ -34,7 +35,7 @@ pub struct Gate {
 pub struct Admission {
     /// Of its rate limits, if it has any and no in-flight limit refused it. Its `index` is among the parts.
     pub decision: Option<Decision>,
-    /// To send, whether or not it is refused.
+    /// To send, whether or not it is refused. `Access-Control-Expose-Headers` adds to any that the response has.
     pub headers: Vec<(&'static str, String)>,
     /// If it is not to be served.
     pub refusal: Option<Refusal>,
@@ -42,12 +43,24 @@ pub struct Admission {
     pub delay: Duration,
     /// If there is anything to do when it is answered or ends.
     pub permit: Option<Permit>,
+    /// To keep on the request, for any later gate, if the request is admitted and has an `applied`.
+    pub applied: Option<String>,
 }
+
+/// A request's rate limits that are still to be counted, and their positions among its parts.
+#[derive(Default)]
+struct Rates<'a> {
+    positions: Vec<usize>,
+    requests: Vec<Request<'a>>,
+}
+
+/// An in-flight limit: its position among the parts, its limiter and its key.
+type Slot<'a> = (usize, &'a InFlightLimiter, &'a [u8]);
 
 impl Default for Gate {
     fn default() -> Self {
         let headers = Some(HeaderStyle::default());
-        Self { trusted_proxies: TrustedProxies::default(), count: Count::All, headers, message: None }
+        Self { trusted_proxies: None, count: Count::All, headers, message: None }
     }
 }
 
@@ -66,50 +79,96 @@ impl Gate {
         task::to_its_end(async move { self.admit_via(request, Via::Waker).await }).await
     }
 
-    /// Rates come first, so that a flood which they refuse never takes a slot from anyone.
     pub(crate) async fn admit_via(&self, mut request: RequestInfo, via: Via) -> Result<Admission, Error> {
         if !request.parts.is_empty() {
             Self::check_count(request.parts.len())?;
         }
-        let keys = request.take_keys(&self.trusted_proxies);
-        let mut permit = Permit::new(self.count);
-        let mut admission = self.apply_rates(&request.parts, &keys, &mut permit, via).await?;
-        if admission.refusal.is_some() {
-            return Ok(admission);
-        }
-        for (index, (part, key)) in request.parts.iter().zip(&keys).enumerate() {
-            let (AnyLimiter::InFlight(limiter), Some(key)) = (&part.limiter, key) else { continue };
-            match try_acquire(limiter, key, via).await {
-                Ok(lease) if lease.allowed() => permit.hold(lease),
-                refused => {
-                    permit.end(RequestOutcome::Unserved, via).await;
-                    let refusal = Refusal::of_lease(index, refused?.reason(), self.message.as_deref());
-                    return Ok(Admission {
-                        headers: refusal.headers(),
-                        refusal: Some(refusal),
-                        ..Admission::default()
-                    });
+        let keys = request.take_keys(self.trusted_proxies.as_ref());
+        let mut applied = Applied::read(request.applied.as_deref().unwrap_or_default());
+        let (mut rates, mut slots) = (Rates::default(), Vec::new());
+        for (position, (part, key)) in request.parts.iter().zip(&keys).enumerate() {
+            let Some(key) = key else { continue };
+            match (&part.limiter, applied.add(&part.limiter, key, part.cost)) {
+                (_, None) => {}
+                (AnyLimiter::InFlight(limiter), _) => slots.push((position, limiter, &key[..])),
+                (AnyLimiter::Rate(limiter), Some(cost)) => {
+                    rates.positions.push(position);
+                    rates.requests.push((limiter, key, cost));
+                    if !limiter.shadow && self.headers.is_some_and(|style| style != HeaderStyle::Legacy) {
+                        limiter.spec.quotas.add_policy(&limiter.spec.rules, &mut applied.policy);
+                    }
                 }
             }
         }
-        admission.permit = (permit.has_work() || !admission.delay.is_zero()).then_some(permit);
-        Ok(admission)
+
+        let mut permit = Permit::new(self.count);
+        let result = self.apply(&rates, &slots, &applied.policy, &mut permit, via).await;
+        match result {
+            Ok(admission) if admission.refusal.is_none() => {
+                let permit = (permit.has_work() || !admission.delay.is_zero()).then_some(permit);
+                let applied = request.applied.as_ref().map(|_| applied.text());
+                Ok(Admission { permit, applied, ..admission })
+            }
+            _ => {
+                permit.end(RequestOutcome::Unserved, via).await;
+                result
+            }
+        }
+    }
+
+    /// Rate limits decide first, so that a flood which they refuse never takes a slot from anyone.
+    ///
+    /// A request that finds no slot is then counted for a moment, and a crowd of those could start a block. So where a rule
+    /// can block, the rate limits are only asked first, and count the request once it has its slots.
+    async fn apply(
+        &self,
+        rates: &Rates<'_>,
+        slots: &[Slot<'_>],
+        policy: &str,
+        permit: &mut Permit,
+        via: Via,
+    ) -> Result<Admission, Error> {
+        let slots_first = !slots.is_empty()
+            && rates.requests.iter().any(|(limiter, ..)| limiter.can_block())
+            && decide_all(Mode::Peek, &rates.requests, via).await?.decision.allowed;
+        let (before, after) = slots.split_at(if slots_first { slots.len() } else { 0 });
+        if let Some(refused) = self.take_slots(before, permit, via).await? {
+            return Ok(refused);
+        }
+        let admission = self.apply_rates(rates, policy, permit, via).await?;
+        if admission.refusal.is_some() {
+            return Ok(admission);
+        }
+        Ok(self.take_slots(after, permit, via).await?.unwrap_or(admission))
+    }
+
+    /// Gives a refusal if one of them is not to be had.
+    async fn take_slots(
+        &self,
+        slots: &[Slot<'_>],
+        permit: &mut Permit,
+        via: Via,
+    ) -> Result<Option<Admission>, Error> {
+        for &(position, limiter, key) in slots {
+            let lease = try_acquire(limiter, key, via).await?;
+            if !lease.allowed() {
+                let refusal = Refusal::of_lease(position, lease.reason(), self.message.as_deref());
+                let mut headers = refusal.headers();
+                cors::expose(&mut headers);
+                return Ok(Some(Admission { headers, refusal: Some(refusal), ..Admission::default() }));
+            }
+            permit.hold(lease);
+        }
+        Ok(None)
     }
 
     async fn apply_rates(
         &self,
-        parts: &[Part],
-        keys: &[Option<Vec<u8>>],
+        Rates { positions, requests }: &Rates<'_>,
+        policy: &str,
         permit: &mut Permit,
         via: Via,
     ) -> Result<Admission, Error> {
-        let (mut positions, mut requests) = (Vec::new(), Vec::<Request>::new());
-        for (position, (part, key)) in parts.iter().zip(keys).enumerate() {
-            if let (AnyLimiter::Rate(limiter), Some(key)) = (&part.limiter, key) {
-                positions.push(position);
-                requests.push((limiter, key, part.cost));
-            }
-        }
         if requests.is_empty() {
             return Ok(Admission::default());
         }
@@ -119,7 +178,7 @@ impl Gate {
         let can_block = requests.iter().any(|(limiter, ..)| limiter.can_block() && has_a_say(limiter));
         let blocks_later = self.count != Count::All && can_block;
         let mode = if blocks_later { Mode::Reserve(0) } else { Mode::Consume };
-        let GroupDecision { mut decision, taken } = decide_all(mode, &requests, via).await?;
+        let GroupDecision { mut decision, taken } = decide_all(mode, requests, via).await?;
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
 
@@ -133,19 +192,31 @@ impl Gate {
             limiter.store.advance(std::mem::take(&mut delay))?;
         }
         if !delay.is_zero() {
-            permit.queue(Queued { gate: self.clone(), decision: decision.clone(), since: Instant::now() });
+            permit.queue(Queued {
+                gate: self.clone(),
+                decision: decision.clone(),
+                policy: policy.into(),
+                since: Instant::now(),
+            });
         }
-        Ok(Admission { delay, ..self.admission(decision, limiter.shadow) })
+        Ok(Admission { delay, ..self.admission(decision, limiter.shadow, policy) })
     }
 
-    /// What follows from the rate limits' decision alone.
-    pub(super) fn admission(&self, decision: Decision, is_shadow: bool) -> Admission {
-        let refusal = (!decision.allowed).then(|| Refusal::of_decision(&decision, self.message.as_deref()));
+    /// What follows from the rate limits' decision alone. `policy` lists all of the request's rules.
+    pub(super) fn admission(&self, decision: Decision, is_shadow: bool, policy: &str) -> Admission {
+        let refusal = (!decision.allowed)
+            .then(|| Refusal::of_decision(&decision, self.message.as_deref(), self.headers.is_some()));
         // Clients that obey headers would otherwise be slowed by a limit that is only on trial.
-        let headers = match self.headers.filter(|_| !is_shadow) {
+        let mut headers = match self.headers.filter(|_| !is_shadow) {
             Some(style) => decision.headers(style),
             None => refusal.as_ref().map(Refusal::headers).unwrap_or_default(),
         };
+        if let Some((_, value)) = headers.iter_mut().find(|(name, _)| *name == POLICY_HEADER) {
+            policy.clone_into(value);
+        }
+        if refusal.is_some() {
+            cors::expose(&mut headers);
+        }
         Admission { decision: Some(decision), headers, refusal, ..Admission::default() }
     }
 }

@@ -24,19 +24,22 @@ impl Refusal {
     /// The body's media type.
     pub const CONTENT_TYPE: &str = "application/problem+json";
 
-    pub(super) fn of_decision(decision: &Decision, message: Option<&str>) -> Self {
+    /// If it `is_named`, the body says which rule refused, as the headers label it.
+    pub(super) fn of_decision(decision: &Decision, message: Option<&str>, is_named: bool) -> Self {
         let detail = match decision.reason() {
             Reason::TooLarge => "This request costs more than the limit allows.",
             Reason::Blocked => "There were too many requests, so more are blocked for now.",
             _ => "The rate limit has been reached.",
         };
         let retry_after = decision.retry_after().map(|_| decision.outcome.retry_after.div_ceil(SECOND));
-        Self::new(decision.index(), decision.reason(), retry_after, detail, message)
+        let policy =
+            decision.quotas.label(decision).filter(|_| is_named && decision.reason() != Reason::StoreError);
+        Self::new(decision.index(), decision.reason(), retry_after, policy, detail, message)
     }
 
     pub(super) fn of_lease(index: usize, reason: Reason, message: Option<&str>) -> Self {
         let retry_after = (reason == Reason::StoreError).then_some(1);
-        Self::new(index, reason, retry_after, "Too many requests are in progress.", message)
+        Self::new(index, reason, retry_after, None, "Too many requests are in progress.", message)
     }
 
     /// The headers that it has in any style.
@@ -49,6 +52,7 @@ impl Refusal {
         index: usize,
         reason: Reason,
         retry_after: Option<u64>,
+        policy: Option<String>,
         detail: &str,
         message: Option<&str>,
     ) -> Self {
@@ -65,6 +69,9 @@ impl Refusal {
         });
         if let Some(seconds) = retry_after {
             problem["retry_after"] = seconds.into();
+        }
+        if let Some(policy) = policy {
+            problem["violated-policies"] = [policy].as_slice().into();
         }
         Self { status, reason, index, body: problem.to_string(), retry_after }
     }

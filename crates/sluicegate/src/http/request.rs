@@ -1,28 +1,24 @@
 //! A request as a gate sees it, and the keys that it counts under.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use super::{TrustedProxies, client_key};
+use super::{Addresses, TrustedProxies};
 use crate::limiter::{InFlightLimiter, Limiter};
-use crate::runtime::log;
 
-/// The key of every client whose address isn't known.
-const UNKNOWN_CLIENT: &str = "unknown";
 const IN_ROUTE: &AsciiSet = &CONTROLS.add(b'%').add(b'|');
 
 /// A request.
 #[derive(Clone, Debug, Default)]
 pub struct RequestInfo {
-    /// The connection's remote address; empty if it has none.
-    pub peer: String,
-    /// Every `X-Forwarded-For` header, joined with commas.
-    pub forwarded_for: String,
+    /// Where it came from.
+    pub addresses: Addresses,
     /// The route's template; empty if it matched none.
     pub route: String,
+    /// The [`applied`](super::Admission::applied) of the last gate that it has passed, or empty. `None` if it
+    /// meets no other gate.
+    pub applied: Option<String>,
     /// Up to 16. The rate limiters among them are on one store.
     pub parts: Vec<Part>,
 }
@@ -65,12 +61,11 @@ impl RequestInfo {
     /// Each part's whole key, or `None` for a part that repeats an earlier one. The earlier part then takes the higher cost.
     ///
     /// For example, one limiter may be applied by user and by address. With no user, both parts have the client's key.
-    pub(super) fn take_keys(&mut self, trusted: &TrustedProxies) -> Vec<Option<Vec<u8>>> {
+    pub(super) fn take_keys(&mut self, trusted: Option<&TrustedProxies>) -> Vec<Option<Vec<u8>>> {
         let mut client = None;
-        let RequestInfo { peer, forwarded_for, route, parts } = self;
+        let RequestInfo { addresses, route, parts, .. } = self;
         let key_of = |part: &mut Part| {
-            let of_client =
-                || client.get_or_insert_with(|| client_of(peer, forwarded_for, trusted)).clone().into_bytes();
+            let of_client = || client.get_or_insert_with(|| addresses.key(trusted)).clone().into_bytes();
             let key = part.key.take().unwrap_or_else(of_client);
             if !part.per_route {
                 return key;
@@ -88,16 +83,6 @@ impl RequestInfo {
         }
         keys
     }
-}
-
-fn client_of(peer: &str, forwarded_for: &str, trusted: &TrustedProxies) -> String {
-    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    client_key(peer, Some(forwarded_for), trusted).unwrap_or_else(|error| {
-        if !HAS_WARNED.swap(true, Relaxed) {
-            log::warn(format_args!("clients with no address share the key \"{UNKNOWN_CLIENT}\": {error}"));
-        }
-        UNKNOWN_CLIENT.to_owned()
-    })
 }
 
 impl AnyLimiter {

@@ -9,6 +9,8 @@ use sluicegate_core::{Reason, Rule, quote};
 
 use crate::model::{Decision, Error};
 
+pub(crate) const POLICY_HEADER: &str = "RateLimit-Policy";
+
 /// Which headers describe a decision. Every style adds `Retry-After` to a refusal that a wait helps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -69,6 +71,32 @@ impl Quotas {
         }
     }
 
+    /// Calls `work` with the limiter's name and rules, unless it has no rules.
+    fn with<R>(&self, capacity: u64, work: impl FnOnce(&str, &[(u64, u32)]) -> R) -> Option<R> {
+        match (&self.any, &self.lone) {
+            (Some(limiter), _) => Some(work(&limiter.name, &limiter.rules)),
+            (None, Lone { name, .. }) if name.is_empty() => None,
+            (None, Lone { name, seconds }) => Some(work(name, &[(capacity, *seconds)])),
+        }
+    }
+
+    /// Adds the limiter's rules to a value of `RateLimit-Policy`, unless it has them already.
+    pub(crate) fn add_policy(&self, rules: &[Rule], policy: &mut String) {
+        let mut own = Value(String::new());
+        self.with(rules.first().map_or(0, |rule| rule.capacity), |name, rules| own.policy(name, rules));
+        if !format!(", {policy},").contains(&format!(", {},", own.0)) && !own.0.is_empty() {
+            policy.extend([if policy.is_empty() { "" } else { ", " }, &own.0]);
+        }
+    }
+
+    /// What the headers call the deciding rule.
+    pub(crate) fn label(&self, decision: &Decision) -> Option<String> {
+        self.with(
+            0,
+            |name, rules| if rules.len() > 1 { format!("{name}-{}", decision.rule()) } else { name.into() },
+        )
+    }
+
     /// Hands `emit` each header's name and value.
     pub(crate) fn headers(
         &self,
@@ -76,13 +104,7 @@ impl Quotas {
         style: HeaderStyle,
         emit: impl FnMut(&'static str, &str),
     ) {
-        match (&self.any, &self.lone) {
-            (Some(limiter), _) => write(&limiter.name, &limiter.rules, decision, style, emit),
-            (None, Lone { name, .. }) if name.is_empty() => {}
-            (None, Lone { name, seconds }) => {
-                write(name, &[(decision.limit(), *seconds)], decision, style, emit)
-            }
-        }
+        self.with(decision.limit(), |name, rules| write(name, rules, decision, style, emit));
     }
 }
 
@@ -99,6 +121,14 @@ impl Value {
         self.0.push_str(before);
         self.0.push_str(itoa::Buffer::new().format(number));
         self
+    }
+
+    fn policy(&mut self, name: &str, rules: &[(u64, u32)]) {
+        for (rule, &(limit, seconds)) in rules.iter().enumerate() {
+            self.label(name, (rules.len() > 1).then_some(rule))
+                .number(";q=", limit)
+                .number(";w=", seconds.into());
+        }
     }
 
     /// A quoted string. `rule` is `None` for a limiter's only one.
@@ -130,16 +160,13 @@ fn write(
     let mut value = Value(String::with_capacity(64));
 
     if style != HeaderStyle::Legacy {
-        let position = |rule: usize| (rules.len() > 1).then_some(rule);
-        for (rule, &(limit, seconds)) in rules.iter().enumerate() {
-            value.label(name, position(rule)).number(";q=", limit).number(";w=", seconds.into());
-        }
-        emit("RateLimit-Policy", &value.0);
+        value.policy(name, rules);
+        emit(POLICY_HEADER, &value.0);
         if counted {
             // The draft asks that Retry-After is not earlier than this.
             let seconds =
-                if waiting_helps { outcome.retry_after } else { outcome.reset_after }.div_ceil(SECOND);
-            value.start().label(name, position(decision.rule()));
+                if waiting_helps { outcome.retry_after } else { outcome.more_after }.div_ceil(SECOND);
+            value.start().label(name, (rules.len() > 1).then(|| decision.rule()));
             emit("RateLimit", &value.number(";r=", outcome.remaining).number(";t=", seconds).0);
         }
     }

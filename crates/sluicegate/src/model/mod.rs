@@ -11,6 +11,6 @@ mod report;
 pub use decision::Decision;
 pub use error::{Error, ErrorKind};
 pub use headers::HeaderStyle;
-pub(crate) use headers::Quotas;
+pub(crate) use headers::{POLICY_HEADER, Quotas};
 pub use on_error::OnError;
 pub use report::{Record, Rule, Section, Stats, Usage};

@@ -158,6 +158,11 @@ impl Store {
         })
     }
 
+    /// The same for its clones, and for no other store that is open.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(crate) fn clock(&self) -> &Clock {
         &self.0.clock
     }

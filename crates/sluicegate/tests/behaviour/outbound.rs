@@ -133,12 +133,35 @@ fn the_room_is_lowered_once_to_what_the_provider_has_left() {
 }
 
 #[test]
-fn what_is_held_back_is_free_again_at_the_providers_reset() {
+fn what_is_held_back_is_free_again_at_the_providers_reset_or_after_the_longest_pause() {
     let fresh = Fresh::memory("");
-    let api = Limiter::new("api", "1000/day", &fresh.store).unwrap();
-    block_on(sent(vec![part(&api, 1)]).respond(200, r#"RateLimit: "burst";r=5;t=2"#, true));
-    assert!(used(&api) > 500);
-    eventually("it is given back", || used(&api) == 1);
+    let mut limiters = Vec::new();
+    for rules in ["1000/day", "1000/day token_bucket"] {
+        for (headers, max_pause) in [
+            (r#"RateLimit: "burst";r=5;t=2"#, 60),
+            (r#"RateLimit: "daily";r=5;t=80000"#, 2),
+            ("X-RateLimit-Remaining: 5", 2),
+        ] {
+            let api = Limiter::new(&format!("api-{}", limiters.len()), rules, &fresh.store).unwrap();
+            let policy = OutboundPolicy::default().with_max_pause(max_pause * SECOND).unwrap();
+            block_on(
+                wait(OutboundCall::new(policy, HOST, vec![part(&api, 1)]).unwrap())
+                    .respond(200, headers, true),
+            );
+            assert!(used(&api) > 500, "{rules}, {headers}");
+            limiters.push(api);
+        }
+    }
+    eventually("it is given back", || limiters.iter().all(|api| used(api) == 1));
+}
+
+#[test]
+fn nothing_left_with_no_reset_is_a_pause_and_uses_up_no_quota() {
+    on_each_store(|store| {
+        let api = Limiter::new("api", "1000/day", store).unwrap();
+        block_on(sent(vec![part(&api, 1)]).respond(200, "X-RateLimit-Remaining: 0", true));
+        assert_eq!((next_wait(store, vec![part(&api, 1)]), used(&api)), (60 * SECOND, 2));
+    });
 }
 
 /// The provider enforces the same rule, and sees the early requests as late as the margin allows.

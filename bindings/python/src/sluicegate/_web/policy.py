@@ -103,7 +103,7 @@ class Policy(Generic[R]):
     def admit(self, request: R) -> Admission | None:
         """Apply the request's limits, if it has any, and hold it for a bucket's delay."""
         info = run_now(self._describe(request, self._call_now))
-        admission = info and Operation.admit(self.gate, info).run()
+        admission = None if info is None else Operation.admit(self.gate, info).run()
         if admission is not None and admission.delay and admission.permit is not None:
             return after_delay(admission, finish(admission.permit))
         return admission
@@ -113,7 +113,7 @@ class Policy(Generic[R]):
     ) -> Admission | None:
         """Await `admit`. `hold` steps a permit to the end of its delay."""
         info = await self._describe(request, self.framework.call_async)
-        admission = info and await perform(Operation.admit(self.gate, info))
+        admission = None if info is None else await perform(Operation.admit(self.gate, info))
         if admission is not None and admission.delay and admission.permit is not None:
             return after_delay(admission, await hold(admission.permit))
         return admission
@@ -128,7 +128,7 @@ class Policy(Generic[R]):
         if not parts:
             return None
         route = await call(self.framework.route, request) if self.needs_route else None
-        return *self.framework.addresses(request), "" if route is None else route, parts
+        return (*self.framework.addresses(request), "", ""), route or "", "", parts
 
     async def _call_now(self, function: Callable[[R], object], request: R) -> object:
         return await call_plainly(function, request, self.framework.call)

@@ -104,7 +104,7 @@ impl SlidingLog {
 
     #[inline(always)]
     fn store(self, rule: &Rule, section: &mut SectionMut<impl RecordMut>) -> Standing {
-        let standing = self.standing(rule);
+        let standing = self.standing(rule, section.body());
         self.packing.set_ring(self.ring, section);
         section.set_expiry(rule, standing.zero_at);
         standing
@@ -204,9 +204,13 @@ impl Meter for SlidingLog {
     }
 
     #[inline(always)]
-    fn standing(&self, rule: &Rule) -> Standing {
-        let zero_at = if self.ring.len == 0 { 0 } else { self.newest.saturating_add(rule.period) };
-        Standing { used: self.ring.total, zero_at }
+    fn standing(&self, rule: &Rule, body: &[u64]) -> Standing {
+        let used = self.ring.total;
+        if self.ring.len == 0 {
+            return Standing { used, zero_at: 0, more_at: 0 };
+        }
+        let more_at = self.fits_at(rule, body, rule.capacity.saturating_sub(used) + 1).unwrap_or(0);
+        Standing { used, zero_at: self.newest.saturating_add(rule.period), more_at }
     }
 
     #[inline(always)]

@@ -183,7 +183,7 @@ impl OutboundCall {
             let counts_the_same =
                 |rate: &&RateLimit| rate.is_providers && rate.unit() == quota.unit && rate.cost > 0;
             pause = pause.max(match self.rates.iter().find(counts_the_same) {
-                Some(rate) => rate.hold_back(quota, age, via).await,
+                Some(rate) => rate.hold_back(quota, age, self.policy.max_pause, via).await,
                 None => quota.reset.filter(|_| quota.remaining == 0),
             });
         }

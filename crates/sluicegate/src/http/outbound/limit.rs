@@ -54,10 +54,20 @@ impl RateLimit {
     }
 
     /// Lowers the room here to what the provider had left `age` ago. If that is nothing, this gives a pause instead.
-    pub(super) async fn hold_back(&self, quota: Quota, age: Duration, via: Via) -> Option<Duration> {
+    ///
+    /// The room comes back at the provider's reset, and after `max_pause` at the latest.
+    pub(super) async fn hold_back(
+        &self,
+        quota: Quota,
+        age: Duration,
+        max_pause: Duration,
+        via: Via,
+    ) -> Option<Duration> {
         let (rule, room, reset_after) = self.tightest(via).await?;
-        if let (0, Some(reset)) = (quota.remaining, quota.reset) {
-            return (room > quota.rounding || reset > reset_after + RESET_ROUNDING).then_some(reset);
+        let reset = quota.reset.unwrap_or(Duration::from_micros(rule.period));
+        if quota.remaining == 0 {
+            let is_later = quota.reset.is_some_and(|reset| reset > reset_after + RESET_ROUNDING);
+            return (room > quota.rounding || is_later).then_some(reset);
         }
         let remaining = quota.remaining.saturating_add(quota.rounding);
         let share_back = quota.reset.map_or(0.0, |reset| age.div_duration_f64(reset).min(1.0));
@@ -68,9 +78,7 @@ impl RateLimit {
         // Other responses may have brought the same news at the same time.
         let surplus = target.saturating_sub(taken.remaining().saturating_sub(rule.queue)).min(taken.cost());
         let _ = self.limiter.give_back(&self.key, surplus, Taken::At(taken.at()), via).await;
-        if let Some(reset) = quota.reset.filter(|&reset| micros(reset) < self.longest_window()) {
-            self.give_back_after(reset, taken.cost() - surplus, taken.at());
-        }
+        self.give_back_after(reset.min(max_pause), taken.cost() - surplus, taken.at());
         None
     }
 
@@ -90,18 +98,7 @@ impl RateLimit {
         standings.min_by_key(|&(_, room, _)| room)
     }
 
-    fn longest_window(&self) -> u64 {
-        self.limiter
-            .spec
-            .rules
-            .iter()
-            .filter(|rule| !rule.is_bucket())
-            .map(|rule| rule.period)
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// A bucket drains by itself, but a window would otherwise keep what was held back for its whole period.
+    /// Frees what the rules still hold of a cost that was taken `at` that time.
     fn give_back_after(&self, time: Duration, cost: u64, at: u64) {
         if cost == 0 || self.limiter.store.clock().is_manual() || task::start_timer().is_err() {
             return;
@@ -109,8 +106,14 @@ impl RateLimit {
         let (limiter, key) = (self.limiter.clone(), self.key.clone());
         let give_back = async move {
             task::sleep(time).await;
-            let rules = limiter.spec.rules.iter().filter(|rule| !rule.is_bucket()).cloned().collect();
-            limiter.edit(&key, Edit::Refund { rules: &rules, cost, taken: Taken::At(at) }, Via::Waker).await
+            for rule in limiter.spec.rules.iter() {
+                let drained = u128::from(micros(time)) * u128::from(rule.count) / u128::from(rule.period);
+                let drained = if rule.is_bucket() { drained.try_into().unwrap_or(u64::MAX) } else { 0 };
+                if let Some(cost) = cost.checked_sub(drained) {
+                    let refund = Edit::Refund { rules: &[rule.clone()].into(), cost, taken: Taken::At(at) };
+                    let _ = limiter.edit(&key, refund, Via::Waker).await;
+                }
+            }
         };
         drop(task::start(give_back, drop));
     }

@@ -71,6 +71,13 @@ impl Limiter {
         Self { priority, ..self }
     }
 
+    /// Sets what headers call it, in place of its name.
+    pub(crate) fn with_label(self, label: &str) -> Result<Self, Error> {
+        let quotas = Quotas::new(&Name::new(label)?.text, &self.spec.rules);
+        let spec = Arc::new(Spec { quotas, name: self.spec.name.clone(), rules: self.spec.rules.clone() });
+        Ok(Self { spec, ..self })
+    }
+
     /// A limiter that counts with this one, and leaves a margin for a client's calls to arrive late.
     pub(crate) fn with_margin(&self, margin: Option<u64>, cost: u64) -> Self {
         let (name, rules) = (self.spec.name.clone(), with_margin(&self.spec.rules, margin, cost));

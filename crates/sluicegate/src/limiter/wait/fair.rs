@@ -10,7 +10,7 @@ use super::need::Need;
 use super::position::Position;
 use super::queue::Forecast;
 use super::turns::Turns;
-use super::{LOOK_EVERY, LOOKAHEAD, Step};
+use super::{LOOK_EVERY, LOOKAHEAD, Step, place};
 use crate::model::{Error, argument};
 use crate::runtime::task::Via;
 use crate::store::Store;
@@ -22,6 +22,8 @@ const MAX_LOOKAHEAD: Duration = Duration::from_millis(500);
 const FIRST_RETRY: Duration = Duration::from_millis(1);
 const LONGEST_LOCAL_RETRY: Duration = Duration::from_millis(10);
 const LONGEST_REMOTE_RETRY: Duration = Duration::from_millis(50);
+/// With waiters on thousands of keys, each asks less often, so that together they leave the store time for other calls.
+const RETRY_FOR_EACH_QUEUE: Duration = Duration::from_micros(100);
 /// A waiter that is calling the store is passed over only after this long.
 const LONGEST_CALL: Duration = Duration::from_secs(5);
 
@@ -269,7 +271,8 @@ impl<G: Goal> FairWait<G> {
     ) {
         let now = Instant::now();
         self.position.hold_up(need, retry_in.map(|_| Forecast { ready_at: now + ready_in, pace }), now);
-        let pause = retry_in.map_or(self.retry_pause, |retry_in| retry_in.min(LOOK_EVERY));
+        let shared_pause = || RETRY_FOR_EACH_QUEUE.saturating_mul(place::queue_count() as u32);
+        let pause = retry_in.unwrap_or_else(|| self.retry_pause.max(shared_pause())).min(LOOK_EVERY);
         let longest = if self.goal.store().is_remote() { LONGEST_REMOTE_RETRY } else { LONGEST_LOCAL_RETRY };
         self.retry_pause = if retry_in.is_some() { FIRST_RETRY } else { longest.min(self.retry_pause * 2) };
         (self.stage, self.retry_at) = (stage, retry_in.map(|retry_in| now + retry_in));

@@ -118,6 +118,10 @@ impl Drop for Place {
     }
 }
 
+pub(super) fn queue_count() -> usize {
+    queues().with(|queues, _| queues.len())
+}
+
 /// Has the first waiter for a record ask again at once, because this process has made room there.
 pub(crate) fn wake_first(store: &Store, id: Id) {
     if HAS_HAD_TO_WAIT.load(Relaxed) {

@@ -141,12 +141,21 @@ impl Position {
     pub(super) async fn earlier_elsewhere(&self, store: &Store, via: Via) -> Option<usize> {
         self.renew_tickets(store, via).await;
         for (index, need) in self.needs.iter().enumerate().filter(|(_, need)| need.cost > 0) {
-            let holds_ticket = self
-                .places
-                .get(index)
-                .and_then(Option::as_ref)
-                .is_some_and(|place| place.with(|queue, _| queue.ticket.is_some()));
-            if tickets::has_earlier(store, &need.record, self.arrival.time, holds_ticket, via).await {
+            let place = self.places.get(index).and_then(Option::as_ref);
+            let holds_ticket = place.is_some_and(|place| place.with(|queue, _| queue.ticket.is_some()));
+            let home =
+                self.home.and_then(|home| self.places.get(home)?.as_ref()).filter(|_| store.is_remote());
+            let mut has_called = false;
+            let set_reading =
+                |is_reading| home.map(|home| home.with(|queue, _| queue.is_reading_tickets = is_reading));
+            let before_call = || has_called = set_reading(true).is_some();
+            let has_earlier =
+                tickets::has_earlier(store, &need.record, self.arrival.time, holds_ticket, before_call, via)
+                    .await;
+            if has_called {
+                set_reading(false);
+            }
+            if has_earlier {
                 return Some(index);
             }
         }

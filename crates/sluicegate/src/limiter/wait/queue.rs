@@ -48,6 +48,8 @@ pub(super) struct Queue {
     departed: u128,
     /// Whether the members take turns. Until then they all ask the store at once.
     pub(super) is_contended: bool,
+    /// Whether a member is waiting for a server's tickets. One that comes meanwhile could use that reading, and ask first.
+    pub(super) is_reading_tickets: bool,
     /// Whether any has found no room.
     pub(super) is_held_up: bool,
     /// The last member that the store is known to have room for, and the lookahead that this assumed.
@@ -94,7 +96,8 @@ impl Queue {
         let could_overtake = |(_, before): (_, &Member)| {
             std::iter::zip(&*before.needs, &*member.needs).any(|(theirs, own)| own.cost < theirs.cost)
         };
-        self.is_contended |= self.members.range(..order).next_back().is_some_and(could_overtake);
+        self.is_contended |=
+            self.is_reading_tickets || self.members.range(..order).next_back().is_some_and(could_overtake);
         self.members.insert(order, member.clone());
         self.deadlines.insert((deadline, order));
         *self.costs.entry(order.priority).or_default() += u128::from(cost);

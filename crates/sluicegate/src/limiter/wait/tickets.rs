@@ -1,13 +1,13 @@
 //! Order between processes.
 //!
-//! The first waiter of a queue that has to wait keeps a [ticket](sluicegate_core::ticket) in the store, with its time of
+//! The first waiter of a queue that has to wait keeps a [ticket](sluicegate_core::lease::ticket) in the store, with its time of
 //! arrival. Every waiter gives way to the tickets of those that arrived well before it.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
+use sluicegate_core::lease::ticket;
 use sluicegate_core::lease::{Action, Ask};
-use sluicegate_core::ticket;
 
 use super::need::RecordKey;
 use crate::model::OnError;
@@ -78,22 +78,28 @@ pub(super) async fn renew(store: &Store, record: &RecordKey, arrival: u64, via: 
     exchange(store, record, arrival, LIFE, via).await;
 }
 
-/// Whether a waiter of that `arrival` must give way to another process's.
+/// Whether a waiter of that `arrival` must give way to another process's. It calls `before_call` if it has to ask the store.
 pub(super) async fn has_earlier(
     store: &Store,
     record: &RecordKey,
     arrival: u64,
     holds_ticket: bool,
+    before_call: impl FnOnce(),
     via: Via,
 ) -> bool {
     let is_earlier = |other: u64| other != 0 && other + TOLERANCE_MILLIS < arrival;
     let hash = sightings().hasher.hash_one(record);
     let seen = sightings().recent.lock()[usize::from(hash as u8)];
-    match seen.filter(|&(other, at, _)| other == hash && at.elapsed() < FRESH_FOR) {
-        Some((.., earliest)) if !is_earlier(earliest) => false,
-        _ if holds_ticket => is_earlier(exchange(store, record, arrival, LIFE, via).await),
-        _ => is_earlier(read(store, record, via).await),
+    let seen = seen.filter(|&(other, at, _)| other == hash && at.elapsed() < FRESH_FOR);
+    if seen.is_some_and(|(.., earliest)| !is_earlier(earliest)) {
+        return false;
     }
+    before_call();
+    is_earlier(if holds_ticket {
+        exchange(store, record, arrival, LIFE, via).await
+    } else {
+        read(store, record, via).await
+    })
 }
 
 /// Gives up a ticket that no process has, which changes nothing. This process's own ticket is then among the others.

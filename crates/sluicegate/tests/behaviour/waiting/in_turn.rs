@@ -67,6 +67,18 @@ fn waiters_go_by_priority_and_then_by_arrival() {
 }
 
 #[test]
+fn waiters_that_come_in_a_burst_go_in_order() {
+    on_all_real_clocks(|store| {
+        for round in 0..10 {
+            let limiter = Limiter::new(&format!("api-{round}"), "1/20ms leaky_bucket", store).unwrap();
+            let wait = async |position| limiter.wait_async("a", 1, MAX_WAIT).await.map(|_| position).unwrap();
+            let mut waits: FuturesUnordered<_> = (0..300).map(wait).collect();
+            assert_eq!(block_on(waits.next()), Some(0));
+        }
+    });
+}
+
+#[test]
 fn a_large_cost_is_served_in_turn_among_small_ones() {
     on_all_real_clocks(|store| {
         let limiter = Limiter::new("api", "5/300ms", store).unwrap();

@@ -1,9 +1,9 @@
 //! A request about a lease as the script's arguments, and its reply. `script/leases.lua` is the other end.
 
 use redis::{Cmd, Value};
+use sluicegate_core::lease::ticket::MAX_TICKETS;
 use sluicegate_core::lease::{Action, Ask, Tally};
 use sluicegate_core::record::Unreadable;
-use sluicegate_core::ticket::MAX_TICKETS;
 
 use super::script;
 use crate::store::backend::{Content, ServerFailure, Snapshot};

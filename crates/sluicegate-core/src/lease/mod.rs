@@ -1,8 +1,9 @@
 //! In-flight limits. A key's leases are one section of a record of their own: slots of an id and an expiry.
 
+pub mod ticket;
+
 use crate::bounds::{MAX_DURATION, MAX_TIME};
 use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Unreadable, stamp};
-use crate::ticket;
 
 /// The words of one slot.
 pub(crate) const SLOT: usize = 2;
@@ -31,7 +32,7 @@ pub enum Action {
     Renew(u64),
     /// End it, if it is live.
     Release,
-    /// The id is that of a [ticket](crate::ticket). Hold it for this long, or with 0 give it up.
+    /// The id is that of a [ticket]. Hold it for this long, or with 0 give it up.
     Ticket(u64),
 }
 

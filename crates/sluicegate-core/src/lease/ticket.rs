@@ -3,7 +3,7 @@
 //! A process that has waiters for a key holds a ticket with the arrival time of the first of them. A key's tickets are
 //! stored like [leases](crate::lease), in a record of their own. A ticket's id is that arrival time and its process's tag.
 
-use crate::lease::{Change, Plan, Tally, slots, slots_for};
+use super::{Change, Plan, Tally, slots, slots_for};
 use crate::record::{Record, Unreadable};
 
 /// Any further process waits without a ticket, until one is free.
