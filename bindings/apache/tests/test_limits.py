@@ -1,6 +1,7 @@
 """What the options do, and how several limits act on one request."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from apache import Download, Maker, eventually
@@ -94,6 +95,13 @@ def test_head_and_range_requests_take_a_slot(serve: Maker) -> None:
     with Download(apache, "/a", Range="bytes=1-") as download:
         assert download.status == 206
         assert apache.status("/a", "HEAD") == apache.status("/a", Range="bytes=0-0") == 503
+
+
+def test_requests_that_find_no_slot_start_no_block(serve: Maker) -> None:
+    apache = serve('SluicegateInFlight downloads 1\nSluicegateLimit api "2/hour block=1h"')
+    with Download(apache, "/a"), ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(lambda _: apache.status("/a", "HEAD"), range(200))) == {503}
+    assert apache.status("/small") == 200
 
 
 def test_max_hold_lets_a_download_go_on_uncounted(serve: Maker) -> None:

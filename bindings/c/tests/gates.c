@@ -238,17 +238,48 @@ static void limits_that_would_fail_every_request_are_refused_at_set_up(sluicegat
     sluicegate_store_free(other_store);
 }
 
+static void a_request_counts_once_for_its_frameworks_client_at_any_number_of_gates(sluicegate_store *store) {
+    sluicegate_limiter *api = NULL;
+    sluicegate_limiter_options options = {.size = sizeof options, .label = "Search"};
+    OK(sluicegate_limiter_new("api@5f0c", "9/minute", store, &options, &api, &error));
+    sluicegate_gate *gate = new_gate(NULL);
+    sluicegate_part parts[] = {PART(.limiter = api, .cost = 1)};
+    struct async_call first, second;
+    OK(admit(gate, REQUEST(parts, TEXT(peer, "10.0.0.1"), TEXT(client, CLIENT), TEXT(applied, "")), &first));
+    CHECK(strstr(sluicegate_text_data(first.admission.headers), "RateLimit: \"Search\";r=8;"));
+    const char *applied = sluicegate_text_data(first.admission.applied);
+    OK(admit(gate, REQUEST(parts, TEXT(forwarded, "for=" CLIENT), TEXT(client, "*"), TEXT(applied, applied)),
+             &second));
+    CHECK(second.admission.status == 0 && !second.admission.has_decision && used(api, CLIENT) == 1);
+    CHECK(!pass_of(&first) && !pass_of(&second));
+    sluicegate_text_free(first.admission.applied);
+    sluicegate_text_free(second.admission.applied);
+    sluicegate_gate_free(gate);
+    sluicegate_limiter_free(api);
+}
+
+static void a_preflight_is_told_by_its_headers(sluicegate_store *unused) {
+    (void)unused;
+    uint32_t with_both = 0, with_one = 1;
+    OK(sluicegate_request_is_preflight(KEY("Origin: null\r\nAccess-Control-Request-Method: PUT"), &with_both,
+                                       &error));
+    OK(sluicegate_request_is_preflight(KEY("Origin: null"), &with_one, &error));
+    CHECK(with_both && !with_one);
+}
+
 void gate_tests(void) {
     RUN(limits_that_would_fail_every_request_are_refused_at_set_up);
     for (int round = 0; round < 2; round++) {
         is_async = round == 1;
         RUN(an_admission_has_the_decision_the_headers_and_a_refusals_body);
         RUN(a_part_counts_under_its_key_its_route_or_its_client);
+        RUN(a_request_counts_once_for_its_frameworks_client_at_any_number_of_gates);
         RUN(the_first_settlement_says_whether_a_request_counts);
         RUN(a_pass_holds_its_slot_until_it_is_released_or_freed);
         RUN_ONCE(a_queued_request_has_a_delay_and_is_refunded_if_unserved);
         RUN(a_bad_request_takes_nothing);
     }
+    RUN(a_preflight_is_told_by_its_headers);
     RUN(bad_options_and_outputs_are_errors);
     RUN_ONCE(an_admission_in_flight_outlives_its_gate_and_its_arguments);
 }

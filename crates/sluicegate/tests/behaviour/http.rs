@@ -43,6 +43,30 @@ fn there_is_no_retry_after_where_no_wait_is_needed_or_none_helps() {
 }
 
 #[test]
+fn t_is_the_time_until_more_quota_comes() {
+    for (rules, seconds) in [
+        ("10/100s", 70),
+        ("10/100s fixed_window", 70),
+        ("10/100s sliding_window", 71),
+        ("1/20s burst=10", 10),
+        ("2/40s burst=10 refill=step", 10),
+    ] {
+        let api = limiter("api", rules);
+        assert!(api.consume("a", 5).unwrap().allowed());
+        api.store().advance(Duration::from_secs(30)).unwrap();
+        let decision = api.consume("a", 5).unwrap();
+        let left = decision.remaining();
+        assert_eq!(
+            lines(&decision, "ietf")[1],
+            format!(r#"RateLimit: "api";r={left};t={seconds}"#),
+            "{rules}"
+        );
+        let wait = api.peek("a", left + 1).unwrap().retry_after().unwrap();
+        assert_eq!(wait.as_micros().div_ceil(1_000_000), seconds, "{rules}");
+    }
+}
+
+#[test]
 fn headers_name_the_deciding_limiter_as_a_quoted_string() {
     let loose = limiter("loose", "100/s");
     let tight = Limiter::new(r#"a "b" \ c, with a long name"#, "1/500ms", loose.store()).unwrap();
@@ -74,6 +98,23 @@ fn the_client_is_the_nearest_address_that_is_not_trusted() {
         ("10.0.0.1", Some("1.1.1.1, unknown, 10.0.0.2"), inside, "10.0.0.2"),
         ("10.0.0.1", Some("10.0.0.3, 10.0.0.2"), inside, "10.0.0.3"),
         ("10.0.0.1", Some(""), inside, "10.0.0.1"),
+        ("192.0.2.9", Some("1.1.1.1, 203.0.113.7, 192.0.2.8"), "2", "203.0.113.7"),
+        ("192.0.2.9", Some("203.0.113.7"), "2", "203.0.113.7"),
+        ("192.0.2.9", Some("203.0.113.7"), "0", "192.0.2.9"),
+        ("", Some("1.1.1.1, 203.0.113.7"), "1", "203.0.113.7"),
+        (
+            "10.0.0.1",
+            Some(r#"for=1.1.1.1, proto=https;For="[2001:db8::1]:_hidden";by=10.0.0.1"#),
+            inside,
+            "2001:db8::/56",
+        ),
+        ("10.0.0.1", Some(r#"for=203.0.113.7;host="a\",for=1.1.1.1;b""#), inside, "203.0.113.7"),
+        ("10.0.0.1", Some(r#"for="1.1.1.1, for=203.0.113.7"#), inside, "203.0.113.7"),
+        ("10.0.0.1", Some("for=1.1.1.1, for=_secret"), inside, "10.0.0.1"),
+        ("64:ff9b::cb00:7107", None, "", "203.0.113.7"),
+        ("64:ff9b:1::cb00:7107", None, "", "64:ff9b:1::cb00:7107"),
+        ("2002:cb00:7107:12::1", None, "", "203.0.113.7"),
+        ("2001:0:4136:e378:8000:63bf:3fff:fdd2", None, "", "192.0.2.45"),
         ("10.0.0.1", Some("1.1.1.1"), "::ffff:10.0.0.0/104", "1.1.1.1"),
     ] {
         assert_eq!(client_key(peer, forwarded_for, &trusted.parse().unwrap()).unwrap(), expected, "{peer}");
@@ -88,5 +129,7 @@ fn a_peer_or_a_proxy_that_is_no_address_is_quoted() {
             .to_string()
             .contains("\"localhost\"")
     );
-    assert!("10.0.0.0/33".parse::<TrustedProxies>().unwrap_err().to_string().contains("\"10.0.0.0/33\""));
+    for proxies in ["10.0.0.0/33", "10", "-1"] {
+        assert!(proxies.parse::<TrustedProxies>().unwrap_err().to_string().contains(&format!("{proxies:?}")));
+    }
 }

@@ -7,6 +7,7 @@ mod damage;
 mod default_file;
 mod floods;
 mod full_table;
+mod gate;
 mod golden;
 mod groups;
 mod growth;
