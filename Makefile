@@ -50,6 +50,7 @@ build-rust-tests: linker
 	cargo test --locked --no-run
 
 test-rust: http-cases
+	@$(NEED) package nutcracker lua5.4
 	cargo test --locked
 	$(HTTP_CASES) --no-proxy-setting target/debug/examples/http_cases
 
@@ -74,6 +75,7 @@ lint-rust: linker
 lint-lua:
 	@$(NEED) command luacheck lua-check
 	luacheck --quiet crates/sluicegate/src/store/remote/redis/script
+	luacheck --quiet --std lua54 tests/servers/src
 
 lint-shell:
 	@$(NEED) command shellcheck shellcheck

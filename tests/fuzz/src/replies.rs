@@ -18,7 +18,14 @@ pub fn check_memcached(input: &[u8]) {
 
 pub fn check_redis(input: &[u8]) {
     static MOCK: LazyLock<Mock> = LazyLock::new(|| {
-        Mock::start("redis", [b"*1\r\n$4\r\nPING\r\n", b"+PONG\r\n", b"*2\r\n:1800000000000000\r\n$-1\r\n"])
+        Mock::start(
+            "redis",
+            [
+                b"*1\r\n$4\r\nPING\r\n*3\r\n$4\r\nEVAL\r\n$8\r\nreturn 1\r\n$1\r\n0\r\n",
+                b"+PONG\r\n:1\r\n",
+                b"*2\r\n:1800000000000000\r\n$-1\r\n",
+            ],
+        )
     });
     MOCK.check(input);
 }

@@ -12,6 +12,7 @@ pub fn check(input: &[u8]) {
     let rest = text.split_once("://").map_or(&*text, |(_, rest)| rest);
     for url in [
         text.to_string(),
+        format!("password={PASSWORD},{rest}"),
         format!("redis://user:{PASSWORD}@{rest}"),
         format!("redis+sentinel://host/main?sentinel_password={PASSWORD}&{rest}"),
     ] {

@@ -17,9 +17,18 @@ pub struct Cluster {
 impl Cluster {
     /// Returns once every node serves.
     pub fn start() -> Self {
+        Self::with_edges(&EDGES, "")
+    }
+
+    /// One master that has every slot, with more lines for its configuration file.
+    pub fn of_one_node(configuration: &str) -> Self {
+        Self::with_edges(&[0, EDGES[3]], configuration)
+    }
+
+    fn with_edges(edges: &[u16], configuration: &str) -> Self {
         let mut cluster = Self { nodes: Vec::new(), buses: Vec::new() };
-        for (epoch, slots) in (1..).zip(EDGES.windows(2)) {
-            let node = cluster.add_node();
+        for (epoch, slots) in (1..).zip(edges.windows(2)) {
+            let node = cluster.add_node(configuration);
             node.query::<()>(&format!("CLUSTER SET-CONFIG-EPOCH {epoch}"));
             let slots: Vec<_> = (slots[0]..slots[1]).map(|slot| slot.to_string()).collect();
             node.query::<()>(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")));
@@ -30,7 +39,7 @@ impl Cluster {
 
     /// Returns once the replica could take over.
     pub fn add_replica(&mut self) {
-        self.add_node();
+        self.add_node("");
         self.introduce();
         let (master, replica) = (self.nodes[0].query::<String>("CLUSTER MYID"), &self.nodes[3]);
         eventually("the replica knows its master", || {
@@ -80,12 +89,12 @@ impl Cluster {
         set(from, "NODE", to);
     }
 
-    fn add_node(&mut self) -> &Server {
+    fn add_node(&mut self, more: &str) -> &Server {
         let pair = |number| Port::claim(number).zip(Port::claim(number + BUS_OFFSET));
         let (port, bus) = std::iter::repeat_with(|| fastrand::u16(12_000..22_000)).find_map(pair).unwrap();
         let configuration = "cluster-enabled yes\ncluster-node-timeout 2000\ncluster-require-full-coverage no\n\
             cluster-replica-validity-factor 0";
-        self.nodes.push(Server::redis_on(port, configuration, &[]));
+        self.nodes.push(Server::redis_on(port, &format!("{configuration}\n{more}"), &[]));
         self.buses.push(bus);
         &self.nodes[self.nodes.len() - 1]
     }

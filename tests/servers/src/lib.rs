@@ -3,6 +3,7 @@
 //! `REDIS_SERVER` names another program to run as Redis, such as `valkey-server`.
 
 mod cluster;
+mod lua_5_4;
 mod process;
 mod proxy;
 mod secure;
@@ -11,6 +12,7 @@ mod sentinel;
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
+pub use lua_5_4::Lua54Redis;
 pub use process::{Port, Server};
 pub use proxy::{Fault, Leg, Proxy, Weather};
 pub use secure::SecureRedis;

@@ -74,6 +74,26 @@ impl Server {
         Self { scheme: "memcached", command, child: None, port, folder: TempDir::new().unwrap() }.started()
     }
 
+    /// twemproxy, which shares keys out among these servers by a hash of the whole key.
+    pub fn twemproxy(shards: &[Self]) -> Self {
+        let (port, stats, folder) = (Port::reserve(), Port::reserve().number(), TempDir::new().unwrap());
+        let servers: String = shards.iter().map(|shard| format!("    - {}:1\n", shard.address())).collect();
+        let pool = format!(
+            "pool:\n  listen: 127.0.0.1:{}\n  redis: true\n  hash: md5\n  servers:\n{servers}",
+            port.number()
+        );
+        std::fs::write(folder.path().join("pool.yml"), pool).unwrap();
+        let command = format!("/usr/sbin/nutcracker -c pool.yml -a 127.0.0.1 -s {stats}");
+        Self {
+            scheme: "redis",
+            command: command.split(' ').map(str::to_owned).collect(),
+            child: None,
+            port,
+            folder,
+        }
+        .started()
+    }
+
     /// A Sentinel, with these lines in its configuration file.
     pub fn sentinel(configuration: &str) -> Self {
         Self::redis_on(Port::reserve(), configuration, &["--sentinel"])
@@ -200,7 +220,7 @@ impl Drop for Server {
 }
 
 /// A child gets its death signal when the *thread* that started it ends, so a lasting one starts them all.
-fn spawn(mut command: Command) -> std::io::Result<Child> {
+pub(crate) fn spawn(mut command: Command) -> std::io::Result<Child> {
     type Order = (Command, mpsc::Sender<std::io::Result<Child>>);
     static STARTER: LazyLock<mpsc::Sender<Order>> = LazyLock::new(|| {
         let (sender, orders) = mpsc::channel::<Order>();

@@ -55,7 +55,7 @@ impl SecureRedis {
         self.tls.number()
     }
 
-    /// The path of `ca.crt`, `other-ca.crt`, `client.crt`, `client.key` or `redis.sock`.
+    /// The path of `redis.sock`, or of the `.crt` or `.key` of `ca`, `other-ca`, `server` or `client`.
     pub fn file(&self, name: &str) -> String {
         self.files.path().join(name).display().to_string()
     }

@@ -22,14 +22,29 @@ pub(super) async fn decide(
     entries: Vec<Entry>,
     time: Time,
 ) -> Result<Decided, ServerFailure> {
-    let outcomes =
-        if entries[1..].iter().all(|other| dispatcher.servers.keeps_together(&entries[0].key, &other.key)) {
-            send(dispatcher, Action::Decide { mode, withheld: false }, entries, time).await?
+    let whole = Action::Decide { mode, withheld: false };
+    let outcomes = if entries.len() == 1 {
+        send(dispatcher, whole, entries, time).await?
+    } else {
+        let is_together =
+            entries[1..].iter().all(|other| dispatcher.servers.keeps_together(&entries[0].key, &other.key));
+        let sent = if is_together {
+            send(dispatcher, whole, entries.clone(), time).await
         } else {
-            let outcomes = vec![Ok(Outcome::default()); entries.len()];
-            // Few calls come this way, and the others' futures needn't have room for it.
-            Box::pin(InParts { dispatcher, mode, entries, time, outcomes }.run()).await?
+            Err(ServerFailure::Scattered)
         };
+        match sent {
+            Err(ServerFailure::Scattered) => {
+                let outcomes = vec![Ok(Outcome::default()); entries.len()];
+                // Few calls come this way, and the others' futures needn't have room for it.
+                Box::pin(
+                    InParts { dispatcher, mode, entries, time, outcomes, goes_singly: is_together }.run(),
+                )
+                .await?
+            }
+            sent => sent?,
+        }
+    };
     // An item that is decided apart must not fail the others, so it drops out instead.
     let forgive = |(index, outcome): (usize, Result<_, _>)| {
         if Item::is_aside(items, index) { Ok(outcome.unwrap_or_default()) } else { outcome }
@@ -59,6 +74,8 @@ struct InParts<'a, 'b> {
     time: Time,
     /// The latest for each entry.
     outcomes: Outcomes,
+    /// Whether what looked like one server has refused the keys together, so that each is a part.
+    goes_singly: bool,
 }
 
 impl InParts<'_, '_> {
@@ -89,10 +106,9 @@ impl InParts<'_, '_> {
         let mut parts: Vec<Vec<usize>> = Vec::new();
         let key = |index: usize| &self.entries[index].key;
         for &index in indexes {
-            match parts
-                .iter_mut()
-                .find(|part| self.dispatcher.servers.keeps_together(key(part[0]), key(index)))
-            {
+            match parts.iter_mut().find(|part| {
+                !self.goes_singly && self.dispatcher.servers.keeps_together(key(part[0]), key(index))
+            }) {
                 Some(part) => part.push(index),
                 None => parts.push(vec![index]),
             }

@@ -5,6 +5,7 @@ macro_rules! fail {
 }
 
 mod address;
+mod connection_string;
 mod local;
 mod remote;
 
@@ -15,7 +16,7 @@ use sluicegate_core::{parse_duration, quote};
 
 pub(crate) use self::address::Address;
 pub(crate) use self::local::{MAX_SIZE, MIN_SIZE, SharedFile};
-pub(crate) use self::remote::{RedisKind, RedisServers, Servers, TlsFiles, User};
+pub(crate) use self::remote::{RedisKind, RedisServers, Servers, TlsSettings, User};
 use crate::model::{Error, OnError};
 
 const FORMS: &str = "memory://, shared://, shared:///PATH, redis://HOST or memcached://HOST";
@@ -59,7 +60,10 @@ impl Settings {
         let is_scheme =
             |scheme: &str| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
         let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
-            fail!("{} is not a store URL: write {FORMS}", shown(text));
+            return match connection_string::to_url(text)? {
+                Some(url) => Self::parse_with(&url, on_error),
+                None => fail!("{} is not a store URL: write {FORMS}", shown(text)),
+            };
         };
         let scheme = scheme.to_ascii_lowercase();
         let place = match scheme.as_str() {
@@ -128,7 +132,7 @@ fn unknown(option: &str, own: &str) -> Error {
 
 /// A bad URL, quoted without whatever may be a password.
 fn shown(text: &str) -> String {
-    let place = text.split(['?', '&', ',', ';', ' ']).next().unwrap_or(text);
+    let place = text.split(['?', '&', ',', ';', ' ', '=']).next().unwrap_or(text);
     match text.contains('@') {
         true => quote(&format!("...@{}", place.rsplit_once('@').map_or("...", |(_, host)| host))),
         false => quote(place),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
+use rustls::pki_types::ServerName;
 use sluicegate_core::quote;
 use url::Host;
 
@@ -11,6 +12,17 @@ use super::{Address, FORMS, Place, local, unknown};
 use crate::model::Error;
 
 const MAX_PREFIX: usize = 128;
+const TLS_OPTIONS: [&str; 9] = [
+    "ca",
+    "cert",
+    "key",
+    "server_name",
+    "verify",
+    "ssl_ca_certs",
+    "ssl_certfile",
+    "ssl_keyfile",
+    "ssl_cert_reqs",
+];
 const ESCAPES: &str = "in a password, write %40 for @, %2F for /, %3F for ? and %23 for #";
 
 #[derive(Clone, PartialEq, Eq)]
@@ -26,7 +38,7 @@ pub(crate) struct RedisServers {
     pub(crate) addresses: Vec<Address>,
     pub(crate) user: User,
     pub(crate) database: u32,
-    pub(crate) tls: Option<TlsFiles>,
+    pub(crate) tls: Option<TlsSettings>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -47,15 +59,22 @@ pub(crate) struct User {
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct TlsFiles {
+pub(crate) struct TlsSettings {
     pub(crate) ca: Option<PathBuf>,
     pub(crate) cert: Option<PathBuf>,
     pub(crate) key: Option<PathBuf>,
+    pub(crate) server_name: Option<String>,
+    pub(crate) is_unverified: bool,
 }
 
 /// `rest` is what follows `scheme://`.
 pub(super) fn parse(scheme: &str, rest: &str) -> Result<Place, Error> {
-    let (family, variant) = scheme.split_once('+').unwrap_or((scheme, ""));
+    let (family, variant) = match scheme.split_once('+').unwrap_or((scheme, "")) {
+        ("valkey", variant) => ("redis", variant),
+        ("valkeys", variant) => ("rediss", variant),
+        ("unix", "") => ("redis", "unix"),
+        other => other,
+    };
     if !matches!(
         (family, variant),
         ("memcached", "") | ("redis", "unix") | ("redis" | "rediss", "" | "sentinel" | "cluster")
@@ -95,7 +114,7 @@ pub(super) fn parse(scheme: &str, rest: &str) -> Result<Place, Error> {
             }
             let (kind, addresses, database) = redis(variant, hosts, path)?;
             let user = User { name: bytes(name), password: bytes(password) };
-            let tls = (family == "rediss").then(TlsFiles::default);
+            let tls = (family == "rediss").then(TlsSettings::default);
             Servers::Redis(RedisServers { kind, addresses, user, database, tls }.into())
         }
     };
@@ -172,6 +191,23 @@ fn database(text: &str) -> Result<u32, Error> {
     text.parse().map_err(|_| Error::config("the database in the store URL must be a whole number, such as 0"))
 }
 
+fn server_name(text: &str) -> Result<String, Error> {
+    match ServerName::try_from(text.trim()) {
+        Ok(name) => Ok(name.to_str().to_ascii_lowercase()),
+        Err(_) => fail!("the store option server_name must be a host's name or address, with no port"),
+    }
+}
+
+/// Takes redis-py's words too. To a client, its `optional` means `required`.
+fn verifies(option: &str, text: &str) -> Result<bool, Error> {
+    match text.trim().to_ascii_lowercase().trim_start_matches("ssl.").trim_start_matches("cert_") {
+        "on" | "true" | "required" | "optional" => Ok(true),
+        "off" | "false" | "none" => Ok(false),
+        _ if option == "verify" => fail!("the store option verify must be on or off"),
+        _ => fail!("the store option {option} must be required or none"),
+    }
+}
+
 pub(super) fn prefix(text: &str) -> Result<String, Error> {
     if text.len() > MAX_PREFIX || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
         fail!("a prefix is up to {MAX_PREFIX} printable ASCII characters with no space, not {}", quote(text));
@@ -190,10 +226,20 @@ impl Servers {
             },
             ("sentinel_user", RedisKind::Sentinel { user, .. }, _) => user.name = Some(value.trim().into()),
             ("sentinel_password", RedisKind::Sentinel { user, .. }, _) => user.password = Some(value.into()),
-            ("ca", _, Some(files)) => files.ca = path(),
-            ("cert", _, Some(files)) => files.cert = path(),
-            ("key", _, Some(files)) => files.key = path(),
-            ("ca" | "cert" | "key", _, None) => fail!("{option}= is for TLS: begin the URL with rediss"),
+            ("username", ..) if redis.user.name.is_none() => redis.user.name = Some(value.trim().into()),
+            ("password", ..) if redis.user.password.is_none() => redis.user.password = Some(value.into()),
+            ("username" | "password", ..) => {
+                fail!("the store URL has a {option} before its host and among its options: keep one")
+            }
+            // ioredis needs this to try IPv6. Every address of a name is tried here.
+            ("family", ..) if matches!(value.trim(), "0" | "4" | "6") => {}
+            ("family", ..) => fail!("the store option family must be 0, 4 or 6"),
+            ("ca" | "ssl_ca_certs", _, Some(tls)) => tls.ca = path(),
+            ("cert" | "ssl_certfile", _, Some(tls)) => tls.cert = path(),
+            ("key" | "ssl_keyfile", _, Some(tls)) => tls.key = path(),
+            ("server_name", _, Some(tls)) => tls.server_name = Some(server_name(value)?),
+            ("verify" | "ssl_cert_reqs", _, Some(tls)) => tls.is_unverified = !verifies(option, value)?,
+            _ if TLS_OPTIONS.contains(&option) => fail!("{option}= is for TLS: begin the URL with rediss"),
             (_, kind, tls) => {
                 let own = match kind {
                     RedisKind::Single => ", db",
@@ -202,7 +248,10 @@ impl Servers {
                 };
                 return Err(unknown(
                     option,
-                    &format!("prefix{own}{}", if tls.is_some() { ", ca, cert, key" } else { "" }),
+                    &format!(
+                        "prefix{own}{}",
+                        if tls.is_some() { ", ca, cert, key, server_name, verify" } else { "" }
+                    ),
                 ));
             }
         }

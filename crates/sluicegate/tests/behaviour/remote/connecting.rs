@@ -7,7 +7,7 @@ use super::limiter;
 use crate::stores::{CLUSTER, MEMCACHED, REDIS, SECURE, SENTINELS, open, remote};
 
 /// Every operation, on a store that is empty.
-fn assert_works(store: &Store) {
+pub(super) fn assert_works(store: &Store) {
     let limiter = limiter(store, "2/hour");
     store.ping().unwrap();
     let first = limiter.consume("a", 2).unwrap();
@@ -30,7 +30,7 @@ fn a_batch_is_read_in_one_command_or_if_that_is_forbidden_key_by_key() {
     }
 }
 
-fn assert_fails(url: &str, cause: &str) {
+pub(super) fn assert_fails(url: &str, cause: &str) {
     let store = remote(url, "on_error=raise");
     let error = limiter(&store, "1/hour").consume("a", 1).expect_err(url);
     assert_eq!(error.kind(), ErrorKind::Store);
@@ -178,7 +178,8 @@ fn a_decision_is_one_script_call_on_a_connection_that_is_kept() {
     assert_eq!(connections(), before + 3);
     assert_eq!(
         ["cmdstat_evalsha:calls=", "cmdstat_eval:calls="].map(|label| redis.statistic(label)),
-        [50, 1]
+        // The greeting has a script too.
+        [50, 2]
     );
 }
 

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use futures_executor::block_on;
 use futures_util::future::join_all;
 use sluicegate::{Decision, Error, Limiter, Store, consume_all_async};
+use sluicegate_servers::{Lua54Redis, Server};
 
 use crate::random::{self, START, magnitude};
 use crate::stores::{CLUSTER, EXACT, Fresh, REDIS, memcached_url, remote};
@@ -187,6 +188,19 @@ fn the_script_answers_as_the_core_does() {
 #[test]
 fn a_cluster_answers_as_the_core_does() {
     compare(&CLUSTER.url(), 20, 1);
+}
+
+#[test]
+fn the_script_answers_the_same_in_lua_5_4() {
+    let server = Lua54Redis::start(true);
+    compare(&server.url(), 40, 5);
+}
+
+#[test]
+fn shards_behind_twemproxy_answer_as_the_core_does() {
+    let shards = [(); 3].map(|()| Server::redis(""));
+    let proxy = Server::twemproxy(&shards);
+    compare(&proxy.url(), 10, 1);
 }
 
 #[test]

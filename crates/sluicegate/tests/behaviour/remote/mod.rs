@@ -4,6 +4,7 @@ mod connecting;
 mod differential;
 mod failover;
 mod futures;
+mod hosted;
 mod leases;
 mod outages;
 mod parts;

@@ -28,7 +28,7 @@ fn babbler(scheme: &str, beginning: &str, filler: &str) -> (String, mpsc::Receiv
                 b"version\r\n" => client.write_all(b"VERSION 1.6\r\n").unwrap(),
                 b"version\r\nstats settings\r\n" => client.write_all(b"VERSION 1.6\r\nEND\r\n").unwrap(),
                 greeting if greeting.starts_with(b"*1\r\n$4\r\nPING") => {
-                    client.write_all(b"+PONG\r\n$0\r\n\r\n").unwrap()
+                    client.write_all(b"+PONG\r\n:1\r\n$0\r\n\r\n").unwrap()
                 }
                 _ => break,
             }

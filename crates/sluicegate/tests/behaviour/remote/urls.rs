@@ -15,6 +15,17 @@ fn a_url_is_read_as_people_type_it() {
             "redis+sentinel://a:5000,b:26379/Main/1",
         ),
         ("redis+cluster://b:7001,a:7000,b:7001/", "redis+cluster://a:7000,b:7001"),
+        ("valkey://:hunter2@host/1?family=0", "redis://host:6379/1"),
+        ("VALKEYS+cluster://host?ssl_cert_reqs=CERT_NONE", "rediss+cluster://host:6379"),
+        ("unix:///run/redis.sock?db=2&password=hunter2", "redis+unix:///run/redis.sock?db=2"),
+        ("localhost:6380", "redis://localhost:6380"),
+        (
+            "Cache.Example:6380,password=hunter2/+=,ssl=True,abortConnect=False,verify=off",
+            "rediss://cache.example:6380",
+        ),
+        (" password = hunter2@://x , host, defaultDatabase=3,\r\n", "redis://host:6379/3"),
+        ("a,b,serviceName=main", "redis+sentinel://a:26379,b:26379/main"),
+        ("a:7000,b:7001,user=me,password=hunter2,prefix=app:", "redis+cluster://a:7000,b:7001"),
         ("memcached://b,[::1]:1,A", "memcached://[::1]:1,a:11211,b:11211"),
     ] {
         let store = Store::open(typed).unwrap();
@@ -26,7 +37,16 @@ fn a_url_is_read_as_people_type_it() {
 #[test]
 fn a_bad_url_names_its_fault_and_hides_its_password() {
     for (url, cause) in [
-        ("localhost:6379,password=hunter2", "is not a store URL"),
+        ("password=hunter2", "is not a store URL"),
+        ("password=hunter2;host=a", "is not a store URL"),
+        ("password=hunter2,host:6379,colour=red", "part 3 of the connection string"),
+        ("host:6379,password=hun,ter2", "part 3 of the connection string"),
+        ("host:6379,pwd=hunter2", "part 2 of the connection string"),
+        ("host:11211", "is not a store URL"),
+        ("rediss://host?verify=maybe", "on or off"),
+        ("redis://host?ssl_cert_reqs=none", "rediss"),
+        ("rediss://host?server_name=a b", "a host's name"),
+        ("redis://:hunter2@host?password=hunter3", "keep one"),
         ("redis:hunter2@host", "is not a store URL"),
         ("redis+tls://:hunter2@host", "rediss://"),
         ("redis://user:hunter2", "port"),
@@ -40,7 +60,7 @@ fn a_bad_url_names_its_fault_and_hides_its_password() {
         ("redis://:hunter2@a,b", "redis+cluster://"),
         ("redis://host/hunter2", "whole number"),
         ("redis://host/1?db=2", "two databases"),
-        ("redis://host?password=hunter2", "write prefix, db, timeout, on_error or clock"),
+        ("redis://host?pwd=hunter2", "write prefix, db, timeout, on_error or clock"),
         ("redis+cluster://a:7000,b:7000,password=hunter2", ":PASSWORD@ first"),
         ("redis://host;password=hunter2", ":PASSWORD@ first"),
         ("host:6379 password=hunter2", "is not a store URL"),

@@ -32,8 +32,11 @@ pub(crate) enum ServerFailure {
     Contended,
     #[error("{0} calls are waiting for one of its servers already")]
     Overloaded(usize),
-    #[error("Memcached can't list its keys")]
-    Unlistable,
+    #[error("{0} can't list its keys")]
+    Unlistable(&'static str),
+    /// Nothing was sent, or nothing was run. The call can go in parts.
+    #[error("the keys may be on different servers")]
+    Scattered,
 }
 
 #[derive(Debug, thiserror::Error)]

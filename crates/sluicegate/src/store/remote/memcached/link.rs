@@ -38,7 +38,7 @@ impl Link for MemcachedLink {
             progress[index].result = match request.action {
                 Action::Ping => Some(self.connection.ping(timeout).map(|()| Ok(Answer::Pong))?),
                 Action::Describe => Some(Ok(self.connection.describe(timeout)?)),
-                Action::Scan { .. } => Some(Err(ServerFailure::Unlistable.into())),
+                Action::Scan { .. } => Some(Err(ServerFailure::Unlistable("Memcached").into())),
                 Action::Reset => {
                     deletions.push(index);
                     None

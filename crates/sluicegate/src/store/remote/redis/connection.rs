@@ -25,9 +25,21 @@ pub(super) struct Connection {
     buffer: Vec<u8>,
 }
 
+/// What a server's answers to the greeting have shown.
+#[derive(Default)]
+pub(super) struct Greeted {
+    pub(super) facts: Facts,
+    pub(super) runs_keyless_scripts: bool,
+}
+
 impl Connection {
-    /// Ends with a `PING`, so that no call is sent to a server that accepts connections but is frozen.
-    pub(super) fn open(address: &Address, login: &Login, greeting: Greeting) -> io::Result<(Self, Facts)> {
+    /// Sends a `PING`, so that no call is sent to a server that accepts connections but is frozen.
+    pub(super) fn open(
+        address: &Address,
+        login: &Login,
+        greeting: Greeting,
+        tries_script: bool,
+    ) -> io::Result<(Self, Greeted)> {
         let stream = Stream::open(address, login.tls.as_ref(), greeting.timeout)?;
         let mut connection =
             Self { address: address.clone(), stream, parser: Parser::new(), buffer: Vec::new() };
@@ -41,23 +53,25 @@ impl Connection {
         }
         let essential = commands.len();
         commands.push(cmd("PING"));
+        commands.extend(tries_script.then(|| cmd("EVAL").arg("return 1").arg(0).take()));
         commands.extend(greeting.asks_settings.then(|| cmd("INFO").arg("memory").take()));
         connection.send(&commands, greeting.timeout)?;
-        let mut facts = Facts::new();
-        for index in 0..commands.len() {
-            match connection.receive().map_err(|error| ungreeted(error, login))? {
-                // The user may not be allowed to ask for the settings.
-                info if index > essential => {
-                    facts = facts_in(info.ok().and_then(|it| String::from_redis_value(it).ok()))
-                }
-                // A user who may not `PING` has been answered all the same, and a server that can't save can read.
-                Err(error) if index < essential || !matches!(error.code(), "NOPERM" | "MISCONF") => {
-                    return Err(refusal(&error, login));
-                }
-                _ => {}
+        let mut receive = || connection.receive().map_err(|error| ungreeted(error, login));
+        for index in 0..=essential {
+            // A user who may not `PING` has been answered all the same, and a server that can't save can read.
+            if let Err(error) = receive()?
+                && (index < essential || !matches!(error.code(), "NOPERM" | "MISCONF"))
+            {
+                return Err(refusal(&error, login));
             }
         }
-        Ok((connection, facts))
+        let mut greeted =
+            Greeted { runs_keyless_scripts: tries_script && receive()?.is_ok(), ..Greeted::default() };
+        if greeting.asks_settings {
+            // The user may not be allowed to ask for them.
+            greeted.facts = facts_in(receive()?.ok().and_then(|info| String::from_redis_value(info).ok()));
+        }
+        Ok((connection, greeted))
     }
 
     pub(super) fn send<'a>(
@@ -100,6 +114,11 @@ impl Connection {
         Ok(self.query(&cmd("TIME"), timeout)?.map(join))
     }
 
+    /// Any reply shows that the server is there.
+    pub(super) fn ping(&mut self, timeout: Duration) -> io::Result<Answer> {
+        self.query::<Value>(&cmd("PING"), timeout).map(|_| Answer::Pong)
+    }
+
     /// What the user may not ask for is left out.
     pub(super) fn describe(&mut self, timeout: Duration) -> io::Result<Answer> {
         let clock = self.clock(timeout)?.ok();
@@ -138,7 +157,13 @@ fn broken(error: RedisError) -> io::Error {
 }
 
 fn ungreeted(error: io::Error, login: &Login) -> io::Error {
-    let hint = if login.tls.is_none() { ": if it expects TLS, begin the URL with rediss" } else { "" };
+    let hint = match login {
+        Login { tls: None, database: 0, .. } => ": if it expects TLS, begin the URL with rediss",
+        Login { tls: None, .. } => {
+            ": if it expects TLS, begin the URL with rediss; if it is a proxy, name no database"
+        }
+        _ => "",
+    };
     match error.kind() {
         io::ErrorKind::UnexpectedEof => io::Error::new(
             io::ErrorKind::ConnectionAborted,

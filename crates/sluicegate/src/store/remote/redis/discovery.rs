@@ -1,5 +1,6 @@
 //! Asking Sentinels, or a Cluster's nodes, who holds which slots.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::RangeInclusive;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -61,9 +62,9 @@ impl Discovery {
                 let asking = process::spawn("sluicegate-ask", move || {
                     let greeting = Greeting { timeout: connect_timeout, asks_settings: false };
                     let connection =
-                        kept.map_or_else(|| Ok(Connection::open(&address, &login, greeting)?.0), Ok);
-                    let answer =
-                        connection.and_then(|mut open| Ok((ask(&source, &mut open, connect_timeout)?, open)));
+                        kept.map_or_else(|| Ok(Connection::open(&address, &login, greeting, false)?.0), Ok);
+                    let answer = connection
+                        .and_then(|mut open| Ok((ask(&source, &login, &mut open, connect_timeout)?, open)));
                     // Another informant may have answered first.
                     let _ = sender.send((address, answer));
                 });
@@ -96,7 +97,7 @@ pub(super) fn node(informant: &Address, host: &str, port: u16) -> Address {
     }
 }
 
-fn ask(source: &Source, connection: &mut Connection, timeout: Duration) -> io::Result<Owners> {
+fn ask(source: &Source, login: &Login, connection: &mut Connection, timeout: Duration) -> io::Result<Owners> {
     let refused = |error, fix| misconfigured(format!("it says {}{fix}", words_of(&error)));
     let owners: Option<Owners> = match source {
         Source::Sentinel(master) => {
@@ -115,16 +116,24 @@ fn ask(source: &Source, connection: &mut Connection, timeout: Duration) -> io::R
             if ranges.is_empty() {
                 return Err(io::Error::other("it knows of no node with any slots"));
             }
-            ranges.iter().map(|range| owner(&connection.address, range)).collect()
+            ranges.iter().map(|range| owner(&connection.address, range, login)).collect()
         }
     };
     owners.ok_or_else(foreign)
 }
 
-fn owner(informant: &Address, range: &Value) -> Option<(RangeInclusive<u16>, Address)> {
+fn owner(informant: &Address, range: &Value, login: &Login) -> Option<(RangeInclusive<u16>, Address)> {
     let number = |value| u16::from_redis_value_ref(value).ok();
     let [first, last, master, ..] = range.as_sequence()? else { return None };
-    let [host, port, ..] = master.as_sequence()? else { return None };
+    let [host, port, rest @ ..] = master.as_sequence()? else { return None };
     let host = Option::<String>::from_redis_value_ref(host).ok()?.unwrap_or_default();
-    Some((number(first)?..=number(last)?, node(informant, &host, number(port)?)))
+    let address = node(informant, &host, number(port)?);
+    // After the node's id, Redis 7 may give its host name.
+    let details =
+        rest.get(1).and_then(|details| BTreeMap::<String, String>::from_redis_value_ref(details).ok());
+    if let (Some(tls), Some(name)) = (&login.tls, details.and_then(|mut details| details.remove("hostname")))
+    {
+        tls.note_name(&address, name);
+    }
+    Some((number(first)?..=number(last)?, address))
 }

@@ -10,18 +10,18 @@ use sluicegate_core::lease;
 
 use super::batch::Batch;
 use super::connection::{Connection, foreign, words_of};
+use super::endpoint::{Endpoint, Grouping};
 use super::leases;
 use super::scan::scan;
-use super::slot::slot_of;
 use crate::model::argument;
 use crate::runtime::clock::Clock;
 use crate::store::backend::ServerFailure;
 use crate::store::remote::transport::{
-    Action, Address, Link, Progress, Request, Response, Routing, SendError,
+    Action, Address, Answer, Facts, Link, Progress, Request, Response, Routing, SendError,
 };
 
-/// A request goes again when the script wasn't loaded, had the wrong calendar, or came after its deadline. More rounds
-/// than this that answer nothing mean a server whose clock or scripts are changing all the time.
+/// A request goes again when the script wasn't loaded, had the wrong calendar, came after its deadline, or had keys of
+/// several slots. More rounds than this that answer nothing mean a server whose clock or scripts are changing all the time.
 const MAX_ROUNDS: usize = 8;
 /// The bytes that Linux first gives a socket to send from, and about what a step adds to its key.
 const SOCKET_BUFFER: usize = 16 << 10;
@@ -33,7 +33,8 @@ const FORBIDDEN: [&str; 3] = ["NOPERM", "The user executing the script", "ACL fa
 
 pub(super) struct RedisLink {
     connection: Connection,
-    is_cluster: bool,
+    endpoint: Endpoint,
+    grouping: Grouping,
     /// How far the server's clock is ahead of ours, as last learnt.
     skew: i64,
     /// For each command that has been sent and not answered, the positions of its requests; none for `ASKING`.
@@ -75,8 +76,8 @@ impl<'a> ScriptCall<'a> {
 }
 
 impl RedisLink {
-    pub(super) fn new(connection: Connection, is_cluster: bool) -> Self {
-        Self { connection, is_cluster, skew: 0, awaited: VecDeque::new(), clock: 0 }
+    pub(super) fn new(connection: Connection, endpoint: Endpoint, grouping: Grouping) -> Self {
+        Self { connection, endpoint, grouping, skew: 0, awaited: VecDeque::new(), clock: 0 }
     }
 
     /// The positions of the requests that each script call takes.
@@ -85,8 +86,8 @@ impl RedisLink {
         for index in waiting {
             let Request { action, entries, routing, .. } = &*requests[index];
             let is_alone = *routing != Routing::Usual || matches!(action, Action::Lease(_));
-            let slot = entries.first().filter(|_| self.is_cluster).map(|entry| slot_of(&entry.key));
-            groups.entry((is_alone.then_some(index), slot)).or_default().push(index);
+            let group = self.grouping.group_of(entries.first().map_or("", |entry| &entry.key));
+            groups.entry((is_alone.then_some(index), group)).or_default().push(index);
         }
         groups.into_values().collect()
     }
@@ -102,6 +103,11 @@ impl RedisLink {
     ) -> io::Result<bool> {
         self.clock = Clock::Wall.now().saturating_add_signed(self.skew);
         let deadline = self.clock.saturating_add(argument::micros(timeout));
+        for (request, progress) in requests.iter().zip(&mut *progress) {
+            if !self.grouping.allows(request.entries.iter().map(|entry| &*entry.key)) {
+                progress.result.get_or_insert(Err(ServerFailure::Scattered.into()));
+            }
+        }
         let (mut calls, mut commands) = (Vec::new(), Vec::new());
         for group in
             self.groups(requests, (0..requests.len()).filter(|&index| progress[index].result.is_none()))
@@ -118,12 +124,13 @@ impl RedisLink {
         }
         self.connection.send(&commands, timeout)?;
         meanwhile();
-        self.receive(calls, progress, timeout)
+        self.receive(requests, calls, progress, timeout)
     }
 
     /// Reads the awaited replies, which are those to `calls`. Says whether the script was missing.
     fn receive(
         &mut self,
+        requests: &[Arc<Request>],
         calls: Vec<ScriptCall>,
         progress: &mut [Progress],
         timeout: Duration,
@@ -157,14 +164,29 @@ impl RedisLink {
                     (progress[index].result, progress[index].snapshots) = (Some(result), snapshots);
                 }
             }
+            let is_scattered = error.as_ref().is_some_and(|error| words_of(error).contains("CROSSSLOT"));
+            if is_scattered {
+                let entries = group.iter().flat_map(|&index| &requests[index].entries);
+                let is_one_slot = Grouping::BySlot.allows(entries.map(|entry| &*entry.key));
+                self.grouping =
+                    self.grouping.max(if is_one_slot { Grouping::ByKey } else { Grouping::BySlot });
+            }
             for &index in &group {
                 progress[index].is_sent = false;
                 match &error {
                     None => {}
+                    _ if is_scattered => {}
                     _ if !matches!(progress[index].result, None | Some(Err(SendError::Straddling))) => {}
                     Some(error) if error.code() == "NOSCRIPT" => was_missing = true,
                     Some(error) if group.len() > 1 && may_be_about_some(error) => {
                         progress[index].result = Some(Err(SendError::Straddling));
+                    }
+                    Some(error) if self.endpoint != Endpoint::Server && may_have_run(error) => {
+                        let failure = ServerFailure::refused(
+                            &self.connection.address,
+                            format_args!("says {}", words_of(error)),
+                        );
+                        progress[index].result = Some(Err(SendError::lost(&requests[index], failure)));
                     }
                     Some(error) => {
                         progress[index].result = Some(Err(send_error(&self.connection.address, error)))
@@ -201,6 +223,15 @@ impl Link for RedisLink {
     ) -> io::Result<()> {
         for (request, progress) in requests.iter().zip(&mut *progress) {
             progress.result = match &request.action {
+                Action::Ping if self.endpoint != Endpoint::Server => {
+                    Some(Ok(self.connection.ping(timeout)?))
+                }
+                Action::Scan { .. } if self.endpoint == Endpoint::StrictProxy => {
+                    Some(Err(ServerFailure::Unlistable("a proxy such as twemproxy").into()))
+                }
+                Action::Describe if self.endpoint == Endpoint::StrictProxy => {
+                    Some(Ok(Answer::Described { clock: None, facts: Facts::new() }))
+                }
                 Action::Scan { prefix, position } => Some(
                     scan(&mut self.connection, prefix, *position, request.time, timeout)?
                         .map_err(|error| send_error(&self.connection.address, &error)),
@@ -228,7 +259,7 @@ impl Link for RedisLink {
     ) -> io::Result<()> {
         let groups = self.awaited.iter().filter(|group| !group.is_empty());
         let calls = groups.map(|group| ScriptCall::new(requests, group, self.clock)).collect();
-        self.receive(calls, progress, timeout)?;
+        self.receive(requests, calls, progress, timeout)?;
         self.give_up(progress);
         Ok(())
     }
@@ -251,6 +282,12 @@ fn may_be_about_some(error: &ServerError) -> bool {
     error.code() == "ASK" || ["OOM ", "NOREPLICAS ", "MISCONF "].iter().any(|code| words.contains(code))
 }
 
+/// How twemproxy and Envoy say that they passed a command on, and got no reply.
+fn may_have_run(error: &ServerError) -> bool {
+    let words = words_of(error);
+    ["timed out", "reset by peer", "upstream failure"].iter().any(|sign| words.contains(sign))
+}
+
 /// The script writes last and says how far it got, so a request that is given one of these changed nothing.
 fn send_error(server: &Address, error: &ServerError) -> SendError {
     let words = words_of(error);
@@ -265,7 +302,6 @@ fn send_error(server: &Address, error: &ServerError) -> SendError {
         ("ASK", Some(target)) => SendError::Redirected(target, Routing::Asking),
         ("TRYAGAIN", _) => SendError::Straddling,
         ("CLUSTERDOWN" | "MASTERDOWN" | "LOADING", _) => SendError::Misplaced(failure("")),
-        ("CROSSSLOT", _) => misconfigured(": for a Cluster, begin the URL with redis+cluster://").into(),
         _ if FORBIDDEN.iter().any(|sign| words.contains(sign)) => {
             misconfigured(&format!(" (the user needs {PERMISSIONS}, and the prefix's keys)")).into()
         }

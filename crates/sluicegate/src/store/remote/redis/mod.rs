@@ -6,6 +6,7 @@
 mod batch;
 mod connection;
 mod discovery;
+mod endpoint;
 mod leases;
 mod link;
 mod scan;
@@ -16,8 +17,9 @@ mod topology;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::connection::{Connection, Login};
+use self::connection::Login;
 use self::discovery::Source;
+use self::endpoint::{Endpoint, Grouping};
 use self::link::RedisLink;
 use self::topology::Topology;
 use super::transport::{Dial, Server, ServerSet, ServerSets, Tls};
@@ -25,7 +27,7 @@ use crate::model::Error;
 use crate::store::url::{RedisKind, RedisServers};
 
 pub(super) fn server_sets(servers: &RedisServers, timeout: Duration) -> Result<Arc<ServerSets>, Error> {
-    let tls = servers.tls.as_ref().map(Tls::load).transpose()?;
+    let tls = servers.tls.as_ref().map(|settings| Tls::load(settings, &servers.addresses)).transpose()?;
     let login = Login {
         tls: tls.clone(),
         user: servers.user.clone(),
@@ -36,8 +38,13 @@ pub(super) fn server_sets(servers: &RedisServers, timeout: Duration) -> Result<A
     let dial: Dial = {
         let (login, is_cluster) = (login.clone(), kind == RedisKind::Cluster);
         Arc::new(move |address, greeting| {
-            let (connection, facts) = Connection::open(address, &login, greeting)?;
-            Ok((Box::new(RedisLink::new(connection, is_cluster)), facts))
+            let (connection, endpoint, facts) = Endpoint::connect(address, &login, greeting)?;
+            let grouping = match endpoint {
+                _ if is_cluster => Grouping::BySlot,
+                Endpoint::Server => Grouping::All,
+                _ => Grouping::ByKey,
+            };
+            Ok((Box::new(RedisLink::new(connection, endpoint, grouping)), facts))
         })
     };
     Ok(ServerSets::new(move || {
@@ -66,6 +73,7 @@ impl ServerSet for Single {
         Some(vec![self.0.clone()])
     }
 
+    /// A connection that can't send the keys together says so.
     fn keeps_together(&self, _one: &str, _other: &str) -> bool {
         true
     }

@@ -10,6 +10,7 @@ mod server;
 mod server_set;
 mod stream;
 mod tls;
+mod verifier;
 
 pub(super) use self::dispatcher::Dispatcher;
 pub use self::eviction::{Eviction, Facts};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_channel::oneshot;
 use sluicegate_core::backlog::{Backlog, Receipt};
 use sluicegate_core::bounds::SECOND;
 use sluicegate_core::edit::Taken;
@@ -169,6 +170,11 @@ impl SendError {
         late_reply: impl FnOnce() -> LateReply,
     ) -> Self {
         if request.counts() { Self::InDoubt(failure, late_reply()) } else { Self::Failed(failure) }
+    }
+
+    /// For a request that was sent, and whose reply will never come.
+    pub(crate) fn lost(request: &Request, failure: ServerFailure) -> Self {
+        Self::unanswered(request, failure, || oneshot::channel().1)
     }
 
     /// The failure, if it is that the server timed out.

@@ -144,7 +144,7 @@ impl Server {
         };
         response.unwrap_or_else(|| {
             let silence = self.describe(&io::ErrorKind::TimedOut.into());
-            SendError::unanswered(request, silence, || oneshot::channel().1).into()
+            SendError::lost(request, silence).into()
         })
     }
 
@@ -258,7 +258,7 @@ impl Server {
         let dial = |asks_settings| (self.dial)(&self.address, Greeting { timeout, asks_settings });
         let asks_settings = !self.has_connected.load(Relaxed);
         let (link, facts) = match dial(asks_settings) {
-            // A proxy such as twemproxy hangs up on a command that it doesn't know.
+            // A proxy may hang up on a command that it doesn't know.
             Err(error) if asks_settings && error.kind() == io::ErrorKind::ConnectionAborted => dial(false),
             dialled => dialled,
         }?;

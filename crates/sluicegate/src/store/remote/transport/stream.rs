@@ -81,7 +81,7 @@ impl Transport {
         let found: Vec<_> = found.collect();
         let socket = first_to_answer(&found, timeout)?;
         Ok(match tls {
-            Some(tls) => Self::Tls(Box::new(tls.handshake(host, socket, timeout)?)),
+            Some(tls) => Self::Tls(Box::new(tls.handshake((host, port), socket, timeout)?)),
             None => Self::Plain(socket),
         })
     }

@@ -1,5 +1,6 @@
 //! Whom a TLS connection trusts, and what it shows of itself.
 
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -7,48 +8,81 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rustls::client::Resumption;
+use rustls::client::{Resumption, WebPkiServerVerifier};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use sluicegate_core::quote;
 
+use super::Address;
+use super::verifier::Verifier;
 use crate::model::Error;
+use crate::os::process::PerProcess;
 use crate::os::socket::Socket;
+use crate::os::sync::Mutex;
 use crate::store::backend::misconfigured;
-use crate::store::url::TlsFiles;
+use crate::store::url::TlsSettings;
 
 /// A server that is this slow to begin its first handshake is asked whether it speaks plain text.
 const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(100);
 const IS_PLAIN: &str =
     "it doesn't speak TLS: begin the URL with redis in place of rediss, or give its TLS port";
 
+const UNTRUSTED: &str = "give its authority's certificate, or its own, as ca=FILE, or the name that it is for as server_name=NAME";
+
 #[derive(Clone)]
 pub(crate) struct Tls {
-    files: TlsFiles,
+    settings: TlsSettings,
+    /// The URL's hosts. A node that is announced by its address usually has a certificate for one of them.
+    url_hosts: Vec<String>,
+    /// The names that a Cluster has announced beside its nodes' addresses.
+    node_names: Arc<PerProcess<Mutex<BTreeMap<Address, String>>>>,
     /// Empty if there is a `ca=`.
     system_roots: Arc<RootCertStore>,
-    at_first: Arc<ClientConfig>,
+    at_first: Arc<Loaded>,
     has_worked: Arc<AtomicBool>,
 }
 
+/// What the files hold.
+struct Loaded {
+    provider: Arc<CryptoProvider>,
+    authorities: Option<Arc<WebPkiServerVerifier>>,
+    exact: Vec<CertificateDer<'static>>,
+    own: Option<Arc<CertifiedKey>>,
+}
+
 impl Tls {
-    pub(crate) fn load(files: &TlsFiles) -> Result<Self, Error> {
+    pub(crate) fn load(settings: &TlsSettings, addresses: &[Address]) -> Result<Self, Error> {
         let mut roots = RootCertStore::empty();
-        if files.ca.is_none() {
+        if settings.ca.is_none() && !settings.is_unverified {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
-        let at_first = configure(files, &roots)?;
-        Ok(Self { at_first, files: files.clone(), system_roots: roots.into(), has_worked: Arc::default() })
+        let host =
+            |address: &Address| if let Address::Tcp(host, _) = address { Some(host.clone()) } else { None };
+        Ok(Self {
+            at_first: read_files(settings, &roots)?.into(),
+            settings: settings.clone(),
+            url_hosts: addresses.iter().filter_map(host).collect(),
+            node_names: Arc::new(PerProcess::new()),
+            system_roots: roots.into(),
+            has_worked: Arc::default(),
+        })
+    }
+
+    /// A node that has been verified says that the one at `address` has this name.
+    pub(crate) fn note_name(&self, address: &Address, name: String) {
+        self.node_names.get_or_init(Mutex::default).lock().insert(address.clone(), name);
     }
 
     pub(super) fn handshake(
         &self,
-        host: &str,
+        (host, port): (&str, u16),
         mut socket: Socket,
         timeout: Duration,
     ) -> io::Result<StreamOwned<ClientConnection, Socket>> {
-        let mut session = self.session(host)?;
+        let mut session = self.session(host, port)?;
         if !self.has_worked.load(Relaxed) {
             socket.start_countdown(SUSPICIOUS_SILENCE.min(timeout));
             session.write_tls(&mut socket)?;
@@ -62,6 +96,9 @@ impl Tls {
             session.complete_io(&mut socket).map_err(|error| {
                 match error.get_ref().and_then(|it| it.downcast_ref()) {
                     Some(rustls::Error::InvalidMessage(_)) => misconfigured(IS_PLAIN),
+                    Some(refusal @ rustls::Error::InvalidCertificate(_)) => {
+                        misconfigured(format_args!("{refusal}: {UNTRUSTED}"))
+                    }
                     Some(refusal) => misconfigured(refusal),
                     None => error,
                 }
@@ -73,10 +110,47 @@ impl Tls {
 
     /// The files are read again, because certificates are renewed. A process that has given up the right
     /// to read them keeps what they held at first.
-    fn session(&self, host: &str) -> io::Result<ClientConnection> {
-        let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-        let config = configure(&self.files, &self.system_roots).unwrap_or_else(|_| self.at_first.clone());
-        ClientConnection::new(config, name).map_err(io::Error::other)
+    fn session(&self, host: &str, port: u16) -> io::Result<ClientConnection> {
+        let loaded =
+            read_files(&self.settings, &self.system_roots).map_or_else(|_| self.at_first.clone(), Arc::new);
+        let mut names = self.names(host, port);
+        let name = names.next().ok_or_else(|| misconfigured("its name can't be in a certificate"))?;
+        let verifier = Verifier {
+            authorities: loaded.authorities.clone(),
+            exact: loaded.exact.clone(),
+            other_names: names.collect(),
+            algorithms: loaded.provider.signature_verification_algorithms,
+        };
+        let builder = ClientConfig::builder_with_provider(loaded.provider.clone())
+            .with_safe_default_protocol_versions()
+            .map_err(io::Error::other)?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let mut config = match &loaded.own {
+            Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own.clone()))),
+            None => builder.with_no_client_auth(),
+        };
+        // The cache of sessions has a lock, which a forked child could inherit locked.
+        config.resumption = Resumption::disabled();
+        ClientConnection::new(config.into(), name).map_err(io::Error::other)
+    }
+
+    /// What a server's certificate may be for. The handshake asks for the first.
+    fn names(&self, host: &str, port: u16) -> impl Iterator<Item = ServerName<'static>> + use<> {
+        let announced =
+            self.node_names.get_or_init(Mutex::default).lock().get(&Address::Tcp(host.into(), port)).cloned();
+        let names = match &self.settings.server_name {
+            Some(name) => vec![name.clone()],
+            None if self.url_hosts.iter().any(|other| other == host) && announced.is_none() => {
+                vec![host.into()]
+            }
+            None => announced.into_iter().chain([host.into()]).chain(self.url_hosts.clone()).collect(),
+        };
+        let mut names: Vec<_> =
+            names.into_iter().filter_map(|name| ServerName::try_from(name).ok()).collect();
+        // An address can't be asked for.
+        names.sort_by_key(|name| matches!(name, ServerName::IpAddress(_)));
+        names.into_iter()
     }
 }
 
@@ -89,37 +163,30 @@ fn answers_in_plain_text(first: &Socket) -> io::Result<bool> {
     Ok(matches!(&reply, b"+" | b"-"))
 }
 
-fn configure(files: &TlsFiles, system_roots: &RootCertStore) -> Result<Arc<ClientConfig>, Error> {
-    let mut roots = system_roots.clone();
-    if let Some(path) = &files.ca {
-        roots.add_parsable_certificates(certificates("ca", path)?);
-    }
-    if roots.is_empty() {
-        return Err(Error::config(
-            "there is no certificate authority to trust: give one's PEM file as ca=FILE",
-        ));
-    }
+fn read_files(settings: &TlsSettings, system_roots: &RootCertStore) -> Result<Loaded, Error> {
     // Named here, so that the process's own default provider is neither needed nor set.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
-    let provider = rustls::crypto::ring::default_provider();
-    let builder = ClientConfig::builder_with_provider(provider.into())
-        .with_safe_default_protocol_versions()
-        .map_err(Error::config)?
-        .with_root_certificates(roots);
-    let mut config = match (&files.cert, &files.key) {
-        (None, None) => builder.with_no_client_auth(),
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let exact = settings.ca.as_ref().map_or(Ok(Vec::new()), |path| certificates("ca", path))?;
+    let mut roots = system_roots.clone();
+    roots.add_parsable_certificates(exact.clone());
+    let no_roots =
+        |_| Error::config("there is no certificate authority to trust: give one's PEM file as ca=FILE");
+    let build = || {
+        WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build().map_err(no_roots)
+    };
+    let authorities = (!settings.is_unverified).then(build).transpose()?;
+    let own = match (&settings.cert, &settings.key) {
+        (None, None) => None,
         (Some(cert), key) => {
             let key = key.as_ref().unwrap_or(cert);
             let secret = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable("key", key, &error))?;
-            builder
-                .with_client_auth_cert(certificates("cert", cert)?, secret)
-                .map_err(|error| Error::config(format!("cert= and key= can't be used: {error}")))?
+            let own = CertifiedKey::from_der(certificates("cert", cert)?, secret, &provider);
+            Some(own.map_err(|error| Error::config(format!("cert= and key= can't be used: {error}")))?.into())
         }
         (None, Some(_)) => return Err(Error::config("key= needs its certificate: add cert=FILE")),
     };
-    // The cache of sessions has a lock, which a forked child could inherit locked.
-    config.resumption = Resumption::disabled();
-    Ok(config.into())
+    Ok(Loaded { provider, authorities, exact, own })
 }
 
 fn certificates(option: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {

@@ -1,6 +1,8 @@
 -- The exact quotient and remainder of (a * b + c) / d, in doubles. All are whole: a and b are below 2^53, and c and d
 -- below 2^47. A quotient that would reach 2^53 is given as that, which is more than any level.
 return function(a, b, c, d)
+  -- Lua 5.4's integers would overflow.
+  a, d = a + 0.0, d + 0.0
   local dividend = a * b + c
   if dividend < 2 ^ 52 then
     local remainder = dividend % d

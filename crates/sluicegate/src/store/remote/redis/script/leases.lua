@@ -6,14 +6,15 @@
 local import, clock, manual_life = ...
 local key, action, id, limit, time, manual = KEYS[1], ARGV[2], ARGV[3], ARGV[4] + 0, ARGV[5] + 0, tonumber(ARGV[6])
 local now, VERSION = manual or clock, 1
-local function whole(number) return string.format('%d', number) end
+local floor = math.floor
+local function whole(number) return string.format('%d', floor(number)) end
 local after_now = '(' .. whole(now)
 
 local version = redis.pcall('ZSCORE', key, 'version')
 if type(version) == 'table' then
   return string.find(version.err, 'WRONGTYPE', 1, true) and { 0 } or version
 elseif version and -version ~= VERSION then
-  return { -version }
+  return { floor(-version) }
 elseif not version and redis.call('ZCOUNT', key, '-inf', '+inf') > 0 then
   return { 0 }
 end
@@ -29,7 +30,7 @@ if action == 'ticket' then
   if time == 0 or not own and others >= limit then return { VERSION, own and 1 or 0, tally, 0, clock } end
 elseif action == 'acquire' and others >= limit then
   local first = redis.call('ZRANGE', key, after_now, '+inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')
-  return { VERSION, 0, others, first[2] - now, clock }
+  return { VERSION, 0, others, floor(first[2] - now), clock }
 elseif action ~= 'acquire' and old_expiry <= now then
   return { VERSION, 0, count, 0, clock }
 elseif action == 'release' then

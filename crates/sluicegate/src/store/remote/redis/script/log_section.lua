@@ -1,5 +1,6 @@
 -- Makes a sliding log's section, as narrow as it can be, of the times and costs from `first` to `last`.
 local write, narrowest, section = ...
+local unpack = table.unpack or unpack
 
 return function(period, total, times, costs, first, last)
   local width, entries, newest = narrowest(period, math.max(unpack(costs, first, last))), {}, times[last]

@@ -3,6 +3,8 @@
 -- ARGV[1] is the steps and a deadline, and each later argument is a set of rules or a backlog. The reply is the clock,
 -- each key's value before the batch, and the number of each step that was passed over: negative for want of a calendar,
 -- else for a bad record. If the server refused to write, the reply ends with how many keys were done, and the error.
+--
+-- Dragonfly's Lua is 5.4, in which only an integer may be a reply or be formatted as one. `math.floor` makes one.
 local import = ...
 local unpack, redis, keys = struct.unpack, redis, KEYS
 
@@ -22,7 +24,7 @@ local steps_end = #calls - 8
 if clock > unpack('<d', calls, steps_end + 1) then return { clock } end
 
 -- The first key is named twice, to leave a place for the clock. Only GET tells a missing key from one of another type.
-local reply = #keys > 2 and redis.pcall('MGET', keys[1], _G.unpack(keys)) or { clock }
+local reply = #keys > 2 and redis.pcall('MGET', keys[1], (table.unpack or _G.unpack)(keys)) or { clock }
 if reply.err then reply = {} end
 reply[1] = clock
 for key = 1, #keys do
@@ -68,7 +70,7 @@ while at <= steps_end do
       is_sound, bytes, expiry = merge(records[key] or reply[key + 1], ARGV[position + 1], now, cost, sequence)
     end
     if not is_sound then
-      reply[#reply + 1] = (at - 1) / STEP_SIZE + 1
+      reply[#reply + 1] = math.floor(at / STEP_SIZE) + 1
     elseif bytes then
       keep(key, bytes, expiry, old_expiry, now, timing)
     end
@@ -79,7 +81,7 @@ while at <= steps_end do
       local its_rules = rule_sets[its_position] or read_rules(rule_sets, its_position)
       return its_action, its_key, records[its_key] or reply[its_key + 1], its_rules, its_times, its_cost, number
     end)
-    run_call((at - 1) / STEP_SIZE + 1, items, now, timing)
+    run_call(math.floor(at / STEP_SIZE) + 1, items, now, timing)
   end
   at = at + items * STEP_SIZE
 end
@@ -92,7 +94,7 @@ for key = 1, #keys do
   elseif life and life > 0 then
     -- A second over, for a call that is pinned to an earlier time; and a little more, because the server times a key
     -- from a slightly earlier reading of its clock.
-    result = redis.pcall('SET', keys[key], records[key], 'PX', string.format('%d', life / 1000 + 1010))
+    result = redis.pcall('SET', keys[key], records[key], 'PX', string.format('%d', math.floor(life / 1000 + 1010)))
   elseif life then
     result = redis.pcall('DEL', keys[key])
   end

@@ -17,7 +17,7 @@ local function read_changes(text)
     local kind, leaky, action, hits, count, period, expiry, anchor, time, cost =
       unpack('<BBBxI4I8I8I8I8I8I8', text, at)
     changes[#changes + 1] = {
-      kind = kind, leaky = leaky, count = count, period = period, capacity = count,
+      kind = kind, leaky = leaky, count = count + 0.0, period = period, capacity = count,
       cell = count <= EXACT_LOG and 1 or math.ceil(period / EXACT_LOG),
       max_level = math.min(muldiv(MAX_DEBT, count, 0, period), 1e15),
       action = action, expiry = expiry, anchor = anchor, time = time, cost = cost,

@@ -23,5 +23,5 @@ return function(bytes, rules, now)
     table.remove(sections, first)
     table.remove(expiries, first)
   end
-  return table.concat(sections), math.max(0, unpack(expiries))
+  return table.concat(sections), math.max(0, (table.unpack or unpack)(expiries))
 end

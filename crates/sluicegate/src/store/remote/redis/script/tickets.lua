@@ -13,4 +13,4 @@ for _, ticket in ipairs(redis.call('ZRANGE', key, after_now, '+inf', 'BYSCORE'))
     earliest, others = math.min(earliest or arrival, arrival), others + 1
   end
 end
-return earliest or 0, others, own
+return math.floor(earliest or 0), others, own
