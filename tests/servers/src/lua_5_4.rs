@@ -41,7 +41,7 @@ fn serve(client: TcpStream, address: &str, runs_keyless_scripts: bool) -> io::Re
     let ((mut commands, to_redis), (from_redis, mut replies)) = (io::pipe()?, io::pipe()?);
     let path = |descriptor| format!("/proc/{}/fd/{descriptor}", std::process::id());
     let mut lua = Command::new("lua5.4");
-    lua.args(["-e", include_str!("lua_5_4.lua")]);
+    lua.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/src/lua_5_4.lua"));
     lua.env("TO_REDIS", path(to_redis.as_raw_fd())).env("FROM_REDIS", path(from_redis.as_raw_fd()));
     lua.env("RUNS_KEYLESS_SCRIPTS", runs_keyless_scripts.to_string());
     lua.stdin(OwnedFd::from(client.try_clone()?)).stdout(OwnedFd::from(client));
