@@ -12,7 +12,7 @@ mod urls;
 #[allow(dead_code)]
 #[path = "../../../crates/sluicegate-cli/src/replay"]
 mod replay {
-    pub mod clients;
+    pub mod addresses;
     pub mod format;
     pub mod lines;
 }

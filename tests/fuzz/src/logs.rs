@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use clap::Parser as _;
 use sluicegate_core::bounds::MAX_TIME;
 
-use crate::replay::format::{Options, Parser, Sink};
+use crate::replay::format::{Entry, Options, Parser, Sink};
 use crate::replay::lines::{Line, each_line};
 
 #[derive(clap::Parser)]
@@ -17,14 +17,14 @@ struct Arguments {
 
 #[derive(Debug, Default, PartialEq)]
 struct Found {
-    requests: Vec<(u64, Vec<u8>)>,
+    requests: Vec<(u64, Vec<u8>, Vec<u8>)>,
     skipped: Vec<u64>,
 }
 
 impl Sink for Found {
-    fn request(&mut self, time: u64, key: &[u8], _: &str) -> io::Result<()> {
+    fn request(&mut self, Entry { time, key, forwarded, .. }: Entry) -> io::Result<()> {
         assert!(time <= MAX_TIME && !key.is_empty());
-        self.requests.push((time, key.to_vec()));
+        self.requests.push((time, key.to_vec(), forwarded.to_vec()));
         Ok(())
     }
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
-use sluicegate::{TrustedProxies, client_key};
 use smallvec::SmallVec;
+
+use super::addresses::Proxies;
 
 /// With a port in it, nearly every line has a spelling of its own, so only so many are remembered.
 const MAX_SPELLINGS: usize = 1 << 16;
@@ -12,50 +13,53 @@ const MAX_SPELLINGS: usize = 1 << 16;
 /// A short one lies in the table itself, which saves each line a cache miss.
 pub type Key = SmallVec<[u8; 23]>;
 
-type Numbers = HashMap<Key, u32, RandomState>;
+#[derive(Clone, Copy)]
+pub struct Client {
+    /// Numbers count up from 0.
+    pub number: u32,
+    pub is_address: bool,
+}
+
+type Table = HashMap<Key, Client, RandomState>;
 
 pub struct Clients {
-    keys: Numbers,
-    spellings: Numbers,
-    trusted: TrustedProxies,
+    keys: Table,
+    spellings: Table,
+    proxies: Proxies,
 }
 
 impl Clients {
-    pub fn new(trusted: TrustedProxies) -> Self {
-        Self { keys: Numbers::default(), spellings: Numbers::default(), trusted }
+    pub fn new(proxies: Proxies) -> Self {
+        Self { keys: Table::default(), spellings: Table::default(), proxies }
     }
 
-    /// Numbers count up from 0.
-    pub fn number(&mut self, spelling: &[u8]) -> u32 {
-        if let Some(&number) = self.keys.get(spelling).or_else(|| self.spellings.get(spelling)) {
-            return number;
+    pub fn find(&mut self, spelling: &[u8]) -> Client {
+        if let Some(&client) = self.keys.get(spelling).or_else(|| self.spellings.get(spelling)) {
+            return client;
         }
-        let address = address_key(spelling, &self.trusted);
+        let address = self.proxies.key(spelling);
         let key = address.as_ref().map_or(spelling, String::as_bytes);
-        let unused = u32::try_from(self.keys.len()).expect("memory runs out before the numbers do");
-        let number = *self.keys.entry(key.into()).or_insert(unused);
+        let client = self.with_key(key, address.is_some());
         if key != spelling {
             if self.spellings.len() == MAX_SPELLINGS {
                 self.spellings.clear();
             }
-            self.spellings.insert(spelling.into(), number);
+            self.spellings.insert(spelling.into(), client);
         }
-        number
+        client
+    }
+
+    pub fn with_key(&mut self, key: &[u8], is_address: bool) -> Client {
+        let number = u32::try_from(self.keys.len()).expect("memory runs out before the numbers do");
+        *self.keys.entry(key.into()).or_insert(Client { number, is_address })
     }
 
     /// In the order of their numbers.
     pub fn into_keys(self) -> Vec<Key> {
         let mut keys = vec![Key::new(); self.keys.len()];
-        for (key, number) in self.keys {
+        for (key, Client { number, .. }) in self.keys {
             keys[number as usize] = key;
         }
         keys
     }
-}
-
-/// The key that a middleware would give an address, or a list of them as in `X-Forwarded-For`.
-pub fn address_key(spelling: &[u8], trusted: &TrustedProxies) -> Option<String> {
-    let text = str::from_utf8(spelling).ok()?;
-    let (earlier, nearest) = text.rsplit_once(',').unwrap_or(("", text));
-    client_key(nearest, Some(earlier), trusted).ok()
 }

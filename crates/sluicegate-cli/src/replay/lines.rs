@@ -16,6 +16,22 @@ pub struct Line<'a> {
     pub is_cut: bool,
 }
 
+/// A line whose meaning depends on later ones.
+pub struct Held {
+    pub number: u64,
+    pub text: Vec<u8>,
+}
+
+impl Held {
+    pub fn new(line: Line) -> Self {
+        Self { number: line.number, text: line.text.to_vec() }
+    }
+
+    pub fn line(&self) -> Line<'_> {
+        Line { number: self.number, text: &self.text, is_cut: false }
+    }
+}
+
 /// Visits every line. One ends at LF, CRLF or CR.
 pub fn each_line(mut source: impl Read, mut visit: impl FnMut(Line) -> io::Result<()>) -> io::Result<()> {
     let mut buffer = vec![0; MAX_LINE + READ];

@@ -3,9 +3,11 @@
 //! No client's calls affect another's. So the requests are sorted by client and then by time, and
 //! each client's are decided in one go. The order of the lines and the files then makes no difference.
 
+mod addresses;
 mod clients;
 mod format;
 mod input;
+mod intake;
 mod lines;
 mod meter;
 mod progress;
@@ -19,15 +21,11 @@ mod trial;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use sluicegate::TrustedProxies;
-
-use self::clients::Clients;
 use self::input::Input;
 use self::progress::Progress;
 use self::report::{PageFile, Report};
 use self::sort::Request;
 use self::suggest::{Peaks, Share};
-use self::traffic::Traffic;
 use self::trial::Trial;
 use crate::failure::Outcome;
 use crate::output::Output;
@@ -41,7 +39,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("question").args(["rules", "suggest"]).required(true).multiple(true)))]
 pub struct Arguments {
-    /// Common or combined logs, JSON lines or CSV, plain or gzipped, in any order; by default standard input
+    /// Servers' access logs, JSON lines or CSV, plain or gzipped, in any order; by default standard input
     #[arg(value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// Rules to try, such as '10/s; 1000/day'; repeat it to compare
@@ -58,9 +56,6 @@ pub struct Arguments {
     top: usize,
     #[command(flatten)]
     format: format::Options,
-    /// Proxies to pass over in a key that is a list of addresses, such as 10.0.0.0/8
-    #[arg(long, value_name = "NETWORKS", help_heading = format::HEADING)]
-    trusted_proxies: Option<TrustedProxies>,
 }
 
 pub fn replay(arguments: &Arguments, output: &mut Output) -> Outcome {
@@ -71,8 +66,7 @@ pub fn replay(arguments: &Arguments, output: &mut Output) -> Outcome {
     let page = arguments.html.as_deref().map(|path| PageFile::new(path, &inputs)).transpose()?;
 
     let mut progress = Progress::new();
-    let clients = Clients::new(arguments.trusted_proxies.clone().unwrap_or_default());
-    let (traffic, mut sorted) = Traffic::read(&inputs, &arguments.format, clients, &mut progress)?;
+    let (traffic, mut sorted) = intake::read(&inputs, &arguments.format, &mut progress)?;
     let mut timeline = traffic.days.timeline();
     let (mut next, mut done) = (sorted.pop()?, 0);
     for (client, key) in (0..).zip(&traffic.keys) {

@@ -1,23 +1,12 @@
-//! Reading all the logs.
+//! What the logs hold, whatever the rules.
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::io;
 
-use sluicegate_core::bounds::SECOND;
-
-use super::clients::{Clients, Key};
-use super::format::{Options, Parser, Sink};
-use super::input::{Input, unreadable};
-use super::lines::{Line, each_line};
-use super::progress::Progress;
-use super::sort::{Request, Sorted, Sorter};
+use super::clients::Key;
+use super::format::Source;
 use super::timeline::Days;
-use crate::failure::Failure;
 use crate::text;
-
-/// How many bytes of a skipped line are shown.
-const EXCERPT: usize = 200;
 
 pub struct Skip {
     pub file: String,
@@ -33,7 +22,6 @@ impl fmt::Display for Skip {
     }
 }
 
-/// What the logs hold, whatever the rules.
 #[derive(Default)]
 pub struct Traffic {
     pub requests: u64,
@@ -43,78 +31,17 @@ pub struct Traffic {
     pub unread_files: Vec<String>,
     /// Each client's key, by its number.
     pub keys: Vec<Key>,
-    pub key_fields: BTreeSet<String>,
+    /// How many requests were read in each way.
+    pub sources: Vec<(Source<'static>, u64)>,
+    /// Signs that the keys aren't the clients'.
+    pub warnings: Vec<String>,
     pub days: Days,
     pub has_fractions: bool,
 }
 
 impl Traffic {
-    pub fn read(
-        inputs: &[Input],
-        options: &Options,
-        mut clients: Clients,
-        progress: &mut Progress,
-    ) -> Result<(Self, Sorted), Failure> {
-        let (mut traffic, mut sorter) = (Self::default(), Sorter::default());
-        for (input, position) in inputs.iter().zip(1..) {
-            let (requests, skipped) = (traffic.requests, traffic.skipped);
-            let mut intake = Intake {
-                file: &input.name,
-                traffic: &mut traffic,
-                clients: &mut clients,
-                sorter: &mut sorter,
-            };
-            let mut parser = Parser::new(options);
-            let visit = |line: Line| {
-                progress.step(|| format!("reading log {position} of {}: line {}", inputs.len(), line.number));
-                parser.read(line, &mut intake)
-            };
-            let read = input.open().and_then(|source| each_line(source, visit));
-            read.map_err(|error| unreadable(&input.name, error))?;
-            parser.finish(&mut intake);
-            if traffic.requests == requests && traffic.skipped > skipped {
-                traffic.unread_files.push(input.name.clone());
-            }
-        }
-        if traffic.requests == 0 {
-            return Err(Failure::Other(match traffic.first_skipped {
-                Some(skip) => format!("no line could be read; the first is {skip}"),
-                None => "there is no request to replay: the logs are empty".to_owned(),
-            }));
-        }
-        traffic.keys = clients.into_keys();
-        Ok((traffic, sorter.finish()?))
-    }
-}
-
-/// Takes what is found in one file.
-struct Intake<'a> {
-    file: &'a str,
-    traffic: &'a mut Traffic,
-    clients: &'a mut Clients,
-    sorter: &'a mut Sorter,
-}
-
-impl Sink for Intake<'_> {
-    fn request(&mut self, time: u64, key: &[u8], key_field: &str) -> io::Result<()> {
-        let traffic = &mut *self.traffic;
-        traffic.requests += 1;
-        traffic.days.add(time);
-        traffic.has_fractions |= !time.is_multiple_of(SECOND);
-        if !traffic.key_fields.contains(key_field) {
-            traffic.key_fields.insert(key_field.to_owned());
-        }
-        self.sorter.push(Request { client: self.clients.number(key), time })
-    }
-
-    fn skip(&mut self, line: Line, reason: &str) {
-        self.traffic.skipped += 1;
-        self.traffic.first_skipped.get_or_insert_with(|| Skip {
-            file: self.file.to_owned(),
-            line: line.number,
-            reason: reason.to_owned(),
-            excerpt: excerpt(line.text, EXCERPT),
-        });
+    pub fn key_fields(&self) -> BTreeSet<&str> {
+        self.sources.iter().map(|(source, _)| &*source.key_field).collect()
     }
 }
 

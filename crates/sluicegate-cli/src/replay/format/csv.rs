@@ -1,16 +1,16 @@
 //! CSV and its kin, under a header.
 
+use std::borrow::Cow;
 use std::io;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 use memchr::memchr_iter;
-use sluicegate::TrustedProxies;
 
-use super::fields::{Fields, plain};
-use super::time::Clock;
-use super::{Entry, Flaw, Held, Sink, deliver};
-use crate::replay::clients::address_key;
-use crate::replay::lines::{Line, MAX_LINE};
+use super::entry::{Entry, Flaw, Sink, deliver};
+use super::fields::{Columns, Fields};
+use super::time::{Clock, Zone};
+use crate::replay::addresses::address;
+use crate::replay::lines::{Held, Line, MAX_LINE};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The most lines that one row is believed to span.
@@ -63,10 +63,7 @@ impl Cells {
 pub struct Sheet {
     cells: Cells,
     names: Vec<String>,
-    time: usize,
-    /// The column that has the day, if the time's has only the time of day.
-    date: Option<usize>,
-    key: usize,
+    columns: Columns,
     /// A row whose last cell goes on in the next line.
     open_row: Option<Held>,
 }
@@ -74,24 +71,22 @@ pub struct Sheet {
 impl Sheet {
     /// `None` unless the line names a time and a key.
     pub fn with_header(line: &[u8], fields: &Fields) -> Option<Self> {
+        // Trying each delimiter is slow, and most lines that get here are a program's messages, with a time.
+        if line.windows(3).any(|three| matches!(three, [b'0'..=b'9', b':', b'0'..=b'9'])) {
+            return None;
+        }
         DELIMITERS.into_iter().filter(|delimiter| line.contains(delimiter)).find_map(|delimiter| {
             let mut cells = Cells::new(delimiter);
             cells.split(line);
             let name = |column| String::from_utf8_lossy(cells.get(column)).into_owned();
             let names: Vec<_> = (0..cells.count).map(name).collect();
-            let (time, key) = (fields.time.among(&names).ok()?, fields.key.among(&names).ok()?);
-            let date = names.iter().position(|name| plain(name) == "date").filter(|&date| date != time);
-            Some(Self { cells, names, time, date, key, open_row: None })
+            let columns = fields.columns("CSV", &names, Zone::Local).ok()?;
+            Some(Self { cells, names, columns, open_row: None })
         })
     }
 
-    pub fn read(
-        &mut self,
-        line: Line,
-        fields: &Fields,
-        clock: &mut Clock,
-        sink: &mut impl Sink,
-    ) -> io::Result<()> {
+    /// Returns the flaw of a line that has no time in its column, and so may be of another format.
+    pub fn read(&mut self, line: Line, clock: &mut Clock, sink: &mut impl Sink) -> io::Result<Option<Flaw>> {
         if let Some(number) = self.open_row.as_ref().map(|row| row.number) {
             // A line that is a row in itself shows that the quote was a stray, which must not swallow the rest.
             let closes_it = self.cells.split(line.text) && memchr_iter(b'"', line.text).count() % 2 == 1;
@@ -109,21 +104,17 @@ impl Sheet {
             if line.text.len() > MAX_LINE {
                 self.give_up_open_row(sink);
             }
-            return Ok(());
+            return Ok(None);
         }
         if self.cells.width() == 0 {
-            return Ok(());
+            return Ok(None);
         }
-        let entry = self.entry(clock);
-        // Files that were joined each bring their header.
-        if entry.is_err()
-            && self.time(clock).is_err()
-            && let Some(sheet) = Self::with_header(line.text, fields)
-        {
-            *self = sheet;
-            return Ok(());
+        match self.entry(clock) {
+            Err(flaw) if joined.is_none() && self.columns.time(|at| self.cell(at), clock).is_err() => {
+                Ok(Some(flaw))
+            }
+            entry => deliver(entry, line, sink).map(|()| None),
         }
-        deliver(entry, line, sink)
     }
 
     pub fn give_up_open_row(&mut self, sink: &mut impl Sink) {
@@ -133,23 +124,20 @@ impl Sheet {
     }
 
     fn entry(&self, clock: &mut Clock) -> Result<Entry<'_>, Flaw> {
-        let key = self.cells.get(self.key);
+        let key = self.cells.get(self.columns.key);
+        let is_address =
+            || key.rsplit(|&byte| byte == b',').next().and_then(|last| address(last.trim_ascii())).is_some();
         // A delimiter that wasn't quoted shifts the later cells, and any text would pass for a key.
-        if self.cells.width() > self.names.len() && address_key(key, &TrustedProxies::default()).is_none() {
+        if self.cells.width() > self.names.len() && !is_address() {
             return Err("it has more cells than the header".into());
         }
         if matches!(key, [b'1'..=b'9', b'.' | b',', .., b'E', b'+', b'0'..=b'9', b'0'..=b'9']) {
             return Err("a spreadsheet has rounded its key: save that column as text".into());
         }
-        Entry::new(self.time(clock)?, key, &self.names[self.key])
+        self.columns.entry(&self.names, |at| self.cell(at), clock)
     }
 
-    fn time(&self, clock: &mut Clock) -> Result<u64, Flaw> {
-        let time = self.cells.get(self.time);
-        let is_time_of_day = time.iter().take(3).any(|&byte| byte == b':');
-        match self.date.filter(|_| is_time_of_day) {
-            Some(date) => clock.read(&[self.cells.get(date), b" ", time].concat()),
-            None => clock.read(time),
-        }
+    fn cell(&self, column: usize) -> Cow<'_, [u8]> {
+        self.cells.get(column).into()
     }
 }

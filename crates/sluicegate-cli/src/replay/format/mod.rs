@@ -1,31 +1,39 @@
 //! Finding a time and a key in each line of a log, whatever its format.
 
-mod access;
+mod combined;
 mod csv;
+mod entry;
 mod fields;
 mod json;
+mod prefix;
+mod servers;
+mod text;
 mod time;
+mod unwrap;
+mod w3c;
 
-use std::borrow::Cow;
 use std::io;
 
 use jiff::tz::TimeZone;
-use sluicegate::host::MAX_KEY;
 
 use self::csv::Sheet;
+pub use self::entry::{Entry, Sink, Source};
+use self::entry::{Flaw, deliver};
 use self::fields::Fields;
+use self::text::TextReader;
 use self::time::Clock;
-use super::lines::Line;
+use self::unwrap::LineReader;
+use super::addresses::Proxies;
+use super::lines::{Held, Line};
 
-pub const HEADING: &str = "Reading the logs";
-/// The most lines above a CSV header that are taken for its title.
+/// The most lines above a header that are taken for its title.
 const MAX_TITLE: usize = 20;
 const TOO_LONG: &str = "it is longer than 1 MB";
-const UNKNOWN: &str = "it is not a common or combined log line, a one-line JSON object, or a CSV header with \
-                       the columns of --time-field and --key-field";
+const UNKNOWN: &str = "it is not a line of a known access log, a one-line JSON object, or a CSV header with the \
+                       columns of --time-field and --key-field";
 
 #[derive(clap::Args)]
-#[command(next_help_heading = HEADING)]
+#[command(next_help_heading = "Reading the logs")]
 pub struct Options {
     /// The field or column to limit by, such as user.id; by default the client's address
     #[arg(long, value_name = "NAME")]
@@ -39,133 +47,97 @@ pub struct Options {
     /// The zone of times that give none, such as Europe/Berlin
     #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = time::zone)]
     time_zone: TimeZone,
+    /// Proxies whose X-Forwarded-For is believed, such as 10.0.0.0/8, or their number
+    #[arg(long, value_name = "NETWORKS")]
+    pub trusted_proxies: Option<Proxies>,
 }
 
-/// Why a line is skipped.
-type Flaw = Cow<'static, str>;
-
-pub trait Sink {
-    fn request(&mut self, time: u64, key: &[u8], key_field: &str) -> io::Result<()>;
-    fn skip(&mut self, line: Line, reason: &str);
-}
-
-struct Entry<'a> {
-    time: u64,
-    key: Cow<'a, [u8]>,
-    key_field: Cow<'a, str>,
-}
-
-impl<'a> Entry<'a> {
-    fn new(time: u64, key: &'a [u8], key_field: &'a str) -> Result<Self, Flaw> {
-        match key.trim_ascii() {
-            b"" | b"-" => Err(format!("its {key_field} is empty").into()),
-            key if key.len() > MAX_KEY => {
-                Err(format!("its {key_field} is longer than 64 KiB, the most for a key").into())
-            }
-            key => Ok(Self { time, key: key.into(), key_field: key_field.into() }),
-        }
-    }
-
-    fn into_owned(self) -> Entry<'static> {
-        Entry {
-            time: self.time,
-            key: self.key.into_owned().into(),
-            key_field: self.key_field.into_owned().into(),
-        }
-    }
-}
-
-fn deliver(entry: Result<Entry, Flaw>, line: Line, sink: &mut impl Sink) -> io::Result<()> {
-    match entry {
-        Ok(entry) => return sink.request(entry.time, &entry.key, &entry.key_field),
-        Err(flaw) => sink.skip(line, &flaw),
-    }
-    Ok(())
-}
-
-/// A line whose meaning depends on later ones.
-struct Held {
-    number: u64,
-    text: Vec<u8>,
-}
-
-impl Held {
-    fn new(line: Line) -> Self {
-        Self { number: line.number, text: line.text.to_vec() }
-    }
-
-    fn line(&self) -> Line<'_> {
-        Line { number: self.number, text: &self.text, is_cut: false }
-    }
-}
-
-enum State {
-    /// These lines are a title if a CSV header follows.
-    Starting(Vec<Held>),
-    /// Each line stands by itself, as JSON or as an access log's.
-    Lines,
-    Sheet(Box<Sheet>),
+/// The latest header, which says how to read the rows under it.
+enum Header {
+    Csv(Box<Sheet>),
+    W3c(w3c::Header),
 }
 
 /// Reads one file.
 pub struct Parser<'a> {
-    state: State,
-    fields: Fields<'a>,
-    access_key: Result<access::Field, Flaw>,
-    clock: Clock<'a>,
+    /// The file's first lines, which are a title if a header follows. `None` after them.
+    title: Option<Vec<Held>>,
+    header: Option<Header>,
+    lines: LineReader<'a>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self {
-            state: State::Starting(Vec::new()),
-            fields: Fields::new(options.time_field.as_deref(), options.key_field.as_deref()),
-            access_key: match options.time_field {
-                Some(_) => Err("an access log's time is the one in brackets: leave --time-field out".into()),
-                None => access::Field::named(options.key_field.as_deref()),
-            },
+        let (time, key) = (options.time_field.as_deref(), options.key_field.as_deref());
+        let writes_forwarded = options.trusted_proxies.as_ref().is_some_and(|it| it.writes_forwarded);
+        let lines = LineReader {
+            fields: Fields::new(time, key, writes_forwarded),
+            text: TextReader::new(time, key),
             clock: Clock::new(options.time_format.as_deref(), &options.time_zone),
-        }
+        };
+        Self { title: Some(Vec::new()), header: None, lines }
     }
 
     pub fn read(&mut self, line: Line, sink: &mut impl Sink) -> io::Result<()> {
+        let text = line.text.trim_ascii();
         if line.is_cut {
             self.finish(sink);
-            sink.skip(line, TOO_LONG);
+            sink.skip(line, if json::is_document(text) { json::NOT_ONE_OBJECT } else { TOO_LONG });
             return Ok(());
         }
-        let text = line.text.trim_ascii();
         if text.is_empty() {
             return Ok(());
         }
-        if let State::Sheet(sheet) = &mut self.state {
-            return sheet.read(line, &self.fields, &mut self.clock, sink);
+        let row_flaw = match &mut self.header {
+            None => None,
+            Some(Header::Csv(sheet)) => sheet.read(line, &mut self.lines.clock, sink)?,
+            Some(Header::W3c(header)) => header.read(line, &mut self.lines.clock, sink)?,
+        };
+        if self.header.is_some() && row_flaw.is_none() {
+            return Ok(());
         }
-        let entry = json::read(text, &self.fields, &mut self.clock)
-            .or_else(|| access::read(text, &self.access_key, &mut self.clock));
-        if let State::Starting(title) = &mut self.state {
-            if entry.is_none() {
-                if let Some(sheet) = Sheet::with_header(line.text, &self.fields) {
-                    self.state = State::Sheet(Box::new(sheet));
-                    return Ok(());
-                }
-                if title.len() < MAX_TITLE {
-                    title.push(Held::new(line));
-                    return Ok(());
-                }
+        match self.lines.read(text) {
+            Some(entry) => {
+                self.end_title(sink);
+                deliver(entry.map_err(|flaw| row_flaw.unwrap_or(flaw)), line, sink)
             }
-            self.finish(sink);
-            self.state = State::Lines;
+            None => {
+                self.read_other(line, row_flaw, sink);
+                Ok(())
+            }
         }
-        deliver(entry.unwrap_or(Err(UNKNOWN.into())), line, sink)
+    }
+
+    /// Takes a line that is no request.
+    fn read_other(&mut self, line: Line, row_flaw: Option<Flaw>, sink: &mut impl Sink) {
+        let (text, fields) = (line.text.trim_ascii(), &self.lines.fields);
+        let sheet = || Sheet::with_header(line.text, fields).map(|sheet| Header::Csv(Box::new(sheet)));
+        if let Some(header) = w3c::Header::new(text, fields).map(Header::W3c).or_else(sheet) {
+            (self.title, self.header) = (None, Some(header));
+        } else if !w3c::is_directive(text) && !unwrap::is_separator(text) {
+            if let Some(title) = self.title.as_mut().filter(|title| title.len() < MAX_TITLE) {
+                return title.push(Held::new(line));
+            }
+            self.end_title(sink);
+            sink.skip(line, row_flaw.as_deref().unwrap_or(why_unknown(text)));
+        }
+    }
+
+    fn end_title(&mut self, sink: &mut impl Sink) {
+        for held in self.title.take().into_iter().flatten() {
+            sink.skip(held.line(), why_unknown(held.text.trim_ascii()));
+        }
     }
 
     /// Settles the lines that are held.
     pub fn finish(&mut self, sink: &mut impl Sink) {
-        match &mut self.state {
-            State::Starting(title) => title.drain(..).for_each(|held| sink.skip(held.line(), UNKNOWN)),
-            State::Sheet(sheet) => sheet.give_up_open_row(sink),
-            State::Lines => {}
+        self.end_title(sink);
+        if let Some(Header::Csv(sheet)) = &mut self.header {
+            sheet.give_up_open_row(sink);
         }
     }
+}
+
+fn why_unknown(line: &[u8]) -> &'static str {
+    if json::is_document(line) { json::NOT_ONE_OBJECT } else { UNKNOWN }
 }

@@ -14,13 +14,15 @@ const PLAUSIBLE: Range<u64> = 631_152_000 * SECOND..MAX_TIME;
 
 const DAY_FIRST: &str = "%d.%m.%Y %H:%M:%S";
 /// None of them leaves a doubt about which is the day and which the month.
-const FORMATS: [&str; 10] = [
+const FORMATS: [&str; 12] = [
     "%d/%b/%Y:%H:%M:%S",
+    "%d/%b/%Y %H:%M:%S",
     "%Y-%m-%dT%H:%M:%S",
     "%Y-%m-%d %H:%M:%S",
     "%Y/%m/%d %H:%M:%S",
     DAY_FIRST,
     "%a, %d %b %Y %H:%M:%S",
+    "%a %b %d %H:%M:%S %Y",
     "%d %b %Y %H:%M:%S",
     "%d-%b-%Y %H:%M:%S",
     "%b %d, %Y %H:%M:%S",
@@ -49,9 +51,19 @@ fn from_epoch(number: f64) -> Option<u64> {
         .find(|it| PLAUSIBLE.contains(it))
 }
 
+/// The zone of a time that gives none.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zone {
+    /// `--time-zone`.
+    Local,
+    /// The format prescribes it.
+    Utc,
+}
+
 pub struct Clock<'a> {
     format: Option<&'a str>,
-    zone: &'a TimeZone,
+    local: &'a TimeZone,
+    zone: Zone,
     /// Which of the usual formats last fitted.
     likely: usize,
     /// The last text and its time, since neighbouring lines often share it.
@@ -59,12 +71,13 @@ pub struct Clock<'a> {
 }
 
 impl<'a> Clock<'a> {
-    pub fn new(format: Option<&'a str>, zone: &'a TimeZone) -> Self {
-        Self { format, zone, likely: 0, last: (Vec::new(), None) }
+    pub fn new(format: Option<&'a str>, local: &'a TimeZone) -> Self {
+        Self { format, local, zone: Zone::Local, likely: 0, last: (Vec::new(), None) }
     }
 
-    pub fn read(&mut self, text: &[u8]) -> Result<u64, Flaw> {
-        if text != self.last.0 {
+    pub fn read(&mut self, text: &[u8], zone: Zone) -> Result<u64, Flaw> {
+        if text != self.last.0 || zone != self.zone {
+            self.zone = zone;
             self.last.1 = self.parse(text).filter(|time| PLAUSIBLE.contains(time));
             text.clone_into(&mut self.last.0);
         }
@@ -96,13 +109,14 @@ impl<'a> Clock<'a> {
         let (micros, rest) = fraction(&text[length..]);
         let (shift, rest) = half_day(parts.hour(), rest.trim_ascii())?;
         let offset = if rest.is_empty() { parts.offset() } else { Some(offset(rest)?) };
+        let offset = offset.or((self.zone == Zone::Utc).then_some(Offset::UTC));
         let instant = match (parts.timestamp(), offset) {
             (Some(instant), _) => instant,
             (None, _) if parts.hour().is_none() => return None,
             (None, offset) => {
                 let local =
                     parts.to_datetime().ok()?.checked_add(jiff::SignedDuration::from_hours(shift)).ok()?;
-                offset.map_or_else(|| self.zone.to_timestamp(local), |it| it.to_timestamp(local)).ok()?
+                offset.map_or_else(|| self.local.to_timestamp(local), |it| it.to_timestamp(local)).ok()?
             }
         };
         Some(u64::try_from(instant.as_microsecond()).ok()? + micros)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Report, instant};
+use crate::replay::format::Source;
 use crate::replay::suggest::{Advice, Suggestion};
 use crate::replay::traffic::Skip;
 use crate::replay::trial::{Trial, Victim};
@@ -21,13 +22,25 @@ impl Report<'_> {
             "first_skipped": traffic.first_skipped.as_ref().map(skip),
             "unread_files": traffic.unread_files,
             "clients": self.clients(),
-            "key_fields": traffic.key_fields,
+            "key_fields": traffic.key_fields(),
+            "formats": Value::from_iter(traffic.sources.iter().map(format)),
+            "warnings": traffic.warnings,
             "from": instant(traffic.days.whole().first).to_string(),
             "to": instant(traffic.days.whole().last).to_string(),
             "results": Value::from_iter(self.trials.iter().map(result)),
             "suggested": self.advice.as_ref().map(suggested),
         })
     }
+}
+
+fn format((source, requests): &(Source, u64)) -> Value {
+    json!({
+        "format": source.format,
+        "key_field": source.key_field,
+        "forwarded_field": source.forwarded_field,
+        "time_field": source.time_field,
+        "requests": requests,
+    })
 }
 
 fn result(trial: &Trial) -> Value {

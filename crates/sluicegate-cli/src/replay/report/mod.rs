@@ -9,6 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 pub use self::page::PageFile;
+use super::format::Source;
 use super::suggest::Advice;
 use super::timeline::Timeline;
 use super::traffic::{Traffic, excerpt};
@@ -52,11 +53,13 @@ impl Report<'_> {
 
     fn summary(&self) -> Vec<String> {
         let traffic = self.traffic;
-        let fields: Vec<_> = traffic.key_fields.iter().map(|field| text::harmless(field)).collect();
+        let fields: Vec<_> = traffic.key_fields().into_iter().map(text::harmless).collect();
         let [first, last] = [traffic.days.whole().first, traffic.days.whole().last].map(date_and_time);
         let (requests, clients) = (count(traffic.requests, "request"), count(self.clients(), "client"));
         let mut lines =
             vec![format!("{requests} from {clients} (by {}), {first} to {last} UTC.", fields.join(", "))];
+        lines.extend(traffic.sources.iter().map(|(source, requests)| reading(source, *requests)));
+        lines.extend(traffic.warnings.iter().cloned());
         if let Some(skip) = &traffic.first_skipped {
             lines.push(format!("Skipped {}. The first is {skip}", count(traffic.skipped, "line")));
         }
@@ -109,6 +112,15 @@ impl Report<'_> {
     fn clients(&self) -> u64 {
         self.traffic.keys.len() as u64
     }
+}
+
+fn reading(source: &Source, requests: u64) -> String {
+    let Source { format, key_field, forwarded_field, time_field } = source;
+    let header = forwarded_field.as_ref().map(|field| format!(" and {field}")).unwrap_or_default();
+    let requests = count(requests, "request");
+    text::harmless(&format!(
+        "Read {requests} as {format}, with the client from {key_field}{header} and the time from {time_field}."
+    ))
 }
 
 fn title(trial: &Trial) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use sluicegate::{Limiter, Store};
 
-use super::{START, line, replay, report};
+use super::{CLIENT, START, line, replay, report};
 
 const CLIENTS: u64 = 20;
 
@@ -102,7 +102,7 @@ fn a_suggestion_spares_the_share_and_one_less_does_not() {
 #[test]
 fn a_suggestion_allows_for_the_cells_of_a_large_log() {
     // No hour has more than 201, but the first burst shares a cell with the request after it.
-    let log = [line("a", 0).repeat(200), line("a", 1), line("a", 3600).repeat(200)].concat();
+    let log = [line(CLIENT, 0).repeat(200), line(CLIENT, 1), line(CLIENT, 3600).repeat(200)].concat();
     let found = report(log, &["--suggest", "100", "--rules", "400/hour"]);
     assert_eq!(found["suggested"]["limits"][2]["rules"], "401/hour");
     assert_eq!(found["results"][1]["refused"], 1);
@@ -127,7 +127,7 @@ fn addresses_are_keyed_as_the_middleware_does() {
 
 #[test]
 fn a_bad_question_is_explained() {
-    let log = line("a", 0);
+    let log = line(CLIENT, 0);
     replay(&log, &[]).fails_with("--rules");
     replay(&log, &["--rules", "0.5/s"]).fails_with("1/2s");
     replay(&log, &["--rules", "1/s", "--time-zone", "Mars"]).fails_with("Europe/Berlin");

@@ -2,27 +2,9 @@
 
 use serde_json::json;
 
-use super::{line, replay, report};
+use super::{CLIENT, TIME, assert_one_request, line, replay, report};
 
-const CLIENT: &str = "203.0.113.7";
-const TIME: &str = "2026-03-05T10:00:00Z";
 const REST: &str = r#"[05/Mar/2026:10:00:00 +0000] "GET /?a=[1] HTTP/1.1" 200 5"#;
-
-#[track_caller]
-fn assert_one_request(log: impl AsRef<[u8]>, options: &[&str], key: &str, time: &str) {
-    let found = report(&log, &[&["--rules", "0/s"], options].concat());
-    assert_eq!(
-        json!([
-            found["requests"],
-            found["skipped"],
-            found["results"][1]["hardest_hit"][0]["key"],
-            found["from"]
-        ]),
-        json!([1, 0, key, time]),
-        "{}",
-        log.as_ref().escape_ascii()
-    );
-}
 
 #[test]
 fn access_logs_are_read_with_whatever_surrounds_the_client() {
@@ -43,14 +25,18 @@ fn access_logs_are_read_with_whatever_surrounds_the_client() {
     for head in heads {
         assert_one_request(format!("{head} {REST}"), &[], CLIENT, TIME);
     }
-    assert_one_request(format!("192.0.2.1:80 pc.example.org - - {REST}"), &[], "pc.example.org", TIME);
+    for prefix in ["192.0.2.1:80 ", "access.log:12:", "Mar  5 10:00:00 192.0.2.1 nginx: ", "web nginx - - - "]
+    {
+        let log = format!("{prefix}pc.example.org - - {REST}");
+        assert_one_request(log, &["--key-field", "remote_addr"], "pc.example.org", TIME);
+    }
     let full = format!(r#"{CLIENT} - ann {REST} "-" "a \"b\"" "198.51.100.1" 0.003"#);
     for (field, key) in
         [("user", "ann"), ("User-Agent", r#"a \"b\""#), ("http_x_forwarded_for", "198.51.100.1")]
     {
         assert_one_request(&full, &["--key-field", field], key, TIME);
     }
-    replay(&full, &["--rules", "1/s", "--time-field", "msec"]).fails_with("the one in brackets");
+    replay(&full, &["--rules", "1/s", "--time-field", "msec"]).fails_with("its only time is time_local");
     replay(format!("web nginx: message repeated 40 times: [ {full}]"), &["--rules", "1/s"])
         .fails_with("folded");
     let precise = format!(r#"{CLIENT} - - [1772704800.250] "GET / HTTP/1.1" 200 5"#);
@@ -66,6 +52,13 @@ fn json_fields_are_found_by_their_usual_names_or_by_path() {
         r#"{"timestamp":"2026-03-05T10:00:00Z","time":0.02,"httpRequest":{"remoteIp":"203.0.113.7"}}"#,
         r#"{"@timestamp":"2026-03-05T10:09:00Z","time_local":"05/Mar/2026:10:00:00 +0000","ip":"203.0.113.7"}"#,
         r#"{"time_iso8601":"2026-03-05T09:59:59Z","msec":"1772704800.000","ip":"203.0.113.7"}"#,
+        r#"{"@timestamp":"2026-03-05T10:09:00Z","time":"2026-03-05T10:00:00Z","ip":"203.0.113.7"}"#,
+        r#"{"@timestamp":"2026-03-05T10:09:00Z","timestamp":1772704800,"ip":"203.0.113.7"}"#,
+        r#"{"@timestamp":"2026-03-05T10:09:00Z","req":{"time":1772704800,"ip":"203.0.113.7"}}"#,
+        r#"{"@timestamp":"2026-03-05T10:00:00Z","time":"12ms","created_at":1700000000,"ip":"203.0.113.7"}"#,
+        r#"{"ClientAddr":"10.0.0.1:4711","ClientHost":"203.0.113.7","StartUTC":"2026-03-05T10:00:00Z"}"#,
+        r#"{"date":"2026-03-05","time":"10:00:00","c-ip":"203.0.113.7"}"#,
+        r#"{"start_time":"2026-03-05T10:00:00Z","x_forwarded_for":"203.0.113.7"}"#,
         r#"{"EdgeStartTimestamp":1772704800000000000,"ClientIP":"203.0.113.7"}"#,
         r#"[{"@timestamp":1772704800000,"client.ip":["203.0.113.7"],"user":"ann"}]"#,
     ];
@@ -175,7 +168,38 @@ fn a_doubtful_time_is_not_guessed() {
 }
 
 #[test]
-fn one_file_may_change_its_format() {
-    let found = report(format!("{}{{\"time\":\"{TIME}\",\"ip\":\"{CLIENT}\"}}\n", line(CLIENT, 1)), &[]);
-    assert_eq!([&found["requests"], &found["clients"]], [2, 1]);
+fn a_shippers_time_does_not_stand_in_for_a_doubtful_one() {
+    let log = format!(r#"{{"@timestamp":"{TIME}","time":"05/03/2026 09:00:00","ip":"{CLIENT}"}}"#);
+    replay(&log, &["--rules", "1/s"]).fails_with("--time-format");
+    assert_one_request(&log, &["--time-field", "timestamp"], CLIENT, TIME);
+}
+
+#[test]
+fn json_that_spans_lines_is_refused_with_a_hint() {
+    let request = json!({ "time": TIME, "ip": CLIENT });
+    let (few, many) = (json!([request, request]), json!(vec![&request; 30_000]));
+    for log in [format!("{few:#}"), format!("{request:#}"), few.to_string(), many.to_string()] {
+        replay(log, &["--rules", "1/s"]).fails_with("jq -c '.[]'");
+    }
+}
+
+#[test]
+fn logs_of_any_formats_may_be_joined_and_the_report_names_each() {
+    let logs = [
+        line(CLIENT, 1),
+        format!("{{\"ts\":\"{TIME}\",\"ip\":\"{CLIENT}\"}}\n"),
+        format!("client,timestamp\n{CLIENT},{TIME}\n"),
+        format!("#Version: 1.0\n#Fields: date time c-ip\n2026-03-05 10:00:00 {CLIENT}\n"),
+    ];
+    let expected = [
+        ("CSV", "client", "timestamp"),
+        ("JSON", "ip", "ts"),
+        ("W3C", "c-ip", "time"),
+        ("combined", "remote_addr", "time_local"),
+    ]
+    .map(|(format, key, time)| {
+        json!({ "format": format, "key_field": key, "forwarded_field": null, "time_field": time, "requests": 2 })
+    });
+    let found = report(logs.iter().chain(logs.iter().rev()).cloned().collect::<String>(), &[]);
+    assert_eq!(json!([found["formats"], found["clients"], found["skipped"]]), json!([expected, 1, 0]));
 }

@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use super::{START, line, place_with, replay, report};
+use super::{CLIENT, START, line, place_with, replay, report};
 use crate::process::Ran;
 
 fn gzip(text: &str) -> Vec<u8> {
@@ -58,7 +58,7 @@ fn more_requests_than_are_held_in_memory_are_sorted_too() {
 
 #[test]
 fn unreadable_lines_are_counted_and_the_first_is_shown() {
-    let good = line("a", 0).replace('\n', "\r\n");
+    let good = line(CLIENT, 0).replace('\n', "\r\n");
     let too_long = good.replace("curl", &"x".repeat(3 << 20));
     let second =
         [good.as_bytes(), b"\r\n\x1b[2J\xff\n", too_long.as_bytes(), &vec![0; 2 << 20], good.as_bytes()]
@@ -76,7 +76,7 @@ fn unreadable_lines_are_counted_and_the_first_is_shown() {
 
 #[test]
 fn input_that_would_give_a_wrong_answer_is_an_error() {
-    let (log, rules) = (line("a", 0), ["--rules", "1/s"]);
+    let (log, rules) = (line(CLIENT, 0), ["--rules", "1/s"]);
     replay("\n", &rules).fails_with("the logs are empty");
     replay("\nhello\n", &rules).fails_with("no line could be read; the first is line 2 of log");
     replay(gzip(&log).split_last_chunk::<12>().unwrap().0, &rules).fails_with("can't read log");

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 
-use super::{line, place_with, replay};
+use super::{CLIENT, line, place_with, replay};
 use crate::process::{Ran, terminal};
 
 #[test]
@@ -11,6 +11,7 @@ fn rule_sets_are_shown_side_by_side() {
     let log = [line("10.0.0.1", 0).repeat(5), line("10.0.0.2", 1), line("10.0.0.2", 30)].concat();
     let expected = "\
 7 requests from 2 clients (by remote_addr), 2026-03-05 10:00:00 to 2026-03-05 10:00:30 UTC.
+Read 7 requests as combined, with the client from remote_addr and the time from time_local.
 Times are whole seconds, so the requests of one second count as simultaneous.
 
 RULES        ALLOWED      DELAYED  REFUSED   SHARE  CLIENTS REFUSED    SHARE
@@ -43,7 +44,7 @@ fn page(log: &str, options: &str) -> String {
 
 #[test]
 fn the_page_charts_each_rule_set_and_leaves_out_a_wild_time() {
-    let log = [line("a", 0).repeat(5), line("a", 70), line("a", 0).replace("2026", "2099")].concat();
+    let log = [line(CLIENT, 0).repeat(5), line(CLIENT, 70), line(CLIENT, 0).replace("2026", "2099")].concat();
     let both = page(&log, "--rules 1/minute --rules 3/minute");
     assert_eq!(both.matches("<svg").count(), 2);
     for part in [
@@ -59,14 +60,14 @@ fn the_page_charts_each_rule_set_and_leaves_out_a_wild_time() {
 
 #[test]
 fn log_text_stays_text_on_the_page() {
-    let page = page(&(line("<script>&\x1b[2J", 0) + "<img src=x>\n"), "--rules 0/s");
+    let page = page(&(line("<script>&\x1b[2J", 0) + "<img src=x>\n"), "--rules 0/s --key-field ip");
     assert!(page.contains("<td>&lt;script&gt;&amp;\\x1b[2J</td>") && page.contains("&lt;img src=x&gt;"));
     assert!(!page.contains("<script") && !page.contains("<img") && !page.contains("//"));
 }
 
 #[test]
 fn the_page_overwrites_no_log() {
-    let log = line("a", 0);
+    let log = line(CLIENT, 0);
     let place = place_with(&[("log", log.as_bytes()), ("other", log.as_bytes())]);
     let path = |name| place.folder.path().join(name);
     fs::hard_link(path("log"), path("link.html")).unwrap();
@@ -80,7 +81,7 @@ fn the_page_overwrites_no_log() {
 
 #[test]
 fn progress_is_shown_only_on_a_terminal() {
-    let place = place_with(&[("log", line("a", 0).repeat(10_000).as_bytes())]);
+    let place = place_with(&[("log", line(CLIENT, 0).repeat(10_000).as_bytes())]);
     let (arguments, (mut user, program)) = (["replay", "log", "--rules", "1/s"], terminal());
     let watched = Ran::from(place.command(arguments).stderr(program.try_clone().unwrap()).output().unwrap());
     let mut screen = [0; 40];
