@@ -9,7 +9,7 @@ mod rules;
 mod urls;
 
 /// The command's own modules, since it is no library.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../../crates/sluicegate-cli/src/replay"]
 mod replay {
     pub mod addresses;
