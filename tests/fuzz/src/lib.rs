@@ -9,10 +9,10 @@ mod rules;
 mod urls;
 
 /// The command's own modules, since it is no library.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../../crates/sluicegate-cli/src/replay"]
 mod replay {
-    pub mod clients;
+    pub mod addresses;
     pub mod format;
     pub mod lines;
 }
