@@ -121,7 +121,7 @@ fn an_inner_layers_headers_stay() {
     let outer = RateLimitLayer::new(limiter("100/hour"));
     let mut service = outer.layer(RateLimitLayer::new(limiter("5/hour")).layer(App));
     let response = service.call(request("/")).now_or_never().unwrap().unwrap();
-    assert_eq!(Vec::from_iter(response.headers().get_all("RateLimit-Policy")), [r#""api";q=5;w=3600"#]);
+    assert_eq!(Vec::from_iter(response.headers().get_all("RateLimit")), [r#""api";r=4;t=3600"#]);
 }
 
 #[tokio::test]
