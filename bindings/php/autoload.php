@@ -13,4 +13,4 @@ spl_autoload_register(static function (string $class): void {
     }
 });
 
-require_once __DIR__ . '/src/functions.php';
+require_once __DIR__ . '/src/bootstrap.php';

@@ -23,8 +23,8 @@ test-languages: php-psr7
 
 test-php-web: build-php php-web-server php-psr7 http-cases
 	@$(NEED) package php-nikic-fast-route
-	$(HTTP_CASES) examples/fastroute/serve bindings/php/tests/web/plain.php
-	$(HTTP_CASES) examples/fastroute/serve bindings/php/tests/web/psr15.php
+	$(HTTP_CASES) --no-proxy-setting examples/fastroute/serve bindings/php/tests/web/plain.php
+	$(HTTP_CASES) --no-proxy-setting examples/fastroute/serve bindings/php/tests/web/psr15.php
 	python3 tests/http/example.py /users/7 100 env -u SLUICEGATE_STORE examples/fastroute/run
 	target/debug/servers memcached python3 tests/http/example.py / 100 examples/fastroute/serve examples/fastroute/index.php
 

@@ -8,6 +8,7 @@
 declare(strict_types=1);
 
 require_once 'Illuminate/autoload.php';
+require_once 'Psr/Http/Client/autoload.php';
 require_once 'Psr/Http/Message/autoload.php';
 require_once 'Symfony/Component/RateLimiter/autoload.php';
 

@@ -5,12 +5,13 @@ PHP_FRAMEWORK_PACKAGES := composer phpunit php-laravel-framework php-symfony-fra
 PHP_NEWER_SUITES := trixie sid
 PHP_SERVE := $(PHP_FRAMEWORKS)/serve
 
-# Its arguments are a phpunit, and the variables that choose a PHP.
+# Its arguments are a phpunit, the variables that choose a PHP, and the server for the whole table. A worker of PHP's own
+# server may accept a request while it holds another, which fails a case now and then, so use PHP-FPM where there is one.
 define test_php_frameworks
 $(2) php $(1) --configuration $(PHP_FRAMEWORKS)/phpunit.xml
 $(2) $(HTTP_CASES) --basic $(PHP_SERVE) $(PHP_FRAMEWORKS)/applications/symfony.php
 $(2) $(HTTP_CASES) --basic $(PHP_SERVE) $(PHP_FRAMEWORKS)/applications/laravel-throttle.php
-$(2) $(HTTP_CASES) $(PHP_SERVE) $(PHP_FRAMEWORKS)/applications/laravel-middleware.php
+$(2) $(HTTP_CASES) $(3) $(PHP_FRAMEWORKS)/applications/laravel-middleware.php
 $(2) python3 tests/http/example.py / 5 $(PHP_SERVE) examples/symfony/index.php
 $(2) python3 tests/http/example.py / 5 $(PHP_SERVE) examples/laravel/index.php
 $(2) python3 tests/http/example.py /report 3 $(PHP_SERVE) examples/laravel/index.php
@@ -25,14 +26,14 @@ php-frameworks: build-php php-framework-packages
 php-framework-packages:
 	@$(NEED) package $(PHP_FRAMEWORK_PACKAGES)
 
-test-php-frameworks: php-frameworks http-cases
-	$(call test_php_frameworks,/usr/bin/phpunit)
+test-php-frameworks: php-frameworks php-web-server http-cases
+	$(call test_php_frameworks,/usr/bin/phpunit,,examples/fastroute/serve)
 
 # The same tests on the PHP, Symfony and Laravel of later Debian suites. Delete .tools/php-SUITE to fetch one anew.
 test-php-newer: $(PHP_NEWER_SUITES:%=test-php-on-%)
 
 test-php-on-%: .tools/php-%/bin/php build-php http-cases
-	$(call test_php_frameworks,.tools/php-$*/root/usr/bin/phpunit,PATH="$(CURDIR)/.tools/php-$*/bin:$$PATH")
+	$(call test_php_frameworks,.tools/php-$*/root/usr/bin/phpunit,PATH="$(CURDIR)/.tools/php-$*/bin:$$PATH",$(PHP_SERVE))
 
 .PRECIOUS: .tools/php-%/bin/php
 .tools/php-%/bin/php:

@@ -40,6 +40,9 @@ final class Decision
     /** The deciding item's position in consumeAll() or waitAll(); 0 for any other call. */
     public readonly int $index;
 
+    /** Microseconds until more quota comes, for the headers. */
+    private readonly int $moreAfter;
+
     /** @var array<int, string> The reasons met so far, by number. */
     private static array $reasons = [];
 
@@ -60,6 +63,7 @@ final class Decision
         $this->at = $raw->at;
         $this->degraded = $raw->degraded === 1;
         $this->index = $raw->index;
+        $this->moreAfter = $raw->more_after;
     }
 
     /**
@@ -93,6 +97,7 @@ final class Decision
         $raw->delay = Argument::duration('delay', $this->delay);
         $raw->cost = $this->cost;
         $raw->at = $this->at;
+        $raw->more_after = $this->moreAfter;
         return $pointer;
     }
 }

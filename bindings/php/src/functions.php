@@ -37,13 +37,13 @@ function waitAll(array $items, mixed $timeout = null): Decision
  * The key of the nearest address that isn't a trusted proxy's.
  *
  * @param string $peer The connection's remote address: `$_SERVER['REMOTE_ADDR']`.
- * @param string|null $forwardedFor The X-Forwarded-For header.
- * @param string|array<string> $trustedProxies Addresses and networks, such as "10.0.0.0/8".
+ * @param string|null $forwardedFor The X-Forwarded-For header, or Forwarded if that is what the proxies write.
+ * @param string|int|array<string|int> $trustedProxies Networks such as "10.0.0.0/8", or the number of proxies.
  * @throws SluicegateException
  */
-function clientKey(string $peer, ?string $forwardedFor = null, string|array $trustedProxies = []): string
+function clientKey(string $peer, ?string $forwardedFor = null, string|int|array $trustedProxies = []): string
 {
-    $trusted = Argument::setting('the trusted proxies', Argument::joined('a trusted proxy', $trustedProxies));
+    $trusted = Argument::proxies($trustedProxies);
     $length = \strlen($forwardedFor ?? '');
     return Call::text('sluicegate_client_key', $peer, \strlen($peer), $forwardedFor, $length, $trusted);
 }

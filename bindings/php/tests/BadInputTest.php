@@ -93,7 +93,7 @@ final class BadInputTest extends TestCase
             ['shrug', fn () => new Limiter('api', '1/s', onError: 'shrug')],
             ['fancy', fn ($limiter) => $limiter->peek('1')->headers('fancy')],
             ['not an IP address', fn () => clientKey('')],
-            ['a trusted proxy must be a string, not null', fn () => clientKey('10.0.0.1', null, [null])],
+            ['a trusted proxy must be a string, or an int', fn () => clientKey('10.0.0.1', null, [null])],
             ['clock=manual', fn () => (new Store('memory://'))->advance(1)],
             ['not int -1', fn ($limiter) => $limiter->block('1', -1)],
             ['not float INF', fn ($limiter) => $limiter->block('1', INF)],

@@ -66,9 +66,15 @@ final class FpmMiddlewareTest extends TestCase
     {
         $served = self::$fpm->request(self::$programs . '/middleware-nested.php');
         $this->assertMatchesRegularExpression('/^RateLimit: "inner";r=0.*^hello Ada of 1$/ms', $served);
-        $this->assertStringNotContainsString('outer', $served);
+        $this->assertStringContainsString('RateLimit-Policy: "outer";q=9;w=3600, "inner";q=1;w=3600', $served);
         $refused = self::$fpm->request(self::$programs . '/middleware-nested.php');
         $this->assertMatchesRegularExpression('/^Status: 429.*^Retry-After: .*^no Ada of 1$/ms', $refused);
+    }
+
+    public function testAScriptCountsOnceAndSharesItsMarkAcrossBothMiddlewares(): void
+    {
+        $page = self::$programs . '/middleware-again.php';
+        $this->assertSame(['used 1', 'used 2'], [self::$fpm->body($page), self::$fpm->body($page)]);
     }
 
     public function testPreloadingNeedsNoPsrInterfaces(): void

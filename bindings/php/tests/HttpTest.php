@@ -34,6 +34,12 @@ final class HttpTest extends TestCase
         );
     }
 
+    public function testABucketsHeaderHasTheTimeUntilMoreComes(): void
+    {
+        $decision = (new Limiter('api', '1/s burst=600', 'memory://?clock=manual'))->consume('a', 600);
+        $this->assertSame('"api";r=0;t=1', $decision->headers()['RateLimit']);
+    }
+
     public function testThereIsNoRetryAfterWhenNoWaitHelps(): void
     {
         $this->assertArrayNotHasKey('Retry-After', (new Limiter('api', '1/s'))->consume('a', 2)->headers());
@@ -46,6 +52,8 @@ final class HttpTest extends TestCase
         $this->assertSame('203.0.113.7', clientKey('10.0.0.1', $hops, '10.0.0.0/8'));
         $this->assertSame('192.0.2.1', clientKey('10.0.0.1', $hops, ['10.0.0.0/8', '203.0.113.7']));
         $this->assertSame('10.0.0.1', clientKey('10.0.0.1', "192.0.2.1\0\xff", '10.0.0.0/8'));
+        $this->assertSame('203.0.113.7', clientKey('10.0.0.1', $hops, 1));
+        $this->assertSame('192.0.2.1', clientKey('10.0.0.1', 'for=192.0.2.1, for=10.0.0.2', [2, 'forwarded']));
         $this->assertSame('2001:db8:0:100::/56', clientKey('2001:db8:0:1ff::1'));
     }
 }

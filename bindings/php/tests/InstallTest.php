@@ -19,7 +19,7 @@ final class InstallTest extends TestCase
         $this->assertSame('2', Process::run([PHP_BINARY, '-r', $code], folder: $project)->output);
     }
 
-    public function testComposersAutoloaderWorksBesidePreloading(): void
+    public function testAnAutoloaderWorksBesideThisOrAnotherPreloadedCopy(): void
     {
         $checkout = Scratch::folder();
         mkdir("$checkout/bindings");
@@ -27,13 +27,19 @@ final class InstallTest extends TestCase
         copy(dirname(__DIR__, 3) . '/composer.json', "$checkout/composer.json");
         $project = self::install($checkout);
         Process::run(['chmod', '-R', 'a+rX', $checkout, $project]);
-        $fpm = new Fpm([
-            'opcache.preload' => "$project/vendor/sluicegate/sluicegate/bindings/php/preload.php",
-            'opcache.preload_user' => 'nobody',
-        ]);
-        $body = $fpm->body("$package/tests/programs/page.php", ['autoload' => "$project/vendor/autoload.php"]);
-        $fpm->stop();
-        $this->assertSame('ok 1 127.0.0.1', $body);
+        $installed = "$project/vendor/sluicegate/sluicegate/bindings/php";
+        $previousRelease = Scratch::package();
+        foreach ([$installed, $previousRelease] as $preloaded) {
+            $fpm = new Fpm(['opcache.preload' => "$preloaded/preload.php", 'opcache.preload_user' => 'nobody']);
+            $answers = [];
+            foreach (["$project/vendor/autoload.php", "$package/autoload.php"] as $autoload) {
+                $answers[] = $fpm->body("$package/tests/programs/page.php", compact('autoload'));
+                $answers[] = $fpm->body("$package/tests/programs/origin.php", compact('autoload'));
+            }
+            $fpm->stop();
+            $origin = realpath($preloaded);
+            $this->assertSame(['ok 1 127.0.0.1', $origin, 'ok 2 127.0.0.1', $origin], $answers);
+        }
     }
 
     public function testTheEnvironmentCanNameTheLibrary(): void

@@ -138,6 +138,58 @@ final class MiddlewareTest extends TestCase
         $this->assertSame('used 1, free', Process::program('middleware-interrupted', Stores::shared())->output);
     }
 
+    public function testInAWorkerEachOutermostPlainCallIsARequest(): void
+    {
+        $this->assertSame('used 3', Process::program('middleware-worker')->output);
+    }
+
+    public function testAMarkBeatsACountFunctionAndAFailureCounts(): void
+    {
+        $marked = fn (\Closure $mark) => fn (ServerRequest $request) => $mark($request) ?? new Response();
+        $cases = [
+            'marked as failed' => [1, fn () => false, $marked(Psr15Middleware::markFailed(...))],
+            'marked as succeeded' => [0, fn () => true, $marked(Psr15Middleware::markSucceeded(...))],
+            'the handler throws' => [1, fn () => false, fn () => throw new \DomainException()],
+            'the function throws' => [1, fn () => throw new \DomainException(), null],
+        ];
+        foreach ($cases as $case => [$used, $count, $handler]) {
+            $this->rate->reset('203.0.113.7');
+            try {
+                self::respond(self::middleware([$this->rate, $this->slots], count: $count), $handler);
+            } catch (\DomainException) {
+                $this->assertStringEndsWith('throws', $case);
+            }
+            $this->assertSame([$used, true], [$this->rate->usage('203.0.113.7')[0]->used, $this->hasRoom()], $case);
+        }
+    }
+
+    public function testARefusalAddsToTheHeadersThatAreExposed(): void
+    {
+        $own = fn () => new Response(429, ['Access-Control-Expose-Headers' => 'X-Own']);
+        $this->rate->block('203.0.113.7', 60);
+        $response = self::respond(self::middleware($this->rate, headers: 'none', onRefused: $own));
+        $this->assertSame('X-Own, Retry-After', $response->getHeaderLine('Access-Control-Expose-Headers'));
+    }
+
+    public function testAMisspeltPlanIsAnErrorAndOnlyADeliberateNullIsNoLimit(): void
+    {
+        $plans = ['pro' => $this->rate, 'staff' => null];
+        $warnings = [];
+        set_error_handler(function (int $level, string $text) use (&$warnings): void {
+            $warnings[] = $text;
+        });
+        try {
+            foreach ([fn () => $plans['staff'], fn () => $plans['por'] ?? null, fn () => @$plans['a']] as $choose) {
+                $this->assertSame(200, self::respond(self::middleware($choose))->getStatusCode());
+            }
+            $this->expectExceptionObject(new ConfigException('by mistake (Undefined array key "por")'));
+            self::respond(self::middleware(fn () => $plans['por']));
+        } finally {
+            restore_error_handler();
+            $this->assertContains('Undefined array key "por"', $warnings);
+        }
+    }
+
     public static function badOptions(): array
     {
         return [
@@ -170,6 +222,7 @@ final class MiddlewareTest extends TestCase
             [['key' => fn () => false], 'not bool false'],
             [['cost' => fn () => '2'], "not string '2'"],
             [['cost' => fn () => -2], '-2'],
+            [['count' => fn () => 1], 'what count gives must be true or false'],
             [['skip' => fn () => 'no'], "not string 'no'"],
             [['perRoute' => true, 'route' => fn () => null], 'after routing'],
         ];

@@ -14,9 +14,14 @@ use Sluicegate\Http\Refusal;
 use Sluicegate\InFlightLimiter;
 use Sluicegate\Laravel\Middleware;
 use Sluicegate\Limiter;
+use Sluicegate\Tests\Frameworks\Harness\GlobalMiddleware;
 use Symfony\Component\HttpFoundation\StreamedResponse;
 
 $app = require __DIR__ . '/../../../../examples/laravel/bootstrap.php';
+require __DIR__ . '/../tests/Harness/GlobalMiddleware.php';
+
+GlobalMiddleware::trustProxies($app, ['127.0.4.0/24']);
+GlobalMiddleware::handleCors($app, 'cors');
 
 $limiter = fn (array $spec): Limiter|InFlightLimiter => isset($spec['in_flight'])
     ? new InFlightLimiter($spec['name'], $spec['in_flight'], store: $spec['store'] ?? null)
@@ -42,6 +47,10 @@ $handler = function (Request $request) use ($hold): Response|StreamedResponse {
     if ($request->hasHeader('X-Fail')) {
         throw new RuntimeException('the handler was asked to fail');
     }
+    if ($request->hasHeader('X-Attempt')) {
+        $hasFailed = $request->header('X-Attempt') === 'failed';
+        $hasFailed ? Middleware::markFailed($request) : Middleware::markSucceeded($request);
+    }
     $body = 'remaining=' . ($request->attributes->get(Decision::class)?->remaining ?? 'none');
     if (!$request->hasHeader('X-Stream')) {
         return new Response($body, (int) $request->header('X-Status', '200'));
@@ -55,19 +64,25 @@ $handler = function (Request $request) use ($hold): Response|StreamedResponse {
 };
 
 foreach (json_decode(file_get_contents(getenv('ROUTES')), true) as $number => $route) {
-    $app->bind("limit.$number", fn () => new Middleware(
+    $make = fn () => new Middleware(
         array_map($limit, $route['limits']),
         cost: fn (Request $request) => (int) $request->header('X-Cost', '1'),
         skip: fn (Request $request) => $request->hasHeader('X-Skip'),
-        count: $route['count'] ?? 'all',
-        trustedProxies: $route['trusted_proxies'] ?? [],
+        count: ($route['count'] ?? null) === 'function'
+            ? fn (Request $request, Response $response) => $response->getStatusCode() === 202
+            : $route['count'] ?? 'all',
+        trustedProxies: $route['trusted_proxies'] ?? null,
         headers: $route['headers'] ?? 'ietf',
         message: $route['message'] ?? null,
         onRefused: isset($route['own_refusal'])
             ? fn (Request $request, Refusal $refusal) => new Response("own $refusal->reason", 418)
             : null,
-    ));
-    Route::get($route['path'], $handler)->middleware("limit.$number");
+    );
+    $names = isset($route['twice']) ? ["limit.$number", "again.$number"] : ["limit.$number"];
+    foreach ($names as $name) {
+        $app->bind($name, $make);
+    }
+    Route::match(['GET', 'OPTIONS'], $route['path'], $handler)->middleware($names);
 }
 
 $kernel = $app->make(Kernel::class);

@@ -167,13 +167,14 @@ final class LaravelProviderTest extends TestCase
 
     public function testAnOutageKeepsTheAttemptsOfAnyDecay(): void
     {
-        $this->iniSet('error_log', Scratch::folder() . '/log');
+        $log = ini_set('error_log', Scratch::folder() . '/log');
         $server = new Server('redis');
         $limiter = Laravel::on($server->url('on_error=local'))->limiter();
         $this->assertSame([1, 2], [$limiter->hit('key', 4500), $limiter->hit('key', 4500)]);
         $server->order('kill');
         $this->assertSame([true, 3], [$limiter->tooManyAttempts('key', 2), $limiter->hit('key', 4500)]);
         $this->assertEqualsWithDelta(4470, $limiter->availableIn('key'), 30);
+        ini_set('error_log', $log);
     }
 
     public function testEveryCallFollowsTheFailurePolicy(): void

@@ -142,7 +142,7 @@ final class SymfonyTest extends TestCase
 
     public function testWhatSymfonyRejectsIsRejectedInItsWords(): void
     {
-        $faults = [['policy' => 'leaky'], ['limit' => '2'], ['interval' => 60], ['interval' => '1 ?'], ['burst' => 1]];
+        $faults = [['policy' => 'leaky'], ['limit' => '2'], ['interval' => 60], ['interval' => '1 ?']];
         foreach ([[], ...array_map(fn (array $fault): array => $fault + self::WINDOW, $faults)] as $config) {
             $expected = Outcome::of(fn () => new SymfonyFactory($config, new SymfonyStorage()));
             $this->assertIsString($expected);
@@ -161,6 +161,9 @@ final class SymfonyTest extends TestCase
             "'1 day noon'" => ['interval' => '1 day noon'] + self::WINDOW,
             "'3 weekdays'" => ['interval' => '3 weekdays'] + self::WINDOW,
             '366 days' => ['interval' => '2 years'] + self::WINDOW,
+            '"anchor_at": for calendar windows' => ['anchor_at' => '2026-01-05'] + self::WINDOW,
+            'support the option "burst"' => ['burst' => 1] + self::WINDOW,
+            'support the option "rate.jitter"' => ['rate' => ['interval' => '1 min', 'jitter' => 1]] + self::BUCKET,
             'ASCII' => ['id' => 'é'] + self::WINDOW,
         ];
         foreach ($cases as $words => $config) {

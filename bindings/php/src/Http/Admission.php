@@ -8,6 +8,7 @@ use FFI;
 use FFI\CData;
 use Sluicegate\Decision;
 use Sluicegate\InFlightLimiter;
+use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
 use Sluicegate\Internal\HeaderLines;
@@ -20,6 +21,9 @@ use Sluicegate\Internal\Library;
  */
 final class Admission
 {
+    /** The one header that adds to the response's own. */
+    public const EXPOSE_HEADERS = 'Access-Control-Expose-Headers';
+
     /** Of the rate limits, if the request has any and no in-flight limit refused it. */
     public readonly ?Decision $decision;
     /** @var array<string, string> To send, refused or not. */
@@ -34,9 +38,15 @@ final class Admission
     /** @var CData<CData> */
     private readonly CData $admissions;
     private readonly Handle $owner;
+    private bool $isSettled = false;
 
-    public function __construct(Handle $gate, RequestInfo $info)
-    {
+    /** @param \Closure|null $counts The middleware's `count`, if that is a function. */
+    public function __construct(
+        Handle $gate,
+        RequestInfo $info,
+        private readonly RequestState $state,
+        private readonly ?\Closure $counts,
+    ) {
         $ffi = Library::ffi();
         $decision = $ffi->new('sluicegate_decision');
         $decision->size = FFI::sizeof($decision);
@@ -55,6 +65,7 @@ final class Admission
                 foreach ([0, 1] as $index) {
                     $ffi->sluicegate_text_free($admissions[$index]->headers);
                     $ffi->sluicegate_text_free($admissions[$index]->body);
+                    $ffi->sluicegate_text_free($admissions[$index]->applied);
                 }
             }
             $ffi->sluicegate_pass_release($admissions[0]->pass, null);
@@ -63,6 +74,7 @@ final class Admission
         if ($raw->delay > 0) {
             Call::finish('sluicegate_pass_step', $raw->pass, FFI::addr($later));
         }
+        $applied = $raw->applied === 0 ? $state->applied : Call::read($raw->applied);
         if ($later->status !== 0) {
             $ffi->sluicegate_text_free($raw->headers);
             $raw = $later;
@@ -79,6 +91,9 @@ final class Admission
         );
         $this->holdsSlots = $raw->pass !== 0
             && array_filter($limiters, static fn (object $it): bool => $it instanceof InFlightLimiter) !== [];
+        if ($this->refusal === null) {
+            $state->applied = $applied;
+        }
         $isLetIn = true;
     }
 
@@ -100,13 +115,24 @@ final class Admission
         }
     }
 
-    /** Refunds the request if a response with this status doesn't count. Only the first call does anything. */
-    public function settle(int $status): void
+    /**
+     * Refunds the request if its response doesn't count. Only the first call does anything.
+     *
+     * @param array{mixed, mixed}|null $exchange The request and the response, for `count`; null after an exception.
+     */
+    public function settle(int $status, ?array $exchange = null): void
     {
-        if ($this->admissions[0]->pass !== 0) {
-            // The library takes 0 for a request that was never served.
-            Call::run('sluicegate_pass_settle', $this->admissions[0]->pass, max($status, 1));
+        if ($this->admissions[0]->pass === 0 || $this->isSettled) {
+            return;
         }
+        $this->isSettled = true;
+        $marked = $this->state->markedStatus();
+        if ($marked === null && $this->counts !== null && $exchange !== null) {
+            $counts = Argument::flag('what count gives', ($this->counts)(...$exchange));
+            $status = $counts ? RequestState::FAILED : RequestState::SUCCEEDED;
+        }
+        // The library takes 0 for a request that was never served.
+        Call::run('sluicegate_pass_settle', $this->admissions[0]->pass, $marked ?? max($status, 1));
     }
 
     /** Frees the slots. A request that was never settled counts. */

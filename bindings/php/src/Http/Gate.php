@@ -10,6 +10,7 @@ use Sluicegate\InFlightLimiter;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\HeaderLines;
 use Sluicegate\Internal\Library;
 use Sluicegate\Limiter;
 use Sluicegate\SluicegateException;
@@ -25,11 +26,12 @@ final class Gate
     private readonly array $limits;
     /** Null unless a limit has a use for it. */
     private readonly ?\Closure $route;
+    private readonly ?\Closure $counts;
     private readonly Handle $handle;
 
     /**
      * @param Limit|Limiter|InFlightLimiter|\Closure|array<Limit|Limiter|InFlightLimiter|\Closure> $limits
-     * @param string|array<string> $trustedProxies
+     * @param string|int|array<string|int>|null $trustedProxies
      * @throws SluicegateException
      */
     public function __construct(
@@ -39,8 +41,8 @@ final class Gate
         mixed $perRoute = false,
         ?\Closure $route = null,
         private readonly ?\Closure $skip = null,
-        string $count = 'all',
-        string|array $trustedProxies = [],
+        string|\Closure $count = 'all',
+        string|int|array|null $trustedProxies = null,
         string $headers = 'ietf',
         ?string $message = null,
     ) {
@@ -56,10 +58,12 @@ final class Gate
             ? $route ?? throw new ConfigException("perRoute needs route: a Closure that gives a request's template")
             : null;
 
+        $this->counts = \is_string($count) ? null : $count;
+        $count = \is_string($count) ? $count : 'failed';
+
         // Under PHP-FPM every request pays for this, so the defaults are left to the library.
-        $proxies = $trustedProxies === [] ? null : Argument::joined('a trusted proxy', $trustedProxies);
         $settings = [
-            'trusted_proxies' => Argument::setting('trustedProxies', $proxies),
+            'trusted_proxies' => $trustedProxies === null ? null : Argument::proxies($trustedProxies),
             'count' => $count === 'all' ? null : Argument::setting('count', $count),
             'headers' => $headers === 'ietf' ? null : Argument::setting('headers', $headers),
             'message' => Argument::setting('the message', $message),
@@ -75,13 +79,26 @@ final class Gate
     }
 
     /**
+     * Whether an OPTIONS request is a CORS preflight, which passes uncounted.
+     *
+     * @param array<string|array<string|null>> $headers
+     */
+    public static function isPreflight(array $headers): bool
+    {
+        $lines = HeaderLines::format($headers);
+        $isPreflight = Library::ffi()->new('uint32_t[1]');
+        Call::run('sluicegate_request_is_preflight', $lines, \strlen($lines), $isPreflight);
+        return $isPreflight[0] === 1;
+    }
+
+    /**
      * Applies the limits, and sleeps for a bucket's delay. Gives null if the request is skipped or has no limit.
      *
      * @param mixed $request What the options' functions get.
-     * @param string $forwardedFor Every X-Forwarded-For header, joined with commas.
+     * @param array{peer: string, forwarded_for: string, forwarded: string, client?: string} $addresses
      * @throws SluicegateException
      */
-    public function admit(mixed $request, string $peer, string $forwardedFor): ?Admission
+    public function admit(mixed $request, RequestState $state, array $addresses): ?Admission
     {
         if ($this->skip !== null && Argument::flag('what skip gives', ($this->skip)($request))) {
             return null;
@@ -93,8 +110,8 @@ final class Gate
         if ($info->limiters() === []) {
             return null;
         }
-        $info->describe(['peer' => $peer, 'forwarded_for' => $forwardedFor, 'route' => $this->template($request)]);
-        return new Admission($this->handle, $info);
+        $info->describe($addresses + ['route' => $this->template($request)], $state->applied);
+        return new Admission($this->handle, $info, $state, $this->counts);
     }
 
     /** Null is an error, since it is what a router gives that hasn't run yet. */

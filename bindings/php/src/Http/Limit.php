@@ -61,4 +61,39 @@ final class Limit
             default => throw Argument::wrong('a limit must be a Limit, a limiter or a Closure', $limit),
         }, \is_array($given) ? array_values($given) : [$given]);
     }
+
+    /**
+     * PHP gives null for `$plans['misspelt']`, with only a warning. That must not pass for "no limit".
+     *
+     * @internal
+     */
+    public function limiterFor(mixed $request): Limiter|InFlightLimiter|null
+    {
+        if (!$this->limiter instanceof \Closure) {
+            return $this->limiter;
+        }
+        [$mistake, $previous, $reporting] = [null, null, error_reporting()];
+        $note = static function (int $level, string $text, mixed ...$place) use (&$mistake, &$previous, $reporting) {
+            // The @ operator changes what is reported.
+            if (str_starts_with($text, 'Undefined ') && error_reporting() === $reporting) {
+                $mistake = $text;
+            }
+            return $previous === null ? false : $previous($level, $text, ...$place);
+        };
+        $previous = set_error_handler($note, E_WARNING);
+        try {
+            /** @var mixed $limiter */
+            $limiter = ($this->limiter)($request);
+        } finally {
+            restore_error_handler();
+        }
+        if ($limiter === null && $mistake !== null) {
+            throw new ConfigException(
+                "a limit's Closure gave null by mistake ($mistake): give a limiter, or write ?? null to mean no limit",
+            );
+        }
+        return $limiter === null || $limiter instanceof Limiter || $limiter instanceof InFlightLimiter
+            ? $limiter
+            : throw Argument::wrong("a limit's Closure must give a Limiter, an InFlightLimiter or null", $limiter);
+    }
 }

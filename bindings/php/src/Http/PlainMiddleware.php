@@ -27,8 +27,8 @@ final class PlainMiddleware
      * @param bool $perRoute Whether each route's template counts apart.
      * @param (\Closure(mixed): string)|null $route Gives the template, or '' if no route matches.
      * @param (\Closure(mixed): bool)|null $skip Whether to let a request by, uncounted.
-     * @param 'all'|'failed'|'successful' $count Which responses count.
-     * @param string|array<string> $trustedProxies Whose X-Forwarded-For is believed.
+     * @param 'all'|'failed'|'successful'|(\Closure(mixed, int): bool) $count A function also gets the status.
+     * @param string|int|array<string|int>|null $trustedProxies Whose X-Forwarded-For is believed, or how many.
      * @param 'ietf'|'legacy'|'both'|'none' $headers
      * @param string|null $message A refusal's `detail`.
      * @param (\Closure(mixed, Refusal): mixed)|null $onRefused Answers a refusal, whose status and headers are set.
@@ -41,8 +41,8 @@ final class PlainMiddleware
         mixed $perRoute = false,
         ?\Closure $route = null,
         ?\Closure $skip = null,
-        string $count = 'all',
-        string|array $trustedProxies = [],
+        string|\Closure $count = 'all',
+        string|int|array|null $trustedProxies = null,
         string $headers = 'ietf',
         ?string $message = null,
         private readonly ?\Closure $onRefused = null,
@@ -57,6 +57,18 @@ final class PlainMiddleware
         return self::$decision;
     }
 
+    /** Says that the request's attempt has failed, whatever its status. */
+    public static function markFailed(): void
+    {
+        RequestState::$plain?->mark(RequestState::FAILED);
+    }
+
+    /** Says that the request's attempt has succeeded, whatever its status. */
+    public static function markSucceeded(): void
+    {
+        RequestState::$plain?->mark(RequestState::SUCCEEDED);
+    }
+
     /**
      * Gives what `$next($request)` does. For a refusal, it sends the answer and gives null, or what `onRefused` does.
      *
@@ -65,21 +77,42 @@ final class PlainMiddleware
      */
     public function handle(mixed $request, callable $next): mixed
     {
-        $forwardedFor = $_SERVER['HTTP_X_FORWARDED_FOR'] ?? '';
-        $admission = $this->gate->admit($request, $_SERVER['REMOTE_ADDR'] ?? '', $forwardedFor);
+        $isOptions = ($_SERVER['REQUEST_METHOD'] ?? '') === 'OPTIONS';
+        if ($isOptions && \function_exists('getallheaders') && Gate::isPreflight(getallheaders() ?: [])) {
+            return $next($request);
+        }
+        $outer = RequestState::$plain;
+        try {
+            return $this->limit($request, $next, RequestState::$plain = RequestState::of($outer));
+        } finally {
+            // In a worker, the next call is for another request.
+            if (!RequestState::scriptIsOneRequest()) {
+                RequestState::$plain = $outer;
+            }
+        }
+    }
+
+    /** @param callable(mixed): mixed $next */
+    private function limit(mixed $request, callable $next, RequestState $state): mixed
+    {
+        $admission = $this->gate->admit($request, $state, [
+            'peer' => $_SERVER['REMOTE_ADDR'] ?? '',
+            'forwarded_for' => $_SERVER['HTTP_X_FORWARDED_FOR'] ?? '',
+            'forwarded' => $_SERVER['HTTP_FORWARDED'] ?? '',
+        ]);
         if ($admission === null) {
             return $next($request);
         }
         self::$decision = $admission->decision ?? self::$decision;
         foreach ($admission->headers as $name => $value) {
-            header("$name: $value");
+            header("$name: $value", replace: $name !== Admission::EXPOSE_HEADERS);
         }
         if ($admission->refusal !== null) {
             return $this->refuse($request, $admission->refusal);
         }
         // `$next` may never return, and its caller may still set the status or send what it gave.
         $admission->keepToScriptEnd();
-        register_shutdown_function(self::settle(...), $admission);
+        register_shutdown_function(self::settle(...), $admission, $request);
         return $admission->serve(static fn (): mixed => $next($request));
     }
 
@@ -94,13 +127,14 @@ final class PlainMiddleware
         return null;
     }
 
-    private static function settle(Admission $admission): void
+    private static function settle(Admission $admission, mixed $request): void
     {
         // After output, or with `display_errors`, PHP leaves a dead script's status at 200.
         if (((error_get_last()['type'] ?? 0) & self::FATAL) !== 0) {
             $admission->settle(500);
         } elseif (connection_aborted() === 0) {
-            $admission->settle((int) http_response_code() ?: 200);
+            $status = (int) http_response_code() ?: 200;
+            $admission->settle($status, [$request, $status]);
         }
     }
 }

@@ -17,9 +17,6 @@ use Sluicegate\SluicegateException;
 /** Limits a PSR-15 application. A request that is served has its decision in the attribute `Decision::class`. */
 final class Psr15Middleware implements MiddlewareInterface
 {
-    /** The servers that run a script for each request. */
-    private const SCRIPT_SAPIS = ['fpm-fcgi', 'cgi-fcgi', 'apache2handler', 'litespeed', 'cli-server'];
-
     private readonly Gate $gate;
 
     /**
@@ -30,8 +27,8 @@ final class Psr15Middleware implements MiddlewareInterface
      * @param bool $perRoute Whether each route's template counts apart.
      * @param (\Closure(Request): string)|null $route Gives the template, or '' if no route matches.
      * @param (\Closure(Request): bool)|null $skip Whether to let a request by, uncounted.
-     * @param 'all'|'failed'|'successful' $count Which responses count.
-     * @param string|array<string> $trustedProxies Whose X-Forwarded-For is believed.
+     * @param 'all'|'failed'|'successful'|(\Closure(Request, ResponseInterface): bool) $count Which responses count.
+     * @param string|int|array<string|int>|null $trustedProxies Whose X-Forwarded-For is believed, or how many.
      * @param 'ietf'|'legacy'|'both'|'none' $headers
      * @param string|null $message A refusal's `detail`.
      * @param (\Closure(Request, Refusal): ResponseInterface)|null $onRefused Answers a refusal.
@@ -45,8 +42,8 @@ final class Psr15Middleware implements MiddlewareInterface
         mixed $perRoute = false,
         ?\Closure $route = null,
         ?\Closure $skip = null,
-        string $count = 'all',
-        string|array $trustedProxies = [],
+        string|\Closure $count = 'all',
+        string|int|array|null $trustedProxies = null,
         string $headers = 'ietf',
         ?string $message = null,
         private readonly ?\Closure $onRefused = null,
@@ -55,15 +52,37 @@ final class Psr15Middleware implements MiddlewareInterface
             = new Gate($limits, $key, $cost, $perRoute, $route, $skip, $count, $trustedProxies, $headers, $message);
     }
 
+    /** Says that the request's attempt has failed, whatever its status. */
+    public static function markFailed(Request $request): void
+    {
+        self::state($request)->mark(RequestState::FAILED);
+    }
+
+    /** Says that the request's attempt has succeeded, whatever its status. */
+    public static function markSucceeded(Request $request): void
+    {
+        self::state($request)->mark(RequestState::SUCCEEDED);
+    }
+
     /** @throws SluicegateException */
     public function process(Request $request, RequestHandlerInterface $handler): ResponseInterface
     {
+        if ($request->getMethod() === 'OPTIONS' && Gate::isPreflight($request->getHeaders())) {
+            return $handler->handle($request);
+        }
+        // Not an attribute such as `ip_address`: the usual middlewares set those from what a client can write.
         /** @var string $peer */
         $peer = $request->getServerParams()['REMOTE_ADDR'] ?? '';
-        $admission = $this->gate->admit($request, $peer, $request->getHeaderLine('X-Forwarded-For'));
+        $state = self::state($request);
+        $admission = $this->gate->admit($request, $state, [
+            'peer' => $peer,
+            'forwarded_for' => $request->getHeaderLine('X-Forwarded-For'),
+            'forwarded' => $request->getHeaderLine('Forwarded'),
+        ]);
         if ($admission === null) {
             return $handler->handle($request);
         }
+        $request = $request->withAttribute(RequestState::class, $state);
         if ($admission->decision !== null) {
             $request = $request->withAttribute(Decision::class, $admission->decision);
         }
@@ -71,9 +90,16 @@ final class Psr15Middleware implements MiddlewareInterface
             ? self::serve($admission, $request, $handler)
             : $this->refuse($request, $admission->refusal);
         foreach ($admission->headers as $name => $value) {
-            $response = $response->hasHeader($name) ? $response : $response->withHeader($name, $value);
+            if ($name === Admission::EXPOSE_HEADERS || !$response->hasHeader($name)) {
+                $response = $response->withAddedHeader($name, $value);
+            }
         }
         return $response;
+    }
+
+    private static function state(Request $request): RequestState
+    {
+        return RequestState::of($request->getAttribute(RequestState::class));
     }
 
     private function refuse(Request $request, Refusal $refusal): ResponseInterface
@@ -95,11 +121,14 @@ final class Psr15Middleware implements MiddlewareInterface
         Request $request,
         RequestHandlerInterface $handler,
     ): ResponseInterface {
-        $response = $admission->serve(static fn (): ResponseInterface => $handler->handle($request));
-        $admission->settle($response->getStatusCode());
+        $response = $admission->serve(static function () use ($admission, $request, $handler): ResponseInterface {
+            $response = $handler->handle($request);
+            $admission->settle($response->getStatusCode(), [$request, $response]);
+            return $response;
+        });
         if (!$admission->holdsSlots || self::sendsNoBody($request, $response)) {
             $admission->release();
-        } elseif (\in_array(PHP_SAPI, self::SCRIPT_SAPIS, true)) {
+        } elseif (RequestState::scriptIsOneRequest()) {
             // This outlasts an outer middleware that reads or replaces the body.
             $admission->keepToScriptEnd();
         } else {

@@ -9,6 +9,7 @@ use Psr\Http\Client\ClientInterface;
 use Psr\Http\Message\RequestInterface;
 use Psr\Http\Message\ResponseInterface;
 use Sluicegate\InFlightLimiter;
+use Sluicegate\Internal\HeaderLines;
 use Sluicegate\Limiter;
 use Sluicegate\SluicegateException;
 
@@ -87,14 +88,8 @@ final class Psr18Client implements ClientInterface
                 $request->getBody()->rewind();
             }
             $response = $this->client->sendRequest($request);
-        } while ($call->respond($response->getStatusCode(), self::headerLines($response), $canResend));
+        } while ($call->respond($response->getStatusCode(), HeaderLines::format($response->getHeaders()), $canResend));
         return $response;
-    }
-
-    private static function headerLines(ResponseInterface $response): string
-    {
-        $line = static fn (int|string $name): string => "$name: {$response->getHeaderLine((string) $name)}\n";
-        return implode('', array_map($line, array_keys($response->getHeaders())));
     }
 
     private static function isWhole(ResponseInterface $response): bool

@@ -61,12 +61,9 @@ final class RequestInfo
     /** Adds a limit, unless it chooses no limiter for this request, and says whether it did. */
     public function add(Limit $limit, mixed $request): bool
     {
-        $limiter = $limit->limiter instanceof \Closure ? ($limit->limiter)($request) : $limit->limiter;
+        $limiter = $limit->limiterFor($request);
         if ($limiter === null) {
             return false;
-        }
-        if (!$limiter instanceof Limiter && !$limiter instanceof InFlightLimiter) {
-            throw Argument::wrong("a limit's Closure must give a Limiter, an InFlightLimiter or null", $limiter);
         }
         $part = $this->nextPart($limiter, $limit);
         if ($limit->key !== null && ($key = ($limit->key)($request)) !== null) {
@@ -81,8 +78,10 @@ final class RequestInfo
     }
 
     /** @param array<string, string> $texts By the names of the request's fields. */
-    public function describe(array $texts): void
+    public function describe(array $texts, string $applied): void
     {
+        // Even an empty one, or the library would give none back.
+        $this->point($this->requests[0], 'applied', $applied);
         foreach ($texts as $field => $text) {
             if ($text !== '') {
                 $this->point($this->requests[0], $field, $text);

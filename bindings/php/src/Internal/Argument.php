@@ -81,12 +81,13 @@ final class Argument
             : $text;
     }
 
-    /** @param string|array<mixed> $parts */
-    public static function joined(string $what, string|array $parts): string
+    /** @param string|int|array<mixed> $proxies */
+    public static function proxies(string|int|array $proxies): string
     {
-        $text = static fn (mixed $part): string
-            => \is_string($part) ? $part : throw self::wrong("$what must be a string", $part);
-        return implode(',', array_map($text, (array) $parts));
+        $text = static fn (mixed $part): string => \is_string($part) || \is_int($part)
+            ? (string) $part
+            : throw self::wrong('a trusted proxy must be a string, or an int for the number of proxies', $part);
+        return self::setting('the trusted proxies', implode(',', array_map($text, (array) $proxies)));
     }
 
     /**

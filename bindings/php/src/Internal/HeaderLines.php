@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Internal;
 
 /**
- * Reads headers as the library writes them.
+ * Headers as the library reads and writes them.
  *
  * @internal
  */
@@ -20,5 +20,15 @@ final class HeaderLines
             $headers[$name] = $value;
         }
         return $headers;
+    }
+
+    /** @param array<string|array<string|null>> $headers The value or values of each name. */
+    public static function format(array $headers): string
+    {
+        $lines = '';
+        foreach ($headers as $name => $values) {
+            $lines .= "$name: " . implode(', ', (array) $values) . "\n";
+        }
+        return $lines;
     }
 }

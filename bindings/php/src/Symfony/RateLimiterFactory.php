@@ -34,7 +34,8 @@ final class RateLimiterFactory implements Factory
      */
     public function __construct(array $config, #[\SensitiveParameter] Store|string|null $store = null)
     {
-        // What Symfony rejects is rejected with its own exceptions.
+        Policy::checkOptions($config);
+        // What else Symfony rejects is rejected with its own exceptions.
         new SymfonyFactory($config, new InMemoryStorage());
 
         $this->policy = $config['policy'] === 'no_limit' ? null : new Policy($config);

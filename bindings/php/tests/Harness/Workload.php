@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Sluicegate\Tests\Harness;
 
 use Sluicegate\{ConfigException, InFlightLimiter, Limiter, Store};
-use Sluicegate\Http\Gate;
+use Sluicegate\Http\{Gate, RequestState};
 
 use function Sluicegate\{clientKey, consumeAll};
 
@@ -33,8 +33,9 @@ final class Workload
         $open->usage($client);
         $shut->keys()->current();
         $slots->acquire($client)->renew();
-        (new Gate([$open, $slots], count: 'failed'))->admit(null, $client, '')->settle(200);
-        (new Gate($shut))->admit(null, $client, '');
+        $addresses = ['peer' => $client, 'forwarded_for' => '', 'forwarded' => ''];
+        (new Gate([$open, $slots], count: 'failed'))->admit(null, RequestState::of(null), $addresses)->settle(200);
+        (new Gate($shut))->admit(null, RequestState::of(null), $addresses);
         try {
             $open->consume($client, -1);
         } catch (ConfigException) {

@@ -18,15 +18,18 @@ final class Table
     {
         $router = simpleDispatcher(static function (RouteCollector $routes): void {
             foreach (json_decode(file_get_contents(getenv('ROUTES')), true) as $route) {
-                $routes->get($route['path'], $route);
+                $routes->addRoute(['GET', 'OPTIONS'], $route['path'], $route);
             }
         });
         $match = $router->dispatch($_SERVER['REQUEST_METHOD'], rawurldecode(explode('?', $_SERVER['REQUEST_URI'])[0]));
         return $match[0] === Dispatcher::FOUND ? $match[1] : null;
     }
 
-    /** @param \Closure(mixed, string): ?string $header Reads one from the middleware's kind of request. */
-    public static function options(array $route, \Closure $header): array
+    /**
+     * @param \Closure(mixed, string): ?string $header Reads one from the middleware's kind of request.
+     * @param \Closure $count For a route whose `count` is a function.
+     */
+    public static function options(array $route, \Closure $header, \Closure $count): array
     {
         $limit = static fn (array $row): Limit => new Limit(
             isset($row['plans']) ? self::chooser($row['plans'], $header) : self::limiter($row),
@@ -38,16 +41,20 @@ final class Table
             'cost' => static fn (mixed $request): int => (int) ($header($request, 'X-Cost') ?? 1),
             'skip' => static fn (mixed $request): bool => $header($request, 'X-Skip') !== null,
             'route' => static fn (): string => $route['path'],
-            'trustedProxies' => $route['trusted_proxies'] ?? [],
-        ] + array_intersect_key($route, array_flip(['count', 'headers', 'message']));
+            'trustedProxies' => $route['trusted_proxies'] ?? null,
+            'count' => ($route['count'] ?? null) === 'function' ? $count : $route['count'] ?? 'all',
+        ] + array_intersect_key($route, array_flip(['headers', 'message']));
     }
 
     /** Does what comes before the body, and gives the status. */
-    public static function work(): int
+    public static function work(\Closure $markFailed, \Closure $markSucceeded): int
     {
         self::waitOn($_SERVER['HTTP_X_HOLD'] ?? null);
         if (isset($_SERVER['HTTP_X_FAIL'])) {
             throw new \RuntimeException('the request asked for this');
+        }
+        if (isset($_SERVER['HTTP_X_ATTEMPT'])) {
+            $_SERVER['HTTP_X_ATTEMPT'] === 'failed' ? $markFailed() : $markSucceeded();
         }
         return (int) ($_SERVER['HTTP_X_STATUS'] ?? 200);
     }

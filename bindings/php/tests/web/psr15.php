@@ -25,16 +25,22 @@ if ($route === null) {
 $header = static fn (ServerRequest $request, string $name): ?string => $request->getHeader($name)[0] ?? null;
 $refuse = static fn (ServerRequest $request, Refusal $refusal): Response
     => new Response(418, body: "own $refusal->reason");
-$middleware = new Psr15Middleware(
-    ...Table::options($route, $header),
+$count = static fn (ServerRequest $request, Response $response): bool => $response->getStatusCode() === 202;
+$limited = static fn (Handler $next): Handler => new Handler(static fn (ServerRequest $request) => (new Psr15Middleware(
+    ...Table::options($route, $header, $count),
     responseFactory: new Psr17Factory(),
     onRefused: isset($route['own_refusal']) ? $refuse : null,
-);
-$response = $middleware->process(
+))->process($request, $next));
+$handler = new Handler(static fn (ServerRequest $request): Response => new Response(
+    Table::work(fn () => Psr15Middleware::markFailed($request), fn () => Psr15Middleware::markSucceeded($request)),
+    body: Table::body($request->getAttribute(Decision::class)),
+));
+$response = $limited(isset($route['twice']) ? $limited($handler) : $handler)->handle(
     new ServerRequest($_SERVER['REQUEST_METHOD'], $_SERVER['REQUEST_URI'], getallheaders(), serverParams: $_SERVER),
-    new Handler(static fn (ServerRequest $request): Response
-        => new Response(Table::work(), body: Table::body($request->getAttribute(Decision::class)))),
 );
+if (isset($route['cors'])) {
+    $response = $response->withHeader('Access-Control-Allow-Origin', '*');
+}
 
 http_response_code($response->getStatusCode());
 foreach (array_keys($response->getHeaders()) as $name) {

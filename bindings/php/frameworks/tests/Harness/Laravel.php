@@ -50,6 +50,11 @@ final class Laravel
     {
         $request = Request::create($path, server: ['REMOTE_ADDR' => $address]);
         $request->setUserResolver(fn () => $user);
+        return $this->send($request);
+    }
+
+    public function send(Request $request): Response
+    {
         $kernel = $this->app->make(Kernel::class);
         $response = $kernel->handle($request);
         $kernel->terminate($request, $response);

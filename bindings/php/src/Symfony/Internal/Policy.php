@@ -24,6 +24,8 @@ final class Policy
         'second' => 1,
     ];
 
+    private const OPTIONS = ['id', 'policy', 'limit', 'interval', 'rate', 'rate.interval', 'rate.amount'];
+
     public readonly string $rule;
     public readonly int $limit;
     public readonly bool $isBucket;
@@ -48,6 +50,27 @@ final class Policy
         } else {
             $seconds = self::seconds('interval', $config['interval'] ?? null);
             $this->rule = "$this->limit/{$seconds}s {$config['policy']}";
+        }
+    }
+
+    /**
+     * Refuses an option that would have no effect here, though a newer Symfony may accept it.
+     *
+     * @param array<mixed> $config
+     */
+    public static function checkOptions(array $config, string $parent = ''): void
+    {
+        foreach ($config as $name => $value) {
+            $option = $parent . $name;
+            if ($value !== null && !\in_array($option, self::OPTIONS, true)) {
+                $advice = $option === 'anchor_at'
+                    ? 'for calendar windows, use a Sluicegate\Limiter with a rule such as "1000/month align=UTC"'
+                    : 'the options are ' . implode(', ', self::OPTIONS);
+                throw new ConfigException("Sluicegate doesn't support the option \"$option\": $advice");
+            }
+            if ($option === 'rate' && \is_array($value)) {
+                self::checkOptions($value, 'rate.');
+            }
         }
     }
 
