@@ -1,21 +1,28 @@
-.PHONY: build-node test-node soak-node lint-node declarations-node
+.PHONY: build-node build-next-app test-node soak-node lint-node declarations-node
 
 NODE_SOURCES := bindings/node examples/race/racer.mjs examples/node-distributed benches/node \
-	examples/express examples/fastify examples/koa examples/one-quota/server.mjs examples/openai/worker.mjs
+	examples/express examples/fastify examples/hono examples/koa examples/one-quota/server.mjs examples/openai/worker.mjs
 
 build-node:
 	@$(NEED) command cc build-essential
 	@$(NEED) command node nodejs
 	node bindings/node/build.mjs
 
-test-node: build-node http-cases node_modules/.package-lock.json
+build-next-app: build-node node_modules/.package-lock.json
+	node bindings/node/test/web/next/build.mjs
+
+test-node: build-next-app http-cases
 	node --test --test-reporter=spec bindings/node/test/*.test.mjs
 	$(HTTP_CASES) node bindings/node/test/web/express.mjs express
 	$(HTTP_CASES) node bindings/node/test/web/express.mjs express4
 	$(HTTP_CASES) node bindings/node/test/web/fastify.mjs
-	$(HTTP_CASES) node bindings/node/test/web/koa.mjs
+	$(HTTP_CASES) node bindings/node/test/web/nestjs.mjs express
+	$(HTTP_CASES) node bindings/node/test/web/nestjs.mjs fastify
+	$(HTTP_CASES) --no-proxy-setting node bindings/node/test/web/koa.mjs
+	$(HTTP_CASES) --no-proxy-setting node bindings/node/test/web/hono.mjs
+	$(HTTP_CASES) --no-proxy-setting node bindings/node/test/web/next/start.mjs
 	$(HTTP_CASES) --basic node bindings/node/test/web/express-rate-limit.mjs
-	for name in express fastify koa; do python3 tests/http/example.py / 5 node examples/$$name/server.mjs; done
+	for name in express fastify hono koa; do python3 tests/http/example.py / 5 node examples/$$name/server.mjs; done
 
 soak: soak-node
 soak-node: build-node servers

@@ -41,8 +41,10 @@ def test_the_wheel(project):
 
 def test_the_npm_tarball(project):
     project.use_node("--offline", "--ignore-scripts", DIST / f"sluicegate-{VERSION}.tgz")
-    for adapter in ("express", "express-rate-limit", "fastify", "koa"):
+    for adapter in ("express", "express-rate-limit", "fastify", "hono", "koa", "next"):
         project.run("node", "-e", f"require('sluicegate/{adapter}')")
+    # Unlike the others, this one can't load without its framework.
+    project.run("node", "-e", "require.resolve('sluicegate/nestjs')")
 
 
 @pytest.mark.parametrize("package", ["Sluicegate", "Sluicegate.AspNetCore"])

@@ -1,5 +1,13 @@
 'use strict'
 
+const BUNDLED =
+  "Sluicegate has been bundled, and can't find its native addon: leave it out of the bundle. In next.config, write " +
+  "serverExternalPackages: ['sluicegate']. For esbuild, pass --external:sluicegate. For webpack, write " +
+  "externals: [/^sluicegate($|\\/)/] and externalsType: 'commonjs'"
+
+// In a bundle that is an ES module, even Node's own modules can't be required.
+if (typeof __dirname === 'undefined') throw new Error(BUNDLED)
+
 const { existsSync } = require('node:fs')
 const { join } = require('node:path')
 
@@ -16,6 +24,7 @@ function load() {
       failures.push(failure)
     }
   }
+  if (!existsSync(join(__dirname, 'addon.js'))) throw new Error(BUNDLED)
   throw new AggregateError(
     failures,
     `Sluicegate has no addon that loads on ${system}: install it from its git URL or a checkout, with Rust installed and scripts allowed`,

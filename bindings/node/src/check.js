@@ -2,8 +2,8 @@
 
 // Checks of arguments' types. The addon checks their ranges.
 
-const { inspect, types } = require('node:util')
 const { addon } = require('./addon.js')
+const { inspect, types } = require('node:util')
 const { callSync } = require('./call.js')
 const { ConfigError } = require('./errors.js')
 
@@ -92,6 +92,18 @@ function commaList(what, value) {
 
 /**
  * @param {string} what
+ * @param {unknown} value Trusted proxies, or their number.
+ * @returns {string}
+ */
+function proxies(what, value) {
+  const text = (/** @type {unknown} */ part) => (typeof part === 'number' ? String(part) : part)
+  if (Array.isArray(value)) return commaList(what, value.map(text))
+  if (typeof text(value) === 'string') return string(what, text(value))
+  throw mismatch(what, 'a string, an array of strings or the number of proxies', value)
+}
+
+/**
+ * @param {string} what
  * @param {unknown} value
  * @returns {Function}
  */
@@ -165,6 +177,7 @@ module.exports = {
   number,
   optional,
   options,
+  proxies,
   signal,
   string,
 }

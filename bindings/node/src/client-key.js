@@ -10,7 +10,7 @@ function clientKey(peer, forwardedFor, trustedProxies = '') {
     addon.clientKey,
     check.string("the peer's address", peer),
     check.commaList('forwardedFor', forwardedFor ?? ''),
-    check.commaList('trustedProxies', trustedProxies),
+    check.proxies('trustedProxies', trustedProxies),
   )
 }
 

@@ -14,6 +14,7 @@ const { checkLimits, partsFor } = require('./limits.js')
 const { optionNames, optionValues } = require('./options.js')
 const { release, takeResource } = require('./resource.js')
 const { finish } = require('./wait.js')
+const { headerLines } = require('./web/headers.js')
 
 const LIMIT_OPTIONS = /** @type {const} */ (['key', 'cost', 'settle'])
 /** A body that is shorter frees its slots even if nobody reads it. */
@@ -65,7 +66,7 @@ function rateLimitedFetch(given, options) {
         discard(response)
         await wait(call, parts, signal)
         response = await send(input, init)
-      } while (await run(addon.respond, call, response.status, lines(response.headers), canResend))
+      } while (await run(addon.respond, call, response.status, headerLines(response.headers), canResend))
 
       const settlers = positions.map((position) => limits[position].settle)
       if (settlers.some(Boolean) && isWhole(response)) await settle(call, settlers, response)
@@ -161,14 +162,6 @@ function isReusable(body) {
  */
 function isWhole(response) {
   return response.ok && !response.headers.get('content-type')?.startsWith('text/event-stream')
-}
-
-/**
- * @param {Headers} headers
- * @returns {string}
- */
-function lines(headers) {
-  return Array.from(headers, ([name, value]) => `${name}: ${value}\n`).join('')
 }
 
 /**

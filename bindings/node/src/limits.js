@@ -86,7 +86,7 @@ function checkLimit(given, defaults, known) {
  * @param {Limit[]} limits
  * @param {unknown[]} args What the framework gives the user's functions.
  * @returns {Promise<{ parts: Part[], positions: number[] }>} A limit whose chooser
- *   gives nothing has no part, so `positions` has each part's among the limits.
+ *   gives null has no part, so `positions` has each part's among the limits.
  */
 async function partsFor(limits, args) {
   // A function that several limits share may look something up, so it is asked once.
@@ -116,7 +116,7 @@ async function partsFor(limits, args) {
  */
 function chosen(answer) {
   const limiter = asLimiter(answer)
-  if (limiter !== undefined || answer === undefined || answer === null) return limiter
+  if (limiter !== undefined || answer === null) return limiter
   throw check.mismatch('the chosen limiter', `${A_LIMITER}, or null for none`, answer)
 }
 

@@ -28,4 +28,4 @@ function warnOfFailure(error) {
 /** @type {(line: string) => void} */
 const warn = (line) => process.emitWarning(line, 'SluicegateWarning')
 
-module.exports = { emitLogLines, warnOfFailure }
+module.exports = { emitLogLines, warn, warnOfFailure }

@@ -14,6 +14,11 @@ test('headers and proxies may be strings or arrays', () => {
     assert.equal(clientKey('10.0.0.1', absent, '10.0.0.1'), '10.0.0.1')
 })
 
+test('proxies may be counted', () => {
+  assert.equal(clientKey('10.0.0.1', '198.51.100.1, 192.0.2.9, 203.0.113.7', 2), '192.0.2.9')
+  assert.equal(clientKey('10.0.0.1', 'for=203.0.113.7', [1, 'forwarded']), '203.0.113.7')
+})
+
 test('a bad peer or proxy is refused', () => {
   for (const args of [[], ['nowhere'], ['10.0.0.1', 7], ['10.0.0.1', '', true], ['10.0.0.1', '', ['all']]]) {
     assert.throws(() => clientKey(...args), ConfigError)

@@ -55,11 +55,35 @@ for (const [version, express] of Object.entries({ 'Express 5': express5, 'Expres
     assert.deepEqual(keysOf(api), [])
   })
 
-  test(`${version}: "trust proxy" doesn't let a client choose its key`, async (t) => {
-    const api = limiterOf('1/hour')
-    const { get } = await serve(t, newApp().set('trust proxy', true).use(rateLimit(api), ok))
-    await get('/', { 'X-Forwarded-For': '203.0.113.7' })
-    assert.deepEqual(keysOf(api), [CLIENT])
+  test(`${version}: "trust proxy" is followed, but never lets a client choose its key`, async (t) => {
+    for (const [setting, trustedProxies, key] of [
+      [false, undefined, CLIENT],
+      [2, undefined, '203.0.113.2'],
+      [true, undefined, '203.0.113.1'],
+      [() => true, undefined, '203.0.113.1'],
+      [true, [], CLIENT],
+    ]) {
+      const api = limiterOf('1/hour')
+      const app = newApp().set('trust proxy', setting).use(rateLimit(api, { trustedProxies }), ok)
+      await (await serve(t, app)).get('/', { 'X-Forwarded-For': '203.0.113.3, 203.0.113.2, 203.0.113.1' })
+      assert.deepEqual(keysOf(api), [key], String(setting))
+    }
+  })
+
+  test(`${version}: a limit before each of two routers counts once`, async (t) => {
+    const limit = rateLimit(limiterOf('2/hour'))
+    const [users, orders] = ['/users', '/orders'].map((path) => express.Router().get(path, ok))
+    const { statuses } = await serve(t, newApp().use('/api', limit, users).use('/api', limit, orders))
+    assert.deepEqual(await statuses('/api/orders', '/api/orders', '/api/orders'), [200, 200, 429])
+  })
+
+  test(`${version}: a count function sees a status that is given to writeHead`, async (t) => {
+    const limit = rateLimit(limiterOf('1/hour'), { count: (req, res) => res.statusCode === 202 })
+    const { statuses } = await serve(
+      t,
+      newApp().use(limit, (req, res) => res.writeHead(202).end()),
+    )
+    assert.deepEqual(await statuses('/', '/'), [202, 429])
   })
 
   test(`${version}: a remote refund doesn't change how a response ends`, async (t) => {

@@ -145,3 +145,45 @@ test('bad options fail the start, and a bad config fails its route', async () =>
   assert.throws(() => app.get('/', using({ cost: -1 }), ok), { name: 'ConfigError', message: /-1/ })
   assert.throws(() => app.get('/', using('5/minute'), ok), /config.sluicegate must be .* not '5\/minute'/)
 })
+
+test('trustProxy is followed, but never lets a client choose its key', async (t) => {
+  for (const [trustProxy, key] of [
+    [false, CLIENT],
+    [(address, hop) => hop < 2, '203.0.113.2'],
+    [true, '203.0.113.1'],
+    [() => true, '203.0.113.1'],
+  ]) {
+    const api = limiterOf('1/hour')
+    const { get } = await start(t, Fastify({ trustProxy }).register(rateLimit, api).get('/', ok))
+    await get('/', { 'X-Forwarded-For': '203.0.113.3, 203.0.113.2, 203.0.113.1' })
+    assert.deepEqual(keysOf(api), [key], String(trustProxy))
+  }
+})
+
+test("a route outside the plugin's scope has its config's limits, and not the plugin's", async (t) => {
+  const route = (path) => async (scope) => void scope.get(path, using(limiterOf('1/hour')), ok)
+  const app = Fastify()
+    .get('/root', using(limiterOf('1/hour')), ok)
+    .get('/plain', ok)
+    .register(route('/before'))
+    .register(
+      async (scope) =>
+        void scope.register(async (inner) => void inner.register(rateLimit, limiterOf('0/hour'))),
+    )
+    .register(route('/after'))
+    .register(
+      async (scope) =>
+        void scope.register(rateLimit, limiterOf('2/hour')).get('/own', using({ cost: 2 }), ok),
+    )
+  const { statuses } = await start(t, app)
+  for (const path of ['/root', '/before', '/after', '/own'])
+    assert.deepEqual(await statuses(path, path), [200, 429], path)
+  assert.deepEqual(await statuses('/plain'), [200])
+})
+
+test("outside the plugin's scope, a config with no limits fails the start", async () => {
+  const app = Fastify()
+    .register(async (scope) => void scope.register(rateLimit, limiterOf('9/hour')))
+    .register(async (scope) => void scope.get('/', using({ cost: 2 }), ok))
+  await assert.rejects(async () => app.ready(), /no plugin in the route's scope/)
+})

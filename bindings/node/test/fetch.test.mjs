@@ -138,3 +138,12 @@ test('a response that holds a slot behaves as any other', async (t) => {
   assert.equal(Buffer.from(value).toString(), BODY)
   assert.ok(await isFree(slots, 5000))
 })
+
+test('a function that chooses undefined is an error, and only null means no limit', async () => {
+  const options = { fetch: async () => new Response('sent') }
+  await assert.rejects(
+    rateLimitedFetch(() => undefined, options)('http://localhost/'),
+    /null for none, not undefined/,
+  )
+  assert.equal(await (await rateLimitedFetch(() => null, options)('http://localhost/')).text(), 'sent')
+})

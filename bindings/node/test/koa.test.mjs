@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { createRequire } from 'node:module'
 import { test } from 'node:test'
 import { Router } from '@koa/router'
 import Koa from 'koa'
@@ -6,6 +7,21 @@ import { rateLimit } from 'sluicegate/koa'
 import { CLIENT, keysOf, limiterOf, serve } from './web/client.mjs'
 
 const ok = (ctx) => (ctx.body = 'ok')
+
+// These come first, before any request has shown the adapter a router.
+for (const [how, { Router: Class }] of Object.entries({
+  import: { Router },
+  require: createRequire(import.meta.url)('@koa/router'),
+})) {
+  test(`in router.use(), another letter case in a prefix gains nothing, from the first request (${how})`, async (t) => {
+    const limited = (options) => new Class(options).use(rateLimit(limiterOf('1/hour'))).get('/users', ok)
+    const router = new Class().use('/nested', limited().routes()).get('/free', ok)
+    const app = new Koa().use(limited({ prefix: '/v1' }).routes()).use(router.routes())
+    const { statuses } = await serve(t, app.callback())
+    assert.deepEqual(await statuses('/V1/users', '/V1/users', '/v1/users'), [200, 429, 429])
+    assert.deepEqual(await statuses('/NESTED/users', '/Nested/users', '/free'), [200, 429, 200])
+  })
+}
 
 test('in router.use(), perRoute goes by the route, with its prefixes, and not by a catch-all', async (t) => {
   const api = limiterOf('1/hour')
@@ -53,4 +69,21 @@ test('an exception is a failure, whatever is made of it', async (t) => {
   const app = new Koa().use((ctx, next) => next().catch(() => ok(ctx)))
   app.use(rateLimit(limiterOf('1/hour'), { count: 'failed' })).use((ctx) => ctx.throw(401))
   assert.deepEqual(await (await serve(t, app.callback())).statuses('/', '/'), [200, 429])
+})
+
+test('app.proxy is followed, but never lets a client choose its key', async (t) => {
+  for (const [settings, key] of [
+    [{}, CLIENT],
+    [{ proxy: true }, '203.0.113.1'],
+    [{ proxy: true, maxIpsCount: 2 }, '203.0.113.2'],
+    [{ proxy: true, proxyIpHeader: 'X-Real-IP' }, '198.51.100.1'],
+  ]) {
+    const api = limiterOf('1/hour')
+    const { get } = await serve(t, new Koa(settings).use(rateLimit(api)).use(ok).callback())
+    await get('/', {
+      'X-Forwarded-For': '203.0.113.3, 203.0.113.2, 203.0.113.1',
+      'X-Real-IP': '198.51.100.1',
+    })
+    assert.deepEqual(keysOf(api), [key], JSON.stringify(settings))
+  }
 })

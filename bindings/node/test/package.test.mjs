@@ -21,7 +21,9 @@ const TYPED = `
 const ADAPTERS = {
   express: 'rateLimit',
   fastify: 'rateLimit',
+  hono: 'rateLimit',
   koa: 'rateLimit',
+  next: 'rateLimit',
   'express-rate-limit': 'SluicegateStore',
 }
 const loads = (load) =>

@@ -6,13 +6,20 @@ import { once } from 'node:events'
 import { connect, constants } from 'node:http2'
 import { test } from 'node:test'
 import { setTimeout } from 'node:timers/promises'
+import cors from 'cors'
+import fastifyCors from '@fastify/cors'
+import { getRequestListener } from '@hono/node-server'
+import koaCors from '@koa/cors'
 import express from 'express'
 import express4 from 'express4'
 import Fastify from 'fastify'
+import { Hono } from 'hono'
+import { cors as honoCors } from 'hono/cors'
 import Koa from 'koa'
 import { InFlightLimiter, Limiter } from 'sluicegate'
 import * as forExpress from 'sluicegate/express'
 import * as forFastify from 'sluicegate/fastify'
+import * as forHono from 'sluicegate/hono'
 import * as forKoa from 'sluicegate/koa'
 import { freshUrl, startServers } from './servers.mjs'
 import { STORE_URLS, manualStore, redisUrl } from './stores.mjs'
@@ -21,23 +28,36 @@ import { CLIENT, keysOf, limiterOf, serve, until } from './web/client.mjs'
 const onExpress = (framework) => (layers, handler) =>
   framework()
     .set('env', 'test')
+    .use(cors({ exposedHeaders: 'X-Own', preflightContinue: true }))
     .use(layers.map((layer) => forExpress.rateLimit(...layer)))
-    .use((req, res, next) => handler(req.rateLimit).then((body) => res.send(body), next))
+    .use((req, res, next) =>
+      handler(req.rateLimit, (mark) => forExpress[mark](req)).then((body) => res.send(body), next),
+    )
 
-/** Each nests an adapter for each `[limits, options]`, around a handler that gets the decision. */
+/**
+ * Each nests an adapter for each `[limits, options]`, between its CORS middleware and a handler. That gets the decision, and a
+ * function that marks the request.
+ */
 const FRAMEWORKS = {
   'Express 5': onExpress(express),
   'Express 4': onExpress(express4),
   async Fastify(layers, handler) {
-    const app = Fastify()
+    const app = Fastify().register(fastifyCors, { exposedHeaders: 'X-Own' })
     for (const [limits, options] of layers) app.register(forFastify.rateLimit, { limits, ...options })
-    await app.get('/', (request) => handler(request.rateLimit)).ready()
+    await app.get('/', (request) => handler(request.rateLimit, (mark) => forFastify[mark](request))).ready()
     return app.routing
   },
   Koa(layers, handler) {
-    const app = Object.assign(new Koa(), { silent: true })
+    const app = Object.assign(new Koa(), { silent: true }).use(koaCors({ exposeHeaders: 'X-Own' }))
     for (const layer of layers) app.use(forKoa.rateLimit(...layer))
-    return app.use(async (ctx) => (ctx.body = await handler(ctx.state.rateLimit))).callback()
+    app.use(async (ctx) => (ctx.body = await handler(ctx.state.rateLimit, (mark) => forKoa[mark](ctx))))
+    return app.callback()
+  },
+  Hono(layers, handler) {
+    const app = new Hono().use(honoCors({ exposeHeaders: ['X-Own'] }))
+    for (const layer of layers) app.use(forHono.rateLimit(...layer))
+    app.get('/', async (c) => c.text(await handler(c.get('rateLimit'), (mark) => forHono[mark](c))))
+    return getRequestListener(app.onError((error, c) => c.text('', error.status ?? 500)).fetch)
   },
 }
 
@@ -54,7 +74,7 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
   /** `calls` has the decision of each request that reached the handler. */
   async function start(t, layers, answer = () => 'ok') {
     const calls = []
-    const handler = async (decision) => calls.push(decision) && answer()
+    const handler = async (decision, mark) => calls.push(decision) && answer(mark)
     return { calls, ...(await serve(t, await build(layers, handler))) }
   }
 
@@ -68,7 +88,7 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     await hangUp()
     resume(true)
     assert.equal((await get()).status, 200)
-    assert.deepEqual([calls.length, used(api), keysOf(api)], [1, 2, [CLIENT]])
+    assert.deepEqual([calls.length, used(api), keysOf(api)], [1, 1, [CLIENT]])
   })
 
   test(`${framework}: a request that is closed during its admission gives everything back`, async (t) => {
@@ -89,7 +109,7 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     assert.equal(calls.length, 0)
   })
 
-  test(`${framework}: on a remote store, only Koa's response waits for its refund`, async (t) => {
+  test(`${framework}: on a remote store, only Koa's and Hono's responses wait for their refund`, async (t) => {
     const redis = await startServers('redis', t)
     const api = new Limiter('api', '5/hour', { store: freshUrl(redis.url) })
     let isFrozen = false
@@ -100,7 +120,8 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     })
     const response = get()
     await until(() => isFrozen)
-    if (framework === 'Koa') assert.equal(await Promise.race([response, setTimeout(100, 'held')]), 'held')
+    if (['Koa', 'Hono'].includes(framework))
+      assert.equal(await Promise.race([response, setTimeout(100, 'held')]), 'held')
     else await response
     await redis.tell('resume')
     assert.equal((await response).body, 'ok')
@@ -152,12 +173,53 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
       [api, { cost: () => -1 }],
       [api, { cost: () => '1' }],
       [() => 'api'],
+      [() => ({ pro: api }).por],
       // Koa itself leaves a request that throws nothing unanswered.
       ...(framework === 'Koa' ? [] : [[api, { skip: () => Promise.reject() }]]),
     ]) {
       const { get, calls } = await start(t, [layer])
       assert.deepEqual([(await get()).status, calls.length], [500, 0])
     }
+  })
+
+  test(`${framework}: a refusal adds to the headers that the application exposes`, async (t) => {
+    const { get } = await start(t, [[limiterOf('1/hour')]])
+    await get()
+    const { status, headers } = await get('/', { Origin: 'https://shop.example' })
+    assert.deepEqual([status, headers.get('Access-Control-Allow-Origin')], [429, '*'])
+    assert.match(headers.get('Access-Control-Expose-Headers'), /^X-Own, .*Retry-After/)
+  })
+
+  test(`${framework}: a count function may be async, and one that fails counts`, async (t) => {
+    const [slow, rejects, throws] = [1, 2, 3].map(() => limiterOf('5/hour'))
+    const { get } = await start(t, [
+      [slow, { count: () => setTimeout(20, false) }],
+      [rejects, { count: () => Promise.reject(new Error('no session')) }],
+      [throws, { count: () => assert.fail('no session') }],
+    ])
+    assert.equal((await get()).body, 'ok')
+    await until(() => used(slow) === 0)
+    assert.deepEqual([used(rejects), used(throws)], [1, 1])
+  })
+
+  test(`${framework}: the last mark is for every limit, and beats a function and an exception`, async (t) => {
+    const counts = ['failed', 'successful', () => true, 'all']
+    const layers = counts.map((count) => [limiterOf('5/hour'), { count }])
+    const { get } = await start(t, layers, (mark) => {
+      mark('markFailed')
+      mark('markSucceeded')
+      assert.fail()
+    })
+    assert.equal((await get()).status, 500)
+    assert.deepEqual(
+      layers.map(([limiter]) => used(limiter)),
+      [0, 1, 0, 1],
+    )
+  })
+
+  test(`${framework}: a request with no limit can be marked`, async (t) => {
+    const { get } = await start(t, [[() => null]], (mark) => mark('markFailed') ?? 'ok')
+    assert.equal((await get()).body, 'ok')
   })
 
   test(`${framework}: onRefused may throw, and is told which limit refused`, async (t) => {
@@ -168,8 +230,9 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     }
     const { get } = await start(t, [[[() => null, limiterOf('1/hour')], { onRefused }]])
     await get()
-    const { status, headers } = await get()
+    const { status, headers } = await get('/', { Origin: 'https://shop.example' })
     assert.deepEqual([status, headers.get('Retry-After')], [429, '3600'])
+    assert.match(headers.get('Access-Control-Expose-Headers'), /^X-Own, .*Retry-After/)
     assert.deepEqual([told.status, told.reason, told.index, told.decision.index], [429, 'limited', 1, 1])
     assert.equal(JSON.parse(told.body).retry_after, 3600)
     assert.equal(told.decision.headers()['Retry-After'], '3600')
@@ -190,6 +253,22 @@ test("a limit's own options win over the adapter's, and a shared function is ask
   ).get()
   const usage = [a, b, c].flatMap((it) => keysOf(it).map((key) => [key, it.usageSync(key)[0].used]))
   assert.deepEqual(usage.flat(), ['0', 2, '/mine|0', 3, '', 2])
+})
+
+test("a preflight reaches none of the user's functions", async (t) => {
+  const layers = [[assert.fail, { skip: assert.fail }]]
+  const { get } = await serve(
+    t,
+    FRAMEWORKS['Express 5'](layers, async () => 'ok'),
+  )
+  const headers = { Origin: 'https://shop.example', 'Access-Control-Request-Method': 'PUT' }
+  assert.equal((await get('/', headers, 'OPTIONS')).body, 'ok')
+})
+
+test('marking what is not a request is an error', () => {
+  for (const { markFailed } of [forExpress, forFastify, forKoa, forHono]) {
+    for (const value of [undefined, {}]) assert.throws(() => markFailed(value), { name: 'ConfigError' })
+  }
 })
 
 test('bad limits and options are refused when the middleware is made', () => {
@@ -215,9 +294,16 @@ test('bad limits and options are refused when the middleware is made', () => {
     [[api, { count: 'some' }], /some/],
     [[api, { headers: 'draft' }], /draft/],
     [[api, { trustedProxies: ['10.0.0.0/8', 'proxy'] }], /proxy/],
+    [[api, { trustedProxies: true }], /or the number of proxies, not true/],
+    [[api, { trustedProxies: 1.5 }], /1\.5/],
     [[api, { onRefused: 429 }], /onRefused must be a function/],
   ]) {
-    for (const make of [forExpress.rateLimit, forFastify.rateLimitHook, forKoa.rateLimit]) {
+    for (const make of [
+      forExpress.rateLimit,
+      forFastify.rateLimitHook,
+      forKoa.rateLimit,
+      forHono.rateLimit,
+    ]) {
       assert.throws(() => make(...args), { name: 'ConfigError', message })
     }
   }

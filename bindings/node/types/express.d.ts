@@ -29,5 +29,11 @@ export type Middleware = (req: IncomingMessage, res: Response, next: NextFunctio
 /** Makes a middleware for Express 4 or 5. With `perRoute` it goes on a route, not in `use()`. */
 export function rateLimit(limits: Limits, options?: Options): Middleware
 
+/** Says that the attempt has failed, for `count`, whatever the response is. Call it before the response starts. */
+export function markFailed(req: IncomingMessage): void
+
+/** Says that the attempt has succeeded, for `count`, whatever the response is. Call it before the response starts. */
+export function markSucceeded(req: IncomingMessage): void
+
 // Only what is marked is exported.
 export {}

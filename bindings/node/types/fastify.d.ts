@@ -45,5 +45,11 @@ export function rateLimitHook(
   options?: Options,
 ): (request: FastifyRequest, reply: FastifyReply, ...rest: unknown[]) => void
 
+/** Says that the attempt has failed, for `count`, whatever the response is. Call it before the response starts. */
+export function markFailed(request: FastifyRequest): void
+
+/** Says that the attempt has succeeded, for `count`, whatever the response is. Call it before the response starts. */
+export function markSucceeded(request: FastifyRequest): void
+
 // Only what is marked is exported.
 export {}

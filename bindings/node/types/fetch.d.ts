@@ -9,7 +9,7 @@ type FromRequest<Value> = (
   request: Request | undefined,
 ) => Value | PromiseLike<Value>
 
-/** A limiter, or a function that chooses one, or none, for each request. */
+/** A limiter, or a function that chooses one for each request. `null` is none, and `undefined` an error. */
 type Choice = AnyLimiter | FromRequest<AnyLimiter | null>
 
 interface LimitOptions {

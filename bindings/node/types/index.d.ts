@@ -335,12 +335,12 @@ export function waitAllSync(items: readonly Item[], options?: WaitSyncOptions): 
  *
  * @param peer The socket's `remoteAddress`. A closed socket has none, which is a {@link ConfigError}.
  * @param forwardedFor The `X-Forwarded-For` header, or headers.
- * @param trustedProxies Addresses and networks such as `10.0.0.0/8`. By default none is trusted.
+ * @param trustedProxies Addresses and networks such as `10.0.0.0/8`, or the number of proxies. By default none is trusted.
  */
 export function clientKey(
   peer: string | undefined,
   forwardedFor?: string | readonly string[] | null,
-  trustedProxies?: string | readonly string[],
+  trustedProxies?: string | number | readonly (string | number)[],
 ): string
 
 /** A rule, a URL or an argument is wrong. Nothing was counted. */

@@ -23,5 +23,11 @@ export interface Options extends web.Options<Args> {
 /** Makes a middleware for Koa. With `perRoute` it goes in `router.use()` or on a route. */
 export function rateLimit(limits: Limits, options?: Options): Middleware
 
+/** Says that the attempt has failed, for `count`, whatever the response is. Call it before the response starts. */
+export function markFailed(ctx: Pick<Context, 'req'>): void
+
+/** Says that the attempt has succeeded, for `count`, whatever the response is. Call it before the response starts. */
+export function markSucceeded(ctx: Pick<Context, 'req'>): void
+
 // Only what is marked is exported.
 export {}

@@ -6,8 +6,8 @@ type FromRequest<Args extends unknown[], Value> = (...args: Args) => Value | Pro
 
 export type AnyLimiter = Limiter | InFlightLimiter
 
-/** A limiter, or a function that chooses one, or none, for each request. */
-type Choice<Args extends unknown[]> = AnyLimiter | FromRequest<Args, AnyLimiter | null | undefined>
+/** A limiter, or a function that chooses one for each request. `null` is none, and `undefined` an error. */
+type Choice<Args extends unknown[]> = AnyLimiter | FromRequest<Args, AnyLimiter | null>
 
 interface LimitOptions<Args extends unknown[]> {
   /** Whom to count. By default, and when it gives `null` or `undefined`, the client's address. */
@@ -27,15 +27,18 @@ export type Limits<Args extends unknown[]> =
   Choice<Args> | Limit<Args> | readonly (Choice<Args> | Limit<Args>)[]
 
 /** `key`, `cost` and `perRoute` are the defaults of each limit. */
-export interface Options<Args extends unknown[]> extends LimitOptions<Args> {
+export interface Options<
+  Args extends unknown[],
+  CountArgs extends unknown[] = Args,
+> extends LimitOptions<Args> {
   /** The template for `perRoute`, in place of the framework's. Never give the request's own path. */
   route?: FromRequest<Args, string | null | undefined> | undefined
   /** Lets a request by, uncounted, when it gives something truthy. */
   skip?: FromRequest<Args, unknown> | undefined
-  /** Which responses count: `all` by default. A status of 400 or more has `failed`. */
-  count?: 'all' | 'failed' | 'successful' | undefined
-  /** The addresses and networks whose `X-Forwarded-For` is believed. The framework's setting is not used. */
-  trustedProxies?: string | readonly string[] | undefined
+  /** Which responses count: `all` by default. A status of 400 or more has `failed`. A function is asked about each response. */
+  count?: 'all' | 'failed' | 'successful' | FromRequest<CountArgs, unknown> | undefined
+  /** The addresses and networks whose `X-Forwarded-For` is believed, or the number of proxies. By default, the framework's setting holds. */
+  trustedProxies?: string | number | readonly (string | number)[] | undefined
   /** `ietf` by default. `none` leaves only `Retry-After`. */
   headers?: HeaderStyle | 'none' | undefined
   /** The `detail` of a refusal. */

@@ -3,8 +3,9 @@
 /** @import { NextFunction, Request, Response } from 'express' */
 /** @import * as api from '../../types/express.js' */
 
-const { findRoute } = require('./express-route.js')
+const { ExpressExchange } = require('./express-exchange.js')
 const { Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
+const { markers } = require('./request-state.js')
 
 /** @type {typeof api.rateLimit} */
 function rateLimit(limits, options) {
@@ -13,7 +14,7 @@ function rateLimit(limits, options) {
 
   /** @type {(req: Request, res: Response, next: NextFunction) => Promise<boolean>} */
   const mayGoOn = async (req, res, next) => {
-    const admission = await gate.admit(req, res, [req, res], () => findRoute(req, next))
+    const admission = await gate.admit(new ExpressExchange(req, res, next), [req, res])
     if (admission === null) return false
     const { decision, refusal } = admission
     if (decision !== undefined) req.rateLimit = decision
@@ -31,4 +32,9 @@ function rateLimit(limits, options) {
 /** @type {NonNullable<api.Options['onRefused']>} */
 const sendProblem = (_req, res, refusal) => res.type(REFUSAL_TYPE).send(refusal.body)
 
-module.exports = { rateLimit }
+const { markFailed, markSucceeded } = markers(
+  (/** @type {Request} */ req) => req.headers && req,
+  "Express's request",
+)
+
+module.exports = { markFailed, markSucceeded, rateLimit }

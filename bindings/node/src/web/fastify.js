@@ -2,21 +2,18 @@
 
 /** @import { FastifyInstance, FastifyReply, FastifyRequest, HookHandlerDoneFunction } from 'fastify' */
 /** @import * as api from '../../types/fastify.js' */
-/** @import { Permit } from './permit.js' */
 
 const check = require('../check.js')
 const { ConfigError } = require('../errors.js')
+const { FastifyExchange } = require('./fastify-exchange.js')
 const { GATE_OPTIONS, Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
 const { asLimiter } = require('../limits.js')
-const { EXCEPTION } = require('./permit.js')
+const { failPermits, markers } = require('./request-state.js')
 
 const HOOKS = /** @type {const} */ (['onRequest', 'preParsing', 'preValidation', 'preHandler'])
 
 /** On an instance, and so on those below it: the registration that its routes' `config` is meant for. */
 const INNERMOST = Symbol('sluicegate')
-
-/** @type {WeakMap<FastifyRequest, Permit[]>} */
-const permits = new WeakMap()
 
 /** @typedef {{ gate: Gate, hook: api.Hook } | null} Plan Null for a route with no limit. */
 
@@ -50,7 +47,7 @@ class Registration {
       const plan = planOf({ ...this.#options, ...checkOptions(config) })
       if (plan === null) {
         throw new ConfigError(
-          'config.sluicegate has no limits, and nor has the plugin: give either of them limits, or write false',
+          "config.sluicegate has no limits, and no plugin in the route's scope has any: give either of them limits, or write false",
         )
       }
       this.#routePlans.set(config, plan)
@@ -103,13 +100,10 @@ function planOf({ limits, hook: name = 'onRequest', ...options }) {
  * @returns {Promise<boolean>}
  */
 async function mayGoOn(gate, request, reply) {
-  // Fastify gives a prefix's root a second template, with a slash, for HEAD.
-  const findRoute = () => request.routeOptions.url?.replace(/(?<=.)\/$/, '') ?? ''
-  const admission = await gate.admit(request.raw, reply.raw, [request, reply], findRoute)
+  const admission = await gate.admit(new FastifyExchange(request, reply), [request, reply])
   if (admission === null) return false
-  const { decision, refusal, permit } = admission
+  const { decision, refusal } = admission
   if (decision !== undefined) request.rateLimit = decision
-  if (permit !== undefined) permits.set(request, [...(permits.get(request) ?? []), permit])
   if (refusal === undefined) return true
   const payload = await (gate.onRefused ?? sendProblem)(request, reply.code(refusal.status), refusal)
   if (payload !== undefined) reply.send(payload)
@@ -119,19 +113,48 @@ async function mayGoOn(gate, request, reply) {
 /** @type {NonNullable<api.Options['onRefused']>} */
 const sendProblem = (_request, reply, refusal) => void reply.type(REFUSAL_TYPE).send(refusal.body)
 
-/**
- * Its hooks are the instance's, not each route's, so that they cover 404s and routes added before it loads.
- * They take callbacks, since after an async hook Fastify runs the handler unless the reply has ended.
- *
- * @type {typeof api.rateLimit}
- */
+/** @type {typeof api.rateLimit} */
 const rateLimit = async (app, options) => {
   const registration = new Registration(options)
-  Reflect.set(app, INNERMOST, registration)
+  install(app, registration)
   if (!app.hasRequestDecorator('rateLimit')) app.decorateRequest('rateLimit', undefined)
   app.addHook('onRoute', function checkConfig({ config }) {
     registration.planFor(this, config?.sluicegate)
   })
+  coverOtherScopes(app)
+}
+
+/**
+ * Gives the root a registration with no limits, unless it has one, so that `config.sluicegate` works on every route.
+ *
+ * @param {FastifyInstance} app
+ * @returns {void}
+ */
+function coverOtherScopes(app) {
+  let root = app
+  while ('addHook' in Object.getPrototypeOf(root)) root = Object.getPrototypeOf(root)
+  if (INNERMOST in root) return
+  const registration = new Registration({})
+  install(root, registration)
+  // Until the start, a route's own scope may yet get a registration.
+  /** @type {[FastifyInstance, unknown][]} */
+  const routes = []
+  root.addHook('onRoute', function keepConfig({ config }) {
+    routes.push([this, config?.sluicegate])
+  })
+  root.addHook('onReady', async () => routes.splice(0).forEach((route) => registration.planFor(...route)))
+}
+
+/**
+ * The hooks are the instance's, not each route's, so that they cover 404s and routes added before the plugin loads.
+ * They take callbacks, since after an async hook Fastify runs the handler unless the reply has ended.
+ *
+ * @param {FastifyInstance} app
+ * @param {Registration} registration
+ * @returns {void}
+ */
+function install(app, registration) {
+  Reflect.set(app, INNERMOST, registration)
   app.addHook('onRequest', (request, reply, done) => registration.run('onRequest', request, reply, done))
   app.addHook('preParsing', (request, reply, _, done) => registration.run('preParsing', request, reply, done))
   app.addHook('preValidation', (request, reply, done) =>
@@ -139,7 +162,7 @@ const rateLimit = async (app, options) => {
   )
   app.addHook('preHandler', (request, reply, done) => registration.run('preHandler', request, reply, done))
   app.addHook('onError', (request, _reply, _error, done) => {
-    for (const permit of permits.get(request) ?? []) void permit.settle(EXCEPTION)
+    failPermits(request.raw)
     done()
   })
 }
@@ -159,4 +182,9 @@ function rateLimitHook(limits, options) {
     proceed(mayGoOn(gate, request, reply), /** @type {HookHandlerDoneFunction} */ (rest.at(-1)))
 }
 
-module.exports = { rateLimit, rateLimitHook }
+const { markFailed, markSucceeded } = markers(
+  (/** @type {FastifyRequest} */ request) => request.headers && request.raw,
+  "Fastify's request",
+)
+
+module.exports = { markFailed, markSucceeded, rateLimit, rateLimitHook }

@@ -2,9 +2,9 @@
 
 // All that the adapters share. Each is left with where its framework keeps things, and how it answers.
 
-/** @import { IncomingMessage, ServerResponse } from 'node:http' */
-/** @import { Admission as RawAdmission, Part } from '../../types/addon.js' */
+/** @import { Addresses, Admission as RawAdmission, Part } from '../../types/addon.js' */
 /** @import { Refusal } from '../../types/web.js' */
+/** @import { HeaderList } from './headers.js' */
 
 const { addon } = require('../addon.js')
 const { callSync } = require('../call.js')
@@ -14,31 +14,54 @@ const { run } = require('../host.js')
 const { optionNames, optionValues } = require('../options.js')
 const { recycle, takeResource } = require('../resource.js')
 const { Slot, slots } = require('../slots.js')
-const { isOver } = require('./exchange.js')
 const { LIMIT_OPTIONS, checkLimits, partsFor } = require('../limits.js')
 const { Permit } = require('./permit.js')
+const { stateOf } = require('./request-state.js')
 
 const GATE_OPTIONS = [...LIMIT_OPTIONS, 'route', 'skip', ...optionNames('gate'), 'onRefused']
 
 const { REFUSAL_TYPE } = addon
 
 /**
- * @typedef {object} Admission
- * @property {Decision | undefined} decision
- * @property {[name: string, value: string][]} headers They are on the response already.
- * @property {Refusal | undefined} refusal
- * @property {Permit | undefined} permit If the response's status matters.
+ * One request and its response, in whatever form the framework has them.
+ *
+ * @typedef {object} Exchange
+ * @property {object} owner The same object for every gate that the request meets.
+ * @property {string} method
+ * @property {(name: string) => string} header A request's header, by its name in lower case. Empty if absent.
+ * @property {() => string} headerLines
+ * @property {() => string} peer The connection's remote address. Empty if unknown.
+ * @property {() => string} client The client's address by the framework's proxy setting, or `TRUSTS_EVERYONE`.
+ * @property {() => string} route Asked only if a limit needs the template.
+ * @property {(headers: HeaderList) => void} addHeaders To the response.
+ * @property {() => boolean} isOver Whether the client has gone, or something else has answered.
+ * @property {(listener: () => unknown) => void} whenOver Calls back when the body has been sent or the client has gone, and
+ *   perhaps again after that. The request must not be over yet.
+ * @property {(listener: (status: number) => void) => void} [whenAnswered] Without it, the adapter settles the permit.
  */
 
+/** @typedef {Awaited<ReturnType<typeof partsFor>>} Selection The limits of one request. */
+
+/**
+ * @typedef {object} Admission
+ * @property {Decision} [decision]
+ * @property {HeaderList} headers The exchange has been given them.
+ * @property {Refusal} [refusal]
+ * @property {Permit} [permit]
+ * @property {boolean} holdsSlots
+ */
+
+/** @type {Selection} */
+const NO_LIMITS = { parts: [], positions: [] }
 /** @type {Admission} */
-const UNLIMITED = { decision: undefined, headers: [], refusal: undefined, permit: undefined }
+const UNLIMITED = { headers: [], holdsSlots: false }
 
 class Gate {
   #handle
   #limits
   #route
   #skip
-  #countsAll
+  #count
 
   /**
    * @param {unknown} limits
@@ -49,57 +72,97 @@ class Gate {
     this.#limits = checkLimits(limits, given)
     this.#route = check.optional(check.callback, 'route', given.route)
     this.#skip = check.optional(check.callback, 'skip', given.skip)
-    this.#countsAll = (given.count ?? 'all') === 'all'
+    this.#count = given.count ?? 'all'
     /** @readonly */
     this.onRefused = check.optional(check.callback, 'onRefused', given.onRefused)
-    this.#handle = callSync(addon.newGate, optionValues('gate', given))
+    const count = typeof given.count === 'function' ? 'failed' : given.count
+    const trustedProxies = check.optional(check.proxies, 'trustedProxies', given.trustedProxies)
+    this.#handle = callSync(addon.newGate, optionValues('gate', { ...given, count, trustedProxies }))
   }
 
   /**
    * Decides, sets the headers, and serves the delay.
    *
-   * @param {IncomingMessage} request
-   * @param {ServerResponse} response
+   * @param {Exchange} exchange
    * @param {unknown[]} args What the framework gives the user's functions.
-   * @param {() => string} findRoute Asked only if a limit needs the template.
    * @returns {Promise<Admission | null>} Null if the request is over. It holds no slot, so it must not be served.
    */
-  async admit(request, response, args, findRoute) {
-    if (this.#skip !== undefined && (await this.#skip.apply(undefined, args))) return UNLIMITED
-    const { parts, positions } = await partsFor(this.#limits, args)
-    if (parts.length === 0) return UNLIMITED
-    const route = parts.some(([, , , , perRoute]) => perRoute) ? await this.#template(args, findRoute) : ''
-    // A closed socket has no address either.
-    if (isOver(request, response)) return null
+  async admit(exchange, args) {
+    return this.apply(await this.select(exchange, args), exchange, args)
+  }
 
-    const peer = request.socket.remoteAddress ?? ''
-    const forwardedFor = check.commaList('X-Forwarded-For', request.headers['x-forwarded-for'] ?? '')
+  /**
+   * The first half of `admit`. It asks the user's functions, and counts nothing.
+   *
+   * @param {Exchange} exchange
+   * @param {unknown[]} args
+   * @returns {Promise<Selection>}
+   */
+  async select(exchange, args) {
+    if (exchange.method === 'OPTIONS' && callSync(addon.isPreflight, exchange.headerLines())) return NO_LIMITS
+    if (this.#skip !== undefined && (await this.#skip.apply(undefined, args))) return NO_LIMITS
+    return partsFor(this.#limits, args)
+  }
+
+  /**
+   * The second half of `admit`.
+   *
+   * @param {Selection} selection
+   * @param {Exchange} exchange
+   * @param {unknown[]} args
+   * @returns {Promise<Admission | null>}
+   */
+  async apply({ parts, positions }, exchange, args) {
+    if (parts.length === 0) return UNLIMITED
+    const route = parts.some(([, , , , perRoute]) => perRoute) ? await this.#template(exchange, args) : ''
+    // A closed socket has no address either.
+    if (exchange.isOver()) return null
+
+    const state = stateOf(exchange.owner)
+    const addresses = addressesFor(parts, exchange)
     const resource = takeResource()
-    let raw = await run(addon.admit, this.#handle, [[peer, forwardedFor, '', ''], route, '', parts], resource)
+    let raw = await run(addon.admit, this.#handle, [addresses, route, state.applied, parts], resource)
     if (!raw.hasPermit) recycle(resource)
-    const permit = raw.hasPermit ? new Permit(resource, !this.#countsAll) : undefined
-    if (permit && raw.delayMs > 0 && !isOver(request, response))
-      raw = (await permit.hold(request, response)) ?? raw
-    const isAlive = permit ? await permit.letIn(request, response) : !isOver(request, response)
+    const permit = raw.hasPermit ? new Permit(resource, exchange, this.#count, args) : undefined
+    if (permit && raw.delayMs > 0 && !exchange.isOver()) raw = (await permit.hold()) ?? raw
+    const isAlive = permit ? await permit.letIn() : !exchange.isOver()
     if (!isAlive) return null
 
-    if (!response.headersSent) for (const [name, value] of raw.headers) response.setHeader(name, value)
+    if (!raw.refusal) state.applied = raw.applied
+    if (permit) state.permits.push(permit)
+    exchange.addHeaders(raw.headers)
     const decision = decisionOf(raw, parts, positions)
     const refusal = raw.refusal
       ? { ...raw.refusal, index: positions[raw.refusal.index], decision }
       : undefined
-    return { decision, headers: raw.headers, refusal, permit: permit?.awaitsStatus ? permit : undefined }
+    const holdsSlots = permit !== undefined && parts.some(([rate]) => rate === null)
+    return { decision, headers: raw.headers, refusal, permit, holdsSlots }
   }
 
   /**
+   * @param {Exchange} exchange
    * @param {unknown[]} args
-   * @param {() => string} findRoute
    * @returns {Promise<string>}
    */
-  async #template(args, findRoute) {
-    if (this.#route === undefined) return findRoute()
+  async #template(exchange, args) {
+    if (this.#route === undefined) return exchange.route()
     return check.string('the route', (await this.#route.apply(undefined, args)) ?? '')
   }
+}
+
+/**
+ * @param {Part[]} parts
+ * @param {Exchange} exchange
+ * @returns {Addresses} Empty if every part has a key of its own.
+ */
+function addressesFor(parts, exchange) {
+  if (parts.every(([, , key]) => key !== null)) return ['', '', '', '']
+  return [
+    exchange.peer(),
+    exchange.header('x-forwarded-for'),
+    exchange.header('forwarded'),
+    exchange.client(),
+  ]
 }
 
 /**

@@ -2,22 +2,69 @@
 
 /** @import { Context } from 'koa' */
 /** @import * as api from '../../types/koa.js' */
+/** @import { Exchange } from './gate.js' */
+/** @import { HeaderList } from './headers.js' */
 
-const { ConfigError } = require('../errors.js')
-const { beforeHeaders } = require('./exchange.js')
 const { Gate, REFUSAL_TYPE } = require('./gate.js')
-const { EXCEPTION } = require('./permit.js')
+const { EXPOSE_HEADERS } = require('./headers.js')
+const { findRoute, forEverySpelling, patchLayers } = require('./koa-router.js')
+const { NodeExchange } = require('./node-exchange.js')
+const { markers } = require('./request-state.js')
 
 /** Koa's status until something answers, which a middleware further out may yet do. */
 const UNANSWERED = 404
+
+/** @implements {Exchange} */
+class KoaExchange extends NodeExchange {
+  #ctx
+
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    super(ctx.req, ctx.res)
+    this.#ctx = ctx
+  }
+
+  /** @type {Exchange['client']} */
+  client() {
+    const { app, ip, ips } = this.#ctx
+    // With no count, Koa takes the first hop of its `proxyIpHeader`, which the client can write.
+    return app.maxIpsCount > 0 || ip !== ips[0] ? ip : ips[ips.length - 1]
+  }
+
+  /** @type {Exchange['route']} */
+  route() {
+    return findRoute(this.#ctx)
+  }
+
+  /**
+   * Koa's error handler clears the headers. Its own way round that is to write them on the error, which may
+   * be an object that other requests throw too.
+   *
+   * @param {HeaderList} headers
+   * @returns {void}
+   */
+  keepHeaders(headers) {
+    const { res } = this.#ctx
+    const { writeHead } = res
+    /** @type {HeaderList} The values are by now the innermost adapter's. */
+    const kept = headers.map(([name, value]) => [name, String(res.getHeader(name) ?? value)])
+    res.writeHead = (/** @type {unknown[]} */ ...args) => {
+      this.addHeaders(kept.filter(([name]) => name === EXPOSE_HEADERS || !res.hasHeader(name)))
+      return Reflect.apply(writeHead, res, args)
+    }
+  }
+}
 
 /** @type {typeof api.rateLimit} */
 function rateLimit(limits, options) {
   const gate = new Gate(limits, options)
   const refuse = gate.onRefused ?? sendProblem
 
-  return async function sluicegate(ctx, next) {
-    const admission = await gate.admit(ctx.req, ctx.res, [ctx], () => findRoute(ctx))
+  return forEverySpelling(async function sluicegate(ctx, next) {
+    // The router may be a copy that this package can't load, such as one in a bundle.
+    patchLayers(ctx.matched?.[0])
+    const exchange = new KoaExchange(ctx)
+    const admission = await gate.admit(exchange, [ctx])
     if (admission === null) return
     const { decision, headers, refusal, permit } = admission
     if (decision !== undefined) ctx.state.rateLimit = decision
@@ -25,12 +72,12 @@ function rateLimit(limits, options) {
     try {
       await (refusal === undefined ? next() : refuse(ctx, refusal))
     } catch (error) {
-      keepHeaders(ctx, headers)
-      await permit?.settle(EXCEPTION)
+      exchange.keepHeaders(headers)
+      await permit?.fail()
       throw error
     }
     if (ctx.status !== UNANSWERED && ctx.respond !== false) await permit?.settle(ctx.status)
-  }
+  })
 }
 
 /** @type {(ctx: Context, refusal: api.Refusal) => void} */
@@ -39,39 +86,6 @@ const sendProblem = (ctx, refusal) => {
   ctx.body = refusal.body
 }
 
-/**
- * Koa's error handler clears the headers. Its own way round that is to write them on the error, which may
- * be an object that other requests throw too.
- *
- * @param {Context} ctx
- * @param {[name: string, value: string][]} headers
- * @returns {void}
- */
-function keepHeaders({ res }, headers) {
-  // The values are by now the innermost adapter's.
-  const kept = headers.map(([name, value]) => /** @type {const} */ ([name, res.getHeader(name) ?? value]))
-  beforeHeaders(res, () => {
-    for (const [name, value] of kept) if (!res.hasHeader(name)) res.setHeader(name, value)
-  })
-}
+const { markFailed, markSucceeded } = markers((/** @type {Context} */ ctx) => ctx.req, "Koa's context")
 
-/**
- * In `router.use()`, `_matchedRoute` is the middleware's own pattern, so the route is sought among the matches.
- *
- * @param {Context} ctx
- * @returns {string}
- */
-function findRoute(ctx) {
-  /** @type {{ path: string | RegExp, methods: string[] }[]} */
-  const matches = ctx.matched ?? []
-  const paths = matches.filter(({ methods }) => methods.includes(ctx.method)).map(({ path }) => String(path))
-  // A wildcard beside another match is a catch-all, under which every route would count together.
-  const path =
-    paths.find((path) => !path.includes('*')) ?? paths.find((path) => path === ctx._matchedRoute) ?? paths[0]
-  if (path !== undefined) return path
-  throw new ConfigError(
-    "perRoute needs the route's template, which Koa knows only inside its router: put the middleware in router.use() or on a route, or pass a route function",
-  )
-}
-
-module.exports = { rateLimit }
+module.exports = { markFailed, markSucceeded, rateLimit }

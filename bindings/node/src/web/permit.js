@@ -1,45 +1,47 @@
 'use strict'
 
-/** @import { IncomingMessage, ServerResponse } from 'node:http' */
 /** @import { Admission, ResourceHandle } from '../../types/addon.js' */
+/** @import { Exchange } from './gate.js' */
 
 const { addon } = require('../addon.js')
 const { run } = require('../host.js')
-const { warnOfFailure } = require('../log.js')
+const { warn, warnOfFailure } = require('../log.js')
 const { release } = require('../resource.js')
 const { finish } = require('../wait.js')
-const { beforeHeaders, isOver, whenOver } = require('./exchange.js')
-
-/** The status that an exception counts as, whatever response is made of it. */
-const EXCEPTION = 500
+const { FAILED, SUCCEEDED, stateOf } = require('./request-state.js')
 
 /** What an admitted request holds: charges that its response may undo, and slots. */
 class Permit {
   /** @type {ResourceHandle | null} Null once it is released. */
   #resource
+  #exchange
+  #count
+  #args
   /** @type {Promise<void> | undefined} */
   #settlement
+  #awaitsVerdict = false
 
   /**
    * @param {ResourceHandle} resource
-   * @param {boolean} awaitsStatus Whether only some responses count.
+   * @param {Exchange} exchange
+   * @param {unknown} count The gate's option.
+   * @param {unknown[]} args What the framework gives the user's functions.
    */
-  constructor(resource, awaitsStatus) {
+  constructor(resource, exchange, count, args) {
     this.#resource = resource
-    /** @readonly */
-    this.awaitsStatus = awaitsStatus
+    this.#exchange = exchange
+    this.#count = count
+    this.#args = args
   }
 
   /**
-   * Serves the delay, unless the request ends first.
+   * Serves the delay of a request that is not over yet, unless the request ends first.
    *
-   * @param {IncomingMessage} request One that is not over yet.
-   * @param {ServerResponse} response
    * @returns {Promise<Admission | undefined>} A refusal, if the key has been blocked meanwhile.
    */
-  async hold(request, response) {
+  async hold() {
     const ending = new AbortController()
-    whenOver(request, response, () => ending.abort())
+    this.#exchange.whenOver(() => ending.abort())
     try {
       const after = await finish(/** @type {ResourceHandle} */ (this.#resource), null, ending.signal)
       return after !== undefined && 'refusal' in after && after.refusal ? after : undefined
@@ -52,40 +54,95 @@ class Permit {
   /**
    * From now on, settles and releases the permit as the response goes out.
    *
-   * @param {IncomingMessage} request
-   * @param {ServerResponse} response
    * @returns {Promise<boolean>} False if the request has ended, and has been refunded.
    */
-  async letIn(request, response) {
-    if (isOver(request, response)) {
-      await Promise.all([this.settle(null), this.#release()])
+  async letIn() {
+    const exchange = this.#exchange
+    if (exchange.isOver()) {
+      await Promise.all([send(/** @type {ResourceHandle} */ (this.#resource), null), this.#release()])
       return false
     }
-    if (this.awaitsStatus) beforeHeaders(response, (status) => this.settle(Number(status)))
-    whenOver(request, response, () => this.#release())
+    if (this.#count !== 'all') exchange.whenAnswered?.((status) => this.settle(status))
+    exchange.whenOver(() => this.#release())
     return true
   }
 
   /**
-   * Only the first call counts, and none rejects. Once a handler has sent its response, that must not wait for this: the handler
-   * and its framework would take it for unsent, and answer again.
+   * Only the first call of this or `fail` counts, and none rejects. Once a handler has sent its response, that must not wait for
+   * this: the handler and its framework would take it for unsent, and answer again.
    *
-   * @param {number | null} status Null for a request that was never let in.
-   * @returns {Promise<void>}
+   * @param {number} status The response's.
+   * @param {unknown[]} args For a `count` function.
+   * @returns {Promise<void> | undefined}
    */
-  settle(status) {
-    if (this.#resource === null) return this.#settlement ?? Promise.resolve()
-    // Node is about to refuse a status that is out of range, which the addon can't take either.
-    const known = status === null || (status >= 100 && status <= 999) ? status : EXCEPTION
-    return (this.#settlement ??= run(addon.settle, this.#resource, known).catch(warnOfFailure))
+  settle(status, args = this.#args) {
+    const count = this.#count
+    return this.#settleAs(() => (typeof count === 'function' ? verdictOf(count, args) : status))
+  }
+
+  /**
+   * An exception is a failure, whatever response is made of it.
+   *
+   * @returns {Promise<void> | undefined}
+   */
+  fail() {
+    return this.#settleAs(() => FAILED)
+  }
+
+  /**
+   * @param {() => number | Promise<number>} findStatus Not asked if the handler has marked the request.
+   * @returns {Promise<void> | undefined}
+   */
+  #settleAs(findStatus) {
+    const resource = this.#resource
+    if (this.#settlement !== undefined || resource === null || this.#count === 'all') return this.#settlement
+    const status = stateOf(this.#exchange.owner).mark ?? findStatus()
+    if (typeof status === 'number') return (this.#settlement = send(resource, status))
+    this.#awaitsVerdict = true
+    return (this.#settlement = status.then((known) => send(resource, known)))
   }
 
   /** @returns {Promise<void>} */
   async #release() {
     const resource = this.#resource
+    if (resource === null) return
     this.#resource = null
-    if (resource !== null) await release(resource)
+    // A release would settle the request as unanswered.
+    if (this.#awaitsVerdict) await this.#settlement
+    await release(resource)
   }
 }
 
-module.exports = { EXCEPTION, Permit }
+/**
+ * @param {ResourceHandle} resource
+ * @param {number | null} status Null for a request that was never let in.
+ * @returns {Promise<void>}
+ */
+function send(resource, status) {
+  return run(addon.settle, resource, status).catch(warnOfFailure)
+}
+
+/**
+ * A gate with a `count` function counts failures, so the function's answer becomes a status.
+ *
+ * @param {Function} counts
+ * @param {unknown[]} args
+ * @returns {number | Promise<number>} A promise only if the function gives one.
+ */
+function verdictOf(counts, args) {
+  const statusOf = (/** @type {unknown} */ answer) => (answer ? FAILED : SUCCEEDED)
+  const onError = (/** @type {unknown} */ error) => {
+    warn(`a count function threw, so its request counts: ${error instanceof Error ? error : typeof error}`)
+    return FAILED
+  }
+  try {
+    const answer = counts(...args)
+    return typeof answer?.then === 'function'
+      ? Promise.resolve(answer).then(statusOf, onError)
+      : statusOf(answer)
+  } catch (error) {
+    return onError(error)
+  }
+}
+
+module.exports = { Permit }

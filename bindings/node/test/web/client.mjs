@@ -14,12 +14,7 @@ export const limiterOf = (rules, name = 'api') => new Limiter(name, rules, { sto
 
 export const keysOf = (limiter) => [...limiter.keysSync()].sort()
 
-export async function serve(t, listener) {
-  const server = createServer(listener).listen(0, CLIENT)
-  await once(server, 'listening')
-  t.after(() => server.close().closeAllConnections())
-  const { port } = server.address()
-
+export function clientOf(port) {
   async function get(path = '/', headers = {}, method = 'GET') {
     const response = await fetch(`http://${CLIENT}:${port}${path}`, { headers, method })
     return { status: response.status, headers: response.headers, body: await response.text() }
@@ -31,6 +26,15 @@ export async function serve(t, listener) {
     return answers
   }
 
+  return { get, statuses }
+}
+
+export async function serve(t, listener) {
+  const server = createServer(listener).listen(0, CLIENT)
+  await once(server, 'listening')
+  t.after(() => server.close().closeAllConnections())
+  const { port } = server.address()
+
   /** Sends requests down one connection, and gives a function that hangs up and waits for the server to know. */
   async function pipeline(...paths) {
     const client = connect(port, CLIENT)
@@ -39,7 +43,7 @@ export async function serve(t, listener) {
     return () => new Promise((resolve) => socket.once('close', resolve) && client.destroy())
   }
 
-  return { get, statuses, pipeline }
+  return { ...clientOf(port), pipeline }
 }
 
 /** Less than a lease time, so that a slot which is never released doesn't come back in time. */

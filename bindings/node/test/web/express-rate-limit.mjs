@@ -3,10 +3,11 @@
 import express from 'express'
 import { rateLimit } from 'express-rate-limit'
 import { SluicegateStore } from 'sluicegate/express-rate-limit'
-import { address, routes } from './application.mjs'
+import { address, readRoutes } from './application.mjs'
 
 const app = express()
-for (const { path, limits } of routes) {
+for (const { path, layers } of readRoutes({})) {
+  const [[limits]] = layers
   const { name, rules } = limits[0].limiter
   const limit = rateLimit({
     windowMs: rules[0].periodMs,

@@ -1,17 +1,28 @@
 // The application of tests/http, on Fastify.
 
+import cors from '@fastify/cors'
 import Fastify from 'fastify'
-import { rateLimit } from 'sluicegate/fastify'
-import { address, handle, routes } from './application.mjs'
+import * as adapter from 'sluicegate/fastify'
+import { PROXIES, address, handle, readRoutes } from './application.mjs'
 
-const app = Fastify().register(rateLimit)
-const ownRefusal = (request, reply, { reason }) => reply.code(418).send(`own ${reason}`)
+const app = Fastify({ trustProxy: PROXIES }).register(cors).register(adapter.rateLimit)
+const routes = readRoutes({
+  headersOf: (request) => request.headers,
+  statusOf: (request, reply) => reply.statusCode,
+  ownRefusal: (request, reply, { reason }) => reply.code(418).send(`own ${reason}`),
+})
 
-for (const { path, limits, options, hasOwnRefusal } of routes) {
-  const sluicegate = { limits, ...options, onRefused: hasOwnRefusal && ownRefusal }
-  app.get(path, { config: { sluicegate } }, async (request, reply) => {
-    const { status, body } = await handle(request.headers, request.rateLimit)
-    return reply.code(status).send(body)
+for (const { path, layers, hasCors } of routes) {
+  const [[limits, options], ...others] = layers
+  app.route({
+    method: ['GET', 'OPTIONS'],
+    url: path,
+    config: { sluicegate: { limits, ...options }, cors: hasCors ? undefined : false },
+    preHandler: others.map((layer) => adapter.rateLimitHook(...layer)),
+    async handler(request, reply) {
+      const { status, body } = await handle(request.headers, request.rateLimit, adapter, request)
+      return reply.code(status).send(body)
+    },
   })
 }
 await app.listen(address)

@@ -4,11 +4,15 @@ import { Router } from '@koa/router'
 import express from 'express'
 import { rateLimit as expressRateLimit } from 'express-rate-limit'
 import Fastify from 'fastify'
+import { Hono } from 'hono'
 import { InFlightLimiter, Limiter } from 'sluicegate'
 import * as forExpress from 'sluicegate/express'
 import { SluicegateStore } from 'sluicegate/express-rate-limit'
 import * as forFastify from 'sluicegate/fastify'
+import * as forHono from 'sluicegate/hono'
 import * as forKoa from 'sluicegate/koa'
+import * as forNest from 'sluicegate/nestjs'
+import * as forNext from 'sluicegate/next'
 
 const api = new Limiter('api', '5/minute')
 const slots = new InFlightLimiter('slots', 1)
@@ -36,3 +40,37 @@ Fastify().get('/', { config: { sluicegate: { hook: 'onSend' } } }, () => '')
 new Router().use(forKoa.rateLimit(api, { perRoute: true, skip: (ctx) => ctx.path === '/health' }))
 // @ts-expect-error
 forKoa.rateLimit('5/minute')
+
+const plans = new Map([['pro', api]])
+// @ts-expect-error
+forExpress.rateLimit((req) => plans.get(req.path))
+forExpress.rateLimit(api, { count: (req, res) => res.statusCode === 302, trustedProxies: 2 })
+
+type Env = { Variables: { user: string } }
+new Hono<Env>()
+  .use(forHono.rateLimit(api), forHono.rateLimit<Env>(api, { key: (c) => c.var.user }))
+  .get('/:id', forHono.rateLimit(slots, { onRefused: (c) => c.text('busy') }), (c) => {
+    forHono.markFailed(c)
+    return c.json([c.req.param('id').length, c.var.user.length, c.var.rateLimit?.remaining])
+  })
+
+type NextRequest = Request & { nextUrl: URL }
+type Context = { params: Promise<{ id: string }> }
+const wrap = forNext.rateLimit(api, { count: (request, response) => response.ok })
+export const GET = wrap((request) => Response.json(request.rateLimit?.remaining))
+export const PUT: (request: NextRequest, context: Context) => Promise<Response> = wrap(
+  async (request: NextRequest, { params }: Context) => Response.json([request.nextUrl, (await params).id]),
+)
+export const POST = forNext.rateLimit<NextRequest>(api, { key: (request) => request.nextUrl.host })(
+  (request) => Response.json([request.nextUrl, request.rateLimit]),
+)
+// @ts-expect-error
+wrap(() => 'ok')
+
+forNest.RateLimitModule.forRoot({ limits: api, key: (request: express.Request) => request.ip })
+forNest.RateLimitModule.forRootAsync({
+  inject: ['rules'],
+  useFactory: (rules: string) => ({ message: rules }),
+})
+// @ts-expect-error
+forNest.RateLimit(api, { limits: api })

@@ -1,0 +1,61 @@
+'use strict'
+
+// What the gates that one request meets have in common, whichever adapters they belong to.
+
+/** @import { Permit } from './permit.js' */
+
+const check = require('../check.js')
+
+/** The statuses that stand for how an attempt ended. */
+const FAILED = 400
+const SUCCEEDED = 200
+
+/**
+ * @typedef {object} RequestState
+ * @property {string} applied The addon's record of what has been counted.
+ * @property {Permit[]} permits
+ * @property {number | undefined} mark The status that the handler says to go by.
+ */
+
+/** @type {WeakMap<object, RequestState>} */
+const states = new WeakMap()
+
+/**
+ * @param {object} owner An exchange's.
+ * @returns {RequestState}
+ */
+function stateOf(owner) {
+  let state = states.get(owner)
+  if (state === undefined) states.set(owner, (state = { applied: '', permits: [], mark: undefined }))
+  return state
+}
+
+/**
+ * Tells a request's permits of an exception.
+ *
+ * @param {object} owner
+ * @returns {void}
+ */
+function failPermits(owner) {
+  for (const permit of states.get(owner)?.permits ?? []) void permit.fail()
+}
+
+/**
+ * Makes an adapter's `markFailed` and `markSucceeded`.
+ *
+ * @template Request
+ * @param {(request: Request) => object | undefined | false} ownerOf Gives nothing for what isn't a request.
+ * @param {string} expected
+ * @returns {Record<'markFailed' | 'markSucceeded', (request: Request) => void>}
+ */
+function markers(ownerOf, expected) {
+  /** @type {(status: number) => (request: Request) => void} */
+  const marker = (status) => (request) => {
+    const owner = typeof request === 'object' && request !== null && ownerOf(request)
+    if (!owner) throw check.mismatch('what is marked', expected, request)
+    stateOf(owner).mark = status
+  }
+  return { markFailed: marker(FAILED), markSucceeded: marker(SUCCEEDED) }
+}
+
+module.exports = { FAILED, SUCCEEDED, failPermits, markers, stateOf }

@@ -1,0 +1,168 @@
+import assert from 'node:assert/strict'
+import { spawnSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { test } from 'node:test'
+import { Get, HttpException, UnauthorizedException, UseFilters, UseGuards } from '@nestjs/common'
+import { APP_GUARD } from '@nestjs/core'
+import { RateLimit, RateLimitGuard, RateLimitModule, SkipRateLimit } from 'sluicegate/nestjs'
+import ts from 'typescript'
+import { CLIENT, clientOf, keysOf, limiterOf } from './web/client.mjs'
+import { PLATFORMS, controller, createApp } from './web/nest-app.mjs'
+
+const ok = () => 'ok'
+const used = (limiter) => limiter.usageSync(CLIENT)[0].used
+
+/** Lets in whoever names a user. */
+const authenticate = {
+  async canActivate(context) {
+    const request = context.switchToHttp().getRequest()
+    if (request.query.user === undefined) throw new UnauthorizedException()
+    request.user = { id: request.query.user }
+    return true
+  },
+}
+
+for (const [platform, makePlatform] of Object.entries(PLATFORMS)) {
+  async function start(t, options, controllers, { providers, trustProxy, setUp } = {}) {
+    const imports = [RateLimitModule.forRoot(options)]
+    const app = await createApp({ imports, controllers, providers }, await makePlatform(trustProxy))
+    t.after(() => app.close())
+    setUp?.(app)
+    return clientOf((await app.listen(0, CLIENT)).address().port)
+  }
+
+  test(`${platform}: a key may be the user that any guard finds, in any order of decorators`, async (t) => {
+    const [byModule, above, below] = [limiterOf('9/hour'), limiterOf('1/hour'), limiterOf('1/hour')]
+    const guard = UseGuards(authenticate)
+    const routes = controller(
+      [],
+      [Get('above'), RateLimit(above, { key: (request) => request.user.id }), guard, ok],
+      [Get('below'), guard, RateLimit(below, { key: (request) => request.user?.id ?? request.ip }), ok],
+      [Get('open'), ok],
+    )
+    const { statuses } = await start(t, { limits: byModule, key: (request) => request.user?.id }, [routes])
+    for (const path of ['/above', '/below']) {
+      assert.deepEqual(await statuses(`${path}?user=a`, `${path}?user=b`, `${path}?user=a`), [200, 200, 429])
+    }
+    assert.deepEqual(await statuses('/open'), [200])
+    assert.deepEqual([byModule, above, below].map(keysOf), [
+      [CLIENT, 'a', 'b'],
+      ['a', 'b'],
+      ['a', 'b'],
+    ])
+  })
+
+  test(`${platform}: a limit that needs no user counts what a guard rejects, a global one too`, async (t) => {
+    const logins = RateLimit(limiterOf('2/hour'), { count: 'failed', key: (request) => request.body?.name })
+    const providers = [{ provide: APP_GUARD, useValue: authenticate }]
+    const { statuses } = await start(t, {}, [controller([], [Get(), logins, ok])], { providers })
+    assert.deepEqual(await statuses('/?user=a', '/', '/', '/?user=a'), [200, 401, 401, 429])
+  })
+
+  test(`${platform}: RateLimitGuard puts the limits after a guard that keeps its user elsewhere`, async (t) => {
+    const api = limiterOf('1/hour')
+    let user
+    const guards = UseGuards({ canActivate: () => Boolean((user = 'ada')) }, RateLimitGuard)
+    const { get } = await start(t, { limits: api, key: () => user }, [controller([], [Get(), guards, ok])])
+    await get()
+    assert.deepEqual(keysOf(api), ['ada'])
+  })
+
+  test(`${platform}: the module's, a controller's and a handler's limits add up, unless skipped`, async (t) => {
+    const limiters = ['module', 'controller', 'handler'].map((name) => limiterOf('9/hour', name))
+    const { statuses } = await start(t, { limits: limiters[0] }, [
+      controller(
+        [RateLimit(limiters[1])],
+        [Get('all'), RateLimit(limiters[2]), ok],
+        [Get('own'), SkipRateLimit(), RateLimit(limiters[2], { cost: 3 }), ok],
+        [Get('plain'), ok],
+      ),
+      controller([SkipRateLimit()], [Get('free'), ok]),
+    ])
+    assert.deepEqual(await statuses('/all', '/own', '/plain', '/free'), [200, 200, 200, 200])
+    assert.deepEqual(limiters.map(used), [2, 2, 4])
+  })
+
+  test(`${platform}: a decorator has the module's options, and a refusal is an HttpException`, async (t) => {
+    const api = limiterOf('1/hour')
+    const filter = {
+      catch: (error, host) =>
+        host
+          .getArgByIndex(1)
+          .status(error instanceof HttpException ? 418 : 500)
+          .send(error.message),
+    }
+    const { get } = await start(
+      t,
+      { trustedProxies: 1, message: 'Slow down.' },
+      [controller([UseFilters(filter)], [Get(':id'), RateLimit(api, { perRoute: true }), ok])],
+      { setUp: (app) => app.setGlobalPrefix('v1').enableCors({ exposedHeaders: 'X-Own' }) },
+    )
+    const sent = { 'X-Forwarded-For': '203.0.113.7', Origin: 'https://shop.example' }
+    await get('/v1/1', sent)
+    const { status, body, headers } = await get('/v1/2', sent)
+    assert.deepEqual([status, keysOf(api)], [418, ['/v1/:id|203.0.113.7']])
+    assert.match(body, /Slow down/)
+    assert.match(headers.get('Access-Control-Expose-Headers'), /^X-Own, .*Retry-After/)
+  })
+
+  test(`${platform}: if every proxy is trusted, the client is the nearest hop`, async (t) => {
+    const api = limiterOf('1/hour')
+    const { get } = await start(t, { limits: api }, [controller([], [Get(), ok])], { trustProxy: true })
+    await get('/', { 'X-Forwarded-For': '198.51.100.1, 203.0.113.7' })
+    assert.deepEqual(keysOf(api), ['203.0.113.7'])
+  })
+
+  test(`${platform}: an exception is a failure, whatever a filter makes of it`, async (t) => {
+    const filter = UseFilters({
+      catch: (error, host) =>
+        host
+          .getArgByIndex(1)
+          .status(error.status ?? 200)
+          .send(''),
+    })
+    const options = { limits: limiterOf('1/hour'), count: 'failed' }
+    const { statuses } = await start(t, options, [controller([filter], [Get(), () => assert.fail()])])
+    assert.deepEqual(await statuses('/', '/'), [200, 429])
+  })
+}
+
+test('a missing module or a bad option fails the start, and says why', async () => {
+  const create = async (metadata) => createApp(metadata, await PLATFORMS.express())
+  const controllers = [controller([], [Get(), RateLimit(limiterOf('1/hour')), ok])]
+  await assert.rejects(create({ controllers }), /RateLimitModule\.forRoot\(\)/)
+  await assert.rejects(create({ imports: [RateLimitModule.forRoot({ ttl: 60 })] }), /'ttl' is not an option/)
+  await assert.rejects(create({ imports: [RateLimitModule.forRoot({ key: ok })] }), /no limits for key/)
+  assert.throws(() => RateLimit('5/minute'), { name: 'ConfigError' })
+})
+
+test("forRootAsync's factory is given providers", async (t) => {
+  const config = {
+    module: class Config {},
+    providers: [{ provide: 'rules', useValue: '1/hour' }],
+    exports: ['rules'],
+  }
+  const useFactory = async (rules) => ({ limits: limiterOf(rules) })
+  const imports = [RateLimitModule.forRootAsync({ imports: [config], inject: ['rules'], useFactory })]
+  const app = await createApp(
+    { imports, controllers: [controller([], [Get(), ok])] },
+    await PLATFORMS.express(),
+  )
+  t.after(() => app.close())
+  assert.deepEqual(
+    await clientOf((await app.listen(0, CLIENT)).address().port).statuses('/', '/'),
+    [200, 429],
+  )
+})
+
+test("the manual's example runs", () => {
+  const manual = readFileSync(new URL('../../../docs/nestjs.md', import.meta.url), 'utf8')
+  const compilerOptions = { experimentalDecorators: true, module: 'ESNext', target: 'ES2022' }
+  const { status, stderr } = spawnSync(process.execPath, ['--input-type=module'], {
+    input: ts.transpileModule(/```ts\n(.*?)```/s.exec(manual)[1], { compilerOptions }).outputText,
+    cwd: new URL('.', import.meta.url),
+    env: { ...process.env, SLUICEGATE_STORE: 'memory://' },
+    encoding: 'utf8',
+  })
+  assert.equal(status, 0, stderr)
+})
