@@ -32,14 +32,14 @@ soak-python: build-python servers $(PYTHON_TOOLS)/installed
 	SOAK=1 $(WITH_PYTHON_PACKAGE) -m pytest -q -s bindings/python/tests/test_lifetimes.py -k memory_is_flat
 
 # Django's four have each pair of an interface, an adapter and a kind of view.
-PYTHON_HTTP_APPS := \
-	uvicorn on_asgi:app  uvicorn on_fastapi:app  gunicorn on_wsgi:app  gunicorn on_flask:app \
-	uvicorn on_django:asgi_middleware_async  uvicorn on_django:asgi_decorator_sync \
-	gunicorn on_django:wsgi_middleware_sync  gunicorn on_django:wsgi_decorator_async
+PYTHON_ASGI_APPS := on_asgi:app on_fastapi:app on_django:asgi_middleware_async on_django:asgi_decorator_sync
+PYTHON_WSGI_APPS := on_wsgi:app on_flask:app on_rest_framework:app on_django:wsgi_middleware_sync on_django:wsgi_decorator_async
+SERVE_PYTHON := bindings/python/run bindings/python/tests/http_apps/serve.py
 
-# Two at a time, since the table spends much of its time asleep.
+# Two at a time, since the table spends much of its time asleep. ProxyFix and NUM_PROXIES take no list of proxies.
 test-python-http: build-python http-cases $(PYTHON_TOOLS)/installed
-	echo $(PYTHON_HTTP_APPS) | xargs -n 2 -P 2 $(HTTP_CASES) bindings/python/run bindings/python/tests/http_apps/serve.py
+	{ printf '$(SERVE_PYTHON) uvicorn %s\n' $(PYTHON_ASGI_APPS); \
+	  printf -- '--no-proxy-setting $(SERVE_PYTHON) gunicorn %s\n' $(PYTHON_WSGI_APPS); } | xargs -L 1 -P 2 $(HTTP_CASES)
 	printf 'examples/%s/app.py\n' $(PYTHON_EXAMPLES) | xargs -n 1 -P 3 python3 tests/http/example.py / 5 bindings/python/run
 
 $(PYTHON_EXAMPLES:%=example-%): example-%: build-python $(PYTHON_TOOLS)/installed

@@ -28,5 +28,4 @@ async def report() -> str:
 
 
 if __name__ == "__main__":
-    # By default uvicorn believes the X-Forwarded-For of any client on this machine.
-    uvicorn.run(app, port=int(os.environ.get("PORT", "8000")), proxy_headers=False)
+    uvicorn.run(app, port=int(os.environ.get("PORT", "8000")))

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from django.conf import settings
+
 import sluicegate
 
 Definition = tuple[str, ast.stmt]
@@ -100,6 +102,8 @@ def describe(path: str, module: str, node: ast.stmt) -> Iterator[str]:
             yield f"{path} = {show(module, node.value)}"
 
 
+# REST framework reads them as it is imported.
+settings.configure()
 listed = set()
 modules = [each.name for each in pkgutil.iter_modules(sluicegate.__path__) if each.name[0] != "_"]
 for module in ["__init__", *modules]:

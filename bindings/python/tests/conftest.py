@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 
+import django_project  # noqa: F401
 import pytest
 from servers import Servers
 

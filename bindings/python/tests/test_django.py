@@ -4,33 +4,27 @@ import asyncio
 import gc
 import io
 import threading
-from types import ModuleType
 from wsgiref.util import FileWrapper
 
-import django
 import pytest
 from asgi_calls import Call, until
-from django.conf import settings
 from django.conf.urls.i18n import i18n_patterns
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import FileResponse, Http404, HttpResponse, StreamingHttpResponse
-from django.test import AsyncClient, Client, override_settings
+from django.test import AsyncClient, Client, RequestFactory, override_settings
 from django.urls import include, path
 from django.utils import translation
 from django.utils.asyncio import async_unsafe
 from django.utils.decorators import method_decorator
 from django.views import View
+from django.views.static import serve
+from django_project import MIDDLEWARE, project
 from werkzeug.test import create_environ
 
 from sluicegate import ConfigError, InFlightLimiter, Limiter
 from sluicegate.django import RateLimitMiddleware, rate_limit
-
-MIDDLEWARE = "sluicegate.django.RateLimitMiddleware"
-
-settings.configure(ALLOWED_HOSTS=["*"])
-django.setup()
 
 
 @pytest.fixture
@@ -51,14 +45,6 @@ def get(request):
     if request.param == "wsgi":
         return lambda path: Client().get(path)
     return lambda path: asyncio.run(AsyncClient().get(path))
-
-
-def project(*patterns, **options):
-    urls = ModuleType("urls")
-    urls.urlpatterns = list(patterns)
-    if "SLUICEGATE" in options:
-        options["MIDDLEWARE"] = [*options.get("MIDDLEWARE", ()), MIDDLEWARE]
-    return override_settings(ROOT_URLCONF=urls, **options)
 
 
 @async_unsafe
@@ -222,3 +208,29 @@ def test_a_body_that_fails_frees_its_slot(slots):
 
     with project(path("", view)):
         asyncio.run(main())
+
+
+def test_only_django_s_own_view_makes_a_static_file(get, tmp_path):
+    (tmp_path / "a.css").write_text("")
+    patterns = (
+        path("static/report", left),
+        path("static/<path>", serve, {"document_root": tmp_path}),
+    )
+    with project(*patterns, SLUICEGATE={"LIMITS": Limiter("closed", "0/s")}):
+        responses = [get(f"/static/{name}") for name in ("a.css", "report", "no/route")]
+    responses[0].close()
+    assert [response.status_code for response in responses] == [200, 429, 429]
+
+
+def never(request, response):
+    return False
+
+
+def test_count_may_be_an_import_path(get, api):
+    with project(SLUICEGATE={"LIMITS": api, "COUNT": f"{__name__}.never"}):
+        assert {get("/").status_code for _ in range(3)} == {404}
+
+
+def test_a_request_that_is_used_again_counts_again(api):
+    view, request = rate_limit(api)(rate_limit(api)(left)), RequestFactory().get("/")
+    assert [view(request).status_code for _ in range(3)] == [200, 200, 429]

@@ -105,3 +105,11 @@ def test_websockets_pass_through():
 
     with TestClient(app).websocket_connect("/") as socket:
         assert socket.receive_text() == "hello"
+
+
+def test_a_frontend_s_files_are_not_counted(tmp_path):
+    (tmp_path / "index.html").write_text("")
+    app = installed(dependencies=limited(Limiter("closed", "0/s")))
+    app.frontend("/", directory=tmp_path)
+    app.get("/api")(lambda: "served")
+    assert [TestClient(app).get(path).status_code for path in ("/index.html", "/api")] == [200, 429]

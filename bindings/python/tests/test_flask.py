@@ -1,6 +1,8 @@
 """What is particular to Flask."""
 
+import functools
 import io
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from wsgiref.util import FileWrapper
 
@@ -123,3 +125,88 @@ def test_a_response_that_is_used_again_has_each_request_s_headers(app, api):
     api.store.advance(10)
     assert get("/").headers["Retry-After"] == "50"
     assert "Retry-After" not in refused.headers
+
+
+def test_a_copy_that_fails_does_not_end_the_request(app):
+    slots = InFlightLimiter("slots", 1)
+
+    @app.get("/")
+    @rate_limit(slots, key=lambda _: "a")
+    def page():
+        with pytest.raises(ZeroDivisionError):
+            copy_current_request_context(lambda: 1 / 0)()
+        return "free" if slots.acquire("a") else "held"
+
+    with app.test_client().get("/") as response:
+        assert response.text == "held"
+
+
+def test_a_request_with_no_response_frees_its_slot_with_its_context(app):
+    slots = InFlightLimiter("slots", 1)
+    limit = rate_limit(slots, key=lambda _: "a")
+    # The context and the traceback are kept, since collecting a request would free its slot too.
+    context = app.test_request_context()
+    with context:
+        limit(lambda: None)()
+        assert not slots.acquire("a")
+    assert slots.acquire("a")
+
+    app.get("/")(limit(lambda: sys.exit()))
+    with pytest.raises(SystemExit) as _kept:
+        app.test_client().get("/")
+    assert slots.acquire("a")
+
+
+def passing(view):
+    return functools.wraps(view)(lambda: view())
+
+
+@pytest.mark.parametrize("between", [lambda view: view, passing], ids=["next to it", "apart"])
+@pytest.mark.parametrize("is_blueprint", [False, True])
+def test_decorators_above_the_route_apply(app, api, is_blueprint, between):
+    shop = Blueprint("shop", __name__)
+    second, below = (Limiter(name, "9/minute", api.store) for name in ("second", "below"))
+
+    @rate_limit(api)
+    @rate_limit(second)
+    @between
+    @(shop if is_blueprint else app).get("/")
+    @rate_limit(below)
+    def page():
+        return "served"
+
+    app.register_blueprint(shop)
+    assert [app.test_client().get("/").status_code for _ in range(3)] == [200, 200, 429]
+    assert [it.usage("127.0.0.1")[0].used for it in (second, below)] == [2, 2]
+
+
+def test_a_view_may_have_one_route_with_a_limit_and_one_without(app):
+    def page():
+        return "served"
+
+    app.add_url_rule("/free", "free", page)
+    app.add_url_rule("/closed", "closed", passing(rate_limit(Limiter("closed", "0/s"))(page)))
+    assert [app.test_client().get(path).status_code for path in ("/free", "/closed")] == [200, 429]
+
+
+def test_a_blueprint_and_its_application_count_a_limit_once(app, api):
+    shop = Blueprint("shop", __name__)
+    shop.get("/")(rate_limit(api)(lambda: str(g.rate_limit.remaining)))
+    limit_all(shop, api)
+    limit_all(app, api)
+    app.register_blueprint(shop)
+    assert [app.test_client().get("/").text for _ in range(2)] == ["1", "0"]
+
+
+def test_static_files_are_not_counted(tmp_path):
+    (tmp_path / "a.css").write_text("")
+    files = {"static_folder": tmp_path, "static_url_path": "/static"}
+    app = Flask(__name__, **files)
+    shop, blog = Blueprint("shop", __name__, **files), Blueprint("blog", __name__)
+    blog.get("/static/a.css", endpoint="static")(lambda: "a view of its own")
+    app.register_blueprint(shop, url_prefix="/shop")
+    app.register_blueprint(blog, url_prefix="/blog")
+    limit_all(app, Limiter("closed", "0/s"))
+    for prefix, status in [("", 200), ("/shop", 200), ("/blog", 429)]:
+        with app.test_client().get(f"{prefix}/static/a.css") as response:
+            assert response.status_code == status

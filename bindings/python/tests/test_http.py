@@ -40,6 +40,10 @@ def test_trusted_proxies_are_text_or_a_collection(proxies):
     assert client_key("10.0.0.1", "198.51.100.9, 203.0.113.7, 192.0.2.1", proxies) == "203.0.113.7"
 
 
+def test_trusted_proxies_may_be_a_number():
+    assert client_key("10.0.0.1", "198.51.100.9, 203.0.113.7, 192.0.2.1", 2) == "203.0.113.7"
+
+
 @pytest.mark.parametrize("header", [b"203.0.113.7, \xff", "203.0.113.7, \udcff"])
 def test_a_header_that_is_not_text_is_an_unreadable_hop(header):
     assert client_key("10.0.0.1", header, "10.0.0.0/8") == "10.0.0.1"

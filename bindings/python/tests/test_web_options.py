@@ -9,7 +9,17 @@ import pytest
 from werkzeug.test import Client
 from werkzeug.wrappers import Response
 
-from sluicegate import ConfigError, Limit, Limiter, asgi, django, fastapi, flask, wsgi
+from sluicegate import (
+    ConfigError,
+    Limit,
+    Limiter,
+    asgi,
+    django,
+    fastapi,
+    flask,
+    rest_framework,
+    wsgi,
+)
 
 API = Limiter("api", "1/minute", "memory://")
 ADAPTERS = {
@@ -18,6 +28,9 @@ ADAPTERS = {
     "fastapi": fastapi.RateLimit,
     "flask": flask.rate_limit,
     "django": django.rate_limit,
+    "rest_framework": lambda limits, **options: type(
+        "Throttle", (rest_framework.RateLimitThrottle,), {}, limits=limits, **options
+    ),
 }
 BAD = [
     ("5/minute", {}, "must be a Limiter.* not '5/minute'"),

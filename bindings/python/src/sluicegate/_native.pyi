@@ -287,7 +287,8 @@ def client_key(
     """Return the key of the nearest address that isn't a trusted proxy's.
 
     `peer` is the connection's remote address, and `forwarded_for` the X-Forwarded-For header.
-    `trusted_proxies` are addresses and networks, such as "10.0.0.0/8"; by default there are none.
+    `trusted_proxies` are addresses and networks, such as "10.0.0.0/8", or the number of proxies.
+    By default there are none.
     """
 
 def check_call(limiter: Limiter, key: Key, cost: int, timeout: Duration | None) -> None: ...

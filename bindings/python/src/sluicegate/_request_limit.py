@@ -115,10 +115,10 @@ async def call_on_loop(function: Callable[..., Any], *arguments: object) -> Any:
 
 
 async def call_plainly(
-    function: Callable[..., Any], argument: object, call: Callable[..., Any] | None = None
+    function: Callable[..., Any], *arguments: object, call: Callable[..., Any] | None = None
 ) -> Any:
     """Call a function where nothing can be awaited, through `call` if that is given."""
-    result = function(argument) if call is None else call(function, argument)
+    result = function(*arguments) if call is None else call(function, *arguments)
     if inspect.iscoroutine(result):
         # It is true, so from `skip` it would let every request by.
         result.close()

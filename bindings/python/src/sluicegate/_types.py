@@ -10,8 +10,11 @@ from ._native import Limiter
 Key: TypeAlias = str | bytes | bytearray | memoryview | SupportsIndex
 Duration: TypeAlias = float | timedelta
 Items: TypeAlias = Iterable[tuple[Limiter, Key] | tuple[Limiter, Key, int]]
-Proxies: TypeAlias = str | Collection[str | IPv4Address | IPv6Address | IPv4Network | IPv6Network]
+Proxy: TypeAlias = str | IPv4Address | IPv6Address | IPv4Network | IPv6Network
+Proxies: TypeAlias = str | int | Collection[Proxy]
 # A limiter, its key or `None` for the client's, the cost, and whether routes count apart.
 Part: TypeAlias = tuple[object, Key | None, int, bool]
-# The peer, X-Forwarded-For, the route's template, and the limits.
-RequestInfo: TypeAlias = tuple[tuple[str, str | bytes, str | bytes, str], str, str, list[Part]]
+# The peer, X-Forwarded-For, Forwarded, and the framework's client or `*` if it trusts every proxy.
+Addresses: TypeAlias = tuple[str, str | bytes, str | bytes, str]
+# The addresses, the route's template, what earlier gates have applied, and the limits.
+RequestInfo: TypeAlias = tuple[Addresses, str, str, list[Part]]

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._web.exchange import Exchange, addresses
+from ._web.exchange import Exchange
+from ._web.incoming import scope_addresses, scope_is_preflight
 from ._web.policy import Framework, Policy
+from ._web.record import mark_failed, mark_succeeded
+from ._web.starlette_static import StaticMounts
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._request_limit import OfRequest
-    from ._web.exchange import App, Receive, Scope, Send
+    from ._web.exchange import App, Message, Receive, Scope, Send
     from ._web.types import Limits, Options
 
-__all__ = ["RateLimitMiddleware"]
+__all__ = ["RateLimitMiddleware", "mark_failed", "mark_succeeded"]
 
 
 class RateLimitMiddleware:
-    """Limits HTTP requests. WebSocket and lifespan scopes pass through.
+    """Limits HTTP requests. WebSockets, lifespans and Starlette's static mounts pass through.
 
-    Functions take the scope, and may be async. `on_refused` returns an ASGI application, such as a
-    Starlette response. `per_route` needs `route`, which gives a request's template or `None`.
-    The decision is `scope["state"]["rate_limit"]`.
+    Functions take the scope, and may be async. A `count` function also takes the message
+    `http.response.start`. `on_refused` returns an ASGI application, such as a Starlette response.
+    `per_route` needs `route`, which gives a request's template or `None`. The decision is
+    `scope["state"]["rate_limit"]`.
     """
 
     def __init__(
@@ -31,15 +35,19 @@ class RateLimitMiddleware:
         limits: Limits[Scope],
         *,
         route: OfRequest[Scope, str | None] | None = None,
-        **options: Unpack[Options[Scope, App]],
+        **options: Unpack[Options[Scope, App, Message]],
     ) -> None:
         self.app = app
-        self._policy = Policy(Framework(addresses, route), limits, **options)
+        static = StaticMounts(app)
+        framework: Framework[Scope] = Framework(
+            scope_addresses, lambda scope: scope_is_preflight(scope) or static.serve(scope), route
+        )
+        self._policy = Policy(framework, limits, **options)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        exchange = Exchange(receive, send)
+        exchange = Exchange(scope, receive, send)
 
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:
             refusal = await exchange.admit(self._policy, scope, scope)

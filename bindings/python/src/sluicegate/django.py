@@ -2,45 +2,44 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
+from asgiref.sync import iscoroutinefunction, markcoroutinefunction
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.urls import LocalePrefixPattern, Resolver404, ResolverMatch, resolve
-from django.utils import translation
+from django.http import HttpRequest, HttpResponseBase
 from django.utils.module_loading import import_string
 
 from ._errors import ConfigError
-from ._native import Admission
 from ._web.django_calls import call, call_async, is_awaited
-from ._web.django_scope import AdapterScope, watch
-from ._web.environ import addresses
-from ._web.policy import Framework, Policy
-from ._web.responses import unshared
+from ._web.django_requests import DJANGO, is_preflight, is_static, project_proxies
+from ._web.django_responses import as_refusal, problem
+from ._web.django_scope import AdapterScope
+from ._web.policy import Policy
+from ._web.record import mark_failed, mark_succeeded
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
     from typing_extensions import Unpack
 
-    from ._request_limit import Refusal
     from ._web.types import Limits, Options
 
-__all__ = ["RateLimitMiddleware", "rate_limit"]
+__all__ = ["RateLimitMiddleware", "mark_failed", "mark_succeeded", "rate_limit"]
 
 _View = TypeVar("_View", bound="Callable[..., Any]")
 
 _IMPORTABLE = {"LIMITS", "KEY", "COST", "SKIP", "ON_REFUSED"}
+_WHOLE_SITE = dataclasses.replace(DJANGO, is_exempt=lambda it: is_preflight(it) or is_static(it))
 
 
 class RateLimitMiddleware:
-    """Limits every request as `settings.SLUICEGATE` says. The decision is `request.rate_limit`.
+    """Limits every request, less static files, as `settings.SLUICEGATE` says.
 
     That is a dict of `LIMITS` and the options of `rate_limit`, in capitals. If it is empty, this
-    only gives decorated views their final responses.
+    only gives decorated views their final responses. The decision is `request.rate_limit`.
     """
 
     sync_capable = True
@@ -58,14 +57,16 @@ class RateLimitMiddleware:
 
 
 def rate_limit(
-    limits: Limits[HttpRequest], **options: Unpack[Options[HttpRequest, HttpResponseBase]]
+    limits: Limits[HttpRequest],
+    **options: Unpack[Options[HttpRequest, HttpResponseBase, HttpResponseBase]],
 ) -> Callable[[_View], _View]:
     """Return a decorator that limits a sync or an async view.
 
     Functions take the request, and may be sync or async with either kind of view. `on_refused`
     returns a response. The decision is `request.rate_limit`.
     """
-    policy = Policy(_FRAMEWORK, limits, **options)
+    options.setdefault("trusted_proxies", project_proxies())
+    policy = Policy(DJANGO, limits, **options)
 
     def decorate(view: _View) -> _View:
         if isinstance(view, type):
@@ -95,13 +96,16 @@ def _read_settings() -> Policy[HttpRequest] | None:
             'RateLimitMiddleware needs a setting such as SLUICEGATE = {"LIMITS": limiter}'
         )
     try:
-        options = {
-            name.lower(): import_string(it) if name in _IMPORTABLE and isinstance(it, str) else it
-            for name, it in given.items()
-        }
-        return Policy(_FRAMEWORK, options.pop("limits"), **options) if options else None
+        options = {name.lower(): _imported(name, value) for name, value in given.items()}
+        return Policy(_WHOLE_SITE, options.pop("limits"), **options) if options else None
     except (ConfigError, ImportError) as error:
         raise ImproperlyConfigured(f"in settings.SLUICEGATE, {error}") from error
+
+
+def _imported(name: str, value: Any) -> Any:
+    # COUNT is a word or a path.
+    is_path = isinstance(value, str) and (name in _IMPORTABLE or (name == "COUNT" and "." in value))
+    return import_string(value) if is_path else value
 
 
 def _serve(
@@ -109,24 +113,16 @@ def _serve(
 ) -> HttpResponseBase:
     scope = AdapterScope(request)
     try:
-        admission = policy.admit(request) if policy else None
-        refusal = scope.enter(admission)
-        if scope.needs_watching:
-            watch(scope.state)
-        if refusal is None:
+        if (refusal := scope.admit(policy, request)) is None:
             response = view()
         elif policy and policy.on_refused:
-            response = _checked(call(policy.on_refused, request, refusal))
+            response = as_refusal(call(policy.on_refused, request, refusal))
         else:
-            response = _problem(refusal)
-        if scope.is_outermost:
-            scope.state.settle(scope.answer(response))
+            response = problem(refusal)
+        scope.finish(response)
     except BaseException as error:
-        if scope.is_outermost:
-            scope.state.fail(error)
+        scope.fail(error)
         raise
-    finally:
-        scope.end()
     return cast("HttpResponseBase", response)
 
 
@@ -135,61 +131,14 @@ async def _serve_async(
 ) -> HttpResponseBase:
     scope = AdapterScope(request)
     try:
-        admission = await policy.admit_async(request) if policy else None
-        refusal = scope.enter(admission)
-        if scope.needs_watching:
-            await sync_to_async(watch)(scope.state)
-        if refusal is None:
+        if (refusal := await scope.admit_async(policy, request)) is None:
             response = await view()
         elif policy and policy.on_refused:
-            response = _checked(await call_async(policy.on_refused, request, refusal))
+            response = as_refusal(await call_async(policy.on_refused, request, refusal))
         else:
-            response = _problem(refusal)
-        if scope.is_outermost:
-            await scope.state.settle_async(scope.answer(response))
+            response = problem(refusal)
+        await scope.finish_async(response)
     except BaseException as error:
-        if scope.is_outermost:
-            await scope.state.fail_async(error)
+        await scope.fail_async(error)
         raise
-    finally:
-        scope.end()
     return cast("HttpResponseBase", response)
-
-
-def _problem(refusal: Refusal) -> HttpResponse:
-    return HttpResponse(refusal.body, Admission.CONTENT_TYPE, refusal.status)
-
-
-def _checked(response: object) -> HttpResponseBase:
-    if not isinstance(response, HttpResponseBase):
-        raise ConfigError(f"on_refused must return a response, not {response!r}")
-    return unshared(response)
-
-
-def _route(request: HttpRequest) -> str | None:
-    try:
-        match = request.resolver_match or _resolve(request)
-    except Resolver404:
-        return None
-    if not match.tried:
-        return "/" + match.route
-    # `match.route` has the language's prefix and words, so each would have a limit of its own.
-    patterns = [it.pattern for it in match.tried[-1]]
-    with translation.override(settings.LANGUAGE_CODE):
-        parts = [str(it) for it in patterns if not isinstance(it, LocalePrefixPattern)]
-    return "/" + "".join(part.removeprefix("^") for part in parts)
-
-
-def _resolve(request: HttpRequest) -> ResolverMatch:
-    """Middleware runs before Django's own resolving."""
-    # Before `LocaleMiddleware`, the thread still has the language of its last request.
-    language = (
-        getattr(request, "LANGUAGE_CODE", None)
-        or translation.get_language_from_path(request.path_info)
-        or settings.LANGUAGE_CODE
-    )
-    with translation.override(language):
-        return resolve(request.path_info, getattr(request, "urlconf", None))
-
-
-_FRAMEWORK = Framework[HttpRequest](lambda it: addresses(it.META), _route, call, call_async)

@@ -11,8 +11,10 @@ from starlette.routing import Match
 
 from ._errors import ConfigError
 from ._native import Decision
-from ._web.exchange import App, Exchange, Receive, Scope, Send, addresses
+from ._web.exchange import App, Exchange, Message, Receive, Scope, Send
+from ._web.incoming import scope_addresses, scope_is_preflight
 from ._web.policy import Framework, Policy
+from ._web.record import mark_failed, mark_succeeded
 from ._web.request_state import DECISION
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
     from ._web.types import Limits, Options
 
-__all__ = ["RateLimit", "install"]
+__all__ = ["RateLimit", "install", "mark_failed", "mark_succeeded"]
 
 _EXCHANGE = "sluicegate.exchange"
 # Older versions copy an included router's routes into the application's, and so have no such thing.
@@ -41,15 +43,18 @@ def install(app: FastAPI) -> None:
 class RateLimit:
     """Limits the requests that depend on it: `Depends(RateLimit(limiter))`. It needs `install`.
 
-    Functions take the `Request`, and may be async. The dependency's value is the decision, which
-    is also `request.state.rate_limit`. WebSockets pass through.
+    Functions take the `Request`, and may be async. A `count` function also takes a `Response` with
+    the status and headers, but no body. The dependency's value is the decision, which is also
+    `request.state.rate_limit`. WebSockets pass through.
     """
 
     def __init__(
-        self, limits: "Limits[Request]", **options: "Unpack[Options[Request, Response]]"
+        self, limits: "Limits[Request]", **options: "Unpack[Options[Request, Response, Response]]"
     ) -> None:
-        framework = Framework[Request](lambda request: addresses(request.scope), _route)
-        self._policy = Policy(framework, limits, **options)
+        given: dict[str, Any] = {**options}
+        if callable(count := options.get("count")):
+            given["count"] = lambda request, start: count(request, _without_body(start))
+        self._policy = Policy(_FRAMEWORK, limits, **given)
 
     async def __call__(self, request: HTTPConnection) -> Decision | None:
         if not isinstance(request, Request):
@@ -83,8 +88,19 @@ class _Watcher:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        scope[_EXCHANGE] = exchange = Exchange(receive, send)
+        scope[_EXCHANGE] = exchange = Exchange(scope, receive, send)
         return await exchange.run(self.app, scope)
+
+
+def _without_body(start: Message) -> Response:
+    response = Response(status_code=start["status"])
+    response.raw_headers = list(start["headers"])
+    return response
+
+
+def _is_exempt(request: Request) -> bool:
+    # An application's dependencies also run for the static files of `app.frontend`.
+    return scope_is_preflight(request.scope) or "frontend_path" in request.scope.get("fastapi", ())
 
 
 def _route(request: Request) -> str:
@@ -106,3 +122,10 @@ def _template(routes: Iterable[Any], scope: Scope) -> str | None:
             rest = _template(inner_routes, {**scope, **inner_scope})
             return rest and path + rest
     return None
+
+
+_FRAMEWORK = Framework[Request](
+    addresses=lambda request: scope_addresses(request.scope),
+    is_exempt=_is_exempt,
+    route=_route,
+)

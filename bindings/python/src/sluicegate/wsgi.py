@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._decorator import is_async
 from ._errors import ConfigError
 from ._native import Admission
-from ._web.environ import addresses, closing, is_file
+from ._web.environ import closing, is_file
+from ._web.incoming import environ_addresses, environ_is_preflight
 from ._web.policy import Framework, Policy
+from ._web.record import mark_failed, mark_succeeded
 from ._web.request_state import DECISION, RequestState
 
 if TYPE_CHECKING:
@@ -21,9 +23,16 @@ if TYPE_CHECKING:
     from ._request_limit import Refusal
     from ._web.types import Limits, Options
 
-__all__ = ["RateLimitMiddleware"]
+__all__ = ["RateLimitMiddleware", "ResponseStart", "mark_failed", "mark_succeeded"]
 
 _DECISION = f"sluicegate.{DECISION}"
+
+
+class ResponseStart(NamedTuple):
+    """What an application has given to `start_response`, for a `count` function."""
+
+    status: int
+    headers: list[tuple[str, str]]
 
 
 class RateLimitMiddleware:
@@ -40,25 +49,25 @@ class RateLimitMiddleware:
         limits: Limits[WSGIEnvironment],
         *,
         route: Callable[[WSGIEnvironment], str | None] | None = None,
-        **options: Unpack[Options[WSGIEnvironment, WSGIApplication]],
+        **options: Unpack[Options[WSGIEnvironment, WSGIApplication, ResponseStart]],
     ) -> None:
         self.app = app
         self._policy: Policy[WSGIEnvironment] = Policy(
-            Framework(addresses, route), limits, **options
+            Framework(environ_addresses, environ_is_preflight, route), limits, **options
         )
         for function in filter(is_async, self._policy.functions()):
             raise ConfigError(f"WSGI can't await {function!r}: write it with def")
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        state = RequestState()
-        admission = self._policy.admit(environ)
-        refusal = state.enter(admission)
-        environ[_DECISION] = state.decision(environ.get(_DECISION))
+        state = RequestState(environ)
         response = _Response(state, start_response)
         try:
+            refusal = state.admit(self._policy, environ)
+            environ[_DECISION] = state.record.decision
             app = self.app if refusal is None else self._refuse(environ, refusal)
             body = app(environ, response.start)
         except BaseException as error:
+            state.end_admitting()
             state.fail(error)
             raise
         if not state.is_open:
@@ -89,14 +98,15 @@ class _Response:
     def __init__(self, state: RequestState, start_response: StartResponse) -> None:
         self.state = state
         self.start_response = start_response
-        self.status: str | None = None
+        self.unsettled: ResponseStart | None = None
 
     def start(
         self, status: str, headers: list[tuple[str, str]], exc_info: Any = None
     ) -> Callable[[bytes], object]:
         ours = self.state.headers(name for name, _ in headers)
         write = self.start_response(status, [*headers, *ours], exc_info)
-        self.status = status
+        self.unsettled = ResponseStart(int(status[:3]), headers)
+        self.state.end_admitting()
 
         def settle_and_write(chunk: bytes) -> object:
             self.settle()
@@ -105,9 +115,9 @@ class _Response:
         return settle_and_write
 
     def settle(self) -> None:
-        if self.status is not None:
-            self.state.settle(int(self.status[:3]))
-            self.status = None
+        if self.unsettled is not None:
+            self.state.settle(self.unsettled.status, self.unsettled)
+            self.unsettled = None
 
     def watch(self, body: Iterable[bytes]) -> Iterator[bytes]:
         try:

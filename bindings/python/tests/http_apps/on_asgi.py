@@ -1,6 +1,7 @@
 """The table's application, on nothing but ASGI."""
 
 import table
+from starlette.middleware.cors import CORSMiddleware
 
 from sluicegate.asgi import RateLimitMiddleware
 
@@ -31,10 +32,14 @@ def route(scope: dict) -> str | None:
     return table.template(scope["path"])
 
 
-LIMITED = {
-    it["path"]: RateLimitMiddleware(handle, route=route, **table.settings(it, header, respond))
-    for it in table.ROUTES
-}
+def limited(row: dict) -> object:
+    app = handle
+    for settings in table.adapters(row, header, respond):
+        app = RateLimitMiddleware(app, route=route, **settings)
+    return CORSMiddleware(app, allow_origins=["*"]) if row.get("cors") else app
+
+
+LIMITED = {row["path"]: limited(row) for row in table.ROUTES}
 
 
 async def app(scope, receive, send) -> None:

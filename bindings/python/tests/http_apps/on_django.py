@@ -20,8 +20,8 @@ def header(request: HttpRequest, name: str) -> str | None:
     return request.headers.get(name)
 
 
-def settings_of(route: dict) -> dict:
-    return table.settings(route, header, lambda text, status: HttpResponse(text, status=status))
+def adapters(route: dict) -> list[dict]:
+    return table.adapters(route, header, lambda text, status: HttpResponse(text, status=status))
 
 
 def response(handler: table.Handler, chunks: object) -> object:
@@ -48,8 +48,10 @@ def middleware_by_route(get_response):
     """A project has one setting, and the table has one for each route."""
     limited = {}
     for route in table.ROUTES:
-        settings.SLUICEGATE = {name.upper(): it for name, it in settings_of(route).items()}
-        limited[route["path"]] = RateLimitMiddleware(get_response)
+        inner = get_response
+        for options in adapters(route):
+            settings.SLUICEGATE = {name.upper(): it for name, it in options.items()}
+            inner = limited[route["path"]] = RateLimitMiddleware(inner)
 
     def middleware(request: HttpRequest) -> object:
         return limited.get(table.template(request.path), get_response)(request)
@@ -65,8 +67,15 @@ def __getattr__(name: str) -> object:
     interface, adapter, kind = name.split("_")
     view = {"sync": sync_view, "async": async_view}[kind]
     middleware = {"decorator": [], "middleware": [f"{__name__}.middleware_by_route"]}[adapter]
-    settings.configure(ROOT_URLCONF=__name__, MIDDLEWARE=middleware, ALLOWED_HOSTS=["127.0.0.1"])
+    settings.configure(
+        ROOT_URLCONF=__name__,
+        MIDDLEWARE=["corsheaders.middleware.CorsMiddleware", *middleware],
+        ALLOWED_HOSTS=["127.0.0.1"],
+        **table.DJANGO_CORS,
+    )
     for route in table.ROUTES:
-        limited = view if middleware else rate_limit(**settings_of(route))(view)
+        limited = view
+        for options in [] if middleware else adapters(route):
+            limited = rate_limit(**options)(limited)
         urlpatterns.append(path(table.with_angles(route)[1:], limited))
     return get_asgi_application() if interface == "asgi" else get_wsgi_application()

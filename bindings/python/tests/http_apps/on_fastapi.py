@@ -2,6 +2,7 @@
 
 import table
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import StreamingResponse
 
 from sluicegate.fastapi import RateLimit, install
@@ -18,11 +19,16 @@ async def handle(request: Request) -> Response:
         raise HTTPException(handler.status)
     if handler.stream_port:
         return StreamingResponse(handler.chunks_async())
-    return Response(handler.body)
+    return Response(handler.body, handler.status)
 
 
-app = FastAPI()
-install(app)
+api = FastAPI()
+install(api)
 for route in table.ROUTES:
-    limit = RateLimit(**table.settings(route, header, Response))
-    app.get(route["path"], dependencies=[Depends(limit)])(handle)
+    limits = [Depends(RateLimit(**it)) for it in table.adapters(route, header, Response)]
+    api.add_api_route(route["path"], handle, methods=["GET", "OPTIONS"], dependencies=limits)
+with_cors = CORSMiddleware(api, allow_origins=["*"])
+
+
+async def app(scope, receive, send) -> None:
+    await (with_cors if scope["path"] == "/cors" else api)(scope, receive, send)

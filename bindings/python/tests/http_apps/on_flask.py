@@ -2,6 +2,7 @@
 
 import table
 from flask import Flask, Request, abort, g, request
+from flask_cors import CORS
 
 from sluicegate.flask import rate_limit
 
@@ -15,10 +16,13 @@ def handle(**parameters: str) -> object:
     handler.work()
     if handler.status >= 400:
         abort(handler.status)
-    return handler.chunks() if handler.stream_port else handler.body
+    return handler.chunks() if handler.stream_port else (handler.body, handler.status)
 
 
 app = Flask(__name__)
+CORS(app, resources="/cors")
 for route in table.ROUTES:
-    limit = rate_limit(**table.settings(route, header, lambda text, status: (text, status)))
-    app.add_url_rule(table.with_angles(route), route["path"], limit(handle))
+    view = handle
+    for settings in table.adapters(route, header, lambda text, status: (text, status)):
+        view = rate_limit(**settings)(view)
+    app.add_url_rule(table.with_angles(route), route["path"], view, methods=["GET", "OPTIONS"])

@@ -28,10 +28,28 @@ def route(environ: dict) -> str | None:
     return table.template(environ["PATH_INFO"])
 
 
-LIMITED = {
-    it["path"]: RateLimitMiddleware(handle, route=route, **table.settings(it, header, respond))
-    for it in table.ROUTES
-}
+def with_cors(app):
+    """WSGI has no usual middleware for it."""
+
+    def allowing(environ, start_response):
+        def start(status, headers, exc_info=None):
+            return start_response(
+                status, [*headers, ("Access-Control-Allow-Origin", "*")], exc_info
+            )
+
+        return app(environ, start)
+
+    return allowing
+
+
+def limited(row: dict) -> object:
+    app = handle
+    for settings in table.adapters(row, header, respond):
+        app = RateLimitMiddleware(app, route=route, **settings)
+    return with_cors(app) if row.get("cors") else app
+
+
+LIMITED = {row["path"]: limited(row) for row in table.ROUTES}
 
 
 def app(environ, start_response):

@@ -10,15 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from sluicegate import Decision, InFlightLimiter, Limit, Limiter
+from sluicegate.asgi import mark_failed, mark_succeeded
 
 ROUTES = json.loads(Path(os.environ["ROUTES"]).read_text("utf-8"))
+DJANGO_CORS = {"CORS_ALLOW_ALL_ORIGINS": True, "CORS_URLS_REGEX": "/cors$"}
 
 Header = Callable[[Any, str], str | None]
+Respond = Callable[[str, int], object]
 
 
-def settings(route: dict, header: Header, respond: Callable[[str, int], object]) -> dict[str, Any]:
-    """A route's limits and options. `header` reads a request's, and `respond` makes a response."""
+def adapters(route: dict, header: Header, respond: Respond) -> list[dict[str, Any]]:
+    """Each adapter's arguments. `header` reads a request's, and `respond` makes a response."""
+    return [settings(route, header, respond) for _ in range(2 if route.get("twice") else 1)]
 
+
+def settings(route: dict, header: Header, respond: Respond) -> dict[str, Any]:
     def limit(row: dict) -> Limit:
         plans = {plan["name"]: limiter(plan) for plan in row.get("plans", ())}
         return Limit(
@@ -29,6 +35,8 @@ def settings(route: dict, header: Header, respond: Callable[[str, int], object])
 
     names = route.keys() & {"trusted_proxies", "count", "headers", "message"}
     options = {name: route[name] for name in names}
+    if options.get("count") == "function":
+        options["count"] = lambda request, response: status_of(response) == 202
     if route.get("own_refusal"):
         options["on_refused"] = lambda request, refusal: respond(f"own {refusal.reason}", 418)
     return {
@@ -37,6 +45,12 @@ def settings(route: dict, header: Header, respond: Callable[[str, int], object])
         "skip": lambda request: header(request, "X-Skip"),
         **options,
     }
+
+
+def status_of(response: Any) -> int:
+    if isinstance(response, dict):
+        return response["status"]
+    return response.status if isinstance(response, tuple) else response.status_code
 
 
 def limiter(row: dict) -> Limiter | InFlightLimiter:
@@ -60,6 +74,8 @@ class Handler:
     """What one request's headers ask for."""
 
     def __init__(self, header: Header, request: object, decision: Decision | None) -> None:
+        if attempt := header(request, "X-Attempt"):
+            {"failed": mark_failed, "succeeded": mark_succeeded}[attempt](request)
         self.hold_port = header(request, "X-Hold")
         self.stream_port = header(request, "X-Stream")
         self.fails = header(request, "X-Fail")

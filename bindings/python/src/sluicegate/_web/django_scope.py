@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import functools
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakSet
 
+from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 
 from .._errors import ConfigError
+from .django_failures import shows_failed_login
 from .request_state import DECISION, SERVER_ERROR, RequestState
 from .responses import add_headers
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .._native import Admission
     from .._request_limit import Refusal
+    from .policy import Policy
+
+R = TypeVar("R")
 
 _STATE = "sluicegate.django"
 
@@ -35,30 +39,70 @@ class AdapterScope:
         # Django REST framework wraps the request that Django will close.
         self.request: HttpRequest = getattr(request, "_request", request)
         self.is_outermost = _STATE not in request.META
-        self.state: RequestState = request.META.setdefault(_STATE, RequestState())
-        self.needs_watching = False
+        if self.is_outermost:
+            request.META[_STATE] = RequestState(self.request)
+        self.state: RequestState = request.META[_STATE]
 
-    def enter(self, admission: Admission | None) -> Refusal | None:
-        refusal = self.state.enter(admission)
-        setattr(self.request, DECISION, self.state.decision())
-        if admission is not None and admission.permit is not None:
-            # Django closes the request with whichever response is sent in the end.
-            close = functools.partial(_close, self.state, self.request.close)
-            self.request.close = close  # type: ignore[method-assign]
-            self.needs_watching = isinstance(self.request, ASGIRequest)
+    def admit(self, policy: Policy[R] | None, request: R) -> Refusal | None:
+        """Apply the adapter's limits, if it has any."""
+        was_open = self.state.is_open
+        refusal = self.state.admit(policy, request) if policy else None
+        if self._enter(was_open):
+            _watch(self.state)
         return refusal
 
-    def answer(self, response: object) -> int:
-        """Add the headers, and return the status."""
-        if not isinstance(response, HttpResponseBase):
-            # Django has the better message for a view that returns no response.
-            return SERVER_ERROR
-        add_headers(response, self.state)
-        return response.status_code
+    async def admit_async(self, policy: Policy[R] | None, request: R) -> Refusal | None:
+        """Await `admit`."""
+        was_open = self.state.is_open
+        refusal = await self.state.admit_async(policy, request) if policy else None
+        if self._enter(was_open):
+            await sync_to_async(_watch)(self.state)
+        return refusal
 
-    def end(self) -> None:
+    def _enter(self, was_open: bool) -> bool:
+        """Put an admission on the request, and say whether the request's thread must watch it."""
+        setattr(self.request, DECISION, self.state.record.decision)
+        if was_open or not self.state.is_open:
+            return False
+        # Django closes the request with whichever response is sent in the end.
+        close = functools.partial(_close, self.state, self.request.close)
+        self.request.close = close  # type: ignore[method-assign]
+        return isinstance(self.request, ASGIRequest)
+
+    def finish(self, response: object) -> None:
+        """Add the headers, and settle the request."""
+        if self._end():
+            self.state.settle(*self._answer(response))
+
+    async def finish_async(self, response: object) -> None:
+        """Await `finish`."""
+        if self._end():
+            await self.state.settle_async(*self._answer(response))
+
+    def fail(self, error: BaseException) -> None:
+        """End a request that has no response."""
+        if self._end():
+            self.state.fail(error)
+
+    async def fail_async(self, error: BaseException) -> None:
+        """Await `fail`."""
+        if self._end():
+            await self.state.fail_async(error)
+
+    def _end(self) -> bool:
+        """Say whether it is for this adapter to settle the request."""
         if self.is_outermost:
             self.request.META.pop(_STATE, None)
+            self.state.end_admitting()
+        return self.is_outermost
+
+    def _answer(self, response: object) -> tuple[int, HttpResponseBase | None]:
+        if not isinstance(response, HttpResponseBase):
+            # Django has the better message for a view that returns no response.
+            return SERVER_ERROR, None
+        add_headers(response, self.state)
+        self.state.record.has_failed |= shows_failed_login(response)
+        return response.status_code, response
 
 
 def _close(state: RequestState, close_request: Callable[[], None]) -> None:
@@ -81,5 +125,5 @@ class _Leftovers(WeakSet[RequestState]):
 _THREAD = threading.local()
 
 
-def watch(state: RequestState) -> None:
+def _watch(state: RequestState) -> None:
     vars(_THREAD).setdefault("leftovers", _Leftovers()).add(state)

@@ -7,11 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 
-def addresses(environ: Mapping[str, Any]) -> tuple[str, str]:
-    """Return the peer and X-Forwarded-For."""
-    return environ.get("REMOTE_ADDR") or "", environ.get("HTTP_X_FORWARDED_FOR") or ""
-
-
 def is_file(body: object, environ: Mapping[str, Any]) -> bool:
     """Say whether the server may send this body its own way, as long as it isn't wrapped."""
     wrapper = environ.get("wsgi.file_wrapper")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from .._errors import ConfigError
 from .._native import Admission, Operation, Resource
 from .._waiting import finish_async
-from .request_state import DECISION, RequestState
+from .request_state import DECISION, EXPOSE_HEADERS, RequestState
 
 if TYPE_CHECKING:
     from .policy import Policy
@@ -23,7 +23,7 @@ App: TypeAlias = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 R = TypeVar("R")
 
-BODY_TYPES = {"http.response.body", "http.response.pathsend", "http.response.zerocopysend"}
+FILE_TYPES = {"http.response.pathsend", "http.response.zerocopysend"}
 # A disconnect comes after the body, of which a queued request may keep only this much in memory.
 MAX_BYTES_AHEAD = 65536
 MESSAGE_BYTES = 256
@@ -38,35 +38,34 @@ class ClientGone(Exception):
 class Exchange:
     """Stands between a server and an application, to see the response and the request's end."""
 
-    def __init__(self, receive: Receive, send: Send) -> None:
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._receive = receive
         self._send = send
         self._read_ahead: deque[Message] = deque()
         # A `receive` that is cancelled may lose what it has taken, so one may outlast its delay.
         self._reading: asyncio.Future[Message] | None = None
-        self._request_state = RequestState()
+        self._request_state = RequestState(scope)
 
     async def run(self, app: App, scope: Scope) -> None:
         """Run an application, which may call `admit`."""
         try:
             await app(scope, self.receive, self.send)
+            await self._request_state.release_async()
         except BaseException as error:
             await self._request_state.fail_async(error)
             raise
         finally:
+            self._request_state.end_admitting()
             if self._reading is not None:
                 self._reading.cancel()
-        self._request_state.release_in_background()
 
     async def admit(self, policy: Policy[R], request: R, scope: Scope) -> App | None:
         """Return `None` once the request may be served, or else the response to send."""
         try:
-            admission = await policy.admit_async(request, self._hold)
+            refusal = await self._request_state.admit_async(policy, request, self._hold)
         except ClientGone:
             return response(CLIENT_GONE, b"")
-        refusal = self._request_state.enter(admission)
-        state = scope.setdefault("state", {})
-        state[DECISION] = self._request_state.decision(state.get(DECISION))
+        scope.setdefault("state", {})[DECISION] = self._request_state.record.decision
         if refusal is None:
             return None
         if policy.on_refused is None:
@@ -88,15 +87,18 @@ class Exchange:
     async def send(self, message: Message) -> None:
         """The application's `send`."""
         if message["type"] == "http.response.start":
-            await self._request_state.settle_async(message["status"])
             headers = list(message.get("headers", ()))
-            ours = self._request_state.headers(name.decode("latin-1") for name, _ in headers)
-            headers += [(name.lower().encode(), value.encode()) for name, value in ours]
             message = {**message, "headers": headers}
+            await self._request_state.settle_async(message["status"], message)
+            ours = self._request_state.headers(name.decode("latin-1") for name, _ in headers)
+            headers += [(_header_name(name), value.encode()) for name, value in ours]
+        is_last = not message.get("more_body")
+        # Once the response is done, Lambda freezes the process, and background tasks may run long.
+        if is_last and message["type"] == "http.response.body":
+            await self._request_state.release_async()
         await self._send(message)
-        # The application may go on for long after that, with background tasks.
-        if message["type"] in BODY_TYPES and not message.get("more_body"):
-            self._request_state.release_in_background()
+        if is_last and message["type"] in FILE_TYPES:
+            await self._request_state.release_async()
 
     async def _hold(self, permit: Resource) -> Admission:
         """Serve a request's delay, or raise `ClientGone` as soon as that is so."""
@@ -129,11 +131,10 @@ class Exchange:
             self._read_ahead.append(reading.result())
 
 
-def addresses(scope: Scope) -> tuple[str, bytes]:
-    """Return the peer and X-Forwarded-For."""
-    hops = [value for name, value in scope["headers"] if name.lower() == b"x-forwarded-for"]
-    client = scope.get("client")
-    return client[0] if client else "", b",".join(hops)
+def _header_name(name: str) -> bytes:
+    # Starlette's CORS middleware replaces this header with its own list if it is in lower case.
+    # Servers take capitals, since Django sends them.
+    return (name if name == EXPOSE_HEADERS else name.lower()).encode()
 
 
 def response(status: int, problem: bytes) -> App:

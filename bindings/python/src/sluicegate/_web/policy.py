@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -17,14 +18,15 @@ from .._request_limit import (
     parts_for,
     run_now,
 )
-from .._waiting import finish, finish_async
+from .._waiting import finish
+from .record import FAILED, SUCCEEDED
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
     from .._native import Admission, Resource
     from .._request_limit import OfRequest, Refusal
-    from .._types import Key, Proxies, RequestInfo
+    from .._types import Addresses, Key, Proxies, RequestInfo
     from .types import Limits
 
 R = TypeVar("R")
@@ -39,8 +41,9 @@ def call_directly(function: Callable[..., Any], *arguments: object) -> Any:
 class Framework(Generic[R]):
     """How to read one framework's requests, and to call its users' functions."""
 
-    addresses: Callable[[R], tuple[str, str | bytes]]
-    """Gives the peer and X-Forwarded-For, each empty if there is none."""
+    addresses: Callable[[R], Addresses]
+    is_exempt: Callable[[R], bool]
+    """Says whether a request is a preflight or, for an application's limits, for a static file."""
     route: OfRequest[R, str | None] | None
     """Gives the route's template, if the request matches any."""
     call: Callable[..., Any] = call_directly
@@ -60,7 +63,7 @@ class Policy(Generic[R]):
         cost: int | OfRequest[R, int] = 1,
         per_route: bool = False,
         skip: OfRequest[R, object] | None = None,
-        count: str = "all",
+        count: str | Callable[[R, Any], object] = "all",
         trusted_proxies: Proxies | None = None,
         headers: str = "ietf",
         message: str | None = None,
@@ -68,8 +71,8 @@ class Policy(Generic[R]):
         **unknown: object,
     ) -> None:
         if unknown:
-            known = ", ".join(Policy.__init__.__kwdefaults__ or ())
-            raise ConfigError(f"{next(iter(unknown))!r} is not an option: write one of {known}")
+            name, known = next(iter(unknown)), ", ".join(OPTIONS)
+            raise ConfigError(f"{name!r} is not an option: write one of {known}")
         check_function("route", framework.route)
         check_function("skip", skip)
         check_function("on_refused", on_refused)
@@ -79,11 +82,12 @@ class Policy(Generic[R]):
             raise ConfigError("settle is for an HTTP client: in a server, call refund or charge")
         self.framework = framework
         self.skip = skip
+        self.count = count
         self.on_refused = on_refused
         self.gate = Gate(
             [declared(limit) for limit in self.limits],
             trusted_proxies=trusted_proxies,
-            count=count,
+            count="failed" if callable(count) else count,
             headers=headers,
             message=message,
         )
@@ -97,41 +101,66 @@ class Policy(Generic[R]):
     def functions(self) -> list[Callable[..., object]]:
         """Return all of the user's functions."""
         fields = [field for it in self.limits for field in (it.limiter, it.key, it.cost)]
-        options = self.skip, self.on_refused, self.framework.route
+        options = self.skip, self.count, self.on_refused, self.framework.route
         return [field for field in (*fields, *options) if callable(field)]
 
-    def admit(self, request: R) -> Admission | None:
+    def admit(self, request: R, applied: str) -> Admission | None:
         """Apply the request's limits, if it has any, and hold it for a bucket's delay."""
-        info = run_now(self._describe(request, self._call_now))
+        info = run_now(self._describe(request, applied, self._call_now))
         admission = None if info is None else Operation.admit(self.gate, info).run()
         if admission is not None and admission.delay and admission.permit is not None:
             return after_delay(admission, finish(admission.permit))
         return admission
 
     async def admit_async(
-        self, request: R, hold: Callable[[Resource], Awaitable[Admission]] = finish_async
+        self, request: R, applied: str, hold: Callable[[Resource], Awaitable[Admission]]
     ) -> Admission | None:
         """Await `admit`. `hold` steps a permit to the end of its delay."""
-        info = await self._describe(request, self.framework.call_async)
+        info = await self._describe(request, applied, self.framework.call_async)
         admission = None if info is None else await perform(Operation.admit(self.gate, info))
         if admission is not None and admission.delay and admission.permit is not None:
             return after_delay(admission, await hold(admission.permit))
         return admission
 
+    def judge(self, request: R, response: object) -> int | None:
+        """Return the status that stands for a `count` function's answer, if there is one to ask."""
+        return run_now(self._judge(request, response, self._call_now))
+
+    async def judge_async(self, request: R, response: object) -> int | None:
+        """Await `judge`."""
+        return await self._judge(request, response, self.framework.call_async)
+
+    async def _judge(
+        self, request: R, response: object, call: Callable[..., Awaitable[Any]]
+    ) -> int | None:
+        if response is None or not callable(self.count):
+            return None
+        try:
+            return FAILED if await call(self.count, request, response) else SUCCEEDED
+        except Exception:
+            # The handler's work is done, so its response is still sent.
+            logging.getLogger("sluicegate").exception("count has raised, so the request counts")
+            return FAILED
+
     async def _describe(
-        self, request: R, call: Callable[..., Awaitable[Any]]
+        self, request: R, applied: str, call: Callable[..., Awaitable[Any]]
     ) -> RequestInfo | None:
         """It suspends only if `call` does, so `admit` can run it with no event loop."""
+        if self.framework.is_exempt(request):
+            return None
         if self.skip is not None and await call(self.skip, request):
             return None
         parts = [part for _, part in await parts_for(self.limits, request, call)]
         if not parts:
             return None
         route = await call(self.framework.route, request) if self.needs_route else None
-        return (*self.framework.addresses(request), "", ""), route or "", "", parts
+        return self.framework.addresses(request), route or "", applied, parts
 
-    async def _call_now(self, function: Callable[[R], object], request: R) -> object:
-        return await call_plainly(function, request, self.framework.call)
+    async def _call_now(self, function: Callable[..., object], *arguments: object) -> object:
+        return await call_plainly(function, *arguments, call=self.framework.call)
+
+
+OPTIONS = tuple(Policy.__init__.__kwdefaults__ or ())
 
 
 def after_delay(before: Admission, after: Admission) -> Admission:
