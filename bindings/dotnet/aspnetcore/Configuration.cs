@@ -19,7 +19,7 @@ internal static class Configuration
             {
                 case [.., not "LIMITS", "0"]:
                     throw new ConfigException($"{path[..^2]} is a list: write it as one text, such as \"10.0.0.0/8, ::1\" or \"10/s; 1000/day\"");
-                case [.., not "POLICIES", "KEY" or "COSTOF" or "SKIP" or "CHOOSE" or "LIMITER" or "ONREFUSED"]:
+                case [.., not "POLICIES", "KEY" or "COSTOF" or "COUNTIF" or "SKIP" or "CHOOSE" or "LIMITER" or "ONREFUSED"]:
                     throw new ConfigException($"{path} can't come from configuration: set it in code");
             }
         }

@@ -17,6 +17,9 @@ internal sealed partial class LogRelay : IDisposable
 
     public void Dispose() => StoreLog.Warning -= Relay;
 
+    [LoggerMessage(3, LogLevel.Error, "CountIf threw, so the request counts.", EventName = "CountIfFailed")]
+    public partial void CountIfFailed(Exception error);
+
     private void Relay(string line)
     {
         if (line.StartsWith(ErrorPrefix, StringComparison.Ordinal))

@@ -14,8 +14,20 @@ public abstract class PolicySettings : LimitSettings
     /// <summary>Which responses count; all by default.</summary>
     public CountedResponses? Count { get; set; }
 
-    /// <summary>Whose <c>X-Forwarded-For</c> is believed, such as <c>10.0.0.0/8, ::1</c>; nobody's by default.</summary>
+    /// <summary>In place of <see cref="Count"/>: gives true if the response counts. An exception always counts.</summary>
+    public Func<HttpContext, bool>? CountIf { get; set; }
+
+    /// <summary>In place of <see cref="CountIf"/>.</summary>
+    public Func<HttpContext, ValueTask<bool>>? CountIfAsync { get; set; }
+
+    /// <summary>
+    /// Whose <c>X-Forwarded-For</c> is believed, such as <c>10.0.0.0/8, ::1</c>. By default the client is the one that
+    /// <c>UseForwardedHeaders</c> has found, or else the peer.
+    /// </summary>
     public string? TrustedProxies { get; set; }
+
+    /// <summary>How many proxies every request passes, where their addresses aren't known. It adds to <see cref="TrustedProxies"/>.</summary>
+    public int? ProxyCount { get; set; }
 
     /// <summary>Which headers are sent; the IETF's by default.</summary>
     public RateLimitHeaders? Headers { get; set; }

@@ -16,13 +16,19 @@ public static class SluicegateExtensions
     /// <summary>Adds the middleware's services and the <see cref="Store"/>, and sends the library's warnings to the log.</summary>
     public static IServiceCollection AddSluicegate(this IServiceCollection services, Action<SluicegateOptions>? configure = null)
     {
+        ArgumentNullException.ThrowIfNull(services);
         Omissions.NoteServices();
         services.AddOptions().AddLogging().AddMetrics();
         services.TryAddSingleton<LogRelay>();
         services.TryAddSingleton(provider => new Store(provider.GetRequiredService<IOptions<SluicegateOptions>>().Value.Store));
         services.TryAddSingleton<Metrics>();
         services.TryAddSingleton<Catalog>();
-        services.TryAddEnumerable(ServiceDescriptor.Singleton<IStartupFilter, StartUp>());
+        if (!services.Any(static service => !service.IsKeyedService && service.ImplementationType == typeof(StartUp)))
+        {
+            // Ahead of the filter that ASPNETCORE_FORWARDEDHEADERS_ENABLED turns on.
+            services.Insert(0, ServiceDescriptor.Singleton<IStartupFilter, StartUp>());
+        }
+
         services.TryAddEnumerable(ServiceDescriptor.Singleton<MatcherPolicy, EndpointGuard>());
         return configure is null ? services : services.Configure(configure);
     }
@@ -36,7 +42,11 @@ public static class SluicegateExtensions
         return services.Configure<SluicegateOptions>(options => Configuration.Bind(configuration, options)).AddSluicegate(configure);
     }
 
-    /// <summary>Applies the limits. It goes after <c>UseRouting</c> and <c>UseAuthentication</c>, if you call those.</summary>
+    /// <summary>Applies the limits.</summary>
+    /// <remarks>
+    /// It goes after <c>UseForwardedHeaders</c>, <c>UseStaticFiles</c>, <c>UseRouting</c>, <c>UseCors</c> and <c>UseAuthentication</c>,
+    /// if you call those.
+    /// </remarks>
     public static IApplicationBuilder UseSluicegate(this IApplicationBuilder app)
     {
         ArgumentNullException.ThrowIfNull(app);
@@ -59,5 +69,22 @@ public static class SluicegateExtensions
     {
         ArgumentNullException.ThrowIfNull(context);
         return context.Features.Get<RequestState>()?.Decision;
+    }
+
+    /// <summary>Says that the attempt failed, whatever the response's status. Call it before the response starts.</summary>
+    /// <remarks>It stands for a status of 400, and <see cref="PolicySettings.CountIf"/> is not asked.</remarks>
+    public static void MarkFailed(this HttpContext context) => Mark(context, Counting.Failed);
+
+    /// <summary>Says that the attempt succeeded, whatever the response's status. Call it before the response starts.</summary>
+    /// <remarks>It stands for a status of 200, and <see cref="PolicySettings.CountIf"/> is not asked.</remarks>
+    public static void MarkSucceeded(this HttpContext context) => Mark(context, Counting.Succeeded);
+
+    private static void Mark(HttpContext context, int status)
+    {
+        ArgumentNullException.ThrowIfNull(context);
+        if (context.Features.Get<RequestState>() is RequestState state)
+        {
+            state.MarkedStatus = status;
+        }
     }
 }

@@ -1,3 +1,4 @@
+using System.Globalization;
 using System.Net;
 using System.Text;
 using Sluicegate.Interop;
@@ -11,8 +12,8 @@ public static class ClientKey
     /// The nearest address that isn't a trusted proxy's, such as <c>203.0.113.7</c>. IPv6 addresses are grouped by /56.
     /// </summary>
     /// <param name="peer">The connection's remote address.</param>
-    /// <param name="forwardedFor">The <c>X-Forwarded-For</c> header, if there is one.</param>
-    /// <param name="trustedProxies">Addresses and networks, such as <c>10.0.0.0/8, ::1</c>. By default none is trusted.</param>
+    /// <param name="forwardedFor">The <c>X-Forwarded-For</c> or the <c>Forwarded</c> header, whichever the proxies write.</param>
+    /// <param name="trustedProxies">Addresses and networks, such as <c>10.0.0.0/8, ::1</c>, or the number of proxies. By default none is trusted.</param>
     /// <exception cref="ConfigException">The peer or a trusted proxy is not an address.</exception>
     public static string From(string peer, string? forwardedFor = null, string? trustedProxies = null)
     {
@@ -29,4 +30,11 @@ public static class ClientKey
     /// <inheritdoc cref="From(string, string?, string?)"/>
     public static string From(IPAddress peer, string? forwardedFor = null, string? trustedProxies = null) =>
         From(peer?.ToString()!, forwardedFor, trustedProxies);
+
+    /// <inheritdoc cref="From(string, string?, string?)"/>
+    public static string From(string peer, string? forwardedFor, int trustedProxies) =>
+        From(peer, forwardedFor, trustedProxies.ToString(CultureInfo.InvariantCulture));
+
+    /// <inheritdoc cref="From(string, string?, string?)"/>
+    public static string From(IPAddress peer, string? forwardedFor, int trustedProxies) => From(peer?.ToString()!, forwardedFor, trustedProxies);
 }

@@ -47,9 +47,15 @@ public sealed partial class Limiter : IDisposable
     /// <param name="onError">The failure policy, in place of the store's.</param>
     /// <exception cref="ConfigException">The name or the rules are wrong.</exception>
     public Limiter(string name, string rules, Store store, bool shadow = false, OnError? onError = null)
+        : this(name, rules, store, shadow, onError, label: null)
+    {
+    }
+
+    /// <summary>Makes a limiter that headers call by a label, in place of its name.</summary>
+    internal Limiter(string name, string rules, Store store, bool shadow, OnError? onError, string? label)
     {
         (Name, Shadow, Store) = (name, shadow, store ?? throw ConfigException.Null("the store"));
-        _handle = Create(rules, onError);
+        _handle = Create(rules, onError, label);
     }
 
     /// <summary>The name.</summary>
@@ -168,10 +174,15 @@ public sealed partial class Limiter : IDisposable
     /// <summary>The <see cref="Name"/>.</summary>
     public override string ToString() => Name;
 
-    private LimiterHandle Create(string rules, OnError? onError)
+    private LimiterHandle Create(string rules, OnError? onError, string? label = null)
     {
         (string name, rules) = (Setting.Required("the name", Name), Setting.Required("the rule text", rules));
-        var options = new NativeLimiterOptions { Shadow = Shadow ? 1u : 0u, OnError = Marshal.StringToCoTaskMemUTF8(onError?.ToString()) };
+        var options = new NativeLimiterOptions
+        {
+            Shadow = Shadow ? 1u : 0u,
+            OnError = Marshal.StringToCoTaskMemUTF8(onError?.ToString()),
+            Label = Marshal.StringToCoTaskMemUTF8(label),
+        };
         try
         {
             Status.Check(
@@ -181,6 +192,7 @@ public sealed partial class Limiter : IDisposable
         finally
         {
             Marshal.FreeCoTaskMem(options.OnError);
+            Marshal.FreeCoTaskMem(options.Label);
         }
     }
 

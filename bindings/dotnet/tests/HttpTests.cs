@@ -17,6 +17,12 @@ internal static class HttpTests
         Assert.Throws<ConfigException>("header style", () => allowed.Headers((HeaderStyle)9));
     }
 
+    public static async Task HeadersSayWhenMoreQuotaComes(Store store, Api api)
+    {
+        using var limiter = new Limiter("burst", "1/s burst=600", store);
+        Assert.Equal("\"burst\";r=0;t=1", (await api.Consume(limiter, "a", 600)).Headers()[1].Value);
+    }
+
     public static void HeadersAreThoseOfTheDecidingItem(Store store)
     {
         using var unlimited = new Limiter("free", "unlimited", store);
@@ -37,6 +43,7 @@ internal static class HttpTests
         Assert.Equal("203.0.113.7", ClientKey.From("10.0.0.5", "198.51.100.1, 203.0.113.7, 10.0.0.6", "10.0.0.0/8"));
         Assert.Equal("10.0.0.5", ClientKey.From("10.0.0.5", "203.0.113.7\0\ud800", "10.0.0.0/8"));
         Assert.Equal("203.0.113.7", ClientKey.From(IPAddress.Parse("::ffff:203.0.113.7")));
+        Assert.Equal("203.0.113.7", ClientKey.From(IPAddress.Loopback, "for=198.51.100.1, for=203.0.113.7, for=192.0.2.1", 2));
         Assert.Equal("2001:db8:0:100::/56", ClientKey.From(IPAddress.Parse("2001:db8:0:1ff::1")));
     }
 

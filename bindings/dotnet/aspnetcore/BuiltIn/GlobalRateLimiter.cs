@@ -1,4 +1,5 @@
 using System.Threading.RateLimiting;
+using Sluicegate.AspNetCore.Pipeline;
 
 namespace Sluicegate.AspNetCore.BuiltIn;
 
@@ -6,7 +7,7 @@ namespace Sluicegate.AspNetCore.BuiltIn;
 /// The built-in middleware tries its global limiter and then the endpoint's, and asks both again if either says no. This never
 /// answers the first time, so that neither is charged twice.
 /// </summary>
-internal sealed class GlobalRateLimiter(AnyLimiter limiter, Func<HttpContext, string> key) : PartitionedRateLimiter<HttpContext>
+internal sealed class GlobalRateLimiter(AnyLimiter limiter, Func<HttpContext, string?>? key) : PartitionedRateLimiter<HttpContext>
 {
     public override RateLimiterStatistics? GetStatistics(HttpContext resource) => null;
 
@@ -14,7 +15,12 @@ internal sealed class GlobalRateLimiter(AnyLimiter limiter, Func<HttpContext, st
 
     protected override async ValueTask<RateLimitLease> AcquireAsyncCore(HttpContext resource, int permitCount, CancellationToken cancellationToken)
     {
-        await using RateLimiter keyed = RateLimiterExtensions.Keyed(limiter, key(resource));
+        if (Uncounted.IsPreflight(resource.Request) || Uncounted.IsRerun(resource) || Uncounted.IsStaticAsset(resource.GetEndpoint()))
+        {
+            return Permit.Free;
+        }
+
+        await using var keyed = new KeyedRateLimiter(limiter, key?.Invoke(resource), resource);
         return await keyed.AcquireAsync(permitCount, cancellationToken);
     }
 }

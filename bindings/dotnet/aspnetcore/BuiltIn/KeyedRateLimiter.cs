@@ -1,17 +1,21 @@
 using System.Diagnostics;
 using System.Threading.RateLimiting;
+using Microsoft.Extensions.DependencyInjection;
+using Sluicegate.AspNetCore.Pipeline;
 using Sluicegate.Interop;
 
 namespace Sluicegate.AspNetCore.BuiltIn;
 
 /// <summary>One key of a limiter. The counts are in the store, so disposing this loses nothing.</summary>
-internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLimiter
+/// <remarks>With a context it serves only that request, which it counts once, and a null key is the client's.</remarks>
+internal sealed class KeyedRateLimiter(AnyLimiter limiter, string? key, HttpContext? context = null) : RateLimiter
 {
     private static readonly Lazy<Gate> s_gate = new(static () => new Gate());
 
     private long _lastUsed = Stopwatch.GetTimestamp();
 
-    public override TimeSpan? IdleDuration => Stopwatch.GetElapsedTime(Volatile.Read(ref _lastUsed));
+    // The middleware drops an idle partition at its next sweep, and one that is for a single request needn't stay.
+    public override TimeSpan? IdleDuration => context is not null ? TimeSpan.MaxValue : Stopwatch.GetElapsedTime(Volatile.Read(ref _lastUsed));
 
     // Only the store knows them, and asking it could hold this thread.
     public override RateLimiterStatistics? GetStatistics() => null;
@@ -26,7 +30,7 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
 
         if (permitCount == 0 && limiter.Rate is Limiter rate)
         {
-            return Peeked(rate.Peek(key));
+            return Peeked(rate.Peek(key!));
         }
 
         Admission admission = s_gate.Value.Admit(info);
@@ -47,7 +51,7 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
         RequestInfo info = Begin(permitCount);
         if (permitCount == 0 && limiter.Rate is Limiter rate)
         {
-            return Peeked(await rate.PeekAsync(key, 1, cancellationToken).ConfigureAwait(false));
+            return Peeked(await rate.PeekAsync(key!, 1, cancellationToken).ConfigureAwait(false));
         }
 
         Admission admission = await s_gate.Value.AdmitAsync(info).ConfigureAwait(false);
@@ -64,7 +68,16 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
         }
 
         Volatile.Write(ref _lastUsed, Stopwatch.GetTimestamp());
-        return new RequestInfo([limiter.ToPart(key, permitCount)]);
+        var info = new RequestInfo([limiter.ToPart(key, permitCount)]);
+        if (key is null)
+        {
+            // A rate limiter can be asked without being charged only about a key that is known here.
+            ArgumentOutOfRangeException.ThrowIfZero(permitCount);
+            _ = context!.RequestServices.GetService<Catalog>() ?? throw Omissions.NoClientKey();
+            info = info with { Addresses = Arrival.AddressesOf(context) };
+        }
+
+        return context is null || permitCount == 0 ? info : info with { Applied = RequestState.Of(context).Applied };
     }
 
     private Permit Answer(Admission admission, int permitCount)
@@ -73,6 +86,11 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string key) : RateLim
         if (permitCount == 0)
         {
             admission.Permit?.Dispose();
+        }
+
+        if (admission.Applied is string applied)
+        {
+            RequestState.Of(context!).Applied = applied;
         }
 
         return new(admission.Status == 0, admission, admission.Decision is NativeDecision native ? new Decision(limiter.Rate!, native) : null);

@@ -1,4 +1,5 @@
 using System.Threading.RateLimiting;
+using Sluicegate.AspNetCore.Pipeline;
 using Sluicegate.Interop;
 
 namespace Sluicegate.AspNetCore.BuiltIn;
@@ -8,6 +9,9 @@ internal sealed class Permit(bool isAcquired, Admission? admission = null, Decis
 {
     /// <summary>Nothing was counted, and only <c>AcquireAsync</c> can give the answer.</summary>
     public static Permit Undecided { get; } = new(isAcquired: false);
+
+    /// <summary>For a request that is not counted.</summary>
+    public static Permit Free { get; } = new(isAcquired: true);
 
     public override bool IsAcquired => isAcquired;
 
@@ -23,19 +27,15 @@ internal sealed class Permit(bool isAcquired, Admission? admission = null, Decis
         return metadata is not null;
     }
 
-    public Task WriteRefusalAsync(HttpResponse response)
+    public Task WriteRefusalAsync(HttpContext context)
     {
         if (admission is not { Status: not 0 } refused)
         {
             return Task.CompletedTask;
         }
 
-        foreach ((string name, string value) in refused.Headers)
-        {
-            response.Headers[name] = value;
-        }
-
-        return new Refusal(refused, decision).WriteAsync(response);
+        RequestState.Of(context).Show(refused.Headers, decision);
+        return new Refusal(refused, decision).WriteAsync(context.Response);
     }
 
     protected override void Dispose(bool disposing)

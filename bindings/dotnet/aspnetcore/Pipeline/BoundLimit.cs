@@ -15,7 +15,7 @@ internal sealed class BoundLimit
     private readonly Delegate? _givenKey;
 
     [SuppressMessage("Reliability", "CA2000", Justification = "Endpoints come and go unannounced, so a limiter goes when it is collected.")]
-    public BoundLimit(RequestLimit limit, RequestPolicy policy, SluicegateOptions options, Store store, string defaultName)
+    public BoundLimit(RequestLimit limit, RequestPolicy policy, SluicegateOptions options, Store store, string defaultName, Func<string> takeLabel)
     {
         LimitSettings[] layers = [limit, policy, options];
         T? Nearest<T>(Func<LimitSettings, T?> setting) => layers.Select(setting).FirstOrDefault(static value => value is not null);
@@ -30,7 +30,7 @@ internal sealed class BoundLimit
             (limit.Name ?? defaultName, Nearest(static it => it.Shadow) ?? false, Nearest(static it => it.OnError));
         Limiter = (limit.Rules, limit.InFlight, limit.Limiter, _choose) switch
         {
-            (string rules, null, null, null) => new Limiter(name, rules, store, shadow, onError),
+            (string rules, null, null, null) => new Limiter(name, rules, store, shadow, onError, limit.Name ?? takeLabel()),
             (null, long slots, null, null) => new InFlightLimiter(name, slots, store, shadow: shadow, onError: onError),
             (null, null, not null, null) or (null, null, null, not null) => limit is { Name: null, Shadow: null, OnError: null }
                 ? limit.Limiter

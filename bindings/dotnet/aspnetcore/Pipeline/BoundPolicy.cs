@@ -10,6 +10,7 @@ internal sealed class BoundPolicy
     private readonly BoundLimit[] _limits;
     private readonly Metrics _metrics;
     private readonly Gate _gate;
+    private readonly Counting _counting;
     private readonly Func<HttpContext, ValueTask<bool>>? _skip;
     private readonly Func<HttpContext, Refusal, Task>? _onRefused;
 
@@ -17,9 +18,10 @@ internal sealed class BoundPolicy
     {
         (_tag, _limits, _metrics, _onRefused) = (tag, limits, metrics, policy.OnRefused ?? options.OnRefused);
         _skip = SkipIn(policy) ?? SkipIn(options);
+        _counting = Counting.In(policy) ?? Counting.In(options) ?? new(CountedResponses.All);
         _gate = new Gate(
-            policy.TrustedProxies ?? options.TrustedProxies,
-            (policy.Count ?? options.Count)?.ToString(),
+            ProxiesIn(policy) ?? ProxiesIn(options),
+            _counting.Responses.ToString(),
             (policy.Headers ?? options.Headers)?.ToString(),
             message ?? policy.Message ?? options.Message);
         Gate.Check([.. limits.Select(limit => limit.Declared(Array.FindIndex(limits, limit.HasKeyOf)))]);
@@ -29,13 +31,14 @@ internal sealed class BoundPolicy
 
     public async Task ServeAsync(HttpContext context, RequestState state, string route, RequestDelegate next)
     {
-        if (await AdmitAsync(context, route) is not (Admission admission, var decision))
+        if (await AdmitAsync(context, state, route) is not (Admission admission, var decision))
         {
             await next(context);
             return;
         }
 
         using PermitHandle? permit = admission.Permit;
+        state.Applied = admission.Applied ?? state.Applied;
         state.Show(admission.Headers, decision);
         if (admission.Status != 0)
         {
@@ -49,37 +52,55 @@ internal sealed class BoundPolicy
         }
         else
         {
-            await ServeWith(permit, context, next);
+            await ServeWith(permit, context, state, next);
         }
     }
 
-    private static async Task ServeWith(PermitHandle permit, HttpContext context, RequestDelegate next)
+    private static Func<HttpContext, ValueTask<bool>>? SkipIn(PolicySettings settings) =>
+        Callback.Either(nameof(settings.Skip), settings.Skip, settings.SkipAsync);
+
+    private static string? ProxiesIn(PolicySettings settings) =>
+        settings.ProxyCount is int count ? FormattableString.Invariant($"{count} {settings.TrustedProxies}") : settings.TrustedProxies;
+
+    private async Task ServeWith(PermitHandle permit, HttpContext context, RequestState state, RequestDelegate next)
     {
         CancellationToken aborted = context.RequestAborted;
+        bool isSettled = false;
 
-        // A request that got no response counts, whatever status its handler chose.
-        Task Settle(int status) => aborted.IsCancellationRequested || permit.IsClosed ? Task.CompletedTask : permit.SettleAsync(status);
+        async Task Settle(bool hasThrown = false)
+        {
+            if (isSettled)
+            {
+                return;
+            }
+
+            isSettled = true;
+            int status = state.MarkedStatus ?? (hasThrown ? StatusCodes.Status500InternalServerError : await _counting.StatusOf(context));
+
+            // A request that got no response counts, whatever status its handler chose.
+            if (!aborted.IsCancellationRequested && !permit.IsClosed)
+            {
+                await permit.SettleAsync(status);
+            }
+        }
 
         await using CancellationTokenRegistration onAbort = aborted.Register(permit.Dispose);
-        context.Response.OnStarting(() => Settle(context.Response.StatusCode));
+        context.Response.OnStarting(() => Settle());
         try
         {
             await next(context);
         }
         catch
         {
-            await Settle(StatusCodes.Status500InternalServerError);
+            await Settle(hasThrown: true);
             throw;
         }
 
-        await Settle(context.Response.StatusCode);
+        await Settle();
     }
 
-    private static Func<HttpContext, ValueTask<bool>>? SkipIn(PolicySettings settings) =>
-        Callback.Either(nameof(settings.Skip), settings.Skip, settings.SkipAsync);
-
     /// <summary>Null if the request is skipped, or no limit applies to it.</summary>
-    private async ValueTask<(Admission, Decision?)?> AdmitAsync(HttpContext context, string route)
+    private async ValueTask<(Admission, Decision?)?> AdmitAsync(HttpContext context, RequestState state, string route)
     {
         if (_skip is not null && await _skip(context))
         {
@@ -102,8 +123,7 @@ internal sealed class BoundPolicy
         }
 
         long start = Stopwatch.GetTimestamp();
-        Admission admission = await _gate.AdmitAsync(
-            new RequestInfo(parts, context.Connection.RemoteIpAddress?.ToString(), context.Request.Headers["X-Forwarded-For"], route));
+        Admission admission = await _gate.AdmitAsync(new RequestInfo(parts, Arrival.AddressesOf(context), route, state.Applied));
         TimeSpan elapsed = Stopwatch.GetElapsedTime(start);
         admission = await admission.HoldAsync(context.RequestAborted);
         Decision? decision = admission.Decision is NativeDecision native ? new Decision(limiters[(int)native.Index].Rate!, native) : null;

@@ -12,6 +12,7 @@ internal sealed class Catalog
     private readonly Store _store;
     private readonly Metrics _metrics;
     private readonly string _application;
+    private readonly HashSet<string> _globalLabels = [];
     private readonly Plan _unrouted;
 
     public Catalog(IOptions<SluicegateOptions> options, Store store, Metrics metrics, IHostEnvironment host)
@@ -26,8 +27,9 @@ internal sealed class Catalog
             In($"the policy \"{name}\"", () => BindNamed(name));
         }
 
-        _unrouted = new Plan(
-            _options.Global is { } global ? In("the global policy", () => Bind("global", global, new Scope("global", "global"))) : null);
+        _unrouted = new Plan(_options.Global is { } global
+            ? In("the global policy", () => Bind("global", global, new Scope("global", "global"), labels: _globalLabels))
+            : null);
     }
 
     public bool HasMiddleware { get; set; }
@@ -51,13 +53,14 @@ internal sealed class Catalog
     private Plan Make(Endpoint endpoint)
     {
         Declaration? declaration = Declaration.Of(endpoint);
+        BoundPolicy? global = declaration is { IsExempt: true } || Uncounted.IsStaticAsset(endpoint) ? null : _unrouted.Global;
         BoundPolicy? own = declaration switch
         {
             { Policy: RequestPolicy policy } => Bind("endpoint", policy, EndpointNames.Scope(endpoint), declaration.Message),
             { PolicyName: string name } => BindNamed(name, declaration.Message),
             _ => null,
         };
-        return new Plan(declaration is { IsExempt: true } ? null : _unrouted.Global, own, EndpointNames.Route(endpoint));
+        return new Plan(global, own, EndpointNames.Route(endpoint));
     }
 
     private BoundPolicy BindNamed(string asked, string? message = null)
@@ -70,13 +73,17 @@ internal sealed class Catalog
                 $"there is no policy \"{asked}\": add it to SluicegateOptions.Policies, which has [{string.Join(", ", _options.Policies.Keys)}]");
     }
 
-    private BoundPolicy Bind(string tag, RequestPolicy policy, Scope scope, string? message = null)
+    /// <summary>Its limiters' labels are added to <paramref name="labels"/>, and differ from those that are there.</summary>
+    private BoundPolicy Bind(string tag, RequestPolicy policy, Scope scope, string? message = null, HashSet<string>? labels = null)
     {
+        labels ??= [.. _globalLabels];
+        labels.UnionWith(policy.Limits.Select(static limit => limit?.InFlight is null ? limit?.Name ?? limit?.Limiter?.Rate?.Name : null).OfType<string>());
         IEnumerable<RequestLimit> limits = policy.Rules is null ? policy.Limits : policy.Limits.Prepend(new() { Rules = policy.Rules });
         BoundLimit[] bound =
         [
             .. limits.Select((limit, position) => new BoundLimit(
-                limit ?? throw ConfigException.Null("a limit"), policy, _options, _store, scope.LimiterName(_application, position))),
+                limit ?? throw ConfigException.Null("a limit"), policy, _options, _store,
+                scope.LimiterName(_application, position), () => scope.TakeLabel(labels))),
         ];
         return new BoundPolicy(tag, bound, policy, _options, message, _metrics);
     }

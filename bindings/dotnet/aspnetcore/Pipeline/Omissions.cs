@@ -21,7 +21,7 @@ internal static class Omissions
         Endpoint? endpoint = context.GetEndpoint();
         RequestState? state = context.Features.Get<RequestState>();
         bool isApplied = needsEndpoint ? endpoint is not null && state?.Cleared == endpoint : state is { HasPassedGlobal: true };
-        if (!isApplied && !Middleware.IsForErrorPage(context))
+        if (!isApplied && !Uncounted.IsForErrorPage(context))
         {
             throw new InvalidOperationException(
                 $"the endpoint \"{endpoint}\" has a limit that Sluicegate's middleware has not applied: call app.UseSluicegate() after "
@@ -31,6 +31,9 @@ internal static class Omissions
 
     public static InvalidOperationException NoServices() =>
         new("Sluicegate's services are missing: call builder.Services.AddSluicegate(), and then app.UseSluicegate()");
+
+    public static InvalidOperationException NoClientKey() =>
+        new("a limiter has no key, and finding the client's takes Sluicegate's services: call builder.Services.AddSluicegate()");
 
     public static InvalidOperationException NoMiddleware() =>
         new("the application has limits, but not Sluicegate's middleware: call app.UseSluicegate()");

@@ -1,6 +1,8 @@
+using Microsoft.Net.Http.Headers;
+
 namespace Sluicegate.AspNetCore.Pipeline;
 
-/// <summary>What the middleware has done with a request. It is a feature, and so lasts through a re-execution.</summary>
+/// <summary>What limits have done with a request. It is a feature, and so lasts through a re-execution.</summary>
 internal sealed class RequestState(HttpResponse response)
 {
     private KeyValuePair<string, string>[] _headers = [];
@@ -10,7 +12,23 @@ internal sealed class RequestState(HttpResponse response)
     /// <summary>The endpoint that the request was let through to.</summary>
     public Endpoint? Cleared { get; set; }
 
+    /// <summary>What its gates have counted so far.</summary>
+    public string Applied { get; set; } = "";
+
+    /// <summary>What its handler has said in place of the response's status.</summary>
+    public int? MarkedStatus { get; set; }
+
     public Decision? Decision { get; private set; }
+
+    public static RequestState Of(HttpContext context)
+    {
+        if (context.Features.Get<RequestState>() is not RequestState state)
+        {
+            context.Features.Set(state = new RequestState(context.Response));
+        }
+
+        return state;
+    }
 
     /// <summary>An inner policy's headers and decision replace an outer one's.</summary>
     public void Show(KeyValuePair<string, string>[] headers, Decision? decision)
@@ -30,11 +48,14 @@ internal sealed class RequestState(HttpResponse response)
         _headers = headers;
     }
 
-    private Task SendHeaders()
+    /// <summary>It may be called again.</summary>
+    public Task SendHeaders()
     {
         foreach ((string name, string value) in _headers)
         {
-            response.Headers[name] = value;
+            response.Headers[name] = name == HeaderNames.AccessControlExposeHeaders
+                ? string.Join(", ", response.Headers.GetCommaSeparatedValues(name).Union(value.Split(", "), StringComparer.OrdinalIgnoreCase))
+                : value;
         }
 
         return Task.CompletedTask;

@@ -5,12 +5,13 @@ using Microsoft.Extensions.DependencyInjection;
 
 namespace Sluicegate.AspNetCore.Pipeline;
 
-/// <summary>Connects the log, and checks every endpoint's limits before the server listens.</summary>
+/// <summary>Connects the log, sees each request before any other middleware, and checks every endpoint's limits before the server listens.</summary>
 internal sealed class StartUp : IStartupFilter
 {
     public Action<IApplicationBuilder> Configure(Action<IApplicationBuilder> next) => app =>
     {
         app.ApplicationServices.GetRequiredService<LogRelay>();
+        app.Use(First);
         next(app);
 
         Catalog catalog = app.ApplicationServices.GetRequiredService<Catalog>();
@@ -21,4 +22,20 @@ internal sealed class StartUp : IStartupFilter
             throw Omissions.NoMiddleware();
         }
     };
+
+    private static RequestDelegate First(RequestDelegate next)
+    {
+        var proxies = ProxySetting.Of(next);
+        return context =>
+        {
+            Arrival.Note(context, proxies);
+            if (context.Request.Headers.Origin.Count > 0)
+            {
+                // The CORS middleware replaces the exposed headers as the response starts. The first callback runs last.
+                context.Response.OnStarting(static it => ((HttpContext)it).Features.Get<RequestState>()?.SendHeaders() ?? Task.CompletedTask, context);
+            }
+
+            return next(context);
+        };
+    }
 }

@@ -11,6 +11,7 @@ internal readonly struct Admission
         Decision = fields.HasDecision == 0 ? null : *fields.Decision;
         Headers = fields.Headers == 0 ? [] : NativeText.TakeHeaders(fields.Headers);
         Body = fields.Body == 0 ? null : NativeText.TakeString(fields.Body);
+        Applied = fields.Applied == 0 ? null : NativeText.TakeString(fields.Applied);
     }
 
     /// <summary>0 to serve the request; else the status to refuse it with.</summary>
@@ -25,6 +26,9 @@ internal readonly struct Admission
     public KeyValuePair<string, string>[] Headers { get; }
 
     public string? Body { get; }
+
+    /// <summary>What has been counted, for the request's next gate.</summary>
+    public string? Applied { get; }
 
     public PermitHandle? Permit { get; }
 

@@ -31,6 +31,14 @@ internal sealed class Gate
     /// <summary>A reason's name in every language, such as <c>too_large</c>.</summary>
     public static string NameOf(Reason reason) => Marshal.PtrToStringUTF8(Native.ReasonName((uint)reason))!;
 
+    /// <summary>Whether an OPTIONS request with these lines of <c>Name: value</c> is a CORS preflight.</summary>
+    public static bool IsPreflight(string headers)
+    {
+        byte[] bytes = Encoding.UTF8.GetBytes(headers);
+        Status.Check(Native.RequestIsPreflight(bytes, (nuint)bytes.Length, out uint isPreflight, out nint error), error);
+        return isPreflight != 0;
+    }
+
     /// <summary>Throws for limits that would fail every request. A limit whose limiter is chosen for each request has none.</summary>
     public static unsafe void Check(List<Part> limits) =>
         Send(new RequestInfo(limits), static request =>
@@ -58,7 +66,9 @@ internal sealed class Gate
     public static unsafe T Send<T>(RequestInfo info, Use<T> use)
     {
         List<Part> parts = info.Parts;
-        int room = checked(Room(info.Peer) + Room(info.ForwardedFor) + Room(info.Route) + parts.Sum(static part => part.Key?.Room ?? 0));
+        (string? peer, string? forwardedFor, string? forwarded, string? client) = info.Addresses;
+        int room = checked(Room(peer) + Room(forwardedFor) + Room(forwarded) + Room(client) + Room(info.Route) + Room(info.Applied)
+            + parts.Sum(static part => part.Key?.Room ?? 0));
         var block = (NativePart*)NativeMemory.Alloc((nuint)((parts.Count * sizeof(NativePart)) + (long)room));
         byte* next = (byte*)(block + parts.Count);
         try
@@ -72,9 +82,12 @@ internal sealed class Gate
             }
 
             var request = new NativeRequest { Parts = block, Count = (nuint)parts.Count };
-            (request.Peer, request.PeerLength) = Write(info.Peer);
-            (request.ForwardedFor, request.ForwardedForLength) = Write(info.ForwardedFor);
+            (request.Peer, request.PeerLength) = Write(peer);
+            (request.ForwardedFor, request.ForwardedForLength) = Write(forwardedFor);
+            (request.Forwarded, request.ForwardedLength) = Write(forwarded);
+            (request.Client, request.ClientLength) = Write(client);
             (request.Route, request.RouteLength) = Write(info.Route);
+            (request.Applied, request.AppliedLength) = info.Applied is null ? default : Write(info.Applied);
             return use(&request);
         }
         finally

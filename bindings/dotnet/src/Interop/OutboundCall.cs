@@ -32,7 +32,7 @@ internal readonly record struct OutboundOptions(long? Retries, long? MaxPause, l
 internal static class OutboundCall
 {
     public static unsafe WaiterHandle Begin(OutboundOptions options, string host, List<Part> parts) =>
-        Gate.Send(new RequestInfo(parts, Peer: host), request =>
+        Gate.Send(new RequestInfo(parts, new Addresses(Peer: host)), request =>
         {
             NativeRequest fields = *request;
             return options.Send(native =>

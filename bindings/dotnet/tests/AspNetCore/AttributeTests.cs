@@ -18,7 +18,7 @@ internal static class AttributeTests
         site.Services.GetRequiredService<Store>().Advance(TimeSpan.FromSeconds(59));
         Assert.Contains("Retry-After: 1\n", await site.Text("/orders/1"));
         site.Services.GetRequiredService<Store>().Advance(TimeSpan.FromSeconds(1));
-        Assert.Contains("RateLimit-Policy: \"Orders.Read@", await site.Text("/orders/1"));
+        Assert.Contains("RateLimit-Policy: \"Orders.Read\";", await site.Text("/orders/1"));
     }
 
     public static async Task ConventionallyRoutedActionsCountApart()

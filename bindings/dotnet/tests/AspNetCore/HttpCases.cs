@@ -5,7 +5,7 @@ using System.Net.Sockets;
 using System.Text;
 using System.Text.Json;
 using System.Text.Json.Nodes;
-using System.Threading.RateLimiting;
+using Microsoft.AspNetCore.HttpOverrides;
 using Microsoft.AspNetCore.RateLimiting;
 using Sluicegate.AspNetCore;
 
@@ -26,15 +26,26 @@ internal static class HttpCases
         // Kestrel would itself refuse a header that isn't UTF-8, before any middleware saw it.
         builder.WebHost.ConfigureKestrel(kestrel => kestrel.RequestHeaderEncodingSelector = _ => Encoding.Latin1);
         JsonNode[] routes = [.. JsonNode.Parse(File.ReadAllText(Environment.GetEnvironmentVariable("ROUTES")!))!.AsArray()!];
-        _ = isBuiltIn ? builder.Services.AddRateLimiter(options => AddPolicies(options, routes)) : builder.Services.AddSluicegate();
+        builder.Services.AddCors().AddSluicegate();
+        _ = isBuiltIn
+            ? builder.Services.AddRateLimiter(options => AddPolicies(options, routes))
+            : builder.Services.AddSluicegate(options => options.Global = Outer(routes.Single(route => route["twice"] is not null)));
 
         await using WebApplication app = builder.Build();
+        var proxies = new ForwardedHeadersOptions { ForwardedHeaders = ForwardedHeaders.XForwardedFor };
+        proxies.KnownNetworks.Clear();
+        proxies.KnownNetworks.Add(new(IPAddress.Parse("127.0.4.0"), 24));
+        app.UseForwardedHeaders(proxies).UseCors();
         _ = isBuiltIn ? app.UseRateLimiter() : app.UseSluicegate();
         foreach (JsonNode route in routes)
         {
             string path = (string)route["path"]!;
-            IEndpointConventionBuilder endpoint = app.MapMethods(path, ["GET", "HEAD"], Handle);
+            IEndpointConventionBuilder endpoint = app.MapMethods(path, ["GET", "HEAD", "OPTIONS"], Handle);
             _ = isBuiltIn ? endpoint.RequireRateLimiting(path) : endpoint.RequireSluicegate(Policy(route));
+            if (route["cors"] is not null)
+            {
+                endpoint.RequireCors(cors => cors.AllowAnyOrigin().AllowAnyMethod());
+            }
         }
 
         await app.RunAsync($"http://127.0.0.1:{Environment.GetEnvironmentVariable("PORT")}");
@@ -46,19 +57,29 @@ internal static class HttpCases
         foreach (JsonNode route in routes)
         {
             Limiter limiter = Rate(route["limits"]![0]!);
-            options.AddPolicy(
-                (string)route["path"]!, context => RateLimitPartition.Get(ClientKey.From(context.Connection.RemoteIpAddress!), limiter.AsRateLimiter));
+            options.AddPolicy((string)route["path"]!, context => limiter.AsPartition(context));
         }
+    }
+
+    /// <summary>An endpoint takes one policy, so a route's other adapter is the global one.</summary>
+    private static RequestPolicy Outer(JsonNode route)
+    {
+        (RequestPolicy policy, string path) = (Policy(route), (string)route["path"]!);
+        policy.Skip = context => context.Request.Path != path;
+        return policy;
     }
 
     private static RequestPolicy Policy(JsonNode route)
     {
+        (JsonNode? proxies, bool hasFunction) = (route["trusted_proxies"], (string?)route["count"] == "function");
         var policy = new RequestPolicy
         {
             CostOf = context => Number(context, "X-Cost") ?? 1,
             Skip = context => context.Request.Headers.ContainsKey("X-Skip"),
-            TrustedProxies = (string?)route["trusted_proxies"],
-            Count = Choice<CountedResponses>(route["count"]),
+            TrustedProxies = proxies?.GetValueKind() == JsonValueKind.String ? (string?)proxies : null,
+            ProxyCount = proxies?.GetValueKind() == JsonValueKind.Number ? (int?)proxies : null,
+            Count = hasFunction ? null : Choice<CountedResponses>(route["count"]),
+            CountIf = hasFunction ? context => context.Response.StatusCode == 202 : null,
             Headers = Choice<RateLimitHeaders>(route["headers"]),
             Message = (string?)route["message"],
             OnRefused = route["own_refusal"] is null ? null : (context, refusal) =>
@@ -113,6 +134,16 @@ internal static class HttpCases
         if (context.Request.Headers.ContainsKey("X-Fail"))
         {
             throw new InvalidOperationException("the case asked for a failure");
+        }
+
+        switch (context.Request.Headers["X-Attempt"].ToString())
+        {
+            case "failed":
+                context.MarkFailed();
+                break;
+            case "succeeded":
+                context.MarkSucceeded();
+                break;
         }
 
         context.Response.StatusCode = Number(context, "X-Status") ?? 200;

@@ -22,10 +22,42 @@ internal static class PolicyTests
         Assert.Equal("200 200 429", await site.Statuses("/api/天气", "/api/天气", "/api/天气"));
     }
 
-    public static async Task ALimitersNameStaysTheSameBetweenReleases()
+    public static async Task ALimitersNameStaysTheSameBetweenReleasesAndIsNotSent()
     {
         await using Site site = await Site.Limited(app => app.MapGet("/a/{id}", () => "").RequireSluicegate(1), options => options.Application = "Shop");
-        Assert.Contains("RateLimit-Policy: \"GET /a/{id}@8286bb1c\";q=1;w=60", await site.Text("/a/1"));
+        Assert.Contains("RateLimit-Policy: \"GET /a/{id}\";q=1;w=60\nRateLimit: \"GET /a/{id}\";", await site.Text("/a/1"));
+        Assert.Contains("\"violated-policies\":[\"GET /a/{id}\"]", await site.Text("/a/1"));
+        Assert.True(site.Services.GetRequiredService<Store>().Inspect("GET /a/{id}@8286bb1c", "127.0.0.1") is not null);
+    }
+
+    public static async Task ARequestsLimitersHaveDifferentLabels()
+    {
+        await using Site site = await Site.Limited(
+            app => Array.ForEach(["api", "global"], name => app.MapGet(name, () => "").RequireSluicegatePolicy(name)),
+            options =>
+            {
+                (options.Global, options.Policies["global"]) = (new("9/s"), new("8/s"));
+                options.Policies["api"] = new("3/s") { Limits = { new() { InFlight = 1 }, new() { Rules = "2/s" }, new() { Rules = "1/s", Name = "api" } } };
+            });
+        Assert.Contains("Policy: \"global\";q=9;w=1, \"global#2\";q=8;w=1\n", await site.Text("/global"));
+        Assert.Contains("Policy: \"global\";q=9;w=1, \"api#2\";q=3;w=1, \"api#3\";q=2;w=1, \"api\";q=1;w=1\n", await site.Text("/api"));
+    }
+
+    public static async Task ALimitInTheGlobalPolicyAndTheEndpointsCountsOnce(Store store)
+    {
+        using var rate = new Limiter("rate", "2/hour", store);
+        await using Site site = await Site.Limited(app => app.MapGet("/", () => "").RequireSluicegate(rate), options => options.Global = new(rate));
+        Assert.Contains("RateLimit: \"rate\";r=1;", await site.Text("/"));
+        Assert.Equal("200 429", await site.Statuses("/", "/"));
+    }
+
+    public static async Task AMisspeltPlanIsAnErrorAndOnlyNullIsNoLimit()
+    {
+        var plans = new Dictionary<string, Limiter?> { ["staff"] = null };
+        await using Site site = await Site.Limited(
+            app => app.MapGet("/", () => ""),
+            options => options.Global = new() { Limits = { new() { Choose = context => plans[context.Request.Query["plan"]!] } } });
+        Assert.Equal("200 500", await site.Statuses("/?plan=staff", "/?plan=staf"));
     }
 
     public static async Task EndpointsThatNameAPolicyCountTogether()
@@ -97,7 +129,7 @@ internal static class PolicyTests
         string first = await nested.Text("/");
         Assert.Contains("q=5;w=60\n", first);
         Assert.Contains("4 left", first);
-        Assert.Contains("RateLimit-Policy: \"global@", await nested.Text("/"));
+        Assert.Contains("RateLimit-Policy: \"global\";", await nested.Text("/"));
     }
 
     public static async Task FunctionsMayBeAsyncAndTheNearestSettingWins()

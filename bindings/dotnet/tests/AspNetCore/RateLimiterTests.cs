@@ -23,6 +23,33 @@ internal static class RateLimiterTests
         Assert.Equal(5, global.Peek("a", 0).Remaining);
     }
 
+    public static async Task TheBuiltInMiddlewareCountsARequestOnceAndAPreflightNever(Store store)
+    {
+        using Limiter global = new("global", "9/hour", store), own = new("own", "9/hour", store);
+        await using Site site = await Site.Start(
+            app =>
+            {
+                app.UseStatusCodePagesWithReExecute("/error").UseRateLimiter().UseRateLimiter();
+                app.Map("/same", () => "").RequireRateLimiting("same");
+                app.Map("/own", Results.NoContent).RequireRateLimiting("own");
+                app.Map("/error", () => "sorry").RequireRateLimiting("own");
+            },
+            add: builder => builder.Services.AddRateLimiter(options => options
+                .AddPolicy("same", context => global.AsPartition(context))
+                .AddPolicy("own", context => own.AsPartition(context, "a"))
+                .GlobalLimiter = global.AsGlobalLimiter()));
+        Assert.Equal("200 204 404 204", await site.Statuses("/same", "/own", "/missing", $"OPTIONS /own{BrowserTests.Preflight}"));
+        Assert.Equal((6, 8), (global.Peek("127.0.0.1", 0).Remaining, own.Peek("a", 0).Remaining));
+    }
+
+    public static async Task TheClientsKeyTakesTheServices()
+    {
+        using var limiter = new Limiter("api", "1/hour");
+        await using Site site = await Site.Bare(
+            app => app.UseRateLimiter(), builder => builder.Services.AddRateLimiter(options => options.GlobalLimiter = limiter.AsGlobalLimiter()));
+        Assert.Contains("call builder.Services.AddSluicegate()", await site.Text("/"));
+    }
+
     public static async Task TheBuiltInMiddlewareHoldsASlotForARequest(Store store)
     {
         using var slots = new InFlightLimiter("slots", 1, store);

@@ -57,6 +57,8 @@ internal static class SetUpTests
         await Fails("proxy.example", new("1/s") { TrustedProxies = "proxy.example" });
         await Fails("Cost is -1", new("1/s") { Cost = -1 });
         await Fails("both Cost and CostOf", new("1/s") { Cost = 1, CostOf = _ => 1 });
+        await Fails("both Count and CountIf", new("1/s") { Count = CountedResponses.All, CountIf = _ => true });
+        await Fails("\"-1\"", new("1/s") { ProxyCount = -1 });
         await Fails("both Key and KeyAsync", new("1/s") { Key = _ => "", KeyAsync = _ => default });
         await Fails("exactly one of Rules", new() { Limits = { new() { Rules = "1/s", InFlight = 1 } } });
         await Fails("set them there", new() { Limits = { new() { Limiter = other, Shadow = true } } });

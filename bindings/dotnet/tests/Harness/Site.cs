@@ -32,9 +32,9 @@ internal sealed class Site(WebApplication app) : IAsyncDisposable
         });
 
     /// <summary>An exception is answered with 500 and its message.</summary>
-    public static async Task<Site> Bare(Action<WebApplication> map, Action<WebApplicationBuilder>? add = null)
+    public static async Task<Site> Bare(Action<WebApplication> map, Action<WebApplicationBuilder>? add = null, WebApplicationBuilder? builder = null)
     {
-        WebApplicationBuilder builder = Builder();
+        builder ??= Builder();
         builder.Services.AddTransient<IStartupFilter, ErrorReport>();
         add?.Invoke(builder);
         WebApplication app = builder.Build();
@@ -51,13 +51,19 @@ internal sealed class Site(WebApplication app) : IAsyncDisposable
         }
     }
 
-    /// <summary>Sends a request that is written as <c>[METHOD ]/path[ as USER]</c>.</summary>
+    /// <summary>Sends a request that is written as <c>[METHOD ]/path[ as USER]</c>, and then a line for each header.</summary>
     public async Task<HttpResponseMessage> Send(string request, CancellationToken cancellationToken = default)
     {
-        string[] parts = request.Split(" as ");
+        string[] lines = request.Split('\n');
+        string[] parts = lines[0].Split(" as ");
         string[] line = parts[0].Split(' ');
         using var message = new HttpRequestMessage(new HttpMethod(line.Length > 1 ? line[0] : "GET"), line[^1]);
         message.Headers.Add("X-User", parts[1..]);
+        foreach (string[] header in lines[1..].Select(header => header.Split(": ", 2)))
+        {
+            message.Headers.Add(header[0], header[1]);
+        }
+
         return await _client.SendAsync(message, cancellationToken);
     }
 
