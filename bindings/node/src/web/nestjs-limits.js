@@ -6,6 +6,7 @@
 // before, and put off if one of its functions reads something that the request doesn't have yet.
 
 /** @import { ExecutionContext } from '@nestjs/common' */
+/** @import { Refusal } from '../../types/web.js' */
 /** @import { Admission, Exchange } from './gate.js' */
 
 const check = require('../check.js')
@@ -23,6 +24,13 @@ const SKIPPED = 'sluicegate:skipped'
 const SHARED_OPTIONS = /** @type {const} */ (['trustedProxies', 'headers', 'message', 'onRefused'])
 
 /** @typedef {{ limits: unknown, options: Record<string, unknown> }} Declaration */
+
+/**
+ * @typedef {object} Reply What Express's response and Fastify's reply have in common.
+ * @property {(code: number) => unknown} status
+ * @property {(name: string, value: string) => unknown} header
+ * @property {boolean} [headersSent]
+ */
 
 /** The limits of one application. */
 class AppLimits {
@@ -141,7 +149,7 @@ async function unlessTooEarly(request, ask) {
  * @param {Gate} gate
  * @param {Admission | null} admission
  * @param {{ rateLimit?: unknown }} request
- * @param {{ status(code: number): unknown, header(name: string, value: string): unknown }} response
+ * @param {Reply} response
  * @returns {Promise<void>} It never settles for a request that is over or answered. Nest has no other way to stop one without
  *   having an exception filter answer it again.
  */
@@ -150,16 +158,28 @@ async function enforce(gate, admission, request, response) {
   if (admission !== null) {
     const { refusal } = admission
     if (refusal === undefined) return
-    if (gate.onRefused === undefined) {
-      response.header('Content-Type', REFUSAL_TYPE)
-      // Nest takes an exception's message from the body's, which a problem calls `detail`.
-      const problem = JSON.parse(refusal.body)
-      throw Object.assign(new HttpException(problem, refusal.status), { message: problem.detail })
-    }
+    if (gate.onRefused === undefined) throw exceptionOf(refusal, response)
     response.status(refusal.status)
     await gate.onRefused.call(undefined, request, response, refusal)
   }
   await new Promise(() => {})
+}
+
+/**
+ * @param {Refusal} refusal
+ * @param {Reply} response
+ * @returns {HttpException}
+ */
+function exceptionOf({ body, status }, response) {
+  const problem = JSON.parse(body)
+  // Nest resets a media type that is set before the exception, and a filter may send another body. So the type is set only
+  // when the problem itself is serialized.
+  const toJSON = (/** @type {string} */ key) => {
+    if (key === '' && !response.headersSent) response.header('Content-Type', REFUSAL_TYPE)
+    return { ...problem }
+  }
+  Object.defineProperty(problem, 'toJSON', { value: toJSON })
+  return Object.assign(new HttpException(problem, status), { message: problem.detail })
 }
 
 module.exports = { AppLimits, DECLARED, SKIPPED }
