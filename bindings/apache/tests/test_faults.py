@@ -53,9 +53,8 @@ def test_a_prefork_worker_that_is_stopped_inside_the_library_exits(prepare: Make
     apache.write("www/redirect", script, 0o755)
     with pytest.raises(RemoteDisconnected):
         apache.start().get("/redirect")
-    # The lock is taken over, and the slot is left to run out.
-    assert apache.status("/small") == 503
-    apache.await_log("refused by one.*: limited")
+    # The lock is taken over, and the dead worker's slot is freed.
+    eventually(lambda: apache.status("/small") == 200)
 
 
 def test_a_delay_ends_though_the_wall_clock_steps_back(prepare: Maker) -> None:

@@ -24,8 +24,8 @@ static mrb_value limiter_new(mrb_state *mrb, mrb_value self) {
     mrb_value name, rules, store, on_error;
     mrb_bool shadow;
     mrb_get_args(mrb, "ooobo", &name, &rules, &store, &shadow, &on_error);
-    sluicegate_limiter_options options = {sizeof options, shadow,
-                                          sg_optional_setting(mrb, "on_error", on_error)};
+    sluicegate_limiter_options options = {
+        .size = sizeof options, .shadow = shadow, .on_error = sg_optional_setting(mrb, "on_error", on_error)};
     struct RData *owner = sg_owner(mrb, &sg_limiter);
     sluicegate_limiter *limiter = NULL;
     SG_TRY(mrb, sluicegate_limiter_new(sg_setting(mrb, "the name", name), sg_setting(mrb, "the rules", rules),
