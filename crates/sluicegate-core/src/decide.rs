@@ -4,8 +4,10 @@
 //! calls [`apply`]. It may try [`FastPathRules`](crate::FastPathRules) first.
 
 use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
+use crate::blocking::{History, NewBlock};
+use crate::bounds::MAX_COUNT;
 use crate::outcome::{Ask, Mode, Outcome, Reason};
-use crate::record::{Record, RecordMut, SectionMut, Unreadable, set_block_end};
+use crate::record::{Record, RecordMut, SectionMut, Unreadable};
 use crate::rule::Rule;
 use crate::shape::Shape;
 
@@ -24,7 +26,10 @@ pub(crate) enum Effect {
     Take {
         has_room: bool,
     },
-    BlockUntil(u64),
+    Block {
+        block: NewBlock,
+        has_room: bool,
+    },
 }
 
 impl Verdict {
@@ -42,7 +47,7 @@ impl Verdict {
 
     /// Whether the record must be [reshaped](Shape) first.
     pub fn needs_room(&self) -> bool {
-        self.effect == Effect::Take { has_room: false }
+        matches!(self.effect, Effect::Take { has_room: false } | Effect::Block { has_room: false, .. })
     }
 }
 
@@ -66,7 +71,7 @@ pub fn is_too_large(rules: &[Rule], mode: Mode, cost: u64) -> bool {
     rules.iter().any(|rule| matches!(fit(rule), Fit::Never))
 }
 
-/// Works out the answer to `ask` under one or more rules, and changes nothing.
+/// Works out the answer to `ask`, and changes nothing. With no rules the cost must be 0, and only a block refuses.
 pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
     weigh(rules, record, ask)
 }
@@ -75,13 +80,14 @@ pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unrea
 pub(crate) fn weigh(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
     let now = ask.now;
     let (mut first, mut tightest, mut slowest) = (None, None, None::<Outcome>);
-    let (mut longest_delay, mut block, mut has_room) = (0, 0, true);
+    let (mut longest_delay, mut block, mut has_room) = (0, NewBlock::default(), true);
     for (index, rule) in rules.iter().enumerate() {
         let (fit, standing) = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, record, now)?;
             has_room &= gauge.room(ask.cost).is_some() || !rule.keeps_state();
             (gauge.fit(ask), gauge.standing())
         });
+        has_room &= rule.block_max == 0 || History::place(record)?.is_some();
         let outcome = describe(Reason::Ok, index, rule, standing, now);
         first.get_or_insert(outcome);
         keep_tighter(&mut tightest, outcome);
@@ -104,20 +110,20 @@ pub(crate) fn weigh(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict,
             Mode::Peek | Mode::Reserve(_) => false,
         };
         if starts_block {
-            block = block.max(rule.block);
+            block.add(rule, record, now)?;
         }
     }
 
     let running = record.block_end().saturating_sub(now);
-    let (blocked_for, start) = if running == 0 && block > 0 {
-        (block, Effect::BlockUntil(now + block))
+    let (blocked_for, start) = if running == 0 && block.length > 0 {
+        (block.length, Effect::Block { block, has_room: block.has_room(record)? })
     } else {
         (running, Effect::None)
     };
-    let allowed = Outcome { delay: longest_delay, ..tightest.unwrap_or_default() };
+    let allowed = Outcome { delay: longest_delay, ..tightest.unwrap_or_else(|| unlimited(now)) };
     let (outcome, effect) = match (ask.mode, slowest) {
         (Mode::Charge, _) => (allowed, if ask.cost > 0 { Effect::Take { has_room } } else { start }),
-        _ if blocked_for > 0 => (blocked(slowest.or(first).unwrap_or_default(), blocked_for), start),
+        _ if blocked_for > 0 => (blocked(slowest.or(first).unwrap_or(allowed), blocked_for), start),
         (_, Some(limited)) => (limited, Effect::None),
         (mode, None) => (
             allowed,
@@ -136,7 +142,7 @@ pub fn apply(
 ) -> Result<Outcome, Unreadable> {
     match verdict.effect {
         Effect::None => {}
-        Effect::BlockUntil(end) => set_block_end(record, end),
+        Effect::Block { block, .. } => block.start(record, ask.now)?,
         Effect::Take { .. } => {
             return Ok(Outcome { delay: verdict.outcome.delay, ..take(rules, record, ask)? });
         }
@@ -150,7 +156,7 @@ pub(crate) fn take(
     record: &mut impl RecordMut,
     Ask { mode, cost, now }: Ask,
 ) -> Result<Outcome, Unreadable> {
-    let (mut tightest, mut block) = (None, 0);
+    let (mut tightest, mut block) = (None, NewBlock::default());
     for (index, rule) in rules.iter().enumerate() {
         let standing = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, Record::new(record.words())?, now)?;
@@ -164,11 +170,11 @@ pub(crate) fn take(
         let outcome = describe(Reason::Ok, index, rule, standing, now);
         keep_tighter(&mut tightest, outcome);
         if mode == Mode::Charge && outcome.remaining == 0 {
-            block = block.max(rule.block);
+            block.add(rule, Record::new(record.words())?, now)?;
         }
     }
-    if block > 0 && Record::new(record.words())?.block_end() <= now {
-        set_block_end(record, now + block);
+    if block.length > 0 && Record::new(record.words())?.block_end() <= now {
+        block.start(record, now)?;
     }
     Ok(Outcome { cost, ..tightest.unwrap_or_default() })
 }
@@ -185,6 +191,11 @@ pub(crate) fn describe(reason: Reason, index: usize, rule: &Rule, standing: Stan
         at: now,
         ..Outcome::default()
     }
+}
+
+/// What a call is told where there are no rules.
+pub fn unlimited(now: u64) -> Outcome {
+    Outcome { limit: MAX_COUNT, remaining: MAX_COUNT, at: now, ..Outcome::default() }
 }
 
 #[inline(always)]

@@ -2,6 +2,7 @@
 
 pub use crate::algorithm::Taken;
 use crate::algorithm::{Gauge, Meter, SlidingLog, with_meter};
+use crate::blocking::{History, needs_history};
 use crate::record::{PACKED_LOGS, Record, RecordMut, SectionMut, Unreadable, set_block_end, stamp};
 use crate::report;
 use crate::rule::{Kind, Rule};
@@ -39,7 +40,8 @@ pub fn block(record: &mut impl RecordMut, duration: u64, now: u64) -> Result<(),
 
 /// Whether a hit of `cost` on each of `rules` can be made in the record as it is.
 pub fn has_room(rules: &[Rule], record: Record, cost: u64, now: u64) -> Result<bool, Unreadable> {
-    rules.iter().filter(|rule| rule.keeps_state()).try_fold(true, |has_room, rule| {
+    let has_history = !needs_history(rules) || History::place(record)?.is_some();
+    rules.iter().filter(|rule| rule.keeps_state()).try_fold(has_history, |has_room, rule| {
         Ok(has_room && with_meter!(rule, M => Gauge::<M>::read(rule, record, now)?.room(cost).is_some()))
     })
 }

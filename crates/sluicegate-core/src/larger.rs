@@ -1,15 +1,19 @@
 //! Making one record of two that a key has had in different places.
 
-use crate::record::{Record, Section, Unreadable, stamp};
+use crate::record::{DOCUMENT, Record, Section, Unreadable, stamp};
 use crate::report;
 
-/// The longer block and, for each section, the larger usage at `now`.
+/// The longer block and, for each section, the larger usage at `now`. Of two documents, the later revision.
 ///
 /// The two usually share most of their history, so adding them would count that twice.
 pub fn larger_of(first: &[u64], second: &[u64], now: u64) -> Result<Vec<u64>, Unreadable> {
     let records = [Record::new(first)?, Record::new(second)?];
     let weight = |section: Section| {
-        let used = if section.is_live(now) { report::used(section, now)? } else { 0 };
+        let used = match section.tag {
+            DOCUMENT => section.body.first().copied().unwrap_or(0),
+            _ if section.is_live(now) => report::used(section, now)?,
+            _ => 0,
+        };
         Ok((used, section.expiry))
     };
     let mut kept: Vec<(Section, &[u64])> = Vec::new();

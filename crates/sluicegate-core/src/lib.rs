@@ -8,9 +8,11 @@
 mod algorithm;
 mod arithmetic;
 pub mod backlog;
+mod blocking;
 pub mod bounds;
 mod calendar;
 pub mod decide;
+pub mod document;
 pub mod edit;
 mod fast_path;
 pub mod group;

@@ -16,7 +16,8 @@ const MAX_DEFAULT_MARGIN: u64 = 2 * SECOND;
 /// companion with a longer period. A calendar window has none, since that would hold on to usage after the quota's reset.
 pub fn with_margin(rules: &[Rule], margin: Option<u64>, cost: u64) -> Vec<Rule> {
     // A client waits, and its corrections to the count must not lock it out.
-    let mut all: Vec<Rule> = rules.iter().map(|rule| Rule { block: 0, ..rule.clone() }).collect();
+    let mut all: Vec<Rule> =
+        rules.iter().map(|rule| Rule { block: 0, block_max: 0, ..rule.clone() }).collect();
     for (position, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.keeps_state()) {
         let margin = margin.unwrap_or(MAX_DEFAULT_MARGIN.min(rule.period / PERIODS_PER_MARGIN));
         let reserve = (u128::from(rule.count) * u128::from(margin)).div_ceil(rule.period.into());

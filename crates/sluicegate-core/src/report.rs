@@ -1,7 +1,8 @@
 //! Reading a record for people.
 
 use crate::algorithm::{Bucket, Gauge, Meter, SteppedBucket, with_meter};
-use crate::record::{RECEIPTS, Record, Section, Unreadable};
+use crate::blocking::History;
+use crate::record::{BLOCK_HISTORY, RECEIPTS, Record, Section, Unreadable};
 use crate::rule::{Algorithm, Kind, Rule};
 
 /// How much of one rule is in use.
@@ -38,12 +39,17 @@ pub fn usage(rules: &[Rule], record: Record, now: u64) -> impl Iterator<Item = R
     })
 }
 
-/// Every live section.
+/// The length of the last block under `block_max=`, for as long as the next would be longer; else 0.
+pub fn last_block(record: Record, now: u64) -> Result<u64, Unreadable> {
+    Ok(History::of(record, now)?.length)
+}
+
+/// Every live section that counts usage.
 pub fn sections(record: Record, now: u64) -> Result<Vec<SectionReport>, Unreadable> {
     let mut reports = Vec::new();
     for section in record.sections() {
         let section = section?;
-        if !section.is_live(now) || section.tag == RECEIPTS {
+        if !section.is_live(now) || matches!(section.tag, RECEIPTS | BLOCK_HISTORY) {
             continue;
         }
         reports.push(SectionReport {
@@ -65,7 +71,7 @@ pub(crate) fn used(section: Section, now: u64) -> Result<u64, Unreadable> {
 }
 
 /// A rule that reads `section` as the rule that wrote it would.
-fn writer(section: Section) -> Result<Option<Rule>, Unreadable> {
+pub(crate) fn writer(section: Section) -> Result<Option<Rule>, Unreadable> {
     let Some(kind) = section.kind() else { return Ok(None) };
     if section.period == 0 {
         return Err(Unreadable::Damaged);

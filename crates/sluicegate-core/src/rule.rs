@@ -86,6 +86,8 @@ pub struct Rule {
     pub queue: u64,
     /// The length of the block that a refusal starts, or 0.
     pub block: u64,
+    /// The length up to which each block is twice the last, or 0 if blocks don't grow.
+    pub block_max: u64,
     /// The most that can be in use at once.
     pub capacity: u64,
     pub(crate) kind: Kind,
@@ -106,7 +108,8 @@ impl Rule {
     /// Whether `other`, which has the same kind and period, adds nothing to this rule.
     pub(crate) fn implies(&self, other: &Self) -> bool {
         let sizes = |rule: &Self| [rule.count, rule.burst, rule.capacity];
-        (self.algorithm, self.block, &self.calendar) == (other.algorithm, other.block, &other.calendar)
+        let blocks = |rule: &Self| [rule.block, rule.block_max];
+        (self.algorithm, blocks(self), &self.calendar) == (other.algorithm, blocks(other), &other.calendar)
             && std::iter::zip(sizes(self), sizes(other)).all(|(own, others)| own <= others)
     }
 
@@ -122,6 +125,7 @@ impl Rule {
             burst: 0,
             queue: 0,
             block: 0,
+            block_max: 0,
             capacity: count,
             kind,
             calendar: None,
@@ -146,6 +150,16 @@ impl Rule {
     /// The IANA name given to `align=`.
     pub fn zone(&self) -> Option<&'static str> {
         self.calendar.as_ref().map(Calendar::name)
+    }
+
+    /// The time given to `from=`, on the clocks of the rule's zone.
+    pub fn anchor(&self) -> Option<String> {
+        self.calendar.as_ref()?.anchor()
+    }
+
+    /// With `from=`, how many calendar months a window lasts. Otherwise, or for a period in other units, 0.
+    pub fn months(&self) -> u8 {
+        self.calendar.as_ref().map_or(0, Calendar::months)
     }
 
     /// The time in which a whole `capacity` becomes free again.

@@ -4,16 +4,16 @@ use crate::rule::{Algorithm, Rule};
 
 /// First the longest block of the rules that keep no state. Then, for each other: its kind of section,
 /// whether it is a leaky bucket, its count, period, capacity, burst, block, the width of a log's cells,
-/// the most that a bucket holds, and its time to refill; and for `align=`, the four edges of the calendar
-/// unit that holds `now` and of its neighbours.
+/// the most that a bucket holds, its time to refill and its `block_max`; and for `align=`, the four edges of the
+/// window that holds `now` and of its neighbours.
 pub fn numbers(rules: &[Rule], now: u64) -> Vec<u64> {
-    let mut numbers = Vec::with_capacity(1 + rules.len() * 14);
+    let mut numbers = Vec::with_capacity(1 + rules.len() * 15);
     numbers.push(rules.iter().filter(|rule| !rule.keeps_state()).map(|rule| rule.block).max().unwrap_or(0));
     for rule in rules.iter().filter(|rule| rule.keeps_state()) {
         let Rule { kind, count, period, capacity, burst, block, cell, max_level, .. } = *rule;
         let is_leaky = u64::from(rule.algorithm == Algorithm::LeakyBucket);
         numbers.extend([kind as u64, is_leaky, count, period, capacity, burst, block, cell, max_level]);
-        numbers.push(rule.refill_time());
+        numbers.extend([rule.refill_time(), rule.block_max]);
         if let Some(calendar) = &rule.calendar {
             let window = |time| calendar.window(period, time).unwrap_or_default();
             let (start, end) = window(now);

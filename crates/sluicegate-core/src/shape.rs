@@ -1,9 +1,10 @@
 //! Making room in a record for a limiter's rules, or for a lease.
 
 use crate::algorithm::{Gauge, Meter, with_meter};
+use crate::blocking::{HISTORY_LEN, History, needs_history};
 use crate::bounds::MAX_SECTIONS;
 use crate::lease;
-use crate::record::{LEASES, PACKED_LOGS, Record, SECTION_HEADER, Section, Unreadable, stamp};
+use crate::record::{BLOCK_HISTORY, LEASES, PACKED_LOGS, Record, SECTION_HEADER, Section, Unreadable, stamp};
 use crate::rule::{Kind, Rule};
 
 /// What a record needs room for.
@@ -18,7 +19,7 @@ pub enum Shape<'a> {
 impl Shape<'_> {
     /// The number of words that [`copy`](Self::copy) writes.
     pub fn len_of(self, record: Record, now: u64) -> Result<usize, Unreadable> {
-        let mut len = 1;
+        let mut len = 1 + if self.has_history() { HISTORY_LEN } else { 0 };
         if let Self::Leases(slots) = self {
             len += SECTION_HEADER + slots * lease::SLOT;
         }
@@ -53,6 +54,10 @@ impl Shape<'_> {
                 at += SECTION_HEADER + len;
             });
         }
+        if self.has_history() {
+            out[at..][..HISTORY_LEN].copy_from_slice(&History::of(record, now)?.words());
+            at += HISTORY_LEN;
+        }
         for section in self.kept(record, now)? {
             let words = &record.0[section.at..section.end()];
             out[at..][..words.len()].copy_from_slice(words);
@@ -74,6 +79,10 @@ impl Shape<'_> {
         if let Self::Hit(_, cost) = self { *cost } else { 0 }
     }
 
+    fn has_history(&self) -> bool {
+        matches!(self, Self::Hit(rules, _) if needs_history(rules))
+    }
+
     fn rules(&self) -> impl Iterator<Item = &Rule> {
         let rules: &[Rule] = if let Self::Hit(rules, _) = self { rules } else { &[] };
         rules.iter().filter(|rule| rule.keeps_state())
@@ -87,11 +96,12 @@ impl Shape<'_> {
     ) -> Result<impl Iterator<Item = Section<'r>>, Unreadable> {
         record.expiry()?;
         let is_own = |section: &Section| match self {
+            Self::Hit(..) if section.tag == BLOCK_HISTORY => self.has_history(),
             Self::Hit(..) => self.rules().any(|rule| section.serves(rule)),
             Self::Leases(_) => section.tag == LEASES,
         };
         let others = move || record.sections().flatten().filter(move |it| it.is_live(now) && !is_own(it));
-        let places = MAX_SECTIONS - self.rules().count();
+        let places = MAX_SECTIONS - self.rules().count() - usize::from(self.has_history());
         Ok(others().filter(move |section| {
             let outliving = others().filter(|other| (other.expiry, other.at) > (section.expiry, section.at));
             outliving.take(places).count() < places

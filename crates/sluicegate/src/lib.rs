@@ -37,9 +37,13 @@ mod os;
 
 pub use http::{Count, TrustedProxies, client_key};
 pub use limiter::{
-    InFlightLimiter, Keys, Lease, Limiter, consume_all, consume_all_async, wait_all, wait_all_async,
+    Attempt, InFlightLimiter, Keys, Lease, Limiter, attempt_all, attempt_all_async, consume_all,
+    consume_all_async, wait_all, wait_all_async,
 };
 pub use model::argument::MAX_WAIT;
-pub use model::{Decision, Error, ErrorKind, HeaderStyle, OnError, Record, Rule, Section, Stats, Usage};
+pub use model::{
+    Decision, Error, ErrorKind, HeaderStyle, MAX_OVERRIDES, NewOverride, OnError, Override, Record, Rule,
+    Section, Stats, Target, Usage,
+};
 pub use sluicegate_core::{Algorithm, Reason};
 pub use store::Store;

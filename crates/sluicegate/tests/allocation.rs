@@ -70,7 +70,9 @@ fn a_decision_allocates_nothing() {
 const CALLS_IN_A_ROUND: u32 = 8;
 
 fn round(store: &Store, number: u32) {
-    let (key, limiter) = ((number % 500).to_string(), Limiter::new("api", "3/s; 9/hour", store).unwrap());
+    let rules =
+        format!("3/s; 9/month align=Europe/Berlin from=2030-01-{:02}T{:02}:00", 1 + number % 31, number % 24);
+    let (key, limiter) = ((number % 500).to_string(), Limiter::new("api", &rules, store).unwrap());
     assert!(!limiter.consume(&key, 1).unwrap().headers(HeaderStyle::Both).is_empty());
     assert!(limiter.consume(&key, u64::MAX).is_err());
     drop(block_on(limiter.consume_async(&key, 1)).unwrap());

@@ -3,7 +3,8 @@
 use super::change::{Action, Change};
 use super::{Backlog, Receipt};
 use crate::algorithm::{Gauge, Meter, Taken, with_meter};
-use crate::record::{self, Record, SECTION_HEADER, SectionMut, Unreadable, set_block_end};
+use crate::blocking::History;
+use crate::record::{self, BLOCK_HISTORY, Record, SECTION_HEADER, SectionMut, Unreadable, set_block_end};
 use crate::shape::Shape;
 
 impl Backlog {
@@ -25,6 +26,10 @@ impl Backlog {
         let mut merged = words.clone();
         if self.block_end > record.block_end().max(now) {
             set_block_end(&mut merged, self.block_end);
+        }
+        if self.history.expiry > History::of(record, now)?.expiry.max(now) {
+            let old = record.tagged(BLOCK_HISTORY)?.map_or(words.len()..words.len(), |old| old.at..old.end());
+            merged.splice(old, self.history.words());
         }
         for change in self.changes.iter().filter(|change| now < change.expiry) {
             change.merge_into(&mut merged, now)?;

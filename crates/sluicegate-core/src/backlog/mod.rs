@@ -10,7 +10,9 @@ mod receipt;
 use self::change::{Action, Change, Counter};
 pub use self::receipt::Receipt;
 use crate::algorithm::Taken;
-use crate::record::{Record, Unreadable};
+use crate::blocking::{HISTORY_LEN, History};
+use crate::record::{BLOCK_HISTORY, Record, Unreadable, time_of};
+use crate::report;
 use crate::rule::Rule;
 
 /// A refund that would be one change more is dropped, which only leaves the limit stricter. Usage needs no bound,
@@ -22,6 +24,7 @@ const MAX_CHANGES: usize = 1024;
 pub struct Backlog {
     /// The key is to be blocked at least until then.
     block_end: u64,
+    history: History,
     /// Refunds and withdrawals come first, because they are of usage that the store has already.
     changes: Vec<Change>,
 }
@@ -34,7 +37,7 @@ impl Backlog {
             let section = record.section(rule)?.ok_or(Unreadable::Damaged)?;
             changes.push(Change::usage(rule, section, cost, at)?);
         }
-        Ok(Self { block_end: 0, changes })
+        Ok(Self { changes, ..Self::default() })
     }
 
     /// The same usage, from [`of_usage`](Self::of_usage), with a lower cost.
@@ -44,12 +47,31 @@ impl Backlog {
             change.cancel(change.hits[0][1].saturating_sub(cost), None, 0);
             Some(change).filter(|change| !change.hits.is_empty())
         };
-        Self { block_end: self.block_end, changes: self.changes.iter().filter_map(lower).collect() }
+        Self { changes: self.changes.iter().filter_map(lower).collect(), ..*self }
     }
 
     /// A block that lasts until `end`. It never shortens one that the store has.
     pub fn of_block(end: u64) -> Self {
-        Self { block_end: end, changes: Vec::new() }
+        Self { block_end: end, ..Self::default() }
+    }
+
+    /// The block that a rule has just started in `record`, with the history that makes the next one longer.
+    pub fn of_started_block(record: Record, now: u64) -> Result<Self, Unreadable> {
+        Ok(Self { history: History::of(record, now)?, ..Self::of_block(record.block_end()) })
+    }
+
+    /// Gives `cost` back to every section of `record`, from its newest usage. That takes no rules.
+    pub fn of_refund(record: Record, cost: u64, now: u64) -> Result<Self, Unreadable> {
+        let mut changes = Vec::new();
+        for section in record.sections() {
+            let section = section?;
+            if section.is_live(now)
+                && let Some(rule) = report::writer(section)?
+            {
+                changes.push(Change::giving_back(&rule, Action::RefundNewest, cost, 0, section.expiry));
+            }
+        }
+        Ok(Self { changes, ..Self::default() })
     }
 
     /// Takes back a cost that the store took at `at`, for a call that did not go ahead.
@@ -60,22 +82,26 @@ impl Backlog {
         let withdrawal = |rule: &Rule| {
             Change::giving_back(rule, Action::Withdraw, cost, at, at + rule.refill_time() + rule.period)
         };
-        Self { block_end: 0, changes: counted(rules).map(withdrawal).collect() }
+        Self { changes: counted(rules).map(withdrawal).collect(), ..Self::default() }
     }
 
     /// Whether there is nothing to send.
     pub fn is_empty(&self) -> bool {
-        self.block_end == 0 && self.changes.is_empty()
+        self.block_end == 0 && self.history.expiry == 0 && self.changes.is_empty()
     }
 
     /// The instant from which merging it changes nothing.
     pub fn expiry(&self) -> u64 {
-        self.changes.iter().map(|change| change.expiry).fold(self.block_end, u64::max)
+        self.changes
+            .iter()
+            .map(|change| change.expiry)
+            .fold(self.block_end.max(self.history.expiry), u64::max)
     }
 
     /// Adds a later backlog to this one.
     pub fn append(&mut self, later: Self) {
         self.block_end = self.block_end.max(later.block_end);
+        self.history = self.history.or_later(later.history);
         later.changes.into_iter().for_each(|change| self.push(change));
     }
 
@@ -124,26 +150,35 @@ impl Backlog {
     /// Drops what can no longer change the record.
     pub fn forget_expired(&mut self, now: u64) {
         self.block_end = if self.block_end > now { self.block_end } else { 0 };
+        self.history = if self.history.expiry > now { self.history } else { History::default() };
         self.changes.retain_mut(|change| change.forget_expired(now));
     }
 
     /// Appends its stored form, which is also what Redis's script reads. `docs/formats.md` has the layout.
     pub fn write(&self, words: &mut Vec<u64>) {
         words.push(self.block_end);
+        if self.history.expiry > 0 {
+            words.extend(self.history.words());
+        }
         self.changes.iter().for_each(|change| change.write(words));
     }
 
     /// Reads what [`write`](Self::write) wrote.
     pub fn read(words: &[u64]) -> Result<Self, Unreadable> {
         let (&block_end, mut rest) = words.split_first().ok_or(Unreadable::Damaged)?;
-        let mut changes = Vec::new();
+        let (mut history, mut changes) = (History::default(), Vec::new());
+        if let Some((&[head, _, length], after)) = rest.split_first_chunk::<HISTORY_LEN>()
+            && head as u8 == BLOCK_HISTORY
+        {
+            (history, rest) = (History { length, expiry: time_of(head) }, after);
+        }
         while !rest.is_empty() {
             changes.push(Change::read(&mut rest).ok_or(Unreadable::Damaged)?);
         }
-        if block_end > change::MAX_NUMBER {
+        if block_end.max(history.length).max(history.expiry) > change::MAX_NUMBER {
             Err(Unreadable::Damaged)
         } else {
-            Ok(Self { block_end, changes })
+            Ok(Self { block_end, history, changes })
         }
     }
 

@@ -93,10 +93,8 @@ fn parse_rule(text: &str) -> Result<Rule, ParseError> {
             ),
         }
     }
-    let start = scanner.rest();
     let period = quantity::period(&mut scanner)?;
-    let period_text = scanner.since(start);
-    options::parse(&mut scanner)?.into_rule(count, period, period_text)
+    options::parse(&mut scanner)?.into_rule(count, &period)
 }
 
 fn is_separator(c: char) -> bool {

@@ -1,5 +1,6 @@
 //! What follows a rule's period: the algorithm and the options.
 
+use super::quantity::Period;
 use super::scanner::Scanner;
 use super::{ParseError, fail, quantity, quote};
 use crate::bounds::{MAX_COUNT, MAX_REFILL};
@@ -15,8 +16,10 @@ pub(super) struct Options<'a> {
     burst: Option<u64>,
     queue: Option<u64>,
     block: Option<u64>,
+    block_max: Option<u64>,
     stepped: bool,
     calendar: Option<Calendar>,
+    from: Option<&'a str>,
     /// Each option's name in lower case, and its text.
     given: Vec<(String, &'a str)>,
 }
@@ -32,7 +35,7 @@ pub(super) fn parse<'a>(scanner: &mut Scanner<'a>) -> Result<Options<'a>, ParseE
                 quote(start)
             );
         } else if scanner.eat('=') {
-            let name = word.to_ascii_lowercase();
+            let name = word.to_ascii_lowercase().replace('-', "_");
             options.read_value(&name, word, scanner)?;
             let text = scanner.since(start);
             if let Some((_, first)) = options.given.iter().find(|(other, _)| *other == name) {
@@ -46,7 +49,7 @@ pub(super) fn parse<'a>(scanner: &mut Scanner<'a>) -> Result<Options<'a>, ParseE
     Ok(options)
 }
 
-impl Options<'_> {
+impl<'a> Options<'a> {
     fn name_algorithm(&mut self, word: &str) -> Result<(), ParseError> {
         let name = word.to_ascii_lowercase().replace('-', "_");
         let Some(algorithm) = ALGORITHMS.into_iter().find(|a| a.as_str() == name) else {
@@ -63,11 +66,26 @@ impl Options<'_> {
         Ok(())
     }
 
-    fn read_value(&mut self, name: &str, as_written: &str, scanner: &mut Scanner) -> Result<(), ParseError> {
+    fn read_value(
+        &mut self,
+        name: &str,
+        as_written: &str,
+        scanner: &mut Scanner<'a>,
+    ) -> Result<(), ParseError> {
         match name {
             "burst" => self.burst = Some(quantity::count(scanner)?),
             "queue" => self.queue = Some(quantity::count(scanner)?),
             "block" => self.block = Some(quantity::duration(scanner)?),
+            "block_max" => self.block_max = Some(quantity::duration(scanner)?),
+            "from" => {
+                let start = scanner.rest();
+                scanner.until_space();
+                // A space may stand between the date and the time of day.
+                if scanner.rest().starts_with(|next: char| next.is_ascii_digit()) {
+                    scanner.until_space();
+                }
+                self.from = Some(scanner.since(start));
+            }
             "refill" => match scanner.until_space() {
                 value if value.eq_ignore_ascii_case("step") => self.stepped = true,
                 value => fail!("{} is not a way to refill: write refill=step, or leave it out", quote(value)),
@@ -82,7 +100,10 @@ impl Options<'_> {
                     );
                 }
             }
-            _ => fail!("{} is not an option: write block, burst, queue, refill or align", quote(as_written)),
+            _ => fail!(
+                "{} is not an option: write block, block_max, burst, queue, refill, align or from",
+                quote(as_written)
+            ),
         }
         Ok(())
     }
@@ -92,7 +113,7 @@ impl Options<'_> {
             Some(named) => named,
             None if self.queue.is_some() => LeakyBucket,
             None if self.burst.is_some() || self.stepped => TokenBucket,
-            None if self.calendar.is_some() => FixedWindow,
+            None if self.calendar.is_some() || self.from.is_some() => FixedWindow,
             None => SlidingLog,
         }
     }
@@ -100,7 +121,7 @@ impl Options<'_> {
     fn check_each_applies(&self, algorithm: Algorithm, count: u64) -> Result<(), ParseError> {
         for (name, text) in &self.given {
             let owners: &[Algorithm] = match name.as_str() {
-                "burst" | "queue" if count == 0 => {
+                "burst" | "queue" | "block_max" if count == 0 => {
                     fail!(
                         "{} can't go with a count of 0, which refuses everything: leave it out",
                         quote(text)
@@ -109,9 +130,15 @@ impl Options<'_> {
                 "burst" if self.burst == Some(0) => {
                     fail!("{} would admit nothing: write 1 or more", quote(text))
                 }
+                "block_max" if self.block.is_none() => {
+                    fail!("{} needs the length of the first block: add one such as block=1m", quote(text))
+                }
+                "block_max" if self.block_max < self.block => {
+                    fail!("{} is shorter than the first block: raise it, or lower block", quote(text))
+                }
                 "burst" | "queue" => &[TokenBucket, LeakyBucket],
                 "refill" => &[TokenBucket],
-                "align" => &[FixedWindow],
+                "align" | "from" => &[FixedWindow],
                 _ => &ALGORITHMS,
             };
             if !owners.contains(&algorithm) {
@@ -126,18 +153,34 @@ impl Options<'_> {
         Ok(())
     }
 
-    pub(super) fn into_rule(self, count: u64, period: u64, period_text: &str) -> Result<Rule, ParseError> {
+    fn calendar(&self, period: &Period) -> Result<Option<Calendar>, ParseError> {
+        match (self.calendar.clone(), self.from) {
+            (None, Some(from)) => {
+                fail!("from={} needs a time zone: add one such as align=UTC", quote(from))
+            }
+            (Some(calendar), Some(from)) => match calendar.anchored_at(from, period.months) {
+                None => fail!(
+                    "{} is not a date from 1900 to 2199: write from=2030-01-31 or from=2030-01-31T09:30",
+                    quote(from)
+                ),
+                calendar => Ok(calendar),
+            },
+            (Some(_), None) if !Calendar::is_unit(period.length) => fail!(
+                "align needs a period of one second, minute, hour, day, week, month or year, not {}; for any other, \
+                 add the start of one window, as in from=2030-01-31",
+                quote(period.text)
+            ),
+            (calendar, None) => Ok(calendar),
+        }
+    }
+
+    pub(super) fn into_rule(self, count: u64, period: &Period) -> Result<Rule, ParseError> {
         let algorithm = self.algorithm();
         self.check_each_applies(algorithm, count)?;
-        if self.calendar.is_some() && !Calendar::is_unit(period) {
-            fail!(
-                "align needs a period of one second, minute, hour, day, week, month or year, not {}",
-                quote(period_text)
-            );
-        }
+        let calendar = self.calendar(period)?;
         let (kind, default_burst) = match algorithm {
             SlidingLog => (Kind::Log, 0),
-            FixedWindow if self.calendar.is_some() => (Kind::AlignedWindow, 0),
+            FixedWindow if calendar.is_some() => (Kind::AlignedWindow, 0),
             FixedWindow => (Kind::FixedWindow, 0),
             SlidingWindow => (Kind::SlidingWindow, 0),
             TokenBucket if self.stepped => (Kind::SteppedBucket, count),
@@ -148,8 +191,9 @@ impl Options<'_> {
             burst: self.burst.unwrap_or(default_burst),
             queue: self.queue.unwrap_or(0),
             block: self.block.unwrap_or(0),
-            calendar: self.calendar,
-            ..Rule::plain(algorithm, kind, count, period)
+            block_max: self.block_max.unwrap_or(0),
+            calendar,
+            ..Rule::plain(algorithm, kind, count, period.length)
         };
         if rule.is_bucket() && count > 0 {
             rule.capacity = rule.burst + rule.queue;

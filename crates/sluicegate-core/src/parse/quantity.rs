@@ -23,32 +23,41 @@ pub(super) fn count(scanner: &mut Scanner) -> Result<u64, ParseError> {
     }
 }
 
+/// A rule's period.
+pub(super) struct Period<'a> {
+    pub(super) length: u64,
+    /// How many months it is, if it is written in months or years; else 0.
+    pub(super) months: u8,
+    pub(super) text: &'a str,
+}
+
 /// A duration whose number may be left out.
-pub(super) fn period(scanner: &mut Scanner) -> Result<u64, ParseError> {
+pub(super) fn period<'a>(scanner: &mut Scanner<'a>) -> Result<Period<'a>, ParseError> {
     let start = scanner.rest();
     let number = match scanner.number() {
         "" => 1,
         digits => whole(digits, "use a smaller unit, such as \"1500ms\"")?,
     };
-    let length = match scanner.word() {
+    let unit = match scanner.word() {
         "" if start.is_empty() => fail!("a unit is missing at the end: write {UNITS}"),
         "" => fail!("{} has no unit: write {UNITS}", quote(start)),
         word => match unit(word) {
-            Some(unit) => number.saturating_mul(unit),
+            Some(unit) => unit,
             None => fail!("{} is not a unit: write {UNITS}", quote(word)),
         },
     };
+    let (length, text) = (number.saturating_mul(unit), scanner.since(start));
     if !(MILLISECOND..=MAX_DURATION).contains(&length) {
-        fail!("{} is out of range: write from 1ms to 366 days", quote(scanner.since(start)));
+        fail!("{} is out of range: write from 1ms to 366 days", quote(text));
     }
-    Ok(length)
+    Ok(Period { length, months: if unit >= MONTH { (length / MONTH) as u8 } else { 0 }, text })
 }
 
 pub(super) fn duration(scanner: &mut Scanner) -> Result<u64, ParseError> {
     if Scanner::new(scanner.rest()).number().is_empty() {
         fail!("expected a duration such as \"15m\", not {}", quote(scanner.rest()));
     }
-    period(scanner)
+    Ok(period(scanner)?.length)
 }
 
 /// Saturates, so that the caller's range check names a number that is too long.

@@ -6,7 +6,9 @@
 
 mod section;
 
-pub(crate) use section::{LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length};
+pub(crate) use section::{
+    BLOCK_HISTORY, DOCUMENT, LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length,
+};
 
 use crate::rule::Rule;
 
@@ -105,7 +107,7 @@ impl<'a> Record<'a> {
         self.sections().try_fold(self.block_end(), |latest, section| Ok(latest.max(section?.expiry)))
     }
 
-    /// Whether it has a running block or live usage. Receipts alone keep it stored, but don't count here.
+    /// Whether it has a running block, a history of blocks or live usage. Receipts alone keep it stored, but don't count here.
     pub fn is_in_use(self, now: u64) -> Result<bool, Unreadable> {
         self.sections().try_fold(self.block_end() > now, |is_in_use, section| {
             section.map(|section| is_in_use || section.is_live(now) && section.tag != RECEIPTS)
@@ -129,7 +131,7 @@ impl<'a> Record<'a> {
         Section::read(self.0, 1).ok().filter(|section| section.serves(rule))
     }
 
-    /// The section of leases or of receipts, live or expired.
+    /// A section that no rule counts in, live or expired.
     pub(crate) fn tagged(self, tag: u8) -> Result<Option<Section<'a>>, Unreadable> {
         self.sections().find(|section| section.is_err() || section.is_ok_and(|it| it.tag == tag)).transpose()
     }

@@ -9,6 +9,10 @@ const PERIOD_BITS: u32 = 48;
 pub(crate) const LEASES: u8 = 7;
 /// The number of the section that remembers which backlogs the record has received.
 pub(crate) const RECEIPTS: u8 = 8;
+/// The number of the section that remembers the last block under `block_max=`.
+pub(crate) const BLOCK_HISTORY: u8 = 9;
+/// The number of the one section of a [document](crate::document).
+pub(crate) const DOCUMENT: u8 = 10;
 
 /// Makes the header of a section, which `words` holds alone, agree with its body's length.
 pub(crate) fn set_section_length(words: &mut [u64]) {

@@ -4,6 +4,7 @@ use sluicegate_core::{Mode, Outcome};
 
 use crate::limiter::Limiter;
 use crate::model::{Decision, Error, HeaderStyle};
+use crate::store::overrides::Subject;
 
 /// `consume`, `peek`, `reserve` or `charge`. A reservation's mode must come from [`reserve_mode`](super::reserve_mode).
 #[inline]
@@ -18,8 +19,25 @@ pub fn outcome(decision: &Decision) -> &Outcome {
 }
 
 /// Rebuilds a decision from its limiter and its numbers, so that a bridge can ask for its headers later.
-pub fn restore_decision(limiter: &Limiter, outcome: Outcome, degraded: bool) -> Decision {
-    limiter.decision(outcome, degraded)
+pub fn restore_decision(limiter: &Limiter, outcome: Outcome, policy: u32, degraded: bool) -> Decision {
+    Decision {
+        quotas: limiter.quotas_of_policy(policy),
+        policy,
+        ..limiter.decision(&limiter.spec, outcome, degraded)
+    }
+}
+
+/// Stands for the rules of the override that a decision was made under; 0 for the limiter's own.
+#[inline]
+pub fn policy(decision: &Decision) -> u32 {
+    decision.policy
+}
+
+/// The same limiter, whose overrides are looked up by `key`. That is for an adapter which counts under keys that it has
+/// made from the user's. With `None`, no override applies.
+pub fn with_override_key(limiter: Limiter, key: Option<&[u8]>) -> Result<Limiter, Error> {
+    let subject = key.map_or(Ok(Subject::Nobody), |key| Subject::wrapped(&limiter.spec.name, key))?;
+    Ok(limiter.with_subject(subject))
 }
 
 /// The same decision, as that of the item at `index`.

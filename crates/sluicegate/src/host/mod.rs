@@ -20,7 +20,9 @@ pub use sluicegate_core::{Mode, Outcome, quote};
 
 pub use self::argument::*;
 pub use self::completion::{Completion, CompletionQueue};
-pub use self::decision::{decide, each_header, outcome, restore_decision, with_index, with_label};
+pub use self::decision::{
+    decide, each_header, outcome, policy, restore_decision, with_index, with_label, with_override_key,
+};
 pub use self::grant::Grant;
 pub use self::operation::Operation;
 pub use self::options::{Configurable, OptionKind, OptionSpec, OptionValue};

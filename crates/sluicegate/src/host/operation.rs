@@ -8,9 +8,9 @@ use sluicegate_core::Mode;
 
 use super::reply::Reply;
 use super::resource::{Progress, Resource};
-use crate::http::{Gate, RequestInfo, RequestOutcome};
+use crate::http::{AnyLimiter, Gate, RequestInfo, RequestOutcome};
 use crate::limiter::{Items, Limiter};
-use crate::model::Error;
+use crate::model::{Error, NewOverride, Target};
 use crate::runtime::task::{self, Via, finish};
 use crate::store::Store;
 
@@ -29,6 +29,17 @@ pub enum Operation {
     Reset { limiter: Limiter, key: Vec<u8> },
     /// [`Limiter::usage`].
     Usage { limiter: Limiter, key: Vec<u8> },
+    /// [`Limiter::set_override`], for either kind of limiter.
+    SetOverride(AnyLimiter, Box<NewOverride>),
+    /// [`Limiter::remove_override`]. It gives whether there was one.
+    RemoveOverride(AnyLimiter, Target),
+    /// [`Limiter::overrides`].
+    Overrides(AnyLimiter),
+    /// [`attempt_all`](crate::attempt_all). It gives an admission that has only a decision.
+    ///
+    /// If anything was counted, a permit goes in `permit`. Settle that with [`Operation::end_attempt`]. Releasing it, or
+    /// dropping it, counts as a failure.
+    Attempt { items: Items, permit: Resource },
     /// [`Store::inspect`].
     Inspect { store: Store, name: String, key: Vec<u8> },
     /// [`Store::ping`].
@@ -65,6 +76,14 @@ impl Operation {
         Self::Step { wait: wait.clone(), lease: wait.clone() }
     }
 
+    /// Tells the permit of an [`Attempt`](Self::Attempt) how that ended. Only the first does anything.
+    pub fn end_attempt(permit: Resource, has_succeeded: bool) -> Self {
+        Self::Settle(
+            permit,
+            if has_succeeded { RequestOutcome::Answered(200) } else { RequestOutcome::Unanswered },
+        )
+    }
+
     /// Whether it may wait, as for the network. If not, [`run`](Self::run) takes less time than a turn of an event loop.
     pub fn is_remote(&self) -> bool {
         match self {
@@ -73,7 +92,10 @@ impl Operation {
             | Self::Block { limiter, .. }
             | Self::Reset { limiter, .. }
             | Self::Usage { limiter, .. } => limiter.store.is_remote(),
-            Self::ConsumeAll(items) => items.store().is_remote(),
+            Self::ConsumeAll(items) | Self::Attempt { items, .. } => items.store().is_remote(),
+            Self::SetOverride(limiter, _) | Self::RemoveOverride(limiter, _) | Self::Overrides(limiter) => {
+                limiter.override_scope().0.is_remote()
+            }
             Self::Inspect { store, .. } | Self::Ping(store) => store.is_remote(),
             Self::NextKeys { listing: resource, .. }
             | Self::Respond { call: resource, .. }
@@ -142,6 +164,19 @@ impl Operation {
             }
             Self::Reset { limiter, key } => limiter.reset_via(&key, via).await.map(nothing),
             Self::Usage { limiter, key } => Ok(Reply::Report(limiter.usage_via(&key, via).await?.into())),
+            Self::SetOverride(limiter, new) => {
+                Box::pin(limiter.override_scope().set(*new, via)).await.map(nothing)
+            }
+            Self::RemoveOverride(limiter, target) => {
+                Box::pin(limiter.override_scope().remove(&target, via)).await.map(Reply::Flag)
+            }
+            Self::Overrides(limiter) => {
+                Ok(Reply::Report(Box::pin(limiter.override_scope().list(via)).await?.into()))
+            }
+            Self::Attempt { items, permit } => {
+                let (admission, permit) = permit.attempt(&items, via).await?;
+                Ok(Reply::Admission(admission.into(), permit))
+            }
             Self::Inspect { store, name, key } => {
                 Ok(Reply::Report(store.inspect_via(&name, &key, via).await?.into()))
             }

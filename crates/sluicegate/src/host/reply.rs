@@ -22,7 +22,7 @@ pub enum Reply {
     Sleep(Duration),
     /// The end of a wait for a slot. If the reason is `Ok`, the resource now holds the lease.
     Grant(Grant, Resource),
-    /// Whether a lease is still live, or whether a request is to be sent again.
+    /// Whether a lease is still live, an override was there to remove, or a request is to be sent again.
     Flag(bool),
     /// After a lease's release, how many live leases its key has, if the store counted them.
     Released(Option<u64>),

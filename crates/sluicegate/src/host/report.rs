@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sluicegate_core::Algorithm;
 
-use crate::model::{Record, Rule, Section, Stats, Usage};
+use crate::model::{Override, Record, Rule, Section, Stats, Usage};
 
 /// A report, or a part of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,11 +37,27 @@ macro_rules! objects {
 }
 
 objects! {
-    Rule { text, algorithm, count, period, limit, burst, queue, stepped, align, block }
+    Rule { text, algorithm, count, period, limit, burst, queue, stepped, align, anchor, block, block_max }
     Usage { rule, limit, used, remaining, reset_after }
-    Record { blocked_until, sections }
+    Record { blocked_until, sections, last_block, overridden_by }
     Section { algorithm, aligned, stepped, period, used, expires_at }
     Stats { degraded, records, bytes_used, size }
+}
+
+/// In a pattern, bytes that aren't UTF-8 are replaced.
+impl From<Override> for Report {
+    fn from(Override { target, limit, note, set_at, expires_at, .. }: Override) -> Self {
+        let pattern = String::from_utf8_lossy(target.pattern()).into_owned();
+        let fields = [
+            ("kind", target.kind().to_owned().into()),
+            ("pattern", pattern.into()),
+            ("limit", limit.into()),
+            ("note", note.into()),
+            ("set_at", set_at.into()),
+            ("expires_at", expires_at.into()),
+        ];
+        Self::Object("Override", fields.into())
+    }
 }
 
 macro_rules! values {

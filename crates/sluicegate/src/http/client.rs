@@ -10,10 +10,9 @@ use sluicegate_core::quote;
 use super::forwarded::{address, hops};
 use super::proxies::TrustedProxies;
 use crate::model::Error;
+use crate::model::identity::IPV6_CLIENT_PREFIX;
 use crate::runtime::log;
 
-/// One customer commonly holds a whole /56, and could otherwise take a new address for each request.
-const IPV6_PREFIX: u8 = 56;
 /// The key of every client whose address isn't known.
 const UNKNOWN_CLIENT: &str = "unknown";
 
@@ -154,6 +153,6 @@ fn key_of(client: IpAddr) -> String {
         [0x2001, 0, ..] => inside(!address.to_bits()),
         // So does a network's own NAT64, in a place that only that network knows.
         [0x64, 0xff9b, 1, ..] => address.to_string(),
-        _ => Ipv6Net::new_assert(address, IPV6_PREFIX).trunc().to_string(),
+        _ => Ipv6Net::new_assert(address, IPV6_CLIENT_PREFIX).trunc().to_string(),
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::gate::{Admission, Gate};
-use super::permit::{Charge, Permit, RequestOutcome};
+use super::permit::{Permit, RequestOutcome};
+use crate::limiter::rate::charges::Charge;
 use crate::limiter::wait::{Signal, Step, Wait};
 use crate::limiter::{Items, Waiter};
 use crate::model::{Decision, Error};
@@ -72,7 +73,9 @@ impl Wait for Delay {
         };
         if decision.allowed {
             self.waiter.keep();
-            self.charges.drain(..).for_each(|charge| self.permit.owe(Charge { at: decision.at(), ..charge }));
+            self.charges
+                .drain(..)
+                .for_each(|charge| self.permit.charges.add(Charge { at: decision.at(), ..charge }));
             return Ok(Step::Done(Admission::default()));
         }
         self.permit.end(RequestOutcome::Unserved, via).await;

@@ -7,12 +7,13 @@ use sluicegate_core::{Mode, Reason, quote};
 
 use super::applied::Applied;
 use super::delay::Queued;
-use super::permit::{Charge, Count, Permit, RequestOutcome};
+use super::permit::{Count, Permit, RequestOutcome};
 use super::refusal::Refusal;
 use super::request::{AnyLimiter, RequestInfo};
 use super::{TrustedProxies, cors};
 use crate::limiter::in_flight::try_acquire;
-use crate::limiter::rate::group::{GroupDecision, Request, decide_all};
+use crate::limiter::rate::charges::PROVISIONAL;
+use crate::limiter::rate::group::{Request, decide_all};
 use crate::limiter::{InFlightLimiter, Limiter};
 use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER};
 use crate::runtime::task::{self, Via};
@@ -88,23 +89,32 @@ impl Gate {
         let (mut rates, mut slots) = (Rates::default(), Vec::new());
         for (position, (part, key)) in request.parts.iter().zip(&keys).enumerate() {
             let Some(key) = key else { continue };
-            match (&part.limiter, applied.add(&part.limiter, key, part.cost)) {
+            match (&part.limiter, applied.add(&part.limiter, key, part.cost, self.count)) {
                 (_, None) => {}
                 (AnyLimiter::InFlight(limiter), _) => slots.push((position, limiter, &key[..])),
                 (AnyLimiter::Rate(limiter), Some(cost)) => {
                     rates.positions.push(position);
                     rates.requests.push((limiter, key, cost));
-                    if !limiter.shadow && self.headers.is_some_and(|style| style != HeaderStyle::Legacy) {
-                        limiter.spec.quotas.add_policy(&limiter.spec.rules, &mut applied.policy);
-                    }
                 }
+            }
+        }
+        if let Some((limiter, ..)) = rates.requests.first() {
+            limiter.store.follow_overrides(via).await;
+        }
+        for (limiter, key, _) in rates.requests.iter().filter(|(limiter, ..)| !limiter.shadow) {
+            if self.headers.is_some_and(|style| style != HeaderStyle::Legacy) {
+                let spec = limiter.spec_for(key);
+                spec.quotas.add_policy(&spec.rules, &mut applied.policy);
             }
         }
 
         let mut permit = Permit::new(self.count);
         let result = self.apply(&rates, &slots, &applied.policy, &mut permit, via).await;
         match result {
-            Ok(admission) if admission.refusal.is_none() => {
+            Ok(mut admission) if admission.refusal.is_none() => {
+                if let (Some(decision), Some(_)) = (&admission.decision, &request.applied) {
+                    applied.describe_tightest(decision.remaining(), &mut admission.headers);
+                }
                 let permit = (permit.has_work() || !admission.delay.is_zero()).then_some(permit);
                 let applied = request.applied.as_ref().map(|_| applied.text());
                 Ok(Admission { permit, applied, ..admission })
@@ -129,7 +139,7 @@ impl Gate {
         via: Via,
     ) -> Result<Admission, Error> {
         let slots_first = !slots.is_empty()
-            && rates.requests.iter().any(|(limiter, ..)| limiter.can_block())
+            && rates.requests.iter().any(|(limiter, key, _)| limiter.spec_for(key).can_block())
             && decide_all(Mode::Peek, &rates.requests, via).await?.decision.allowed;
         let (before, after) = slots.split_at(if slots_first { slots.len() } else { 0 });
         if let Some(refused) = self.take_slots(before, permit, via).await? {
@@ -175,18 +185,17 @@ impl Gate {
         // Requests that may yet be refunded must not start a block by their numbers alone.
         let is_enforced = requests.iter().any(|(limiter, ..)| !limiter.shadow);
         let has_a_say = |limiter: &Limiter| !(is_enforced && limiter.shadow);
-        let can_block = requests.iter().any(|(limiter, ..)| limiter.can_block() && has_a_say(limiter));
-        let blocks_later = self.count != Count::All && can_block;
-        let mode = if blocks_later { Mode::Reserve(0) } else { Mode::Consume };
-        let GroupDecision { mut decision, taken } = decide_all(mode, requests, via).await?;
+        let can_block = || {
+            requests.iter().any(|(limiter, key, _)| limiter.spec_for(key).can_block() && has_a_say(limiter))
+        };
+        let blocks_later = self.count != Count::All && can_block();
+        let decided =
+            decide_all(if blocks_later { PROVISIONAL } else { Mode::Consume }, requests, via).await?;
+        permit.charges.add_taken(requests, &decided, |index| positions[index]);
+        let mut decision = decided.decision;
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
 
-        for index in taken.into_iter().filter(|_| decision.allowed) {
-            let (limiter, key, cost) = requests[index];
-            let (part, limiter, key) = (positions[index], limiter.clone(), key.to_vec());
-            permit.owe(Charge { part, limiter, key, cost, at: decision.at() });
-        }
         let mut delay = if decision.reason() == Reason::Ok { decision.delay() } else { Duration::ZERO };
         if limiter.store.clock().is_manual() {
             limiter.store.advance(std::mem::take(&mut delay))?;

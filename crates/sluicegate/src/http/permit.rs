@@ -2,14 +2,13 @@
 
 use std::str::FromStr;
 
-use sluicegate_core::edit::Taken;
-use sluicegate_core::{Mode, quote};
+use sluicegate_core::quote;
 
 use super::delay::Queued;
-use crate::limiter::{Lease, Limiter};
+use crate::limiter::Lease;
+use crate::limiter::rate::charges::{Charge, Charges, Settlement};
 use crate::model::Error;
-use crate::os::fork;
-use crate::os::sync::{Mutex, MutexGuard};
+use crate::os::sync::Mutex;
 use crate::runtime::task::{self, Via};
 
 /// Which responses count towards a rate limit. A request counts from its start, and is refunded if its
@@ -20,9 +19,9 @@ pub enum Count {
     /// Every one.
     #[default]
     All,
-    /// Those with a status of 400 or more.
+    /// Those with a status of 400 or more, but for 429: a request that another limit has refused was never tried.
     Failed,
-    /// The others.
+    /// Those with a status below 400.
     Successful,
 }
 
@@ -42,16 +41,6 @@ impl FromStr for Count {
     }
 }
 
-#[derive(Debug)]
-pub(super) struct Charge {
-    /// Its position among the request's parts.
-    pub(super) part: usize,
-    pub(super) limiter: Limiter,
-    pub(super) key: Vec<u8>,
-    pub(super) cost: u64,
-    pub(super) at: u64,
-}
-
 /// What became of a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestOutcome {
@@ -68,27 +57,19 @@ pub enum RequestOutcome {
 #[derive(Debug)]
 pub struct Permit {
     count: Count,
-    /// Empty once it is settled.
-    charges: Mutex<Vec<Charge>>,
+    pub(super) charges: Charges,
     leases: Vec<Lease>,
     queued: Mutex<Option<Box<Queued>>>,
-    /// Of the process that admitted it. A forked child neither refunds the request nor touches the lock.
-    generation: u64,
 }
 
 impl Permit {
     pub(super) fn new(count: Count) -> Self {
-        Self {
-            count,
-            charges: Mutex::default(),
-            leases: Vec::new(),
-            queued: Mutex::default(),
-            generation: fork::generation(),
-        }
+        Self::with_charges(count, Charges::default())
     }
 
-    pub(super) fn owe(&self, charge: Charge) {
-        self.charges.lock().push(charge);
+    /// One that settles charges which have been made already.
+    pub(crate) fn with_charges(count: Count, charges: Charges) -> Self {
+        Self { count, charges, leases: Vec::new(), queued: Mutex::default() }
     }
 
     pub(super) fn queue(&mut self, queued: Queued) {
@@ -97,7 +78,7 @@ impl Permit {
 
     /// If its delay has yet to be served, this also takes the charges that have a say in that.
     pub(super) fn take_queued(&self) -> Option<(Queued, Vec<Charge>)> {
-        let (mut charges, queued) = (self.own_charges()?, self.queued.lock().take()?);
+        let (mut charges, queued) = (self.charges.own()?, self.queued.lock().take()?);
         let enforced: Vec<_> = charges.extract_if(.., |charge| !charge.limiter.shadow).collect();
         (!enforced.is_empty()).then_some((*queued, enforced))
     }
@@ -107,7 +88,7 @@ impl Permit {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        !self.leases.is_empty() || self.count != Count::All && self.is_unsettled()
+        !self.leases.is_empty() || self.count != Count::All && self.charges.is_unsettled()
     }
 
     pub(super) async fn end(&self, outcome: RequestOutcome, via: Via) {
@@ -124,13 +105,6 @@ impl Permit {
         task::to_its_end(self.settlement(outcome, Via::Waker))
     }
 
-    /// At once on a local store, else in the background.
-    fn settle_in_background(&self, outcome: RequestOutcome) {
-        if self.is_unsettled() {
-            drop(task::start(self.settlement(outcome, Via::Waker), drop));
-        }
-    }
-
     /// Frees its slots, and settles it as unanswered unless it is settled.
     pub(crate) async fn release_via(&self, via: Via) {
         self.end(RequestOutcome::Unanswered, via).await;
@@ -138,15 +112,7 @@ impl Permit {
 
     /// Whether settling it with this outcome may call the store.
     pub(crate) fn may_refund(&self, outcome: RequestOutcome) -> bool {
-        (self.count != Count::All || outcome == RequestOutcome::Unserved) && self.is_unsettled()
-    }
-
-    fn own_charges(&self) -> Option<MutexGuard<'_, Vec<Charge>>> {
-        (self.generation == fork::generation()).then(|| self.charges.lock())
-    }
-
-    fn is_unsettled(&self) -> bool {
-        self.own_charges().is_some_and(|charges| !charges.is_empty())
+        (self.count != Count::All || outcome == RequestOutcome::Unserved) && self.charges.is_unsettled()
     }
 
     pub(crate) fn settlement(
@@ -154,23 +120,14 @@ impl Permit {
         outcome: RequestOutcome,
         via: Via,
     ) -> impl Future<Output = ()> + Send + use<> {
-        let charges = self.own_charges().map(|mut own| std::mem::take(&mut *own)).unwrap_or_default();
-        let count = self.count;
-        async move {
-            for Charge { limiter, key, cost, at, .. } in charges {
-                let refund = |taken| limiter.give_back(&key, cost, taken, via);
-                // There is nobody to tell of a failure but the log, and a lost refund only makes the limit stricter.
-                let _ = match (outcome, count) {
-                    (RequestOutcome::Unserved, _) => refund(Taken::Unserved(at)).await,
-                    (RequestOutcome::Answered(..400), Count::Failed)
-                    | (RequestOutcome::Answered(400..), Count::Successful) => refund(Taken::At(at)).await,
-                    _ if count == Count::All || !limiter.can_block() => Ok(()),
-                    // This starts the block, if that was the last try.
-                    _ if via == Via::Thread => limiter.decide(Mode::Charge, &key, 0).map(drop),
-                    _ => limiter.decide_async(Mode::Charge, &key, 0).await.map(drop),
-                };
-            }
-        }
+        let settlement = match (outcome, self.count) {
+            (RequestOutcome::Unserved, _) => Settlement::Withdraw,
+            (_, Count::All) => Settlement::Keep,
+            (RequestOutcome::Answered(..400 | 429), Count::Failed)
+            | (RequestOutcome::Answered(400..), Count::Successful) => Settlement::Refund,
+            _ => Settlement::KeepAndBlock,
+        };
+        self.charges.settle(settlement, via)
     }
 }
 
@@ -178,7 +135,7 @@ impl Drop for Permit {
     fn drop(&mut self) {
         self.leases.iter().for_each(Lease::release_in_background);
         if self.count != Count::All {
-            self.settle_in_background(RequestOutcome::Unanswered);
+            self.charges.settle_in_background(Settlement::KeepAndBlock);
         }
     }
 }

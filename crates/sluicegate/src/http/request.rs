@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use super::{Addresses, TrustedProxies};
 use crate::limiter::{InFlightLimiter, Limiter};
+use crate::store::overrides::{OverrideScope, Subject};
 
 const IN_ROUTE: &AsciiSet = &CONTROLS.add(b'%').add(b'|');
 
@@ -70,6 +71,10 @@ impl RequestInfo {
             if !part.per_route {
                 return key;
             }
+            // A key that is too long is refused when it is counted.
+            if let Ok(subject) = Subject::wrapped(part.limiter.override_scope().1, &key) {
+                part.limiter = part.limiter.clone().with_subject(subject);
+            }
             [format!("{}|", percent_encode(route.as_bytes(), IN_ROUTE)).into_bytes(), key].concat()
         };
         let mut keys: Vec<_> = parts.iter_mut().map(key_of).map(Some).collect();
@@ -86,6 +91,20 @@ impl RequestInfo {
 }
 
 impl AnyLimiter {
+    pub(crate) fn override_scope(&self) -> OverrideScope<'_> {
+        match self {
+            Self::Rate(limiter) => limiter.override_scope(),
+            Self::InFlight(limiter) => limiter.override_scope(),
+        }
+    }
+
+    fn with_subject(self, subject: Subject) -> Self {
+        match self {
+            Self::Rate(limiter) => limiter.with_subject(subject).into(),
+            Self::InFlight(limiter) => limiter.with_subject(subject).into(),
+        }
+    }
+
     pub(super) fn is_shadow(&self) -> bool {
         match self {
             Self::Rate(limiter) => limiter.shadow,

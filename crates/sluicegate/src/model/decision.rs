@@ -15,6 +15,8 @@ use crate::model::{HeaderStyle, Quotas};
 pub struct Decision {
     pub(crate) quotas: Quotas,
     pub(crate) outcome: Outcome,
+    /// See [`Spec::policy`](super::Spec::policy).
+    pub(crate) policy: u32,
     pub(crate) index: u8,
     pub(crate) allowed: bool,
     pub(crate) degraded: bool,
@@ -33,7 +35,7 @@ impl Decision {
         self.outcome.reason
     }
 
-    /// The deciding rule's position among the limiter's rules, from 0.
+    /// The deciding rule's position among the limiter's rules, or among those of the key's override, from 0.
     #[inline]
     pub fn rule(&self) -> usize {
         self.outcome.rule.into()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrayvec::ArrayString;
 use sluicegate_core::bounds::SECOND;
 use sluicegate_core::{Reason, Rule, quote};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::model::{Decision, Error};
 
@@ -60,7 +61,6 @@ struct Described {
 
 impl Quotas {
     pub(crate) fn new(name: &str, rules: &[Rule]) -> Self {
-        let seconds = |rule: &Rule| rule.refill_time().div_ceil(SECOND) as u32;
         match (rules, ArrayString::from(name)) {
             ([], _) => Self { lone: Lone::default(), any: None },
             ([rule], Ok(name)) => Self { lone: Lone { name, seconds: seconds(rule) }, any: None },
@@ -69,6 +69,13 @@ impl Quotas {
                 Self { lone: Lone::default(), any: Some(Arc::new(Described { name: name.into(), rules })) }
             }
         }
+    }
+
+    /// A number above 0, which is the same for rules that headers describe alike. A decision has a lone rule's capacity.
+    pub(crate) fn number_for(rules: &[Rule]) -> u32 {
+        let capacity = |rule: &Rule| if rules.len() > 1 { rule.capacity } else { 0 };
+        let words: Vec<u64> = rules.iter().flat_map(|rule| [capacity(rule), seconds(rule).into()]).collect();
+        (xxh3_64(bytemuck::cast_slice(&words)) as u32).max(1)
     }
 
     /// Calls `work` with the limiter's name and rules, unless it has no rules.
@@ -102,10 +109,19 @@ impl Quotas {
         &self,
         decision: &Decision,
         style: HeaderStyle,
-        emit: impl FnMut(&'static str, &str),
+        mut emit: impl FnMut(&'static str, &str),
     ) {
-        self.with(decision.limit(), |name, rules| write(name, rules, decision, style, emit));
+        self.with(decision.limit(), |name, rules| write(name, rules, decision, style, &mut emit));
+        if !decision.allowed
+            && let Some(wait) = decision.retry_after()
+        {
+            emit("Retry-After", itoa::Buffer::new().format(wait.as_micros().div_ceil(SECOND.into())));
+        }
     }
+}
+
+fn seconds(rule: &Rule) -> u32 {
+    rule.refill_time().div_ceil(SECOND) as u32
 }
 
 /// A header's value. Every response has these, and `format!` took longer than the decision.
@@ -178,8 +194,5 @@ fn write(
             emit_number("X-RateLimit-Remaining", outcome.remaining);
             emit_number("X-RateLimit-Reset", reset.div_ceil(SECOND));
         }
-    }
-    if waiting_helps && !decision.allowed {
-        emit_number("Retry-After", outcome.retry_after.div_ceil(SECOND));
     }
 }

@@ -10,7 +10,11 @@ const MAX_NAME: usize = 128;
 /// The most bytes in a key.
 pub const MAX_KEY: usize = 64 * 1024;
 const MAX_READABLE_KEY: usize = 256;
-const KEPT_PREFIX: usize = 192;
+/// How much of a longer key's beginning is stored as it is.
+pub(crate) const KEPT_PREFIX: usize = 192;
+/// An IPv6 client's key is its network of this size. One customer commonly holds a whole /56, and could otherwise take a new
+/// address for each request.
+pub(crate) const IPV6_CLIENT_PREFIX: u8 = 56;
 const HASH_MARK: &[u8] = b"#sha256:";
 
 /// The stored form of a long key. It is longer than any readable key, so it can't be mistaken for one.
@@ -20,7 +24,7 @@ pub(crate) const MAX_STORED_KEY: usize = size_of::<HashedKey>();
 /// The most bytes in a name's text and a key as they are stored, together.
 pub(crate) const MAX_ID: usize = 1 + MAX_NAME + MAX_STORED_KEY;
 
-/// The records that are kept beside those of limiters, in the form of leases. The number goes before the name, and is stored.
+/// The records that are kept beside those of limiters. The number goes before the name, and is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Companion {
     Leases = 2,
@@ -28,11 +32,13 @@ pub(crate) enum Companion {
     Tickets = 3,
     /// The tickets of those who wait for a slot.
     SlotTickets = 4,
+    /// The documents that hold all of a store's overrides.
+    Documents = 5,
 }
 
 impl Companion {
     fn of(name: &[u8]) -> Option<Self> {
-        [Self::Leases, Self::Tickets, Self::SlotTickets]
+        [Self::Leases, Self::Tickets, Self::SlotTickets, Self::Documents]
             .into_iter()
             .find(|&it| name.first() == Some(&(it as u8)))
     }
@@ -87,6 +93,11 @@ impl Name {
         self.marked(if self.is_of_leases() { Companion::SlotTickets } else { Companion::Tickets })
     }
 
+    /// What a store's overrides are kept under.
+    pub(crate) fn of_overrides() -> Self {
+        Self::unchecked("overrides").marked(Companion::Documents)
+    }
+
     /// The name as its user wrote it.
     pub(crate) fn plain(&self) -> &str {
         &self.text[usize::from(self.companion().is_some())..]
@@ -98,6 +109,10 @@ impl Name {
 
     pub(crate) fn is_of_leases(&self) -> bool {
         self.companion() == Some(Companion::Leases)
+    }
+
+    pub(crate) fn is_of_documents(&self) -> bool {
+        self.companion() == Some(Companion::Documents)
     }
 
     fn marked(&self, companion: Companion) -> Self {

@@ -6,11 +6,15 @@ mod error;
 mod headers;
 pub(crate) mod identity;
 mod on_error;
+mod overrides;
 mod report;
+mod spec;
 
 pub use decision::Decision;
 pub use error::{Error, ErrorKind};
 pub use headers::HeaderStyle;
 pub(crate) use headers::{POLICY_HEADER, Quotas};
 pub use on_error::OnError;
+pub use overrides::{MAX_OVERRIDES, NewOverride, Override, Target};
 pub use report::{Record, Rule, Section, Stats, Usage};
+pub(crate) use spec::Spec;

@@ -6,6 +6,8 @@ use sluicegate_core::Algorithm;
 use sluicegate_core::record::{self, Unreadable};
 use sluicegate_core::report::{self, SectionReport};
 
+use super::Override;
+
 /// One of a limiter's rules, with its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,8 +30,12 @@ pub struct Rule {
     pub stepped: bool,
     /// The time zone of `align=`.
     pub align: Option<String>,
+    /// The time of `from=` on that zone's clocks, such as `2030-01-31T00:00:00`.
+    pub anchor: Option<String>,
     /// The length of the block that a refusal starts; zero for none.
     pub block: Duration,
+    /// The length up to which each block is twice the last; zero if blocks don't grow.
+    pub block_max: Duration,
 }
 
 impl Rule {
@@ -44,7 +50,9 @@ impl Rule {
             queue: rule.queue,
             stepped: rule.is_stepped(),
             align: rule.zone().map(str::to_owned),
+            anchor: rule.anchor(),
             block: Duration::from_micros(rule.block),
+            block_max: Duration::from_micros(rule.block_max),
         }
     }
 }
@@ -73,14 +81,26 @@ pub struct Record {
     pub blocked_until: Option<u64>,
     /// The live sections.
     pub sections: Vec<Section>,
+    /// The length of the last block under `block_max=`, for as long as the next would be longer; else zero.
+    pub last_block: Duration,
+    /// The override that the key is under.
+    pub overridden_by: Option<Override>,
 }
 
 impl Record {
-    /// `None` if it holds nothing.
-    pub(crate) fn describe(record: record::Record, now: u64) -> Result<Option<Self>, Unreadable> {
-        let blocked_until = Some(record.block_end()).filter(|&end| end > now);
-        let sections: Vec<_> = report::sections(record, now)?.into_iter().map(Section::describe).collect();
-        Ok((blocked_until.is_some() || !sections.is_empty()).then_some(Self { blocked_until, sections }))
+    /// `None` if it holds nothing, and the key has no override.
+    pub(crate) fn describe(
+        record: record::Record,
+        now: u64,
+        overridden_by: Option<Override>,
+    ) -> Result<Option<Self>, Unreadable> {
+        let described = Self {
+            blocked_until: Some(record.block_end()).filter(|&end| end > now),
+            sections: report::sections(record, now)?.into_iter().map(Section::describe).collect(),
+            last_block: Duration::from_micros(report::last_block(record, now)?),
+            overridden_by,
+        };
+        Ok((record.is_in_use(now)? || described.overridden_by.is_some()).then_some(described))
     }
 }
 

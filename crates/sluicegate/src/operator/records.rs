@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use sluicegate_core::backlog::{Backlog, Receipt};
 use sluicegate_core::lease::{Action, Ask};
 use sluicegate_core::record;
 
@@ -32,7 +33,7 @@ pub fn entries(
 ) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
     let (name, mut listing) = (name.map(Name::new).transpose()?, Listing::new(store));
     let describe = |Listed { name, key, words, now }| {
-        let record = Record::describe(record::Record::new(&words).ok()?, now).ok()?;
+        let record = Record::describe(record::Record::new(&words).ok()?, now, None).ok()?;
         Some(Entry { name, key, record, now })
     };
     let listed = std::iter::from_fn(move || finish(listing.next(name.as_ref(), Via::Thread)));
@@ -41,10 +42,9 @@ pub fn entries(
 
 /// One record.
 pub fn entry(store: &Store, name: &str, key: &[u8]) -> Result<Entry, Error> {
-    let describe = |record: record::Record, now| {
-        Ok(Entry { name: name.into(), key: key.into(), record: Record::describe(record, now)?, now })
-    };
-    finish(store.read(Id::listed(&Name::new(name)?, key, &mut None)?, OnError::Raise, Via::Thread, describe))
+    let (record, now) =
+        finish(store.describe(Id::listed(&Name::new(name)?, key, &mut None)?, OnError::Raise, Via::Thread))?;
+    Ok(Entry { name: name.into(), key: key.into(), record, now })
 }
 
 /// How many live leases a key has under an in-flight limiter's name.
@@ -66,6 +66,21 @@ pub fn block(store: &Store, name: &str, key: &[u8], duration: Duration) -> Resul
     edit(store, name, key, Edit::Block(argument::duration("a block", duration)?))
 }
 
+/// [`Limiter::refund`](crate::Limiter::refund), from the newest usage under every rule that has counted the key.
+pub fn refund(store: &Store, name: &str, key: &[u8], cost: u64) -> Result<(), Error> {
+    let cost = argument::cost(cost)?;
+    let refund = |record: record::Record, now| Backlog::of_refund(record, cost, now);
+    let backlog = finish(store.read(
+        Id::listed(&Name::new(name)?, key, &mut None)?,
+        OnError::Raise,
+        Via::Thread,
+        refund,
+    ))?;
+    // A receipt's numbers are below 2^53.
+    let sender = getrandom::u64().map_err(|error| store.error(error))? >> 11;
+    edit(store, name, key, Edit::Merge(&backlog.into(), Receipt { sender, sequence: 1 }))
+}
+
 fn edit(store: &Store, name: &str, key: &[u8], edit: Edit) -> Result<(), Error> {
     let (name, mut spare) = (Name::new(name)?, None);
     finish(store.run(Call::Edit(Id::listed(&name, key, &mut spare)?, edit), OnError::Raise, Via::Thread))
@@ -73,7 +88,7 @@ fn edit(store: &Store, name: &str, key: &[u8], edit: Edit) -> Result<(), Error> 
 }
 
 /// Forgets the usage and the blocks of all of one name's keys, or of every name's, and says how many keys had any.
-/// Leases stay.
+/// Leases and overrides stay.
 pub fn clear(store: &Store, name: Option<&str>) -> Result<u64, Error> {
     if let Engine::Shared(shared) = store.engine() {
         return shared

@@ -4,6 +4,7 @@ mod backend;
 mod layers;
 mod listing;
 pub(crate) mod local;
+pub(crate) mod overrides;
 pub(crate) mod registry;
 pub(crate) mod remote;
 pub(crate) mod url;
@@ -17,13 +18,16 @@ use std::time::Duration;
 use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::record::{self, Unreadable};
 
-use self::backend::{Backend, Context, Findings};
-pub(crate) use self::backend::{Call, Cursor, Edit, FastPath, Hit, Item, LeaseCall, Leased, Listed, Reply};
-use self::layers::FailurePolicy;
+use self::backend::{Backend, Context, Findings, ServerFailure};
+pub(crate) use self::backend::{
+    Call, Cursor, Decided, Edit, FastPath, Hit, Item, LeaseCall, Leased, Listed, Reply,
+};
+use self::layers::{FailurePolicy, LocalCopy};
 pub(crate) use self::listing::Listing;
 use self::local::memory::Memory;
 use self::local::shared::{Shared, dead_leases};
-use self::remote::Remote;
+use self::overrides::{Overrides, Subject};
+use self::remote::{MAX_QUEUED, Remote};
 use self::url::Settings;
 use crate::model::identity::{Id, Name};
 use crate::model::{Error, OnError, Record, Stats, argument};
@@ -53,6 +57,9 @@ struct Inner {
     /// The outermost layer, which every call goes through unless it takes the fast path.
     layers: FailurePolicy,
     engine: Engine,
+    /// A remote store's.
+    copy: Option<Arc<LocalCopy>>,
+    overrides: Overrides,
     clock: Clock,
     on_error: OnError,
     url: String,
@@ -189,6 +196,16 @@ impl Store {
         if let Engine::Remote(remote) = &self.0.engine { remote.max_leases } else { MAX_LEASES }
     }
 
+    /// Refuses an in-flight limit that is in range, but more than this kind of store can hold.
+    pub(crate) fn check_leases(&self, limit: u64) -> Result<(), Error> {
+        match self.max_leases() {
+            most if limit > most => Err(Error::config(format!(
+                "on Memcached an in-flight limit is at most {most}, not {limit}: lower it, or use Redis"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// An id for a new lease, from a number that no other lease has.
     pub(crate) fn lease_id(&self, serial: u64) -> u64 {
         if let Engine::Shared(_) = &self.0.engine { dead_leases::lease_id(serial) } else { serial }
@@ -214,7 +231,13 @@ impl Store {
     #[inline]
     pub(crate) async fn run(&self, call: Call<'_>, on_error: OnError, via: Via) -> Result<Reply, Error> {
         let mut findings = Findings::default();
-        let result = self.0.layers.run(call, Context::new(via, on_error, &mut findings)).await;
+        let is_overdue = self.0.overrides.has_just_timed_out();
+        let context = Context { is_overdue, ..Context::new(via, on_error, &mut findings) };
+        let result = if self.0.overrides.is_crowded() && call.admits() {
+            self.0.layers.answer(call, ServerFailure::Overloaded(MAX_QUEUED).into(), &context)
+        } else {
+            self.0.layers.run(call, context).await
+        };
         result.map_err(|failure| self.error(&failure))
     }
 
@@ -269,7 +292,20 @@ impl Store {
         on_error: OnError,
         via: Via,
     ) -> Result<Option<Record>, Error> {
-        self.read(Id::new(&Name::new(name)?, key, &mut None)?, on_error, via, Record::describe).await
+        Ok(self.describe(Id::new(&Name::new(name)?, key, &mut None)?, on_error, via).await?.0)
+    }
+
+    /// What the store holds for a key, and the store's time.
+    pub(crate) async fn describe(
+        &self,
+        id: Id<'_>,
+        on_error: OnError,
+        via: Via,
+    ) -> Result<(Option<Record>, u64), Error> {
+        self.follow_overrides(via).await;
+        let overridden_by = self.override_of(id, &Subject::Key);
+        self.read(id, on_error, via, |record, now| Ok((Record::describe(record, now, overridden_by)?, now)))
+            .await
     }
 
     #[cold]

@@ -8,6 +8,7 @@ use super::backend::Backend;
 use super::layers::{FailurePolicy, LocalCopy};
 use super::local::memory::{Memory, MemoryTable};
 use super::local::shared::{Shared, Unopened, with_retries};
+use super::overrides::Overrides;
 use super::remote::{self, Remote, ServerSets};
 use super::url::{Place, Servers, Settings};
 use super::{Engine, Inner, Store};
@@ -63,26 +64,26 @@ impl Registry {
     fn build(&mut self, settings: &Settings) -> Result<Store, Unopened> {
         let (clock, timeout) = (Clock::new(settings.manual_clock), settings.timeout);
         let (on_error, url) = (settings.on_error, settings.place.to_string());
-        let with_copy = |store: Arc<dyn Backend>, identity: &str| -> Arc<dyn Backend> {
-            if settings.keeps_copy { LocalCopy::new(store, &clock, identity) } else { store }
-        };
-        let (backend, engine) = match &settings.place {
+        let (store, engine, identity): (Arc<dyn Backend>, _, _) = match &settings.place {
             Place::Memory { name, size } => {
                 let memory = Memory::new(self.table(name, *size)?, clock.clone());
-                (memory.clone() as Arc<dyn Backend>, Engine::Memory(memory))
+                (memory.clone(), Engine::Memory(memory), None)
             }
             Place::Shared(file) => {
                 let shared = Shared::open(file.clone(), timeout, clock.clone())?;
-                (with_copy(shared.clone(), &url), Engine::Shared(shared))
+                (shared.clone(), Engine::Shared(shared), Some(url.clone()))
             }
             Place::Remote { servers, prefix } => {
                 let sets = self.server_sets(servers, timeout)?;
                 let remote = Arc::new(Remote::new(servers, sets, prefix, timeout, clock.clone()));
-                (with_copy(remote.clone(), &format!("{url} {prefix}")), Engine::Remote(remote))
+                (remote.clone(), Engine::Remote(remote), Some(format!("{url} {prefix}")))
             }
         };
-        let layers = FailurePolicy::new(backend, clock.clone(), &url);
-        Ok(Store(Arc::new(Inner { layers, engine, clock, on_error, url })))
+        let copy =
+            identity.filter(|_| settings.keeps_copy).map(|it| LocalCopy::new(store.clone(), &clock, &it));
+        let layers = FailurePolicy::new(copy.clone().map_or(store, |copy| copy), clock.clone(), &url);
+        let (copy, overrides) = (copy.filter(|copy| copy.is_remote()), Overrides::default());
+        Ok(Store(Arc::new(Inner { layers, engine, copy, overrides, clock, on_error, url })))
     }
 
     fn table(&mut self, name: &str, size: Option<u64>) -> Result<Arc<MemoryTable>, Error> {

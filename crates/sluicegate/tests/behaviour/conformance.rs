@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use futures_executor::block_on;
 use serde_json::{Value, json};
-use sluicegate::{Decision, Error, ErrorKind, Limiter, Rule, Store, consume_all, consume_all_async};
+use sluicegate::{
+    Decision, Error, ErrorKind, Limiter, NewOverride, Rule, Store, Target, attempt_all, attempt_all_async,
+    consume_all, consume_all_async,
+};
 
 use crate::stores::{EXACT, SECURE, SENTINELS, on_each_of, on_each_store};
 
@@ -50,6 +53,7 @@ struct Step<'a> {
     /// A `max_wait`, or a block's length.
     duration: Duration,
     at: Option<u64>,
+    case: &'a Value,
 }
 
 impl<'a> Step<'a> {
@@ -71,7 +75,21 @@ impl<'a> Step<'a> {
                 case["max_wait"].as_u64().or(case["duration"].as_u64()).unwrap_or(0),
             ),
             at: time("at"),
+            case,
         }
+    }
+
+    fn target(&self) -> Target {
+        Target::from_parts(
+            self.case["kind"].as_str().unwrap(),
+            self.case["pattern"].as_str().unwrap().as_bytes(),
+        )
+        .unwrap()
+    }
+
+    fn new_override(&self) -> NewOverride {
+        let new = NewOverride::new(self.target(), self.case["limit"].as_str().unwrap());
+        if self.duration.is_zero() { new } else { new.lasting(self.duration) }
     }
 
     fn items(&self) -> Vec<(&Limiter, &str, u64)> {
@@ -90,6 +108,18 @@ fn run(step: &Step) -> Result<Option<Decision>, Error> {
         "block" => limiter.block(key, step.duration).map(|()| None),
         "reset" => limiter.reset(key).map(|()| None),
         "consume_all" => consume_all(&step.items()).map(Some),
+        "set_override" => limiter.set_override(step.new_override()).map(|()| None),
+        "remove_override" => limiter.remove_override(&step.target()).map(|_| None),
+        "attempt" => {
+            let attempt = attempt_all(&step.items())?;
+            let decision = attempt.decision().clone();
+            match step.case["ends"].as_str().unwrap() {
+                "succeeded" => attempt.succeed(),
+                "failed" => attempt.fail(),
+                _ => drop(attempt),
+            }
+            Ok(Some(decision))
+        }
         other => panic!("{other} is not an operation"),
     }
 }
@@ -105,6 +135,19 @@ async fn run_async(step: &Step<'_>) -> Result<Option<Decision>, Error> {
         "block" => limiter.block_async(key, step.duration).await.map(|()| None),
         "reset" => limiter.reset_async(key).await.map(|()| None),
         "consume_all" => consume_all_async(&step.items()).await.map(Some),
+        "set_override" => limiter.set_override_async(step.new_override()).await.map(|()| None),
+        "remove_override" => limiter.remove_override_async(&step.target()).await.map(|_| None),
+        // One that is dropped fails in the background, which a later step could overtake.
+        "attempt" => {
+            let attempt = attempt_all_async(&step.items()).await?;
+            let decision = attempt.decision().clone();
+            if step.case["ends"] == "succeeded" {
+                attempt.succeed_async().await
+            } else {
+                attempt.fail_async().await
+            }
+            Ok(Some(decision))
+        }
         other => panic!("{other} is not an operation"),
     }
 }
@@ -150,7 +193,9 @@ fn describe(rule: Rule) -> Value {
         "queue": rule.queue,
         "refill": rule.stepped.then_some("step"),
         "align": rule.align,
+        "anchor": rule.anchor,
         "block": micros(rule.block),
+        "block_max": micros(rule.block_max),
     })
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sluicegate::host::log;
-use sluicegate::{InFlightLimiter, Limiter, Reason, operator};
+use sluicegate::{InFlightLimiter, Limiter, NewOverride, Reason, Target, operator};
 use sluicegate_servers::eventually;
 
 use crate::child::Child;
@@ -338,5 +338,23 @@ fn saved_records_of_version_1_open_whole_and_those_of_a_later_version_are_left_a
         assert!(operator::check_saving(&open("shared://")).unwrap().unwrap_err().contains("format version"));
         operator::save(&open("shared://"), operator::Urgency::Now);
         assert_eq!(fs::read(&saved).unwrap(), later);
+    });
+}
+
+#[test]
+fn overrides_outlive_a_removal_and_a_reboot() {
+    with_own_defaults(c"size=64m", |defaults| {
+        let set =
+            |limit| limiter("api", "1/s").set_override(NewOverride::new(Target::key("acme"), limit)).unwrap();
+        let assert_limit =
+            |limit| assert_eq!(limiter("api", "1/s").consume("acme", 1).unwrap().limit(), limit);
+        in_process_that_exits(|| set("500/minute"));
+        fs::remove_file(&defaults.file).unwrap();
+        in_process(|| assert_limit(500));
+
+        // The saved records have the earlier one.
+        let _service = idle_after(defaults, || set("600/minute"));
+        fs::remove_file(&defaults.file).unwrap();
+        in_process(|| assert_limit(600));
     });
 }

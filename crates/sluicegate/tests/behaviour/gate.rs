@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::thread;
 
 use futures_executor::block_on;
-use sluicegate::host::gate::{Addresses, Admission, AnyLimiter, Gate, Part, RequestInfo, is_preflight};
-use sluicegate::{InFlightLimiter, Limiter, Reason, Store};
+use sluicegate::host::gate::{
+    Addresses, Admission, AnyLimiter, Gate, Part, RequestInfo, RequestOutcome, is_preflight,
+};
+use sluicegate::{Count, InFlightLimiter, Limiter, Reason, Store};
 
 use crate::logging;
 use crate::stores::on_each_store;
@@ -94,4 +96,37 @@ fn a_request_with_a_body_or_credentials_is_no_preflight() {
         assert!(!is_preflight(&format!("{headers}{more}")), "{more}");
     }
     assert!(!is_preflight("Origin: https://shop.example"));
+}
+
+#[test]
+fn the_headers_of_nested_gates_describe_the_limit_with_the_least_left() {
+    let store = Store::open("memory://?clock=manual").unwrap();
+    let (mut last, mut sent) = (None, Vec::new());
+    for (name, rules) in [("a", "50/s"), ("b", "2/minute"), ("c", "100/s"), ("d", "unlimited"), ("e", "9/s")]
+    {
+        let admission =
+            last.insert(admit(vec![part(&Limiter::new(name, rules, &store).unwrap(), 1)], last.as_ref()));
+        sent.extend(admission.headers.get(1).map(|(_, value)| value.clone()));
+    }
+    assert_eq!(sent, [r#""a";r=49;t=1"#, r#""b";r=1;t=60"#, r#""b";r=1;t=60"#, r#""b";r=1;t=60"#]);
+}
+
+#[test]
+fn a_gate_that_counts_failures_lifts_no_inner_limit_and_takes_an_inner_refusal_for_none() {
+    let api =
+        Limiter::new("api", "3/hour block=1h", &Store::open("memory://?clock=manual").unwrap()).unwrap();
+    let outer = || {
+        let request = RequestInfo {
+            parts: vec![part(&api, 1)],
+            applied: Some(String::new()),
+            ..RequestInfo::default()
+        };
+        block_on(Arc::new(Gate { count: Count::Failed, ..Gate::default() }).admit_async(request)).unwrap()
+    };
+    (0..5).for_each(|_| block_on(outer().permit.unwrap().settle_async(RequestOutcome::Answered(429))));
+    assert_eq!(api.usage("a").unwrap()[0].used, 0);
+    let first = outer();
+    assert!(admit(vec![part(&api, 1)], Some(&first)).refusal.is_none());
+    block_on(first.permit.unwrap().settle_async(RequestOutcome::Answered(200)));
+    assert_eq!(api.usage("a").unwrap()[0].used, 1);
 }

@@ -1,5 +1,6 @@
 //! What a Rust program sees, through the public API alone.
 
+mod attempts;
 mod calendar;
 mod child;
 mod conformance;
@@ -20,6 +21,7 @@ mod logging;
 mod namespaces;
 mod outages;
 mod outbound;
+mod overrides;
 mod own_servers;
 mod processes;
 mod properties;

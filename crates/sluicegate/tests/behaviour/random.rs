@@ -32,7 +32,18 @@ pub fn rule(rng: &mut Rng) -> String {
         _ => {
             let unit = rng.choice(["second", "minute", "hour", "day", "week", "month", "year"]).unwrap();
             let zone = rng.choice(["UTC", "Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu"]).unwrap();
-            format!("{count}/{unit} align={zone}")
+            let from = format!(
+                "from=20{:02}-0{}-{}T0{}:30",
+                rng.u8(..60),
+                rng.choice([1, 3, 8]).unwrap(),
+                rng.u8(27..=31),
+                rng.u8(..4)
+            );
+            if rng.bool() {
+                format!("{count}/{unit} align={zone}")
+            } else {
+                format!("{count}/{} {unit} align={zone} {from}", rng.u8(1..4))
+            }
         }
     }
 }
@@ -43,6 +54,13 @@ pub fn limiter(rng: &mut Rng, name: &str, store: &Store, most_rules: usize, bloc
         let rules: Vec<String> = (0..rng.usize(1..=most_rules))
             .map(|_| match rule(rng) {
                 rule if blocks && rng.u8(..4) == 0 => format!("{rule} block={}ms", magnitude(rng, 3_600_000)),
+                rule if blocks && rng.u8(..4) == 0 => {
+                    format!(
+                        "{rule} block={}ms block_max={}ms",
+                        magnitude(rng, 3_600_000),
+                        magnitude(rng, 366 * 86_400_000)
+                    )
+                }
                 rule => rule,
             })
             .collect();

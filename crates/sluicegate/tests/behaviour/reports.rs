@@ -153,12 +153,12 @@ fn a_shadow_limiter_counts_but_allows_everything_without_delay() {
 }
 
 #[test]
-fn unlimited_ignores_blocks_and_stores_nothing() {
+fn unlimited_stores_nothing_and_keeps_to_a_block() {
     on_each_store(|store| {
         let limiter = Limiter::new("free", "unlimited", store).unwrap();
         assert_eq!(limiter.consume("a", 5).unwrap().remaining(), 1_000_000_000_000);
         assert_eq!(store.inspect("free", "a").unwrap(), None);
         limiter.block("a", SECOND).unwrap();
-        assert!(limiter.consume("a", 1).unwrap().allowed());
+        assert!(!limiter.consume("a", 1).unwrap().allowed());
     });
 }

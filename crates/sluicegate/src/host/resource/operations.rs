@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use super::content::Content;
 use super::table::{Pending, SHUTDOWN_TIMEOUT};
 use super::{Resource, busy};
-use crate::http::{Admission, Gate, RequestInfo, RequestOutcome};
+use crate::http::{Admission, Count, Gate, Permit, RequestInfo, RequestOutcome};
+use crate::limiter::{Attempt, Items};
 use crate::model::Error;
 use crate::runtime::task::Via;
 
@@ -89,6 +90,23 @@ impl Resource {
             self
         });
         Ok((admission, owner))
+    }
+
+    /// An attempt is a permit under which failures count. Gives this resource back if it now holds one.
+    pub(in crate::host) async fn attempt(
+        self,
+        items: &Items,
+        via: Via,
+    ) -> Result<(Admission, Option<Self>), Error> {
+        let (decision, charges) = Attempt::begin(&items.requests(), via).await?.into_parts();
+        let owner = charges.is_unsettled().then(|| {
+            self.hold(
+                Content::Permit(Permit::with_charges(Count::Failed, charges).into()),
+                items.store().is_remote(),
+            );
+            self
+        });
+        Ok((Admission { decision: Some(decision), ..Admission::default() }, owner))
     }
 
     pub(in crate::host) fn settles_remotely(&self, outcome: RequestOutcome) -> bool {

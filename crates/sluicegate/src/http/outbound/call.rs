@@ -16,6 +16,7 @@ use crate::limiter::{Acquirer, InFlightLimiter, Items, Lease, Limiter, Waiter};
 use crate::model::argument::{self, micros};
 use crate::model::{Decision, Error, Quotas};
 use crate::runtime::task::Via;
+use crate::store::overrides::Subject;
 
 /// The pause after a 429 that names none. It doubles with each retry.
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
@@ -63,7 +64,6 @@ impl OutboundCall {
             }
             match limiter {
                 AnyLimiter::InFlight(limiter) => slots.push((part, limiter, key)),
-                AnyLimiter::Rate(limiter) if limiter.spec.rules.is_empty() => {}
                 AnyLimiter::Rate(limiter) => {
                     let limiter = limiter.with_margin(policy.margin, argument::cost(cost)?);
                     rates.push(RateLimit { part, limiter, key, cost, is_providers });
@@ -284,7 +284,7 @@ fn for_pauses(limiter: &AnyLimiter, other_rate: Option<&RateLimit>) -> Result<Li
         AnyLimiter::InFlight(limiter) => (limiter.name(), limiter.store(), limiter.on_error()),
     };
     let store = other_rate.map_or(store, |rate| &rate.limiter.store);
-    Ok(Limiter::new(name, &format!("{MAX_COUNT}/ms fixed_window"), store)?.with_on_error(on_error))
+    Ok(Limiter::new(name, "unlimited", store)?.with_on_error(on_error).with_subject(Subject::Nobody))
 }
 
 /// A decision that no rate limit made.
@@ -293,6 +293,7 @@ fn plain_decision(part: usize, reason: Reason, limit: u64, degraded: bool) -> De
     Decision {
         quotas: Quotas::new("", &[]),
         outcome,
+        policy: 0,
         index: part as u8,
         allowed: reason == Reason::Ok,
         degraded,

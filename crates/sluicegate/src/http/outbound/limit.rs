@@ -63,7 +63,11 @@ impl RateLimit {
         max_pause: Duration,
         via: Via,
     ) -> Option<Duration> {
-        let (rule, room, reset_after) = self.tightest(via).await?;
+        let spec = self.limiter.spec_for(&self.key);
+        if spec.rules.is_empty() {
+            return quota.reset.filter(|_| quota.remaining == 0);
+        }
+        let (rule, room, reset_after) = self.tightest(&spec.rules, via).await?;
         let reset = quota.reset.unwrap_or(Duration::from_micros(rule.period));
         if quota.remaining == 0 {
             let is_later = quota.reset.is_some_and(|reset| reset > reset_after + RESET_ROUNDING);
@@ -83,8 +87,8 @@ impl RateLimit {
     }
 
     /// The rule with the least room, that room, and the time until the rule is unused.
-    async fn tightest(&self, via: Via) -> Option<(&Rule, u64, Duration)> {
-        let ((words, now), rules) = (self.limiter.read(&self.key, via).await?, &self.limiter.spec.rules[..]);
+    async fn tightest<'a>(&self, rules: &'a [Rule], via: Via) -> Option<(&'a Rule, u64, Duration)> {
+        let (words, now) = self.limiter.read(&self.key, via).await?;
         let standings = rules.iter().zip(report::usage(rules, Record::new(&words).ok()?, now)).filter_map(
             |(rule, usage)| {
                 let usage = usage.ok()?;
@@ -106,7 +110,7 @@ impl RateLimit {
         let (limiter, key) = (self.limiter.clone(), self.key.clone());
         let give_back = async move {
             task::sleep(time).await;
-            for rule in limiter.spec.rules.iter() {
+            for rule in limiter.spec_for(&key).rules.iter() {
                 let drained = u128::from(micros(time)) * u128::from(rule.count) / u128::from(rule.period);
                 let drained = if rule.is_bucket() { drained.try_into().unwrap_or(u64::MAX) } else { 0 };
                 if let Some(cost) = cost.checked_sub(drained) {

@@ -32,11 +32,15 @@ impl Acquirer {
         arrival: Arrival,
         timeout: Duration,
     ) -> Result<Self, Error> {
-        let may_wait = !timeout.is_zero() && !limiter.shadow && limiter.limit > 0;
-        let need =
-            may_wait.then(|| Need::new(&limiter.store, &limiter.name, key, Arc::default(), 1)).transpose()?;
-        let slot = Slot { limiter: limiter.clone(), key: Id::new(&limiter.name, key, &mut None)?.key.into() };
-        FairWait::new(slot, need.map_or_else(Arc::default, |need| [need].into()), arrival, timeout).map(Self)
+        let key = Id::new(&limiter.name, key, &mut None)?.key.into();
+        let mut slot = Slot {
+            limiter: limiter.clone(),
+            key,
+            may_wait: !timeout.is_zero() && !limiter.shadow,
+            is_queued: false,
+        };
+        let needs = slot.renew_needs().unwrap_or_default();
+        FairWait::new(slot, needs, arrival, timeout).map(Self)
     }
 
     /// Does all that can be done without sleeping. A step after `Done` asks for another slot.
@@ -69,6 +73,20 @@ struct Slot {
     limiter: InFlightLimiter,
     /// As it is stored.
     key: Arc<[u8]>,
+    may_wait: bool,
+    is_queued: bool,
+}
+
+impl Slot {
+    /// The needs to wait in turn for, if they have changed. Under a limit of 0 there are none, since no wait helps.
+    fn renew_needs(&mut self) -> Option<Arc<[Need]>> {
+        let is_queued = self.may_wait && self.limiter.limit_for(&self.key) > 0;
+        let need = || {
+            Need::new(&self.limiter.store, Id { name: &self.limiter.name, key: &self.key }, Arc::default(), 1)
+        };
+        (std::mem::replace(&mut self.is_queued, is_queued) != is_queued)
+            .then(|| is_queued.then(need).into_iter().collect())
+    }
 }
 
 impl Goal for Slot {
@@ -77,6 +95,11 @@ impl Goal for Slot {
 
     fn store(&self) -> &Store {
         &self.limiter.store
+    }
+
+    async fn changed_needs(&mut self, via: Via) -> Option<Arc<[Need]>> {
+        self.limiter.store.follow_overrides(via).await;
+        self.renew_needs()
     }
 
     async fn ask(&mut self, left: Duration, _lookahead: Duration, via: Via) -> Result<Asked<Lease>, Error> {
@@ -95,7 +118,7 @@ impl Goal for Slot {
 
     /// Renewing a lease that nobody has changes nothing, and counts the others.
     async fn look(&self, via: Via) -> Option<FreeSlots> {
-        let InFlightLimiter { name, store, limit, lease, on_error, .. } = &self.limiter;
+        let InFlightLimiter { name, store, lease, on_error, .. } = &self.limiter;
         let ask = Ask { id: new_id(&self.limiter), action: Action::Renew(*lease) };
         match store
             .run(Call::Lease(Id { name, key: &self.key }, ask.into()), *on_error, via)
@@ -103,13 +126,15 @@ impl Goal for Slot {
             .ok()?
             .leased()
         {
-            Leased::Counted { tally, .. } => Some(FreeSlots(limit.saturating_sub(tally.count))),
+            Leased::Counted { tally, .. } => {
+                Some(FreeSlots(self.limiter.limit_for(&self.key).saturating_sub(tally.count)))
+            }
             Leased::Uncounted(_) => None,
         }
     }
 
     async fn refusal(&self, _wait: Duration, via: Via) -> Result<Lease, Error> {
-        Ok(Lease::refused(&self.limiter, Reason::Limited, Some(self.limiter.limit), via))
+        Ok(Lease::refused(&self.limiter, &self.key, Reason::Limited, via))
     }
 }
 

@@ -42,11 +42,12 @@ impl Hold {
     pub(super) async fn acquire(
         limiter: &InFlightLimiter,
         key: &Arc<[u8]>,
+        limit: u64,
         via: Via,
     ) -> Result<(Self, Leased), Error> {
         let (store, id) = (&limiter.store, new_id(limiter));
         let (since, live_until) = (Instant::now(), store.now() + limiter.lease);
-        let ask = Ask { id, action: Action::Acquire { limit: limiter.limit, time: limiter.lease } };
+        let ask = Ask { id, action: Action::Acquire { limit, time: limiter.lease } };
         let call = Call::Lease(Id { name: &limiter.name, key }, ask.into());
         let leased = store.run(call, limiter.on_error, via).await?.leased();
         let hold = Self {

@@ -35,11 +35,12 @@ impl Lease {
         key: &Arc<[u8]>,
         via: Via,
     ) -> Result<(Self, u64), Error> {
-        let mut lease = Self::refused(limiter, Reason::TooLarge, None, via);
-        if limiter.limit == 0 {
+        limiter.store.follow_overrides(via).await;
+        let mut lease = Self::refused(limiter, key, Reason::TooLarge, via);
+        if lease.limit == 0 {
             return Ok((lease, 0));
         }
-        let (hold, leased) = Hold::acquire(limiter, key, via).await?;
+        let (hold, leased) = Hold::acquire(limiter, key, lease.limit, via).await?;
         let wait;
         (lease.reason, lease.count, lease.degraded, wait) = match leased {
             Leased::Uncounted(reason) => (reason, None, true, 0),
@@ -56,8 +57,10 @@ impl Lease {
         Ok((lease, wait))
     }
 
-    pub(super) fn refused(limiter: &InFlightLimiter, reason: Reason, count: Option<u64>, via: Via) -> Self {
-        Self { hold: None, reason, limit: limiter.limit, count, shadow: limiter.shadow, degraded: false, via }
+    pub(super) fn refused(limiter: &InFlightLimiter, key: &[u8], reason: Reason, via: Via) -> Self {
+        let limit = limiter.limit_for(key);
+        let count = (reason == Reason::Limited).then_some(limit);
+        Self { hold: None, reason, limit, count, shadow: limiter.shadow, degraded: false, via }
     }
 
     /// Whether the work may go ahead: the reason is [`Reason::Ok`], or the limiter is in shadow mode.
@@ -70,7 +73,7 @@ impl Lease {
         self.reason
     }
 
-    /// The limiter's limit.
+    /// The key's limit: the limiter's, or that of an override.
     pub fn limit(&self) -> u64 {
         self.limit
     }

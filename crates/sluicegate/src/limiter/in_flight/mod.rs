@@ -18,6 +18,7 @@ use crate::model::identity::{Id, Name};
 use crate::model::{Error, OnError, argument};
 use crate::runtime::task::Via;
 use crate::store::Store;
+use crate::store::overrides::{Limit, OverrideScope, Subject};
 
 const DEFAULT_LEASE: u64 = 30 * SECOND;
 
@@ -47,6 +48,7 @@ pub struct InFlightLimiter {
     shadow: bool,
     on_error: OnError,
     priority: i32,
+    subject: Subject,
 }
 
 impl InFlightLimiter {
@@ -58,12 +60,7 @@ impl InFlightLimiter {
         if limit > MAX_LEASES {
             return Err(bad_limit(limit));
         }
-        if limit > store.max_leases() {
-            let most = store.max_leases();
-            return Err(Error::config(format!(
-                "on Memcached an in-flight limit is at most {most}, not {limit}: lower it, or use Redis"
-            )));
-        }
+        store.check_leases(limit)?;
         let (store, on_error) = (store.clone(), store.on_error());
         Ok(Self {
             name,
@@ -74,6 +71,7 @@ impl InFlightLimiter {
             shadow: false,
             on_error,
             priority: 0,
+            subject: Subject::Key,
         })
     }
 
@@ -108,6 +106,23 @@ impl InFlightLimiter {
         Self { priority, ..self }
     }
 
+    /// Sets what its overrides are looked up by.
+    pub(crate) fn with_subject(self, subject: Subject) -> Self {
+        Self { subject, ..self }
+    }
+
+    pub(crate) fn override_scope(&self) -> OverrideScope<'_> {
+        OverrideScope(&self.store, &self.name)
+    }
+
+    /// The limit that a key is under, as far as this process knows. The key is in its stored form.
+    fn limit_for(&self, key: &[u8]) -> u64 {
+        self.store.with_override(Id { name: &self.name, key }, &self.subject, |limit| match limit {
+            Some(&Limit::InFlight(limit)) => limit.min(self.store.max_leases()),
+            _ => self.limit,
+        })
+    }
+
     pub(crate) fn on_error(&self) -> OnError {
         self.on_error
     }
@@ -121,7 +136,7 @@ impl InFlightLimiter {
         self.name.plain()
     }
 
-    /// How many leases a key may have at once.
+    /// How many leases a key may have at once, unless an override says otherwise.
     pub fn limit(&self) -> u64 {
         self.limit
     }

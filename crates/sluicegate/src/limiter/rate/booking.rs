@@ -19,6 +19,7 @@ use crate::store::Edit;
 /// call could go sooner. A store that fails changes nothing.
 pub(super) async fn holds(items: &Items, booking: Booking, via: Via) -> bool {
     let mut is_booked = false;
+    items.store().follow_overrides(via).await;
     for (limiter, key, _) in items.enforced() {
         let Some((words, now)) = limiter.read(key, via).await else { return true };
         let Ok(record) = Record::new(&words) else { return true };
@@ -27,7 +28,7 @@ pub(super) async fn holds(items: &Items, booking: Booking, via: Via) -> bool {
         }
         let reaches_turn =
             |rule| last_turn(rule, record, now).is_ok_and(|last| last.max(now) + MILLISECOND >= booking.turn);
-        is_booked |= limiter.spec.rules.iter().any(reaches_turn);
+        is_booked |= limiter.spec_for(key).rules.iter().any(reaches_turn);
     }
     is_booked
 }
@@ -47,7 +48,7 @@ pub(super) async fn give_back(items: &Items, booking: Booking, via: Via) {
 }
 
 async fn refundable(limiter: &Limiter, key: &[u8], booking: Booking, via: Via) -> Arc<[Rule]> {
-    let rules = &limiter.spec.rules;
+    let rules = &limiter.spec_for(key).rules;
     let copy = if rules.iter().any(Rule::is_bucket) { limiter.read(key, via).await } else { None };
     let Some((words, now)) = copy else { return rules.clone() };
     // The two times are rounded apart, so they can differ by a microsecond.

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use sluicegate_core::bounds::MAX_COUNT;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::{FastPathRules, Mode, Outcome, Reason, report};
 
 use crate::limiter::Limiter;
-use crate::model::identity::Id;
-use crate::model::{Decision, Error, OnError, Usage, argument};
+use crate::model::identity::{Id, check_key_length};
+use crate::model::{Decision, Error, OnError, Spec, Usage, argument};
 use crate::os::Uncancellable;
 use crate::runtime::task::{Via, finish};
-use crate::store::{Call, Edit, Engine, FastPath, Hit, Item};
+use crate::store::overrides::{Limit, Subject};
+use crate::store::{Call, Decided, Edit, Engine, FastPath, Hit, Item};
 
 impl Limiter {
     #[inline(always)]
@@ -38,11 +38,43 @@ impl Limiter {
         key: &[u8],
         cost: u64,
     ) -> Result<Decision, Error> {
+        if backend.documents_changed() != 0 {
+            return self.consume_with_overrides(backend, key, cost);
+        }
         if let Some(id) = Id::if_short(&self.spec.name, key)
             && let Some(outcome) = backend.consume(Hit { id, rules, cost })
         {
             self.store.note_success();
-            return Ok(self.decision(outcome, false));
+            return Ok(self.decision(&self.spec, outcome, false));
+        }
+        self.decide_in_full(Mode::Consume, key, cost)
+    }
+
+    /// The same on a store that has had overrides.
+    #[inline(never)]
+    fn consume_with_overrides(
+        &self,
+        backend: &impl FastPath,
+        key: &[u8],
+        cost: u64,
+    ) -> Result<Decision, Error> {
+        let id = Id::if_short(&self.spec.name, key);
+        if let Some(id) = id.filter(|_| {
+            self.adaptation.is_none() && self.store.has_read_overrides(backend.documents_changed())
+        }) {
+            let decision = self.store.with_override(id, &Subject::Key, |limit| {
+                let spec = if let Some(Limit::Rate(spec)) = limit { spec } else { &self.spec };
+                let outcome = match &spec.rules[..] {
+                    [] => None,
+                    [rule] => backend.consume(Hit { id, rules: rule, cost }),
+                    rules => backend.consume(Hit { id, rules, cost }),
+                };
+                Some(self.decision(spec, outcome?, false))
+            });
+            if let Some(decision) = decision {
+                self.store.note_success();
+                return Ok(decision);
+            }
         }
         self.decide_in_full(Mode::Consume, key, cost)
     }
@@ -71,36 +103,45 @@ impl Limiter {
         via: Via,
     ) -> Result<Decision, Error> {
         let mut spare = None;
-        let items = [self.item(Id::new(&self.spec.name, key, &mut spare)?, cost)?];
-        if self.spec.rules.is_empty() {
-            return Ok(self.unlimited(mode, cost, self.store.now()));
+        let (id, cost) = (Id::new(&self.spec.name, key, &mut spare)?, argument::cost(cost)?);
+        self.store.follow_overrides(via).await;
+        let spec = self.spec_of(id);
+        let decided = self
+            .store
+            .run(Call::Decide(mode, &[self.item(id, &spec, cost)]), self.on_error, via)
+            .await?
+            .decided();
+        Ok(self.answer(&spec, mode, cost, &decided))
+    }
+
+    #[inline(always)]
+    pub(super) fn item<'a>(&self, id: Id<'a>, spec: &'a Spec, cost: u64) -> Item<'a> {
+        Item {
+            id,
+            rules: &spec.rules,
+            cost: if spec.rules.is_empty() { 0 } else { cost },
+            apart: self.shadow,
         }
-        let decided = self.store.run(Call::Decide(mode, &items), self.on_error, via).await?.decided();
-        Ok(self.decision(decided.outcome, decided.degraded))
+    }
+
+    /// Under `unlimited` the store takes nothing, and the decision has the cost all the same.
+    #[inline(always)]
+    pub(super) fn answer(&self, spec: &Spec, mode: Mode, cost: u64, decided: &Decided) -> Decision {
+        let is_free = spec.rules.is_empty() && mode != Mode::Peek && decided.outcome.reason == Reason::Ok;
+        let outcome = if is_free { Outcome { cost, ..decided.outcome } } else { decided.outcome };
+        Decision { index: decided.index as u8, ..self.decision(spec, outcome, decided.degraded) }
     }
 
     #[inline(always)]
-    pub(crate) fn item<'a>(&'a self, id: Id<'a>, cost: u64) -> Result<Item<'a>, Error> {
-        Ok(Item { id, rules: &self.spec.rules, cost: argument::cost(cost)?, apart: self.shadow })
-    }
-
-    #[inline(always)]
-    pub(crate) fn decision(&self, outcome: Outcome, degraded: bool) -> Decision {
+    pub(crate) fn decision(&self, spec: &Spec, outcome: Outcome, degraded: bool) -> Decision {
         Decision {
             allowed: self.shadow || outcome.reason == Reason::Ok,
             outcome: Outcome { delay: if self.shadow { 0 } else { outcome.delay }, ..outcome },
-            quotas: self.spec.quotas.clone(),
+            quotas: spec.quotas.clone(),
+            policy: spec.policy,
             index: 0,
             degraded,
         }
-    }
-
-    pub(crate) fn unlimited(&self, mode: Mode, cost: u64, at: u64) -> Decision {
-        let cost = if mode == Mode::Peek { 0 } else { cost };
-        self.decision(
-            Outcome { limit: MAX_COUNT, remaining: MAX_COUNT, cost, at, ..Outcome::default() },
-            false,
-        )
     }
 
     pub(crate) async fn refund_via(
@@ -114,23 +155,29 @@ impl Limiter {
         self.give_back(key, argument::cost(cost)?, at.map_or(Taken::Lately, Taken::At), via).await
     }
 
-    pub(crate) fn can_block(&self) -> bool {
-        self.spec.rules.iter().any(|rule| rule.block > 0)
-    }
-
     pub(crate) async fn give_back(&self, key: &[u8], cost: u64, taken: Taken, via: Via) -> Result<(), Error> {
-        if cost == 0 || self.spec.rules.is_empty() {
-            return Id::new(&self.spec.name, key, &mut None).map(drop);
+        check_key_length(key.len())?;
+        self.store.follow_overrides(via).await;
+        let spec = self.spec_for(key);
+        if cost == 0 || spec.rules.is_empty() {
+            return Ok(());
         }
-        self.edit(key, Edit::Refund { rules: &self.spec.rules, cost, taken }, via).await
+        self.edit(key, Edit::Refund { rules: &spec.rules, cost, taken }, via).await
     }
 
     pub(crate) async fn block_via(&self, key: &[u8], duration: Duration, via: Via) -> Result<(), Error> {
-        self.edit(key, Edit::Block(argument::duration("a block", duration)?), via).await
+        self.edit_in_turn(key, Edit::Block(argument::duration("a block", duration)?), via).await
     }
 
     pub(crate) async fn reset_via(&self, key: &[u8], via: Via) -> Result<(), Error> {
-        self.edit(key, Edit::Reset, via).await
+        self.edit_in_turn(key, Edit::Reset, via).await
+    }
+
+    /// These need no rules, but must not overtake earlier calls that are waiting for the overrides.
+    async fn edit_in_turn(&self, key: &[u8], edit: Edit<'_>, via: Via) -> Result<(), Error> {
+        check_key_length(key.len())?;
+        self.store.follow_overrides(via).await;
+        self.edit(key, edit, via).await
     }
 
     pub(crate) async fn edit(&self, key: &[u8], edit: Edit<'_>, via: Via) -> Result<(), Error> {
@@ -140,7 +187,10 @@ impl Limiter {
     }
 
     pub(crate) async fn usage_via(&self, key: &[u8], via: Via) -> Result<Vec<Usage>, Error> {
-        let rules = &self.spec.rules[..];
+        let mut spare = None;
+        let id = Id::new(&self.spec.name, key, &mut spare)?;
+        self.store.follow_overrides(via).await;
+        let rules = &self.spec_of(id).rules[..];
         let describe = |(usage, rule): (Result<report::Usage, _>, &sluicegate_core::Rule)| {
             usage.map(|usage| Usage {
                 rule: rule.text.clone(),
@@ -150,8 +200,6 @@ impl Limiter {
                 reset_after: Duration::from_micros(usage.reset_after),
             })
         };
-        let mut spare = None;
-        let id = Id::new(&self.spec.name, key, &mut spare)?;
         self.store
             .read(id, OnError::Raise, via, |record, now| {
                 report::usage(rules, record, now).zip(rules).map(describe).collect()

@@ -23,32 +23,33 @@ pub(super) struct Rates {
     pub(super) items: Arc<Items>,
     /// For each item that can refuse, in order.
     needs: Arc<[Need]>,
+    timeout: u64,
     /// The shadow items that have been counted, each with the time. They count once, however often the others try again.
     pub(super) shadow_charges: Vec<(usize, u64)>,
     pub(super) has_counted_shadows: bool,
 }
 
 impl Rates {
-    /// Also gives the needs to wait in turn for. A call that no wait helps has none, so that it is refused at once.
+    /// Also gives the needs to wait in turn for.
     pub(super) fn new(items: Items, timeout: Duration) -> Result<(Self, Arc<[Need]>), Error> {
         items.check()?;
-        let need = |(limiter, key, cost): Request| {
-            Need::new(
-                &limiter.store,
-                &limiter.spec.name,
-                key,
-                limiter.spec.rules.clone(),
-                argument::cost(cost)?,
-            )
+        let (needs, timeout) = (needs_of(&items)?, micros(timeout));
+        let rates = Self {
+            items: items.into(),
+            needs,
+            timeout,
+            shadow_charges: Vec::new(),
+            has_counted_shadows: false,
         };
-        let needs: Arc<[Need]> = items.enforced().map(need).collect::<Result<_, _>>()?;
+        let queued = rates.queued_needs();
+        Ok((rates, queued))
+    }
+
+    /// A call that no wait helps has none, so that it is refused at once.
+    fn queued_needs(&self) -> Arc<[Need]> {
         let is_hopeless =
-            needs.iter().any(|need| is_too_large(&need.rules, Mode::Reserve(micros(timeout)), need.cost));
-        let queued = if is_hopeless { Arc::default() } else { needs.clone() };
-        Ok((
-            Self { items: items.into(), needs, shadow_charges: Vec::new(), has_counted_shadows: false },
-            queued,
-        ))
+            self.needs.iter().any(|need| is_too_large(&need.rules, Mode::Reserve(self.timeout), need.cost));
+        if is_hopeless { Arc::default() } else { self.needs.clone() }
     }
 
     /// Decides on the items, less the shadow ones unless `with_shadows`. Its positions are among all the items.
@@ -72,6 +73,21 @@ impl Goal for Rates {
         self.items.store()
     }
 
+    async fn changed_needs(&mut self, via: Via) -> Option<Arc<[Need]>> {
+        self.store().follow_overrides(via).await;
+        let is_same = |((limiter, key, _), need): (Request, &Need)| {
+            let (spec, texts) = (limiter.spec_for(key), need.rules.iter().map(|rule| &rule.text));
+            Arc::ptr_eq(&spec.rules, &need.rules)
+                || spec.is_override() == need.is_overridden
+                    && spec.rules.iter().map(|rule| &rule.text).eq(texts)
+        };
+        if self.items.enforced().zip(&*self.needs).all(is_same) {
+            return None;
+        }
+        self.needs = needs_of(&self.items).ok()?;
+        Some(self.queued_needs())
+    }
+
     async fn ask(&mut self, left: Duration, lookahead: Duration, via: Via) -> Result<Asked<Decision>, Error> {
         let max_wait = max_wait(&self.needs, lookahead).min(micros(left));
         let with_shadows = !self.has_counted_shadows || self.needs.is_empty();
@@ -83,7 +99,7 @@ impl Goal for Rates {
         if decision.allowed || decision.reason() == Reason::TooLarge {
             return Ok(Asked::Answered(decision));
         }
-        let need = items[..decision.index()].iter().filter(|(limiter, ..)| limiter.can_refuse()).count();
+        let need = items[..decision.index()].iter().filter(|(limiter, ..)| !limiter.shadow).count();
         let obstacle = obstacle(need, &self.needs[need].rules, decision.outcome, max_wait);
         if obstacle.ready_in <= left {
             return Ok(Asked::HeldUp(obstacle));
@@ -125,12 +141,18 @@ impl Room for Records {
             let Some(copy) = self.needs.iter().position(|own| own.is_of_the_record_of(need)) else {
                 continue;
             };
-            let (words, now) = &mut self.copies[copy];
-            let ask = Ask { mode: Mode::Reserve(max_wait), cost: need.cost, now: *now };
-            let verdict = Record::new(words).and_then(|record| assess(&need.rules, record, ask));
-            let outcome = verdict.and_then(|verdict| apply_growing(&need.rules, words, ask, &verdict));
+            // A waiter further back learns of an override only when it is woken.
+            let ((words, now), first) = (&mut self.copies[copy], &self.needs[copy]);
+            let rules = if first.is_overridden || need.is_overridden { &first.rules } else { &need.rules };
+            let ask = Ask {
+                mode: Mode::Reserve(max_wait),
+                cost: if rules.is_empty() { 0 } else { need.cost },
+                now: *now,
+            };
+            let verdict = Record::new(words).and_then(|record| assess(rules, record, ask));
+            let outcome = verdict.and_then(|verdict| apply_growing(rules, words, ask, &verdict));
             if let Some(outcome) = outcome.ok().filter(|outcome| outcome.reason != Reason::Ok) {
-                let found = obstacle(index, &need.rules, outcome, max_wait);
+                let found = obstacle(index, rules, outcome, max_wait);
                 longest = longest.filter(|other| other.ready_in >= found.ready_in).or(Some(found));
             }
         }
@@ -139,16 +161,23 @@ impl Room for Records {
 }
 
 impl Limiter {
-    pub(super) fn can_refuse(&self) -> bool {
-        !self.shadow && !self.spec.rules.is_empty()
-    }
-
     /// A copy of a key's record, and the store's time. `None` if the store fails and nothing stands in for it.
     pub(crate) async fn read(&self, key: &[u8], via: Via) -> Option<(Vec<u64>, u64)> {
         let mut spare = None;
         let id = Id::new(&self.spec.name, key, &mut spare).ok()?;
         self.store.read_words(id, self.on_error, via).await.ok()
     }
+}
+
+/// Under `unlimited` a waiter needs only that its key isn't blocked.
+fn needs_of(items: &Items) -> Result<Arc<[Need]>, Error> {
+    let need = |(limiter, key, cost): Request| {
+        let spec = limiter.spec_for(key);
+        let cost = if spec.rules.is_empty() { 0 } else { cost };
+        let need = Need::new(&limiter.store, Id::new(&spec.name, key, &mut None)?, spec.rules.clone(), cost);
+        Ok(need.with_override(spec.is_override()))
+    };
+    items.enforced().map(need).collect()
 }
 
 /// The longest delay to accept from a bucket.
@@ -159,7 +188,7 @@ fn max_wait(needs: &[Need], lookahead: Duration) -> u64 {
 
 /// From the refusal of a reservation with that `max_wait`.
 fn obstacle(need: usize, rules: &[Rule], refusal: Outcome, max_wait: u64) -> Obstacle {
-    let rule = Some(&rules[usize::from(refusal.rule)]).filter(|_| refusal.reason == Reason::Limited);
+    let rule = rules.get(usize::from(refusal.rule)).filter(|_| refusal.reason == Reason::Limited);
     let delay = if rule.is_some_and(Rule::is_bucket) { max_wait } else { 0 };
     let retry_in = Duration::from_micros(refusal.retry_after);
     Obstacle {

@@ -1,12 +1,14 @@
 //! Several limits on one call, all or nothing.
 
+use std::iter::zip;
+
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::{Mode, quote};
 
 use crate::limiter::Limiter;
 use crate::model::identity::{HashedKey, Id, copy_key};
-use crate::model::{Decision, Error, OnError};
+use crate::model::{Decision, Error, argument};
 use crate::runtime::task::{Via, finish};
 use crate::store::{Call, Item, Store};
 
@@ -66,12 +68,12 @@ impl Items {
 
     /// Refuses items that no call takes together.
     pub(crate) fn check(&self) -> Result<(), Error> {
-        to_items(&self.requests(), &mut [None; MAX_ITEMS][..self.0.len()]).map(drop)
+        to_ids(&self.requests(), &mut [None; MAX_ITEMS][..self.0.len()]).map(drop)
     }
 
-    /// The items that can refuse a call: those that have rules, and are not in shadow mode.
+    /// The items that can refuse a call: those that are not in shadow mode.
     pub(crate) fn enforced(&self) -> impl Iterator<Item = Request<'_>> + Send {
-        self.requests().into_iter().filter(|(limiter, ..)| limiter.can_refuse())
+        self.requests().into_iter().filter(|(limiter, ..)| !limiter.shadow)
     }
 
     pub(crate) fn requests(&self) -> ArrayVec<Request<'_>, MAX_ITEMS> {
@@ -87,7 +89,7 @@ pub(crate) struct GroupDecision {
     pub(crate) taken: ArrayVec<usize, MAX_ITEMS>,
 }
 
-fn borrowed<'a, K: AsRef<[u8]>>(
+pub(super) fn borrowed<'a, K: AsRef<[u8]>>(
     items: &'a [(&Limiter, K, u64)],
 ) -> Result<ArrayVec<Request<'a>, MAX_ITEMS>, Error> {
     check_item_count(items.len())?;
@@ -102,27 +104,28 @@ pub fn check_item_count(count: usize) -> Result<(), Error> {
     Err(Error::config(format!("one call takes 1 to {MAX_ITEMS} items, not {count}")))
 }
 
-/// `spares` has a place for each request's key.
-fn to_items<'a>(
+/// Checks the requests. `spares` has a place for each one's key.
+fn to_ids<'a>(
     requests: &[Request<'a>],
     spares: &'a mut [Option<HashedKey>],
-) -> Result<ArrayVec<Item<'a>, MAX_ITEMS>, Error> {
+) -> Result<ArrayVec<Id<'a>, MAX_ITEMS>, Error> {
     let store = &requests[0].0.store;
-    let mut items = ArrayVec::<Item, MAX_ITEMS>::new();
+    let mut ids = ArrayVec::<Id, MAX_ITEMS>::new();
     for (index, (&(limiter, key, cost), spare)) in requests.iter().zip(spares).enumerate() {
         if let Some(stores) = store.difference_from(&limiter.store) {
             return Err(Error::config(format!("items 0 and {index} must use one store, not {stores}")));
         }
-        let item = limiter.item(Id::new(&limiter.spec.name, key, spare)?, cost)?;
-        if let Some(duplicate) = items.iter().position(|other| other.id.is(&item.id)) {
+        let id = Id::new(&limiter.spec.name, key, spare)?;
+        argument::cost(cost)?;
+        if let Some(duplicate) = ids.iter().position(|other| other.is(&id)) {
             return Err(Error::config(format!(
                 "items {duplicate} and {index} have the same key under the name {}: add their costs, or put their rules in one limiter",
                 quote(limiter.name())
             )));
         }
-        items.push(item);
+        ids.push(id);
     }
-    Ok(items)
+    Ok(ids)
 }
 
 /// Takes from 1 to `MAX_ITEMS` requests.
@@ -131,36 +134,22 @@ pub(crate) async fn decide_all(
     requests: &[Request<'_>],
     via: Via,
 ) -> Result<GroupDecision, Error> {
+    type Each<T> = ArrayVec<T, MAX_ITEMS>;
     let store = &requests[0].0.store;
-    let mut spares: ArrayVec<_, MAX_ITEMS> = requests.iter().map(|_| None).collect();
-    let mut items = to_items(requests, &mut spares)?;
+    let mut spares: Each<_> = requests.iter().map(|_| None).collect();
+    let ids = to_ids(requests, &mut spares)?;
+    store.follow_overrides(via).await;
+    let specs: Each<_> = zip(requests, &ids).map(|((limiter, ..), &id)| limiter.spec_of(id)).collect();
+    let item = |index: usize| requests[index].0.item(ids[index], &specs[index], requests[index].2);
+    let items: Each<Item> = (0..requests.len()).map(item).collect();
 
-    // Unlimited items never reach the store, and decide only if no other enforced item does.
-    let stored: ArrayVec<usize, MAX_ITEMS> =
-        (0..items.len()).filter(|&i| !items[i].rules.is_empty()).collect();
-    items.retain(|item| !item.rules.is_empty());
-    let unlimited = |index: usize, at| {
-        let (limiter, _, cost) = requests[index];
-        Decision { index: index as u8, ..limiter.unlimited(mode, cost, at) }
-    };
-    let first_enforced = requests.iter().position(|(limiter, ..)| !limiter.shadow);
-    if items.is_empty() {
-        let decision = unlimited(first_enforced.unwrap_or(0), store.now());
-        return Ok(GroupDecision { decision, taken: ArrayVec::new() });
-    }
-
-    let limiters = stored.iter().map(|&index| requests[index].0);
-    let counted = limiters.filter(|limiter| !limiter.shadow || first_enforced.is_none());
-    let strictest = counted.map(|limiter| limiter.on_error).max_by_key(|policy| policy.strictness());
-    let decided =
-        store.run(Call::Decide(mode, &items), strictest.unwrap_or(OnError::Local), via).await?.decided();
-    let index = stored[decided.index];
-    let limiter = requests[index].0;
-    let decision = match first_enforced {
-        Some(enforced) if limiter.shadow => unlimited(enforced, decided.outcome.at),
-        _ => Decision { index: index as u8, ..limiter.decision(decided.outcome, decided.degraded) },
-    };
-    let taken =
-        (0..stored.len()).filter(|item| decided.taken >> item & 1 == 1).map(|item| stored[item]).collect();
-    Ok(GroupDecision { decision, taken })
+    // The failure policy of an `unlimited` item matters only if no other item has a say.
+    let with_a_say = (0..items.len()).filter(|&index| !Item::is_aside(&items, index));
+    let strictest = with_a_say
+        .max_by_key(|&index| (!items[index].rules.is_empty(), requests[index].0.on_error.strictness()));
+    let on_error = requests[strictest.unwrap_or(0)].0.on_error;
+    let decided = store.run(Call::Decide(mode, &items), on_error, via).await?.decided();
+    let (limiter, _, cost) = requests[decided.index];
+    let taken = (0..items.len()).filter(|index| decided.taken >> index & 1 == 1).collect();
+    Ok(GroupDecision { decision: limiter.answer(&specs[decided.index], mode, cost, &decided), taken })
 }

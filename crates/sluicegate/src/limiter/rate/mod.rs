@@ -1,26 +1,32 @@
 //! A name, rules and a store.
 
+mod attempt;
 mod booking;
 mod calls;
+pub(crate) mod charges;
 mod futures;
 mod goal;
 pub(crate) mod group;
 mod keys;
+mod overridden;
 mod waiter;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sluicegate_core::{Mode, parse_rules, with_margin};
+use sluicegate_core::{Mode, parse_rules};
 
+pub use self::attempt::{Attempt, attempt_all, attempt_all_async};
 pub use self::group::{Items, consume_all, consume_all_async};
 pub use self::keys::Keys;
+use self::overridden::Adaptation;
 pub use self::waiter::{Waiter, wait_all, wait_all_async};
 use crate::model::identity::Name;
-use crate::model::{Decision, Error, OnError, Quotas, Rule, Usage, argument};
+use crate::model::{Decision, Error, OnError, Rule, Spec, Usage, argument};
 use crate::runtime::task::{Via, finish};
 use crate::store::Store;
+use crate::store::overrides::OverrideScope;
 
 /// Applies rules to keys. Limiters of one name on one store count together, in any language.
 ///
@@ -28,17 +34,14 @@ use crate::store::Store;
 /// means in the other languages. Clones are cheap, and count together.
 #[derive(Clone)]
 pub struct Limiter {
+    /// Its own rules. A call on a key goes by [`spec_for`](Self::spec_for).
     pub(crate) spec: Arc<Spec>,
     pub(crate) store: Store,
     pub(crate) shadow: bool,
     pub(crate) on_error: OnError,
     priority: i32,
-}
-
-pub(crate) struct Spec {
-    pub(crate) name: Name,
-    pub(crate) rules: Arc<[sluicegate_core::Rule]>,
-    pub(crate) quotas: Quotas,
+    /// `None` for most limiters, which so stay small and cheap to clone.
+    adaptation: Option<Arc<Adaptation>>,
 }
 
 impl Limiter {
@@ -46,10 +49,9 @@ impl Limiter {
     ///
     /// The name is 1 to 128 printable ASCII characters.
     pub fn new(name: &str, rules: &str, store: &Store) -> Result<Self, Error> {
-        let name = Name::new(name)?;
-        let rules = parse_rules(rules).map_err(Error::config)?;
-        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules: rules.into() });
-        Ok(Self { spec, store: store.clone(), shadow: false, on_error: store.on_error(), priority: 0 })
+        let spec = Spec::new(Name::new(name)?, name, parse_rules(rules).map_err(Error::config)?.into(), 0);
+        let (store, on_error) = (store.clone(), store.on_error());
+        Ok(Self { spec: spec.into(), store, shadow: false, on_error, priority: 0, adaptation: None })
     }
 
     /// In shadow mode a limiter counts as usual but allows every call, without delay. Its decisions'
@@ -71,18 +73,8 @@ impl Limiter {
         Self { priority, ..self }
     }
 
-    /// Sets what headers call it, in place of its name.
-    pub(crate) fn with_label(self, label: &str) -> Result<Self, Error> {
-        let quotas = Quotas::new(&Name::new(label)?.text, &self.spec.rules);
-        let spec = Arc::new(Spec { quotas, name: self.spec.name.clone(), rules: self.spec.rules.clone() });
-        Ok(Self { spec, ..self })
-    }
-
-    /// A limiter that counts with this one, and leaves a margin for a client's calls to arrive late.
-    pub(crate) fn with_margin(&self, margin: Option<u64>, cost: u64) -> Self {
-        let (name, rules) = (self.spec.name.clone(), with_margin(&self.spec.rules, margin, cost));
-        let spec = Arc::new(Spec { quotas: Quotas::new(&name.text, &rules), name, rules: rules.into() });
-        Self { spec, ..self.clone() }
+    pub(crate) fn override_scope(&self) -> OverrideScope<'_> {
+        OverrideScope(&self.store, &self.spec.name)
     }
 
     /// The name.
@@ -90,7 +82,7 @@ impl Limiter {
         &self.spec.name.text
     }
 
-    /// The rules, in order; none for `unlimited`.
+    /// Its own rules, in order; none for `unlimited`. An override may give a key others.
     pub fn rules(&self) -> Vec<Rule> {
         self.spec.rules.iter().map(Rule::describe).collect()
     }
@@ -146,7 +138,7 @@ impl Limiter {
         finish(self.block_via(key.as_ref(), duration, Via::Thread))
     }
 
-    /// Forgets the key's usage and its block.
+    /// Forgets the key's usage and its blocks. An override stays.
     pub fn reset(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
         finish(self.reset_via(key.as_ref(), Via::Thread))
     }

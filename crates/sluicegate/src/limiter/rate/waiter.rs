@@ -77,7 +77,9 @@ impl Waiter {
     }
 
     pub(crate) fn for_delay_since(items: Items, decision: Decision, since: Instant) -> Result<Self, Error> {
-        let rules = items.enforced().flat_map(|(limiter, ..)| &limiter.spec.rules[..]);
+        let specs =
+            Vec::from_iter(items.enforced().map(|(limiter, key, _)| limiter.spec_for(key).into_owned()));
+        let rules = specs.iter().flat_map(|spec| &spec.rules[..]);
         let longest_delay = rules.map(|rule| Pace::of(rule).time_for(rule.queue.into())).max().unwrap_or(0);
         let spare_timeout = Duration::from_micros(longest_delay).max(decision.delay()).min(MAX_WAIT);
         let mut waiter = Self::of_items(items, Arrival::now(0), MAX_WAIT)?;

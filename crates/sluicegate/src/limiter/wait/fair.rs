@@ -34,6 +34,9 @@ pub(crate) trait Goal: Send + Sync {
 
     fn store(&self) -> &Store;
 
+    /// The needs to wait in turn for, if an override has changed them.
+    fn changed_needs(&mut self, via: Via) -> impl Future<Output = Option<Arc<[Need]>>> + Send;
+
     /// Tries to take it. A bucket may give a turn that is up to `lookahead` away. A refusal is the answer if `left` is not enough.
     fn ask(
         &mut self,
@@ -177,6 +180,7 @@ impl<G: Goal> FairWait<G> {
     /// Nothing else happens while a manual clock is moved, so there is no queue, and a bucket's turn can be taken at once.
     async fn move_the_clock(&mut self, via: Via) -> Result<G::Answer, Error> {
         loop {
+            self.follow_overrides(via).await;
             let now = self.goal.store().now();
             let left = Duration::from_micros(self.manual_deadline.saturating_sub(now));
             match self.goal.ask(left, left, via).await? {
@@ -220,6 +224,7 @@ impl<G: Goal> FairWait<G> {
 
     /// Does all but ask. It looks at the store if it `must_look`, or if others are waiting to be invited.
     async fn prepare(&mut self, must_look: bool, via: Via) -> Next {
+        self.follow_overrides(via).await;
         loop {
             let (now, deadline) = (Instant::now(), self.position.deadline);
             if let Some(behind) = self.position.behind(now) {
@@ -260,6 +265,14 @@ impl<G: Goal> FairWait<G> {
                 return Next::GiveUp(obstacle.ready_in);
             }
             self.hold_up(obstacle, stage, via).await;
+        }
+    }
+
+    /// A waiter whose needs have changed starts afresh, and keeps its place by its time of arrival.
+    async fn follow_overrides(&mut self, via: Via) {
+        if let Some(needs) = self.goal.changed_needs(via).await {
+            self.leave();
+            self.position = Position::new(self.position.arrival.clone(), needs, self.position.deadline);
         }
     }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use sluicegate_core::Rule;
 
-use crate::model::Error;
 use crate::model::identity::{Id, Name};
 use crate::store::Store;
 
@@ -44,17 +43,17 @@ pub(crate) struct Need {
     pub(crate) rules: Arc<[Rule]>,
     /// With 0 it needs only that the key isn't blocked, and so takes nobody's turn.
     pub(crate) cost: u64,
+    /// Whether its rules are an override's.
+    pub(crate) is_overridden: bool,
 }
 
 impl Need {
-    pub(crate) fn new(
-        store: &Store,
-        name: &Name,
-        key: &[u8],
-        rules: Arc<[Rule]>,
-        cost: u64,
-    ) -> Result<Self, Error> {
-        Ok(Self { record: RecordKey::new(store, Id::new(name, key, &mut None)?), rules, cost })
+    pub(crate) fn new(store: &Store, id: Id, rules: Arc<[Rule]>, cost: u64) -> Self {
+        Self { record: RecordKey::new(store, id), rules, cost, is_overridden: false }
+    }
+
+    pub(crate) fn with_override(self, is_overridden: bool) -> Self {
+        Self { is_overridden, ..self }
     }
 
     pub(crate) fn is_of_the_record_of(&self, other: &Self) -> bool {

@@ -17,10 +17,26 @@ pub(crate) enum Call<'a> {
     /// The name is [of leases](Name::of_leases), or [of tickets](Name::of_tickets).
     Lease(Id<'a>, LeaseCall),
     Read(Id<'a>),
+    /// Gives a [document](sluicegate_core::document) as a record, after the swap if there is one.
+    Document(Id<'a>, Option<&'a Swap>),
     /// One batch of the live records of a name, or of every limiter's. Leases are left out.
     List(Option<&'a Name>, Cursor),
     Measure,
     Ping,
+}
+
+impl Call<'_> {
+    /// Whether it says if some work may go ahead.
+    pub(crate) fn admits(self) -> bool {
+        matches!(self, Self::Decide(..)) || matches!(self, Self::Lease(_, lease) if lease.is_acquire())
+    }
+}
+
+/// Puts `document` in place of the one whose revision is `replaces`. If the store has another, nothing changes.
+#[derive(Clone)]
+pub(crate) struct Swap {
+    pub(crate) replaces: u64,
+    pub(crate) document: Arc<[u64]>,
 }
 
 /// Where a listing has got to. It begins at the default.
@@ -35,7 +51,7 @@ pub(crate) struct Cursor {
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'a> {
     pub(crate) id: Id<'a>,
-    /// At least one.
+    /// With none the cost is 0, and only a block refuses.
     pub(crate) rules: &'a Arc<[Rule]>,
     pub(crate) cost: u64,
     /// Decided on its own, at the same instant as the others. It decides the call only if all are apart.

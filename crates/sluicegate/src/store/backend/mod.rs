@@ -10,7 +10,7 @@ use std::task::{self, Poll};
 use futures_util::TryFutureExt;
 use sluicegate_core::{FastPathRules, Outcome};
 
-pub(crate) use self::call::{Call, Cursor, Decided, Edit, Hit, Item, LeaseCall, Leased, Listed, Reply};
+pub(crate) use self::call::{Call, Cursor, Decided, Edit, Hit, Item, LeaseCall, Leased, Listed, Reply, Swap};
 pub(crate) use self::failure::{Failure, ServerFailure, TableFailure, misconfigured};
 pub(crate) use self::findings::{Content, Doubt, Findings, LateReply, Snapshot};
 use crate::model::OnError;
@@ -51,6 +51,9 @@ pub(crate) trait Backend: Send + Sync {
 pub(crate) trait FastPath {
     /// `None` if the call has to be made in full. Nothing has changed then.
     fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome>;
+
+    /// A number that changes whenever one of the store's documents does. It is 0 while there has been none.
+    fn documents_changed(&self) -> u64;
 }
 
 /// What goes with a call through the layers.

@@ -7,5 +7,5 @@ mod copy;
 mod outage_log;
 mod policy;
 
-pub(super) use self::copy::LocalCopy;
+pub(super) use self::copy::{LocalCopy, SeenDocument};
 pub(super) use self::policy::FailurePolicy;

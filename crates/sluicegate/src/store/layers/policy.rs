@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use sluicegate_core::bounds::SECOND;
+use sluicegate_core::decide::unlimited;
 use sluicegate_core::record::Unreadable;
 use sluicegate_core::{Outcome, Reason};
 
@@ -73,8 +74,14 @@ impl FailurePolicy {
         self.log.note_success(&self.clock, || self.inner.is_well());
     }
 
+    /// What a call that has failed is told.
     #[cold]
-    fn answer(&self, call: Call, failure: Failure, context: &Context) -> Result<Reply, Failure> {
+    pub(in crate::store) fn answer(
+        &self,
+        call: Call,
+        failure: Failure,
+        context: &Context,
+    ) -> Result<Reply, Failure> {
         let failure = match (call, failure) {
             (
                 Call::Lease(..),
@@ -90,6 +97,7 @@ impl FailurePolicy {
             return Ok(Reply::Decided(refusal));
         }
         let reason = match context.on_error {
+            _ if matches!(call, Call::Decide(_, items) if counted_item(items).is_none()) => Reason::Ok,
             _ if failure.is_overload() && !matches!(call, Call::Edit(..)) => Reason::StoreError,
             OnError::Raise => return Err(failure),
             OnError::Allow => Reason::Ok,
@@ -106,10 +114,20 @@ impl FailurePolicy {
     }
 
     fn uncounted(&self, reason: Reason, items: &[Item]) -> Decided {
-        let index = items.iter().position(|item| !item.apart).unwrap_or(0);
-        let (limit, retry_after) =
-            (items[index].rules[0].capacity, if reason == Reason::Ok { 0 } else { SECOND });
-        let outcome = Outcome { reason, retry_after, limit, at: self.clock.now(), ..Outcome::default() };
+        let (at, retry_after) = (self.clock.now(), if reason == Reason::Ok { 0 } else { SECOND });
+        let (index, outcome) = match counted_item(items) {
+            Some(index) => (
+                index,
+                Outcome {
+                    reason,
+                    retry_after,
+                    limit: items[index].rules[0].capacity,
+                    at,
+                    ..Outcome::default()
+                },
+            ),
+            None => (items.iter().position(|item| !item.apart).unwrap_or(0), unlimited(at)),
+        };
         Decided { index, outcome, taken: 0, degraded: true }
     }
 
@@ -119,9 +137,14 @@ impl FailurePolicy {
         {
             *degraded = true;
         }
-        if matches!(call, Call::Decide(..)) || matches!(call, Call::Lease(_, lease) if lease.is_acquire()) {
+        if call.admits() {
             self.degraded.fetch_add(1, Relaxed);
         }
         reply
     }
+}
+
+/// The first item that has rules and a say in the call. With none the call is `unlimited`, which no failure refuses.
+fn counted_item(items: &[Item]) -> Option<usize> {
+    (0..items.len()).find(|&index| !items[index].rules.is_empty() && !Item::is_aside(items, index))
 }

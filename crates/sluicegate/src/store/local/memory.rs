@@ -48,6 +48,11 @@ impl FastPath for Memory {
     fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome> {
         table::consume(&*self.table, &self.clock, hit, |_| true)
     }
+
+    #[inline(always)]
+    fn documents_changed(&self) -> u64 {
+        self.table.region.control().documents_changed.load(Relaxed)
+    }
 }
 
 impl Backend for Memory {

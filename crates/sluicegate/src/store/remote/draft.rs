@@ -6,7 +6,7 @@ use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply_growing, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
 use sluicegate_core::record::{self, Record, Unreadable};
-use sluicegate_core::{Ask, Mode, edit, group};
+use sluicegate_core::{Ask, Mode, document, edit, group};
 
 use super::transport::{Action, Answer, Entry, Request};
 
@@ -57,7 +57,14 @@ pub(crate) fn run(
             backlog.merge_into(&mut draft.words, *receipt, now)?
         }
         (Action::Lease(ask), Ok(draft)) => return draft.lease(*ask, now).map(Answer::Leased),
-        (_, Ok(draft)) => return Ok(Answer::Record { words: draft.words.clone(), now }),
+        (action, Ok(draft)) => {
+            if let Action::Swap(swap) = action
+                && swap.replaces == document::revision(&draft.words)
+            {
+                draft.words = swap.document.to_vec();
+            }
+            return Ok(Answer::Record { words: draft.words.clone(), now });
+        }
     }
     Ok(Answer::Edited { at: now })
 }

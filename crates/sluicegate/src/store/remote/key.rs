@@ -1,4 +1,4 @@
-//! A record's key in a server: `PREFIX NAME :{ KEY }`, and for leases and tickets a suffix. This is a stored format.
+//! A record's key in a server: `PREFIX NAME :{ KEY }`, and for leases, tickets and documents a suffix. This is a stored format.
 //!
 //! The braces make the user's key a Cluster's hash tag, so one key's records under several names
 //! share a slot, and can be changed together.
@@ -19,6 +19,7 @@ pub(super) fn encode(prefix: &str, id: Id) -> String {
         Some(Companion::Leases) => "}:leases",
         Some(Companion::Tickets) => "}:tickets",
         Some(Companion::SlotTickets) => "}:leases:tickets",
+        Some(Companion::Documents) => "}:document",
     });
     key
 }
@@ -33,7 +34,7 @@ pub(super) fn beginning(prefix: &str, name: Option<&Name>) -> String {
     key
 }
 
-/// A record's name and key. `None` for leases and tickets, and for what is not this store's.
+/// A record's name and key. `None` for leases, tickets and documents, and for what is not this store's.
 pub(super) fn decode(prefix: &str, key: &[u8]) -> Option<(String, Vec<u8>)> {
     let (name, rest) = str::from_utf8(key).ok()?.strip_prefix(prefix)?.split_once(':')?;
     let key = rest.strip_prefix('{')?.strip_suffix('}')?;

@@ -18,8 +18,8 @@ use sluicegate_core::bounds::MAX_LEASES;
 
 pub use self::health::ServerHealth;
 pub use self::transport::Eviction;
-pub(super) use self::transport::ServerSets;
 use self::transport::{Action, Answer, Dispatcher, Entry, Request, Time};
+pub(super) use self::transport::{MAX_QUEUED, ServerSets};
 use super::backend::{Backend, Call, Context, Cursor, Edit, Listed, Reply, Running, ServerFailure};
 use super::url::Servers;
 use crate::model::Error;
@@ -88,7 +88,11 @@ impl Backend for Remote {
             Call::Lease(id, call) => {
                 Running::on(self, self.send(dispatcher, Action::Lease(call.ask), Entry::of_key(self.key(id))))
             }
-            Call::Read(id) => {
+            Call::Document(id, Some(swap)) => Running::on(
+                self,
+                self.send(dispatcher, Action::Swap(swap.clone()), Entry::of_key(self.key(id))),
+            ),
+            Call::Read(id) | Call::Document(id, None) => {
                 Running::on(self, self.send(dispatcher, Action::Read, Entry::of_key(self.key(id))))
             }
         }

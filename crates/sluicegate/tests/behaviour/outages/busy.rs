@@ -53,7 +53,7 @@ fn a_million_calls_can_be_queued_and_the_next_is_refused_at_once() {
     assert!((&mut first).now_or_never().is_none());
     let mut calls = (0..1 << 21).map(|_| limiter.consume_async("a", 1).now_or_never()).enumerate();
     let (queued, refusal) = calls.find_map(|(queued, decision)| Some((queued, decision?.unwrap()))).unwrap();
-    assert!((1 << 20..(1 << 20) + 1000).contains(&queued), "{queued}");
+    assert!(((1 << 20) - 1..(1 << 20) + 1000).contains(&queued), "{queued}");
     assert_eq!((refusal.reason(), refusal.allowed()), (Reason::StoreError, false));
 }
 

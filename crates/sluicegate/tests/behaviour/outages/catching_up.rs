@@ -341,3 +341,21 @@ fn one_machine_gets_the_answers_that_it_would_with_no_outage() {
     });
     assert_eq!(child.exit_status(), 1);
 }
+
+#[test]
+fn a_block_that_grew_during_an_outage_goes_on_growing_in_the_store() {
+    on_each_server(|mut server| {
+        let stores = Stores::on(&server.url());
+        let [own, witness] = stores.limiters("login", "1/day block=1h block_max=1d");
+        server.kill();
+        assert_eq!([(); 2].map(|()| own.consume("ada", 1).unwrap().allowed()), [true, false]);
+        server.start();
+        stores.await_store();
+        let last_block =
+            || witness.store().inspect("login", "ada").ok().flatten().map(|it| it.last_block.as_secs());
+        eventually("the store has the history", || last_block() == Some(3600));
+        witness.block("ada", Duration::ZERO).unwrap();
+        assert!(!witness.consume("ada", 1).unwrap().allowed());
+        assert_eq!(last_block(), Some(7200));
+    });
+}

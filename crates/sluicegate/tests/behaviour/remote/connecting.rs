@@ -26,7 +26,9 @@ fn a_batch_is_read_in_one_command_or_if_that_is_forbidden_key_by_key() {
         let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "2/hour");
         let items = ["a", "b", "c"].map(|key| (&limiter, key, 1));
         assert_eq!([(); 2].map(|()| consume_all(&items).unwrap().remaining()), [1, 0]);
-        assert_eq!(redis.statistic("cmdstat_get:calls="), 3 + gets);
+        // Each other run of the script has read the index of the overrides.
+        let readings = redis.statistic("cmdstat_time:calls=") - 2;
+        assert_eq!(redis.statistic("cmdstat_get:calls="), 3 + gets + readings);
     }
 }
 
@@ -172,15 +174,15 @@ fn a_decision_is_one_script_call_on_a_connection_that_is_kept() {
     let limiter =
         limiter(&remote(&redis.url(), "on_error=raise"), "10/s; 1000/day align=Asia/Tokyo; 5/m burst=9");
     assert_eq!(connections(), before + 1, "opening connects to nothing");
+    let start = std::time::Instant::now();
     for key in 0..50 {
         assert!(limiter.consume(key.to_string(), 1).unwrap().allowed());
     }
+    let readings_of_overrides = 1 + start.elapsed().as_millis() as u64 / 500;
     assert_eq!(connections(), before + 3);
-    assert_eq!(
-        ["cmdstat_evalsha:calls=", "cmdstat_eval:calls="].map(|label| redis.statistic(label)),
-        // The greeting has a script too.
-        [50, 2]
-    );
+    assert!((51..=50 + readings_of_overrides).contains(&redis.statistic("cmdstat_evalsha:calls=")));
+    // The greeting has a script too.
+    assert_eq!(redis.statistic("cmdstat_eval:calls="), 2);
 }
 
 #[test]

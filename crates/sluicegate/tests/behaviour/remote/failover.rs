@@ -88,7 +88,7 @@ fn a_planned_sentinel_failover_is_followed_too() {
     eventually("it begins", || set.sentinels[0].try_query::<()>("SENTINEL FAILOVER main").is_ok());
     eventually("the replica is the master", || set.agree_on(1));
     std::thread::sleep(std::time::Duration::from_secs(2));
-    let calls = || set.nodes[1].statistic("cmdstat_time:calls=");
+    let calls = || set.nodes[1].statistic("cmdstat_set:calls=");
     let before = calls();
     assert!(limiter.consume("a", 1).unwrap().allowed());
     assert_eq!(calls(), before + 1);

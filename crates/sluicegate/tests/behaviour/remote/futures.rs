@@ -57,7 +57,8 @@ fn calls_that_wait_go_as_one_batch_and_dropped_ones_are_not_sent() {
     let allowed: Vec<_> =
         block_on(join_all(calls)).into_iter().map(|decision| decision.unwrap().allowed()).collect();
     assert_eq!(allowed, (0..200).map(|call| call < 150).collect::<Vec<_>>());
-    assert!(redis.statistic("cmdstat_time:calls=") <= 2);
+    // One reads the overrides, and the first call may have gone before the others were queued.
+    assert!(redis.statistic("cmdstat_time:calls=") <= 4);
     assert_eq!((redis.statistic("cmdstat_set:calls="), redis.query("DBSIZE")), (1, 1));
 }
 

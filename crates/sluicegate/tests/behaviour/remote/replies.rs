@@ -59,7 +59,7 @@ fn a_reply_that_never_ends_fails_by_the_time_out() {
 #[test]
 fn a_long_time_out_does_not_let_a_reply_fill_memory() {
     let (url, sent) = babbler("redis", "$999999999999\r\n", "xxxx");
-    let error = limiter(&remote(&url, ""), "1/hour").usage("a").unwrap_err();
+    let error = limiter(&remote(&url, ""), "1/hour").overrides().unwrap_err();
     assert!(sent.recv().unwrap() < TOO_MUCH && error.to_string().contains("longer than 64 MB"), "{error}");
 
     let (url, sent) = babbler("memcached", "", &format!("STAT a {}\r\n", "x".repeat(100)));
@@ -75,7 +75,7 @@ fn each_release_of_redis_gets_the_hint_when_the_script_lacks_a_permission() {
         "ERR ACL failure in script: User READONLY has no permissions to run the 'set' command",
     ] {
         let (url, _) = babbler("redis", &format!("-{words}\r\n"), "");
-        let error = limiter(&remote(&url, ""), "1/hour").usage("a").unwrap_err().to_string();
+        let error = limiter(&remote(&url, ""), "1/hour").overrides().unwrap_err().to_string();
         assert!(error.contains(words) && error.contains("the user needs +eval"), "{error}");
     }
 }

@@ -201,7 +201,7 @@ fn decide_in(
         let record = Record::new(&entry.record)?;
         let (block, usage) = (record.block_end(), Backlog::of_usage(item.rules, record, outcome.cost, now)?);
         if block > old_block {
-            entry.owe(Backlog::of_block(block));
+            entry.owe(Backlog::of_started_block(record, now)?);
         }
         if !usage.is_empty() && findings.doubt.as_ref().is_some_and(|doubt| doubt.items.contains(&index)) {
             entry.add_doubt(now, outcome.cost, usage.expiry());

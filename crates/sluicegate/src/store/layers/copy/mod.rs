@@ -6,6 +6,7 @@
 
 mod cache;
 mod decisions;
+mod documents;
 mod edits;
 #[cfg(test)]
 mod format_tests;
@@ -18,6 +19,7 @@ mod sender;
 use std::sync::{Arc, Weak};
 
 use self::cache::Cache;
+pub(in crate::store) use self::documents::SeenDocument;
 use self::sender::Sender;
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Backend, Call, Context, Running};
@@ -48,7 +50,9 @@ impl Backend for LocalCopy {
             Call::Edit(id, edit) => Running::on(self, self.edit(id, edit, context)),
             Call::Read(id) => Running::on(self, self.read(id, context)),
             Call::Lease(id, lease) if !lease.is_ticket() => Running::on(self, self.lease(id, lease, context)),
-            Call::Lease(..) | Call::List(..) | Call::Measure | Call::Ping => self.store.run(call, context),
+            Call::Lease(..) | Call::Document(..) | Call::List(..) | Call::Measure | Call::Ping => {
+                self.store.run(call, context)
+            }
         }
     }
 

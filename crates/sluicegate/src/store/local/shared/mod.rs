@@ -203,7 +203,7 @@ impl Shared {
                 items.iter().map(|item| item.id).enumerate().filter_map(snapshot).collect()
             }
             Call::Edit(id, _) | Call::Lease(id, _) | Call::Read(id) => Vec::from_iter(snapshot((0, id))),
-            Call::List(..) | Call::Measure | Call::Ping => Vec::new(),
+            Call::Document(..) | Call::List(..) | Call::Measure | Call::Ping => Vec::new(),
         }
     }
 
@@ -317,6 +317,11 @@ impl FastPath for Shared {
         }
         let is_checked = |now| self.is_checked(if self.clock.is_manual() { Clock::Wall.now() } else { now });
         table::consume(attachment, &self.clock, hit, is_checked).filter(|_| !attachment.has_faulted())
+    }
+
+    #[inline(always)]
+    fn documents_changed(&self) -> u64 {
+        self.current().region().control().documents_changed.load(Relaxed)
     }
 }
 

@@ -5,19 +5,20 @@ use sluicegate_core::Shape;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{Verdict, apply, assess};
 use sluicegate_core::lease::{self, Plan, Tally};
-use sluicegate_core::{Ask, FastPathRules, Mode, Outcome, edit, group};
+use sluicegate_core::{Ask, FastPathRules, Mode, Outcome, document, edit, group};
 
 use super::group::Group;
 use super::node::{Node, Place};
 use super::overflow::Write;
 use super::region::{lock, lock_if_free};
 use super::room::{Caller, Need};
+use super::scan::Wanted;
 use super::shard::{Shard, State};
 use super::{Host, scan, size_of_table};
 use crate::model::OnError;
 use crate::model::identity::Id;
 use crate::runtime::clock::Clock;
-use crate::store::backend::{Call, Context, Decided, Edit, Hit, Item, Reply, TableFailure};
+use crate::store::backend::{Call, Context, Decided, Edit, Hit, Item, Reply, Swap, TableFailure};
 
 /// A call that an overflow record decides has [`TableFailure::Overflowed`] among its findings.
 pub(crate) fn run(
@@ -38,9 +39,9 @@ pub(crate) fn run(
             let now = shard.now(clock);
             Ok(Reply::Record { words: shard.record_words(shard.find_usage(own, now)?).to_vec(), now })
         }
-        Call::List(name, cursor) => {
-            scan::list(host, clock, (name, 0), cursor).map(|(records, next)| Reply::Listed { records, next })
-        }
+        Call::Document(id, swap) => exchange_document(host, clock, id, swap),
+        Call::List(name, cursor) => scan::list(host, clock, Wanted::Keys(name), cursor)
+            .map(|(records, next)| Reply::Listed { records, next }),
         Call::Measure | Call::Ping => measure(host),
     }
 }
@@ -264,6 +265,21 @@ fn lease(host: &impl Host, clock: &Clock, id: Id, ask: lease::Ask) -> Result<Tal
             }
         }
     }
+}
+
+fn exchange_document(
+    host: &impl Host,
+    clock: &Clock,
+    id: Id,
+    swap: Option<&Swap>,
+) -> Result<Reply, TableFailure> {
+    let (mut shard, own) = lock_for(host, id)?;
+    let (now, mut node) = (shard.now(clock), shard.find(own)?);
+    if let Some(swap) = swap.filter(|swap| swap.replaces == document::revision(shard.record_words(node))) {
+        host.region().control().note_document();
+        node = Some(shard.put(own, node, &swap.document, Need::Essential, Caller { now, in_use: &[] })?);
+    }
+    Ok(Reply::Record { words: shard.record_words(node).to_vec(), now })
 }
 
 fn measure(host: &impl Host) -> Result<Reply, TableFailure> {

@@ -1,6 +1,9 @@
 //! Words about a table as a whole, which are read and changed with no lock. Times are by the wall clock.
 
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::runtime::clock::Clock;
 
 #[derive(Default)]
 #[repr(C)]
@@ -19,6 +22,8 @@ pub(crate) struct Control {
     pub(crate) saves: [SaveState; 4],
     /// When the last of the leases that came from another table runs out.
     pub(crate) imported_leases_until: AtomicU64,
+    /// When a document was last written, or 0. Each write raises it.
+    pub(crate) documents_changed: AtomicU64,
 }
 
 /// How saving the default file's records in one state folder is going.
@@ -36,6 +41,12 @@ pub(crate) struct SaveState {
 
 impl Control {
     pub(crate) const WORDS: usize = size_of::<Self>() / 8;
+
+    /// Called before the write, with the document's shard locked. Whoever sees the change then reads the new document.
+    pub(super) fn note_document(&self) {
+        let later = |time: u64| Some(Clock::Wall.now().max(time.wrapping_add(1)));
+        let _ = self.documents_changed.fetch_update(SeqCst, SeqCst, later);
+    }
 
     pub(crate) fn from_words(words: [u64; Self::WORDS]) -> Self {
         // SAFETY: it is nothing but 64-bit atomics, for which any bits are valid.

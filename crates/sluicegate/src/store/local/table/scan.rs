@@ -7,7 +7,7 @@ use super::Host;
 use super::node::Node;
 use super::region::lock;
 use super::shard::Shard;
-use crate::model::identity::Name;
+use crate::model::identity::{Companion, Name};
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Cursor, Listed, TableFailure};
 
@@ -39,13 +39,23 @@ pub(super) fn batch<H: Host>(
     Ok((number + 1 < shards * parts).then_some(Cursor { part: number + 1, position: parts as u64 }))
 }
 
-/// One batch of the records that will still be in use `later`, of one name or of every limiter's.
+/// Which records a listing has.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    /// The keys that are in use, of one name or of every limiter's.
+    Keys(Option<&'a Name>),
+    /// Every limiter's keys that will still be in use this much later, and the documents.
+    Lasting(u64),
+}
+
+/// One batch of records.
 pub(crate) fn list(
     host: &impl Host,
     clock: &Clock,
-    (wanted, later): (Option<&Name>, u64),
+    wanted: Wanted,
     cursor: Cursor,
 ) -> Result<(Vec<Listed>, Option<Cursor>), TableFailure> {
+    let later = if let Wanted::Lasting(later) = wanted { later } else { 0 };
     let mut listed = Vec::new();
     let next = batch(host, cursor, |shard, records| {
         let now = clock.now();
@@ -73,7 +83,7 @@ pub(crate) fn clear(
     let next = batch(host, cursor, |shard, records| {
         let now = shard.now(clock);
         for node in records {
-            if shard.name_if(node, wanted)?.is_some() {
+            if shard.name_if(node, Wanted::Keys(wanted))?.is_some() {
                 in_use += u64::from(shard.is_in_use(node, now));
                 shard.remove(node)?;
             }
@@ -89,11 +99,15 @@ impl<H: Host> Shard<'_, H> {
         !node.is_overflow() && self.record(Some(node)).is_ok_and(|record| record.is_in_use(time) == Ok(true))
     }
 
-    /// A record's name, unless another is `wanted`, or the record is of leases.
-    fn name_if(&self, node: Node, wanted: Option<&Name>) -> Result<Option<&str>, TableFailure> {
-        if wanted.is_some_and(|name| !self.spells(node.reference(), name)) {
-            return Ok(None);
-        }
-        Ok(Name::as_written(self.key(self.node(node.reference())?)))
+    /// A record's name, if the record is `wanted`. Leases never are.
+    fn name_if(&self, node: Node, wanted: Wanted) -> Result<Option<&str>, TableFailure> {
+        let name = self.key(self.node(node.reference())?);
+        Ok(match wanted {
+            Wanted::Keys(Some(wanted)) if !self.spells(node.reference(), wanted) => None,
+            Wanted::Lasting(_) if name.first() == Some(&(Companion::Documents as u8)) => {
+                str::from_utf8(name).ok()
+            }
+            _ => Name::as_written(name),
+        })
     }
 }

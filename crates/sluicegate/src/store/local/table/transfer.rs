@@ -34,6 +34,9 @@ pub(crate) fn import(
     }
     let hash = host.hash(id);
     let mut shard = lock(host, overflow_in.unwrap_or_else(|| host.region().shard_of(hash)))?;
+    if id.name.is_of_documents() {
+        host.region().control().note_document();
+    }
     let place = Place { hash: hash as u32, id, is_overflow: overflow_in.is_some() };
     // The table's users may have a manual clock, so nothing counts as expired.
     let (old, caller) = (shard.find(place)?, Caller { now: 0, in_use: &[] });

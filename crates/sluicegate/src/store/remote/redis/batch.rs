@@ -35,6 +35,7 @@ enum Change {
     Block,
     Reset,
     Merge,
+    Swap,
 }
 
 /// What the script does to one record.
@@ -48,7 +49,7 @@ struct Step {
     argument: usize,
     /// For a merge, the receipt's sender.
     cost: u64,
-    /// A `max_wait`, a refund's time, a block's length, or a receipt's sequence number.
+    /// A `max_wait`, a refund's time, a block's length, a receipt's sequence number, or the revision that a swap replaces.
     number: Option<u64>,
 }
 
@@ -57,6 +58,7 @@ enum Argument<'a> {
     /// With the time that their calendars are for.
     Rules(&'a Arc<[Rule]>, u64),
     Backlog(&'a Backlog),
+    Document(&'a [u64]),
 }
 
 /// Requests that go in one script call. None is a scan, or about a lease.
@@ -109,6 +111,7 @@ impl<'a> Batch<'a> {
         let is_same = |other: &Argument| matches!(*other, Argument::Rules(rules, at) if Arc::ptr_eq(rules, &entry.rules) && at == time);
         let argument = match &request.action {
             Action::Merge(backlog, _) => Argument::Backlog(backlog),
+            Action::Swap(swap) => Argument::Document(&swap.document),
             _ => match self.arguments.iter().position(is_same) {
                 Some(known) => return known,
                 None => Argument::Rules(&entry.rules, time),
@@ -162,6 +165,7 @@ impl<'a> Batch<'a> {
                     backlog.write(&mut words);
                     words
                 }
+                Argument::Document(words) => words.to_vec(),
             };
             command.arg(words.into_iter().map(u64::to_le_bytes).collect::<Vec<_>>().as_flattened());
         }
@@ -250,8 +254,9 @@ fn change(request: &Request, entry: &Entry) -> Planned {
     match request.action {
         Action::Decide { mode, .. } => {
             match mode {
-                Mode::Charge => Some((Change::Charge, None)),
                 Mode::Peek => None,
+                Mode::Charge if entry.rules.is_empty() => None,
+                Mode::Charge => Some((Change::Charge, None)),
                 // It takes nothing, but a block on its record refuses the others.
                 _ if entry.cost == 0 && request.entries.len() == 1 => None,
                 Mode::Consume => Some((Change::Consume, None)),
@@ -264,6 +269,7 @@ fn change(request: &Request, entry: &Entry) -> Planned {
         Action::Block(duration) => Some((Change::Block, Some(duration))),
         Action::Reset => Some((Change::Reset, None)),
         Action::Merge(_, receipt) => Some((Change::Merge, receipt.map(|receipt| receipt.sequence))),
+        Action::Swap(ref swap) => Some((Change::Swap, Some(swap.replaces))),
         Action::Lease(_) | Action::Read | Action::Scan { .. } | Action::Describe | Action::Ping => None,
     }
 }

@@ -14,6 +14,7 @@ mod verifier;
 
 pub(super) use self::dispatcher::Dispatcher;
 pub use self::eviction::{Eviction, Facts};
+pub(crate) use self::queue::MAX_QUEUED;
 pub(super) use self::request::{
     Action, Answer, Entry, Progress, Request, Response, Routing, SendError, Time,
 };

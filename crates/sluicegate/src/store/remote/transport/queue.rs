@@ -15,7 +15,8 @@ use crate::os::process;
 use crate::os::sync::{Condvar, Mutex};
 use crate::store::backend::ServerFailure;
 
-const MAX_QUEUED: usize = 1 << 20;
+/// The most calls that wait for one server.
+pub(crate) const MAX_QUEUED: usize = 1 << 20;
 /// A server does nothing else during a batch, and one of this size takes it a few milliseconds.
 const MAX_BATCH: usize = 256;
 /// With nothing to send for this long, the thread ends.

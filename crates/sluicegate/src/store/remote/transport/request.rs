@@ -10,7 +10,7 @@ use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::{Mode, Outcome, Rule};
 
 use super::{Address, Facts};
-use crate::store::backend::{LateReply, ServerFailure, Snapshot};
+use crate::store::backend::{LateReply, ServerFailure, Snapshot, Swap};
 
 #[derive(Clone)]
 pub(crate) struct Request {
@@ -56,6 +56,7 @@ pub(crate) enum Action {
     Merge(Arc<Backlog>, Option<Receipt>),
     Lease(lease::Ask),
     Read,
+    Swap(Swap),
     /// One batch of the live records whose keys begin with `prefix`.
     Scan {
         prefix: String,

@@ -14,7 +14,7 @@ use crate::model::identity::{Id, MAX_STORED_KEY, Name};
 use crate::os::{self, file};
 use crate::runtime::clock::Clock;
 use crate::store::backend::Cursor;
-use crate::store::local::table::{self, Host, Stored};
+use crate::store::local::table::{self, Host, Stored, Wanted};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"SLUICESV");
 const VERSION: u64 = 1;
@@ -92,7 +92,7 @@ impl SavedRecords {
         while let Some(batch) = cursor {
             let records;
             (records, cursor) =
-                table::list(table, &Clock::Wall, (None, LONG), batch).map_err(io::Error::other)?;
+                table::list(table, &Clock::Wall, Wanted::Lasting(LONG), batch).map_err(io::Error::other)?;
             for entry in records.iter().map(|it| entry_of(it.name.as_bytes(), &it.key, &it.words)) {
                 let draft = match &mut draft {
                     Some(draft) => draft,

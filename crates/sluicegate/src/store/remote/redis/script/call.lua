@@ -22,24 +22,31 @@ local function edit(action, bytes, rules, now, cost, number)
   return true, '\1\0\0\0\0\0\0\0', 0
 end
 
--- How many times the cost may be taken, and the end of a block that the call starts; nil for a bad record.
+-- How many times the cost may be taken; nil for a bad record. If the call starts a block, also that block's end, and how
+-- long it is remembered after that.
 local function weigh(action, bytes, rules, now, cost, max_wait)
-  local frees, fitting, block = {}, math.huge, action == CHARGE and rules.zero_block or 0
-  if not rewrite(bytes, rules, now, nil, nil, action == RESERVE and max_wait or nil, nil, frees) then return end
-  for i = 1, #frees do
-    local free = frees[i]
+  local frees, fitting, block, memory = {}, math.huge, action == CHARGE and rules.zero_block or 0, 0
+  local history, number = rules.history, action == RESERVE and max_wait or nil
+  if history then history.length = nil end
+  if not rewrite(bytes, rules.with_history or rules, now, nil, nil, number, nil, frees) then return end
+  for i = 1, #rules do
+    local free, rule = frees[i], rules[i]
     if action ~= CHARGE and cost > 0 then fitting = math.min(fitting, math.floor(free / cost)) end
     if action == CHARGE and free <= cost or action == CONSUME and cost > 0 and free < cost then
-      block = math.max(block, rules[i].block)
+      block = math.max(block, rule.block)
+      if rule.block_max then
+        block, memory = math.max(block, math.min(2 * history.last, rule.block_max)), math.max(memory, rule.block_max)
+      end
     end
   end
   local is_blocked = bytes and struct.unpack('<xI7', bytes) > now
   if is_blocked and action ~= CHARGE then fitting = 0 end
-  return fitting, block > 0 and not is_blocked and now + block or nil
+  if block == 0 or is_blocked then return fitting end
+  return fitting, now + block, memory > 0 and memory or nil
 end
 
 return function(first, count, now, timing)
-  local fittings, block_ends, all_fit, has_failed = {}, {}, true, false
+  local fittings, block_ends, memories, all_fit, has_failed = {}, {}, {}, true, false
   for step = first, first + count - 1 do
     local action, key, bytes, rules, _, cost, number = read_step(step)
     if action % APART > CHARGE then
@@ -50,7 +57,7 @@ return function(first, count, now, timing)
       reply[#reply + 1] = -step
       return
     end
-    fittings[step], block_ends[step] = weigh(action % APART, bytes, rules, now, cost, number)
+    fittings[step], block_ends[step], memories[step] = weigh(action % APART, bytes, rules, now, cost, number)
     if not fittings[step] then reply[#reply + 1] = step end
     if action < APART then
       has_failed = has_failed or not fittings[step]
@@ -62,9 +69,11 @@ return function(first, count, now, timing)
   for step = first, first + count - 1 do
     local action, key, bytes, rules, times, cost = read_step(step)
     local taken = (all_fit or action >= APART) and math.min(fittings[step] or 0, times) * cost or 0
-    if taken > 0 or block_ends[step] then
+    local block_end, memory, history = block_ends[step], memories[step], rules.history
+    if taken > 0 or block_end then
+      if history then history.length, history.expiry = memory and block_end - now, memory and block_end + memory end
       local _, changed, expiry, old_expiry =
-        rewrite(bytes, rules, now, taken > 0 and taken or nil, nil, nil, block_ends[step])
+        rewrite(bytes, rules.with_history or rules, now, taken > 0 and taken or nil, nil, nil, block_end)
       if changed then keep(key, changed, expiry, old_expiry, now, timing) end
     end
   end

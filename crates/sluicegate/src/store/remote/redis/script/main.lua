@@ -1,15 +1,16 @@
 -- Runs a batch of changes. `batch.rs` is the other end.
 --
--- ARGV[1] is the steps and a deadline, and each later argument is a set of rules or a backlog. The reply is the clock,
--- each key's value before the batch, and the number of each step that was passed over: negative for want of a calendar,
--- else for a bad record. If the server refused to write, the reply ends with how many keys were done, and the error.
+-- ARGV[1] is the steps and a deadline. Each later argument is a set of rules, a backlog or a document. The reply is
+-- the clock, each key's value before the batch, and the number of each step that was passed over: negative for want of
+-- a calendar, else for a bad record. If the server refused to write, the reply ends with how many keys were done, and
+-- the error.
 --
 -- Dragonfly's Lua is 5.4, in which only an integer may be a reply or be formatted as one. `math.floor` makes one.
 local import = ...
 local unpack, redis, keys = struct.unpack, redis, KEYS
 
 local STEP, STEP_SIZE = '<BBBHHHddd', 33
-local CONSUME, MERGE, PINNED, MANUAL = 1, 8, 1, 2
+local CONSUME, MERGE, SWAP, PINNED, MANUAL, FOR_EVER = 1, 8, 9, 1, 2, 1e300
 -- A manual clock says nothing of real time, so its records are kept at least this long.
 local MANUAL_LIFE = 3600000000
 local MAX_VALUE = 1048576
@@ -58,9 +59,14 @@ while at <= steps_end do
   local action, items, timing, key, position, times, cost, now, sequence = unpack(STEP, calls, at)
   -- A pinned time that is more than a second from the server's comes from a clock that is wrong.
   if timing ~= MANUAL and (timing ~= PINNED or math.abs(now - clock) > 1000000) then now = clock end
-  local rules = rule_sets[position] or action ~= MERGE and read_rules(rule_sets, position)
+  local rules = rule_sets[position] or action ~= MERGE and action ~= SWAP and read_rules(rule_sets, position)
 
-  if action == MERGE or action == CONSUME and items == 1 and rules.is_plain then
+  if action == SWAP then
+    local old = records[key] or reply[key + 1]
+    if sequence == (old and #old >= 32 and unpack('<I8', old, 25) or 0) then
+      records[key], lives[key] = ARGV[position + 1], FOR_EVER
+    end
+  elseif action == MERGE or action == CONSUME and items == 1 and rules.is_plain then
     local is_sound, bytes, expiry, old_expiry
     if rules then
       -- The commonest call takes one pass, however many times it is made.
@@ -91,6 +97,8 @@ for key = 1, #keys do
   local life, result = lives[key], nil
   if life == true then
     result = redis.pcall('SET', keys[key], records[key], 'KEEPTTL')
+  elseif life == FOR_EVER then
+    result = redis.pcall('SET', keys[key], records[key])
   elseif life and life > 0 then
     -- A second over, for a call that is pinned to an earlier time; and a little more, because the server times a key
     -- from a slightly earlier reading of its clock.

@@ -7,12 +7,17 @@ local unpack, pack, muldiv = struct.unpack, struct.pack, import('arithmetic')
 
 local ADD, REFUND, REFUND_NEWEST, WITHDRAW = 1, 2, 3, 4
 local FIRST_BUCKET = 5
-local RECEIPTS, MAX_SENDERS = 8, 256
+local RECEIPTS, BLOCK_HISTORY, MAX_SENDERS = 8, 9, 256
 local EXACT_LOG, MAX_DEBT = 128, 7300 * 86400e6
 local METERS = { 'sliding_log', 'fixed_window', 'fixed_window', 'sliding_window', 'bucket', 'stepped_bucket' }
 
+-- Also gives the history of blocks, if the backlog has one.
 local function read_changes(text)
-  local changes, at = {}, 9
+  local changes, at, history = {}, 9, nil
+  if string.byte(text, at) == BLOCK_HISTORY then
+    history = import('history')
+    history.keeps_later, history.expiry, history.length, at = true, unpack('<xI7xxxxxxxxI8', text, at)
+  end
   while at <= #text do
     local kind, leaky, action, hits, count, period, expiry, anchor, time, cost =
       unpack('<BBBxI4I8I8I8I8I8I8', text, at)
@@ -25,7 +30,7 @@ local function read_changes(text)
     }
     at = at + 40 + 16 * hits
   end
-  return changes
+  return changes, history
 end
 
 local function apply(change, bytes, body, ends, expiry, now)
@@ -79,8 +84,8 @@ local function receipt_meter(sender, sequence, expiry)
 end
 
 return function(bytes, text, now, sender, sequence)
-  local block_end, changes = unpack('<I8', text), read_changes(text)
-  local last = block_end
+  local block_end, changes, history = unpack('<I8', text), read_changes(text)
+  local last = math.max(block_end, history and history.expiry or 0)
   for _, change in ipairs(changes) do last = math.max(last, change.expiry) end
   if last <= now then return true end
 
@@ -98,6 +103,7 @@ return function(bytes, text, now, sender, sequence)
     if not step({}) then return end
     if block_end > (bytes and unpack('<xI7', bytes) or 0) then step({}, block_end) end
   end
+  if history and now < history.expiry and not step({ history }) then return end
   for _, change in ipairs(changes) do
     change.meter = apply
     if now < change.expiry and not step({ change }) then return end

@@ -30,6 +30,7 @@ const SOURCE: &str = modules!(
     "sliding_window",
     "stepped_bucket",
     "call",
+    "history",
     "others",
     "log_refund",
     "log_section",
