@@ -22,6 +22,12 @@
 // In place of a response's status: the request ended during its delay, so it is refunded.
 #define SLUICEGATE_UNSERVED 0
 
+// In place of a response's status: the attempt has succeeded, so its cost is given back.
+#define SLUICEGATE_SUCCEEDED 1
+
+// In place of a response's status: the attempt has failed. If that has used up a rule with `block=`, the block starts.
+#define SLUICEGATE_FAILED 2
+
 // The longest time-out, `max_wait` or block: 366 days.
 #define SLUICEGATE_MAX_WAIT 31622400000000
 
@@ -102,6 +108,18 @@
 // `sluicegate_outbound_settle`: a waiter, `costs` and `count`.
 #define SLUICEGATE_CALL_SETTLE_COSTS 24
 
+// `sluicegate_items_attempt`: no handle, `items` and `count`. Gives an admission, which has only the decision and the pass.
+#define SLUICEGATE_CALL_ATTEMPT 25
+
+// `sluicegate_override_set`: a limiter or an in-flight limiter, and `setting`.
+#define SLUICEGATE_CALL_SET_OVERRIDE 26
+
+// `sluicegate_override_remove`: the same. Gives the number 1 if there was one, else 0.
+#define SLUICEGATE_CALL_REMOVE_OVERRIDE 27
+
+// `sluicegate_override_list`: a limiter or an in-flight limiter. Gives a text.
+#define SLUICEGATE_CALL_OVERRIDES 28
+
 // The call fits every rule.
 #define SLUICEGATE_REASON_OK 0
 
@@ -158,7 +176,7 @@ typedef struct sluicegate_lease sluicegate_lease;
 // Applies rules to keys. Limiters of one name on one store count together, in any language.
 typedef struct sluicegate_limiter sluicegate_limiter;
 
-// What an admitted request still holds: charges that its response may undo, and slots. NULL and a freed handle
+// What an admitted request or an attempt still holds: charges that its response may undo, and slots. NULL and a freed handle
 // hold nothing, and are no error.
 typedef struct sluicegate_pass sluicegate_pass;
 
@@ -184,7 +202,7 @@ typedef struct sluicegate_grant {
   uint32_t reason;
   // 1 if the store failed, so that the answer came from the failure policy. Else 0.
   uint32_t degraded;
-  // The limiter's limit.
+  // The key's limit: the limiter's, or that of an override.
   int64_t limit;
   // The key's free slots after the call.
   int64_t remaining;
@@ -224,6 +242,8 @@ typedef struct sluicegate_decision {
   int64_t at;
   // The least wait until the deciding rule has more left, which the RateLimit header says; 0 if it is unused.
   int64_t more_after;
+  // 0 under the limiter's own rules. Under an override's, a number from which the headers are made.
+  int64_t policy;
 } sluicegate_decision;
 
 // What is to become of a request. Free its texts and its pass.
@@ -250,6 +270,20 @@ typedef struct sluicegate_admission {
   // To give to the request's next gate. It is NULL for a refusal, and if the request's `applied` was NULL.
   struct sluicegate_text *applied;
 } sluicegate_admission;
+
+// One part of a call over several records.
+typedef struct sluicegate_item {
+  // Set this to `sizeof(sluicegate_item)`.
+  uint32_t size;
+  // The limiter.
+  const struct sluicegate_limiter *limiter;
+  // The key.
+  const char *key;
+  // Its length in bytes.
+  size_t key_length;
+  // The cost.
+  int64_t cost;
+} sluicegate_item;
 
 // A gate's options. NULL is each one's default.
 typedef struct sluicegate_gate_options {
@@ -315,20 +349,6 @@ typedef struct sluicegate_request {
   size_t applied_length;
 } sluicegate_request;
 
-// One part of a call over several records.
-typedef struct sluicegate_item {
-  // Set this to `sizeof(sluicegate_item)`.
-  uint32_t size;
-  // The limiter.
-  const struct sluicegate_limiter *limiter;
-  // The key.
-  const char *key;
-  // Its length in bytes.
-  size_t key_length;
-  // The cost.
-  int64_t cost;
-} sluicegate_item;
-
 // An in-flight limiter's options. Zero is each one's default.
 typedef struct sluicegate_in_flight_options {
   // Set this to `sizeof(sluicegate_in_flight_options)`.
@@ -353,6 +373,13 @@ typedef struct sluicegate_limiter_options {
   const char *on_error;
   // What headers call the limiter; NULL for its name.
   const char *label;
+  // For an adapter that counts under keys which it has made from the user's: the user's key, by which overrides are
+  // then looked up. NULL looks them up by each call's key.
+  const char *override_key;
+  // Its length in bytes.
+  size_t override_key_length;
+  // 1 to keep to the limiter's own rules, whatever overrides there are.
+  uint32_t ignores_overrides;
 } sluicegate_limiter_options;
 
 // Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
@@ -374,6 +401,24 @@ typedef struct sluicegate_outbound_options {
   // Within a process, a higher one goes first.
   int64_t priority;
 } sluicegate_outbound_options;
+
+// Which keys an override is for, and what they get. Removing one reads only `kind` and `pattern`.
+typedef struct sluicegate_override {
+  // Set this to `sizeof(sluicegate_override)`.
+  uint32_t size;
+  // "key" (the default, for NULL), "network", "prefix" or "all".
+  const char *kind;
+  // The key, the network such as "10.0.0.0/8", or the prefix. It is not read for "all".
+  const char *pattern;
+  // Its length in bytes.
+  size_t pattern_length;
+  // Rule text or, for an in-flight limiter, a number such as "5". Both kinds take "unlimited".
+  const char *limit;
+  // How long it lasts; NULL for until it is removed.
+  const int64_t *duration;
+  // Why it is set, in up to 256 bytes, or NULL.
+  const char *note;
+} sluicegate_override;
 
 // One value of a JSON text. Its pointers are valid until that text is freed.
 typedef struct sluicegate_field {
@@ -427,6 +472,8 @@ typedef struct sluicegate_call {
   const int64_t *costs;
   // 1 if its request can be sent again.
   uint32_t can_resend;
+  // An override.
+  const struct sluicegate_override *setting;
 } sluicegate_call;
 
 // What a `sluicegate_call` gave.
@@ -531,6 +578,17 @@ sluicegate_status sluicegate_pass_release(struct sluicegate_pass *pass, struct s
 
 // `sluicegate_pass_release` that never waits for the network. On a remote store it goes on in the background.
 void sluicegate_pass_free(struct sluicegate_pass *pass);
+
+// Begins an attempt on the items of `sluicegate_items_consume`: on all of them, or on none. It is counted at once, but
+// starts no block.
+//
+// Settle `*pass` with `SLUICEGATE_SUCCEEDED` or `SLUICEGATE_FAILED`, and then release or free it. One that was never
+// settled counts as failed. It is NULL if nothing was counted, as after a refusal.
+sluicegate_status sluicegate_items_attempt(const struct sluicegate_item *items,
+                                           size_t count,
+                                           struct sluicegate_decision *decision,
+                                           struct sluicegate_pass **pass,
+                                           struct sluicegate_text **error);
 
 // A reason's name in every language, such as "too_large", or "unknown". Never freed.
 const char *sluicegate_reason_name(uint32_t reason);
@@ -685,7 +743,7 @@ sluicegate_status sluicegate_limiter_new(const char *name,
 void sluicegate_limiter_free(struct sluicegate_limiter *limiter);
 
 // Gives `[{"text", "algorithm", "count", "period", "limit", "burst", "queue", "stepped", "align",
-// "block"}]`, an object for each rule. `align` may be null.
+// "anchor", "block", "block_max"}]`, an object for each of the limiter's own rules. `align` and `anchor` may be null.
 sluicegate_status sluicegate_limiter_rules(const struct sluicegate_limiter *limiter,
                                            struct sluicegate_text **json,
                                            struct sluicegate_text **error);
@@ -803,6 +861,23 @@ sluicegate_status sluicegate_outbound_settle(const struct sluicegate_waiter *wai
                                              size_t count,
                                              struct sluicegate_text **error);
 
+// Sets an override, in place of any for the same keys. `limiter` is a limiter or an in-flight limiter.
+sluicegate_status sluicegate_override_set(const void *limiter,
+                                          const struct sluicegate_override *setting,
+                                          struct sluicegate_text **error);
+
+// Removes the override of exactly that kind and pattern. `*found` is 1 if there was one, else 0; `found` may be NULL.
+sluicegate_status sluicegate_override_remove(const void *limiter,
+                                             const struct sluicegate_override *setting,
+                                             uint32_t *found,
+                                             struct sluicegate_text **error);
+
+// Gives `[{"kind", "pattern", "limit", "note", "set_at", "expires_at"}]`, an object for each override of a limiter or an
+// in-flight limiter. `expires_at` may be null.
+sluicegate_status sluicegate_override_list(const void *limiter,
+                                           struct sluicegate_text **json,
+                                           struct sluicegate_text **error);
+
 // Takes the place of the sleep that a step of a waiter, an acquirer or a pass has asked for. It returns as soon as another
 // step is due, and otherwise after `at_most`. So a waiter that is behind others isn't woken until its turn.
 sluicegate_status sluicegate_wait_pause(const void *wait,
@@ -890,8 +965,8 @@ sluicegate_status sluicegate_store_stats(const struct sluicegate_store *store,
                                          struct sluicegate_text **error);
 
 // Gives what the store holds for a limiter's name and a key: `null`, or `{"blocked_until",
-// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "expires_at"}]}`.
-// `blocked_until` and `algorithm` may be null.
+// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "expires_at"}], "last_block", "overridden_by"}`.
+// `overridden_by` is as in `sluicegate_override_list`. It, `blocked_until` and `algorithm` may be null.
 sluicegate_status sluicegate_store_inspect(const struct sluicegate_store *store,
                                            const char *name,
                                            const char *key,

@@ -18,6 +18,7 @@ const REASONS = addon.reasons()
 class Decision {
   #limiter
   #moreAfterMs
+  #policy
 
   /**
    * Reads the decision that the addon has just put in the slots.
@@ -27,6 +28,7 @@ class Decision {
   constructor(limiter) {
     this.#limiter = limiter
     this.#moreAfterMs = slots[Slot.MORE_AFTER]
+    this.#policy = slots[Slot.POLICY]
     this.allowed = slots[Slot.ALLOWED] !== 0
     this.reason = REASONS[slots[Slot.REASON] | 0] ?? 'unknown'
     // `| 0` keeps a small number out of a heap box.
@@ -54,6 +56,7 @@ class Decision {
     slots[Slot.RETRY_AFTER] = this.retryAfterMs ?? -1
     slots[Slot.RESET_AFTER] = this.resetAfterMs
     slots[Slot.MORE_AFTER] = this.#moreAfterMs
+    slots[Slot.POLICY] = this.#policy
     slots[Slot.DELAY] = this.delayMs
     slots[Slot.COST] = this.cost
     slots[Slot.AT] = this.at

@@ -19,9 +19,10 @@ const Slot = Object.freeze({
   AT: 12,
   DEGRADED: 13,
   INDEX: 14,
-  LOGGED: 15,
-  TICKET: 16,
-  KIND: 17,
+  POLICY: 15,
+  LOGGED: 16,
+  TICKET: 17,
+  KIND: 18,
 })
 
 const Mode = Object.freeze({ CONSUME: 0, PEEK: 1, RESERVE: 2, CHARGE: 3 })

@@ -16,7 +16,7 @@ use crate::status::sluicegate_status;
 use crate::structs::{Destination, versioned};
 use crate::text::{self, sluicegate_text};
 
-/// What an admitted request still holds: charges that its response may undo, and slots. NULL and a freed handle
+/// What an admitted request or an attempt still holds: charges that its response may undo, and slots. NULL and a freed handle
 /// hold nothing, and are no error.
 pub struct sluicegate_pass;
 
@@ -24,6 +24,10 @@ pub(crate) static PASSES: Handles<sluicegate_pass, Resource> = Handles::new(Tag:
 
 /// In place of a response's status: the request ended during its delay, so it is refunded.
 pub const SLUICEGATE_UNSERVED: u32 = 0;
+/// In place of a response's status: the attempt has succeeded, so its cost is given back.
+pub const SLUICEGATE_SUCCEEDED: u32 = 1;
+/// In place of a response's status: the attempt has failed. If that has used up a rule with `block=`, the block starts.
+pub const SLUICEGATE_FAILED: u32 = 2;
 
 /// What is to become of a request. Free its texts and its pass.
 #[repr(C)]
@@ -140,6 +144,9 @@ pub(crate) fn step(pass: *const sluicegate_pass) -> Result<Operation, Failure> {
 pub(crate) fn settle(pass: *const sluicegate_pass, status: u32) -> Result<Operation, Failure> {
     let outcome = match status {
         SLUICEGATE_UNSERVED => RequestOutcome::Unserved,
+        SLUICEGATE_SUCCEEDED | SLUICEGATE_FAILED => {
+            return Ok(Operation::end_attempt(PASSES.resource(pass)?, status == SLUICEGATE_SUCCEEDED));
+        }
         _ => RequestOutcome::Answered(status.try_into().unwrap_or(u16::MAX)),
     };
     Ok(Operation::Settle(PASSES.resource(pass)?, outcome))

@@ -10,11 +10,12 @@ use crate::group::{sluicegate_item, with_items};
 use crate::in_flight::begin_acquiring;
 use crate::lease::LEASES;
 use crate::limiter::LIMITERS;
+use crate::overrides::{self, sluicegate_override};
 use crate::reply::sluicegate_reply;
 use crate::status::Failure;
 use crate::store::STORES;
 use crate::structs::{Destination, versioned};
-use crate::{acquirer, argument, keys, outbound, pause, waiter};
+use crate::{acquirer, argument, attempt, keys, outbound, pause, waiter};
 
 /// `sluicegate_limiter_consume`: a limiter, `key` and `cost`. Gives a decision.
 pub const SLUICEGATE_CALL_CONSUME: u32 = 1;
@@ -66,6 +67,14 @@ pub const SLUICEGATE_CALL_PASS_STEP: u32 = 22;
 pub const SLUICEGATE_CALL_RESPOND: u32 = 23;
 /// `sluicegate_outbound_settle`: a waiter, `costs` and `count`.
 pub const SLUICEGATE_CALL_SETTLE_COSTS: u32 = 24;
+/// `sluicegate_items_attempt`: no handle, `items` and `count`. Gives an admission, which has only the decision and the pass.
+pub const SLUICEGATE_CALL_ATTEMPT: u32 = 25;
+/// `sluicegate_override_set`: a limiter or an in-flight limiter, and `setting`.
+pub const SLUICEGATE_CALL_SET_OVERRIDE: u32 = 26;
+/// `sluicegate_override_remove`: the same. Gives the number 1 if there was one, else 0.
+pub const SLUICEGATE_CALL_REMOVE_OVERRIDE: u32 = 27;
+/// `sluicegate_override_list`: a limiter or an in-flight limiter. Gives a text.
+pub const SLUICEGATE_CALL_OVERRIDES: u32 = 28;
 
 /// An operation and its arguments. Only the fields that the operation names are read.
 #[repr(C)]
@@ -104,6 +113,8 @@ pub struct sluicegate_call {
     pub costs: *const i64,
     /// 1 if its request can be sent again.
     pub can_resend: u32,
+    /// An override.
+    pub setting: *const sluicegate_override,
 }
 versioned!(sluicegate_call, 96);
 
@@ -119,7 +130,7 @@ impl sluicegate_call {
                 SLUICEGATE_CALL_ACQUIRE | SLUICEGATE_CALL_ACQUIRER_STEP => {
                     Destination::new(reply.grant).map(drop)
                 }
-                SLUICEGATE_CALL_ADMIT | SLUICEGATE_CALL_PASS_STEP => {
+                SLUICEGATE_CALL_ADMIT | SLUICEGATE_CALL_PASS_STEP | SLUICEGATE_CALL_ATTEMPT => {
                     AdmissionDestination::new(reply.admission).map(drop)
                 }
                 _ => Ok(()),
@@ -187,6 +198,10 @@ impl sluicegate_call {
                     self.can_resend,
                 )?,
                 SLUICEGATE_CALL_SETTLE_COSTS => outbound::settle(handle.cast(), self.costs, self.count)?,
+                SLUICEGATE_CALL_ATTEMPT => attempt::begin(self.items, self.count)?,
+                SLUICEGATE_CALL_SET_OVERRIDE => overrides::set(handle, self.setting)?,
+                SLUICEGATE_CALL_REMOVE_OVERRIDE => overrides::remove(handle, self.setting)?,
+                SLUICEGATE_CALL_OVERRIDES => Operation::Overrides(gate::any_limiter(handle)?),
                 other => {
                     return Err(Failure::config(format!(
                         "set the operation to a SLUICEGATE_CALL_, not {other}"

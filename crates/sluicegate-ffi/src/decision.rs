@@ -58,6 +58,8 @@ pub struct sluicegate_decision {
     pub at: i64,
     /// The least wait until the deciding rule has more left, which the RateLimit header says; 0 if it is unused.
     pub more_after: i64,
+    /// 0 under the limiter's own rules. Under an override's, a number from which the headers are made.
+    pub policy: i64,
 }
 versioned!(sluicegate_decision, 80);
 
@@ -91,6 +93,7 @@ impl Destination<sluicegate_decision> {
             cost: outcome.cost as i64,
             at: outcome.at as i64,
             more_after: outcome.more_after as i64,
+            policy: host::policy(decision).into(),
         });
     }
 }
@@ -113,6 +116,11 @@ impl sluicegate_decision {
             cost: number(self.cost)?,
             at: number(self.at)?,
         };
-        Ok(host::restore_decision(limiter, outcome, self.degraded != 0))
+        Ok(host::restore_decision(
+            limiter,
+            outcome,
+            self.policy.try_into().map_err(|_| foreign())?,
+            self.degraded != 0,
+        ))
     }
 }

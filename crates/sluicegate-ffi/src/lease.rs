@@ -31,7 +31,7 @@ pub struct sluicegate_grant {
     pub reason: u32,
     /// 1 if the store failed, so that the answer came from the failure policy. Else 0.
     pub degraded: u32,
-    /// The limiter's limit.
+    /// The key's limit: the limiter's, or that of an override.
     pub limit: i64,
     /// The key's free slots after the call.
     pub remaining: i64,

@@ -8,6 +8,7 @@
 mod acquirer;
 mod admission;
 mod argument;
+mod attempt;
 mod call;
 mod decision;
 mod duration;
@@ -23,6 +24,7 @@ mod limiter;
 mod log;
 mod operation;
 mod outbound;
+mod overrides;
 mod pause;
 mod reply;
 mod report;

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use sluicegate::Limiter;
-use sluicegate::host::OptionValue;
+use sluicegate::host::{self, OptionValue};
 
 use crate::argument::{self, output};
 use crate::guard::guard;
@@ -30,6 +30,13 @@ pub struct sluicegate_limiter_options {
     pub on_error: *const c_char,
     /// What headers call the limiter; NULL for its name.
     pub label: *const c_char,
+    /// For an adapter that counts under keys which it has made from the user's: the user's key, by which overrides are
+    /// then looked up. NULL looks them up by each call's key.
+    pub override_key: *const c_char,
+    /// Its length in bytes.
+    pub override_key_length: usize,
+    /// 1 to keep to the limiter's own rules, whatever overrides there are.
+    pub ignores_overrides: u32,
 }
 versioned!(sluicegate_limiter_options, 16);
 
@@ -54,15 +61,24 @@ pub unsafe extern "C" fn sluicegate_limiter_new(
             )
         };
         // SAFETY: the ABI's contract.
-        let (on_error, label) = unsafe {
+        let (on_error, label, override_key) = unsafe {
             (
                 argument::text_option("on_error", options.on_error)?,
                 argument::optional_setting("the label", options.label)?,
+                argument::optional_bytes(
+                    "the override key",
+                    options.override_key,
+                    options.override_key_length,
+                )?,
             )
         };
-        let options = [Some(("shadow", OptionValue::Flag(options.shadow != 0))), on_error];
-        let new = argument::configure(Limiter::new(name, rules, &*STORES.get(store)?)?, options)?;
-        *limiter = LIMITERS.insert(label.into_iter().try_fold(new, sluicegate::host::with_label)?)?;
+        let shadow = Some(("shadow", OptionValue::Flag(options.shadow != 0)));
+        let mut new =
+            argument::configure(Limiter::new(name, rules, &*STORES.get(store)?)?, [shadow, on_error])?;
+        if options.ignores_overrides != 0 || override_key.is_some() {
+            new = host::with_override_key(new, override_key.filter(|_| options.ignores_overrides == 0))?;
+        }
+        *limiter = LIMITERS.insert(label.into_iter().try_fold(new, host::with_label)?)?;
         Ok(())
     })
 }
@@ -74,7 +90,7 @@ pub extern "C" fn sluicegate_limiter_free(limiter: *mut sluicegate_limiter) {
 }
 
 /// Gives `[{"text", "algorithm", "count", "period", "limit", "burst", "queue", "stepped", "align",
-/// "block"}]`, an object for each rule. `align` may be null.
+/// "anchor", "block", "block_max"}]`, an object for each of the limiter's own rules. `align` and `anchor` may be null.
 #[unsafe(no_mangle)]
 pub extern "C" fn sluicegate_limiter_rules(
     limiter: *const sluicegate_limiter,

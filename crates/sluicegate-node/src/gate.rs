@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::key;
 use crate::options::{OptionValues, configure};
+use crate::overrides::any_limiter;
 
 /// One of the two limiters, the key unless it is the client's, the cost, and whether routes count apart.
 #[napi]
@@ -86,9 +87,7 @@ pub fn request_parts(parts: Vec<Part>) -> Result<Vec<gate::Part>> {
 
 fn convert<L>(parts: Vec<Part>, limiter: fn(Option<AnyLimiter>) -> L) -> Result<Vec<gate::Part<L>>> {
     let part = |(rate, in_flight, key, cost, per_route): Part| {
-        let either = rate
-            .map(|it| Limiter::clone(it).into())
-            .or(in_flight.map(|it| InFlightLimiter::clone(it).into()));
+        let either = any_limiter((rate, in_flight));
         let key = key.map(key::to_vec).transpose()?;
         Ok(gate::Part { limiter: limiter(either), key, cost: host::cost_from_float(cost)?, per_route })
     };

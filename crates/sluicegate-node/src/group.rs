@@ -4,7 +4,7 @@ use napi::Env;
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
 use sluicegate::Limiter;
-use sluicegate::host::{self, Items, Operation};
+use sluicegate::host::{self, Items, Operation, Resource};
 
 use crate::error::Result;
 use crate::host::Host;
@@ -30,4 +30,25 @@ pub fn convert(items: Vec<Item>) -> Result<Items> {
         Ok((Limiter::clone(limiter), key::to_vec(key)?, host::cost_from_float(cost)?))
     };
     Ok(Items::new(items.into_iter().map(item).collect::<Result<_>>()?)?)
+}
+
+/// If anything is counted, `permit` then holds it. Releasing that is a failure.
+#[napi(catch_unwind, ts_return_type = "Admission")]
+pub fn attempt<'env>(
+    env: &'env Env,
+    host: &External<Host>,
+    permit: &External<Resource>,
+    items: Vec<Item>,
+) -> Result<Unknown<'env>> {
+    host.perform(env, Operation::Attempt { items: convert(items)?, permit: Resource::clone(permit) })
+}
+
+#[napi(catch_unwind, ts_return_type = "void")]
+pub fn end_attempt<'env>(
+    env: &'env Env,
+    host: &External<Host>,
+    permit: &External<Resource>,
+    has_succeeded: bool,
+) -> Result<Unknown<'env>> {
+    host.perform(env, Operation::end_attempt(Resource::clone(permit), has_succeeded))
 }

@@ -16,6 +16,7 @@ mod limiter;
 mod log;
 mod options;
 mod outbound;
+mod overrides;
 mod reply;
 mod resource;
 mod slots;

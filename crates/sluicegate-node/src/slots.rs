@@ -33,6 +33,7 @@ pub struct Slots {
     at: f64,
     degraded: f64,
     index: f64,
+    policy: f64,
     /// Whether the log has lines, which spares a decision the call to ask.
     logged: f64,
     /// The number under which JavaScript awaits an operation's reply. It is negative for a sync call.
@@ -107,6 +108,7 @@ impl Slots {
         self.at = number(outcome.at);
         self.degraded = decision.degraded().into();
         self.index = number(decision.index() as u64);
+        self.policy = host::policy(decision).into();
         self.logged = log::has_lines().into();
     }
 
@@ -125,6 +127,6 @@ impl Slots {
             cost: self.cost as u64,
             at: self.at as u64,
         };
-        host::restore_decision(limiter, outcome, self.degraded != 0.0)
+        host::restore_decision(limiter, outcome, self.policy as u32, self.degraded != 0.0)
     }
 }

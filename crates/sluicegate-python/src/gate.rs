@@ -78,7 +78,7 @@ fn parts<L>(
     parts.into_iter().map(part).collect()
 }
 
-fn any_limiter(value: &Bound<'_, PyAny>) -> PyResult<AnyLimiter> {
+pub(crate) fn any_limiter(value: &Bound<'_, PyAny>) -> PyResult<AnyLimiter> {
     let rate = value.cast::<Limiter>().map(|limiter| limiter.get().core.clone().into());
     rate.or_else(|_| value.cast::<InFlightLimiter>().map(|limiter| limiter.get().core.clone().into()))
         .map_err(|_| wrong_type("a chosen limiter", "a Limiter, an InFlightLimiter or None", value))

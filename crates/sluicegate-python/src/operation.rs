@@ -4,6 +4,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use sluicegate::host::gate::RequestOutcome;
 use sluicegate::host::{self, Items, Mode, Operation as Core, Reply};
+use sluicegate::{NewOverride, Target};
 
 use crate::admission::Admission;
 use crate::client::request_text;
@@ -21,6 +22,8 @@ use crate::{argument, call, report};
 const KEYS_PER_CALL: usize = 256;
 
 type Any<'py> = Bound<'py, PyAny>;
+/// An override's kind, and its key, network or prefix.
+type Pattern<'py> = (String, Any<'py>);
 
 /// Nothing happens until it is run, started or submitted, which can be done once.
 #[pyclass(generic, module = "sluicegate._native")]
@@ -107,6 +110,44 @@ impl Operation {
     #[staticmethod]
     fn usage(limiter: &Limiter, key: &Any<'_>) -> PyResult<Self> {
         Ok(Core::Usage { limiter: limiter.core.clone(), key: copy(key)? }.into())
+    }
+
+    /// It gives an admission, which has only the decision and the permit.
+    #[staticmethod]
+    fn attempt(items: &Any<'_>) -> PyResult<Self> {
+        let items = with_items(items, |items| Items::copy(items).map_err(exception))?;
+        Ok(Core::Attempt { items, permit: resource::empty() }.into())
+    }
+
+    #[staticmethod]
+    fn end_attempt(permit: &Resource, has_succeeded: bool) -> Self {
+        Core::end_attempt(permit.0.clone(), has_succeeded).into()
+    }
+
+    #[staticmethod]
+    fn set_override(
+        limiter: &Any<'_>,
+        pattern: Pattern<'_>,
+        limit: &Any<'_>,
+        duration: Option<&Any<'_>>,
+        note: &Any<'_>,
+    ) -> PyResult<Self> {
+        let new = NewOverride::new(target(&pattern)?, argument::text("the limit", limit)?);
+        let duration = duration.map(|it| argument::duration("an override's duration", it)).transpose()?;
+        let new =
+            duration.into_iter().fold(new.with_note(argument::text("the note", note)?), NewOverride::lasting);
+        Ok(Core::SetOverride(gate::any_limiter(limiter)?, new.into()).into())
+    }
+
+    /// It gives whether there was one.
+    #[staticmethod]
+    fn remove_override(limiter: &Any<'_>, pattern: Pattern<'_>) -> PyResult<Self> {
+        Ok(Core::RemoveOverride(gate::any_limiter(limiter)?, target(&pattern)?).into())
+    }
+
+    #[staticmethod]
+    fn overrides(limiter: &Any<'_>) -> PyResult<Self> {
+        Ok(Core::Overrides(gate::any_limiter(limiter)?).into())
     }
 
     #[staticmethod]
@@ -217,4 +258,8 @@ fn decide(limiter: &Limiter, mode: Mode, key: &Any<'_>, cost: &Any<'_>) -> PyRes
 
 fn copy(key: &Any<'_>) -> PyResult<Vec<u8>> {
     Key::new(key)?.to_vec()
+}
+
+fn target((kind, pattern): &Pattern<'_>) -> PyResult<Target> {
+    Target::from_parts(kind, Key::new(pattern)?.as_ref()).map_err(exception)
 }

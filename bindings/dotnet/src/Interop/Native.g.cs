@@ -33,12 +33,18 @@ internal enum Operation : uint
     PassStep = 22,
     Respond = 23,
     SettleCosts = 24,
+    Attempt = 25,
+    SetOverride = 26,
+    RemoveOverride = 27,
+    Overrides = 28,
 }
 
 internal static unsafe partial class Native
 {
     public const int AbiVersion = 2;
     public const int Unserved = 0;
+    public const int Succeeded = 1;
+    public const int Failed = 2;
     public const long MaxWait = 31622400000000;
     public const int MaxKey = 65536;
     public const int ReasonOk = 0;
@@ -104,6 +110,12 @@ internal static unsafe partial class Native
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_pass_free")]
     public static partial void PassFree(nint pass);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_items_attempt")]
+    public static partial int ItemsAttempt(NativeItem* items, nuint count, NativeDecision* decision, nint* pass, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_items_attempt")]
+    public static partial int ItemsAttempt(NativeItem* items, nuint count, ref NativeDecision decision, out nint pass, out nint error);
 
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_reason_name")]
     public static partial nint ReasonName(uint reason);
@@ -324,6 +336,24 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_outbound_settle")]
     public static partial int OutboundSettle(WaiterHandle waiter, long* costs, nuint count, out nint error);
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_override_set")]
+    public static partial int OverrideSet(nint limiter, NativeOverride* setting, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_override_set")]
+    public static partial int OverrideSet(nint limiter, in NativeOverride setting, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_override_remove")]
+    public static partial int OverrideRemove(nint limiter, NativeOverride* setting, uint* found, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_override_remove")]
+    public static partial int OverrideRemove(nint limiter, in NativeOverride setting, out uint found, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_override_list")]
+    public static partial int OverrideList(nint limiter, nint* json, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_override_list")]
+    public static partial int OverrideList(nint limiter, out nint json, out nint error);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_wait_pause")]
     public static partial int WaitPause(nint wait, long at_most, nint* error);
 
@@ -489,6 +519,7 @@ internal unsafe record struct NativeDecision
     public long Cost;
     public long At;
     public long MoreAfter;
+    public long Policy;
 
     public NativeDecision() => Size = (uint)sizeof(NativeDecision);
 }
@@ -508,6 +539,18 @@ internal unsafe struct NativeAdmission
     public nint Applied;
 
     public NativeAdmission() => Size = (uint)sizeof(NativeAdmission);
+}
+
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe struct NativeItem
+{
+    public uint Size;
+    public nint Limiter;
+    public nint Key;
+    public nuint KeyLength;
+    public long Cost;
+
+    public NativeItem() => Size = (uint)sizeof(NativeItem);
 }
 
 [StructLayout(LayoutKind.Sequential)]
@@ -558,18 +601,6 @@ internal unsafe struct NativeRequest
 }
 
 [StructLayout(LayoutKind.Sequential)]
-internal unsafe struct NativeItem
-{
-    public uint Size;
-    public nint Limiter;
-    public nint Key;
-    public nuint KeyLength;
-    public long Cost;
-
-    public NativeItem() => Size = (uint)sizeof(NativeItem);
-}
-
-[StructLayout(LayoutKind.Sequential)]
 internal unsafe struct NativeInFlightOptions
 {
     public uint Size;
@@ -588,6 +619,9 @@ internal unsafe struct NativeLimiterOptions
     public uint Shadow;
     public nint OnError;
     public nint Label;
+    public nint OverrideKey;
+    public nuint OverrideKeyLength;
+    public uint IgnoresOverrides;
 
     public NativeLimiterOptions() => Size = (uint)sizeof(NativeLimiterOptions);
 }
@@ -603,6 +637,20 @@ internal unsafe struct NativeOutboundOptions
     public long Priority;
 
     public NativeOutboundOptions() => Size = (uint)sizeof(NativeOutboundOptions);
+}
+
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe struct NativeOverride
+{
+    public uint Size;
+    public nint Kind;
+    public nint Pattern;
+    public nuint PatternLength;
+    public nint Limit;
+    public long* Duration;
+    public nint Note;
+
+    public NativeOverride() => Size = (uint)sizeof(NativeOverride);
 }
 
 [StructLayout(LayoutKind.Sequential)]
@@ -638,6 +686,7 @@ internal unsafe struct NativeCall
     public nuint HeadersLength;
     public long* Costs;
     public uint CanResend;
+    public NativeOverride* Setting;
 
     public NativeCall() => Size = (uint)sizeof(NativeCall);
 }

@@ -2,6 +2,8 @@
 enum {
   SLUICEGATE_ABI_VERSION = 2,
   SLUICEGATE_UNSERVED = 0,
+  SLUICEGATE_SUCCEEDED = 1,
+  SLUICEGATE_FAILED = 2,
   SLUICEGATE_MAX_WAIT = 31622400000000,
   SLUICEGATE_MAX_KEY = 65536,
   SLUICEGATE_CALL_CONSUME = 1,
@@ -28,6 +30,10 @@ enum {
   SLUICEGATE_CALL_PASS_STEP = 22,
   SLUICEGATE_CALL_RESPOND = 23,
   SLUICEGATE_CALL_SETTLE_COSTS = 24,
+  SLUICEGATE_CALL_ATTEMPT = 25,
+  SLUICEGATE_CALL_SET_OVERRIDE = 26,
+  SLUICEGATE_CALL_REMOVE_OVERRIDE = 27,
+  SLUICEGATE_CALL_OVERRIDES = 28,
   SLUICEGATE_REASON_OK = 0,
   SLUICEGATE_REASON_LIMITED = 1,
   SLUICEGATE_REASON_BLOCKED = 2,
@@ -73,6 +79,7 @@ typedef struct sluicegate_decision {
   int64_t cost;
   int64_t at;
   int64_t more_after;
+  int64_t policy;
 } sluicegate_decision;
 typedef struct sluicegate_admission {
   uint32_t size;
@@ -86,6 +93,13 @@ typedef struct sluicegate_admission {
   intptr_t pass;
   intptr_t applied;
 } sluicegate_admission;
+typedef struct sluicegate_item {
+  uint32_t size;
+  intptr_t limiter;
+  const char *key;
+  size_t key_length;
+  int64_t cost;
+} sluicegate_item;
 typedef struct sluicegate_gate_options {
   uint32_t size;
   const char *trusted_proxies;
@@ -118,13 +132,6 @@ typedef struct sluicegate_request {
   const char *applied;
   size_t applied_length;
 } sluicegate_request;
-typedef struct sluicegate_item {
-  uint32_t size;
-  intptr_t limiter;
-  const char *key;
-  size_t key_length;
-  int64_t cost;
-} sluicegate_item;
 typedef struct sluicegate_in_flight_options {
   uint32_t size;
   uint32_t shadow;
@@ -137,6 +144,9 @@ typedef struct sluicegate_limiter_options {
   uint32_t shadow;
   const char *on_error;
   const char *label;
+  const char *override_key;
+  size_t override_key_length;
+  uint32_t ignores_overrides;
 } sluicegate_limiter_options;
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
 typedef struct sluicegate_outbound_options {
@@ -147,6 +157,15 @@ typedef struct sluicegate_outbound_options {
   const int64_t *margin;
   int64_t priority;
 } sluicegate_outbound_options;
+typedef struct sluicegate_override {
+  uint32_t size;
+  const char *kind;
+  const char *pattern;
+  size_t pattern_length;
+  const char *limit;
+  const int64_t *duration;
+  const char *note;
+} sluicegate_override;
 typedef struct sluicegate_field {
   uint32_t size;
   uint32_t kind;
@@ -173,6 +192,7 @@ typedef struct sluicegate_call {
   size_t headers_length;
   const int64_t *costs;
   uint32_t can_resend;
+  const sluicegate_override *setting;
 } sluicegate_call;
 typedef struct sluicegate_reply {
   uint32_t size;
@@ -194,6 +214,7 @@ sluicegate_status sluicegate_pass_step(intptr_t, int64_t *, sluicegate_admission
 sluicegate_status sluicegate_pass_settle(intptr_t, uint32_t, intptr_t *);
 sluicegate_status sluicegate_pass_release(intptr_t, intptr_t *);
 void sluicegate_pass_free(intptr_t);
+sluicegate_status sluicegate_items_attempt(const sluicegate_item *, size_t, sluicegate_decision *, intptr_t *, intptr_t *);
 const char *sluicegate_reason_name(uint32_t);
 sluicegate_status sluicegate_duration_parse(const char *, int64_t *, intptr_t *);
 sluicegate_status sluicegate_gate_new(const sluicegate_gate_options *, intptr_t *, intptr_t *);
@@ -235,6 +256,9 @@ sluicegate_status sluicegate_outbound_check(const sluicegate_outbound_options *,
 sluicegate_status sluicegate_outbound_begin(const sluicegate_outbound_options *, const char *, size_t, const sluicegate_part *, size_t, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_outbound_respond(intptr_t, uint32_t, const char *, size_t, uint32_t, uint32_t *, intptr_t *);
 sluicegate_status sluicegate_outbound_settle(intptr_t, const int64_t *, size_t, intptr_t *);
+sluicegate_status sluicegate_override_set(const void *, const sluicegate_override *, intptr_t *);
+sluicegate_status sluicegate_override_remove(const void *, const sluicegate_override *, uint32_t *, intptr_t *);
+sluicegate_status sluicegate_override_list(const void *, intptr_t *, intptr_t *);
 sluicegate_status sluicegate_wait_pause(const void *, int64_t, intptr_t *);
 void sluicegate_wait_wake(const void *);
 sluicegate_status sluicegate_text_field(intptr_t, size_t, sluicegate_field *, intptr_t *);
