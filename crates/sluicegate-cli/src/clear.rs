@@ -12,7 +12,7 @@ use crate::text;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Leases stay, since their work may still be running. Memcached can't be cleared this way."
+    after_help = "Overrides stay, and so do leases, since their work may still be running. Memcached can't be cleared this way."
 )]
 pub struct Arguments {
     /// Only this limiter's

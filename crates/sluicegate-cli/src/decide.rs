@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use sluicegate::host::{Items, Waiter};
-use sluicegate::{Decision, Limiter, Reason};
+use sluicegate::{Decision, Limiter, Reason, operator};
 
 use crate::failure::{Failure, Outcome, REFUSED};
 use crate::output::Output;
@@ -38,7 +38,7 @@ pub fn consume(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {
     let limiter = call.limiter(store)?;
     let decision = limiter.consume(call.address.key(), call.cost)?;
     let decision = delay(call, &limiter, &decision)?.map_or(Ok(decision), Waiter::wait)?;
-    answer(&limiter, &decision, output)
+    answer(call, &limiter, &decision, output)
 }
 
 /// The wait for a decision's delay, if it has one.
@@ -55,11 +55,11 @@ pub fn delay(
 
 pub fn peek(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {
     let limiter = call.limiter(store)?;
-    answer(&limiter, &limiter.peek(call.address.key(), call.cost)?, output)
+    answer(call, &limiter, &limiter.peek(call.address.key(), call.cost)?, output)
 }
 
-fn answer(limiter: &Limiter, decision: &Decision, output: &mut Output) -> Outcome {
-    output.either(&as_json(decision), &in_words(limiter, decision))?;
+fn answer(call: &Call, limiter: &Limiter, decision: &Decision, output: &mut Output) -> Outcome {
+    output.either(&as_json(decision), &in_words(call, limiter, decision))?;
     Ok(if decision.allowed() { ExitCode::SUCCESS } else { REFUSED.into() })
 }
 
@@ -79,19 +79,21 @@ pub fn as_json(decision: &Decision) -> Value {
     })
 }
 
-pub fn in_words(limiter: &Limiter, decision: &Decision) -> String {
-    let Some(rule) = limiter.rules().into_iter().nth(decision.rule()) else {
-        return "allowed: unlimited".into();
+pub fn in_words(call: &Call, limiter: &Limiter, decision: &Decision) -> String {
+    let rule = operator::rules_for(limiter, call.address.key()).into_iter().nth(decision.rule());
+    let rule = match rule {
+        None if decision.allowed() => return "allowed: unlimited".into(),
+        rule => rule.map(|rule| rule.text).unwrap_or_default(),
     };
     let retry = text::wait(decision.retry_after().unwrap_or_default());
     let words = match decision.reason() {
         Reason::Ok => {
-            format!("allowed: {} of {} left under {}", decision.remaining(), decision.limit(), rule.text)
+            format!("allowed: {} of {} left under {rule}", decision.remaining(), decision.limit())
         }
-        Reason::TooLarge => format!("refused: {} can't admit that cost", rule.text),
+        Reason::TooLarge => format!("refused: {rule} can't admit that cost"),
         Reason::Blocked => format!("refused: the key is blocked; try again in {retry}"),
         Reason::StoreError => return "refused: the store failed".into(),
-        _ => format!("refused: over {}; try again in {retry}", rule.text),
+        _ => format!("refused: over {rule}; try again in {retry}"),
     };
     if decision.degraded() { format!("{words} (by on_error, since the store failed)") } else { words }
 }

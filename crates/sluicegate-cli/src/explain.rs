@@ -10,6 +10,8 @@ use crate::failure::Outcome;
 use crate::output::Output;
 use crate::text::{self, count};
 
+const SHORTER_MONTH: &str = " In a month that lacks that day, the count starts afresh on the last.";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Such as 100/minute, or '10/s burst=50; 1000/day'
@@ -23,9 +25,10 @@ pub fn explain(arguments: &Arguments, output: &mut Output) -> Outcome {
     let mut parts: Vec<_> =
         rules.iter().map(|rule| format!("{}\n  {}", rule.text, sentences(rule).join("\n  "))).collect();
     parts.extend(match worst_burst {
-        None => {
-            Some("unlimited\n  Every call is allowed, nothing is counted, and blocks don't apply.".to_owned())
-        }
+        None => Some(
+            "unlimited\n  Every call is allowed unless its key is blocked, and nothing is counted."
+                .to_owned(),
+        ),
         Some(most) => (rules.len() > 1).then(|| {
             format!(
                 "A call must fit every rule, and a refused one counts in none.\nNo burst is more than {}.",
@@ -61,6 +64,12 @@ fn sentences(rule: &Rule) -> Vec<String> {
     if rule.block > 0 && rule.count > 0 {
         sentences.push(format!("A refusal blocks the key for {}.", wait(rule.block)));
     }
+    if rule.block_max > 0 {
+        let most = wait(rule.block_max);
+        sentences.push(format!(
+            "Each further block is twice as long, up to {most}, until the key has gone {most} without one."
+        ));
+    }
     if rule.count > 0 {
         let (at_once, in_a_period) = (count(rule.worst().at_once, "call"), rule.worst().in_a_period);
         let span = if period.contains(' ') { period } else { format!("one {period}") };
@@ -74,6 +83,15 @@ fn meaning(rule: &Rule, period: &str) -> String {
     match (rule.algorithm, rule.zone()) {
         _ if rule.count == 0 => "Every call is refused.".to_owned(),
         (Algorithm::SlidingLog, _) => format!("Never more than {calls} in any {period}."),
+        (Algorithm::FixedWindow, Some(zone)) if rule.anchor().is_some() => {
+            let (window, shorter) = match rule.months() {
+                0 => (period.to_owned(), ""),
+                1 => ("month".to_owned(), SHORTER_MONTH),
+                months => (format!("{months} months"), SHORTER_MONTH),
+            };
+            let start = rule.anchor().unwrap_or_default().replace('T', " at ");
+            format!("Up to {calls} in each {window}, counted from {start} in {zone}.{shorter}")
+        }
         (Algorithm::FixedWindow, Some(zone)) => {
             let unit = match period {
                 "7 days" => "week (from Monday)",

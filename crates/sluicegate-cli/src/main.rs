@@ -8,6 +8,7 @@ mod failure;
 mod listing;
 mod os;
 mod output;
+mod overrides;
 mod record;
 mod replay;
 mod run;
@@ -30,6 +31,7 @@ Examples:
   sluicegate top                                  who uses the most right now
   sluicegate keys login --blocked                 who is blocked
   sluicegate reset login user_123                 pardon them
+  sluicegate override api acme 500/minute --for 6h
   sluicegate run mail all 10/minute --wait 1h -- ./send.sh
   sluicegate replay access.log --suggest 99.9     which limits would suit this traffic";
 
@@ -57,10 +59,16 @@ enum Command {
     Peek(decide::Call),
     /// Run a command, if the rules allow it
     Run(run::Arguments),
-    /// Show a key's usage, block and leases
+    /// Show a key's usage, block, leases and override
     Inspect(record::Address),
     /// Pardon a key: forget its usage and its block
     Reset(record::Address),
+    /// Give a key back some of its usage
+    Refund(record::Refund),
+    /// Give some keys another limit, with no deploy
+    Override(overrides::Change),
+    /// List the overrides
+    Overrides(overrides::Listing),
     /// Refuse a key for a while
     Block(record::Block),
     /// Start afresh: forget every key's usage and block, for one limiter or for all
@@ -119,6 +127,9 @@ fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome 
         Command::Run(arguments) => run::run(&arguments, store, output),
         Command::Inspect(address) => record::inspect(&address, store, output),
         Command::Reset(address) => record::reset(&address, store, output),
+        Command::Refund(refund) => record::refund(&refund, store, output),
+        Command::Override(change) => overrides::change(&change, store, output),
+        Command::Overrides(listing) => overrides::list(&listing, store, output),
         Command::Block(block) => record::block(&block, store, output),
         Command::Clear(arguments) => clear::clear(&arguments, store, output),
         Command::Keys(arguments) => listing::keys(&arguments, store, output),

@@ -1,4 +1,4 @@
-//! `inspect`, `reset` and `block`.
+//! `inspect`, `reset`, `refund` and `block`.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -11,7 +11,7 @@ use sluicegate::{Section, Store};
 use crate::failure::{self, Outcome};
 use crate::output::{Output, table};
 use crate::store::StoreUrl;
-use crate::text;
+use crate::{overrides, text};
 
 #[derive(clap::Args)]
 pub struct Address {
@@ -46,13 +46,30 @@ pub struct Block {
     duration: Duration,
 }
 
+#[derive(clap::Args)]
+pub struct Refund {
+    #[command(flatten)]
+    address: Address,
+    /// How much to give back under each rule, from the newest usage
+    cost: u64,
+}
+
 pub fn inspect(address: &Address, store: &StoreUrl, output: &mut Output) -> Outcome {
     let store = store.open_existing()?;
     let entry = operator::entry(&store, &address.name, address.key())?;
     let in_flight = operator::leases(&store, &address.name, address.key())?;
 
+    let of_rates = entry.record.as_ref().and_then(|record| record.overridden_by.clone());
+    let of_slots = operator::override_of(&store, &address.name, address.key(), true)?;
+    let overrides = Vec::from_iter(of_rates.into_iter().chain(of_slots));
+
     let mut lines = vec![address.in_words()];
+    lines.extend(overrides.iter().map(|it| overrides::describe(it, entry.now)));
     lines.extend(blocked_for(&entry).map(|rest| format!("blocked for another {}", text::wait(rest))));
+    lines
+        .extend(last_block(&entry).map(|last| {
+            format!("its last block was {}, and the next will grow from that", text::wait(last))
+        }));
     lines.extend((in_flight > 0).then(|| format!("{in_flight} in flight")));
     let row = |section: &Section| {
         let rest = text::wait(until(section.expires_at, &entry));
@@ -65,6 +82,7 @@ pub fn inspect(address: &Address, store: &StoreUrl, output: &mut Output) -> Outc
     }
     let mut json = as_json(&entry);
     json["in_flight"] = in_flight.into();
+    json["overrides"] = overrides.iter().map(|it| overrides::as_json(it, entry.now)).collect();
     output.either(&json, &lines.join("\n"))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -79,9 +97,28 @@ pub fn reset(address: &Address, url: &StoreUrl, output: &mut Output) -> Outcome 
     Ok(ExitCode::SUCCESS)
 }
 
+pub fn refund(Refund { address, cost }: &Refund, url: &StoreUrl, output: &mut Output) -> Outcome {
+    let store = url.open_existing()?;
+    let before = operator::entry(&store, &address.name, address.key())?;
+    operator::refund(&store, &address.name, address.key(), *cost)?;
+    url.save(&store, Urgency::Now);
+    let after = operator::entry(&store, &address.name, address.key())?;
+    let most = |entry: &Entry| sections(entry).iter().map(|section| section.used).max().unwrap_or(0);
+    let words = match most(&before) {
+        0 => "had no usage to refund".to_owned(),
+        used => format!("got back {}, and now has {} in use", used.min(*cost), most(&after)),
+    };
+    let mut json = as_json(&after);
+    json["refunded"] = most(&before).min(*cost).into();
+    output.either(&json, &format!("{} {words}", address.in_words()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
 /// A record that can't be read is one too, and resetting is the way to be rid of it.
 fn has_record(store: &Store, address: &Address) -> bool {
-    operator::entry(store, &address.name, address.key()).map_or(true, |entry| entry.record.is_some())
+    operator::entry(store, &address.name, address.key()).map_or(true, |entry| {
+        !sections(&entry).is_empty() || blocked_for(&entry).or(last_block(&entry)).is_some()
+    })
 }
 
 pub fn block(Block { address, duration }: &Block, url: &StoreUrl, output: &mut Output) -> Outcome {
@@ -119,6 +156,7 @@ pub fn as_json(entry: &Entry) -> Value {
     let object = json!({
         "name": entry.name,
         "blocked_for": blocked_for(entry).map(|rest| rest.as_secs_f64()),
+        "last_block": last_block(entry).map(|length| length.as_secs_f64()),
         "sections": Value::from_iter(sections(entry).iter().map(section)),
     });
     text::with_key(object, &entry.key)
@@ -130,6 +168,10 @@ pub fn sections(entry: &Entry) -> &[Section] {
 
 pub fn blocked_for(entry: &Entry) -> Option<Duration> {
     Some(until(entry.record.as_ref()?.blocked_until?, entry))
+}
+
+fn last_block(entry: &Entry) -> Option<Duration> {
+    Some(entry.record.as_ref()?.last_block).filter(|length| !length.is_zero())
 }
 
 fn until(time: u64, entry: &Entry) -> Duration {

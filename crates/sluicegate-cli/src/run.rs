@@ -121,7 +121,10 @@ impl Arguments {
             }
         };
         if !decision.allowed() {
-            return Err(Stop::Refused(decide::as_json(&decision), decide::in_words(limiter, &decision)));
+            return Err(Stop::Refused(
+                decide::as_json(&decision),
+                decide::in_words(&self.call, limiter, &decision),
+            ));
         }
         Ok((lease, decision))
     }
@@ -136,6 +139,7 @@ impl Arguments {
         let slots = InFlightLimiter::new(limiter.name(), limit, limiter.store())?;
         let mut acquirer = Acquirer::new(&slots, self.call.address.key(), timeout)?;
         let lease = step_through(|| acquirer.step(), signals)?;
+        let limit = lease.limit();
         let words = match lease.reason() {
             Reason::Ok => return Ok(lease),
             Reason::StoreError => "refused: the store failed".to_owned(),

@@ -10,6 +10,8 @@ use sluicegate::operator::{self, Location, Urgency};
 use crate::failure::{self, Failure};
 use crate::os;
 
+const DEFAULT: &str = "shared://";
+
 pub struct StoreUrl {
     url: String,
     as_json: bool,
@@ -18,7 +20,7 @@ pub struct StoreUrl {
 impl StoreUrl {
     pub fn new(given: Option<String>, as_json: bool) -> Self {
         Self {
-            url: given.filter(|url| !url.trim().is_empty()).unwrap_or_else(|| "shared://".to_owned()),
+            url: given.filter(|url| !url.trim().is_empty()).unwrap_or_else(|| DEFAULT.to_owned()),
             as_json,
         }
     }
@@ -58,6 +60,19 @@ impl StoreUrl {
         Ok(store)
     }
 
+    /// [`open_existing`](Self::open_existing), except that it makes the default file on a machine where no user has one.
+    /// A setting can then be made before the application has first run.
+    pub fn open_or_begin(&self) -> Result<Store, Failure> {
+        match self.locate()? {
+            Location::File(path)
+                if self.locate()? == operator::locate(DEFAULT)? && default_files(&path).is_empty() =>
+            {
+                self.open()
+            }
+            _ => self.open_existing(),
+        }
+    }
+
     /// What to say if the store is a file that isn't there, and has no records to bring back.
     pub fn missing(&self) -> Result<Option<String>, Failure> {
         let Location::File(path) = self.locate()? else { return Ok(None) };
@@ -71,8 +86,8 @@ impl StoreUrl {
     }
 }
 
-/// The usual cause is that the application runs as another user, and so has another default file.
-fn missing(path: &Path) -> String {
+/// Each user's default file in the folder of `path`, in words.
+fn default_files(path: &Path) -> Vec<String> {
     let is_default_file = |path: &Path| {
         let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix("sluicegate-"));
         number.is_some_and(|number| number.parse::<u32>().is_ok())
@@ -85,6 +100,12 @@ fn missing(path: &Path) -> String {
         })
         .collect();
     others.sort();
+    others
+}
+
+/// The usual cause is that the application runs as another user, and so has another default file.
+fn missing(path: &Path) -> String {
+    let others = default_files(path);
     let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join("; ")) };
     format!(
         "there is no store at {path:?}, looking as {}: run this as the application's user, or give its store with \

@@ -44,10 +44,15 @@ pub fn json(value: &Value) -> String {
 }
 
 /// Sets `key` in an object and, for bytes that aren't UTF-8, `key_hex`.
-pub fn with_key(mut object: Value, key: &[u8]) -> Value {
-    object["key"] = String::from_utf8_lossy(key).into();
-    if str::from_utf8(key).is_err() {
-        object["key_hex"] = hex::encode(key).into();
+pub fn with_key(object: Value, key: &[u8]) -> Value {
+    with_bytes(object, "key", key)
+}
+
+/// The same for a member of any name.
+pub fn with_bytes(mut object: Value, member: &str, bytes: &[u8]) -> Value {
+    object[member] = String::from_utf8_lossy(bytes).into();
+    if str::from_utf8(bytes).is_err() {
+        object[format!("{member}_hex")] = hex::encode(bytes).into();
     }
     object
 }

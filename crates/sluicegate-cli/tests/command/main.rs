@@ -6,6 +6,7 @@ mod doctor;
 mod explain;
 mod manual;
 mod operating;
+mod overriding;
 mod process;
 mod replay;
 mod running;
