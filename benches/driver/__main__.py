@@ -20,6 +20,7 @@ PAGE, CHART = Path("docs/performance.md"), Path("docs/performance.svg")
 PROGRAMS = {
     "pauses": ["target/release/bench-pauses"],
     "copy": ["target/release/bench-copy"],
+    "overrides": ["target/release/bench-overrides"],
     "waiters": [
         "env",
         "PYTHONPATH=target/python/site",
