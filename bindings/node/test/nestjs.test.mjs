@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { Get, HttpException, UnauthorizedException, UseFilters, UseGuards } from '@nestjs/common'
 import { APP_GUARD } from '@nestjs/core'
+import { Limiter } from 'sluicegate'
 import { RateLimit, RateLimitGuard, RateLimitModule, SkipRateLimit } from 'sluicegate/nestjs'
 import ts from 'typescript'
 import { CLIENT, clientOf, keysOf, limiterOf } from './web/client.mjs'
@@ -57,6 +58,82 @@ for (const [platform, makePlatform] of Object.entries(PLATFORMS)) {
     const providers = [{ provide: APP_GUARD, useValue: authenticate }]
     const { statuses } = await start(t, {}, [controller([], [Get(), logins, ok])], { providers })
     assert.deepEqual(await statuses('/?user=a', '/', '/', '/?user=a'), [200, 401, 401, 429])
+  })
+
+  const guarded = (...decorators) => [controller([UseGuards(authenticate)], [Get(), ...decorators, ok])]
+
+  test(`${platform}: a limit that needs no user stops guesses, beside one that does`, async (t) => {
+    const perAddress = limiterOf('3/hour')
+    const perUser = new Limiter('users', '9/hour', { store: perAddress.store })
+    const limits = [perAddress, { limiter: perUser, key: (request) => request.user?.id }]
+    const { get, statuses } = await start(t, { limits }, guarded())
+    assert.match((await get('/?user=a')).headers.get('RateLimit'), /^"api";r=2/)
+    assert.deepEqual(await statuses('/', '/', '/', '/?user=a'), [401, 401, 429, 429])
+    assert.deepEqual([used(perAddress), used(perUser), keysOf(perUser)], [3, 2, [CLIENT, 'a']])
+  })
+
+  test(`${platform}: a limit that waits for the user counts what a guard rejects`, async (t) => {
+    for (const options of [
+      { skip: (request) => request.user?.id === 'admin' },
+      { skip: (request) => request.user.id === 'admin' },
+      { key: (request) => request.user?.id },
+      { key: async (request) => request.user.id, cost: (request) => request.user?.id && 1 },
+    ]) {
+      const { get, statuses } = await start(t, { limits: limiterOf('2/hour'), ...options }, guarded())
+      assert.deepEqual(await statuses('/', '/', '/', '/?user=admin'), [401, 401, 429, 200])
+      assert.equal((await get()).headers.get('Retry-After'), '3600')
+    }
+  })
+
+  test(`${platform}: a limit on failures that waits for the user keeps guesses from the guard`, async (t) => {
+    const key = (request) => request.body?.email ?? request.user?.id
+    const logins = limiterOf('2/hour block=2h')
+    const { get, statuses } = await start(t, {}, guarded(RateLimit(logins, { count: 'failed', key })))
+    assert.deepEqual(await statuses('/?user=a', '/?user=a', '/?user=a'), [200, 200, 200])
+    const guesses = await Promise.all([get(), get(), get(), get()])
+    assert.deepEqual(guesses.map(({ status }) => status).sort(), [401, 401, 429, 429])
+    assert.deepEqual(await statuses('/?user=a'), [429])
+    assert.equal(logins.peekSync(CLIENT).reason, 'blocked')
+  })
+
+  test(`${platform}: a rejection counts however the guard makes it, and a refusal is not one`, async (t) => {
+    const api = limiterOf('4/hour')
+    const answer = (context) => void context.getArgByIndex(1).status(401).send('')
+    const routes = controller(
+      [],
+      [Get('false'), UseGuards({ canActivate: () => false }), ok],
+      [Get('answers'), UseGuards({ canActivate: answer }), ok],
+      [Get('placed'), UseGuards(authenticate, RateLimitGuard), ok],
+      [Get('refused'), RateLimit(limiterOf('0/hour')), ok],
+    )
+    const { statuses } = await start(t, { limits: api, key: (request) => request.user?.id }, [routes])
+    assert.deepEqual(await statuses('/false', '/answers', '/placed', '/refused'), [403, 401, 401, 429])
+    assert.equal(used(api), 3)
+    assert.deepEqual(await statuses('/false', '/false'), [403, 429])
+  })
+
+  test(`${platform}: a key may be anything that a guard puts on the request or the response`, async (t) => {
+    const keys = [
+      (request) => (request.raw ?? request).ctx.uid ?? request.ip,
+      (request) => (request.raw ?? request).ctx.map.get('uid'),
+      (request) => ('user' in request ? request.user.id : null),
+      (request) => (Object.hasOwn(request, 'user') ? request.user.id : null),
+      (request, response) => response.locals?.uid,
+    ]
+    const limiters = keys.map(() => limiterOf('1/hour'))
+    const remember = {
+      canActivate(context) {
+        const [request, response] = context.getArgs()
+        const { ctx } = request.raw ?? request
+        ctx.map.set('uid', (ctx.uid = (response.locals ??= {}).uid = request.user.id))
+        return true
+      },
+    }
+    const limits = keys.map((key, index) => RateLimit(limiters[index], { key }))
+    const setUp = (app) => app.use((request, response, next) => ((request.ctx = { map: new Map() }), next()))
+    const { statuses } = await start(t, {}, guarded(UseGuards(remember), ...limits), { setUp })
+    assert.deepEqual(await statuses('/?user=a', '/?user=b', '/?user=a'), [200, 200, 429])
+    for (const limiter of limiters) assert.deepEqual(keysOf(limiter), ['a', 'b'])
   })
 
   test(`${platform}: RateLimitGuard puts the limits after a guard that keeps its user elsewhere`, async (t) => {

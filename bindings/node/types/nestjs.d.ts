@@ -27,7 +27,7 @@ export interface AsyncModuleOptions {
 
 /**
  * Import it once, in the root module. A limit is decided before all guards, or after them if one of its functions reads
- * something that the request doesn't have yet, such as `request.user`.
+ * something that a guard may set, such as `request.user`. A request that a guard rejects is counted either way.
  */
 export class RateLimitModule {
   static forRoot(options?: ModuleOptions): DynamicModule

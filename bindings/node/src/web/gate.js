@@ -4,6 +4,7 @@
 
 /** @import { Addresses, Admission as RawAdmission, Part } from '../../types/addon.js' */
 /** @import { Refusal } from '../../types/web.js' */
+/** @import { Limit } from '../limits.js' */
 /** @import { HeaderList } from './headers.js' */
 
 const { addon } = require('../addon.js')
@@ -43,6 +44,11 @@ const { REFUSAL_TYPE } = addon
 /** @typedef {Awaited<ReturnType<typeof partsFor>>} Selection The limits of one request. */
 
 /**
+ * @typedef {'skip' | 'limiter' | 'key' | 'cost'} Role
+ * @typedef {(source: Function, role: Role, position?: number) => Function} Wrap Gives what to ask in place of a user's function.
+ */
+
+/**
  * @typedef {object} Admission
  * @property {Decision} [decision]
  * @property {HeaderList} headers The exchange has been given them.
@@ -80,6 +86,11 @@ class Gate {
     this.#handle = callSync(addon.newGate, optionValues('gate', { ...given, count, trustedProxies }))
   }
 
+  /** @returns {boolean} */
+  get countsFailures() {
+    return typeof this.#count === 'string' && this.#count.trim().toLowerCase() === 'failed'
+  }
+
   /**
    * Decides, sets the headers, and serves the delay.
    *
@@ -96,12 +107,14 @@ class Gate {
    *
    * @param {Exchange} exchange
    * @param {unknown[]} args
+   * @param {Wrap} [wrap]
    * @returns {Promise<Selection>}
    */
-  async select(exchange, args) {
+  async select(exchange, args, wrap) {
     if (exchange.method === 'OPTIONS' && callSync(addon.isPreflight, exchange.headerLines())) return NO_LIMITS
-    if (this.#skip !== undefined && (await this.#skip.apply(undefined, args))) return NO_LIMITS
-    return partsFor(this.#limits, args)
+    const skip = this.#skip && wrap ? wrap(this.#skip, 'skip') : this.#skip
+    if (skip !== undefined && (await skip(...args))) return NO_LIMITS
+    return partsFor(wrap ? this.#limits.map((limit, at) => wrapped(limit, at, wrap)) : this.#limits, args)
   }
 
   /**
@@ -110,9 +123,11 @@ class Gate {
    * @param {Selection} selection
    * @param {Exchange} exchange
    * @param {unknown[]} args
+   * @param {boolean} isProvisional Whether the caller may withdraw the permit. If so, only a refusal sets headers, and later
+   *   gates don't take these limits for counted.
    * @returns {Promise<Admission | null>}
    */
-  async apply({ parts, positions }, exchange, args) {
+  async apply({ parts, positions }, exchange, args, isProvisional = false) {
     if (parts.length === 0) return UNLIMITED
     const route = parts.some(([, , , , perRoute]) => perRoute) ? await this.#template(exchange, args) : ''
     // A closed socket has no address either.
@@ -128,9 +143,9 @@ class Gate {
     const isAlive = permit ? await permit.letIn() : !exchange.isOver()
     if (!isAlive) return null
 
-    if (!raw.refusal) state.applied = raw.applied
+    if (!raw.refusal && !isProvisional) state.applied = raw.applied
     if (permit) state.permits.push(permit)
-    exchange.addHeaders(raw.headers)
+    if (raw.refusal || !isProvisional) exchange.addHeaders(raw.headers)
     const decision = decisionOf(raw, parts, positions)
     const refusal = raw.refusal
       ? { ...raw.refusal, index: positions[raw.refusal.index], decision }
@@ -148,6 +163,21 @@ class Gate {
     if (this.#route === undefined) return exchange.route()
     return check.string('the route', (await this.#route.apply(undefined, args)) ?? '')
   }
+}
+
+/**
+ * @param {Limit} limit
+ * @param {number} position
+ * @param {Wrap} wrap
+ * @returns {Limit}
+ */
+function wrapped(limit, position, wrap) {
+  const copy = { ...limit }
+  for (const role of /** @type {const} */ (['limiter', 'key', 'cost'])) {
+    const source = limit[role]
+    if (typeof source === 'function') copy[role] = wrap(source, role, position)
+  }
+  return copy
 }
 
 /**

@@ -9,6 +9,7 @@ const { ApplicationConfig } = require('@nestjs/core')
 const { tap } = require('rxjs')
 const { GATE_OPTIONS, Gate } = require('./gate.js')
 const { AppLimits, DECLARED, SKIPPED } = require('./nestjs-limits.js')
+const { onRejection, watchGuards } = require('./nestjs-rejection.js')
 const { failPermits, markers } = require('./request-state.js')
 
 /** The token of the `AppLimits`. Nest quotes it when the module is missing, so it says what to import. */
@@ -27,7 +28,7 @@ class RateLimitGuard {
 
   /** @type {api.RateLimitGuard['canActivate']} */
   async canActivate(context) {
-    await this.#limits.decide(context, false)
+    await this.#limits.beforeGuards(context)
     return true
   }
 }
@@ -75,10 +76,17 @@ class RateLimitModule {
  */
 function install(config, limits) {
   const guard = new RateLimitGuard(limits)
-  config.addGlobalGuard({ canActivate: (context) => hasOwnGuard(context) || guard.canActivate(context) })
+  watchGuards()
+  config.addGlobalGuard({
+    canActivate(context) {
+      if (context.getType() === 'http')
+        onRejection(context.getArgByIndex(0), () => limits.afterRejection(context))
+      return hasOwnGuard(context) || guard.canActivate(context)
+    },
+  })
   config.addGlobalInterceptor({
     async intercept(/** @type {ExecutionContext} */ context, /** @type {CallHandler} */ next) {
-      await limits.decide(context, true)
+      await limits.afterGuards(context)
       if (context.getType() !== 'http') return next.handle()
       return next.handle().pipe(tap({ error: () => failPermits(ownerOf(context.getArgByIndex(0))) }))
     },

@@ -59,12 +59,21 @@ class Permit {
   async letIn() {
     const exchange = this.#exchange
     if (exchange.isOver()) {
-      await Promise.all([send(/** @type {ResourceHandle} */ (this.#resource), null), this.#release()])
+      await this.withdraw()
       return false
     }
     if (this.#count !== 'all') exchange.whenAnswered?.((status) => this.settle(status))
     exchange.whenOver(() => this.#release())
     return true
+  }
+
+  /**
+   * Gives everything back, as for a request that was never let in.
+   *
+   * @returns {Promise<void>}
+   */
+  async withdraw() {
+    if (this.#resource !== null) await Promise.all([send(this.#resource, null), this.#release()])
   }
 
   /**
