@@ -6,6 +6,7 @@
 /** @import * as api from '../types/index.js' */
 
 const { addon } = require('./addon.js')
+const { beginAttempt, beginAttemptSync } = require('./attempt.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { run, runSync } = require('./host.js')
@@ -46,4 +47,14 @@ function waitAllSync(items, options) {
   return waitForSync(rateLimits(rawItems(items)), options)
 }
 
-module.exports = { consumeAll, consumeAllSync, waitAll, waitAllSync }
+/** @type {typeof api.attemptAll} */
+async function attemptAll(items) {
+  return beginAttempt(rawItems(items))
+}
+
+/** @type {typeof api.attemptAllSync} */
+function attemptAllSync(items) {
+  return beginAttemptSync(rawItems(items))
+}
+
+module.exports = { attemptAll, attemptAllSync, consumeAll, consumeAllSync, waitAll, waitAllSync }

@@ -7,7 +7,9 @@ const util = require('node:util')
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
+const { run, runSync } = require('./host.js')
 const { optionNames, optionValues } = require('./options.js')
+const { listOverrides, removeOverride, setOverride } = require('./overrides.js')
 const { resolveStore } = require('./store.js')
 const { slot, waitFor, waitForSync } = require('./wait.js')
 
@@ -64,6 +66,36 @@ class InFlightLimiter {
   /** @type {api.InFlightLimiter['acquireSync']} */
   acquireSync(key, options) {
     return waitForSync(slot(this.#handle, key), options)
+  }
+
+  /** @type {api.InFlightLimiter['setOverride']} */
+  setOverride(target, limit, options) {
+    return run(setOverride, [null, this.#handle], target, limit, options)
+  }
+
+  /** @type {api.InFlightLimiter['setOverrideSync']} */
+  setOverrideSync(target, limit, options) {
+    return runSync(setOverride, [null, this.#handle], target, limit, options)
+  }
+
+  /** @type {api.InFlightLimiter['removeOverride']} */
+  removeOverride(target) {
+    return run(removeOverride, [null, this.#handle], target)
+  }
+
+  /** @type {api.InFlightLimiter['removeOverrideSync']} */
+  removeOverrideSync(target) {
+    return runSync(removeOverride, [null, this.#handle], target)
+  }
+
+  /** @type {api.InFlightLimiter['overrides']} */
+  overrides() {
+    return run(listOverrides, [null, this.#handle])
+  }
+
+  /** @type {api.InFlightLimiter['overridesSync']} */
+  overridesSync() {
+    return runSync(listOverrides, [null, this.#handle])
   }
 
   /**

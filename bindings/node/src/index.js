@@ -2,7 +2,7 @@
 
 const { clientKey } = require('./client-key.js')
 const { ConfigError, StoreError } = require('./errors.js')
-const { consumeAll, consumeAllSync, waitAll, waitAllSync } = require('./group.js')
+const { attemptAll, attemptAllSync, consumeAll, consumeAllSync, waitAll, waitAllSync } = require('./group.js')
 const { InFlightLimiter } = require('./in-flight-limiter.js')
 const { Limiter } = require('./limiter.js')
 const { Store } = require('./store.js')
@@ -14,6 +14,8 @@ module.exports = {
   Limiter,
   Store,
   StoreError,
+  attemptAll,
+  attemptAllSync,
   clientKey,
   consumeAll,
   consumeAllSync,

@@ -4,14 +4,9 @@
 /** @import * as api from '../types/index.js' */
 
 const { addon } = require('./addon.js')
+const { asyncDispose, dispose } = require('./dispose.js')
 const { run, runSync } = require('./host.js')
 const { recycle, release, releaseSync } = require('./resource.js')
-
-// Node has these from 18.18 and 20.4. Before that, they are the symbols that it went on to use.
-/** @type {typeof Symbol.dispose} */
-const dispose = Symbol.dispose ?? Symbol.for('nodejs.dispose')
-/** @type {typeof Symbol.asyncDispose} */
-const asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose')
 
 /**
  * Its fields are its own, as a decision's are. The addon releases it when its resource is collected.

@@ -5,6 +5,7 @@
 
 const util = require('node:util')
 const { addon } = require('./addon.js')
+const { beginAttempt, beginAttemptSync } = require('./attempt.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { decideLocally, decideRemotely, decideSync } = require('./decide.js')
@@ -12,6 +13,7 @@ const { run, runSync } = require('./host.js')
 const { listKeys, listKeysSync } = require('./keys.js')
 const { block, refund, reset, usage } = require('./operations.js')
 const { optionNames, optionValues } = require('./options.js')
+const { listOverrides, removeOverride, setOverride } = require('./overrides.js')
 const { Mode } = require('./slots.js')
 const { resolveStore } = require('./store.js')
 const { rateLimits, waitFor, waitForSync } = require('./wait.js')
@@ -119,6 +121,16 @@ class Limiter {
     return waitForSync(rateLimits([rawItem(this, key, cost)]), options)
   }
 
+  /** @type {api.Limiter['attempt']} */
+  async attempt(key) {
+    return beginAttempt([rawItem(this, key, 1)])
+  }
+
+  /** @type {api.Limiter['attemptSync']} */
+  attemptSync(key) {
+    return beginAttemptSync([rawItem(this, key, 1)])
+  }
+
   /** @type {api.Limiter['charge']} */
   charge(key, cost = 1) {
     return this.#decide(this.#handle, Mode.CHARGE, key, cost, 0)
@@ -177,6 +189,36 @@ class Limiter {
   /** @type {api.Limiter['keysSync']} */
   keysSync(options) {
     return listKeysSync(this.#handle, options)
+  }
+
+  /** @type {api.Limiter['setOverride']} */
+  setOverride(target, limit, options) {
+    return run(setOverride, [this.#handle, null], target, limit, options)
+  }
+
+  /** @type {api.Limiter['setOverrideSync']} */
+  setOverrideSync(target, limit, options) {
+    return runSync(setOverride, [this.#handle, null], target, limit, options)
+  }
+
+  /** @type {api.Limiter['removeOverride']} */
+  removeOverride(target) {
+    return run(removeOverride, [this.#handle, null], target)
+  }
+
+  /** @type {api.Limiter['removeOverrideSync']} */
+  removeOverrideSync(target) {
+    return runSync(removeOverride, [this.#handle, null], target)
+  }
+
+  /** @type {api.Limiter['overrides']} */
+  overrides() {
+    return run(listOverrides, [this.#handle, null])
+  }
+
+  /** @type {api.Limiter['overridesSync']} */
+  overridesSync() {
+    return runSync(listOverrides, [this.#handle, null])
   }
 
   /**

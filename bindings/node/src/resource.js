@@ -1,6 +1,6 @@
 'use strict'
 
-// A resource is the addon's place for one wait, listing, lease or permit. The addon releases what it holds when it is
+// A resource is the addon's place for one wait, listing, lease, attempt or permit. The addon releases what it holds when it is
 // collected, and when the thread ends.
 
 /** @import { ResourceHandle } from '../types/addon.js' */

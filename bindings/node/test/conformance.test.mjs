@@ -14,14 +14,29 @@ function cases(file) {
 
 const micros = (ms) => (ms === null ? null : Math.round(ms * 1000))
 
-function run(store, call, name, scenario, step) {
+async function run(store, call, name, scenario, step) {
   const item = ({ rules = scenario.rules, key = 'a', cost }) => [
     new Limiter(name, rules, { store }),
     key,
     cost,
   ]
   const [limiter, key, cost] = item(step)
+  const target = { [step.kind]: step.kind === 'all' || step.pattern }
   switch (step.op) {
+    case 'set_override':
+      return call(limiter, 'setOverride', target, step.limit, {
+        durationMs: step.duration && step.duration / 1000,
+      })
+    case 'remove_override':
+      return call(limiter, 'removeOverride', target)
+    case 'attempt': {
+      const attempt = await (step.items
+        ? call(sluicegate, 'attemptAll', step.items.map(item))
+        : call(limiter, 'attempt', key))
+      if (step.ends === 'abandoned') await attempt[Symbol.asyncDispose]()
+      else await call(attempt, { succeeded: 'succeed', failed: 'fail' }[step.ends])
+      return attempt.decision
+    }
     case 'consume_all':
       return call(sluicegate, 'consumeAll', step.items.map(item))
     case 'reserve':
@@ -95,9 +110,31 @@ testEverywhere('every lease is as listed', ({ store, call }) => {
 test('every rule text is read as listed', () => {
   const store = manualStore()
   const withoutZeros = (rule) => Object.fromEntries(Object.entries(rule).filter(([, value]) => value))
-  const describe = ({ count, periodMs, algorithm, burst, queue, stepped, align, blockMs }) => {
+  const describe = ({
+    count,
+    periodMs,
+    algorithm,
+    burst,
+    queue,
+    stepped,
+    align,
+    anchor,
+    blockMs,
+    blockMaxMs,
+  }) => {
     const [period, block, refill] = [micros(periodMs), micros(blockMs), stepped && 'step']
-    return withoutZeros({ count, period, algorithm, burst, queue, refill, align, block })
+    return withoutZeros({
+      count,
+      period,
+      algorithm,
+      burst,
+      queue,
+      refill,
+      align,
+      anchor,
+      block,
+      block_max: micros(blockMaxMs),
+    })
   }
   for (const { text, rules, error_quotes: quoted } of cases('rules.jsonl')) {
     const make = () => new Limiter('rules', text, { store })

@@ -81,6 +81,35 @@ test("a block on the store's name refuses the key", async (t) => {
   assert.match(headers.get('Retry-After'), /^(7200|719\d)$/)
 })
 
+test("an override decides in place of the middleware's limit", async (t) => {
+  for (const [rules, expected, hits] of [
+    ['4/minute', ['200 2', '200 2', '200 1', '200 0', '429 0'], 3],
+    ['2/minute', ['200 1', '200 0', '429 0', '429 0'], 3],
+    ['9/second; 1/hour', ['200 0', '429 0'], 3],
+    ['unlimited', Array(5).fill('200 2'), undefined],
+    ['0/minute', ['429 0'], undefined],
+  ]) {
+    const store = manualStore()
+    new Limiter('api', '1/s', { store }).setOverrideSync({ key: CLIENT }, rules)
+    const limit = limitOn(store, 'api', { limit: 3, skipFailedRequests: true })
+    const { get } = await start(t, limit)
+    for (const answer of expected) {
+      const { status, headers } = await get()
+      assert.equal(`${status} ${headers.get('X-RateLimit-Remaining')}`, answer, rules)
+      const wait = rules.endsWith('hour') ? 3600 : 60
+      if (status === 429) assert.ok(Math.abs(headers.get('Retry-After') - wait) < 10, rules)
+    }
+    assert.equal((await limit.getKey(CLIENT))?.totalHits, hits, rules)
+  }
+})
+
+test('an override holds where the limit is a function', async (t) => {
+  const store = manualStore()
+  new Limiter('api', '1/s', { store }).setOverrideSync({ all: true }, '2/minute')
+  const { statuses } = await start(t, limitOn(store, 'api', { limit: () => 1 }))
+  assert.deepEqual(await statuses('/', '/', '/'), [200, 200, 429])
+})
+
 test('a failed store follows onError', async (t) => {
   const redis = await startServers('redis', t)
   await redis.tell('kill')

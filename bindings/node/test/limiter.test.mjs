@@ -20,7 +20,9 @@ test('a limiter describes itself', () => {
     queue: 0,
     stepped: false,
     align: null,
+    anchor: null,
     blockMs: 60_000,
+    blockMaxMs: 0,
   })
   assert.equal(limiter.rules[1].align, 'UTC')
   assert.match(inspect(limiter), /^Limiter {\s+name: 'api',.*'9\/day align=UTC'.*Store { url: 'memory:/s)

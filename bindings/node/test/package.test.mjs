@@ -16,6 +16,10 @@ const TYPED = `
   const api = new Limiter('api', '5/minute', { onError: 'deny' })
   export const decision: Promise<Decision> = consumeAll([[api, 42], [api, 'a', 2]])
   new InFlightLimiter('downloads', 2, { leaseMs: 500 }).acquireSync('a')[Symbol.dispose]()
+  api.attemptSync('a')[Symbol.dispose]()
+  api.setOverrideSync({ all: true }, '9/s', { note: 'why' })
+  // @ts-expect-error
+  api.removeOverrideSync({ key: 'a', prefix: 'b' })
   // @ts-expect-error
   api.consumeSync(null)`
 const ADAPTERS = {
@@ -57,7 +61,7 @@ test('import and require give the same classes, and only the public ones', () =>
   const required = createRequire(import.meta.url)('sluicegate')
   assert.equal(
     Object.keys(required).join(' '),
-    'ConfigError InFlightLimiter Limiter Store StoreError clientKey consumeAll consumeAllSync waitAll waitAllSync',
+    'ConfigError InFlightLimiter Limiter Store StoreError attemptAll attemptAllSync clientKey consumeAll consumeAllSync waitAll waitAllSync',
   )
   for (const [name, value] of Object.entries(required)) assert.equal(imported[name], value)
 })

@@ -30,7 +30,12 @@ testEverywhere('a store answers, and describes its records', async ({ store, cal
   api.consumeSync(42, 2)
   const section = { algorithm: 'fixed_window', aligned: false, stepped: false, periodMs: 60_000, used: 2 }
   const sections = [{ ...section, expiresAt: START + 60e6 }]
-  assert.deepEqual(await call(store, 'inspect', 'api', 42), { blockedUntil: null, sections })
+  assert.deepEqual(await call(store, 'inspect', 'api', 42), {
+    blockedUntil: null,
+    sections,
+    lastBlockMs: 0,
+    overriddenBy: null,
+  })
   api.blockSync(42, 1.5)
   assert.equal((await call(store, 'inspect', 'api', 42)).blockedUntil, START + 1500)
 

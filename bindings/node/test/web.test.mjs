@@ -158,11 +158,11 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
     assert.equal(freeSlots(slots), 3)
   })
 
-  test(`${framework}: the inner adapter's headers and decision win, after an exception too`, async (t) => {
-    const layers = [[limiterOf('9/hour', 'outer')], [limiterOf('5/hour', 'inner')]]
+  test(`${framework}: the tightest limit's headers and the inner decision win, after an exception too`, async (t) => {
+    const layers = [[limiterOf('3/hour', 'outer')], [limiterOf('5/hour', 'inner')]]
     const { get, calls } = await start(t, layers, () => assert.fail())
     const { status, headers } = await get()
-    assert.deepEqual([status, headers.get('RateLimit'), calls[0].limit], [500, '"inner";r=4;t=3600', 5])
+    assert.deepEqual([status, headers.get('RateLimit'), calls[0].limit], [500, '"outer";r=2;t=3600', 5])
   })
 
   test(`${framework}: a function that fails or gives nonsense is an error, and nothing is served`, async (t) => {
@@ -215,6 +215,17 @@ for (const [framework, build] of Object.entries(FRAMEWORKS)) {
       layers.map(([limiter]) => used(limiter)),
       [0, 1, 0, 1],
     )
+  })
+
+  test(`${framework}: a handler's marked 429 is a failure, and an inner limit's is not`, async (t) => {
+    const logins = limiterOf('9/hour')
+    const inner = limiterOf('1/hour')
+    const { statuses } = await start(t, [[logins, { count: 'failed' }], [inner]], (mark) => {
+      mark('markFailed')
+      throw Object.assign(new Error(), { status: 429 })
+    })
+    assert.deepEqual([await statuses('/'), used(logins)], [[429], 1])
+    assert.deepEqual([await statuses('/'), used(logins)], [[429], 1])
   })
 
   test(`${framework}: a request with no limit can be marked`, async (t) => {

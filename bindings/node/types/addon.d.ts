@@ -28,6 +28,9 @@ export interface Admission {
   applied: string
 }
 
+/** One of the two. */
+export type EitherLimiter = [LimiterHandle | undefined | null, InFlightLimiterHandle | undefined | null]
+
 /** A lease's fields. */
 export interface Grant {
   allowed: boolean
@@ -68,6 +71,9 @@ export type Part = [
   boolean,
 ]
 
+/** An override's kind, and its key, network or prefix. */
+export type Pattern = [string, unknown]
+
 /** The media type of a refusal's body. */
 export declare const REFUSAL_TYPE: string
 
@@ -89,6 +95,9 @@ export declare function admit(
 ): Admission
 
 export declare function advance(store: StoreHandle, durationMs: number): void
+
+/** If anything is counted, `permit` then holds it. Releasing that is a failure. */
+export declare function attempt(host: HostHandle, permit: ResourceHandle, items: Array<Item>): Admission
 
 export declare function beginAcquiring(
   wait: ResourceHandle,
@@ -142,6 +151,8 @@ export declare function consumeAll(host: HostHandle, items: Array<Item>): api.De
 
 /** Makes `decide(limiter, key)`, which takes its other arguments from `slots` and answers there. */
 export declare function decider(slots: unknown): (limiter: LimiterHandle, key: unknown) => void
+
+export declare function endAttempt(host: HostHandle, permit: ResourceHandle, hasSucceeded: boolean): void
 
 /** The headers of the decision in `slots`, as names and values. */
 export declare function headers(
@@ -204,6 +215,8 @@ export declare function openStore(url: string): StoreHandle
 
 export declare function optionTables(): OptionTables
 
+export declare function overrides(host: HostHandle, limiter: EitherLimiter): api.Override[]
+
 /** Follows a step that gave a sleep, and ends when another is due. */
 export declare function pause(
   host: HostHandle,
@@ -232,6 +245,9 @@ export declare function remoteDecider(
   slots: unknown,
 ): (host: HostHandle, limiter: LimiterHandle, key: unknown) => api.Decision
 
+/** Gives whether there was one. */
+export declare function removeOverride(host: HostHandle, limiter: EitherLimiter, pattern: Pattern): boolean
+
 export declare function renew(host: HostHandle, lease: ResourceHandle): boolean
 
 export declare function reset(host: HostHandle, limiter: LimiterHandle, key: unknown): void
@@ -246,6 +262,15 @@ export declare function respond(
 ): boolean
 
 export declare function rules(limiter: LimiterHandle): api.Rule[]
+
+export declare function setOverride(
+  host: HostHandle,
+  limiter: EitherLimiter,
+  pattern: Pattern,
+  limit: string,
+  durationMs: number | undefined | null,
+  note: string,
+): void
 
 export declare function setTime(store: StoreHandle, microseconds: number): void
 

@@ -16,8 +16,8 @@ export class SluicegateStore {
   get prefix(): string
 
   /** The middleware calls this once, before any other method. */
-  init(options: { windowMs: number }): void
-  /** Counts a hit, whether or not the middleware goes on to refuse it. */
+  init(options: { windowMs: number; limit?: unknown; skipFailedRequests?: boolean }): void
+  /** Counts a hit, whether or not the middleware goes on to refuse it. Under an override, the override decides. */
   increment(key: string): Promise<Hits>
   /** Takes a hit off the current window. */
   decrement(key: string): Promise<void>

@@ -33,7 +33,7 @@ export interface Decision {
   readonly allowed: boolean
   /** Why. In shadow mode, what would have happened. */
   readonly reason: Reason
-  /** The deciding rule's position in the limiter's `rules`. */
+  /** The deciding rule's position in the limiter's `rules`, or among those of the key's override. */
   readonly rule: number
   /** The deciding rule's capacity. */
   readonly limit: number
@@ -51,7 +51,7 @@ export interface Decision {
   readonly at: number
   /** Whether the store failed, so that the answer came from the failure policy. */
   readonly degraded: boolean
-  /** The deciding item's position in `consumeAll` or `waitAll`; 0 for any other call. */
+  /** The deciding item's position in `consumeAll`, `waitAll` or `attemptAll`; 0 for any other call. */
   readonly index: number
   /** The response headers, `ietf` by default, with `Retry-After` on a refusal that a wait helps. */
   headers(style?: HeaderStyle): Record<string, string>
@@ -66,7 +66,7 @@ export interface Lease {
   readonly allowed: boolean
   /** Why; `too_large` is for a limit of 0. In shadow mode, what would have happened. */
   readonly reason: Reason
-  /** The limiter's limit. */
+  /** The limiter's limit, or that of the key's override. */
   readonly limit: number
   /** The key's free slots after the call. */
   readonly remaining: number
@@ -89,6 +89,61 @@ export interface Lease {
   [Symbol.dispose](): void
 }
 
+/**
+ * Work that is counted from its start, and refunded if it succeeds. Always truthy: test `allowed`. Only the first
+ * end does anything, and none is an error. An attempt that is collected, or outlives its thread, has failed.
+ */
+export interface Attempt {
+  /** Whether the work may go ahead. If not, nothing is counted. */
+  readonly allowed: boolean
+  /** Why, and what is left. */
+  readonly decision: Decision
+  /** Gives the cost back. */
+  succeed(): Promise<void>
+  /** {@link succeed}, without a promise. */
+  succeedSync(): void
+  /** Keeps the cost. If that has used up a rule with `block=`, the block starts. */
+  fail(): Promise<void>
+  /** {@link fail}, without a promise. */
+  failSync(): void
+  /** {@link fail}, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>
+  /** {@link failSync}, for `using`. */
+  [Symbol.dispose](): void
+}
+
+/**
+ * Which keys an override is for: one key, the addresses in a network such as `10.0.0.0/8`, the keys with a prefix, or all.
+ * Where several match a key, the first of these kinds wins.
+ */
+export type OverrideTarget =
+  | { key: Key; network?: undefined; prefix?: undefined; all?: undefined }
+  | { network: string; key?: undefined; prefix?: undefined; all?: undefined }
+  | { prefix: string | Uint8Array; key?: undefined; network?: undefined; all?: undefined }
+  | { all: true; key?: undefined; network?: undefined; prefix?: undefined }
+
+export interface OverrideOptions {
+  /** How long it lasts, from 1 ms to 366 days. By default, until it is removed. */
+  durationMs?: number | undefined
+  /** Why it was set, in up to 256 bytes, for whoever lists the overrides. */
+  note?: string | undefined
+}
+
+/** An override that a store holds. */
+export interface Override {
+  readonly kind: 'key' | 'network' | 'prefix' | 'all'
+  /** The key, the network or the prefix; empty for `all`. Bytes that aren't UTF-8 are replaced. */
+  readonly pattern: string
+  /** The rule text or, for an in-flight limiter, a number or `unlimited`. */
+  readonly limit: string
+  /** Empty if it has none. */
+  readonly note: string
+  /** When it was set, in Unix microseconds. */
+  readonly setAt: number
+  /** When it ends by itself, in Unix microseconds. */
+  readonly expiresAt: number | null
+}
+
 /** One of a limiter's rules, with its defaults filled in. */
 export interface Rule {
   /** The rule as it was written, with single spaces. */
@@ -107,8 +162,12 @@ export interface Rule {
   readonly stepped: boolean
   /** The time zone of `align=`. */
   readonly align: string | null
+  /** The date and time of `from=` on that zone's clocks, such as `2030-01-31T00:00:00`. */
+  readonly anchor: string | null
   /** The length of the block that a refusal starts; 0 for none. */
   readonly blockMs: number
+  /** The length that blocks grow to, from `block_max=`; 0 for none. */
+  readonly blockMaxMs: number
 }
 
 /** How much of one rule a key has used. */
@@ -129,6 +188,10 @@ export interface StoreRecord {
   /** When a running block ends, in Unix microseconds. */
   readonly blockedUntil: number | null
   readonly sections: Section[]
+  /** The length of the key's last growing block, which the next one doubles; 0 for none. */
+  readonly lastBlockMs: number
+  /** The override that the key is under. */
+  readonly overriddenBy: Override | null
 }
 
 /** A record's count for one algorithm and period. */
@@ -272,6 +335,10 @@ export class Limiter {
   wait(key: Key, cost?: number, options?: WaitOptions): Promise<Decision>
   /** {@link wait}, blocking the thread and its event loop. */
   waitSync(key: Key, cost?: number, options?: WaitSyncOptions): Decision
+  /** Begins an {@link Attempt} of cost 1, for work that should count only if it fails, such as a login. */
+  attempt(key: Key): Promise<Attempt>
+  /** {@link attempt}, without a promise. */
+  attemptSync(key: Key): Attempt
   /** Takes `cost` whether or not it fits, for work that is already done. */
   charge(key: Key, cost?: number): Promise<Decision>
   /** {@link charge}, without a promise. */
@@ -288,7 +355,7 @@ export class Limiter {
   reset(key: Key): Promise<void>
   /** {@link reset}, without a promise. */
   resetSync(key: Key): void
-  /** How much of each rule the key has used. */
+  /** How much the key has used of each rule that it is under: its override's, if it has one. */
   usage(key: Key): Promise<Usage[]>
   /** {@link usage}, without a promise. */
   usageSync(key: Key): Usage[]
@@ -296,6 +363,24 @@ export class Limiter {
   keys(options?: KeysOptions): AsyncIterableIterator<string | Uint8Array>
   /** {@link keys}, without promises. */
   keysSync(options?: KeysOptions): IterableIterator<string | Uint8Array>
+
+  /**
+   * Gives some keys another limit, in place of any override of the same target. It holds for every limiter of this kind
+   * and name on the store: in this process at once, and in others within a second.
+   *
+   * @param limit Rule text, which replaces all of the limiter's rules. `unlimited` allows the keys, and `0/minute` denies them.
+   */
+  setOverride(target: OverrideTarget, limit: string, options?: OverrideOptions): Promise<void>
+  /** {@link setOverride}, without a promise. */
+  setOverrideSync(target: OverrideTarget, limit: string, options?: OverrideOptions): void
+  /** Removes the override of exactly this target, and says whether there was one. */
+  removeOverride(target: OverrideTarget): Promise<boolean>
+  /** {@link removeOverride}, without a promise. */
+  removeOverrideSync(target: OverrideTarget): boolean
+  /** The overrides that are in force. */
+  overrides(): Promise<Override[]>
+  /** {@link overrides}, without a promise. */
+  overridesSync(): Override[]
 }
 
 /** Caps how much work goes on at once for each key. Those of one name on one store count together. */
@@ -316,6 +401,24 @@ export class InFlightLimiter {
   acquire(key: Key, options?: AcquireOptions): Promise<Lease>
   /** {@link acquire}, blocking the thread and its event loop. */
   acquireSync(key: Key, options?: AcquireSyncOptions): Lease
+
+  /**
+   * Gives some keys another limit, in place of any override of the same target. It holds for every limiter of this kind
+   * and name on the store: in this process at once, and in others within a second.
+   *
+   * @param limit How many leases a key may have at once. `unlimited` is the most that the store takes.
+   */
+  setOverride(target: OverrideTarget, limit: number | 'unlimited', options?: OverrideOptions): Promise<void>
+  /** {@link setOverride}, without a promise. */
+  setOverrideSync(target: OverrideTarget, limit: number | 'unlimited', options?: OverrideOptions): void
+  /** Removes the override of exactly this target, and says whether there was one. */
+  removeOverride(target: OverrideTarget): Promise<boolean>
+  /** {@link removeOverride}, without a promise. */
+  removeOverrideSync(target: OverrideTarget): boolean
+  /** The overrides that are in force. */
+  overrides(): Promise<Override[]>
+  /** {@link overrides}, without a promise. */
+  overridesSync(): Override[]
 }
 
 /**
@@ -329,6 +432,10 @@ export function consumeAllSync(items: readonly Item[]): Decision
 export function waitAll(items: readonly Item[], options?: WaitOptions): Promise<Decision>
 /** {@link waitAll}, blocking the thread and its event loop. */
 export function waitAllSync(items: readonly Item[], options?: WaitSyncOptions): Decision
+/** Begins one {@link Attempt} on the items of {@link consumeAll}: on all of them, or on none. */
+export function attemptAll(items: readonly Item[]): Promise<Attempt>
+/** {@link attemptAll}, without a promise. */
+export function attemptAllSync(items: readonly Item[]): Attempt
 
 /**
  * The key of the nearest address that isn't a trusted proxy's: `203.0.113.7` or `2001:db8:0:100::/56`.

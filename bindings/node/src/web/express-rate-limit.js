@@ -2,15 +2,20 @@
 
 /** @import * as api from '../../types/express-rate-limit.js' */
 
+const timers = require('node:timers/promises')
 const check = require('../check.js')
 const { ConfigError } = require('../errors.js')
 const { Limiter } = require('../limiter.js')
 
 /**
  * The middleware compares the hits with a limit that can differ for each request, so the store only counts,
- * in a window as large as a rule can be.
+ * in a window almost as large as a rule can be. No override has this odd a limit, so any other limit is an override's.
  */
-const CAPACITY = 1e12
+const CAPACITY = 1e12 - 11
+/** The hits of a request that is to be refused, whatever the middleware's limit. */
+const REFUSED = 1e12
+/** How long the middleware may take to send a refusal, and so to take its hit back. */
+const REFUSAL_MS = 5000
 
 /** @implements {api.SluicegateStore} */
 class SluicegateStore {
@@ -18,6 +23,11 @@ class SluicegateStore {
   #options
   /** @type {Limiter | undefined} */
   #limiter
+  #windowMs = 0
+  /** The middleware's limit, or 1 if that is a function. */
+  #limit = 1
+  /** @type {Map<string, { count: number, expiry: NodeJS.Timeout }> | undefined} Under `skipFailedRequests`, each key's refusals that are yet to be taken back. */
+  #uncounted
   /** @type {unknown} */
   #fault = new ConfigError("the store has no window yet: pass it to express-rate-limit's rateLimit()")
 
@@ -39,7 +49,7 @@ class SluicegateStore {
   }
 
   /** @type {api.SluicegateStore['init']} */
-  init({ windowMs }) {
+  init({ windowMs, limit, skipFailedRequests }) {
     if (this.#limiter !== undefined) {
       throw new ConfigError(`the store '${this.#name}' is in use: make one for each rateLimit()`)
     }
@@ -50,26 +60,38 @@ class SluicegateStore {
       // The middleware only logs this and carries on, so each request has to say it again.
       throw (this.#fault = error)
     }
+    this.#windowMs = windowMs
+    if (typeof limit === 'number' && Number.isFinite(limit)) this.#limit = Math.floor(limit)
+    if (skipFailedRequests) this.#uncounted = new Map()
   }
 
   /** @type {api.SluicegateStore['increment']} */
   async increment(key) {
-    const { allowed, cost, remaining, retryAfterMs, resetAfterMs } = await this.#counter().consume(key)
-    // A block, or on_error=deny.
-    if (!allowed) return hits(CAPACITY, retryAfterMs ?? resetAfterMs)
-    // Under on_error=allow nothing is counted, and 1 is the least that the middleware takes.
-    return hits(cost === 0 ? 1 : CAPACITY - remaining, resetAfterMs)
+    const decision = await this.#counter().consume(key)
+    const { allowed, cost, delayMs, retryAfterMs, resetAfterMs } = decision
+    // A block, an override, or on_error=deny.
+    if (!allowed) {
+      this.#noteUncounted(key)
+      return hits(REFUSED, retryAfterMs ?? (resetAfterMs || this.#windowMs))
+    }
+    // Under `unlimited` and on_error=allow nothing is counted, and 1 is the least that the middleware takes.
+    const answer = hits(cost === 0 ? 1 : this.#totalHits(decision), resetAfterMs)
+    if (delayMs > 0) await timers.setTimeout(delayMs)
+    return answer
   }
 
   /** @type {api.SluicegateStore['decrement']} */
   async decrement(key) {
-    await this.#counter().refund(key)
+    const uncounted = this.#uncounted?.get(key)
+    if (uncounted !== undefined && uncounted.count > 0) uncounted.count--
+    else await this.#counter().refund(key)
   }
 
   /** @type {api.SluicegateStore['get']} */
   async get(key) {
-    const [{ used, resetAfterMs }] = await this.#counter().usage(key)
-    return used === 0 ? undefined : hits(used, resetAfterMs)
+    const inUse = (await this.#counter().usage(key)).filter(({ used }) => used > 0)
+    const tightest = inUse.sort((one, other) => one.remaining - other.remaining).at(0)
+    return tightest && hits(this.#totalHits(tightest), tightest.resetAfterMs)
   }
 
   /** @type {api.SluicegateStore['resetKey']} */
@@ -81,6 +103,34 @@ class SluicegateStore {
   async resetAll() {
     const limiter = this.#counter()
     for await (const key of limiter.keys()) await limiter.reset(key)
+  }
+
+  /**
+   * The middleware knows nothing of an override. So it is given the hits that leave as much of its own limit as the override has left.
+   *
+   * @param {{ limit: number, remaining: number }} rule
+   * @returns {number}
+   */
+  #totalHits({ limit, remaining }) {
+    return Math.max(1, (limit === CAPACITY ? limit : this.#limit) - remaining)
+  }
+
+  /**
+   * The middleware takes back a refusal as a failed request. A refund for that would free a hit that was served.
+   *
+   * @param {string} key
+   * @returns {void}
+   */
+  #noteUncounted(key) {
+    const uncounted = this.#uncounted
+    if (uncounted === undefined) return
+    const entry = uncounted.get(key) ?? {
+      count: 0,
+      expiry: setTimeout(() => uncounted.delete(key), REFUSAL_MS).unref(),
+    }
+    uncounted.set(key, entry)
+    entry.count++
+    entry.expiry.refresh()
   }
 
   /** @returns {Limiter} */

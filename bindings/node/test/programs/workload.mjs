@@ -11,12 +11,17 @@ const roomy = new Limiter('roomy', '1000000000/day token_bucket', { store, onErr
 const tight = new Limiter('tight', '1/day', { store, onError: 'raise' })
 const slots = new InFlightLimiter('slots', 100, { store, onError: 'raise' })
 
+let customers = 0
+const billingDay = () => new Date(Date.UTC(2020, 0, 1, 0, customers++)).toISOString()
+
 const SYNC = [
   (key) => roomy.consumeSync(key).headers(),
   (key) => tight.consumeSync(`${key}`),
   (key) => roomy.refundSync(key),
   (key) => roomy.usageSync(key),
   (key) => roomy.waitSync(key),
+  (key) => roomy.attemptSync(key).succeedSync(),
+  (key) => tight.attemptSync(key).failSync(),
   (key) => slots.acquireSync(key).releaseSync(),
   (key) => consumeAllSync([roomy, tight].map((limiter) => [limiter, key])),
   (key) => clientKey(`203.0.113.${key}`),
@@ -26,6 +31,8 @@ const ASYNC = [
   (key) => roomy.consume(key),
   (key) => roomy.wait(key),
   async (key) => (await slots.acquire(key)).release(),
+  async (key) => (await roomy.attempt(key)).succeed(),
+  (key) => new Limiter('plan', `5000/month align=Europe/Berlin from=${billingDay()}`, { store }).peek(key),
   (key) => new Limiter(`made${key}`, '5/s', { store }).peek(key),
 ]
 const others = manner === 'sync' ? [] : ASYNC
