@@ -190,6 +190,8 @@ int main(int count, char **arguments) {
     } else {
         conformance_tests();
         operation_tests();
+        override_tests();
+        attempt_tests();
         in_flight_tests();
         slot_wait_tests();
         wait_tests();

@@ -15,6 +15,7 @@
 #define NEW_DECISION ((sluicegate_decision){.size = sizeof(sluicegate_decision)})
 #define NEW_GRANT ((sluicegate_grant){.size = sizeof(sluicegate_grant)})
 #define NEW_ADMISSION(at) ((sluicegate_admission){.size = sizeof(sluicegate_admission), .decision = (at)})
+#define OVERRIDE(...) (&(sluicegate_override){.size = sizeof(sluicegate_override), __VA_ARGS__})
 
 // Where a call under OK or FAILS puts its message.
 extern _Thread_local sluicegate_text *error;
@@ -68,6 +69,7 @@ bool text_is(sluicegate_text *text, const char *expected);
 json_t *parse(sluicegate_text *text);
 
 void async_tests(void);
+void attempt_tests(void);
 void bad_input_tests(void);
 void conformance_tests(void);
 void freeing_tests(void);
@@ -75,6 +77,7 @@ void gate_tests(void);
 void in_flight_tests(void);
 void operation_tests(void);
 void outage_tests(void);
+void override_tests(void);
 void remote_tests(void);
 void request_tests(void);
 void slot_wait_tests(void);

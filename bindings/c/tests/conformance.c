@@ -30,6 +30,25 @@ static int64_t number_at(const json_t *object, const char *field, int64_t otherw
     return number ? json_integer_value(number) : otherwise;
 }
 
+// Its duration is kept in `*duration`.
+static sluicegate_override override_of(const json_t *step, int64_t *duration) {
+    const char *pattern = text_at(step, "pattern", "");
+    *duration = number_at(step, "duration", -1);
+    return *OVERRIDE(.kind = text_at(step, "kind", NULL), .pattern = pattern,
+                     .pattern_length = strlen(pattern), .limit = text_at(step, "limit", NULL),
+                     .duration = *duration < 0 ? NULL : duration);
+}
+
+static sluicegate_status end_attempt(const json_t *step, sluicegate_pass *pass, bool is_async) {
+    const char *ends = text_at(step, "ends", "");
+    uint32_t status = strcmp(ends, "succeeded") == 0 ? SLUICEGATE_SUCCEEDED : SLUICEGATE_FAILED;
+    struct async_call async;
+    if (strcmp(ends, "abandoned") != 0)
+        OK(is_async ? run_call(&async, CALL(SETTLE, .handle = pass, .status = status))
+                    : sluicegate_pass_settle(pass, status, &error));
+    return sluicegate_pass_release(pass, &error);
+}
+
 typedef sluicegate_status caller(const json_t *step, const sluicegate_item *items, size_t count,
                                  int64_t start, sluicegate_decision *decision);
 
@@ -37,7 +56,9 @@ static sluicegate_status call_sync(const json_t *step, const sluicegate_item *it
                                    int64_t start, sluicegate_decision *decision) {
     const char *op = text_at(step, "op", ""), *key = items->key;
     const sluicegate_limiter *limiter = items->limiter;
-    int64_t cost = items->cost, at = start + number_at(step, "at", 0);
+    int64_t cost = items->cost, at = start + number_at(step, "at", 0), duration;
+    sluicegate_override setting = override_of(step, &duration);
+    sluicegate_pass *pass = NULL;
     if (strcmp(op, "consume") == 0)
         return sluicegate_limiter_consume(limiter, KEY(key), cost, decision, &error);
     if (strcmp(op, "peek") == 0)
@@ -51,9 +72,17 @@ static sluicegate_status call_sync(const json_t *step, const sluicegate_item *it
         return sluicegate_limiter_refund(limiter, KEY(key), cost, json_object_get(step, "at") ? &at : NULL,
                                          &error);
     if (strcmp(op, "block") == 0)
-        return sluicegate_limiter_block(limiter, KEY(key), number_at(step, "duration", -1), &error);
+        return sluicegate_limiter_block(limiter, KEY(key), duration, &error);
     if (strcmp(op, "reset") == 0)
         return sluicegate_limiter_reset(limiter, KEY(key), &error);
+    if (strcmp(op, "set_override") == 0)
+        return sluicegate_override_set(limiter, &setting, &error);
+    if (strcmp(op, "remove_override") == 0)
+        return sluicegate_override_remove(limiter, &setting, NULL, &error);
+    if (strcmp(op, "attempt") == 0) {
+        OK(sluicegate_items_attempt(items, count, decision, &pass, &error));
+        return end_attempt(step, pass, false);
+    }
     CHECK(strcmp(op, "consume_all") == 0);
     return sluicegate_items_consume(items, count, decision, &error);
 }
@@ -69,24 +98,30 @@ static sluicegate_status call_async(const json_t *step, const sluicegate_item *i
         [SLUICEGATE_CALL_REFUND] = "refund",
         [SLUICEGATE_CALL_BLOCK] = "block",
         [SLUICEGATE_CALL_RESET] = "reset",
+        [SLUICEGATE_CALL_ATTEMPT] = "attempt",
+        [SLUICEGATE_CALL_SET_OVERRIDE] = "set_override",
+        [SLUICEGATE_CALL_REMOVE_OVERRIDE] = "remove_override",
     };
-    int64_t at = start + number_at(step, "at", 0);
+    int64_t at = start + number_at(step, "at", 0), duration;
+    sluicegate_override setting = override_of(step, &duration);
     sluicegate_call call = {
         .size = sizeof call,
         ON(items->limiter, items->key),
         .cost = items->cost,
-        .duration = number_at(step, "max_wait", number_at(step, "duration", -1)),
+        .duration = number_at(step, "max_wait", duration),
         .at = json_object_get(step, "at") ? &at : NULL,
         .items = items,
         .count = count,
+        .setting = &setting,
     };
     for (uint32_t i = 1; i < sizeof ops / sizeof *ops; i++)
-        if (strcmp(ops[i], text_at(step, "op", "")) == 0)
+        if (ops[i] && strcmp(ops[i], text_at(step, "op", "")) == 0)
             call.operation = i;
     struct async_call async;
     sluicegate_status status = run_call(&async, call);
     *decision = async.decision;
-    return status;
+    bool has_begun = status == SLUICEGATE_OK && call.operation == SLUICEGATE_CALL_ATTEMPT;
+    return has_begun ? end_attempt(step, async.admission.pass, true) : status;
 }
 
 static json_t *fields(const sluicegate_decision *d) {
@@ -241,7 +276,8 @@ static void every_lease_is_as_listed_on_memcached(void) {
 }
 
 static bool rule_is(const json_t *rule, const json_t *expected) {
-    const char *numbers[] = {"count", "period", "burst", "queue", "block"}, *texts[] = {"algorithm", "align"};
+    const char *numbers[] = {"count", "period", "burst", "queue", "block", "block_max"};
+    const char *texts[] = {"algorithm", "align", "anchor"};
     bool same = json_is_true(json_object_get(rule, "stepped")) == !!json_object_get(expected, "refill");
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         same &= number_at(rule, numbers[i], -1) == number_at(expected, numbers[i], 0);

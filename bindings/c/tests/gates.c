@@ -107,16 +107,21 @@ static void the_first_settlement_says_whether_a_request_counts(sluicegate_store 
     const struct {
         uint32_t first, second;
         int64_t used;
-    } cases[] = {{200, 401, 0}, {SLUICEGATE_UNSERVED, 401, 0}, {401, 200, 1}};
+    } cases[] = {{200, 401, 0},
+                 {SLUICEGATE_UNSERVED, 401, 0},
+                 {429, 401, 0},
+                 {401, 200, 1},
+                 {SLUICEGATE_FAILED, 429, 2}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        int64_t before = used(login, CLIENT);
         sluicegate_pass *pass = enter(gate, FROM_CLIENT(parts));
-        CHECK(used(login, CLIENT) == 1 && OK(settle(pass, cases[i].first)) &&
+        CHECK(used(login, CLIENT) == before + 1 && OK(settle(pass, cases[i].first)) &&
               OK(settle(pass, cases[i].second)));
         CHECK(OK(sluicegate_pass_release(pass, &error)) && used(login, CLIENT) == cases[i].used);
     }
     sluicegate_pass *unsettled = enter(gate, FROM_CLIENT(parts));
     OK(sluicegate_pass_release(unsettled, &error));
-    CHECK(OK(settle(unsettled, 200)) && OK(settle(NULL, 200)) && used(login, CLIENT) == 2);
+    CHECK(OK(settle(unsettled, 200)) && OK(settle(NULL, 200)) && used(login, CLIENT) == 3);
     sluicegate_gate_free(gate);
     sluicegate_limiter_free(login);
 }

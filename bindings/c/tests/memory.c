@@ -68,7 +68,33 @@ static void a_private_store_is_given_back(void) {
     stays_flat("memory://?size=1MB", 1000, 4);
 }
 
+// As for a request of a customer who has a billing day of their own.
+static void bill(sluicegate_store *store, int customer) {
+    char rules[64];
+    snprintf(rules, sizeof rules, "5000/month align=Europe/Berlin from=%d-%02d-%02d", 2000 + customer / 336,
+             1 + customer / 28 % 12, 1 + customer % 28);
+    sluicegate_limiter *plan = new_limiter("plan", rules, store);
+    sluicegate_item item = {sizeof item, plan, KEY("a"), 1};
+    sluicegate_decision decision = NEW_DECISION;
+    sluicegate_pass *pass = NULL;
+    CHECK(OK(sluicegate_items_attempt(&item, 1, &decision, &pass, &error)) && decision.allowed);
+    OK(sluicegate_pass_settle(pass, SLUICEGATE_SUCCEEDED, &error));
+    sluicegate_pass_free(pass);
+    sluicegate_limiter_free(plan);
+}
+
+static void a_limiter_for_each_request_leaves_nothing(void) {
+    sluicegate_store *store = open_store("memory://?size=1MB");
+    bill(store, 0);
+    long before = heap();
+    for (int customer = 1; customer < 20000; customer++)
+        bill(store, customer);
+    CHECK(heap() - before < MAX_HEAP_GROWTH);
+    sluicegate_store_free(store);
+}
+
 void memory_tests(void) {
+    RUN_ONCE(a_limiter_for_each_request_leaves_nothing);
     RUN_LIVE(memory_is_flat);
     RUN_ONCE(a_private_store_is_given_back);
 }
