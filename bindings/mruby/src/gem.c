@@ -4,10 +4,12 @@
 
 void mrb_mruby_sluicegate_gem_init(mrb_state *mrb) {
     struct RClass *native = mrb_define_module_under(mrb, mrb_define_module(mrb, "Sluicegate"), "Native");
+    sg_define_attempt(mrb, native);
     sg_define_decision(mrb, native);
     sg_define_group(mrb, native);
     sg_define_in_flight(mrb, native);
     sg_define_limiter(mrb, native);
+    sg_define_override(mrb, native);
     sg_define_store(mrb, native);
 }
 

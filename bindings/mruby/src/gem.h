@@ -67,7 +67,7 @@ int64_t sg_timeout(mrb_state *mrb, const char *what, mrb_value seconds);
     }                                                                                                        \
     const mrb_data_type sg_##name = {"sluicegate_" #name, free_##name}
 
-extern const mrb_data_type sg_text, sg_store, sg_limiter;
+extern const mrb_data_type sg_text, sg_store, sg_limiter, sg_in_flight_limiter;
 
 // An owner with no handle yet, and the step that gives it one, which can't raise.
 struct RData *sg_owner(mrb_state *mrb, const mrb_data_type *type);
@@ -97,12 +97,22 @@ mrb_value sg_report(mrb_state *mrb, struct RData *owner, sluicegate_text *report
 // The fields, and the struct's bytes for `headers`.
 mrb_value sg_decision(mrb_state *mrb, const sluicegate_decision *decision);
 
+// group.c
+
+#define SG_MAX_ITEMS 16
+
+// Reads a list of [limiter, key, cost]. Gives the whole count, even above SG_MAX_ITEMS: the library refuses
+// that before it reads an item.
+size_t sg_items(mrb_state *mrb, mrb_value list, sluicegate_item items[SG_MAX_ITEMS]);
+
 // Each file's functions.
 
+void sg_define_attempt(mrb_state *mrb, struct RClass *native);
 void sg_define_decision(mrb_state *mrb, struct RClass *native);
 void sg_define_group(mrb_state *mrb, struct RClass *native);
 void sg_define_in_flight(mrb_state *mrb, struct RClass *native);
 void sg_define_limiter(mrb_state *mrb, struct RClass *native);
+void sg_define_override(mrb_state *mrb, struct RClass *native);
 void sg_define_store(mrb_state *mrb, struct RClass *native);
 
 #define SG_DEFINE(mrb, native, function, arguments)                                                          \

@@ -2,11 +2,8 @@
 
 #include "gem.h"
 
-#define MAX_ITEMS 16
-
-// Gives the whole count, even above MAX_ITEMS: the library refuses that before it reads an item.
-static size_t read_items(mrb_state *mrb, mrb_value list, sluicegate_item items[MAX_ITEMS]) {
-    for (mrb_int i = 0; i < RARRAY_LEN(list) && i < MAX_ITEMS; i++) {
+size_t sg_items(mrb_state *mrb, mrb_value list, sluicegate_item items[SG_MAX_ITEMS]) {
+    for (mrb_int i = 0; i < RARRAY_LEN(list) && i < SG_MAX_ITEMS; i++) {
         mrb_value item = mrb_ensure_array_type(mrb, mrb_ary_ref(mrb, list, i));
         struct sg_bytes key = sg_bytes(mrb, "the key", mrb_ary_ref(mrb, item, 1));
         items[i] = (sluicegate_item){
@@ -23,18 +20,18 @@ static size_t read_items(mrb_state *mrb, mrb_value list, sluicegate_item items[M
 static mrb_value items_consume(mrb_state *mrb, mrb_value self) {
     mrb_value list;
     mrb_get_args(mrb, "A", &list);
-    sluicegate_item items[MAX_ITEMS] = {{0}};
+    sluicegate_item items[SG_MAX_ITEMS] = {{0}};
     sluicegate_decision decision = SG_NEW_DECISION;
-    SG_TRY(mrb, sluicegate_items_consume(items, read_items(mrb, list, items), &decision, &error));
+    SG_TRY(mrb, sluicegate_items_consume(items, sg_items(mrb, list, items), &decision, &error));
     return sg_decision(mrb, &decision);
 }
 
 static mrb_value items_wait(mrb_state *mrb, mrb_value self) {
     mrb_value list, timeout;
     mrb_get_args(mrb, "Ao", &list, &timeout);
-    sluicegate_item items[MAX_ITEMS] = {{0}};
+    sluicegate_item items[SG_MAX_ITEMS] = {{0}};
     sluicegate_decision decision = SG_NEW_DECISION;
-    SG_TRY(mrb, sluicegate_items_wait(items, read_items(mrb, list, items),
+    SG_TRY(mrb, sluicegate_items_wait(items, sg_items(mrb, list, items),
                                       sg_timeout(mrb, "the timeout", timeout), &decision, &error));
     return sg_decision(mrb, &decision);
 }

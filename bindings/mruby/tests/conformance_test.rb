@@ -1,7 +1,7 @@
 # The cases in tests/conformance.
 module Conformance
-  DURATIONS = %i[retry_after reset_after delay period block].freeze
-  RULE_DEFAULTS = { burst: 0, queue: 0, block: 0, align: nil }.freeze
+  DURATIONS = %i[retry_after reset_after delay period block block_max].freeze
+  RULE_DEFAULTS = { burst: 0, queue: 0, block: 0, block_max: 0, align: nil, anchor: nil }.freeze
 
   class << self
     def cases(file)
@@ -44,9 +44,28 @@ module Conformance
     end
 
     def decide(step, store)
-      return Sluicegate.consume_all(step[:items].map { |each| item(step.merge(each), store) }) if step[:items]
+      items = step.fetch(:items, [{}]).map { |each| item(step.merge(each), store) }
+      case step[:op]
+      when 'consume_all' then Sluicegate.consume_all(items)
+      when 'attempt' then attempt(step, items)
+      when 'set_override', 'remove_override' then override(step, items.first.first)
+      else operate(step, *items.first)
+      end
+    end
 
-      operate(step, *item(step, store))
+    def attempt(step, items)
+      Sluicegate.attempt_all(items) do |attempt|
+        attempt.succeed if step[:ends] == 'succeeded'
+        attempt.fail if step[:ends] == 'failed'
+        attempt.decision
+      end
+    end
+
+    def override(step, limiter)
+      target = { step[:kind].to_sym => step[:kind] == 'all' || step[:pattern] }
+      return limiter.remove_override(**target) if step[:op] == 'remove_override'
+
+      limiter.set_override(step[:limit], **target.merge(duration: step[:duration] && (step[:duration] / 1e6)))
     end
 
     def operate(step, limiter, key, cost)

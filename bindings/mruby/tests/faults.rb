@@ -12,6 +12,13 @@ test 'a panic is an exception, and the count is intact' do
   assert_equal [3, true], [api.consume('a').remaining, slots.acquire('a').allowed?]
 end
 
+# As for a request of a customer who has a billing day of their own.
+def bill(number)
+  date = [1900 + (number % 299), 10 + (number % 3), 10 + (number % 20)]
+  rules = "5000/month align=Europe/Berlin from=#{date.join('-')}"
+  Sluicegate::Limiter.new('plan', rules).tap(&:overrides).attempt(number % 50, &:succeed)
+end
+
 # Ten calls a round.
 def work(calls)
   (calls / 10).times do |round|
@@ -33,8 +40,10 @@ end
 
 test 'memory is flat' do
   work(50_000)
+  1000.times { |number| bill(number) }
   before = resident
   work(CALLS)
+  (CALLS / 10).times { |number| bill(number) }
   growth = resident - before
   puts "#{CALLS} calls: #{growth} bytes"
   assert_equal true, growth < 500_000, "#{growth} bytes being little"

@@ -11,6 +11,21 @@ module Sluicegate
       __decide(items) { |list| Native.items_wait(list, timeout) }
     end
 
+    # Begins an `Attempt` on the same items. With a block, yields it, allowed or not, and gives the block's
+    # value. The attempt has then failed unless the block has called `succeed`.
+    def attempt_all(items, &block)
+      answer = nil
+      decision = __decide(items) { |list| answer = Native.items_attempt(list) }
+      attempt = Attempt.new(decision, answer.last)
+      return attempt unless block # In mruby 2.1, `block_given?` is wrong in `class << self`.
+
+      begin
+        yield attempt
+      ensure
+        attempt.fail
+      end
+    end
+
     # The key of the nearest address that isn't a trusted proxy's.
     def client_key(peer, forwarded_for = nil, trusted_proxies: nil)
       trusted_proxies = trusted_proxies.join(',') if trusted_proxies.is_a?(Array)

@@ -2,7 +2,7 @@ module Sluicegate
   # One of a limiter's rules.
   class Rule < Report
     __flags :stepped
-    __fields :text, :algorithm, :count, :period, :limit, :burst, :queue, :align, :block
+    __fields :text, :algorithm, :count, :period, :limit, :burst, :queue, :align, :anchor, :block, :block_max
   end
 
   # How much of one rule a key has used.
@@ -48,6 +48,11 @@ module Sluicegate
     # Sleeps until the call may go ahead, or refuses as soon as it is clear that `timeout` is not enough.
     def wait(key, cost = 1, timeout: nil)
       __decision Native.limiter_wait(@__handle, key, cost, timeout)
+    end
+
+    # Begins an `Attempt` of cost 1, as `Sluicegate.attempt_all` does.
+    def attempt(key, &block)
+      Sluicegate.attempt_all([[self, key]], &block)
     end
 
     # Gives back cost that was taken at `at`, a decision's; without it, the newest.

@@ -6,7 +6,7 @@ module Sluicegate
 
   # What a store holds for one limiter's name and one key.
   class Record < Report
-    __fields :blocked_until, :sections
+    __fields :blocked_until, :sections, :last_block, :overridden_by
   end
 
   # A record's usage under one algorithm and period.
@@ -48,6 +48,7 @@ module Sluicegate
       return unless fields
 
       fields[:sections].map! { |section| Section.new(section) }
+      fields[:overridden_by] &&= Override.new(fields[:overridden_by])
       Record.new(fields)
     end
 
