@@ -11,7 +11,7 @@ typedef struct {
     const char *key;
     const char *header_style;
     // Whether `decision` is set. Of limits that are consumed together, only the deciding one's is.
-    // An in-flight limit sets only `allowed`, `reason` and `remaining`.
+    // An in-flight limit sets only `allowed`, `reason`, `limit` and `remaining`.
     bool has_decision;
     sluicegate_decision decision;
     // What there is to give back: a charge and its time, or a lease.

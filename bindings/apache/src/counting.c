@@ -85,12 +85,13 @@ static int acquire(request_rec *r, applied_limit *applied) {
                                              0, &grant, &error) != SLUICEGATE_OK) {
         return fail(r, applied->limit, error);
     }
+    sluicegate_decision decision = {
+        .allowed = grant.allowed, .reason = grant.reason, .limit = grant.limit, .remaining = grant.remaining};
+    int status = judge(r, applied, &decision);
     if ((applied->lease = grant.lease)) {
         logging_slot(r, applied, "acquired", grant.count);
     }
-    sluicegate_decision decision = {
-        .allowed = grant.allowed, .reason = grant.reason, .remaining = grant.remaining};
-    return judge(r, applied, &decision);
+    return status;
 }
 
 // Whether every rate limit would admit the request now, with no delay.
@@ -129,7 +130,8 @@ static int acquire_all(request_rec *r, const apr_array_header_t *applied_limits)
 }
 
 // A client who is over a rate limit, or is being delayed, keeps nobody from a slot. Any other request takes
-// its slots before it is counted, so that requests which find none can't start a block.
+// its slots before it is counted, so that requests which find none can't start a block. That is
+// so whatever its line's rules are, since an override may have a `block=` that they lack.
 int counting_take(request_rec *r, const apr_array_header_t *applied_limits) {
     bool slots_first = needs_slots(applied_limits) && has_room(applied_limits);
     int status = slots_first ? acquire_all(r, applied_limits) : OK;

@@ -19,7 +19,7 @@ void logging_slot(const request_rec *r, const applied_limit *applied, const char
     if (APLOGrinfo(r)) {
         const char *number = count < 0 ? "?" : apr_psprintf(r->pool, "%" APR_INT64_T_FMT, count);
         ap_log_rerror(APLOG_MARK, APLOG_INFO, 0, r, "%s %s: %s of %" APR_INT64_T_FMT " in flight", verb,
-                      describe(r, applied), number, applied->limit->slots);
+                      describe(r, applied), number, applied->decision.limit);
     }
 }
 
