@@ -19,7 +19,7 @@ final class Decision
     public readonly bool $allowed;
     /** Why: `ok`, `limited`, `blocked`, `too_large`, `store_error`, or one added later. */
     public readonly string $reason;
-    /** The deciding rule's position among the limiter's rules. */
+    /** The deciding rule's position among the limiter's rules, or among those of the key's override. */
     public readonly int $rule;
     /** The deciding rule's capacity. */
     public readonly int $limit;
@@ -37,11 +37,13 @@ final class Decision
     public readonly int $at;
     /** Whether the store failed, so that the answer came from the failure policy. */
     public readonly bool $degraded;
-    /** The deciding item's position in consumeAll() or waitAll(); 0 for any other call. */
+    /** The deciding item's position in consumeAll(), waitAll() or attemptAll(); 0 for any other call. */
     public readonly int $index;
 
     /** Microseconds until more quota comes, for the headers. */
     private readonly int $moreAfter;
+    /** Stands for an override's rules, for the headers; 0 under the limiter's own. */
+    private readonly int $policy;
 
     /** @var array<int, string> The reasons met so far, by number. */
     private static array $reasons = [];
@@ -64,6 +66,7 @@ final class Decision
         $this->degraded = $raw->degraded === 1;
         $this->index = $raw->index;
         $this->moreAfter = $raw->more_after;
+        $this->policy = $raw->policy;
     }
 
     /**
@@ -80,7 +83,17 @@ final class Decision
         return HeaderLines::parse($lines);
     }
 
-    private function raw(): CData
+    /** @internal */
+    public function isOverridden(): bool
+    {
+        return $this->policy !== 0;
+    }
+
+    /**
+     * @internal
+     * @return CData<CData> Points to a copy, as the library reads it.
+     */
+    public function raw(): CData
     {
         $pointer = Library::ffi()->new('sluicegate_decision[1]');
         $raw = $pointer[0];
@@ -98,6 +111,7 @@ final class Decision
         $raw->cost = $this->cost;
         $raw->at = $this->at;
         $raw->more_after = $this->moreAfter;
+        $raw->policy = $this->policy;
         return $pointer;
     }
 }

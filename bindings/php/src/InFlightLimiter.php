@@ -5,12 +5,12 @@ declare(strict_types=1);
 namespace Sluicegate;
 
 use FFI;
-use FFI\CData;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\PendingLease;
 use Sluicegate\Internal\Handle;
 use Sluicegate\Internal\Library;
+use Sluicegate\Internal\Overrides;
 
 /**
  * Caps the work that goes on at once for each key. Those of one name on one store count together, in any
@@ -18,7 +18,7 @@ use Sluicegate\Internal\Library;
  */
 final class InFlightLimiter
 {
-    /** How many leases a key may have at once. */
+    /** How many leases a key may have at once, unless it has an override. */
     public readonly int $limit;
 
     /** The store that keeps the leases. */
@@ -54,8 +54,8 @@ final class InFlightLimiter
         $options[0]->size = FFI::sizeof($options);
         $options[0]->shadow = (int) Argument::flag('shadow', $shadow);
         $options[0]->on_error = $onError === null ? null : Argument::pointer($onError, $buffers);
-        $options[0]->lease = self::duration('the lease time', $lease, $buffers);
-        $options[0]->max_hold = $maxHold === null ? null : self::duration('maxHold', $maxHold, $buffers);
+        $options[0]->lease = Argument::durationPointer('the lease time', $lease, $buffers);
+        $options[0]->max_hold = $maxHold === null ? null : Argument::durationPointer('maxHold', $maxHold, $buffers);
 
         $this->store = $store instanceof Store ? $store : new Store($store);
         $arguments = [$name, $limit, $this->store->handle()->id, $options];
@@ -83,21 +83,65 @@ final class InFlightLimiter
         }
     }
 
+    /**
+     * Gives some keys another limit, in every process. Name exactly one of `key`, `network`, `prefix` and `all`.
+     *
+     * @param int|'unlimited' $limit How many leases each of them may have at once.
+     * @param string|int|\Stringable|null $key
+     * @param string|null $network Such as "10.0.0.0/8", for the keys that are addresses in it.
+     * @param string|null $prefix For the keys that begin with it.
+     * @param bool $all For every key that has no other override.
+     * @param float|null $duration Seconds; null for until it is removed.
+     * @param string|null $note Why, for whoever lists the overrides.
+     * @throws SluicegateException
+     */
+    public function setOverride(
+        mixed $limit,
+        mixed $key = null,
+        ?string $network = null,
+        ?string $prefix = null,
+        mixed $all = false,
+        mixed $duration = null,
+        ?string $note = null,
+    ): void {
+        $text = \is_int($limit) || $limit === 'unlimited'
+            ? (string) $limit
+            : throw Argument::wrong("the limit must be an int or 'unlimited'", $limit);
+        $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
+        Overrides::set($this->handle, $target, $text, $duration, $note);
+    }
+
+    /**
+     * Removes the override of exactly that key, network, prefix or `all`, and says whether there was one.
+     *
+     * @param string|int|\Stringable|null $key
+     * @param bool $all
+     * @throws SluicegateException
+     */
+    public function removeOverride(
+        mixed $key = null,
+        ?string $network = null,
+        ?string $prefix = null,
+        mixed $all = false,
+    ): bool {
+        $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
+        return Overrides::remove($this->handle, $target);
+    }
+
+    /**
+     * The overrides of this limiter's name.
+     *
+     * @return list<Override>
+     * @throws SluicegateException
+     */
+    public function overrides(): array
+    {
+        return Overrides::of($this->handle);
+    }
+
     /** @internal */
     public function handle(): Handle
     {
         return $this->handle;
-    }
-
-    /**
-     * Points to the seconds as microseconds.
-     *
-     * @param list<CData> $buffers Gains the number, which lives as long as it does.
-     */
-    private static function duration(string $what, mixed $seconds, array &$buffers): CData
-    {
-        $buffers[] = $number = Library::ffi()->new('int64_t');
-        $number->cdata = Argument::duration($what, $seconds);
-        return FFI::addr($number);
     }
 }

@@ -18,7 +18,7 @@ final class Lease
     public readonly bool $allowed;
     /** Why: `ok`, `limited`, `too_large` for a limit of 0, `store_error`, or one added later. */
     public readonly string $reason;
-    /** The limiter's limit. */
+    /** The key's limit: the limiter's, or that of an override. */
     public readonly int $limit;
     /** The key's free slots after the call. */
     public readonly int $remaining;

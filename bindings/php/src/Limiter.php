@@ -10,6 +10,7 @@ use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
 use Sluicegate\Internal\Items;
 use Sluicegate\Internal\Library;
+use Sluicegate\Internal\Overrides;
 
 /**
  * Applies rules to keys. Limiters of one name on one store count together, in any process and language.
@@ -66,7 +67,33 @@ final class Limiter
     }
 
     /**
-     * The rules, in order; none for `unlimited`.
+     * A limiter for an adapter whose stored keys are not the application's own.
+     *
+     * @internal
+     * @param string|null $overrideKey What overrides are looked up by. With null, none applies.
+     * @throws SluicegateException
+     */
+    public static function withOverrideKey(string $name, string $rules, Store $store, ?string $overrideKey): self
+    {
+        $buffers = [];
+        $options = Library::ffi()->new('sluicegate_limiter_options[1]');
+        $options[0]->size = FFI::sizeof($options);
+        $options[0]->ignores_overrides = (int) ($overrideKey === null);
+        $options[0]->override_key = $overrideKey === null ? null : Argument::pointer($overrideKey, $buffers);
+        $options[0]->override_key_length = \strlen($overrideKey ?? '');
+        $arguments = [Argument::setting('the name', $name), $rules, $store->handle()->id, $options];
+
+        // This keeps the option out of the public constructor.
+        $limiter = (new \ReflectionClass(self::class))->newInstanceWithoutConstructor();
+        $limiter->name = $name;
+        $limiter->store = $store;
+        $limiter->shadow = false;
+        $limiter->handle = Call::open('sluicegate_limiter_new', $arguments, 'sluicegate_limiter_free');
+        return $limiter;
+    }
+
+    /**
+     * Its own rules, in order; none for `unlimited`. An override may give a key others.
      *
      * @return list<Rule>
      */
@@ -143,6 +170,18 @@ final class Limiter
     }
 
     /**
+     * Begins work that counts only if it fails, such as a login. Keep the attempt in a variable until you know how it
+     * went: collecting it is a failure.
+     *
+     * @param string|int|\Stringable $key
+     * @throws SluicegateException
+     */
+    public function attempt(mixed $key): Attempt
+    {
+        return new Attempt(new Items([[$this, $key]]));
+    }
+
+    /**
      * Gives back cost, if it still counts.
      *
      * @param string|int|\Stringable $key
@@ -173,7 +212,7 @@ final class Limiter
     }
 
     /**
-     * Forgets the key's usage and its block.
+     * Forgets the key's usage and its block. An override stays.
      *
      * @param string|int|\Stringable $key
      * @throws SluicegateException
@@ -210,6 +249,59 @@ final class Limiter
         while (($key = Call::text('sluicegate_keys_next', $listing->id)) !== null) {
             yield $key;
         }
+    }
+
+    /**
+     * Gives some keys another limit, in every process. Name exactly one of `key`, `network`, `prefix` and `all`.
+     *
+     * @param string $limit Rule text, which replaces all of the rules, or "unlimited".
+     * @param string|int|\Stringable|null $key
+     * @param string|null $network Such as "10.0.0.0/8", for the keys that are addresses in it.
+     * @param string|null $prefix For the keys that begin with it.
+     * @param bool $all For every key that has no other override.
+     * @param float|null $duration Seconds; null for until it is removed.
+     * @param string|null $note Why, for whoever lists the overrides.
+     * @throws SluicegateException
+     */
+    public function setOverride(
+        string $limit,
+        mixed $key = null,
+        ?string $network = null,
+        ?string $prefix = null,
+        mixed $all = false,
+        mixed $duration = null,
+        ?string $note = null,
+    ): void {
+        $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
+        Overrides::set($this->handle, $target, $limit, $duration, $note);
+    }
+
+    /**
+     * Removes the override of exactly that key, network, prefix or `all`, and says whether there was one.
+     *
+     * @param string|int|\Stringable|null $key
+     * @param bool $all
+     * @throws SluicegateException
+     */
+    public function removeOverride(
+        mixed $key = null,
+        ?string $network = null,
+        ?string $prefix = null,
+        mixed $all = false,
+    ): bool {
+        $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
+        return Overrides::remove($this->handle, $target);
+    }
+
+    /**
+     * The overrides of this limiter's name.
+     *
+     * @return list<Override>
+     * @throws SluicegateException
+     */
+    public function overrides(): array
+    {
+        return Overrides::of($this->handle);
     }
 
     /** @internal */

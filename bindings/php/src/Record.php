@@ -10,7 +10,10 @@ namespace Sluicegate;
  * @phpstan-type RecordFields array{
  *     blocked_until: int|null,
  *     sections: list<SectionFields>,
+ *     last_block: int,
+ *     overridden_by: OverrideFields|null,
  * }
+ * @phpstan-import-type OverrideFields from Override
  * @phpstan-import-type SectionFields from Section
  */
 final class Record
@@ -19,6 +22,10 @@ final class Record
     public readonly ?int $blockedUntil;
     /** @var list<Section> The live sections. */
     public readonly array $sections;
+    /** The seconds of the key's last block under `block_max=`, which the next one doubles; 0 for none. */
+    public readonly float $lastBlock;
+    /** The override that the key is under. */
+    public readonly ?Override $overriddenBy;
 
     /**
      * @internal It comes from Store::inspect().
@@ -31,5 +38,7 @@ final class Record
             static fn (array $section): Section => new Section($section),
             $fields['sections'],
         );
+        $this->lastBlock = $fields['last_block'] / 1e6;
+        $this->overriddenBy = $fields['overridden_by'] === null ? null : new Override($fields['overridden_by']);
     }
 }

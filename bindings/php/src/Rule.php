@@ -17,7 +17,9 @@ namespace Sluicegate;
  *     queue: int,
  *     stepped: bool,
  *     align: string|null,
+ *     anchor: string|null,
  *     block: int,
+ *     block_max: int,
  * }
  */
 final class Rule
@@ -40,8 +42,12 @@ final class Rule
     public readonly bool $stepped;
     /** The time zone of `align=`. */
     public readonly ?string $align;
+    /** The time of `from=` on that zone's clocks, such as `2030-01-31T00:00:00`. */
+    public readonly ?string $anchor;
     /** The seconds for which a refusal blocks the key; 0 for no block. */
     public readonly float $block;
+    /** The seconds up to which repeated blocks double; 0 if they don't. */
+    public readonly float $blockMax;
 
     /**
      * @internal It comes from Limiter::rules().
@@ -58,6 +64,8 @@ final class Rule
         $this->queue = $fields['queue'];
         $this->stepped = $fields['stepped'];
         $this->align = $fields['align'];
+        $this->anchor = $fields['anchor'];
         $this->block = $fields['block'] / 1e6;
+        $this->blockMax = $fields['block_max'] / 1e6;
     }
 }

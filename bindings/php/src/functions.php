@@ -34,6 +34,17 @@ function waitAll(array $items, mixed $timeout = null): Decision
 }
 
 /**
+ * Like Limiter::attempt(), over the items of consumeAll(): it counts in all of them, or in none.
+ *
+ * @param array<array{0: Limiter, 1: string|int|\Stringable, 2?: int}> $items
+ * @throws SluicegateException
+ */
+function attemptAll(array $items): Attempt
+{
+    return new Attempt(new Items($items));
+}
+
+/**
  * The key of the nearest address that isn't a trusted proxy's.
  *
  * @param string $peer The connection's remote address: `$_SERVER['REMOTE_ADDR']`.

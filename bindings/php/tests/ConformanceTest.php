@@ -5,10 +5,10 @@ declare(strict_types=1);
 namespace Sluicegate\Tests;
 
 use PHPUnit\Framework\TestCase;
-use Sluicegate\{ConfigException, Decision, InFlightLimiter, Limiter, Rule, Store};
+use Sluicegate\{Attempt, ConfigException, Decision, InFlightLimiter, Limiter, Rule, Store};
 use Sluicegate\Tests\Harness\{Server, Stores};
 
-use function Sluicegate\consumeAll;
+use function Sluicegate\{attemptAll, consumeAll};
 
 final class ConformanceTest extends TestCase
 {
@@ -76,7 +76,9 @@ final class ConformanceTest extends TestCase
             'queue' => $rule->queue,
             'refill' => $rule->stepped ? 'step' : null,
             'align' => $rule->align,
+            'anchor' => $rule->anchor,
             'block' => (int) round($rule->block * 1e6),
+            'block_max' => (int) round($rule->blockMax * 1e6),
         ]);
         $actual = array_map($describe, (new Limiter('rules', $case['text'], 'memory://'))->rules());
         $this->assertEquals(array_map('array_filter', $case['rules'] ?? []), $actual);
@@ -114,6 +116,30 @@ final class ConformanceTest extends TestCase
             'block' => $limiter->block($key, $step['duration'] / 1e6),
             'reset' => $limiter->reset($key),
             'consume_all' => consumeAll(array_map($item, $step['items'])),
+            'attempt' => self::end(
+                isset($step['items']) ? attemptAll(array_map($item, $step['items'])) : $limiter->attempt($key),
+                $step['ends'],
+            ),
+            'set_override', 'remove_override' => self::changeOverride($limiter, $step),
         };
+    }
+
+    private static function end(Attempt $attempt, string $ending): Decision
+    {
+        match ($ending) {
+            'succeeded' => $attempt->succeed(),
+            'failed' => $attempt->fail(),
+            'abandoned' => null,
+        };
+        return $attempt->decision;
+    }
+
+    private static function changeOverride(Limiter $limiter, array $step): void
+    {
+        $target = [$step['kind'] => $step['kind'] === 'all' ? true : $step['pattern']];
+        $duration = isset($step['duration']) ? $step['duration'] / 1e6 : null;
+        $step['op'] === 'set_override'
+            ? $limiter->setOverride($step['limit'], ...$target, duration: $duration)
+            : $limiter->removeOverride(...$target);
     }
 }

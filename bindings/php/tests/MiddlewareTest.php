@@ -95,7 +95,7 @@ final class MiddlewareTest extends TestCase
         $this->assertLessThan(16_000, $memoryAfter(2000) - $before);
     }
 
-    public function testTheInnerHeadersWinAndAnInFlightLimitLeavesTheDecision(): void
+    public function testTheTightestHeadersWinAndAnInFlightLimitLeavesTheDecision(): void
     {
         $inner = fn (ServerRequest $request) => self::middleware($this->slots)->process($request, new Handler(
             fn (ServerRequest $request) => new Response(body: (string) $request->getAttribute(Decision::class)->limit),

@@ -117,12 +117,33 @@ final class LaravelMiddlewareTest extends TestCase
         $this->assertSame(429, $status('POST', ['HTTP_X_HTTP_METHOD_OVERRIDE' => 'OPTIONS']));
     }
 
-    public function testTheInnerMiddlewaresHeadersWin(): void
+    public function testNestedMiddlewaresDescribeTheLimitWithTheLeastLeft(): void
     {
         $this->laravel->app->instance('outer', new Middleware(new Limiter('outer', '9/minute')));
         $this->laravel->app->instance('inner', new Middleware(new Limiter('inner', '5/minute')));
         $this->laravel->route('/', 'outer', 'inner');
         $this->assertSame(['"inner";r=4;t=60'], $this->laravel->get('/')->headers->all('RateLimit'));
+        $this->laravel->route('/reversed', 'inner', 'outer');
+        $this->assertSame(['"inner";r=3;t=60'], $this->laravel->get('/reversed')->headers->all('RateLimit'));
+    }
+
+    public function testA429HasFailedOnlyIfTheHandlerSaysSo(): void
+    {
+        $this->laravel->app->instance('login', new Middleware(new Limiter('login', '1/hour'), count: 'failed'));
+        $this->laravel->app['router']->middleware('login')->get('/{mark}', function (Request $request, string $mark) {
+            $mark === 'marked' && Middleware::markFailed($request);
+            abort(429, 'its own');
+        });
+        $isServed = fn (string $path): bool => isset($this->laravel->get($path)->exception);
+        $this->assertSame([true, true, true, false], array_map($isServed, ['/no', '/no', '/marked', '/no']));
+    }
+
+    public function testParametersAreRefused(): void
+    {
+        $this->laravel->app->instance('limit.api', new Middleware(new Limiter('api', '100/minute')));
+        $this->laravel->route('/', 'limit.api:2,1');
+        $message = $this->laravel->get('/')->exception->getMessage();
+        $this->assertStringContainsString('takes no parameters, and got ":2,1"', $message);
     }
 
     public function testAWorkerThatOutlivesARequestFreesItsSlotsOnTerminating(): void

@@ -87,6 +87,68 @@ final class SymfonyTest extends TestCase
         }
     }
 
+    public function testAnAnchoredWindowEndsByTheAnchorsCalendar(): void
+    {
+        $cases = [
+            ['1 month', '2026-01-05', '2030-04-05T00:00Z'],
+            ['1 month', '2040-01-05 09:30 Europe/Berlin', '2030-04-05T09:30+02:00'],
+            ['1 month', new \DateTime('2026-01-05', new \DateTimeZone('America/New_York')), '2030-04-05T00:00-04:00'],
+            ['1 month', '2026-01-05 00:00 CET', '2030-04-05T00:00+01:00'],
+            ['1 month', '2026-01-05T00:00-08:00', '2030-04-05T00:00-08:00'],
+            ['1 month', '2026-03-01T00:00+05:30', '2030-05-01T00:00+05:30'],
+            ['1 month', '2026-02-28T23:45-03:30', '2030-04-28T23:45-03:30'],
+            ['1 month', '2026-01-31', '2030-04-30T00:00Z'],
+            ['3 months', '@0', '2030-07-01T00:00Z'],
+            ['1 year', '2026-02-01', '2031-02-01T00:00Z'],
+            ['2 weeks', '2030-03-27', '2030-04-10T00:00Z'],
+        ];
+        $zone = date_default_timezone_get();
+        date_default_timezone_set('Asia/Tokyo');
+        try {
+            foreach ($cases as $key => [$interval, $anchor, $end]) {
+                $config = ['interval' => $interval, 'anchor_at' => $anchor] + self::WINDOW;
+                $limit = (new RateLimiterFactory($config, $this->store))->create("$key")->consume(2);
+                $this->assertEquals(new \DateTimeImmutable($end), $limit->getRetryAfter(), "case $key");
+            }
+        } finally {
+            date_default_timezone_set($zone);
+        }
+    }
+
+    public function testALimiterFollowsItsKeysOverride(): void
+    {
+        // The tokens to consume, and then whether they are accepted, the limit, what remains and the wait.
+        $cases = [
+            '5/hour' => [[4, true, 5, 1, 0], [2, false, 5, 1, 3600], [-4, true, 5, 5, 0], [6, false, 5, 5, 60]],
+            '9/second; 3/day' => [[3, true, 3, 0, 86400]],
+            '0/minute' => [[1, false, 0, 0, 60], [0, false, 0, 0, 60]],
+            'unlimited' => [[1000, true, 10 ** 12, 10 ** 12, 0]],
+        ];
+        foreach ($cases as $rules => $steps) {
+            (new Limiter('api', 'unlimited', $this->store))->setOverride($rules, key: $rules);
+            $limiter = (new RateLimiterFactory(self::WINDOW, $this->store))->create($rules);
+            foreach ($steps as $step) {
+                $it = $limiter->consume($step[0]);
+                $wait = max(0, (int) ($it->getRetryAfter()->getTimestamp() - SymfonyClock::now()));
+                $answer = [$step[0], $it->isAccepted(), $it->getLimit(), $it->getRemainingTokens(), $wait];
+                $this->assertSame($step, $answer, $rules);
+            }
+        }
+    }
+
+    public function testAReservationFollowsAnOverrideOfAnotherAlgorithm(): void
+    {
+        $operator = new Limiter('api', 'unlimited', $this->store);
+        [$ours] = $this->both(self::BUCKET);
+        $operator->setOverride('3/hour', key: 'key');
+        $ours->consume(3);
+        $this->assertSame(SymfonyClock::START + 3600, $ours->reserve(3)->getTimeToAct());
+        $operator->setOverride('0/minute', key: 'key');
+        $this->expectException(MaxWaitDurationExceededException::class);
+        $this->expectExceptionMessage("than the key's override allows (0)");
+        $ours->reserve();
+    }
+
     public function testAFullBucketStartsItsIntervalAtTheNextHit(): void
     {
         $limiters = $this->both(self::BUCKET);
@@ -161,7 +223,11 @@ final class SymfonyTest extends TestCase
             "'1 day noon'" => ['interval' => '1 day noon'] + self::WINDOW,
             "'3 weekdays'" => ['interval' => '3 weekdays'] + self::WINDOW,
             '366 days' => ['interval' => '2 years'] + self::WINDOW,
-            '"anchor_at": for calendar windows' => ['anchor_at' => '2026-01-05'] + self::WINDOW,
+            'only for the policy "fixed_window"' => ['anchor_at' => '2026-01-05'] + self::BUCKET,
+            "'not a date'" => ['anchor_at' => 'not a date'] + self::WINDOW,
+            'DateTimeInterface' => ['anchor_at' => 1767571200] + self::WINDOW,
+            'the offset +20:00' => ['anchor_at' => '2026-01-05T00:00+20:00'] + self::WINDOW,
+            "'1 month 2 days'" => ['anchor_at' => '2026-01-05', 'interval' => '1 month 2 days'] + self::WINDOW,
             'support the option "burst"' => ['burst' => 1] + self::WINDOW,
             'support the option "rate.jitter"' => ['rate' => ['interval' => '1 min', 'jitter' => 1]] + self::BUCKET,
             'ASCII' => ['id' => 'é'] + self::WINDOW,

@@ -131,8 +131,8 @@ final class Admission
             $counts = Argument::flag('what count gives', ($this->counts)(...$exchange));
             $status = $counts ? RequestState::FAILED : RequestState::SUCCEEDED;
         }
-        // The library takes 0 for a request that was never served.
-        Call::run('sluicegate_pass_settle', $this->admissions[0]->pass, $marked ?? max($status, 1));
+        // To the library, the lowest numbers are not statuses: 0 is a request that was never served.
+        Call::run('sluicegate_pass_settle', $this->admissions[0]->pass, $marked ?? max($status, 100));
     }
 
     /** Frees the slots. A request that was never settled counts. */

@@ -61,6 +61,18 @@ final class Argument
         return (int) ($microseconds + 0.5);
     }
 
+    /**
+     * Points to the seconds as microseconds.
+     *
+     * @param list<CData> $buffers Gains the number, which lives as long as it does.
+     */
+    public static function durationPointer(string $what, mixed $seconds, array &$buffers): CData
+    {
+        $buffers[] = $number = Library::ffi()->new('int64_t');
+        $number->cdata = self::duration($what, $seconds);
+        return FFI::addr($number);
+    }
+
     /** A duration for which null and INF mean the longest there is. */
     public static function timeout(string $what, mixed $seconds): int
     {

@@ -50,6 +50,18 @@ final class Items
         $this->limiters = $limiters;
     }
 
+    /** Consumes, and then sleeps for a bucket's delay. */
+    public function consumeInTurn(): Decision
+    {
+        $decision = Call::decideAll($this);
+        if (!$decision->allowed || $decision->delay === 0.0) {
+            return $decision;
+        }
+        $decisions = $decision->raw();
+        Call::run('sluicegate_items_delay', $this->array, $this->count, $decisions);
+        return new Decision($decisions[0], $this->limiters[$decisions[0]->index]);
+    }
+
     public function wait(mixed $timeout): Decision
     {
         $arguments = [$this->array, $this->count, Argument::timeout('the timeout', $timeout)];

@@ -13,9 +13,11 @@ final class Key
 {
     /** The most bytes that the library takes. */
     private const LONGEST = 64 * 1024;
+    /** The longest prefix that an override can have. */
+    private const KEPT = 192;
 
     public static function fit(string $key): string
     {
-        return \strlen($key) > self::LONGEST ? 'sha256:' . hash('sha256', $key) : $key;
+        return \strlen($key) > self::LONGEST ? substr($key, 0, self::KEPT) . hash('sha256', $key) : $key;
     }
 }

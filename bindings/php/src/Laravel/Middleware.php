@@ -84,9 +84,18 @@ final class Middleware
         self::state($request)->mark(RequestState::SUCCEEDED);
     }
 
-    /** @throws SluicegateException */
-    public function handle(Request $request, Closure $next): mixed
+    /**
+     * @param string ...$parameters What follows a colon in the middleware's name. Any is an error.
+     * @throws SluicegateException
+     */
+    public function handle(Request $request, Closure $next, string ...$parameters): mixed
     {
+        if ($parameters !== []) {
+            throw new ConfigException(
+                "Sluicegate's middleware takes no parameters, and got \":" . implode(',', $parameters) . '": '
+                . 'its limits are those that it was made with. For other limits, bind another one, or use throttle',
+            );
+        }
         /** @var array<string, list<string|null>> $headers */
         $headers = $request->headers->all();
         // A POST can name another method for getMethod().

@@ -5,32 +5,75 @@ declare(strict_types=1);
 namespace Sluicegate\Laravel;
 
 use Closure;
+use Illuminate\Cache\RateLimiting\Limit;
+use Illuminate\Cache\RateLimiting\Unlimited;
 use Illuminate\Routing\Middleware\ThrottleRequests as LaravelThrottle;
+use Illuminate\Support\Collection;
+use Sluicegate\Laravel\Internal\OverrideKey;
+use Sluicegate\Laravel\Internal\Quota;
 use Sluicegate\Laravel\Internal\RateLimiter;
+use Symfony\Component\HttpFoundation\Response;
 
 /** Laravel's `throttle`, with the check and the hit as one step. Extend it where you would extend Laravel's. */
 class ThrottleRequests extends LaravelThrottle
 {
+    /** @var array<string>|null A named limiter's override keys, on their way to handleRequest(). */
+    private ?array $overrideKeys = null;
+    /** The limit that headers are being made for. Laravel's methods for that are given only its hashed key. */
+    private ?Quota $quota = null;
+
+    /**
+     * @param \Illuminate\Http\Request $request
+     * @param string $limiterName
+     * @return Response
+     */
+    protected function handleRequestUsingNamedLimiter(
+        mixed $request,
+        Closure $next,
+        mixed $limiterName,
+        Closure $limiter,
+    ) {
+        $notingKeys = function () use ($request, $limiter): mixed {
+            $result = $limiter($request);
+            if (!$result instanceof Response && !$result instanceof Unlimited) {
+                /** @var array<Limit> $limits */
+                $limits = Collection::wrap($result)->all();
+                $this->overrideKeys = OverrideKey::ofLimits($limits, $request);
+            }
+            return $result;
+        };
+        return parent::handleRequestUsingNamedLimiter($request, $next, $limiterName, $notingKeys);
+    }
+
     /**
      * @param \Illuminate\Http\Request $request
      * @param array<object> $limits
-     * @return \Symfony\Component\HttpFoundation\Response
+     * @return Response
      */
     protected function handleRequest(mixed $request, Closure $next, array $limits)
     {
+        [$overrideKeys, $this->overrideKeys] = [$this->overrideKeys, null];
         // A test may have put a mock in the limiter's place.
         if ($this->limiter::class !== RateLimiter::class) {
             return parent::handleRequest($request, $next, $limits);
         }
 
-        $attempt = $this->limiter->begin(array_map(
-            static fn (object $limit): array
-                => [$limit->key, $limit->maxAttempts, $limit->decaySeconds ?? $limit->decayMinutes * 60],
-            $limits,
-        ));
+        $counts = [];
+        foreach ($limits as $position => $limit) {
+            $decay = $limit->decaySeconds ?? $limit->decayMinutes * 60;
+            $overrideKey = $overrideKeys[$position] ?? OverrideKey::ofClient($request);
+            $counts[$position] = [$limit->key, $limit->maxAttempts, $decay, $overrideKey];
+        }
+        $attempt = $this->limiter->begin($counts);
         if ($attempt->refusedBy !== null) {
             $limit = $limits[$attempt->refusedBy];
-            throw $this->buildException($request, $limit->key, $limit->maxAttempts, $limit->responseCallback);
+            $this->quota = $attempt->quota($attempt->refusedBy);
+            try {
+                $most = $this->quota->limit ?? $limit->maxAttempts;
+                throw $this->buildException($request, $limit->key, $most, $limit->responseCallback);
+            } finally {
+                $this->quota = null;
+            }
         }
 
         // A limit with `after` was counted beforehand too, or parallel requests would all slip past it.
@@ -45,10 +88,41 @@ class ThrottleRequests extends LaravelThrottle
             }
         }
 
-        foreach ($limits as $limit) {
-            $remaining = $this->calculateRemainingAttempts($limit->key, $limit->maxAttempts);
-            $response = $this->addHeaders($response, $limit->maxAttempts, $remaining);
+        try {
+            foreach ($limits as $position => $limit) {
+                $this->quota = $attempt->quota($position);
+                // As for Limit::none(), there is then nothing to tell.
+                if (!$this->quota->isUnlimited) {
+                    $most = $this->quota->limit ?? $limit->maxAttempts;
+                    $remaining = $this->calculateRemainingAttempts($limit->key, $most);
+                    $response = $this->addHeaders($response, $most, $remaining);
+                }
+            }
+        } finally {
+            $this->quota = null;
         }
         return $response;
+    }
+
+    /**
+     * @param string $key
+     * @return int|null Null if no wait helps, as under an override of `0/minute`.
+     */
+    protected function getTimeUntilNextRetry(mixed $key)
+    {
+        return $this->quota === null ? parent::getTimeUntilNextRetry($key) : $this->quota->retryAfter;
+    }
+
+    /**
+     * @param string $key
+     * @param int $maxAttempts
+     * @param int|null $retryAfter
+     * @return int
+     */
+    protected function calculateRemainingAttempts(mixed $key, mixed $maxAttempts, mixed $retryAfter = null)
+    {
+        return $this->quota === null || $retryAfter !== null
+            ? parent::calculateRemainingAttempts($key, $maxAttempts, $retryAfter)
+            : $this->quota->remaining((int) $maxAttempts);
     }
 }

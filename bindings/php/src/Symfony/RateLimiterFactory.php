@@ -28,6 +28,7 @@ final class RateLimiterFactory implements Factory
      *     limit?: int,
      *     interval?: string,
      *     rate?: array{interval: string, amount?: int},
+     *     anchor_at?: string|\DateTimeInterface|null,
      * } $config As for Symfony's factory. The `id` is the limiter's name.
      * @param Store|string|null $store A store or its URL; by default the one in SLUICEGATE_STORE, or else `shared://`.
      * @throws \LogicException If the configuration is wrong.
@@ -35,8 +36,8 @@ final class RateLimiterFactory implements Factory
     public function __construct(array $config, #[\SensitiveParameter] Store|string|null $store = null)
     {
         Policy::checkOptions($config);
-        // What else Symfony rejects is rejected with its own exceptions.
-        new SymfonyFactory($config, new InMemoryStorage());
+        // What else Symfony rejects is rejected with its own exceptions. It knows `anchor_at` only from 8.1.
+        new SymfonyFactory(array_diff_key($config, ['anchor_at' => null]), new InMemoryStorage());
 
         $this->policy = $config['policy'] === 'no_limit' ? null : new Policy($config);
         if ($this->policy !== null) {

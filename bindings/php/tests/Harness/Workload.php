@@ -13,7 +13,7 @@ use function Sluicegate\{clientKey, consumeAll};
 final class Workload
 {
     /** The calls of the package that a round makes. */
-    public const CALLS = 40;
+    public const CALLS = 50;
 
     public static function round(string $url): void
     {
@@ -36,6 +36,12 @@ final class Workload
         $addresses = ['peer' => $client, 'forwarded_for' => '', 'forwarded' => ''];
         (new Gate([$open, $slots], count: 'failed'))->admit(null, RequestState::of(null), $addresses)->settle(200);
         (new Gate($shut))->admit(null, RequestState::of(null), $addresses);
+        $open->attempt($client)->succeed();
+        $open->attempt($client);
+        $shut->attempt($client)->fail();
+        $open->overrides();
+        $date = date('Y-m-d\TH:i:s', random_int(0, 4_000_000_000));
+        (new Limiter('billing', "5000/month align=Europe/Berlin from=$date", $store))->peek($client)->headers();
         try {
             $open->consume($client, -1);
         } catch (ConfigException) {

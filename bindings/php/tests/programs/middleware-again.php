@@ -16,7 +16,7 @@ $limiter = new Limiter('again', '9/hour');
 $plain = new PlainMiddleware($limiter, count: 'failed');
 $plain->handle(null, static fn () => null);
 $plain->handle(null, static fn () => null);
-(new Psr15Middleware($limiter, new Psr17Factory()))->process(
+(new Psr15Middleware($limiter, new Psr17Factory(), count: 'failed'))->process(
     new ServerRequest('GET', '/', serverParams: $_SERVER),
     new Handler(static function (ServerRequest $request): Response {
         Psr15Middleware::markFailed($request);

@@ -18,9 +18,13 @@ final class Attempt
     /**
      * @param int|string|null $refusedBy The array key of the limit that refused it, if any did.
      * @param array<Closure(): void> $refunds By limit.
+     * @param array<Closure(): Quota> $quotas By limit: the one that refused, or else each.
      */
-    public function __construct(public readonly int|string|null $refusedBy, private readonly array $refunds = [])
-    {
+    public function __construct(
+        public readonly int|string|null $refusedBy,
+        private readonly array $refunds = [],
+        private readonly array $quotas = [],
+    ) {
         $this->process = self::process();
     }
 
@@ -30,6 +34,12 @@ final class Attempt
         if (isset($this->refunds[$limit]) && $this->process === self::process()) {
             $this->refunds[$limit]();
         }
+    }
+
+    /** Why the limit refused, or else what it has left now. */
+    public function quota(int|string $limit): Quota
+    {
+        return $this->quotas[$limit]();
     }
 
     /** Some hosts list getmypid() in `disable_functions`. */

@@ -7,12 +7,11 @@ namespace Sluicegate\Laravel\Internal;
 use Illuminate\Support\Carbon;
 use Sluicegate\Decision;
 use Sluicegate\Internal\FailurePolicy;
+use Sluicegate\Internal\Items;
 use Sluicegate\Limiter;
 use Sluicegate\Section;
 use Sluicegate\Store;
 use Sluicegate\StoreException;
-
-use function Sluicegate\consumeAll;
 
 /**
  * Laravel's counters, as fixed windows.
@@ -20,7 +19,16 @@ use function Sluicegate\consumeAll;
  * Laravel has one count for a key, which lasts for the decay of the hit that began it, and most of its
  * calls don't say what that was. So each call first asks the store which window is running.
  *
+ * Only a limit that comes with an override key, as those of `throttle` do, follows overrides.
+ *
  * @internal
+ * @phpstan-type Item array{
+ *     period: int,
+ *     room: int,
+ *     overrideKey: string|null,
+ *     isOverridden: bool,
+ *     limits: list<int|string>,
+ * }
  */
 final class Counters
 {
@@ -46,6 +54,7 @@ final class Counters
             $used = self::used($this->limiter(self::MOST, self::OUTAGE_PERIOD)->peek($key));
             return new Window($used, $used > 0 ? self::OUTAGE_PERIOD : null);
         }
+        $sections = array_filter($sections, self::isLaravels(...));
         // There are several only if first hits with different decays have raced.
         usort($sections, static fn (Section $one, Section $other): int => $other->used <=> $one->used);
         return new Window($sections[0]->used ?? 0, $sections ? (int) $sections[0]->period : null);
@@ -76,24 +85,37 @@ final class Counters
         return self::used($limiter->charge($key, max($amount, 0)));
     }
 
-    /** @param array<array{string, int, int}> $limits Each a key, its most attempts and its decay. */
+    /** @param array<array{string, int, int, string|null}> $limits Each a key, most attempts, decay and override key. */
     public function take(array $limits): Attempt
     {
-        $windows = $items = [];
-        foreach ($limits as $position => [$key, $most, $decay]) {
+        $windows = $items = $quotas = [];
+        foreach ($limits as $position => [$key, $most, $decay, $overrideKey]) {
             $window = $windows[$key] ??= $this->window($key);
+            $period = $items[$key]['period'] ?? self::period($window, $decay);
+            $peek = fn (): Decision => $this->limiter(self::MOST, $period ?? 1, $overrideKey)->peek($key);
+            $quotas[$position] = static fn (): Quota => new Quota($peek());
+
             // As in Laravel, limits with one key share its count, and each adds to it.
-            $item = $items[$key] ?? ['period' => self::period($window, $decay), 'room' => self::MOST, 'limits' => []];
-            if ($window->used + \count($item['limits']) >= $most) {
-                return new Attempt($position);
+            $earlier = $items[$key]['limits'] ?? [];
+            $isFull = $window->used + \count($earlier) >= $most;
+            // In any other case the call that counts is the same with an override as without.
+            $mustAsk = $isFull || $earlier !== [] || $period === null;
+            $decision = $mustAsk && $overrideKey !== null ? $peek() : null;
+            $isOverridden = $decision?->isOverridden() ?? false;
+            if ($isFull && !$isOverridden) {
+                return new Attempt($position, quotas: [$position => static fn () => new Quota($decision ?? $peek())]);
             }
-            if ($item['period'] !== null) {
-                $item['room'] = min($item['room'] + 1, $most);
-                $item['limits'][] = $position;
-                $items[$key] = $item;
+            if ($period !== null || $isOverridden) {
+                $items[$key] = [
+                    'period' => $period ?? 1,
+                    'room' => min(($items[$key]['room'] ?? self::MOST) + 1, $most),
+                    'overrideKey' => $overrideKey,
+                    'isOverridden' => $isOverridden,
+                    'limits' => [...$earlier, $position],
+                ];
             }
         }
-        return $items ? $this->consume($items) : new Attempt(null);
+        return $items ? $this->consume($items, $quotas) : new Attempt(null, quotas: $quotas);
     }
 
     public function clear(string $key): void
@@ -107,31 +129,51 @@ final class Counters
         }
     }
 
-    /** @param array<array{period: int, room: int, limits: list<int|string>}> $items By key. */
-    private function consume(array $items): Attempt
+    /**
+     * @param array<Item> $items By key.
+     * @param array<\Closure(): Quota> $quotas By limit.
+     */
+    private function consume(array $items, array $quotas): Attempt
     {
         $calls = [];
         foreach ($items as $key => $item) {
-            $calls[$key] = [$this->limiter($item['room'], $item['period']), $key, \count($item['limits'])];
+            $limiter = $this->limiter($item['room'], $item['period'], $item['overrideKey']);
+            $calls[$key] = [$limiter, $key, $item['isOverridden'] ? 1 : \count($item['limits'])];
         }
-        $decision = consumeAll(array_values($calls));
+        $decision = (new Items($calls))->consumeInTurn();
         if (!$decision->allowed) {
-            return new Attempt(array_values($items)[$decision->index]['limits'][0]);
+            $position = array_values($items)[$decision->index]['limits'][0];
+            return new Attempt($position, quotas: [$position => static fn (): Quota => new Quota($decision)]);
         }
         if (FailurePolicy::wavedThrough($decision)) {
-            return new Attempt(null);
+            return new Attempt(null, quotas: $quotas);
         }
         $refunds = [];
-        foreach ($calls as $key => [$limiter]) {
-            $refund = static fn () => $limiter->refund($key, 1, $decision->at);
-            $refunds += array_fill_keys($items[$key]['limits'], $refund);
+        foreach ($calls as $key => [$limiter, , $cost]) {
+            $positions = $items[$key]['limits'];
+            $giveBack = static fn () => $limiter->refund($key, 1, $decision->at);
+            // Under an override the key's limits have counted once between them, so only the last refunds.
+            $refunds += array_fill_keys($positions, self::skipping(\count($positions) - $cost, $giveBack));
         }
-        return new Attempt(null, $refunds);
+        return new Attempt(null, $refunds, $quotas);
     }
 
-    private function limiter(int $most, int $period): Limiter
+    /**
+     * @param \Closure(): void $function
+     * @return \Closure(): void The same, except that its first calls do nothing.
+     */
+    private static function skipping(int $calls, \Closure $function): \Closure
     {
-        return new Limiter($this->name, "$most/{$period}s fixed_window", $this->store);
+        return static function () use (&$calls, $function): void {
+            if (--$calls < 0) {
+                $function();
+            }
+        };
+    }
+
+    private function limiter(int $most, int $period, ?string $overrideKey = null): Limiter
+    {
+        return Limiter::withOverrideKey($this->name, "$most/{$period}s fixed_window", $this->store, $overrideKey);
     }
 
     private function setClock(): void
@@ -139,6 +181,12 @@ final class Counters
         if ($this->followsCarbon) {
             $this->store->setTime((int) Carbon::now()->format('Uu'));
         }
+    }
+
+    /** An override's rules have sections of their own in the key's record. */
+    private static function isLaravels(Section $section): bool
+    {
+        return $section->algorithm === 'fixed_window' && !$section->aligned && fmod($section->period, 1) === 0.0;
     }
 
     /** The window that a hit belongs in; null if it would be forgotten at once. */

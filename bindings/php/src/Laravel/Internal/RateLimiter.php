@@ -47,7 +47,7 @@ class RateLimiter extends LaravelLimiter
 
     public function attempt(mixed $key, mixed $maxAttempts, Closure $callback, mixed $decaySeconds = 60): mixed
     {
-        $attempt = $this->begin([[$key, $maxAttempts, $decaySeconds]]);
+        $attempt = $this->begin([[$key, $maxAttempts, $decaySeconds, null]]);
         if ($attempt->refusedBy !== null) {
             return false;
         }
@@ -63,7 +63,7 @@ class RateLimiter extends LaravelLimiter
     /**
      * Counts one attempt against all the limits, or against none.
      *
-     * @param array<array{mixed, mixed, mixed}> $limits Each a key, its most attempts and its decay.
+     * @param array<array{mixed, mixed, mixed, string|null}> $limits As Counters::take() has them, but unchecked.
      */
     public function begin(array $limits): Attempt
     {
@@ -71,6 +71,7 @@ class RateLimiter extends LaravelLimiter
             $this->key($limit[0]),
             self::capacity($limit[1]),
             $this->seconds($limit[2]),
+            $limit[3],
         ];
         return ($this->counters)()->take(array_map($normal, $limits));
     }

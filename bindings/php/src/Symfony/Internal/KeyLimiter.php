@@ -6,6 +6,7 @@ namespace Sluicegate\Symfony\Internal;
 
 use Sluicegate\Decision;
 use Sluicegate\Internal\FailurePolicy;
+use Sluicegate\Internal\Items;
 use Sluicegate\Limiter;
 use Symfony\Component\RateLimiter\Exception\MaxWaitDurationExceededException;
 use Symfony\Component\RateLimiter\LimiterInterface;
@@ -16,12 +17,14 @@ use Symfony\Component\RateLimiter\Reservation;
  * One key of a limiter, in Symfony's terms.
  *
  * Times are this machine's clock plus the store's waits, since Symfony sleeps by this machine's.
+ * Limits come from decisions, since the key may have an override.
  *
  * @internal
  */
 final class KeyLimiter implements LimiterInterface
 {
     private const LONGEST_WAIT = 366 * 86400;
+    private const MAX_COST = 1_000_000_000_000;
 
     public function __construct(
         private readonly Limiter $limiter,
@@ -34,14 +37,14 @@ final class KeyLimiter implements LimiterInterface
     {
         $this->checkSize($tokens);
         if ($tokens > 0) {
-            return $this->answer($this->limiter->consume($this->key, $tokens));
+            return $this->answer((new Items([[$this->limiter, $this->key, $tokens]]))->consumeInTurn());
         }
         if ($tokens < 0) {
-            $this->limiter->refund($this->key, -max($tokens, -$this->policy->limit));
+            $most = $tokens < -$this->policy->limit && $this->isOverridden() ? self::MAX_COST : $this->policy->limit;
+            $this->limiter->refund($this->key, -max($tokens, -$most));
         }
         $next = $this->limiter->peek($this->key);
-        $remaining = FailurePolicy::wavedThrough($next) ? $this->policy->limit : $next->remaining;
-        return $this->rateLimit($next->allowed || $next->reason === 'limited', $remaining, $next->retryAfter);
+        return $this->rateLimit($next->allowed || $next->reason === 'limited', $next, $this->waitOf($next));
     }
 
     public function reserve(int $tokens = 1, ?float $maxTime = null): Reservation
@@ -52,14 +55,13 @@ final class KeyLimiter implements LimiterInterface
         $this->checkSize($tokens);
         $maxWait = $maxTime === null || $maxTime > self::LONGEST_WAIT ? null : max($maxTime, 0.0);
 
-        if ($this->policy->isBucket) {
-            $decision = $this->limiter->reserve($this->key, $tokens, $maxWait);
-            if ($decision->delay > 0) {
-                $rateLimit = $this->rateLimit(false, 0, $decision->delay);
-                return new Reservation(microtime(true) + $decision->delay, $rateLimit);
-            }
-        } else {
-            // A window can't book tokens ahead, so the wait is served here.
+        $decision = $this->policy->isBucket ? $this->limiter->reserve($this->key, $tokens, $maxWait) : null;
+        if ($decision !== null && $decision->delay > 0) {
+            $rateLimit = new RateLimit(0, self::after($decision->delay), false, $decision->limit);
+            return new Reservation(microtime(true) + $decision->delay, $rateLimit);
+        }
+        // A window can't book tokens ahead, so the wait is served here. An override may make a bucket one.
+        if ($decision === null || !$decision->allowed && $decision->isOverridden()) {
             $decision = $this->limiter->wait($this->key, $tokens, $maxWait);
         }
         if ($decision->allowed) {
@@ -67,12 +69,13 @@ final class KeyLimiter implements LimiterInterface
         }
 
         // The refusal says when the wait would be short enough, and Symfony when there would be none.
-        $wait = $this->limiter->peek($this->key, $tokens)->retryAfter;
-        $message = 'The rate limiter wait time ("%d" seconds) is longer than the provided maximum time ("%d" seconds).';
-        throw new MaxWaitDurationExceededException(
-            sprintf($message, ceil($wait), $maxWait ?? self::LONGEST_WAIT),
-            $this->rateLimit(false, $decision->remaining, $wait),
-        );
+        $next = $this->limiter->peek($this->key, $tokens);
+        $wait = $this->waitOf($next);
+        $tooLong = 'The rate limiter wait time ("%d" seconds) is longer than the provided maximum time ("%d" seconds).';
+        $message = $next->retryAfter === null
+            ? "Cannot reserve more tokens ($tokens) than the key's override allows ($next->limit)."
+            : sprintf($tooLong, ceil($wait), $maxWait ?? self::LONGEST_WAIT);
+        throw new MaxWaitDurationExceededException($message, $this->rateLimit(false, $decision, $wait));
     }
 
     public function reset(): void
@@ -80,9 +83,10 @@ final class KeyLimiter implements LimiterInterface
         $this->limiter->reset($this->key);
     }
 
+    /** Under an override too many tokens are no fault of the code, so they are only refused. */
     private function checkSize(int $tokens): void
     {
-        if ($tokens > $this->policy->limit) {
+        if ($tokens > $this->policy->limit && !$this->isOverridden()) {
             $size = $this->policy->isBucket ? 'burst size' : 'size';
             throw new \InvalidArgumentException(
                 "Cannot reserve more tokens ($tokens) than the $size of the rate limiter ({$this->policy->limit}).",
@@ -90,18 +94,34 @@ final class KeyLimiter implements LimiterInterface
         }
     }
 
+    private function isOverridden(): bool
+    {
+        return $this->limiter->peek($this->key)->isOverridden();
+    }
+
     private function answer(Decision $decision): RateLimit
     {
         // Whoever takes the last token is told when there is another.
         $next = $decision->allowed && $decision->remaining === 0 ? $this->limiter->peek($this->key) : $decision;
-        $remaining = FailurePolicy::wavedThrough($decision) ? $this->policy->limit : $decision->remaining;
-        return $this->rateLimit($decision->allowed, $remaining, $next->retryAfter);
+        return $this->rateLimit($decision->allowed, $decision, $this->waitOf($next));
     }
 
-    private function rateLimit(bool $accepted, int $remaining, float $wait): RateLimit
+    /** Symfony needs a time even when no wait helps, as under `0/minute`. By then the override may be gone. */
+    private function waitOf(Decision $decision): float
+    {
+        return $decision->retryAfter ?? $this->policy->interval;
+    }
+
+    private function rateLimit(bool $accepted, Decision $decision, float $wait): RateLimit
+    {
+        $remaining = FailurePolicy::wavedThrough($decision) ? $decision->limit : $decision->remaining;
+        return new RateLimit($remaining, self::after($wait), $accepted, $decision->limit);
+    }
+
+    private static function after(float $wait): \DateTimeImmutable
     {
         // Callers read whole seconds: "now" mustn't lie ahead, and the end of a wait mustn't come early.
         $second = (int) ($wait > 0 ? ceil(microtime(true) + $wait) : microtime(true));
-        return new RateLimit($remaining, new \DateTimeImmutable("@$second"), $accepted, $this->policy->limit);
+        return new \DateTimeImmutable("@$second");
     }
 }

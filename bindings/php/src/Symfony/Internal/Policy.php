@@ -24,11 +24,13 @@ final class Policy
         'second' => 1,
     ];
 
-    private const OPTIONS = ['id', 'policy', 'limit', 'interval', 'rate', 'rate.interval', 'rate.amount'];
+    private const OPTIONS = ['id', 'policy', 'limit', 'interval', 'rate', 'rate.interval', 'rate.amount', 'anchor_at'];
 
     public readonly string $rule;
     public readonly int $limit;
     public readonly bool $isBucket;
+    /** In seconds. */
+    public readonly int $interval;
 
     /**
      * @param array{
@@ -37,7 +39,8 @@ final class Policy
      *     limit?: int,
      *     interval?: string,
      *     rate?: array{interval: string, amount?: int},
-     * } $config One that Symfony's factory has accepted.
+     *     anchor_at?: mixed,
+     * } $config One that Symfony's factory has accepted, but for `anchor_at`.
      */
     public function __construct(array $config)
     {
@@ -45,11 +48,14 @@ final class Policy
         $this->isBucket = $config['policy'] === 'token_bucket';
         if ($this->isBucket) {
             $amount = self::positive('rate.amount', $config['rate']['amount'] ?? 1);
-            $seconds = self::seconds('rate.interval', $config['rate']['interval'] ?? null);
-            $this->rule = "$amount/{$seconds}s burst=$this->limit refill=step";
+            $this->interval = self::seconds('rate.interval', $config['rate']['interval'] ?? null);
+            $this->rule = "$amount/{$this->interval}s burst=$this->limit refill=step";
         } else {
-            $seconds = self::seconds('interval', $config['interval'] ?? null);
-            $this->rule = "$this->limit/{$seconds}s {$config['policy']}";
+            $this->interval = self::seconds('interval', $config['interval'] ?? null);
+            $this->rule = isset($config['anchor_at'])
+                ? "$this->limit/{$this->calendarPeriod($config['interval'] ?? '')} "
+                    . Anchor::ruleOptions($config['anchor_at'])
+                : "$this->limit/{$this->interval}s {$config['policy']}";
         }
     }
 
@@ -63,15 +69,31 @@ final class Policy
         foreach ($config as $name => $value) {
             $option = $parent . $name;
             if ($value !== null && !\in_array($option, self::OPTIONS, true)) {
-                $advice = $option === 'anchor_at'
-                    ? 'for calendar windows, use a Sluicegate\Limiter with a rule such as "1000/month align=UTC"'
-                    : 'the options are ' . implode(', ', self::OPTIONS);
-                throw new ConfigException("Sluicegate doesn't support the option \"$option\": $advice");
+                $options = implode(', ', self::OPTIONS);
+                throw new ConfigException("Sluicegate doesn't support the option \"$option\": it has $options");
+            }
+            if ($value !== null && $option === 'anchor_at' && ($config['policy'] ?? null) !== 'fixed_window') {
+                throw new ConfigException('the option "anchor_at" is only for the policy "fixed_window"');
             }
             if ($option === 'rate' && \is_array($value)) {
                 self::checkOptions($value, 'rate.');
             }
         }
+    }
+
+    /** The interval as a rule's period, in which months and years are the calendar's. */
+    private function calendarPeriod(string $interval): string
+    {
+        /** @var array{relative: array{year: int, month: int}} $parsed */
+        $parsed = date_parse("+$interval");
+        ['year' => $years, 'month' => $months] = $parsed['relative'];
+        if ($years === 0 && $months === 0) {
+            return "{$this->interval}s";
+        }
+        if ($this->interval !== $years * self::SECONDS['year'] + $months * self::SECONDS['month']) {
+            throw Argument::wrong('with "anchor_at", an "interval" of months must have no days or hours', $interval);
+        }
+        return $months === 0 ? "$years years" : ($years * 12 + $months) . ' months';
     }
 
     private static function positive(string $option, ?int $number): int
