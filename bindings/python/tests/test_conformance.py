@@ -11,7 +11,7 @@ import sluicegate
 from sluicegate import ConfigError, InFlightLimiter, Limiter
 
 FOLDER = Path(__file__).parents[3] / "tests" / "conformance"
-DURATIONS = {"retry_after", "reset_after", "delay", "period", "block"}
+DURATIONS = {"retry_after", "reset_after", "delay", "period", "block", "block_max"}
 
 
 def read(name):
@@ -25,6 +25,17 @@ def in_seconds(fields):
         name: value / 1e6 if name in DURATIONS and value is not None else value
         for name, value in fields.items()
     }
+
+
+def target(step):
+    return {step["kind"]: step["kind"] == "all" or step["pattern"]}
+
+
+def end_attempt(call, attempt, ends):
+    with attempt:
+        if ends != "abandoned":
+            call(attempt, {"succeeded": "succeed", "failed": "fail"}[ends])
+    return attempt.decision
 
 
 def run_step(call, store, name, scenario, step):
@@ -48,6 +59,16 @@ def run_step(call, store, name, scenario, step):
             return call(limiter, "reset", key)
         case "consume_all":
             return call(sluicegate, "consume_all", map(parts, step["items"]))
+        case "attempt" if "items" in step or cost != 1:
+            attempt = call(sluicegate, "attempt_all", map(parts, step.get("items", [step])))
+            return end_attempt(call, attempt, step["ends"])
+        case "attempt":
+            return end_attempt(call, call(limiter, "attempt", key), step["ends"])
+        case "set_override":
+            duration = step["duration"] / 1e6 if "duration" in step else None
+            return call(limiter, "set_override", step["limit"], duration=duration, **target(step))
+        case "remove_override":
+            return call(limiter, "remove_override", **target(step))
         case other:
             pytest.fail(f"{other} is not an operation")
 
@@ -95,7 +116,17 @@ def test_every_lease_is_as_listed(call, store):
 
 
 def describe(rule):
-    names = ["count", "period", "algorithm", "burst", "queue", "align", "block"]
+    names = [
+        "count",
+        "period",
+        "algorithm",
+        "burst",
+        "queue",
+        "align",
+        "anchor",
+        "block",
+        "block_max",
+    ]
     return {name: getattr(rule, name) for name in names} | {"refill": rule.stepped and "step"}
 
 

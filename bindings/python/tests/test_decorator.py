@@ -109,11 +109,19 @@ def test_a_method_is_keyed_by_its_instance(store):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("key", None), ("cost", -1), ("wait", -1), ("wait", None), ("wait", "1s")]
+    ("name", "value"),
+    [("key", None), ("cost", -1), ("cost", 10**13), *(("wait", it) for it in (-1, None, "1s"))],
 )
 def test_a_bad_constant_fails_where_it_is_written(store, name, value):
     with pytest.raises(ConfigError, match=name):
         Limiter("api", "1/minute", store).limit(**{name: value})
+
+
+def test_decorating_does_not_ask_the_store(store):
+    limiter = Limiter("api", "unlimited", store)
+    limiter.block("", 60)
+    limiter.limit(wait=True)
+    assert limiter.peek("").retry_after == 60
 
 
 async def stream():

@@ -50,6 +50,11 @@ async def main() -> None:
     api.consume(None)  # type: ignore[arg-type]
     api.consume("a").retry_after + 1  # type: ignore[operator]
 
+async def log_in() -> str:
+    async with api.attempt_async("a") as attempt:
+        attempt.release()  # type: ignore[attr-defined]
+        return attempt.decision.reason
+
 async def download(slots: InFlightLimiter) -> Lease:
     async with slots.acquire_async("a") as lease:
         lease.retry_after  # type: ignore[attr-defined]

@@ -46,7 +46,9 @@ def test_a_limiter_describes_itself(store):
             queue=10,
             stepped=False,
             align=None,
+            anchor=None,
             block=60,
+            block_max=0,
         ),
     )
 
@@ -81,7 +83,9 @@ def test_a_store_lists_a_record(store):
         used=2,
         expires_at=at + 1_000_000,
     )
-    assert store.inspect("api", "a") == Record(blocked_until=at + 60_000_000, sections=(section,))
+    assert store.inspect("api", "a") == Record(
+        blocked_until=at + 60_000_000, sections=(section,), last_block=0, overridden_by=None
+    )
 
 
 def test_a_remote_store_has_no_table_to_report(redis):

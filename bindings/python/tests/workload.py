@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import gc
+import itertools
 import pickle
 import re
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from sluicegate import (
@@ -27,6 +29,7 @@ tight = Limiter("tight", "1/day", store, on_error="raise")
 slots = InFlightLimiter("slots", 100, store=store, on_error="raise")
 app = RateLimitMiddleware(lambda *_: [b""], [roomy, slots], count="failed")
 decorated = tight.limit()(lambda: None)
+billing_dates = (datetime(2030, 1, 1) + timedelta(minutes=n) for n in itertools.count())
 
 
 def refused(key):
@@ -39,6 +42,17 @@ def bad(key):
         roomy.consume(key, -1)
 
 
+def billed(key):
+    rules = f"5000/month align=Europe/Berlin from={next(billing_dates).isoformat()}"
+    Limiter("billed", rules, store).consume(key).headers()
+
+
+def overridden(key):
+    tight.set_override("2/day", key="overridden")
+    tight.overrides()
+    tight.remove_override(key="overridden")
+
+
 SYNC = [
     roomy.consume,
     roomy.peek,
@@ -48,6 +62,9 @@ SYNC = [
     slots.acquire,
     refused,
     bad,
+    billed,
+    roomy.attempt,
+    lambda key: roomy.attempt(key).succeed(),
     lambda key: roomy.consume(str(key), 2).headers("both"),
     lambda key: tight.consume(bytearray(b"%d" % key)).reason,
     lambda key: consume_all((limiter, key) for limiter in (roomy, tight)),
@@ -57,6 +74,7 @@ SYNC = [
     lambda key: list(app({"REMOTE_ADDR": f"203.0.113.{key}"}, None)),
 ]
 RARE = [
+    overridden,
     lambda key: Limiter("api", "5/s", "memory://").consume(key),
     lambda key: pickle.loads(pickle.dumps([roomy, roomy.peek(key)])),
     lambda key: (store.stats(), store.inspect("roomy", key), list(roomy.keys())),

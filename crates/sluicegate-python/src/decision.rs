@@ -60,7 +60,7 @@ impl Decision {
         self.fields().reason.clone()
     }
 
-    /// The deciding rule's position among the limiter's rules.
+    /// The deciding rule's position among the limiter's rules, or its override's.
     #[getter]
     fn rule(&self) -> usize {
         self.fields().rule

@@ -3,7 +3,7 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use sluicegate::host::{self, Mode};
+use sluicegate::host::{self, Items, Mode};
 
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{self, text};
@@ -12,7 +12,7 @@ use crate::error::exception;
 use crate::key::Key;
 use crate::options::Options;
 use crate::store::Store;
-use crate::{call, report};
+use crate::{call, report, resource};
 
 /// The base of `sluicegate.Limiter`.
 #[pyclass(frozen, subclass, module = "sluicegate._native")]
@@ -164,7 +164,9 @@ pub(crate) fn check_call(
     cost: &Bound<'_, PyAny>,
     timeout: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<()> {
-    let unlimited = sluicegate::Limiter::new(limiter.core.name(), "unlimited", limiter.core.store());
     let (key, cost, timeout) = (Key::new(key)?, argument::cost(cost)?, argument::max_wait("wait", timeout)?);
-    unlimited.and_then(|limiter| limiter.wait(key, cost, timeout)).map(drop).map_err(exception)
+    // A wait asks the store nothing before its first step.
+    Items::copy(&[(&limiter.core, key, cost)])
+        .and_then(|items| resource::empty().begin_wait(items, timeout, 0))
+        .map_err(exception)
 }

@@ -2,7 +2,8 @@
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use sluicegate::host::gate::RequestOutcome;
+use pyo3::types::PyString;
+use sluicegate::host::gate::{AnyLimiter, RequestOutcome};
 use sluicegate::host::{self, Items, Mode, Operation as Core, Reply};
 use sluicegate::{NewOverride, Target};
 
@@ -132,11 +133,18 @@ impl Operation {
         duration: Option<&Any<'_>>,
         note: &Any<'_>,
     ) -> PyResult<Self> {
-        let new = NewOverride::new(target(&pattern)?, argument::text("the limit", limit)?);
+        let limiter = gate::any_limiter(limiter)?;
+        let limit = match limiter {
+            AnyLimiter::InFlight(_) if !limit.is_instance_of::<PyString>() => {
+                argument::limit(limit)?.to_string()
+            }
+            _ => argument::text("an override's rule text", limit)?.into(),
+        };
+        let new = NewOverride::new(target(&pattern)?, limit);
         let duration = duration.map(|it| argument::duration("an override's duration", it)).transpose()?;
         let new =
             duration.into_iter().fold(new.with_note(argument::text("the note", note)?), NewOverride::lasting);
-        Ok(Core::SetOverride(gate::any_limiter(limiter)?, new.into()).into())
+        Ok(Core::SetOverride(limiter, new.into()).into())
     }
 
     /// It gives whether there was one.

@@ -6,6 +6,7 @@
 """
 
 from . import _process as _process
+from ._attempt import Attempt, attempt_all, attempt_all_async
 from ._awaiting import consume_all_async
 from ._errors import ConfigError, LimitExceeded, SluicegateError, StoreError
 from ._in_flight import InFlightLimiter
@@ -18,6 +19,7 @@ from ._waiting import wait_all, wait_all_async
 __version__: str = _VERSION
 
 __all__ = [
+    "Attempt",
     "ConfigError",
     "Decision",
     "InFlightLimiter",
@@ -25,6 +27,7 @@ __all__ = [
     "Limit",
     "LimitExceeded",
     "Limiter",
+    "Override",
     "Record",
     "Refusal",
     "Rule",
@@ -34,6 +37,8 @@ __all__ = [
     "Store",
     "StoreError",
     "Usage",
+    "attempt_all",
+    "attempt_all_async",
     "client_key",
     "consume_all",
     "consume_all_async",
@@ -44,7 +49,7 @@ __all__ = [
 # Importing `typing` or `dataclasses` takes several times as long as the whole of this package.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._reports import Record, Rule, Section, Stats, Usage
+    from ._reports import Override, Record, Rule, Section, Stats, Usage
     from ._request_limit import Limit, Refusal
 else:
 

@@ -6,6 +6,7 @@ from . import _native
 from ._acquisition import Acquisition
 from ._lease import Lease
 from ._native import Resource
+from ._overrides import Overridable
 from ._waiting import finish, finish_async
 
 TYPE_CHECKING = False
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from ._types import Duration, Key
 
 
-class InFlightLimiter(_native.InFlightLimiter):
+class InFlightLimiter(_native.InFlightLimiter, Overridable):
     """Caps the work that goes on at once: each key may have `limit` leases.
 
     The library renews a lease by itself, for at most `max_hold`. So `lease`, the lease time, is
@@ -34,7 +35,7 @@ class InFlightLimiter(_native.InFlightLimiter):
 
     def acquire_async(
         self, key: Key, timeout: Duration | None = 0, *, priority: int = 0
-    ) -> Acquisition:
+    ) -> Acquisition[Lease]:
         """Await `acquire`, or use this in `async with`. Cancelling it leaves no slot taken."""
         return Acquisition(self._acquire_async(key, timeout, priority))
 

@@ -42,7 +42,7 @@ class Lease:
 
     @property
     def limit(self) -> int:
-        """The limiter's limit."""
+        """The key's limit: the limiter's, or an override's."""
         return self._fields.limit
 
     @property

@@ -5,8 +5,10 @@ from __future__ import annotations
 from itertools import chain
 
 from . import _native
+from ._attempt import attempt_all, attempt_all_async
 from ._awaiting import perform, submit
 from ._native import Operation, Resource
+from ._overrides import Overridable
 from ._waiting import wait_all, wait_all_async
 
 TYPE_CHECKING = False
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any, TypeVar
 
+    from ._acquisition import Acquisition
+    from ._attempt import Attempt
     from ._native import Decision
     from ._reports import Usage
     from ._types import Duration, Key
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
     F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Limiter(_native.Limiter):
+class Limiter(_native.Limiter, Overridable):
     """Applies rules, such as "10/second; 1000/day", to keys.
 
     Limiters of one name on one store count together, in any process and language. `store` is a
@@ -42,6 +46,13 @@ class Limiter(_native.Limiter):
         """
         return wait_all([(self, key, cost)], timeout, priority=priority)
 
+    def attempt(self, key: Key) -> Attempt:
+        """Begin work that counts only if it fails, such as a login. Use it in `with`.
+
+        It costs 1 at once, so that parallel guesses can't slip through. `succeed` gives that back.
+        """
+        return attempt_all([(self, key)])
+
     def refund(self, key: Key, cost: int = 1, at: int | None = None) -> None:
         """Give back cost that was taken at a decision's `at`, or else the newest."""
         Operation.refund(self, key, cost, at).run()
@@ -51,11 +62,11 @@ class Limiter(_native.Limiter):
         Operation.block(self, key, duration).run()
 
     def reset(self, key: Key) -> None:
-        """Forget the key's usage and its block."""
+        """Forget the key's usage and its blocks. An override stays."""
         Operation.reset(self, key).run()
 
     def usage(self, key: Key) -> list[Usage]:
-        """Report how much of each rule the key has used."""
+        """Report how much the key has used of each rule: its override's, if it has one."""
         return list(Operation.usage(self, key).run())
 
     def keys(self, blocked: bool = False) -> Iterator[str | bytes]:
@@ -109,6 +120,10 @@ class Limiter(_native.Limiter):
     ) -> Decision:
         """Await `wait`. Cancelling it leaves nothing counted."""
         return await wait_all_async([(self, key, cost)], timeout, priority=priority)
+
+    def attempt_async(self, key: Key) -> Acquisition[Attempt]:
+        """Await `attempt`, or use this in `async with`. Cancelling it counts as a failure."""
+        return attempt_all_async([(self, key)])
 
     async def charge_async(self, key: Key, cost: int = 1) -> Decision:
         """Await `charge`."""

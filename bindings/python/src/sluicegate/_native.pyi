@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, final
 
 from typing_extensions import Self, disjoint_base
 
-from ._reports import Record, Rule, Stats, Usage
-from ._types import Duration, Items, Key, Part, Proxies, RequestInfo
+from ._overrides import Overridable
+from ._reports import Override, Record, Rule, Stats, Usage
+from ._types import Duration, Items, Key, Part, Proxies, RequestInfo, Target
 
 __all__ = [
     "VERSION",
@@ -47,7 +48,7 @@ class Decision:
         """Why: `ok`, `limited`, `blocked`, `too_large`, `store_error`, or one added later."""
     @property
     def rule(self) -> int:
-        """The deciding rule's position among the limiter's rules."""
+        """The deciding rule's position among the limiter's rules, or its override's."""
     @property
     def limit(self) -> int:
         """The deciding rule's capacity."""
@@ -239,6 +240,22 @@ class Operation(Generic[_T]):
     def reset(limiter: Limiter, key: Key) -> Operation[None]: ...
     @staticmethod
     def usage(limiter: Limiter, key: Key) -> Operation[tuple[Usage, ...]]: ...
+    @staticmethod
+    def attempt(items: Items) -> Operation[Admission]: ...
+    @staticmethod
+    def end_attempt(permit: Resource, has_succeeded: bool) -> Operation[None]: ...
+    @staticmethod
+    def set_override(
+        limiter: Overridable,
+        pattern: Target,
+        limit: str | int,
+        duration: Duration | None,
+        note: str,
+    ) -> Operation[None]: ...
+    @staticmethod
+    def remove_override(limiter: Overridable, pattern: Target) -> Operation[bool]: ...
+    @staticmethod
+    def overrides(limiter: Overridable) -> Operation[tuple[Override, ...]]: ...
     @staticmethod
     def ping(store: Store) -> Operation[None]: ...
     @staticmethod

@@ -1,4 +1,4 @@
-"""Plain descriptions of rules, usage, records and stores. Durations are seconds."""
+"""Plain descriptions of rules, usage, overrides, records and stores. Durations are seconds."""
 
 from dataclasses import dataclass
 
@@ -24,8 +24,12 @@ class Rule:
     """Whether it has `refill=step`."""
     align: str | None
     """The time zone of `align=`."""
+    anchor: str | None
+    """The date and time of `from=` on that zone's clocks, such as `2030-01-31T00:00:00`."""
     block: float
     """The length of the block that a refusal starts; 0 for none."""
+    block_max: float
+    """The length up to which repeated blocks double; 0 if they don't."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,23 @@ class Usage:
     remaining: int
     reset_after: float
     """The least wait until nothing is in use."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Override:
+    """Another limit for some of a limiter's keys."""
+
+    kind: str
+    """`key`, `network`, `prefix` or `all`."""
+    pattern: str
+    """The key, network or prefix; empty for `all`. Bytes that are not UTF-8 are replaced."""
+    limit: str
+    """Rule text or, for an in-flight limiter, a number or `unlimited`."""
+    note: str
+    set_at: int
+    """In Unix microseconds."""
+    expires_at: int | None
+    """In Unix microseconds; `None` if it lasts until it is removed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +86,10 @@ class Record:
     blocked_until: int | None
     """When a running block ends, in Unix microseconds."""
     sections: tuple[Section, ...]
+    last_block: float
+    """The length of the key's last block under `block_max=`, which the next doubles; 0 for none."""
+    overridden_by: Override | None
+    """The override that the key is under."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,9 @@ from ._native import Limiter
 Key: TypeAlias = str | bytes | bytearray | memoryview | SupportsIndex
 Duration: TypeAlias = float | timedelta
 Items: TypeAlias = Iterable[tuple[Limiter, Key] | tuple[Limiter, Key, int]]
+Network: TypeAlias = str | IPv4Network | IPv6Network
+# An override's kind, and its key, network or prefix.
+Target: TypeAlias = tuple[str, Key]
 Proxy: TypeAlias = str | IPv4Address | IPv6Address | IPv4Network | IPv6Network
 Proxies: TypeAlias = str | int | Collection[Proxy]
 # A limiter, its key or `None` for the client's, the cost, and whether routes count apart.
