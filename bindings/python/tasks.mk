@@ -1,10 +1,11 @@
 PYTHON_EXAMPLES := fastapi flask django
 
 .PHONY: build-python test-python test-python-http soak-python lint-python $(PYTHON_EXAMPLES:%=example-%)
+.PHONY: multi-tenant-tools example-multi-tenant
 
 PYTHON_PACKAGE := target/python/site/sluicegate
 PYTHON_TOOLS := .tools/python
-PYTHON_CODE := bindings/python docs/draw_algorithms.py examples/race/racer.py examples/one-quota examples/openai $(PYTHON_EXAMPLES:%=examples/%)
+PYTHON_CODE := bindings/python docs/draw_algorithms.py examples/race/racer.py examples/one-quota examples/openai examples/multi-tenant $(PYTHON_EXAMPLES:%=examples/%)
 WITH_PYTHON_PACKAGE := PYTHONPATH=$(CURDIR)/$(dir $(PYTHON_PACKAGE)) $(PYTHON_TOOLS)/bin/python
 
 # The stable ABI needs no interpreter to build against, and one that is looked up on the PATH would
@@ -23,7 +24,7 @@ build-python:
 	@find bindings/python/src/sluicegate -mindepth 1 -maxdepth 1 ! -name __pycache__ -exec ln -sfrt $(PYTHON_PACKAGE) {} +
 	@install -C target/release/libsluicegate_python.so $(PYTHON_PACKAGE)/_native.abi3.so
 
-test-python: build-python servers test-python-http $(PYTHON_TOOLS)/installed
+test-python: build-python servers multi-tenant-tools test-python-http $(PYTHON_TOOLS)/installed
 	$(WITH_PYTHON_PACKAGE) -m pytest -q
 
 soak: soak-python
@@ -45,6 +46,14 @@ test-python-http: build-python http-cases $(PYTHON_TOOLS)/installed
 $(PYTHON_EXAMPLES:%=example-%): example-%: build-python $(PYTHON_TOOLS)/installed
 	bindings/python/run examples/$*/app.py
 
+# nginx, and the command with which an operator changes limits.
+multi-tenant-tools: linker
+	@$(NEED) command nginx nginx-light
+	cargo build --locked -p sluicegate-cli
+
+example-multi-tenant: build-python multi-tenant-tools $(PYTHON_TOOLS)/installed
+	examples/multi-tenant/serve
+
 # The manual's examples use the web frameworks.
 test-languages: $(PYTHON_TOOLS)/installed
 
@@ -52,7 +61,7 @@ lint-python: build-python $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(PYTHON_CODE)
 	$(PYTHON_TOOLS)/bin/mypy
-	for name in $(PYTHON_EXAMPLES) one-quota openai; do $(PYTHON_TOOLS)/bin/mypy bindings/python/src examples/$$name; done
+	for name in $(PYTHON_EXAMPLES) one-quota openai multi-tenant; do $(PYTHON_TOOLS)/bin/mypy bindings/python/src examples/$$name; done
 	$(WITH_PYTHON_PACKAGE) -m mypy.stubtest --mypy-config-file pyproject.toml sluicegate._native
 
 # A recipe that makes a virtual environment for a requirements file. Its argument says what is in it.
