@@ -4,15 +4,17 @@ import asyncio
 
 import pytest
 from django.contrib import admin
-from django.contrib.auth import authenticate
+from django.contrib.auth import aauthenticate, authenticate
 from django.contrib.auth.views import LoginView
 from django.http import HttpResponse
 from django.test import AsyncClient, Client
 from django.urls import path
 from django_project import project, users
+from rest_framework.views import APIView
 
 from sluicegate import Limiter
 from sluicegate.django import rate_limit
+from sluicegate.rest_framework import RateLimitThrottle
 
 SESSIONS = [
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -57,8 +59,29 @@ def test_the_admin_counts_whoever_it_turns_away(attempts, log_in, username, pass
 def test_a_failed_authenticate_counts_in_any_view_and_refunds_nothing(attempts, log_in, count):
     @rate_limit(attempts, count=count)
     def view(request):
-        assert authenticate(username="ada", password="wrong") is None
         return HttpResponse(authenticate(request, **request.POST.dict()))
 
     with project(path("", view)):
+        assert [log_in("/", "wrong") for _ in range(3)] == [200, 200, 429]
+
+
+@pytest.mark.parametrize("kind", ["sync", "async", "throttle"])
+def test_authenticate_counts_without_being_given_the_request(attempts, log_in, kind):
+    def view(request):
+        return HttpResponse(authenticate(**request.POST.dict()))
+
+    async def view_async(request):
+        return HttpResponse(await aauthenticate(**request.POST.dict()))
+
+    class Throttle(RateLimitThrottle, limits=attempts, count="failed"): ...
+
+    class Login(APIView):
+        throttle_classes = (Throttle,)
+        post = staticmethod(view)
+
+    limit = rate_limit(attempts, count="failed")
+    views = {"sync": limit(view), "async": limit(view_async), "throttle": Login.as_view()}
+    with project(path("", views[kind]), path("open", view)):
+        for _ in range(3):
+            assert [log_in("/open", "wrong"), log_in("/", "sesame")] == [200, 200]
         assert [log_in("/", "wrong") for _ in range(3)] == [200, 200, 429]

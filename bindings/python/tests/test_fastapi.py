@@ -85,14 +85,24 @@ def test_a_template_has_the_prefixes_of_routers_and_mounts(api, root_path):
     assert set(api.keys()) == {f"{it}/items/{{id}}|a" for it in ("/v1", "/v2", "/shops/{shop}/v3")}
 
 
-def test_a_route_s_headers_win_over_its_application_s(api):
-    app = FastAPI(dependencies=limited(Limiter("application", "5/s")))
+def test_the_headers_describe_the_limit_with_the_least_left(api):
+    app = FastAPI(dependencies=limited(Limiter("application", "3/s")))
     app.add_middleware(
         RateLimitMiddleware, limits=Limiter("middleware", "5/s"), key=lambda scope: "a"
     )
     install(app)
     app.get("/", dependencies=limited(api))(lambda: "served")
-    assert TestClient(app).get("/").headers.get_list("RateLimit") == ['"api";r=8;t=60']
+    assert TestClient(app).get("/").headers.get_list("RateLimit") == ['"application";r=2;t=1']
+
+
+@pytest.mark.parametrize("is_above", [False, True])
+def test_using_it_as_a_decorator_fails_at_once(api, is_above):
+    def page():
+        return "served"
+
+    view = installed().get("/")(page) if is_above else page
+    with pytest.raises(ConfigError, match=r"not limit page: .*dependencies=\[Depends\(RateLimit"):
+        RateLimit(api)(view)
 
 
 def test_websockets_pass_through():

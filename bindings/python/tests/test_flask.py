@@ -35,7 +35,7 @@ def test_an_application_s_limit_covers_blueprints_and_unknown_paths(app, api):
     assert set(api.keys()) == {"/shop/<int:id>|127.0.0.1", "|127.0.0.1"}
 
 
-def test_the_inner_headers_and_decision_win(app, api):
+def test_the_tightest_headers_and_the_inner_decision_win(app, api):
     limit_all(app, Limiter("outer", "9/minute"))
 
     class Page(MethodView):
@@ -178,6 +178,35 @@ def test_decorators_above_the_route_apply(app, api, is_blueprint, between):
     app.register_blueprint(shop)
     assert [app.test_client().get("/").status_code for _ in range(3)] == [200, 200, 429]
     assert [it.usage("127.0.0.1")[0].used for it in (second, below)] == [2, 2]
+
+
+@pytest.mark.parametrize("endpoint", [None, "upper"])
+@pytest.mark.parametrize("is_blueprint", [False, True])
+def test_decorators_between_two_routes_apply_to_both(app, api, is_blueprint, endpoint):
+    shop = Blueprint("shop", __name__)
+    routes, second = shop if is_blueprint else app, Limiter("second", "9/minute", api.store)
+
+    @routes.get("/upper", endpoint=endpoint)
+    @rate_limit(api)
+    @rate_limit(second)
+    @routes.get("/lower")
+    def page():
+        return "served"
+
+    app.register_blueprint(shop)
+    paths = ["/upper", "/lower"] * 2
+    assert [app.test_client().get(path).status_code for path in paths] == [200, 200, 429, 429]
+    assert second.usage("127.0.0.1")[0].used == 2
+
+
+def test_two_views_still_may_not_share_an_endpoint(app, api):
+    app.add_url_rule("/first", "page", lambda: "first")
+    with pytest.raises(AssertionError, match="overwriting"):
+
+        @app.get("/second")
+        @rate_limit(api)
+        def page():
+            return "second"
 
 
 def test_a_view_may_have_one_route_with_a_limit_and_one_without(app):

@@ -46,8 +46,10 @@ def fail(*_):
         (marking(mark_succeeded, 401), lambda *_: True, 0),
         (marking(mark_failed, 200), "successful", 0),
         (marking(mark_succeeded, 401), "all", 1),
+        (lambda _: 429, "failed", 0),
+        (marking(mark_failed, 429), "failed", 1),
     ],
-    ids=["exception", "failed", "succeeded", "successful", "all"],
+    ids=["exception", "failed", "succeeded", "successful", "all", "429", "failed 429"],
 )
 def test_an_exception_or_a_mark_decides_before_count(site, api, handle, count, counts):
     with site(handle, api, count=count) as app:
@@ -86,6 +88,14 @@ def test_a_limit_counts_once_under_a_middleware_of_another_kind(site, api):
         response = client(asgi.RateLimitMiddleware(app, limits)).get("/")
     assert (response.status_code, used(api)) == (200, 1)
     assert response.headers.get_list("RateLimit") == ['"api";r=8;t=60']
+
+
+def test_nested_adapters_describe_the_limit_with_the_least_left(site, api):
+    with site(lambda _: 200, api) as app:
+        outer = asgi.RateLimitMiddleware(app, Limiter("outer", "3/minute", api.store))
+        headers = client(outer).get("/").headers
+    assert headers.get_list("RateLimit") == ['"outer";r=2;t=60']
+    assert headers.get_list("RateLimit-Policy") == ['"outer";q=3;w=60, "api";q=9;w=60']
 
 
 def test_mounted_applications_share_the_count_the_decision_and_the_mark(api):

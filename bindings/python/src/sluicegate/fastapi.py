@@ -12,6 +12,7 @@ from starlette.routing import Match
 from ._errors import ConfigError
 from ._native import Decision
 from ._web.exchange import App, Exchange, Message, Receive, Scope, Send
+from ._web.fastapi_misuse import not_a_decorator
 from ._web.incoming import scope_addresses, scope_is_preflight
 from ._web.policy import Framework, Policy
 from ._web.record import mark_failed, mark_succeeded
@@ -56,6 +57,7 @@ class RateLimit:
             given["count"] = lambda request, start: count(request, _without_body(start))
         self._policy = Policy(_FRAMEWORK, limits, **given)
 
+    @not_a_decorator
     async def __call__(self, request: HTTPConnection) -> Decision | None:
         if not isinstance(request, Request):
             return None

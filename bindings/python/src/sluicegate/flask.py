@@ -48,11 +48,13 @@ _FRAMEWORK = Framework[Request](
     call=lambda function, *arguments: current_app.ensure_sync(function)(*arguments),
 )
 
+flask_views.allow_limits_between_routes(Flask)
+
 
 def rate_limit(
     limits: Limits[Request], **options: Unpack[Options[Request, ResponseReturnValue, Response]]
 ) -> Callable[[_View], _View]:
-    """Return a decorator that limits a view, below or above `@app.route`.
+    """Return a decorator that limits a view, below, above or between its `@app.route`s.
 
     Functions take the request. `on_refused` returns what a view would. The decision is
     `g.rate_limit`.

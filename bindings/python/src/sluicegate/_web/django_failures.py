@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from django.contrib.auth.signals import user_login_failed
@@ -13,12 +14,19 @@ from .record import note_failure
 if TYPE_CHECKING:
     from django.http import HttpResponseBase
 
+    from .record import RequestRecord
+
+# Of the request that this thread or task is serving under a limit.
+CURRENT_RECORD: ContextVar[RequestRecord | None] = ContextVar("sluicegate.record", default=None)
+
 
 @receiver([user_login_failed, got_request_exception])
 def _on_failure(request: object = None, **_: object) -> None:
-    # `authenticate` passes on whatever it is given.
+    # `authenticate` passes on whatever it is given, which is often nothing.
     if isinstance(getattr(request, "META", None), dict):
         note_failure(request)
+    elif record := CURRENT_RECORD.get():
+        record.has_failed = True
 
 
 def shows_failed_login(response: HttpResponseBase) -> bool:

@@ -12,7 +12,7 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 
 from .._errors import ConfigError
-from .django_failures import shows_failed_login
+from .django_failures import CURRENT_RECORD, shows_failed_login
 from .request_state import DECISION, SERVER_ERROR, RequestState
 from .responses import add_headers
 
@@ -42,6 +42,9 @@ class AdapterScope:
         if self.is_outermost:
             request.META[_STATE] = RequestState(self.request)
         self.state: RequestState = request.META[_STATE]
+        # Not a token: a coroutine that is collected ends in another context, where `reset` raises.
+        self._outer_record = CURRENT_RECORD.get()
+        CURRENT_RECORD.set(self.state.record)
 
     def admit(self, policy: Policy[R] | None, request: R) -> Refusal | None:
         """Apply the adapter's limits, if it has any."""
@@ -94,6 +97,8 @@ class AdapterScope:
         if self.is_outermost:
             self.request.META.pop(_STATE, None)
             self.state.end_admitting()
+            if CURRENT_RECORD.get() is self.state.record:
+                CURRENT_RECORD.set(self._outer_record)
         return self.is_outermost
 
     def _answer(self, response: object) -> tuple[int, HttpResponseBase | None]:

@@ -84,6 +84,7 @@ class RequestState:
     def headers(self, present: Iterable[str]) -> list[tuple[str, str]]:
         """Return the headers to add. Those of a response, or an inner adapter, win.
 
+        An inner adapter's describe whichever limit so far has the least left.
         The exception is `EXPOSE_HEADERS`, whose names are in addition to any that are there.
         """
         ours = {name: value for it in self.admissions for name, value in it.headers}
