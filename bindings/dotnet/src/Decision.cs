@@ -20,7 +20,7 @@ public readonly record struct Decision
     /// <summary>Why. In shadow mode, what would have happened.</summary>
     public Reason Reason => (Reason)_native.Reason;
 
-    /// <summary>The deciding rule's position in <see cref="Limiter.Rules"/>.</summary>
+    /// <summary>The deciding rule's position in <see cref="Limiter.Rules"/> or, for a key that is under an override, in the override's rules.</summary>
     public int Rule => (int)_native.Rule;
 
     /// <summary>The deciding rule's capacity.</summary>

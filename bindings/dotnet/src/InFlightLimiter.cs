@@ -8,7 +8,7 @@ namespace Sluicegate;
 /// Make one and keep it: it is safe to share between threads. A refusal is a <see cref="Lease"/> like any other.
 /// A bad argument throws <see cref="ConfigException"/>, and takes nothing.
 /// </remarks>
-public sealed class InFlightLimiter : IDisposable
+public sealed partial class InFlightLimiter : IDisposable
 {
     private readonly InFlightLimiterHandle _handle;
     private readonly bool _ownsStore;
@@ -61,7 +61,7 @@ public sealed class InFlightLimiter : IDisposable
     /// <summary>The name.</summary>
     public string Name { get; }
 
-    /// <summary>How many leases a key may have at once.</summary>
+    /// <summary>How many leases a key may have at once, unless it is under an override.</summary>
     public long Limit { get; }
 
     /// <summary>The store.</summary>

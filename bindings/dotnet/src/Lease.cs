@@ -22,7 +22,7 @@ public sealed class Lease : IDisposable, IAsyncDisposable
     /// <summary>Why; <see cref="Reason.TooLarge"/> is for a limit of 0. In shadow mode, what would have happened.</summary>
     public Reason Reason => (Reason)_grant.Reason;
 
-    /// <summary>The limiter's limit.</summary>
+    /// <summary>The key's limit: the limiter's, or that of an override.</summary>
     public long Limit => _grant.Limit;
 
     /// <summary>The key's free slots after the call.</summary>

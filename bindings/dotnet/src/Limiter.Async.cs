@@ -16,6 +16,11 @@ public sealed partial class Limiter
         ReadOnlySpan<LimitItem> items, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
         Waiter.WaitAsync(items.ToArray(), timeout, priority, cancellationToken);
 
+    /// <inheritdoc cref="AttemptAll"/>
+    /// <remarks>If it is cancelled after its call was sent, the attempt has failed.</remarks>
+    public static ValueTask<Attempt> AttemptAllAsync(ReadOnlySpan<LimitItem> items, CancellationToken cancellationToken = default) =>
+        RemoteCall.Attempt(items.ToArray(), cancellationToken);
+
     /// <inheritdoc cref="Consume"/>
     public ValueTask<Decision> ConsumeAsync(Key key, long cost = 1, CancellationToken cancellationToken = default) =>
         new Call(this, Operation.Consume, key, cost).DecideAsync(cancellationToken);
@@ -33,6 +38,11 @@ public sealed partial class Limiter
     public ValueTask<Decision> WaitAsync(
         Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
         Waiter.WaitAsync([new(this, key, cost)], timeout, priority, cancellationToken);
+
+    /// <inheritdoc cref="Attempt(Key)"/>
+    /// <remarks>If it is cancelled after its call was sent, the attempt has failed.</remarks>
+    public ValueTask<Attempt> AttemptAsync(Key key, CancellationToken cancellationToken = default) =>
+        RemoteCall.Attempt([new(this, key)], cancellationToken);
 
     /// <inheritdoc cref="Charge"/>
     public ValueTask<Decision> ChargeAsync(Key key, long cost = 1, CancellationToken cancellationToken = default) =>

@@ -67,7 +67,7 @@ public sealed partial class Limiter : IDisposable
     /// <summary>The store.</summary>
     public Store Store { get; }
 
-    /// <summary>The rules, in order; none for <c>unlimited</c>.</summary>
+    /// <summary>The limiter's own rules, in order; none for <c>unlimited</c>. An override doesn't change them.</summary>
     public IReadOnlyList<Rule> Rules => _rules ??= ReadRules();
 
     internal LimiterHandle Handle
@@ -90,6 +90,9 @@ public sealed partial class Limiter : IDisposable
     public static Decision WaitAll(
         ReadOnlySpan<LimitItem> items, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
         Waiter.Wait(items, timeout, priority, cancellationToken);
+
+    /// <summary>Begins one attempt on the items of <see cref="ConsumeAll"/>: on all of them, or on none.</summary>
+    public static Attempt AttemptAll(ReadOnlySpan<LimitItem> items) => NativeItems.Attempt(items);
 
     /// <summary>Takes <paramref name="cost"/> from every rule if it fits them all, else from none.</summary>
     public Decision Consume(Key key, long cost = 1) => new Call(this, Operation.Consume, key, cost).Run();
@@ -117,6 +120,13 @@ public sealed partial class Limiter : IDisposable
     public Decision Wait(Key key, long cost = 1, TimeSpan? timeout = null, CancellationToken cancellationToken = default, int priority = 0) =>
         Waiter.Wait([new(this, key, cost)], timeout, priority, cancellationToken);
 
+    /// <summary>
+    /// Begins work that counts only if it fails, such as a login. It takes a cost of 1 at once, so that parallel guesses can't slip
+    /// through, and starts no block.
+    /// </summary>
+    /// <returns>An attempt, which is a refusal unless it is <see cref="Attempt.Allowed"/>. Hold it with <c>using</c>.</returns>
+    public Attempt Attempt(Key key) => AttemptAll([new(this, key)]);
+
     /// <summary>Takes <paramref name="cost"/> whether or not it fits, for work that is already done.</summary>
     public Decision Charge(Key key, long cost = 1) => new Call(this, Operation.Charge, key, cost).Run();
 
@@ -133,7 +143,7 @@ public sealed partial class Limiter : IDisposable
     /// <summary>Forgets the key's usage and its block.</summary>
     public void Reset(Key key) => new Call(this, Operation.Reset, key, 0).Run();
 
-    /// <summary>How much of each rule the key has used.</summary>
+    /// <summary>How much of each rule the key has used. Under an override, these are the override's rules.</summary>
     public IReadOnlyList<RuleUsage> Usage(Key key)
     {
         byte[] bytes = key.ToArray();

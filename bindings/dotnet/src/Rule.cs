@@ -17,7 +17,9 @@ public sealed record Rule
         Queue = json.Number("queue");
         Stepped = json.Flag("stepped");
         Align = json.String("align");
+        Anchor = json.String("anchor");
         Block = json.Duration("block");
+        BlockMax = json.Duration("block_max");
     }
 
     /// <summary>The rule as it was written, with single spaces.</summary>
@@ -47,6 +49,12 @@ public sealed record Rule
     /// <summary>The time zone of <c>align=</c>, if it has one.</summary>
     public string? Align { get; }
 
+    /// <summary>The date of <c>from=</c> on that zone's clocks, such as <c>2030-01-31T00:00:00</c>, if it has one.</summary>
+    public string? Anchor { get; }
+
     /// <summary>The length of the block that a refusal starts; zero for none.</summary>
     public TimeSpan Block { get; }
+
+    /// <summary>The longest that its blocks grow to, under <c>block_max=</c>; zero if they don't grow.</summary>
+    public TimeSpan BlockMax { get; }
 }

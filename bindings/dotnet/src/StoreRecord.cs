@@ -10,6 +10,8 @@ public sealed class StoreRecord
     {
         BlockedUntil = json.OptionalNumber("blocked_until") is long end ? Microseconds.ToTime(end) : null;
         Sections = json.GetProperty("sections").List(static section => new RecordSection(section));
+        LastBlock = json.Duration("last_block");
+        OverriddenBy = LimitOverride.Read(json.GetProperty("overridden_by"));
     }
 
     /// <summary>When the running block ends, if there is one.</summary>
@@ -17,6 +19,12 @@ public sealed class StoreRecord
 
     /// <summary>The live sections.</summary>
     public IReadOnlyList<RecordSection> Sections { get; }
+
+    /// <summary>The length of the key's last block under <c>block_max=</c>, which the next one doubles; zero for none.</summary>
+    public TimeSpan LastBlock { get; }
+
+    /// <summary>The override that the key is under, if there is one.</summary>
+    public LimitOverride? OverriddenBy { get; }
 
     internal static StoreRecord? Read(JsonElement json) => json.ValueKind == JsonValueKind.Null ? null : new StoreRecord(json);
 }

@@ -1,3 +1,4 @@
+using System.Diagnostics.CodeAnalysis;
 using System.Runtime.InteropServices;
 
 namespace Sluicegate.Interop;
@@ -23,12 +24,28 @@ internal static unsafe class NativeItems
         }
     }
 
-    public static Task<Reply> StartConsuming(ReadOnlySpan<LimitItem> items)
+    [SuppressMessage("Reliability", "CA2000", Justification = "The attempt owns the permit.")]
+    public static Attempt Attempt(ReadOnlySpan<LimitItem> items)
     {
         NativeItem* block = Copy(items);
         try
         {
-            return AsyncCall.Start(new NativeCall { Operation = (uint)Operation.ConsumeAll, Items = block, Count = (nuint)items.Length });
+            var decision = new NativeDecision();
+            Status.Check(Native.ItemsAttempt(block, (nuint)items.Length, ref decision, out nint permit, out nint error), error);
+            return new Attempt(new Decision(items[(int)decision.Index].Limiter, decision), permit == 0 ? null : new PermitHandle(permit));
+        }
+        finally
+        {
+            Free(block, items);
+        }
+    }
+
+    public static Task<Reply> Start(Operation operation, ReadOnlySpan<LimitItem> items)
+    {
+        NativeItem* block = Copy(items);
+        try
+        {
+            return AsyncCall.Start(new NativeCall { Operation = (uint)operation, Items = block, Count = (nuint)items.Length });
         }
         finally
         {

@@ -11,8 +11,29 @@ internal static class RemoteCall
 
     public static async ValueTask<Decision> ConsumeAll(LimitItem[] items, CancellationToken cancellationToken)
     {
-        Reply reply = await Send(items, static items => NativeItems.StartConsuming(items), cancellationToken).ConfigureAwait(false);
+        Reply reply = await Send(items, static items => NativeItems.Start(Operation.ConsumeAll, items), cancellationToken).ConfigureAwait(false);
         return new Decision(items[reply.Decision.Index].Limiter, reply.Decision);
+    }
+
+    /// <summary>This serves a local store too.</summary>
+    public static async ValueTask<Attempt> Attempt(LimitItem[] items, CancellationToken cancellationToken)
+    {
+        cancellationToken.ThrowIfCancellationRequested();
+        Task<Reply> call = NativeItems.Start(Operation.Attempt, items);
+        try
+        {
+            Admission admission = (await call.WaitAsync(cancellationToken).ConfigureAwait(false)).Checked().Admission;
+            NativeDecision decision = admission.Decision!.Value;
+            return new Attempt(new Decision(items[decision.Index].Limiter, decision), admission.Permit);
+        }
+        catch (OperationCanceledException)
+        {
+            _ = FailWhenAnswered();
+            throw;
+        }
+
+        // Otherwise a block would start only at the next garbage collection.
+        async Task FailWhenAnswered() => (await call.ConfigureAwait(false)).Admission.Permit?.Dispose();
     }
 
     public static async ValueTask<IReadOnlyList<RuleUsage>> Usage(Limiter limiter, Key key, CancellationToken cancellationToken)
@@ -42,7 +63,7 @@ internal static class RemoteCall
     public static async ValueTask<bool> Renew(LeaseHandle lease, CancellationToken cancellationToken) =>
         (await Send(lease, static lease => AsyncCall.Start(Operation.Renew, lease), cancellationToken).ConfigureAwait(false)).Number != 0;
 
-    private static async ValueTask<Reply> Send<T>(T argument, Func<T, Task<Reply>> start, CancellationToken cancellationToken)
+    public static async ValueTask<Reply> Send<T>(T argument, Func<T, Task<Reply>> start, CancellationToken cancellationToken)
     {
         cancellationToken.ThrowIfCancellationRequested();
         return (await start(argument).WaitAsync(cancellationToken).ConfigureAwait(false)).Checked();
