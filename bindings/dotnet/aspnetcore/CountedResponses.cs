@@ -6,9 +6,9 @@ public enum CountedResponses
     /// <summary>Every one.</summary>
     All,
 
-    /// <summary>Those with a status of 400 or more, and exceptions.</summary>
+    /// <summary>Exceptions, and those with a status of 400 or more but for 429: a request that another limit has refused was never tried.</summary>
     Failed,
 
-    /// <summary>The others.</summary>
+    /// <summary>Those with a status below 400.</summary>
     Successful,
 }

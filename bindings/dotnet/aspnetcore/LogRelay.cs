@@ -20,6 +20,18 @@ internal sealed partial class LogRelay : IDisposable
     [LoggerMessage(3, LogLevel.Error, "CountIf threw, so the request counts.", EventName = "CountIfFailed")]
     public partial void CountIfFailed(Exception error);
 
+    [LoggerMessage(4, LogLevel.Information, "The configuration was reloaded.", EventName = "ConfigurationReloaded")]
+    public partial void ConfigurationReloaded();
+
+    [LoggerMessage(5, LogLevel.Error, "The new configuration is invalid, so the last good one stays in force: {Reason}", EventName = "ConfigurationRejected")]
+    public partial void ConfigurationRejected(string reason, Exception error);
+
+    [LoggerMessage(6, LogLevel.Warning, "Store has changed, which takes a restart. Until then the limits stay on the old store.", EventName = "StoreKept")]
+    public partial void StoreKept();
+
+    [LoggerMessage(7, LogLevel.Error, "The reloaded configuration has a limit that can't be applied as it is written.", EventName = "SetUpMistake")]
+    public partial void SetUpMistake(Exception error);
+
     private void Relay(string line)
     {
         if (line.StartsWith(ErrorPrefix, StringComparison.Ordinal))

@@ -22,7 +22,7 @@ public static class SluicegateExtensions
         services.TryAddSingleton<LogRelay>();
         services.TryAddSingleton(provider => new Store(provider.GetRequiredService<IOptions<SluicegateOptions>>().Value.Store));
         services.TryAddSingleton<Metrics>();
-        services.TryAddSingleton<Catalog>();
+        services.TryAddSingleton<LiveCatalog>();
         if (!services.Any(static service => !service.IsKeyedService && service.ImplementationType == typeof(StartUp)))
         {
             // Ahead of the filter that ASPNETCORE_FORWARDEDHEADERS_ENABLED turns on.
@@ -34,11 +34,15 @@ public static class SluicegateExtensions
     }
 
     /// <summary>The same, with options from a section of configuration, and then from code.</summary>
-    /// <remarks>A missing section or an unknown setting stops the application from starting.</remarks>
+    /// <remarks>
+    /// A missing section or an unknown setting stops the application from starting. When the configuration changes, the options are
+    /// made again, and <paramref name="configure"/> runs again. Invalid ones are logged, and leave the last good ones in force.
+    /// </remarks>
     public static IServiceCollection AddSluicegate(
         this IServiceCollection services, IConfiguration configuration, Action<SluicegateOptions>? configure = null)
     {
         ArgumentNullException.ThrowIfNull(configuration);
+        services.AddSingleton<IOptionsChangeTokenSource<SluicegateOptions>>(new ConfigurationChangeTokenSource<SluicegateOptions>(configuration));
         return services.Configure<SluicegateOptions>(options => Configuration.Bind(configuration, options)).AddSluicegate(configure);
     }
 
@@ -50,7 +54,7 @@ public static class SluicegateExtensions
     public static IApplicationBuilder UseSluicegate(this IApplicationBuilder app)
     {
         ArgumentNullException.ThrowIfNull(app);
-        Catalog catalog = app.ApplicationServices.GetService<Catalog>() ?? throw Omissions.NoServices();
+        LiveCatalog catalog = app.ApplicationServices.GetService<LiveCatalog>() ?? throw Omissions.NoServices();
         catalog.HasMiddleware = true;
         return app.Use(next => new Middleware(next, catalog).InvokeAsync);
     }

@@ -1,9 +1,10 @@
 namespace Sluicegate.AspNetCore;
 
-/// <summary>An application's store and policies, and the defaults of every policy and attribute. They are read once, at start-up.</summary>
+/// <summary>An application's store and policies, and the defaults of every policy and attribute.</summary>
+/// <remarks>Options that come from configuration follow its changes, except for <see cref="Store"/>.</remarks>
 public sealed class SluicegateOptions : PolicySettings
 {
-    /// <summary>The store's URL. By default <c>SLUICEGATE_STORE</c>, or else <c>shared://</c>.</summary>
+    /// <summary>The store's URL. By default <c>SLUICEGATE_STORE</c>, or else <c>shared://</c>. A change takes a restart.</summary>
     public string? Store { get; set; }
 
     /// <summary>

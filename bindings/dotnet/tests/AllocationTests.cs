@@ -20,7 +20,8 @@ internal static class AllocationTests
             key => Limiter.ConsumeAll([new(limiter, key), new(other, key)]),
             key => Finished(Limiter.ConsumeAllAsync([new(limiter, key), new(other, key)])),
         ];
-        Key[] keys = ["user_123", "żółć", new string('x', 1000), 42, ulong.MaxValue, new byte[] { 1, 2 }];
+        limiter.SetOverride(OverrideTarget.Prefix("trial:"), "50/minute; 70/day");
+        Key[] keys = ["user_123", "trial:1", "żółć", new string('x', 1000), 42, ulong.MaxValue, new byte[] { 1, 2 }];
         for (int call = 0; call < calls.Length; call++)
         {
             foreach (Key key in keys)

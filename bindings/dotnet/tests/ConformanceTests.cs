@@ -115,11 +115,37 @@ internal static class ConformanceTests
             "block" => api.Block(limiter, key, Duration(step["duration"])),
             "reset" => api.Reset(limiter, key),
             "consume_all" => api.ConsumeAll([.. step["items"]!.AsArray().Select(item => Item(item!))]),
+            "set_override" => api.SetOverride(limiter, Target(step), (string)step["limit"]!, step["duration"] is { } time ? Duration(time) : null),
+            "remove_override" => api.RemoveOverride(limiter, Target(step)),
+            "attempt" => End(api, (string?)step["ends"], await (step["items"] is JsonArray items
+                ? api.AttemptAll([.. items.Select(item => Item(item!))])
+                : cost == 1 ? api.Attempt(limiter, key) : api.AttemptAll(new LimitItem(limiter, key, cost)))),
             var other => throw new InvalidDataException($"{other} is not an operation"),
         };
         await call;
         limiters.ForEach(used => used.Dispose());
         return (call as Task<Decision>)?.Result;
+    }
+
+    private static OverrideTarget Target(JsonNode step) => (string?)step["kind"] switch
+    {
+        "key" => OverrideTarget.Key((string)step["pattern"]!),
+        "network" => OverrideTarget.Network((string)step["pattern"]!),
+        "prefix" => OverrideTarget.Prefix((string)step["pattern"]!),
+        "all" => OverrideTarget.All,
+        var other => throw new InvalidDataException($"{other} is not a kind of override"),
+    };
+
+    private static async Task<Decision> End(Api api, string? ending, Attempt attempt)
+    {
+        await (ending switch
+        {
+            "succeeded" => api.Succeed(attempt),
+            "failed" => api.Fail(attempt),
+            "abandoned" => api.Abandon(attempt),
+            _ => throw new InvalidDataException($"{ending} is not an ending"),
+        });
+        return attempt.Decision;
     }
 
     private static object? Field(Decision decision, string field) => field switch
@@ -153,7 +179,9 @@ internal static class ConformanceTests
         queue = rule.Queue,
         refill = rule.Stepped ? "step" : null,
         align = rule.Align,
+        anchor = rule.Anchor,
         block = Microseconds(rule.Block),
+        block_max = Microseconds(rule.BlockMax),
     };
 
     private static string Canonical(JsonNode rules) => string.Join("; ", rules.AsArray().Select(rule => string.Join(' ',

@@ -7,7 +7,10 @@ internal static class MemoryTests
 {
     internal const string ChildFlag = "--workload";
 
-    private const int CallsInRound = 10;
+    private const int CallsInRound = 15;
+
+    // No two limiters have the same one, not even across the warm-up.
+    private static DateTime s_billingDay = new(2030, 1, 31);
 
     public static async Task MemoryIsFlat()
     {
@@ -16,12 +19,20 @@ internal static class MemoryTests
             [($"{Stores.Url("shared")}?size=1MB", isSoak ? 10_000_000 : 300_000), (Stores.Redis.Url(), isSoak ? 300_000 : 20_000)];
         foreach (var (url, calls) in runs)
         {
-            // Code that is compiled again later would pass for a leak.
-            string[] command = ["env", "DOTNET_TieredCompilation=0", .. Command.Self(ChildFlag, url, $"{calls}")];
-            long growth = long.Parse(await Command.Run(command), CultureInfo.InvariantCulture);
+            long growth = await GrowthOf(ChildFlag, url, $"{calls}");
             Console.WriteLine($"     {calls} calls: {growth} bytes");
             Assert.True(growth < 400_000);
         }
+    }
+
+    /// <summary>Runs a child that prints its growth.</summary>
+    internal static async Task<long> GrowthOf(params string[] arguments)
+    {
+        // Code that is compiled again later would pass for a leak, and so would malloc's caches as they fill. The compiler's cache
+        // would hide one as it is freed.
+        string[] command =
+            ["env", "DOTNET_TieredCompilation=0", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0", "DOTNET_JitHostMaxSlabCache=0", .. Command.Self(arguments)];
+        return long.Parse(await Command.Run(command), CultureInfo.InvariantCulture);
     }
 
     /// <summary>What the child process does: it prints by how many bytes the managed and the native heap grew.</summary>
@@ -49,14 +60,22 @@ internal static class MemoryTests
             await tight.ConsumeAsync(key);
             await roomy.WaitAsync(key);
             await (await slots.AcquireAsync(key)).DisposeAsync();
+            await (await roomy.AttemptAsync(key)).SucceedAsync();
+            roomy.Attempt(key).Dispose();
+
+            s_billingDay = s_billingDay.AddMinutes(1);
+            using var monthly = new Limiter("monthly", $"5000/month align=Europe/Berlin from={s_billingDay:s}", store);
+            monthly.Consume(key).Headers();
             if (key == 0)
             {
+                await roomy.SetOverrideAsync(OverrideTarget.Key(1), "2000000000/day token_bucket", note: "launch day");
+                roomy.GetOverrides();
                 Assert.Throws<ConfigException>("cost", () => roomy.Consume(key, -1));
             }
         }
     }
 
-    private static long Heaps()
+    internal static long Heaps()
     {
         GC.Collect();
         GC.WaitForPendingFinalizers();

@@ -29,6 +29,12 @@ if (args is [MemoryTests.ChildFlag, string workUrl, string calls])
     return await MemoryTests.Child(workUrl, int.Parse(calls, CultureInfo.InvariantCulture));
 }
 
+if (args is [ReloadTests.ChildFlag, string reloads])
+{
+    await ReloadTests.Child(int.Parse(reloads, CultureInfo.InvariantCulture));
+    return 0;
+}
+
 if (args is [LeaseLifetimeTests.HolderFlag, string holderUrl])
 {
     return LeaseLifetimeTests.Hold(holderUrl);

@@ -39,9 +39,8 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string? key, HttpCont
             return Answer(admission, permitCount);
         }
 
-        // On a local store the refund is made before this returns.
         using PermitHandle permit = admission.Permit!;
-        permit.SettleAsync(Native.Unserved).GetAwaiter().GetResult();
+        permit.Settle(Native.Unserved);
         return Permit.Undecided;
     }
 
@@ -73,7 +72,7 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string? key, HttpCont
         {
             // A rate limiter can be asked without being charged only about a key that is known here.
             ArgumentOutOfRangeException.ThrowIfZero(permitCount);
-            _ = context!.RequestServices.GetService<Catalog>() ?? throw Omissions.NoClientKey();
+            _ = context!.RequestServices.GetService<LiveCatalog>() ?? throw Omissions.NoClientKey();
             info = info with { Addresses = Arrival.AddressesOf(context) };
         }
 

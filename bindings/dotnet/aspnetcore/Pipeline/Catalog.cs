@@ -1,10 +1,9 @@
 using System.Runtime.CompilerServices;
 using Microsoft.Extensions.Hosting;
-using Microsoft.Extensions.Options;
 
 namespace Sluicegate.AspNetCore.Pipeline;
 
-/// <summary>Turns an application's options and its endpoints' declarations into plans.</summary>
+/// <summary>Turns one reading of an application's options and its endpoints' declarations into plans.</summary>
 internal sealed class Catalog
 {
     private readonly ConditionalWeakTable<Endpoint, Plan> _plans = [];
@@ -14,10 +13,12 @@ internal sealed class Catalog
     private readonly string _application;
     private readonly HashSet<string> _globalLabels = [];
     private readonly Plan _unrouted;
+    private readonly Action<Exception>? _onMistake;
+    private int _hasReported;
 
-    public Catalog(IOptions<SluicegateOptions> options, Store store, Metrics metrics, IHostEnvironment host)
+    public Catalog(SluicegateOptions options, Store store, Metrics metrics, IHostEnvironment host, Action<Exception>? onMistake)
     {
-        (_options, _store, _metrics) = (options.Value, store, metrics);
+        (_options, _store, _metrics, _onMistake) = (options, store, metrics, onMistake);
         _application = _options.Application ?? $"{host.ApplicationName}/{host.EnvironmentName}";
 
         // The defaults and the named policies are checked even if no endpoint uses them yet.
@@ -32,9 +33,20 @@ internal sealed class Catalog
             : null);
     }
 
-    public bool HasMiddleware { get; set; }
-
     public Plan For(Endpoint? endpoint) => endpoint is null ? _unrouted : _plans.TryGetValue(endpoint, out Plan? plan) ? plan : Add(endpoint);
+
+    /// <summary>
+    /// For a mistake in the set-up that only a request can show. Under the first options it fails the request. A reload must
+    /// fail none, so under later options it is logged, once.
+    /// </summary>
+    public void Report(InvalidOperationException mistake)
+    {
+        Action<Exception> log = _onMistake ?? throw mistake;
+        if (Interlocked.Exchange(ref _hasReported, 1) == 0)
+        {
+            log(mistake);
+        }
+    }
 
     private static T In<T>(string place, Func<T> bind)
     {
@@ -53,14 +65,14 @@ internal sealed class Catalog
     private Plan Make(Endpoint endpoint)
     {
         Declaration? declaration = Declaration.Of(endpoint);
-        BoundPolicy? global = declaration is { IsExempt: true } || Uncounted.IsStaticAsset(endpoint) ? null : _unrouted.Global;
+        bool isExempt = declaration is { IsExempt: true } || Uncounted.IsStaticAsset(endpoint);
         BoundPolicy? own = declaration switch
         {
             { Policy: RequestPolicy policy } => Bind("endpoint", policy, EndpointNames.Scope(endpoint), declaration.Message),
             { PolicyName: string name } => BindNamed(name, declaration.Message),
             _ => null,
         };
-        return new Plan(global, own, EndpointNames.Route(endpoint));
+        return new Plan(isExempt ? null : _unrouted.Global, own, EndpointNames.Route(endpoint), isExempt);
     }
 
     private BoundPolicy BindNamed(string asked, string? message = null)

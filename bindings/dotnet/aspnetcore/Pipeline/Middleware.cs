@@ -1,7 +1,7 @@
 namespace Sluicegate.AspNetCore.Pipeline;
 
 /// <summary>Takes a request through the global policy and then its endpoint's, once each.</summary>
-internal sealed class Middleware(RequestDelegate next, Catalog catalog)
+internal sealed class Middleware(RequestDelegate next, LiveCatalog catalog)
 {
     public Task InvokeAsync(HttpContext context)
     {
@@ -12,7 +12,7 @@ internal sealed class Middleware(RequestDelegate next, Catalog catalog)
 
         var state = RequestState.Of(context);
         Endpoint? endpoint = context.GetEndpoint();
-        Plan plan = catalog.For(endpoint);
+        Plan plan = catalog.Of(context).For(endpoint);
         bool isPreflight = Uncounted.IsPreflight(context.Request);
         return plan.Global is null || state.HasPassedGlobal || isPreflight
             ? PastGlobal(context)

@@ -18,16 +18,23 @@ internal static class Omissions
 
     public static void RequireMiddleware(HttpContext context, bool needsEndpoint)
     {
+        if (HasMissedMiddleware(context, needsEndpoint))
+        {
+            throw MissedMiddleware(context);
+        }
+    }
+
+    public static bool HasMissedMiddleware(HttpContext context, bool needsEndpoint)
+    {
         Endpoint? endpoint = context.GetEndpoint();
         RequestState? state = context.Features.Get<RequestState>();
         bool isApplied = needsEndpoint ? endpoint is not null && state?.Cleared == endpoint : state is { HasPassedGlobal: true };
-        if (!isApplied && !Uncounted.IsForErrorPage(context))
-        {
-            throw new InvalidOperationException(
-                $"the endpoint \"{endpoint}\" has a limit that Sluicegate's middleware has not applied: call app.UseSluicegate() after "
-                + "app.UseRouting() and before app.UseEndpoints(), and short-circuit only an endpoint that has DisableSluicegate()");
-        }
+        return !isApplied && !Uncounted.IsForErrorPage(context);
     }
+
+    public static InvalidOperationException MissedMiddleware(HttpContext context) =>
+        new($"the endpoint \"{context.GetEndpoint()}\" has a limit that Sluicegate's middleware has not applied: call app.UseSluicegate() after "
+            + "app.UseRouting() and before app.UseEndpoints(), and short-circuit only an endpoint that has DisableSluicegate()");
 
     public static InvalidOperationException NoServices() =>
         new("Sluicegate's services are missing: call builder.Services.AddSluicegate(), and then app.UseSluicegate()");

@@ -1,7 +1,7 @@
 namespace Sluicegate.AspNetCore.Pipeline;
 
-/// <summary>The policies that a request for an endpoint meets.</summary>
-internal sealed record Plan(BoundPolicy? Global, BoundPolicy? Own = null, string Route = "")
+/// <summary>The policies that a request for an endpoint meets. An exempt endpoint meets no global policy, under any options.</summary>
+internal sealed record Plan(BoundPolicy? Global, BoundPolicy? Own = null, string Route = "", bool IsExempt = false)
 {
     public bool IsLimited => (Global ?? Own) is not null;
 

@@ -7,6 +7,9 @@ internal sealed class RequestState(HttpResponse response)
 {
     private KeyValuePair<string, string>[] _headers = [];
 
+    /// <summary>The options that it is served under, whatever is reloaded meanwhile.</summary>
+    public Catalog? Catalog { get; set; }
+
     public bool HasPassedGlobal { get; set; }
 
     /// <summary>The endpoint that the request was let through to.</summary>
@@ -30,7 +33,7 @@ internal sealed class RequestState(HttpResponse response)
         return state;
     }
 
-    /// <summary>An inner policy's headers and decision replace an outer one's.</summary>
+    /// <summary>An inner policy's headers and decision replace an outer one's. Its gate has made the headers describe the tightest limit of both.</summary>
     public void Show(KeyValuePair<string, string>[] headers, Decision? decision)
     {
         Decision = decision ?? Decision;

@@ -1,6 +1,5 @@
 using Microsoft.AspNetCore.Builder;
 using Microsoft.AspNetCore.Hosting;
-using Microsoft.AspNetCore.Routing;
 using Microsoft.Extensions.DependencyInjection;
 
 namespace Sluicegate.AspNetCore.Pipeline;
@@ -13,14 +12,7 @@ internal sealed class StartUp : IStartupFilter
         app.ApplicationServices.GetRequiredService<LogRelay>();
         app.Use(First);
         next(app);
-
-        Catalog catalog = app.ApplicationServices.GetRequiredService<Catalog>();
-        IEnumerable<Endpoint?> endpoints = app.ApplicationServices.GetService<EndpointDataSource>()?.Endpoints ?? [];
-        Plan[] plans = [.. endpoints.Append(null).Select(catalog.For)];
-        if (!catalog.HasMiddleware && Array.Exists(plans, static plan => plan.IsLimited))
-        {
-            throw Omissions.NoMiddleware();
-        }
+        app.ApplicationServices.GetRequiredService<LiveCatalog>().Start();
     };
 
     private static RequestDelegate First(RequestDelegate next)

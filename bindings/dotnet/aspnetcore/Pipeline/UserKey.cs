@@ -22,7 +22,12 @@ internal static class UserKey
             }
         }
 
-        return await IsYetToBeAuthenticated(context) ? throw Omissions.NoAuthentication() : null;
+        if (await IsYetToBeAuthenticated(context))
+        {
+            RequestState.Of(context).Catalog!.Report(Omissions.NoAuthentication());
+        }
+
+        return null;
     }
 
     private static async ValueTask<bool> IsYetToBeAuthenticated(HttpContext context) =>

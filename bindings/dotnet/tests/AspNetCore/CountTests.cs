@@ -33,6 +33,24 @@ internal static class CountTests
         Assert.Equal(3, calls);
     }
 
+    public static async Task A429IsAFailureOnlyIfItIsMarked()
+    {
+        using var limiter = new Limiter("form", "9/hour", "memory://");
+        await using Site site = await Site.Limited(
+            app =>
+            {
+                app.MapGet("/refused", () => "").RequireSluicegate(0);
+                app.MapGet("/marked", (HttpContext context) =>
+                {
+                    context.MarkFailed();
+                    return Results.StatusCode(429);
+                });
+            },
+            options => options.Global = new(limiter) { Count = CountedResponses.Failed });
+        Assert.Equal(("429", 9), (await site.Statuses("/refused"), limiter.Peek("127.0.0.1", 0).Remaining));
+        Assert.Equal(("429", 8), (await site.Statuses("/marked"), limiter.Peek("127.0.0.1", 0).Remaining));
+    }
+
     public static async Task AMarkHoldsForEveryPolicyAndBeatsAFunction()
     {
         using Limiter outer = new("outer", "9/hour", "memory://"), inner = new("inner", "9/hour", "memory://");

@@ -84,6 +84,27 @@ internal static class RateLimiterTests
         Assert.Equal("[RETRY_AFTER, 00:01:00] [REASON_PHRASE, limited]", string.Join(' ', refused.GetAllMetadata()));
     }
 
+    public static async Task PermitsFollowAnOverride(Store store)
+    {
+        using var limiter = new Limiter("api", "3/minute", store);
+        using RateLimiter rate = limiter.AsRateLimiter("a");
+        limiter.SetOverride(OverrideTarget.Key("a"), "50/s; 10/hour");
+        Assert.True((await rate.AcquireAsync(10)).IsAcquired && !(await rate.AcquireAsync(0)).IsAcquired);
+        Assert.Equal("[RETRY_AFTER, 01:00:00] [REASON_PHRASE, limited]", string.Join(' ', (await rate.AcquireAsync()).GetAllMetadata()));
+        limiter.SetOverride(OverrideTarget.Key("a"), "0/minute");
+        Assert.Equal("[REASON_PHRASE, too_large]", string.Join(' ', (await rate.AcquireAsync()).GetAllMetadata()));
+        limiter.SetOverride(OverrideTarget.Key("a"), "unlimited");
+        Assert.True((await rate.AcquireAsync(int.MaxValue)).IsAcquired && (await rate.AcquireAsync(0)).IsAcquired);
+        limiter.Block("a", TimeSpan.FromMinutes(5));
+        Assert.Equal("[RETRY_AFTER, 00:05:00] [REASON_PHRASE, blocked]", string.Join(' ', (await rate.AcquireAsync()).GetAllMetadata()));
+
+        using var slots = new InFlightLimiter("slots", 1, store);
+        using RateLimiter concurrency = slots.AsRateLimiter("a");
+        slots.SetOverride(OverrideTarget.All, 2);
+        using RateLimitLease first = await concurrency.AcquireAsync(), second = await concurrency.AcquireAsync(), third = await concurrency.AcquireAsync();
+        Assert.Equal((true, true, false), (first.IsAcquired, second.IsAcquired, third.IsAcquired));
+    }
+
     public static void AnAttemptTakesOnlyWhatIsFreeAtOnce(string url)
     {
         using var limiter = new Limiter("api", "1/hour queue=1", url);

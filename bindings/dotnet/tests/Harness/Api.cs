@@ -27,6 +27,33 @@ internal sealed class Api(bool sync)
     public Task<Decision> WaitAll(LimitItem[] items, TimeSpan? timeout = null, CancellationToken token = default) =>
         sync ? OnThread(() => Limiter.WaitAll(items, timeout, token)) : Limiter.WaitAllAsync(items, timeout, token).AsTask();
 
+    public async Task<Attempt> Attempt(Limiter limiter, Key key) => sync ? limiter.Attempt(key) : await limiter.AttemptAsync(key);
+
+    public async Task<Attempt> AttemptAll(params LimitItem[] items) => sync ? Limiter.AttemptAll(items) : await Limiter.AttemptAllAsync(items);
+
+    public Task Succeed(Attempt attempt) => sync ? Done(attempt.Succeed) : attempt.SucceedAsync().AsTask();
+
+    public Task Fail(Attempt attempt) => sync ? Done(attempt.Fail) : attempt.FailAsync().AsTask();
+
+    public Task Abandon(Attempt attempt) => sync ? Done(attempt.Dispose) : attempt.DisposeAsync().AsTask();
+
+    public Task SetOverride(Limiter limiter, OverrideTarget target, string limit, TimeSpan? duration = null, string? note = null) =>
+        sync ? Done(() => limiter.SetOverride(target, limit, duration, note)) : limiter.SetOverrideAsync(target, limit, duration, note).AsTask();
+
+    public Task SetOverride(InFlightLimiter limiter, OverrideTarget target, long limit) =>
+        sync ? Done(() => limiter.SetOverride(target, limit)) : limiter.SetOverrideAsync(target, limit).AsTask();
+
+    public async Task<bool> RemoveOverride(Limiter limiter, OverrideTarget target) =>
+        sync ? limiter.RemoveOverride(target) : await limiter.RemoveOverrideAsync(target);
+
+    public async Task<bool> RemoveOverride(InFlightLimiter limiter, OverrideTarget target) =>
+        sync ? limiter.RemoveOverride(target) : await limiter.RemoveOverrideAsync(target);
+
+    public async Task<IReadOnlyList<LimitOverride>> GetOverrides(Limiter limiter) => sync ? limiter.GetOverrides() : await limiter.GetOverridesAsync();
+
+    public async Task<IReadOnlyList<LimitOverride>> GetOverrides(InFlightLimiter limiter) =>
+        sync ? limiter.GetOverrides() : await limiter.GetOverridesAsync();
+
     public Task Refund(Limiter limiter, Key key, long cost = 1, long? at = null) =>
         sync ? Done(() => limiter.Refund(key, cost, at)) : limiter.RefundAsync(key, cost, at).AsTask();
 
@@ -83,6 +110,11 @@ internal sealed class Api(bool sync)
         limiter.KeysAsync(false, token).GetAsyncEnumerator(token).MoveNextAsync().AsTask(),
         Limiter.ConsumeAllAsync([new(limiter, "a")], token).AsTask(),
         Limiter.WaitAllAsync([new(limiter, "a")], null, token).AsTask(),
+        limiter.AttemptAsync("a", token).AsTask(),
+        Limiter.AttemptAllAsync([new(limiter, "a")], token).AsTask(),
+        limiter.SetOverrideAsync(OverrideTarget.Key("other"), "1/s", null, null, token).AsTask(),
+        limiter.RemoveOverrideAsync(OverrideTarget.Key("other"), token).AsTask(),
+        limiter.GetOverridesAsync(token).AsTask(),
         limiter.Store.PingAsync(token).AsTask(),
         limiter.Store.InspectAsync("api", "a", token).AsTask(),
         slots.AcquireAsync("a", TimeSpan.Zero, token).AsTask(),
@@ -100,6 +132,7 @@ internal sealed class Api(bool sync)
         () => Wait(limiter, key, cost),
         () => ConsumeAll(new LimitItem(limiter, key, cost)),
         () => WaitAll([new(limiter, key, cost)]),
+        () => AttemptAll(new LimitItem(limiter, key, cost)),
     ];
 
     /// <summary>Every operation of a limiter that takes a key.</summary>
@@ -107,6 +140,7 @@ internal sealed class Api(bool sync)
     [
         .. WithCost(limiter, key, 1),
         () => Block(limiter, key, TimeSpan.FromHours(1)),
+        () => Attempt(limiter, key),
         () => Reset(limiter, key),
         () => Usage(limiter, key),
     ];
