@@ -2,6 +2,7 @@
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::password;
 use crate::model::Error;
 
 const MEMCACHED_PORT: u16 = 11211;
@@ -20,6 +21,7 @@ const OWN: [&str; 10] = [
     "sentinel_user",
     "sentinel_password",
 ];
+const FOR_TLS: [&str; 5] = ["sslHost", "ca", "cert", "key", "verify"];
 /// These tune that client's own connections, and say nothing about where the counts are.
 const IGNORED: &str = "abortconnect allowadmin asynctimeout channelprefix checkcertificaterevocation configchannel \
     configcheckseconds connectretry connecttimeout highintegrity keepalive name protocol proxy resolvedns responsetimeout \
@@ -29,6 +31,7 @@ const IGNORED: &str = "abortconnect allowadmin asynctimeout channelprefix checkc
 pub(super) fn to_url(text: &str) -> Result<Option<String>, Error> {
     let (mut hosts, mut query, mut master, mut is_tls) = (Vec::new(), Vec::new(), None, false);
     let (mut has_password, mut is_recognized, mut fault, mut portless) = (false, false, None, None);
+    let (mut slip, mut tls_option) = (None, None);
     for (position, part) in (1..).zip(text.split(',').map(str::trim)).filter(|(_, part)| !part.is_empty()) {
         let Some((name, value)) = part.split_once('=') else {
             is_recognized |= port(part).is_some_and(|port| port != MEMCACHED_PORT);
@@ -37,6 +40,8 @@ pub(super) fn to_url(text: &str) -> Result<Option<String>, Error> {
             continue;
         };
         let (name, value) = (name.trim().to_ascii_lowercase(), value.trim());
+        slip = slip.or((!password::is_option(&name) && password::is_inside(value)).then_some(position));
+        tls_option = tls_option.or(FOR_TLS.into_iter().find(|option| option.eq_ignore_ascii_case(&name)));
         let encoded = utf8_percent_encode(value, NON_ALPHANUMERIC);
         match (&*name, RENAMED.iter().find(|(theirs, _)| *theirs == name)) {
             (_, Some((_, ours))) => query.push(format!("{ours}={encoded}")),
@@ -57,12 +62,20 @@ pub(super) fn to_url(text: &str) -> Result<Option<String>, Error> {
     if !is_recognized || hosts.is_empty() || hosts.iter().any(|host| host.contains(['/', '?', '#', '@'])) {
         return Ok(None);
     }
+    if let Some(position) = slip {
+        fail!(
+            "part {position} of the connection string has a password inside it: put commas between options"
+        );
+    }
     // What follows a comma in a password must not be shown as a host.
     if let Some(position) = fault.or(portless.filter(|_| has_password && hosts.len() > 1)) {
         fail!(
             "part {position} of the connection string is neither HOST:PORT nor an option that is known here: for a password \
              that has a comma, write a redis:// URL"
         );
+    }
+    if let Some(option) = tls_option.filter(|_| !is_tls) {
+        fail!("{option}= is for TLS: add ssl=True to the connection string");
     }
     let (variant, default_port) = match (&master, hosts.len()) {
         (Some(_), _) => ("+sentinel", 26379),

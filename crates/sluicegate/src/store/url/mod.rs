@@ -7,6 +7,7 @@ macro_rules! fail {
 mod address;
 mod connection_string;
 mod local;
+mod password;
 mod remote;
 
 use std::fmt;
@@ -56,7 +57,7 @@ impl Settings {
         if text.len() > MAX_URL {
             fail!("the store URL is {} bytes long, and the most is {MAX_URL}", text.len());
         }
-        let text = text.trim();
+        let text = unquoted(text.trim())?;
         let is_scheme =
             |scheme: &str| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
         let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
@@ -65,6 +66,7 @@ impl Settings {
                 None => fail!("{} is not a store URL: write {FORMS}", shown(text)),
             };
         };
+        password::check_host_and_path(rest)?;
         let scheme = scheme.to_ascii_lowercase();
         let place = match scheme.as_str() {
             "memory" | "shared" => local::parse(text)?,
@@ -75,27 +77,34 @@ impl Settings {
         // In a password or a path, a plus is no space.
         let query = rest.split_once('?').map_or("", |(_, query)| query).replace('+', "%2B");
         let mut seen = Vec::new();
-        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+        for (position, (name, value)) in (1..).zip(url::form_urlencoded::parse(query.as_bytes())) {
             let name = name.trim().to_ascii_lowercase();
+            if !password::is_option(&name) && (password::is_inside(&name) || password::is_inside(&value)) {
+                fail!(
+                    "option {position} of the store URL has a password inside it: put & between options, as in ?db=1&password=SECRET"
+                );
+            }
             match settings.set(&name, &value) {
-                // A slip of one separator would put the password in any part that a message quotes.
+                // An & in a password would put the rest of it in a part that a message quotes.
                 Err(_)
-                    if !matches!(&*name, "password" | "sentinel_password")
+                    if !password::is_option(&name)
+                        && !remote::TLS_OPTIONS.contains(&&*name)
+                        && name != "protocol"
                         && query.to_ascii_lowercase().contains("password") =>
                 {
                     fail!(
-                        "option {} of the store URL is unknown or wrong, and may hold the password: put & between options, \
-                     and write %26 for an & in a password",
-                        seen.len() + 1
+                        "option {position} of the store URL is unknown or wrong, and may hold the password: put & between \
+                         options, and write %26 for an & in a password"
                     )
                 }
                 result => result?,
             }
-            if seen.contains(&name) {
+            if seen.iter().any(|(earlier, _)| *earlier == name) {
                 fail!("the store option {} is given twice: keep one", quote(&name));
             }
-            seen.push(name);
+            seen.push((name, value.into_owned()));
         }
+        remote::check_tls_options_agree(&seen)?;
         Ok(settings)
     }
 
@@ -119,6 +128,15 @@ impl Settings {
             (_, Place::Remote { servers, .. }) => servers.set(name, untrimmed)?,
         }
         Ok(())
+    }
+}
+
+/// Some readers of `.env` files, such as Docker's, leave the quotes around a value.
+fn unquoted(text: &str) -> Result<&str, Error> {
+    let Some(mark) = text.chars().next().filter(|mark| matches!(mark, '"' | '\'')) else { return Ok(text) };
+    match text[1..].strip_suffix(mark) {
+        Some(inner) => Ok(inner.trim()),
+        None => fail!("the store URL begins with a quote, and doesn't end with one: leave the quotes out"),
     }
 }
 

@@ -12,7 +12,10 @@ use super::{Address, FORMS, Place, local, unknown};
 use crate::model::Error;
 
 const MAX_PREFIX: usize = 128;
-const TLS_OPTIONS: [&str; 9] = [
+/// No message about one of these quotes its value.
+pub(super) const TLS_OPTIONS: [&str; 12] = [
+    "ssl",
+    "tls",
     "ca",
     "cert",
     "key",
@@ -22,6 +25,7 @@ const TLS_OPTIONS: [&str; 9] = [
     "ssl_certfile",
     "ssl_keyfile",
     "ssl_cert_reqs",
+    "ssl_check_hostname",
 ];
 const ESCAPES: &str = "in a password, write %40 for @, %2F for /, %3F for ? and %23 for #";
 
@@ -204,7 +208,42 @@ fn verifies(option: &str, text: &str) -> Result<bool, Error> {
         "on" | "true" | "required" | "optional" => Ok(true),
         "off" | "false" | "none" => Ok(false),
         _ if option == "verify" => fail!("the store option verify must be on or off"),
-        _ => fail!("the store option {option} must be required or none"),
+        _ => fail!("the store option {option} must be required, optional or none"),
+    }
+}
+
+fn is_true(option: &str, text: &str) -> Result<bool, Error> {
+    match &*text.trim().to_ascii_lowercase() {
+        "true" | "on" | "yes" | "1" => Ok(true),
+        "false" | "off" | "no" | "0" => Ok(false),
+        _ => fail!("the store option {option} must be true or false"),
+    }
+}
+
+/// A URL may have both our name and redis-py's for one setting.
+pub(super) fn check_tls_options_agree(options: &[(String, String)]) -> Result<(), Error> {
+    let value = |wanted: &str| options.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.trim());
+    for (ours, theirs) in [("ca", "ssl_ca_certs"), ("cert", "ssl_certfile"), ("key", "ssl_keyfile")] {
+        if value(ours).zip(value(theirs)).is_some_and(|(one, other)| one != other) {
+            fail!("the store options {ours} and {theirs} name different files: keep one");
+        }
+    }
+    let verifies = |option| value(option).map(|text| verifies(option, text)).transpose();
+    let is_verified = match (verifies("verify")?, verifies("ssl_cert_reqs")?) {
+        (Some(ours), Some(theirs)) if ours != theirs => {
+            fail!("the store options verify and ssl_cert_reqs contradict each other: keep one")
+        }
+        (ours, theirs) => ours.or(theirs).unwrap_or(true),
+    };
+    match value("ssl_check_hostname").map(|text| is_true("ssl_check_hostname", text)).transpose()? {
+        Some(false) if is_verified => fail!(
+            "ssl_check_hostname=false is not supported while certificates are verified: in its place write \
+             server_name=NAME with the name that the certificate is for, or verify=off to take any certificate"
+        ),
+        Some(true) if !is_verified => {
+            fail!("ssl_check_hostname=true needs verification, which the store URL turns off: keep one")
+        }
+        _ => Ok(()),
     }
 }
 
@@ -234,6 +273,20 @@ impl Servers {
             // ioredis needs this to try IPv6. Every address of a name is tried here.
             ("family", ..) if matches!(value.trim(), "0" | "4" | "6") => {}
             ("family", ..) => fail!("the store option family must be 0, 4 or 6"),
+            // redis-py's choice of RESP2 or RESP3. Every server speaks RESP2, and the answers are the same.
+            ("protocol", ..) if matches!(value.trim(), "2" | "3") => {}
+            ("protocol", ..) => fail!("the store option protocol must be 2 or 3"),
+            ("ssl" | "tls", _, tls) => match (is_true(option, value)?, tls.is_some()) {
+                (true, false) => {
+                    fail!("{option}= doesn't turn TLS on: begin the URL with rediss:// in place of redis://")
+                }
+                (false, true) => {
+                    fail!("{option}= doesn't turn TLS off: begin the URL with redis:// in place of rediss://")
+                }
+                _ => {}
+            },
+            // `check_tls_options_agree` refuses a value that would change anything.
+            ("ssl_check_hostname", _, Some(_)) => {}
             ("ca" | "ssl_ca_certs", _, Some(tls)) => tls.ca = path(),
             ("cert" | "ssl_certfile", _, Some(tls)) => tls.cert = path(),
             ("key" | "ssl_keyfile", _, Some(tls)) => tls.key = path(),
