@@ -67,7 +67,7 @@ impl Backend for Remote {
             }),
             Call::List(name, cursor) => Running::on(self, self.list(dispatcher, name, cursor)),
             Call::Ping | Call::Measure => Running::on(self, async move {
-                dispatcher.ping().await?;
+                dispatcher.ping(&self.prefix).await?;
                 // Deleting a key that no record can have shows that the store takes writes under the prefix.
                 self.send(dispatcher, Action::Reset, Entry::of_key(format!("{}:{{%ping}}", self.prefix)))
                     .await

@@ -98,9 +98,9 @@ fn a_wrong_login_names_its_cause_and_hides_the_password() {
     assert_fails(&format!("redis://:hunter2@localhost:{tls}"), "rediss");
     assert_fails(
         &format!("rediss://:hunter2@localhost:{tls}?ca={}", SECURE.file("other-ca.crt")),
-        "UnknownIssuer",
+        "no trusted authority has signed it",
     );
-    assert_fails(&format!("rediss://:hunter2@localhost:{tls}"), "UnknownIssuer");
+    assert_fails(&format!("rediss://:hunter2@localhost:{tls}"), "no trusted authority has signed it");
     assert_fails(
         &format!("rediss://:hunter2@127.0.0.1:{tls}?ca={}", SECURE.file("ca.crt")),
         "not valid for name",

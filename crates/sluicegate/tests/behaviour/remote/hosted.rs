@@ -64,6 +64,20 @@ fn twemproxy_gives_each_key_its_limit_and_is_used_again_after_a_restart() {
 }
 
 #[test]
+fn a_ping_behind_twemproxy_fails_whichever_shard_is_dead() {
+    let mut shards = [(); 3].map(|()| Server::redis(""));
+    let proxy = Server::twemproxy(&shards);
+    let store = remote(&proxy.url(), "on_error=raise");
+    for shard in &mut shards {
+        eventually("every shard answers", || store.ping().is_ok());
+        shard.kill();
+        let error = store.ping().unwrap_err().to_string();
+        assert!(error.contains("of 256 trial keys: a shard behind it is failing"), "{error}");
+        shard.start();
+    }
+}
+
+#[test]
 fn one_endpoint_that_enforces_slots_answers_every_call() {
     let cluster = Cluster::of_one_node("");
     assert_exact(&remote(&cluster.nodes[0].url(), "on_error=raise"));
@@ -122,7 +136,10 @@ fn a_self_signed_certificate_is_trusted_only_if_it_is_named_or_verification_is_o
     for option in
         [&format!("ca={}", SECURE.file("ca.crt")), "verify=on", "ssl_cert_reqs=optional", "family=0"]
     {
-        assert_fails(&url(option), "invalid peer certificate");
+        assert_fails(
+            &url(option),
+            "it is self-signed, or is an authority's own: give a copy of it as ca=FILE",
+        );
     }
 }
 

@@ -37,6 +37,7 @@ impl Link for MemcachedLink {
         for (index, request) in requests.iter().enumerate() {
             progress[index].result = match request.action {
                 Action::Ping => Some(self.connection.ping(timeout).map(|()| Ok(Answer::Pong))?),
+                Action::PingShards { .. } => Some(Ok(Answer::Pong)),
                 Action::Describe => Some(Ok(self.connection.describe(timeout)?)),
                 Action::Scan { .. } => Some(Err(ServerFailure::Unlistable("Memcached").into())),
                 Action::Reset => {

@@ -270,6 +270,11 @@ fn change(request: &Request, entry: &Entry) -> Planned {
         Action::Reset => Some((Change::Reset, None)),
         Action::Merge(_, receipt) => Some((Change::Merge, receipt.map(|receipt| receipt.sequence))),
         Action::Swap(ref swap) => Some((Change::Swap, Some(swap.replaces))),
-        Action::Lease(_) | Action::Read | Action::Scan { .. } | Action::Describe | Action::Ping => None,
+        Action::Lease(_)
+        | Action::Read
+        | Action::Scan { .. }
+        | Action::Describe
+        | Action::Ping
+        | Action::PingShards { .. } => None,
     }
 }

@@ -11,8 +11,8 @@ use sluicegate_core::lease;
 use super::batch::Batch;
 use super::connection::{Connection, foreign, words_of};
 use super::endpoint::{Endpoint, Grouping};
-use super::leases;
 use super::scan::scan;
+use super::{leases, shards};
 use crate::model::argument;
 use crate::runtime::clock::Clock;
 use crate::store::backend::ServerFailure;
@@ -201,6 +201,27 @@ impl RedisLink {
         Ok((self.connection.receive()?, self.awaited.pop_front().unwrap_or_default()))
     }
 
+    /// A Cluster's nodes are each pinged, so only a proxy that hides its shards needs this.
+    fn ping_shards(&mut self, prefix: &str, timeout: Duration) -> io::Result<Result<Answer, SendError>> {
+        if self.endpoint == Endpoint::Server || self.grouping == Grouping::BySlot {
+            return Ok(Ok(Answer::Pong));
+        }
+        let errors = shards::try_all(&mut self.connection, prefix, timeout)?;
+        let (Some(error), address) = (errors.first(), &self.connection.address) else {
+            return Ok(Ok(Answer::Pong));
+        };
+        Ok(match send_error(address, error) {
+            SendError::Failed(ServerFailure::Unavailable(_)) => {
+                let (words, failed, all) = (words_of(error), errors.len(), shards::TRIAL_KEYS);
+                let fault =
+                    format!("says {words} for {failed} of {all} trial keys: a shard behind it is failing");
+                Err(ServerFailure::refused(address, fault).into())
+            }
+            SendError::Redirected(..) => Ok(Answer::Pong),
+            error => Err(error),
+        })
+    }
+
     /// For the requests that could not be run in the rounds that they were given.
     fn give_up(&self, progress: &mut [Progress]) {
         for progress in progress.iter_mut().filter(|progress| progress.result.is_none()) {
@@ -226,6 +247,7 @@ impl Link for RedisLink {
                 Action::Ping if self.endpoint != Endpoint::Server => {
                     Some(Ok(self.connection.ping(timeout)?))
                 }
+                Action::PingShards { prefix } => Some(self.ping_shards(prefix, timeout)?),
                 Action::Scan { .. } if self.endpoint == Endpoint::StrictProxy => {
                     Some(Err(ServerFailure::Unlistable("a proxy such as twemproxy").into()))
                 }

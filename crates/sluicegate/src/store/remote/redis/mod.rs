@@ -11,6 +11,7 @@ mod leases;
 mod link;
 mod scan;
 mod script;
+mod shards;
 mod slot;
 mod topology;
 

@@ -117,9 +117,11 @@ impl<'a> Dispatcher<'a> {
         })
     }
 
-    pub(crate) async fn ping(&self) -> Result<(), ServerFailure> {
+    pub(crate) async fn ping(&self, prefix: &str) -> Result<(), ServerFailure> {
         for server in self.all_servers().await? {
-            self.ask(&server, Request::new(Action::Ping, Vec::new(), Time::Real)).await?;
+            for action in [Action::Ping, Action::PingShards { prefix: prefix.to_owned() }] {
+                self.ask(&server, Request::new(action, Vec::new(), Time::Real)).await?;
+            }
         }
         Ok(())
     }

@@ -65,6 +65,10 @@ pub(crate) enum Action {
     /// What the server says of itself.
     Describe,
     Ping,
+    /// If the server is a proxy, tries keys under `prefix` on each of its shards. Otherwise nothing is sent.
+    PingShards {
+        prefix: String,
+    },
 }
 
 #[derive(Clone)]

@@ -13,7 +13,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use rustls::{CertificateError, ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use sluicegate_core::quote;
 
 use super::Address;
@@ -96,8 +96,8 @@ impl Tls {
             session.complete_io(&mut socket).map_err(|error| {
                 match error.get_ref().and_then(|it| it.downcast_ref()) {
                     Some(rustls::Error::InvalidMessage(_)) => misconfigured(IS_PLAIN),
-                    Some(refusal @ rustls::Error::InvalidCertificate(_)) => {
-                        misconfigured(format_args!("{refusal}: {UNTRUSTED}"))
+                    Some(rustls::Error::InvalidCertificate(fault)) => {
+                        misconfigured(format_args!("invalid peer certificate: {}", in_words(fault)))
                     }
                     Some(refusal) => misconfigured(refusal),
                     None => error,
@@ -152,6 +152,26 @@ impl Tls {
         names.sort_by_key(|name| matches!(name, ServerName::IpAddress(_)));
         names.into_iter()
     }
+}
+
+/// What is wrong with a server's certificate, and the fix. rustls has only an identifier for these faults.
+fn in_words(fault: &CertificateError) -> String {
+    let cause = match fault {
+        // rustls doesn't export the type of this error.
+        CertificateError::Other(other) if format!("{other:?}").contains("CaUsedAsEndEntity") => {
+            return "it is self-signed, or is an authority's own: give a copy of it as ca=FILE, or write verify=off to take \
+                    any certificate"
+                .to_owned();
+        }
+        CertificateError::Other(other) if format!("{other:?}").contains("UnsupportedCertVersion") => {
+            return "it is older than X.509 version 3: issue it again with a subjectAltName".to_owned();
+        }
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+            "no trusted authority has signed it"
+        }
+        fault => &fault.to_string(),
+    };
+    format!("{cause}: {UNTRUSTED}")
 }
 
 /// Sends `PING` on a second connection. No password goes with it.
