@@ -24,12 +24,14 @@ pub(super) fn examine(url: &StoreUrl, is_redis: bool) -> Result<Vec<Finding>, Fa
         Ok(servers) => servers,
         Err(error) => return Ok(vec![failed(&error)]),
     };
+    let all_answer = servers.iter().all(|(_, health)| health.is_ok());
+    let is_proxy = is_redis && all_answer && has_no_listing(&store);
     let mut findings = Vec::new();
     for (address, health) in &servers {
         match health {
             Err(error) => findings.push(failed(error)),
             Ok(health) => {
-                let server = Server { address, health, is_redis };
+                let server = Server { address, health, is_redis, is_proxy };
                 findings.push(Finding::ok("reachability", format!("{address} answers")));
                 findings.extend([
                     server.latency(timeout),
@@ -40,14 +42,25 @@ pub(super) fn examine(url: &StoreUrl, is_redis: bool) -> Result<Vec<Finding>, Fa
             }
         }
     }
-    if servers.iter().all(|(_, health)| health.is_ok()) {
+    if all_answer {
         let done = "a trial key was counted, read and reset, and a trial lease taken and released";
         findings.push(
-            try_everything(&store, is_redis)
+            try_everything(&store, is_redis && !is_proxy)
                 .map_or_else(|error| failed(&error), |()| Finding::ok("permissions", done)),
         );
     }
     Ok(findings)
+}
+
+/// Whether the server has no `SCAN` for any user, which shows a proxy such as twemproxy or Envoy.
+fn has_no_listing(store: &Store) -> bool {
+    let signs = ["can't list its keys", "unsupported command", "unknown command"];
+    list_one_batch(store).is_err_and(|error| signs.iter().any(|sign| error.to_string().contains(sign)))
+}
+
+/// One batch shows that listing is allowed, and the whole listing could be long.
+fn list_one_batch(store: &Store) -> Result<(), Error> {
+    operator::entries(store, None)?.next().transpose().map(drop)
 }
 
 /// The library's message has the cause, and often the remedy.
@@ -60,6 +73,9 @@ fn failed(error: &Error) -> Finding {
         () if says(&["password"]) => ("permissions", "put the right user and password in the URL"),
         () if says(&["READONLY"]) => ("permissions", "give the master's address, or its Sentinels'"),
         () if says(&["OOM", "out of memory"]) => ("fullness", "give the server more memory"),
+        () if says(&["a shard behind it"]) => {
+            ("reachability", "find the shard in the proxy's log, and start it or take it out of the pool")
+        }
         () => (
             "reachability",
             "check that the server is running, and the URL's scheme, host and port; if it is far away, raise timeout=",
@@ -69,12 +85,12 @@ fn failed(error: &Error) -> Finding {
 }
 
 fn try_everything(store: &Store, can_list: bool) -> Result<(), Error> {
+    store.ping()?;
     let key = std::process::id().to_string();
     let limiter = Limiter::new(PROBE_NAME, &format!("1000/{}s", PROBE_LIFE.as_secs()), store)?;
     drop(limiter.consume(&key, 1)?);
     if can_list {
-        // One batch shows that it is allowed, and the whole listing could be long.
-        operator::entries(store, None)?.next().transpose()?;
+        list_one_batch(store)?;
     }
     limiter.reset(&key)?;
     let slots = InFlightLimiter::new(PROBE_NAME, 100, store)?.with_lease(PROBE_LIFE)?;
@@ -86,6 +102,7 @@ struct Server<'a> {
     address: &'a str,
     health: &'a ServerHealth,
     is_redis: bool,
+    is_proxy: bool,
 }
 
 impl Server<'_> {
@@ -134,6 +151,10 @@ impl Server<'_> {
     }
 
     fn unknown(&self, check: &'static str, what: &str) -> Finding {
+        if self.is_proxy {
+            let detail = format!("{} is a proxy, and doesn't tell {what}", self.address);
+            return Finding::unknown(check, detail, "run doctor on each server behind the proxy");
+        }
         let fix = if self.is_redis {
             "run this as a user that has +info and +time"
         } else {

@@ -111,6 +111,23 @@ fn a_user_may_lack_a_password_or_a_command() {
     );
 }
 
+#[test]
+fn twemproxy_passes_until_a_shard_dies() {
+    let mut shards = [(); 3].map(|()| Server::redis(""));
+    let proxy = Server::twemproxy(&shards);
+    let place = on(&proxy);
+    let page = place.run("doctor").ending(0);
+    assert!(
+        page.contains("a trial key was counted") && page.contains("each server behind the proxy"),
+        "{page}"
+    );
+    assert!(!page.contains("+info"), "{page}");
+    place.run("stats").fails_with("can't list its keys");
+    shards[1].kill();
+    let page = place.run("doctor").ending(1);
+    assert!(page.contains("a shard behind it is failing") && page.contains("out of the pool"), "{page}");
+}
+
 /// Stands in front of a server for one connection, and hands each reply to `change`.
 fn relay(server: &Server, change: fn(String) -> String) -> String {
     let (listener, mut back) =
