@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 use smallvec::SmallVec;
 
-use super::addresses::Proxies;
+use super::addresses::{Proxies, names_another_client};
 
 /// With a port in it, nearly every line has a spelling of its own, so only so many are remembered.
 const MAX_SPELLINGS: usize = 1 << 16;
@@ -18,6 +18,10 @@ pub struct Client {
     /// Numbers count up from 0.
     pub number: u32,
     pub is_address: bool,
+    /// Its address is in a network of `--trusted-proxies`.
+    pub is_trusted: bool,
+    /// It passed this request on for another address.
+    pub is_forwarding: bool,
 }
 
 type Table = HashMap<Key, Client, RandomState>;
@@ -39,8 +43,9 @@ impl Clients {
         }
         let address = self.proxies.key(spelling);
         let key = address.as_ref().map_or(spelling, String::as_bytes);
-        let client = self.with_key(key, address.is_some());
+        let mut client = self.with_key(key, address.is_some(), [spelling, b""]);
         if key != spelling {
+            client.is_forwarding = spelling.contains(&b',') && names_another_client(spelling, key);
             if self.spellings.len() == MAX_SPELLINGS {
                 self.spellings.clear();
             }
@@ -49,9 +54,24 @@ impl Clients {
         client
     }
 
-    pub fn with_key(&mut self, key: &[u8], is_address: bool) -> Client {
+    /// The client of a request that has a forwarding header.
+    pub fn find_behind(&mut self, peer: &[u8], header: &[u8], reads_header: bool) -> Client {
+        let key = reads_header.then(|| self.proxies.key_behind(peer, header)).flatten();
+        let (client, address) = match &key {
+            Some(key) => (self.with_key(key.as_bytes(), true, [peer, header]), key.as_bytes()),
+            None if peer.contains(&b',') => return self.find(peer),
+            None => (self.find(peer), peer),
+        };
+        Client { is_forwarding: names_another_client(header, address), ..client }
+    }
+
+    /// `sources` are the texts that the key was made from.
+    fn with_key(&mut self, key: &[u8], is_address: bool, sources: [&[u8]; 2]) -> Client {
         let number = u32::try_from(self.keys.len()).expect("memory runs out before the numbers do");
-        *self.keys.entry(key.into()).or_insert(Client { number, is_address })
+        *self.keys.entry(key.into()).or_insert_with(|| {
+            let is_trusted = is_address && self.proxies.trusts(key, sources);
+            Client { number, is_address, is_trusted, is_forwarding: false }
+        })
     }
 
     /// In the order of their numbers.

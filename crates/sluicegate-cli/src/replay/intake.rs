@@ -4,7 +4,7 @@ use std::io;
 
 use sluicegate_core::bounds::SECOND;
 
-use super::addresses::{Proxies, names_another_client};
+use super::addresses::Proxies;
 use super::clients::{Client, Clients};
 use super::format::{Entry, Options, Parser, Sink, Source};
 use super::input::{Input, unreadable};
@@ -32,6 +32,7 @@ pub fn read(
         file: File::default(),
         odd_keys: 0,
         keyed_by_proxy: 0,
+        keyed_by_trusted: 0,
         has_hops: false,
     };
     for (input, position) in inputs.iter().zip(1..) {
@@ -68,8 +69,10 @@ struct Intake<'a> {
     proxies: Option<&'a Proxies>,
     file: File<'a>,
     odd_keys: u64,
-    /// The requests that are keyed by their peer, although a header names another client.
+    /// The requests that are keyed by an untrusted address, although it forwarded them for another.
     keyed_by_proxy: u64,
+    /// The requests that are keyed by a trusted proxy's address.
+    keyed_by_trusted: u64,
     /// Whether any request had something for `--trusted-proxies` to read.
     has_hops: bool,
 }
@@ -79,17 +82,13 @@ impl Intake<'_> {
         let (peer, header) = (&*entry.key, &*entry.forwarded);
         self.has_hops =
             self.has_hops || self.proxies.is_some() && (!header.is_empty() || peer.contains(&b','));
-        if header.is_empty() {
-            return self.clients.find(peer);
-        }
-        let key = self.proxies.and_then(|proxies| proxies.key_behind(peer, header));
-        let is_peer = |key: &String| peer.split(|&byte| byte == b':').next() == Some(key.as_bytes());
-        self.keyed_by_proxy +=
-            u64::from(key.as_ref().is_none_or(is_peer) && names_another_client(header, peer));
-        match key {
-            Some(key) => self.clients.with_key(key.as_bytes(), true),
-            None => self.clients.find(peer),
-        }
+        let client = match header.is_empty() {
+            true => self.clients.find(peer),
+            false => self.clients.find_behind(peer, header, self.proxies.is_some()),
+        };
+        self.keyed_by_proxy += u64::from(client.is_forwarding && !client.is_trusted);
+        self.keyed_by_trusted += u64::from(client.is_trusted);
+        client
     }
 
     fn count_source(&mut self, source: Source) {
@@ -121,12 +120,15 @@ impl Intake<'_> {
         if self.odd_keys > 0 {
             warnings.push(format!("The client is not an address in {}.", count(self.odd_keys, "request")));
         }
-        if self.keyed_by_proxy * 2 > self.traffic.requests {
-            warnings.push(
-                "Most requests were forwarded for another address, but are counted as the proxy's: list the proxy \
-                 in --trusted-proxies."
-                    .to_owned(),
-            );
+        if (self.keyed_by_proxy + self.keyed_by_trusted) * 2 > self.traffic.requests {
+            let warning = if self.keyed_by_proxy >= self.keyed_by_trusted {
+                "Most requests were forwarded for another address, but are counted as the proxy's: if the proxy is \
+                 yours or your CDN's, list it in --trusted-proxies."
+            } else {
+                "Most requests are counted as a trusted proxy's, since their lines show no client behind it: log \
+                 X-Forwarded-For, or list only the proxies in --trusted-proxies."
+            };
+            warnings.push(warning.to_owned());
         }
         if self.proxies.is_some() && !self.has_hops {
             warnings
@@ -165,6 +167,10 @@ impl Sink for Intake<'_> {
         self.traffic.days.add(time);
         self.traffic.has_fractions |= !time.is_multiple_of(SECOND);
         self.sorter.push(Request { client: client.number, time })
+    }
+
+    fn believes(&self, header: &[u8]) -> bool {
+        self.proxies.is_some_and(|proxies| proxies.key_behind(b"", header).is_some())
     }
 
     fn skip(&mut self, line: Line, reason: &str) {

@@ -13,14 +13,27 @@ pub type Flaw = Cow<'static, str>;
 pub trait Sink {
     fn request(&mut self, entry: Entry) -> io::Result<()>;
     fn skip(&mut self, line: Line, reason: &str);
+    /// Whether this header gives a client, when its sender has no address.
+    fn believes(&self, header: &[u8]) -> bool;
 }
 
 pub fn deliver(entry: Result<Entry, Flaw>, line: Line, sink: &mut impl Sink) -> io::Result<()> {
     match entry.and_then(Entry::checked) {
+        Ok(entry) if is_blank(&entry.key) && !sink.believes(&entry.forwarded) => {
+            let field = entry.source.key_field;
+            sink.skip(
+                line,
+                &format!("its {field} is empty: behind a Unix socket, give --trusted-proxies unix"),
+            );
+        }
         Ok(entry) => return sink.request(entry),
         Err(flaw) => sink.skip(line, &flaw),
     }
     Ok(())
+}
+
+fn is_blank(value: &[u8]) -> bool {
+    matches!(value, b"" | b"-")
 }
 
 /// The format and the fields that a request was read from.
@@ -55,11 +68,16 @@ pub struct Entry<'a> {
 
 impl Entry<'_> {
     pub fn checked(mut self) -> Result<Self, Flaw> {
-        if matches!(&*self.forwarded, b"" | b"-") {
+        if is_blank(&self.forwarded) {
             (self.forwarded, self.source.forwarded_field) = (Cow::default(), None);
         }
         let field = &self.source.key_field;
         match &*self.key {
+            // The header may give the client.
+            b"" | b"-" if !self.forwarded.is_empty() => Ok(self),
+            b"" if field == "remote_addr" => Err(format!(
+                "its {field} is empty: behind a Unix socket, log X-Forwarded-For and give --trusted-proxies unix"
+            ).into()),
             b"" | b"-" => Err(format!("its {field} is empty").into()),
             key if key.len() > MAX_KEY => {
                 Err(format!("its {field} is longer than 64 KiB, the most for a key").into())

@@ -4,6 +4,7 @@ mod combined;
 mod csv;
 mod entry;
 mod fields;
+mod forwarded;
 mod json;
 mod prefix;
 mod servers;

@@ -35,7 +35,7 @@ fn a_trusted_peers_header_gives_the_client_in_any_format() {
             TIME,
         );
     }
-    let found = report(&logs[0], &["--trusted-proxies", "2"]);
+    let found = report(forwarded("10.0.0.1", "203.0.113.7, 10.0.0.2"), &["--trusted-proxies", "2"]);
     assert_eq!(
         json!([found["formats"][0]["forwarded_field"], found["warnings"]]),
         json!(["http_x_forwarded_for", []])
@@ -67,6 +67,80 @@ fn the_report_warns_of_keys_that_may_not_be_clients() {
         assert!(text.contains(warning), "{text}");
     }
     assert_eq!(report(forwarded(CLIENT, CLIENT), &[])["warnings"], json!([]));
+}
+
+fn ending_with(peer: &str, fields: &str) -> String {
+    line(peer, 0).replace('\n', &format!(" {fields}\n"))
+}
+
+#[test]
+fn the_header_is_found_among_a_combined_lines_other_fields() {
+    let trusted = ["--trusted-proxies", "10.0.0.0/8"];
+    for fields in [
+        r#""example.org" "203.0.113.7""#,
+        r#""10.1.1.1:80" "junk, 203.0.113.7, 10.0.0.2" 0.1"#,
+        r#""203.0.113.7:4711""#,
+        r#"rt=0.1 ua="10.1.1.1:80" xff="203.0.113.7""#,
+        r#""198.51.100.1" X-Forwarded-For:"203.0.113.7""#,
+        r#"server="198.51.100.1" http_x_forwarded_for=203.0.113.7, 10.0.0.2 rt=0.1"#,
+    ] {
+        assert_one_request(ending_with("10.0.0.1", fields), &trusted, CLIENT, TIME);
+    }
+    for fields in [
+        r#"12 "web@docker" "http://172.18.0.3:80" 1ms"#,
+        r#""172.18.0.3:80""#,
+        r#""198.51.100.1" xff="-""#,
+        r#"ua="198.51.100.1" "cut sho"#,
+    ] {
+        let found = report(ending_with("10.0.0.1", fields), &trusted);
+        assert!(found["formats"][0]["forwarded_field"].is_null(), "{fields}: {found}");
+        assert!(found["warnings"].to_string().contains("a trusted proxy's"), "{fields}: {found}");
+    }
+}
+
+#[test]
+fn the_report_warns_whenever_most_requests_are_counted_as_a_proxys() {
+    let warnings = |log: &str, options: &[&str]| report(log, options)["warnings"].to_string();
+    let trusted = ["--trusted-proxies", "10.0.0.0/8, fd00::1"];
+    for list in ["203.0.113.7, 10.0.0.2", "2001:db8::7, fd00::1"] {
+        let json = json!({ "ClientAddr": "10.0.0.1:5", "ClientHost": list, "StartUTC": TIME }).to_string();
+        for log in [line(list, 0), json, forwarded("10.0.0.1", list)] {
+            assert!(warnings(&log, &[]).contains("counted as the proxy's"), "{log}");
+            assert_eq!(warnings(&log, &trusted), "[]", "{log}");
+        }
+    }
+    assert_one_request(line("203.0.113.7, 10.0.0.2", 0), &trusted, CLIENT, TIME);
+    let second_proxy = forwarded("10.0.0.1", "203.0.113.7, 172.16.0.2");
+    assert!(warnings(&second_proxy, &trusted).contains("counted as the proxy's"));
+    for log in [forwarded("10.0.0.1", "10.0.0.2"), line("fd00::1", 0)] {
+        assert!(warnings(&log, &trusted).contains("a trusted proxy's"), "{log}");
+    }
+}
+
+#[test]
+fn an_empty_client_is_a_unix_socket_and_never_the_prefix() {
+    let unix = ["--trusted-proxies", "unix"];
+    for prefix in [
+        "",
+        "access.log:12:",
+        "web-1  | ",
+        "Mar  5 11:11:11 10.0.0.5 ",
+        "Mar  5 11:11:11 host ",
+        "Mar  5 11:11:11 10.0.0.5 gunicorn[1]: ",
+        "2026-03-05T11:11:11+00:00 10.0.0.5 ",
+        "<190>1 2026-03-06T00:00:00Z 10.0.0.5 web - - - ",
+    ] {
+        let log = prefix.to_owned() + &forwarded("", CLIENT);
+        assert_one_request(&log, &unix, CLIENT, TIME);
+        replay(log, &["--rules", "1/s"]).fails_with("give --trusted-proxies unix");
+        replay(prefix.to_owned() + &line("", 0), &["--rules", "1/s"]).fails_with("log X-Forwarded-For");
+    }
+    assert_one_request(
+        json!({ "ts": TIME, "remote_addr": "", "xff": CLIENT }).to_string(),
+        &unix,
+        CLIENT,
+        TIME,
+    );
 }
 
 #[test]
