@@ -50,13 +50,13 @@ impl Limiter {
         self.override_for(id).map_or(Cow::Borrowed(&self.spec), Cow::Owned)
     }
 
-    /// What headers say of the rules that a decision's `policy` stands for. If no override has those any more, the
-    /// limiter's own stand in.
+    /// What headers say of the rules that a decision's `policy` stands for. Of rules that are long forgotten, they say nothing.
     pub(crate) fn quotas_of_policy(&self, policy: u32) -> Quotas {
-        match (policy != 0).then(|| self.store.spec_of_policy(policy)).flatten() {
-            Some(spec) => Quotas::new(self.label(), &spec.rules),
-            None => self.spec.quotas.clone(),
+        if policy == 0 {
+            return self.spec.quotas.clone();
         }
+        let spec = self.store.spec_of_policy(policy);
+        Quotas::new(self.label(), spec.as_ref().map_or(&[], |spec| &spec.rules))
     }
 
     fn override_for(&self, id: Id) -> Option<Arc<Spec>> {

@@ -156,9 +156,13 @@ impl Store {
         self.0.overrides.serial.load(Relaxed) != 0
     }
 
-    /// The rules of some override whose [`Spec::policy`] this is.
+    /// The rules of some override, in force or lately ended, whose [`Spec::policy`] this is.
     pub(crate) fn spec_of_policy(&self, policy: u32) -> Option<Arc<Spec>> {
-        self.0.overrides.with_table(|table| table?.spec_of_policy(policy).cloned())
+        let overrides = &self.0.overrides;
+        overrides.with_table(|table| match table {
+            Some(table) => table.spec_of_policy(policy).cloned(),
+            None => overrides.table().spec_of_policy(policy).cloned(),
+        })
     }
 
     #[inline(always)]

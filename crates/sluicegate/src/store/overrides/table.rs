@@ -2,7 +2,8 @@
 //!
 //! A table never changes. The next one shares the pages that are the same, so readers need no lock.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::mem::replace;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,6 +22,9 @@ use crate::model::{Error, Override, Spec};
 
 /// Names share this many summaries. Sharing one costs only some look-ups that find nothing.
 const SUMMARIES: usize = 64;
+
+/// How many sets of rules are remembered from earlier tables.
+const FORMER_POLICIES: usize = 256;
 
 /// What an override puts in place of a limiter's own.
 #[derive(Clone)]
@@ -181,6 +185,8 @@ pub(super) struct Table {
     pub(super) index_revision: u64,
     pages: [Option<Arc<Page>>; PAGES],
     summaries: [Summary; SUMMARIES],
+    /// From the pages that have been replaced, newest first. A decision may be asked for its headers after its override is gone.
+    former_policies: Vec<Arc<Spec>>,
 }
 
 impl Default for Table {
@@ -190,6 +196,7 @@ impl Default for Table {
             index_revision: 0,
             pages: [const { None }; PAGES],
             summaries: [Summary::default(); SUMMARIES],
+            former_policies: Vec::new(),
         }
     }
 }
@@ -203,7 +210,13 @@ impl Table {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
         let serial = SERIALS.fetch_add(1, Relaxed);
         let mut next = Self { serial, index_revision, pages: self.pages.clone(), ..Self::default() };
-        pages.for_each(|(number, page)| next.pages[usize::from(number)] = page.map(Arc::new));
+        let replaced: Vec<Arc<Page>> = pages
+            .filter_map(|(number, page)| replace(&mut next.pages[usize::from(number)], page.map(Arc::new)))
+            .collect();
+        let former = replaced.iter().flat_map(|page| &page.policies).chain(&self.former_policies);
+        let mut seen = HashSet::new();
+        next.former_policies =
+            former.filter(|spec| seen.insert(spec.policy)).take(FORMER_POLICIES).cloned().collect();
         for (place, summary) in next.pages.iter().flatten().flat_map(|page| &page.summaries) {
             next.summaries[*place].add(summary);
         }
@@ -228,7 +241,8 @@ impl Table {
     }
 
     pub(super) fn spec_of_policy(&self, policy: u32) -> Option<&Arc<Spec>> {
-        self.pages().flat_map(|page| &page.policies).find(|spec| spec.policy == policy)
+        let current = self.pages().flat_map(|page| &page.policies);
+        current.chain(&self.former_policies).find(|spec| spec.policy == policy)
     }
 
     /// The override for a key. If the key wraps an `inner` one, only an override of the whole key goes before that one's.

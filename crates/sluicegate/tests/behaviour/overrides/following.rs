@@ -14,6 +14,26 @@ use crate::stores::{on_all_real_clocks, on_each_store, open};
 const MINUTE: Duration = Duration::from_secs(60);
 
 #[test]
+fn a_decision_keeps_its_headers_after_its_override_has_changed() {
+    on_each_store(|store| {
+        let api = api(store);
+        let decisions = ["5/day", "9/s; 2/day", "unlimited"].map(|limit| {
+            set(&api, "a", limit);
+            api.consume("a", 1).unwrap()
+        });
+        let headers = |decision, policy| {
+            host::restore_decision(&api, *host::outcome(decision), policy, false).headers(HeaderStyle::Both)
+        };
+        assert!(api.remove_override(&Target::key("a")).unwrap());
+        for decision in &decisions {
+            assert_eq!(headers(decision, host::policy(decision)), decision.headers(HeaderStyle::Both));
+        }
+        let forgotten = 1;
+        assert_eq!(headers(&decisions[0], forgotten), []);
+    });
+}
+
+#[test]
 fn headers_usage_and_inspect_follow_an_override() {
     on_each_store(|store| {
         let api = api(store);
