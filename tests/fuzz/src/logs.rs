@@ -31,6 +31,10 @@ impl Sink for Found {
     fn skip(&mut self, line: Line, _: &str) {
         self.skipped.push(line.number);
     }
+
+    fn believes(&self, _: &[u8]) -> bool {
+        false
+    }
 }
 
 pub fn check(input: &[u8]) {
