@@ -113,10 +113,12 @@ fn tls_lines(port: &Port, certificate: &str) -> String {
 
 #[test]
 fn a_cluster_that_announces_addresses_may_have_a_certificate_for_its_name() {
-    let port = Port::reserve();
+    // The bus would otherwise be 10,000 above the TLS port, where another socket may be.
+    let (port, bus) = (Port::reserve(), Port::reserve());
     let _cluster = Cluster::of_one_node(&format!(
-        "{}\ntls-cluster yes\ncluster-announce-ip 127.0.0.1",
-        tls_lines(&port, "server")
+        "{}\ntls-cluster yes\ncluster-announce-ip 127.0.0.1\ncluster-port {}",
+        tls_lines(&port, "server"),
+        bus.number()
     ));
     let url = |host| format!("rediss+cluster://{host}:{}?ca={}", port.number(), SECURE.file("ca.crt"));
     assert_works(&remote(&url("localhost"), "on_error=raise"));
