@@ -2,8 +2,8 @@
  *
  * Once the file that PANIC_TRIGGER names exists, the library's next reading of the wall clock deletes it and
  * fails, and Rust panics at that. A thread asks the system at most once a millisecond, so pause for longer
- * before the call. On a local store the clock is read while a shard is locked. The library's own threads are left
- * alone, so that the panic is in the call that a test makes. */
+ * before the call. On a local store the clock is read while a shard is locked. The library's own threads are
+ * left alone, so that the panic is in the call that a test makes. */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>

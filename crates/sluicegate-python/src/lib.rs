@@ -43,10 +43,10 @@ mod _native {
         group::consume_all,
         in_flight::InFlightLimiter,
         interpreter::load_types,
-        limiter::{Limiter, check_call},
+        limiter::Limiter,
         operation::Operation,
         outbound::OutboundPolicy,
-        resource::{Resource, shutdown},
+        resource::{Resource, check_call, shutdown},
         store::Store,
     };
 

@@ -3,16 +3,15 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use sluicegate::host::{self, Items, Mode};
+use sluicegate::host::{self, Mode};
 
 use crate::argument::Optional::{self, Omitted};
 use crate::argument::{self, text};
 use crate::decision::Decision;
-use crate::error::exception;
 use crate::key::Key;
 use crate::options::Options;
 use crate::store::Store;
-use crate::{call, report, resource};
+use crate::{call, report};
 
 /// The base of `sluicegate.Limiter`.
 #[pyclass(frozen, subclass, module = "sluicegate._native")]
@@ -154,19 +153,4 @@ fn decide<'py>(
     }
     let decision = call::run(py, limiter.store(), || host::decide(limiter, mode, bytes.as_ref(), cost))?;
     Decision::from(decision).into_bound_py_any(py)
-}
-
-/// Raises what a wait with these arguments would raise, and touches no store.
-#[pyfunction]
-pub(crate) fn check_call(
-    limiter: &Limiter,
-    key: &Bound<'_, PyAny>,
-    cost: &Bound<'_, PyAny>,
-    timeout: Option<&Bound<'_, PyAny>>,
-) -> PyResult<()> {
-    let (key, cost, timeout) = (Key::new(key)?, argument::cost(cost)?, argument::max_wait("wait", timeout)?);
-    // A wait asks the store nothing before its first step.
-    Items::copy(&[(&limiter.core, key, cost)])
-        .and_then(|items| resource::empty().begin_wait(items, timeout, 0))
-        .map_err(exception)
 }

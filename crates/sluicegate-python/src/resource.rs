@@ -81,3 +81,18 @@ pub(crate) fn empty() -> host::Resource {
 pub(crate) fn shutdown(py: Python<'_>) {
     py.detach(|| ResourceTable::of_process().shutdown());
 }
+
+/// Raises what a wait with these arguments would raise, and touches no store.
+#[pyfunction]
+pub(crate) fn check_call(
+    limiter: &Limiter,
+    key: &Bound<'_, PyAny>,
+    cost: &Bound<'_, PyAny>,
+    timeout: Option<&Bound<'_, PyAny>>,
+) -> PyResult<()> {
+    let (key, cost, timeout) = (Key::new(key)?, argument::cost(cost)?, max_wait("wait", timeout)?);
+    // A wait asks the store nothing before its first step.
+    Items::copy(&[(&limiter.core, key, cost)])
+        .and_then(|items| empty().begin_wait(items, timeout, 0))
+        .map_err(exception)
+}

@@ -1,10 +1,5 @@
 # Limits that change while the service runs.
 module Sluicegate
-  # A limit that the store holds for some of a limiter's keys.
-  class Override < Report
-    __fields :kind, :pattern, :limit, :note, :set_at, :expires_at
-  end
-
   # What both kinds of limiter have. An override is for exactly one of `key`, `network`, `prefix` and `all`.
   module Overrides
     # Gives those keys another limit, in every process, for `duration` or else until it is removed.

@@ -15,6 +15,11 @@ module Sluicegate
     __fields :algorithm, :period, :used, :expires_at
   end
 
+  # A limit that the store holds for some of a limiter's keys.
+  class Override < Report
+    __fields :kind, :pattern, :limit, :note, :set_at, :expires_at
+  end
+
   # Where limiters keep their counts.
   class Store
     attr_reader :__handle

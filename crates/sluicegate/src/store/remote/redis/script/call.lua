@@ -22,8 +22,8 @@ local function edit(action, bytes, rules, now, cost, number)
   return true, '\1\0\0\0\0\0\0\0', 0
 end
 
--- How many times the cost may be taken; nil for a bad record. If the call starts a block, also that block's end, and how
--- long it is remembered after that.
+-- How many times the cost may be taken; nil for a bad record. If the call starts a block, also that block's end, and
+-- how long it is remembered after that.
 local function weigh(action, bytes, rules, now, cost, max_wait)
   local frees, fitting, block, memory = {}, math.huge, action == CHARGE and rules.zero_block or 0, 0
   local history, number = rules.history, action == RESERVE and max_wait or nil

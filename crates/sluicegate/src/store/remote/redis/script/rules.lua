@@ -1,7 +1,8 @@
 -- Reads a limiter's rules. Those with a count of 0 keep no state, and come only as their longest block.
 --
 -- A set `is_plain` if it has one rule, with no block and no calendar. A set's calendars cover the times from its
--- `from` until its `to`. If a rule's blocks grow, the set has their `history`, and `with_history` is the rules and that.
+-- `from` until its `to`. If a rule's blocks grow, the set has their `history`, and `with_history` is the rules
+-- and that.
 local import = ...
 
 return function(rule_sets, position)
