@@ -90,6 +90,7 @@ pub fn in_words(call: &Call, limiter: &Limiter, decision: &Decision) -> String {
         Reason::Ok => {
             format!("allowed: {} of {} left under {rule}", decision.remaining(), decision.limit())
         }
+        Reason::TooLarge if decision.limit() == 0 => format!("refused: {rule} allows no calls"),
         Reason::TooLarge => format!("refused: {rule} can't admit that cost"),
         Reason::Blocked => format!("refused: the key is blocked; try again in {retry}"),
         Reason::StoreError => return "refused: the store failed".into(),

@@ -127,7 +127,9 @@ pub fn block(Block { address, duration }: &Block, url: &StoreUrl, output: &mut O
     operator::block(&store, &address.name, address.key(), *duration)?;
     url.save(&store, Urgency::Now);
     if !found && !duration.is_zero() {
-        failure::warn("the key had no usage under that name, so check how both are spelt", output.is_json);
+        let advice = "the key had no usage under that name, so check how both are spelt. A limit that counts each \
+            route apart has keys such as `/export|acme`: to stop a key on all of its routes, override it with 0/minute";
+        failure::warn(advice, output.is_json);
     }
     let words = if duration.is_zero() {
         "not blocked".into()

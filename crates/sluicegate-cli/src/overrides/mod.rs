@@ -1,5 +1,7 @@
 //! `override` and `overrides`.
 
+mod mistakes;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -8,7 +10,7 @@ use serde_json::{Value, json};
 use sluicegate::operator::{self, Urgency};
 use sluicegate::{InFlightLimiter, Limiter, NewOverride, Override, Target};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Failure, Outcome};
 use crate::output::{Output, table};
 use crate::store::StoreUrl;
 use crate::text;
@@ -100,8 +102,14 @@ pub fn change(change: &Change, url: &StoreUrl, output: &mut Output) -> Outcome {
     );
     let mut json = target_as_json(&change.name, change.in_flight, &target);
     let words = if let Some(limit) = limit {
-        let new = change.with_options(NewOverride::new(target, &limit));
+        let new = change.with_options(NewOverride::new(target.clone(), &limit));
         if change.in_flight { slots.set_override(new) } else { rates.set_override(new) }?;
+        if let Target::Key(key) = &target {
+            let of_usage = || mistakes::about_usage(&rates, key).filter(|_| !change.in_flight);
+            if let Some(advice) = mistakes::about_key(key).or_else(of_usage) {
+                failure::warn(&advice, output.is_json);
+            }
+        }
         json["limit"] = limit.trim().into();
         json["lasts_for"] = change.duration.map(|it| it.as_secs_f64()).into();
         format!("{whose} is now {}, {}", text::harmless(limit.trim()), lasting(change.duration))

@@ -8,6 +8,33 @@ use sluicegate::InFlightLimiter;
 use crate::process::{Place, on_each_store};
 
 #[test]
+fn an_override_that_is_probably_a_mistake_is_set_with_advice() {
+    on_each_store(|place| {
+        assert!(place.limiter("api", "10/day align=UTC").consume("acme", 7).unwrap().allowed());
+        for (words, advice) in [
+            ("10.0.0.0/8 unlimited", "--network 10.0.0.0/8"),
+            ("trial:* 1/minute", "--prefix trial:"),
+            ("* 1/minute", "--all"),
+            ("2001:db8::1 0/minute", "--network 2001:db8::1/56"),
+            ("acme 20/day", "has used 7"),
+            ("acme 20/day align=UTC", ""),
+            ("acme unlimited", ""),
+            ("acme 0/minute", ""),
+            ("2001:db8::/56 0/minute", ""),
+        ] {
+            let ran = place.run(&format!("override api {words}"));
+            assert_eq!(
+                (ran.status, ran.err.is_empty()),
+                (Some(0), advice.is_empty()),
+                "{words}: {}",
+                ran.err
+            );
+            assert!(ran.err.contains(advice), "{words}: {}", ran.err);
+        }
+    });
+}
+
+#[test]
 fn an_override_is_set_shown_obeyed_and_removed() {
     on_each_store(|place| {
         let api = place.limiter("api", "1/hour");
@@ -58,7 +85,7 @@ slots  key      acme        8 in flight         never
             place.run("consume api acme 1/hour").ending(0),
             "allowed: 498 of 500 left under 500/minute\n"
         );
-        assert_eq!(place.run("consume api b 1/hour").ending(1), "refused: 0/s can't admit that cost\n");
+        assert_eq!(place.run("consume api b 1/hour").ending(1), "refused: 0/s allows no calls\n");
         assert!(
             place
                 .run("inspect api acme")
