@@ -113,6 +113,11 @@ impl Rule {
             && std::iter::zip(sizes(self), sizes(other)).all(|(own, others)| own <= others)
     }
 
+    /// Whether the two rules keep their usage in the same section of a record.
+    pub fn shares_usage_with(&self, other: &Self) -> bool {
+        (self.kind, self.period) == (other.kind, other.period)
+    }
+
     /// A rule with no options.
     pub(crate) fn plain(algorithm: Algorithm, kind: Kind, count: u64, period: u64) -> Self {
         let debt = u128::from(MAX_DEBT) * u128::from(count) / u128::from(period);

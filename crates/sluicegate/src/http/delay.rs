@@ -73,9 +73,9 @@ impl Wait for Delay {
         };
         if decision.allowed {
             self.waiter.keep();
-            self.charges
-                .drain(..)
-                .for_each(|charge| self.permit.charges.add(Charge { at: decision.at(), ..charge }));
+            for Charge { part, limiter, key, cost, .. } in self.charges.drain(..) {
+                self.permit.charges.add(Charge::new(part, (&limiter, &key, cost), decision.at()));
+            }
             return Ok(Step::Done(Admission::default()));
         }
         self.permit.end(RequestOutcome::Unserved, via).await;

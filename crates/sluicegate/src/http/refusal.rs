@@ -27,6 +27,7 @@ impl Refusal {
     /// If it `is_named`, the body says which rule refused, as the headers label it.
     pub(super) fn of_decision(decision: &Decision, message: Option<&str>, is_named: bool) -> Self {
         let detail = match decision.reason() {
+            Reason::TooLarge if decision.limit() == 0 => "The limit allows no requests.",
             Reason::TooLarge => "This request costs more than the limit allows.",
             Reason::Blocked => "There were too many requests, so more are blocked for now.",
             _ => "The rate limit has been reached.",

@@ -1,9 +1,10 @@
 //! From a limiter's operations to calls on its store. The sync and async methods both come here.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use sluicegate_core::edit::Taken;
-use sluicegate_core::{FastPathRules, Mode, Outcome, Reason, report};
+use sluicegate_core::{FastPathRules, Mode, Outcome, Reason, Rule, report};
 
 use crate::limiter::Limiter;
 use crate::model::identity::{Id, check_key_length};
@@ -158,11 +159,21 @@ impl Limiter {
     pub(crate) async fn give_back(&self, key: &[u8], cost: u64, taken: Taken, via: Via) -> Result<(), Error> {
         check_key_length(key.len())?;
         self.store.follow_overrides(via).await;
-        let spec = self.spec_for(key);
-        if cost == 0 || spec.rules.is_empty() {
+        self.give_back_to(&self.rules_that_counted(key, taken.at()), key, cost, taken, via).await
+    }
+
+    pub(super) async fn give_back_to(
+        &self,
+        rules: &Arc<[Rule]>,
+        key: &[u8],
+        cost: u64,
+        taken: Taken,
+        via: Via,
+    ) -> Result<(), Error> {
+        if cost == 0 || rules.is_empty() {
             return Ok(());
         }
-        self.edit(key, Edit::Refund { rules: &spec.rules, cost, taken }, via).await
+        self.edit(key, Edit::Refund { rules, cost, taken }, via).await
     }
 
     pub(crate) async fn block_via(&self, key: &[u8], duration: Duration, via: Via) -> Result<(), Error> {
@@ -191,7 +202,7 @@ impl Limiter {
         let id = Id::new(&self.spec.name, key, &mut spare)?;
         self.store.follow_overrides(via).await;
         let rules = &self.spec_of(id).rules[..];
-        let describe = |(usage, rule): (Result<report::Usage, _>, &sluicegate_core::Rule)| {
+        let describe = |(usage, rule): (Result<report::Usage, _>, &Rule)| {
             usage.map(|usage| Usage {
                 rule: rule.text.clone(),
                 limit: rule.capacity,

@@ -3,8 +3,10 @@
 //! Counting first keeps parallel guesses from slipping through. It is done by a reservation, which starts no block, so that
 //! parallel successes can't lock a key out. A block starts when a failure is settled and has left nothing.
 
-use sluicegate_core::Mode;
+use std::sync::Arc;
+
 use sluicegate_core::edit::Taken;
+use sluicegate_core::{Mode, Rule};
 
 use super::Limiter;
 use super::group::{GroupDecision, Request};
@@ -23,6 +25,16 @@ pub(crate) struct Charge {
     pub(crate) key: Vec<u8>,
     pub(crate) cost: u64,
     pub(crate) at: u64,
+    /// Those that counted it. An override may have replaced them by the time it is settled.
+    rules: Arc<[Rule]>,
+}
+
+impl Charge {
+    /// For a call that has just been counted.
+    pub(crate) fn new(part: usize, (limiter, key, cost): Request, at: u64) -> Self {
+        let rules = limiter.spec_for(key).rules.clone();
+        Self { part, limiter: limiter.clone(), key: key.to_vec(), cost, at, rules }
+    }
 }
 
 /// What becomes of charges.
@@ -59,8 +71,7 @@ impl Charges {
         part: impl Fn(usize) -> usize,
     ) {
         for &index in decided.taken.iter().filter(|_| decided.decision.allowed) {
-            let ((limiter, key, cost), at) = (requests[index], decided.decision.at());
-            self.add(Charge { part: part(index), limiter: limiter.clone(), key: key.to_vec(), cost, at });
+            self.add(Charge::new(part(index), requests[index], decided.decision.at()));
         }
     }
 
@@ -81,11 +92,12 @@ impl Charges {
     pub(crate) fn settle(&self, settlement: Settlement, via: Via) -> impl Future<Output = ()> + Send + use<> {
         let charges = self.own().map(|mut own| std::mem::take(&mut *own)).unwrap_or_default();
         async move {
-            for Charge { limiter, key, cost, at, .. } in charges {
+            for Charge { limiter, key, cost, at, rules, .. } in charges {
+                let give_back = |taken| limiter.give_back_to(&rules, &key, cost, taken, via);
                 // There is nobody to tell of a failure but the log, and a lost refund only makes the limit stricter.
                 let _ = match settlement {
-                    Settlement::Withdraw => limiter.give_back(&key, cost, Taken::Unserved(at), via).await,
-                    Settlement::Refund => limiter.give_back(&key, cost, Taken::At(at), via).await,
+                    Settlement::Withdraw => give_back(Taken::Unserved(at)).await,
+                    Settlement::Refund => give_back(Taken::At(at)).await,
                     Settlement::KeepAndBlock if limiter.spec_for(&key).can_block() => {
                         limiter.decide_via(Mode::Charge, &key, 0, via).await.map(drop)
                     }

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use sluicegate_core::with_margin;
+use sluicegate_core::bounds::MAX_RULES;
+use sluicegate_core::{Rule, with_margin};
 
 use super::Limiter;
 use crate::model::identity::{Id, Name};
@@ -50,6 +51,21 @@ impl Limiter {
         self.override_for(id).map_or(Cow::Borrowed(&self.spec), Cow::Owned)
     }
 
+    /// The rules that a refund goes to. A call from before the key's override was set was counted by the limiter's own
+    /// rules, or by an override that this one has replaced.
+    pub(super) fn rules_that_counted(&self, key: &[u8], at: Option<u64>) -> Arc<[Rule]> {
+        let spec = self.spec_for(key);
+        let set_at = || {
+            Some(self.store.override_of(Id::new(&spec.name, key, &mut None).ok()?, self.subject())?.set_at)
+        };
+        if !spec.is_override() || at.is_none_or(|at| set_at().is_none_or(|set_at| set_at <= at)) {
+            return spec.rules.clone();
+        }
+        let is_apart = |own: &&Rule| !spec.rules.iter().any(|rule| rule.shares_usage_with(own));
+        let own = self.spec.rules.iter().filter(is_apart);
+        spec.rules.iter().chain(own).take(MAX_RULES).cloned().collect()
+    }
+
     /// What headers say of the rules that a decision's `policy` stands for. Of rules that are long forgotten, they say nothing.
     pub(crate) fn quotas_of_policy(&self, policy: u32) -> Quotas {
         if policy == 0 {
@@ -60,8 +76,7 @@ impl Limiter {
     }
 
     fn override_for(&self, id: Id) -> Option<Arc<Spec>> {
-        let subject = self.adaptation.as_ref().map_or(&Subject::Key, |adaptation| &adaptation.subject);
-        self.store.with_override(id, subject, |limit| {
+        self.store.with_override(id, self.subject(), |limit| {
             if let Limit::Rate(spec) = limit? { Some(self.adapt(spec)) } else { None }
         })
     }
@@ -75,6 +90,11 @@ impl Limiter {
             _ => return spec.clone(),
         };
         Spec::new(spec.name.clone(), self.label(), rules, spec.policy).into()
+    }
+
+    #[inline]
+    fn subject(&self) -> &Subject {
+        self.adaptation.as_ref().map_or(&Subject::Key, |adaptation| &adaptation.subject)
     }
 
     fn label(&self) -> &str {

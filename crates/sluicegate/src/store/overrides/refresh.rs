@@ -187,14 +187,17 @@ impl Store {
             other => return Ok(other.map_err(|why| self.warn_of(why))),
         };
         overrides.skew.store(seen.skew, Relaxed);
-        if index.revision == 0 && base.index_revision > 0 && base.len() > 0 {
+        let mut pages = Vec::new();
+        let result = self.read_pages(&index, &base, source, &mut pages).await;
+        let has_gone_back = |(number, page): &(u8, Option<Page>)| {
+            page.as_ref().map_or(0, |page| page.revision) < base.revision_of(*number)
+        };
+        if pages.iter().any(has_gone_back) {
             log::warn(format_args!(
-                "{} has lost its data, and with that its overrides: set them again",
+                "{} has lost its data, or the latest of it, and with that some changes to overrides: make them again",
                 self.url()
             ));
         }
-        let mut pages = Vec::new();
-        let result = self.read_pages(&index, &base, source, &mut pages).await;
         if pages.iter().flat_map(|(_, page)| page).any(|page| page.skipped > 0) {
             self.warn_of(Unreadable::Version(0));
         }

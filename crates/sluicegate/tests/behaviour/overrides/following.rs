@@ -101,6 +101,9 @@ fn an_override_reaches_a_key_that_a_route_wraps_and_no_key_can_pass_for_one() {
             "{route} {key:?}"
         );
     }
+    set(&api, "denied", "0/minute");
+    let refusal = admit(api.clone().into(), "/users", Some("denied")).refusal.unwrap();
+    assert!(refusal.body.contains("The limit allows no requests."), "{}", refusal.body);
     slots.set_override(NewOverride::new(Target::key("acme"), 0)).unwrap();
     assert_eq!(admit(slots.into(), "/users", Some("acme")).refusal.unwrap().reason, Reason::TooLarge);
     assert_eq!(
@@ -108,6 +111,32 @@ fn an_override_reaches_a_key_that_a_route_wraps_and_no_key_can_pass_for_one() {
         20
     );
     assert_eq!(host::with_override_key(api, None).unwrap().consume("acme", 1).unwrap().limit(), 10);
+}
+
+#[test]
+fn a_refund_goes_to_the_rules_that_counted_the_call() {
+    on_each_store(|store| {
+        let api = api(store);
+        let used = |key| api.usage(key).unwrap()[0].used;
+        for key in ["unlimited", "50/day", "50/hour"] {
+            assert!(api.consume(key, 1).unwrap().allowed());
+            let (decision, attempt) = (api.consume(key, 4).unwrap(), api.attempt(key).unwrap());
+            store.advance(Duration::from_secs(1)).unwrap();
+            set(&api, key, key);
+            api.refund(key, 4, Some(decision.at())).unwrap();
+            attempt.succeed();
+            assert!(api.remove_override(&Target::key(key)).unwrap());
+            assert_eq!(used(key), 1, "{key}");
+        }
+
+        assert!(api.consume("a", 1).unwrap().allowed());
+        set(&api, "a", "unlimited");
+        let (decision, attempt) = (api.consume("a", 1).unwrap(), api.attempt("a").unwrap());
+        api.refund("a", 1, Some(decision.at())).unwrap();
+        assert!(api.remove_override(&Target::key("a")).unwrap());
+        attempt.succeed();
+        assert_eq!(used("a"), 1, "what was never counted is not given back");
+    });
 }
 
 #[test]

@@ -161,6 +161,19 @@ fn a_damaged_page_is_logged_and_stops_no_decision() {
 }
 
 #[test]
+fn a_server_that_has_gone_back_to_a_snapshot_is_logged() {
+    let redis = Server::redis("");
+    let api = on_another_machine(&format!("{}?prefix={}", redis.url(), new_prefix()));
+    set(&api, "a", "3/hour");
+    let keys = redis.query::<Vec<String>>("KEYS *:document");
+    keys.iter().for_each(|key| redis.query::<()>(&format!("COPY {key} {key} DB 1")));
+    set(&api, "a", "4/hour");
+    redis.query::<()>("SWAPDB 0 1");
+    eventually("the earlier override is back", || limit_of(&api, "a") == 3);
+    assert_eq!(logging::lines_about(&format!("{} has lost its data", api.store().url())).len(), 1);
+}
+
+#[test]
 fn a_server_that_has_lost_its_overrides_is_logged() {
     let redis = Server::redis("");
     let api = on_another_machine(&format!("{}?prefix={}", redis.url(), new_prefix()));
