@@ -45,11 +45,14 @@ fn every_future_can_move_between_threads_and_is_ready_at_once_on_a_local_store()
 fn calls_that_wait_go_as_one_batch_and_dropped_ones_are_not_sent() {
     let redis = Server::redis("");
     let limiter = limiter(&remote(&redis.url(), "on_error=raise"), "150/hour");
+    // This reads the overrides, which the calls would otherwise wait for outside the queue.
+    assert!(limiter.peek("a", 1).unwrap().allowed());
+    redis.query::<()>("CONFIG RESETSTAT");
     redis.freeze();
-    // The first call holds the sending thread, which can't connect.
+    // The first call holds the sending thread, which gets no answer.
     let mut first = pin!(limiter.peek_async("first", 1));
     assert!(is_pending(&mut first));
-    std::thread::sleep(Duration::from_millis(200));
+    std::thread::sleep(Duration::from_millis(100));
     let mut calls: Vec<_> = (0..200).map(|_| Box::pin(limiter.consume_async("a", 1))).collect();
     assert!(calls.iter_mut().all(is_pending) && is_pending(limiter.consume_async("dropped", 1)));
     redis.resume();
@@ -57,7 +60,7 @@ fn calls_that_wait_go_as_one_batch_and_dropped_ones_are_not_sent() {
     let allowed: Vec<_> =
         block_on(join_all(calls)).into_iter().map(|decision| decision.unwrap().allowed()).collect();
     assert_eq!(allowed, (0..200).map(|call| call < 150).collect::<Vec<_>>());
-    // One reads the overrides, and the first call may have gone before the others were queued.
+    // One may read the overrides again, and the first call may have gone before the others were queued.
     assert!(redis.statistic("cmdstat_time:calls=") <= 4);
     assert_eq!((redis.statistic("cmdstat_set:calls="), redis.query("DBSIZE")), (1, 1));
 }
