@@ -47,6 +47,12 @@ pub(super) async fn give_back(items: &Items, booking: Booking, via: Via) {
     }
 }
 
+pub(super) async fn give_back_all(items: Arc<Items>, bookings: Vec<Booking>, via: Via) {
+    for booking in bookings {
+        give_back(&items, booking, via).await;
+    }
+}
+
 async fn refundable(limiter: &Limiter, key: &[u8], booking: Booking, via: Via) -> Arc<[Rule]> {
     let rules = &limiter.spec_for(key).rules;
     let copy = if rules.iter().any(Rule::is_bucket) { limiter.read(key, via).await } else { None };

@@ -189,35 +189,34 @@ impl Waiter {
 
     /// Gives a sleep, unless the turn has changed or there is more to do at once.
     async fn follow_pool(&mut self, next: NextTurn, now: Instant, via: Via) -> Option<Duration> {
-        let unused = match next {
+        match next {
             NextTurn::SleepUntil(time) => return Some(self.sleep_until(time, now)),
             NextTurn::Behind(sleep) => {
                 self.wake = now + MAX_WAIT;
                 self.signal().expect_within(sleep);
                 return Some(sleep);
             }
-            NextTurn::Assigned(booking) => {
-                self.turn = Turn::Own(booking);
-                return None;
-            }
+            NextTurn::Assigned(booking) => self.turn = Turn::Own(booking),
             NextTurn::None => {
                 self.turn = Turn::None;
                 self.spare_timeout.into_iter().for_each(|timeout| self.wait.restart_timeout(timeout));
-                return None;
             }
-            NextTurn::Missed(missed) => missed,
-            NextTurn::Check(first) => match (booking::holds(self.items(), first, via).await, &self.turn) {
-                (false, Turn::Pooled(turns)) => turns.take_all(),
-                _ => return None,
-            },
-        };
-        let items = self.items().clone();
-        let refunds = async move {
-            for booking in unused {
-                booking::give_back(&items, booking, Via::Waker).await;
+            NextTurn::Missed(missed) => {
+                drop(task::start(booking::give_back_all(self.items().clone(), missed, Via::Waker), drop));
             }
-        };
-        drop(task::start(refunds, drop));
+            NextTurn::Check(first) => {
+                if let (false, Turn::Pooled(turns)) =
+                    (booking::holds(self.items(), first, via).await, &self.turn)
+                {
+                    // These end before the waiters book again. A later refund would cancel one of the new turns.
+                    let refunds = booking::give_back_all(self.items().clone(), turns.take_all(), via);
+                    match via {
+                        Via::Thread => refunds.await,
+                        Via::Waker => task::to_its_end(refunds).await,
+                    }
+                }
+            }
+        }
         None
     }
 

@@ -84,6 +84,31 @@ fn a_reset_lets_a_held_request_go() {
 }
 
 #[test]
+fn the_refunds_after_a_reset_cancel_no_new_turn() {
+    on_all_real_clocks(|store| {
+        let limiter = Limiter::new("api", "1/minute queue=10", store).unwrap();
+        assert!(limiter.consume("a", 1).unwrap().allowed());
+        let (served, used) = (std::cell::Cell::new(0), || limiter.usage("a").unwrap()[0].used);
+        let held = join_all((0..8).map(|_| request(&limiter).map(|_| served.set(served.get() + 1))));
+        let reset = async {
+            while used() < 9 {
+                sleep(10 * MILLISECOND).await;
+            }
+            limiter.reset_async("a").await.unwrap();
+            while served.get() == 0 {
+                sleep(10 * MILLISECOND).await;
+            }
+            sleep(300 * MILLISECOND).await;
+            (served.get(), used())
+        };
+        let Either::Right((counts, _)) = block_on(select(held, Box::pin(reset))) else {
+            panic!("all were served at once")
+        };
+        assert_eq!(counts, (1, 1));
+    });
+}
+
+#[test]
 fn a_turn_that_another_has_booked_behind_is_not_given_out_again() {
     on_all_real_clocks(|store| {
         let limiter = Limiter::new("api", "1/hour queue=10; 100/day", store).unwrap();
