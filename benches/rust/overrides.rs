@@ -9,12 +9,13 @@ const TARGET: f64 = 0.15;
 const OVERRIDES: usize = 100_000;
 const KEYS: usize = 10_000;
 const ROUNDS: usize = 101;
-/// No call is refused.
-const RULES: &str = "1000000000/s token_bucket";
+/// No call is refused, and no record expires between two rounds.
+const BUCKET: &str = "10000/day token_bucket";
+const LOG: &str = "1000/hour";
 
 fn main() {
     println!(
-        "| store | the 10,000 keys that are called | with no overrides | with 100,000 | added, target 15% |"
+        "| store and rule | the 10,000 keys that are called | with no overrides | with 100,000 | added, target 15% |"
     );
     println!("|---|---|---|---|---|");
     let folder = tempfile::TempDir::new().unwrap();
@@ -32,17 +33,19 @@ fn main() {
         ("each have one", &customers, of_keys(0, 1)),
         ("are addresses, and the overrides networks", &addresses, networks),
     ];
-    for kind in ["memory", "shared"] {
+    for (run, (kind, rules)) in
+        [("memory", BUCKET), ("shared", BUCKET), ("shared", LOG)].into_iter().enumerate()
+    {
         for (case, (title, keys, targets)) in cases.iter().enumerate() {
             let url = |side| {
                 if kind == "memory" {
                     "memory://".to_owned()
                 } else {
-                    format!("shared://{}/{case}{side}", folder.path().display())
+                    format!("shared://{}/{run}{case}{side}", folder.path().display())
                 }
             };
-            let [without, with] = [0, 1].map(|side| limiter(&url(side)));
-            fill(&with, targets);
+            let [without, with] = [0, 1].map(|side| limiter(&url(side), rules));
+            fill(&with, targets, rules);
             let mut rounds = Vec::from_iter(
                 (0..ROUNDS).map(|_| [&without, &with].map(|limiter| nanoseconds(limiter, keys))),
             );
@@ -51,7 +54,7 @@ fn main() {
             let added = with / without - 1.0;
             let verdict = if added > TARGET { ", missed" } else { "" };
             println!(
-                "| `{kind}://` | {title} | {without:.0} ns | {with:.0} ns | {:.0}%{verdict} |",
+                "| `{kind}://`, `{rules}` | {title} | {without:.0} ns | {with:.0} ns | {:.0}%{verdict} |",
                 added * 100.0
             );
         }
@@ -63,12 +66,12 @@ fn texts(text: impl Fn(usize) -> String) -> Vec<String> {
     (0..KEYS).map(text).collect()
 }
 
-fn limiter(url: &str) -> Limiter {
-    Limiter::new("bench", RULES, &Store::open(url).unwrap()).unwrap()
+fn limiter(url: &str, rules: &str) -> Limiter {
+    Limiter::new("bench", rules, &Store::open(url).unwrap()).unwrap()
 }
 
-fn fill(limiter: &Limiter, targets: &[Target]) {
-    let new = Vec::from_iter(targets.iter().map(|target| NewOverride::new(target.clone(), RULES)));
+fn fill(limiter: &Limiter, targets: &[Target], rules: &str) {
+    let new = Vec::from_iter(targets.iter().map(|target| NewOverride::new(target.clone(), rules)));
     operator::set_overrides(limiter.store(), limiter.name(), &new).unwrap();
 }
 
@@ -89,8 +92,12 @@ fn on_redis(keys: &[String], targets: &[Target]) {
         SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros(),
     );
     let url = format!("{server}?prefix={run:x}:&timeout=30s");
-    fill(&Limiter::new("bench", RULES, &operator::open_without_copy(&url).unwrap()).unwrap(), targets);
-    let (limiter, start) = (limiter(&url), Instant::now());
+    fill(
+        &Limiter::new("bench", BUCKET, &operator::open_without_copy(&url).unwrap()).unwrap(),
+        targets,
+        BUCKET,
+    );
+    let (limiter, start) = (limiter(&url, BUCKET), Instant::now());
     assert!(limiter.consume("first", 1).unwrap().allowed());
     let first_call = start.elapsed().as_secs_f64() * 1e3;
 
@@ -103,7 +110,7 @@ fn on_redis(keys: &[String], targets: &[Target]) {
     let before = scripts();
     (0..5).for_each(|_| _ = nanoseconds(&limiter, keys));
     let (calls, round_trips) = (10 * keys.len(), scripts() - before);
-    println!(
-        "\nOn Redis, {calls} decisions took {round_trips} round trips. The first call on a machine, which read all the overrides, took {first_call:.0} ms."
-    );
+    let added = (round_trips as f64 / calls as f64 - 1.0) * 100.0;
+    println!("| Redis, round trips for {calls} calls | each have one | | {round_trips} | {added:.2}% |");
+    println!("| Redis, a machine's first call, which reads them all | | | {first_call:.0} ms | |");
 }
