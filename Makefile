@@ -6,6 +6,8 @@ MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Tests of the default store must not read or write the records that are saved for this user.
 export XDG_STATE_HOME := $(CURDIR)/target/state
+# Nor may they fill this user's metrics with their names.
+export SLUICEGATE_METRICS := $(CURDIR)/target/metrics
 
 NEED := scripts/need
 HTTP_CASES := python3 tests/http/check.py
@@ -50,7 +52,7 @@ build-rust-tests: linker
 	cargo test --locked --no-run
 
 test-rust: http-cases
-	@$(NEED) package nutcracker lua5.4
+	@$(NEED) package nutcracker lua5.4 prometheus curl
 	cargo test --locked
 	$(HTTP_CASES) --no-proxy-setting target/debug/examples/http_cases
 

@@ -269,6 +269,8 @@ typedef struct sluicegate_admission {
   struct sluicegate_pass *pass;
   // To give to the request's next gate. It is NULL for a refusal, and if the request's `applied` was NULL.
   struct sluicegate_text *applied;
+  // `[{"limiter", "reason"}]`: what each limit in shadow mode would have done with the request; NULL for none.
+  struct sluicegate_text *shadows;
 } sluicegate_admission;
 
 // One part of a call over several records.
@@ -380,6 +382,9 @@ typedef struct sluicegate_limiter_options {
   size_t override_key_length;
   // 1 to keep to the limiter's own rules, whatever overrides there are.
   uint32_t ignores_overrides;
+  // For an adapter whose keys are hashes: the client's address or id, perhaps after a `|`, which the command then shows
+  // beside the key. Only its first 128 bytes are kept. NULL for none.
+  const char *alias;
 } sluicegate_limiter_options;
 
 // Takes one line, with no line end, which is valid until it returns. It may be called on any thread.
@@ -759,6 +764,16 @@ const uint32_t *sluicegate_log_hold(void);
 // Takes the oldest held line, or gives NULL if there is none.
 struct sluicegate_text *sluicegate_log_next(void);
 
+// Gives the metrics of all of this user's processes on this machine, in Prometheus's text format. It never waits for the
+// network.
+sluicegate_status sluicegate_metrics(struct sluicegate_text **text,
+                                     struct sluicegate_text **error);
+
+// Gives this process's own counts, for OpenTelemetry's observable instruments: `[{"name", "help", "type", "samples":
+// [{"labels", "value"}]}]`. Every instrument is there from the start. A type is "counter" or "gauge".
+sluicegate_status sluicegate_process_metrics(struct sluicegate_text **json,
+                                             struct sluicegate_text **error);
+
 // Takes `cost` from every rule if it fits them all, else from none.
 sluicegate_status sluicegate_limiter_consume(const struct sluicegate_limiter *limiter,
                                              const char *key,
@@ -965,7 +980,7 @@ sluicegate_status sluicegate_store_stats(const struct sluicegate_store *store,
                                          struct sluicegate_text **error);
 
 // Gives what the store holds for a limiter's name and a key: `null`, or `{"blocked_until",
-// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "expires_at"}], "last_block", "overridden_by"}`.
+// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "limit", "expires_at"}], "last_block", "overridden_by"}`.
 // `overridden_by` is as in `sluicegate_override_list`. It, `blocked_until` and `algorithm` may be null.
 sluicegate_status sluicegate_store_inspect(const struct sluicegate_store *store,
                                            const char *name,

@@ -21,6 +21,7 @@ PROGRAMS = {
     "pauses": ["target/release/bench-pauses"],
     "copy": ["target/release/bench-copy"],
     "overrides": ["target/release/bench-overrides"],
+    "metrics": ["target/release/bench-metrics"],
     "waiters": [
         "env",
         "PYTHONPATH=target/python/site",

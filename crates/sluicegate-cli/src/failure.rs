@@ -27,6 +27,10 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn only_from_copy(error: &sluicegate::Error) -> Self {
+        Self::Other(format!("this is only what this machine's local copy has, because {error}"))
+    }
+
     pub fn report(&self, as_json: bool) -> ExitCode {
         complain(&self.to_string(), as_json);
         ExitCode::from(ERROR)

@@ -3,15 +3,19 @@
 mod clear;
 mod decide;
 mod doctor;
+mod entry;
 mod explain;
 mod failure;
+mod inspect;
 mod listing;
+mod metrics;
 mod os;
 mod output;
 mod overrides;
 mod record;
 mod replay;
 mod run;
+mod selection;
 mod store;
 mod text;
 mod top;
@@ -28,8 +32,8 @@ use crate::store::StoreUrl;
 
 const EXAMPLES: &str = "\
 Examples:
-  sluicegate top                                  who uses the most right now
-  sluicegate keys login --blocked                 who is blocked
+  sluicegate top                                  who is being refused, and who is near a limit
+  sluicegate keys login --limited                 who is out of room or blocked
   sluicegate reset login user_123                 pardon them
   sluicegate override api acme 500/minute --for 6h
   sluicegate run mail all 10/minute --wait 1h -- ./send.sh
@@ -59,7 +63,7 @@ enum Command {
     Peek(decide::Call),
     /// Run a command, if the rules allow it
     Run(run::Arguments),
-    /// Show a key's usage, block, leases and override
+    /// Show a key's usage, limits, block, leases and override
     Inspect(record::Address),
     /// Pardon a key: forget its usage and its block
     Reset(record::Address),
@@ -73,12 +77,14 @@ enum Command {
     Block(record::Block),
     /// Start afresh: forget every key's usage and block, for one limiter or for all
     Clear(clear::Arguments),
-    /// List the keys that have usage or a block
+    /// List the keys that have usage, a block or a lease
     Keys(listing::Arguments),
-    /// Show the heaviest keys, live
+    /// Show the keys that are refused or near their limit, live
     Top(top::Arguments),
     /// Count each limiter's keys, and show how full the store is
     Stats,
+    /// Print this machine's metrics for Prometheus, or serve them
+    Metrics(metrics::Arguments),
     /// Say what rules mean, and the worst burst that they let through
     Explain(explain::Arguments),
     /// Try rules on access logs, or have limits suggested
@@ -125,7 +131,7 @@ fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome 
         Command::Consume(call) => decide::consume(&call, store, output),
         Command::Peek(call) => decide::peek(&call, store, output),
         Command::Run(arguments) => run::run(&arguments, store, output),
-        Command::Inspect(address) => record::inspect(&address, store, output),
+        Command::Inspect(address) => inspect::inspect(&address, store, output),
         Command::Reset(address) => record::reset(&address, store, output),
         Command::Refund(refund) => record::refund(&refund, store, output),
         Command::Override(change) => overrides::change(&change, store, output),
@@ -135,6 +141,7 @@ fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome 
         Command::Keys(arguments) => listing::keys(&arguments, store, output),
         Command::Top(arguments) => top::top(&arguments, store, output),
         Command::Stats => listing::stats(store, output),
+        Command::Metrics(arguments) => metrics::metrics(&arguments, store, output),
         Command::Explain(arguments) => explain::explain(&arguments, output),
         Command::Replay(arguments) => replay::replay(&arguments, output),
         Command::Doctor => doctor::doctor(store, output),

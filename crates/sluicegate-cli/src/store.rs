@@ -65,7 +65,7 @@ impl StoreUrl {
     pub fn open_or_begin(&self) -> Result<Store, Failure> {
         match self.locate()? {
             Location::File(path)
-                if self.locate()? == operator::locate(DEFAULT)? && default_files(&path).is_empty() =>
+                if self.locate()? == operator::locate(DEFAULT)? && default_files(&path, "").is_empty() =>
             {
                 self.open()
             }
@@ -86,10 +86,12 @@ impl StoreUrl {
     }
 }
 
-/// Each user's default file in the folder of `path`, in words.
-fn default_files(path: &Path) -> Vec<String> {
+/// Each user's default file in the folder of `path`, in words. A file's name has `suffix` after the user's id.
+fn default_files(path: &Path, suffix: &str) -> Vec<String> {
     let is_default_file = |path: &Path| {
-        let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix("sluicegate-"));
+        let number = path
+            .file_name()
+            .and_then(|name| name.to_str()?.strip_prefix("sluicegate-")?.strip_suffix(suffix));
         number.is_some_and(|number| number.parse::<u32>().is_ok())
     };
     let neighbours = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
@@ -103,13 +105,18 @@ fn default_files(path: &Path) -> Vec<String> {
     others
 }
 
+/// To end a message with; empty if there are none.
+pub fn files_of_other_users(path: &Path, suffix: &str) -> String {
+    let others = default_files(path, suffix);
+    if others.is_empty() { String::new() } else { format!(" ({})", others.join("; ")) }
+}
+
 /// The usual cause is that the application runs as another user, and so has another default file.
 fn missing(path: &Path) -> String {
-    let others = default_files(path);
-    let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join("; ")) };
     format!(
         "there is no store at {path:?}, looking as {}: run this as the application's user, or give its store with \
-         --store{others}",
-        os::this_user()
+         --store{}",
+        os::this_user(),
+        files_of_other_users(path, "")
     )
 }

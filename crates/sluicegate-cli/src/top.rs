@@ -6,25 +6,28 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sluicegate::operator::{self, Entry};
-use sluicegate::{Section, Store, host};
+use sluicegate::operator::Entry;
+use sluicegate::{Store, host};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::{Output, table};
+use crate::selection::{Selection, Shortfall};
 use crate::store::StoreUrl;
-use crate::{record, text};
+use crate::{entry, text};
 
+const HEADINGS: [&str; 8] = [">USED", ">LIMIT", "PER", ">REFUSED", "ROOM IN", "NAME", "KEY", "NOTES"];
 const HOME_AND_CLEAR: &str = "\x1b[H\x1b[2J";
 /// Of a key, so that a row fits a line.
 const LONGEST_SHOWN: usize = 60;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "On a terminal it refreshes until Ctrl-C. Elsewhere, and with --json, it prints once."
+    after_help = "The keys that are being refused come first, and then those that are nearest to their limit. REFUSED is \
+        counted on this machine, and starts afresh after a minute with no refusal.\n\nOn a terminal it refreshes until Ctrl-C. Elsewhere, and with --json, it prints once."
 )]
 pub struct Arguments {
-    /// Only this limiter's keys
-    name: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// How many keys to show
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
     rows: u16,
@@ -43,7 +46,7 @@ pub fn top(arguments: &Arguments, store: &StoreUrl, output: &mut Output) -> Outc
     for _ in 0..arguments.times.unwrap_or(if is_live { u64::MAX } else { 1 }) {
         std::thread::sleep(pause);
         let start = Instant::now();
-        let found = arguments.heaviest(&store);
+        let found = arguments.look(&store);
         // A store with many keys is left alone for most of the time.
         pause = arguments.interval.max(start.elapsed() * 4);
         if is_live && let Err(failure) = &found {
@@ -51,58 +54,88 @@ pub fn top(arguments: &Arguments, store: &StoreUrl, output: &mut Output) -> Outc
             output.flush()?;
             continue;
         }
-        let (heaviest, keys) = found?;
+        let Top { first, keys, limited, shortfall } = found?;
 
-        let rows = table([">USED", "PER", "BLOCKED", "NAME", "KEY"], heaviest.iter().map(row));
         let clear = if is_live { HOME_AND_CLEAR } else { "" };
-        let page = format!("{clear}{}: {}\n{rows}", text::harmless(store.url()), text::count(keys, "key"));
+        let title =
+            format!("{}: {}, {limited} limited", text::harmless(store.url()), text::count(keys, "key"));
         output.either(
-            &json!({ "keys": keys, "top": Value::from_iter(heaviest.iter().map(record::as_json)) }),
-            &page,
+            &json!({ "keys": keys, "limited": limited, "top": Value::from_iter(first.iter().map(entry::as_json)) }),
+            &format!("{clear}{title}\n{}", table(HEADINGS, first.iter().map(row))),
         )?;
+        match shortfall {
+            Some(failure) if is_live => writeln!(output, "\n{}", text::harmless(&failure.to_string()))?,
+            Some(failure) => return Err(failure),
+            None => {}
+        }
         output.flush()?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
+#[derive(Default)]
+struct Top {
+    first: Vec<Entry>,
+    keys: u64,
+    limited: u64,
+    shortfall: Shortfall,
+}
+
 impl Arguments {
-    /// The heaviest first, and how many keys there are.
-    fn heaviest(&self, store: &Store) -> Result<(Vec<Entry>, u64), Failure> {
-        let (mut heaviest, mut keys, rows) = (Vec::new(), 0, usize::from(self.rows));
+    fn look(&self, store: &Store) -> Result<Top, Failure> {
+        let (mut top, rows) = (Top::default(), usize::from(self.rows));
         let cut = |entries: &mut Vec<Entry>| {
             entries.sort_by(|one, other| rank(one).cmp(&rank(other)));
             entries.truncate(rows);
         };
-        for entry in operator::entries(store, self.name.as_deref())? {
-            heaviest.push(entry?);
-            keys += 1;
-            if heaviest.len() > rows * 2 {
-                cut(&mut heaviest);
+        top.shortfall = self.selection.each(store, |entry| {
+            (top.keys, top.limited) = (top.keys + 1, top.limited + u64::from(entry.is_limited()));
+            top.first.push(entry);
+            if top.first.len() > rows * 2 {
+                cut(&mut top.first);
             }
-        }
-        cut(&mut heaviest);
-        Ok((heaviest, keys))
+            Ok(())
+        })?;
+        cut(&mut top.first);
+        Ok(top)
     }
 }
 
-fn rank(entry: &Entry) -> (Reverse<u64>, &str, &[u8]) {
-    (Reverse(fullest(entry).map_or(0, |section| section.used)), &entry.name, &entry.key)
+/// Refusals come before room, because a bucket that refuses most calls still has room at many instants.
+fn rank(entry: &Entry) -> impl Ord {
+    let fullness = entry::fullest(entry).map(|count| (entry::share(count), count.used));
+    (Reverse((entry.refusals, entry.is_limited(), fullness)), &entry.name, &entry.key)
 }
 
-fn fullest(entry: &Entry) -> Option<&Section> {
-    record::sections(entry).iter().max_by_key(|section| (section.used, Reverse(section.period)))
-}
-
-fn row(entry: &Entry) -> [String; 5] {
-    let mut key = text::key(&entry.key);
+fn row(entry: &Entry) -> [String; 8] {
+    let (fullest, mut key) = (entry::fullest(entry), text::key(&entry.key));
     if let Some((cut, _)) = key.char_indices().nth(LONGEST_SHOWN) {
         key.replace_range(cut.., "...");
     }
+    let per = match fullest.and_then(|count| count.period) {
+        _ if entry.in_flight => "in flight".to_owned(),
+        period => period.map(text::period).unwrap_or_default(),
+    };
+    let room_in = match entry.room_after() {
+        _ if !entry.is_limited() => String::new(),
+        Some(wait) => text::wait(wait),
+        None if entry.is_shut_out => "never".to_owned(),
+        None => "full".to_owned(),
+    };
+    let marks = [
+        (entry.blocked_for().is_some(), "blocked"),
+        (entry.overridden_by.is_some(), "override"),
+        (entry.is_from_copy, "local copy"),
+    ];
+    let marks = marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned());
     [
-        fullest(entry).map_or(0, |section| section.used).to_string(),
-        fullest(entry).map(|section| text::period(section.period)).unwrap_or_default(),
-        record::blocked_for(entry).map(text::wait).unwrap_or_default(),
+        fullest.map_or(0, |count| count.used).to_string(),
+        entry::limit(if entry.is_shut_out { Some(0) } else { fullest.and_then(|count| count.limit) }),
+        per,
+        if entry.refusals > 0 { entry.refusals.to_string() } else { String::new() },
+        room_in,
         entry.name.clone(),
         key,
+        Vec::from_iter(entry.alias.as_deref().map(text::key).into_iter().chain(marks)).join(", "),
     ]
 }

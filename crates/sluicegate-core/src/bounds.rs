@@ -25,6 +25,7 @@ pub const MAX_ITEMS: usize = 16;
 pub const MAX_LEASES: u64 = 10_000;
 
 pub(crate) const MAX_TEXT: usize = 4096;
+pub(crate) const MAX_ALIAS: usize = 128;
 pub(crate) const MAX_SECTIONS: usize = 32;
 pub(crate) const MAX_USAGE: u64 = 1_000_000_000_000_000;
 pub(crate) const MAX_REFILL: u64 = 3_650 * DAY;

@@ -7,7 +7,7 @@ use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
 use crate::blocking::{History, NewBlock};
 use crate::bounds::MAX_COUNT;
 use crate::outcome::{Ask, Mode, Outcome, Reason};
-use crate::record::{Record, RecordMut, SectionMut, Unreadable};
+use crate::record::{Record, RecordMut, SectionMut, Unreadable, set_limit};
 use crate::rule::Rule;
 use crate::shape::Shape;
 
@@ -30,6 +30,10 @@ pub(crate) enum Effect {
         block: NewBlock,
         has_room: bool,
     },
+    /// A refusal leaves its rules' labels too, which matters after a change of plan.
+    Relabel {
+        has_room: bool,
+    },
 }
 
 impl Verdict {
@@ -47,7 +51,17 @@ impl Verdict {
 
     /// Whether the record must be [reshaped](Shape) first.
     pub fn needs_room(&self) -> bool {
-        matches!(self.effect, Effect::Take { has_room: false } | Effect::Block { has_room: false, .. })
+        match self.effect {
+            Effect::None => false,
+            Effect::Take { has_room } | Effect::Block { has_room, .. } | Effect::Relabel { has_room } => {
+                !has_room
+            }
+        }
+    }
+
+    /// Whether it writes only labels, so that no count is wrong if it isn't applied.
+    pub fn only_relabels(&self) -> bool {
+        matches!(self.effect, Effect::Relabel { .. })
     }
 }
 
@@ -80,11 +94,12 @@ pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unrea
 pub(crate) fn weigh(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
     let now = ask.now;
     let (mut first, mut tightest, mut slowest) = (None, None, None::<Outcome>);
-    let (mut longest_delay, mut block, mut has_room) = (0, NewBlock::default(), true);
+    let (mut longest_delay, mut block, mut has_room, mut is_stale) = (0, NewBlock::default(), true, false);
     for (index, rule) in rules.iter().enumerate() {
         let (fit, standing) = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, record, now)?;
             has_room &= gauge.room(ask.cost).is_some() || !rule.keeps_state();
+            is_stale |= gauge.has_stale_label();
             (gauge.fit(ask), gauge.standing())
         });
         has_room &= rule.block_max == 0 || History::place(record)?.is_some();
@@ -124,7 +139,10 @@ pub(crate) fn weigh(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict,
     let (outcome, effect) = match (ask.mode, slowest) {
         (Mode::Charge, _) => (allowed, if ask.cost > 0 { Effect::Take { has_room } } else { start }),
         _ if blocked_for > 0 => (blocked(slowest.or(first).unwrap_or(allowed), blocked_for), start),
-        (_, Some(limited)) => (limited, Effect::None),
+        (mode, Some(limited)) => (
+            limited,
+            if is_stale && mode != Mode::Peek { Effect::Relabel { has_room } } else { Effect::None },
+        ),
         (mode, None) => (
             allowed,
             if mode != Mode::Peek && ask.cost > 0 { Effect::Take { has_room } } else { Effect::None },
@@ -143,11 +161,25 @@ pub fn apply(
     match verdict.effect {
         Effect::None => {}
         Effect::Block { block, .. } => block.start(record, ask.now)?,
+        Effect::Relabel { .. } => relabel(rules, record)?,
         Effect::Take { .. } => {
             return Ok(Outcome { delay: verdict.outcome.delay, ..take(rules, record, ask)? });
         }
     }
     Ok(verdict.outcome)
+}
+
+#[cold]
+fn relabel(rules: &[Rule], record: &mut impl RecordMut) -> Result<(), Unreadable> {
+    for rule in rules.iter().filter(|rule| rule.keeps_state()) {
+        let section = Record::new(record.words())?.section(rule)?;
+        if let Some(at) =
+            section.filter(|it| !it.has_label_of(rule) && it.has_room_for_label(rule)).map(|it| it.end())
+        {
+            set_limit(record, at, rule.capacity);
+        }
+    }
+    Ok(())
 }
 
 #[inline(always)]
@@ -156,12 +188,13 @@ pub(crate) fn take(
     record: &mut impl RecordMut,
     Ask { mode, cost, now }: Ask,
 ) -> Result<Outcome, Unreadable> {
-    let (mut tightest, mut block) = (None, NewBlock::default());
+    let (mut tightest, mut block, mut is_stale) = (None, NewBlock::default(), false);
     for (index, rule) in rules.iter().enumerate() {
         let standing = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, Record::new(record.words())?, now)?;
             if rule.keeps_state() {
                 let (meter, at) = (gauge.meter, gauge.room(cost).ok_or(Unreadable::Damaged)?);
+                is_stale |= gauge.section.is_some_and(|section| !section.has_label_of(rule));
                 meter.take(rule, cost, now, &mut SectionMut::new(record, at))
             } else {
                 gauge.standing()
@@ -172,6 +205,9 @@ pub(crate) fn take(
         if mode == Mode::Charge && outcome.remaining == 0 {
             block.add(rule, Record::new(record.words())?, now)?;
         }
+    }
+    if is_stale {
+        relabel(rules, record)?;
     }
     if block.length > 0 && Record::new(record.words())?.block_end() <= now {
         block.start(record, now)?;

@@ -53,7 +53,7 @@ pub fn squeeze(rules: &[Rule], record: &mut impl RecordMut, cost: u64, now: u64)
         let view = Record::new(record.words())?;
         let Some(section) = view.section(rule)? else { return Ok(false) };
         let log = Gauge::<SlidingLog>::of(rule, Some(section), now)?;
-        if log.room(cost).is_none()
+        if !log.meter.has_room(rule, section.body, cost, now)
             && let Some(body) = log.meter.squeezed(rule, section.body, cost)
         {
             let at = section.at;

@@ -14,7 +14,7 @@ pub trait FastPathRules {
     fn consume(&self, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome>;
 }
 
-/// One pass, unless the call starts a block or has to look for the rule's section.
+/// One pass, unless the call starts a block, changes the section's label or has to look for the rule's section.
 impl FastPathRules for Rule {
     #[inline(always)]
     fn consume(&self, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome> {
@@ -25,7 +25,8 @@ impl FastPathRules for Rule {
             return None;
         }
         with_meter!(rule, M => {
-            let gauge = Gauge::<M>::of(rule, Some(view.first_section(rule)?), now).ok()?;
+            let section = view.first_section(rule).filter(|section| section.has_label_of(rule))?;
+            let gauge = Gauge::<M>::of(rule, Some(section), now).ok()?;
             let retry_after = match gauge.fit(Ask { mode: Mode::Consume, cost, now }) {
                 Fit::Now { delay } if block_end <= now => {
                     let (meter, at) = (gauge.meter, gauge.room(cost)?);

@@ -20,7 +20,7 @@ pub fn larger_of(first: &[u64], second: &[u64], now: u64) -> Result<Vec<u64>, Un
     for record in records {
         for section in record.sections() {
             let section = section?;
-            let candidate = (section, &record.0[section.at..section.end()]);
+            let candidate = (section, &record.0[section.labelled_span()]);
             match kept
                 .iter_mut()
                 .find(|(other, _)| (other.tag, other.period) == (section.tag, section.period))

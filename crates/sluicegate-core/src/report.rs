@@ -1,8 +1,9 @@
 //! Reading a record for people.
 
-use crate::algorithm::{Bucket, Gauge, Meter, SteppedBucket, with_meter};
+use crate::algorithm::{Bucket, Gauge, Meter, Standing, SteppedBucket, with_meter};
 use crate::blocking::History;
-use crate::record::{BLOCK_HISTORY, RECEIPTS, Record, Section, Unreadable};
+use crate::bounds::MAX_COUNT;
+use crate::record::{BLOCK_HISTORY, Label, RECEIPTS, Record, Section, Unreadable};
 use crate::rule::{Algorithm, Kind, Rule};
 
 /// How much of one rule is in use.
@@ -27,6 +28,10 @@ pub struct SectionReport {
     pub period: u64,
     /// The usage under the rule that wrote it, rounded up.
     pub used: u64,
+    /// The capacity of the rule that it was last counted against, if the record tells.
+    pub limit: Option<u64>,
+    /// The least wait until that rule has something left; 0 if it has now, or isn't known.
+    pub room_after: u64,
     /// When it expires.
     pub expiry: u64,
 }
@@ -45,29 +50,56 @@ pub fn last_block(record: Record, now: u64) -> Result<u64, Unreadable> {
 }
 
 /// Every live section that counts usage.
-pub fn sections(record: Record, now: u64) -> Result<Vec<SectionReport>, Unreadable> {
+///
+/// With the key's `rules`, a section has the limit of the rule that counts in it, or none. Without, it has its label's.
+pub fn sections(record: Record, rules: Option<&[Rule]>, now: u64) -> Result<Vec<SectionReport>, Unreadable> {
     let mut reports = Vec::new();
     for section in record.sections() {
         let section = section?;
         if !section.is_live(now) || matches!(section.tag, RECEIPTS | BLOCK_HISTORY) {
             continue;
         }
+        let writer = writer(section)?;
+        let limited = match (rules, &writer, section.label()) {
+            (Some(rules), ..) => {
+                rules.iter().find(|rule| section.serves(rule) && rule.keeps_state()).cloned()
+            }
+            (None, Some(writer), Some(label)) => Some(Rule { capacity: label.limit, ..writer.clone() }),
+            (None, ..) => None,
+        };
+        let standing =
+            limited.as_ref().or(writer.as_ref()).map(|rule| standing(rule, section, now)).transpose()?;
+        let (used, limit) = (standing.map_or(0, |it| it.used), limited.map(|rule| rule.capacity));
+        // The largest count is how a caller who only counts says that there is no limit.
+        let limit = limit.filter(|&limit| limit < MAX_COUNT);
+        let when_spent = standing.filter(|_| limit.is_some_and(|limit| used >= limit));
         reports.push(SectionReport {
-            algorithm: writer(section)?.map(|rule| rule.algorithm),
+            algorithm: writer.map(|rule| rule.algorithm),
             aligned: section.kind() == Some(Kind::AlignedWindow),
             stepped: section.kind() == Some(Kind::SteppedBucket),
             period: section.period,
-            used: used(section, now)?,
+            used,
+            limit,
+            room_after: when_spent.map_or(0, |it| it.more_at.saturating_sub(now)),
             expiry: section.expiry,
         });
     }
     Ok(reports)
 }
 
+/// The readable name that an adapter has given a key which is a hash.
+pub fn alias(record: Record, now: u64) -> Option<Vec<u8>> {
+    let mut labels = record.sections().flatten().filter(|it| it.is_live(now)).filter_map(|it| it.label());
+    labels.find(|label| !label.alias.is_empty()).map(Label::alias_text)
+}
+
 /// A live section's usage under the rule that wrote it; 0 if no rule did.
 pub(crate) fn used(section: Section, now: u64) -> Result<u64, Unreadable> {
-    let Some(rule) = &writer(section)? else { return Ok(0) };
-    Ok(with_meter!(rule, M => M::read(rule, section, now)?.standing(rule, section.body).used))
+    writer(section)?.map_or(Ok(0), |rule| Ok(standing(&rule, section, now)?.used))
+}
+
+fn standing(rule: &Rule, section: Section, now: u64) -> Result<Standing, Unreadable> {
+    Ok(with_meter!(rule, M => M::read(rule, section, now)?.standing(rule, section.body)))
 }
 
 /// A rule that reads `section` as the rule that wrote it would.

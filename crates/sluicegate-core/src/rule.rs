@@ -1,7 +1,7 @@
 //! One parsed rule.
 
 use crate::arithmetic::Reciprocal;
-use crate::bounds::{MAX_DEBT, MAX_USAGE};
+use crate::bounds::{MAX_ALIAS, MAX_DEBT, MAX_USAGE};
 use crate::calendar::Calendar;
 
 /// How a rule counts.
@@ -99,6 +99,10 @@ pub struct Rule {
     pub(crate) by_count: Reciprocal,
     pub(crate) by_period: Reciprocal,
     pub(crate) by_cell: Reciprocal,
+    /// Whether its capacity is a limit that somebody has set, which its section's label then tells.
+    pub(crate) is_labelled: bool,
+    /// What that label calls the key.
+    pub(crate) alias: Box<[u64]>,
 }
 
 /// Logs up to this count are exact; larger ones have this many cells in a period.
@@ -139,7 +143,15 @@ impl Rule {
             by_count: Reciprocal::of(count),
             by_period: Reciprocal::of(period),
             by_cell: Reciprocal::of(cell),
+            is_labelled: false,
+            alias: Box::default(),
         }
+    }
+
+    /// The same rule, which leaves a readable name in the records that it counts in. A long name is cut short.
+    pub fn with_alias(&self, alias: &[u8]) -> Self {
+        let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        Self { alias: alias[..alias.len().min(MAX_ALIAS)].chunks(8).map(word).collect(), ..self.clone() }
     }
 
     /// Whether this is a token or leaky bucket.

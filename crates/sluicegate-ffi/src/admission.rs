@@ -1,5 +1,6 @@
 //! What a gate says of a request, and the permit that an admitted one holds. The header calls a permit a pass.
 
+use std::mem::offset_of;
 use std::ptr::null_mut;
 
 use sluicegate::host::gate::{Admission, RequestOutcome};
@@ -10,11 +11,11 @@ use crate::decision::{SLUICEGATE_REASON_OK, reason_number, sluicegate_decision};
 use crate::duration::sleep_in_micros;
 use crate::guard::guard;
 use crate::handle::{Handles, Tag};
-use crate::http;
 use crate::status::Failure;
 use crate::status::sluicegate_status;
 use crate::structs::{Destination, versioned};
 use crate::text::{self, sluicegate_text};
+use crate::{http, report};
 
 /// What an admitted request or an attempt still holds: charges that its response may undo, and slots. NULL and a freed handle
 /// hold nothing, and are no error.
@@ -53,6 +54,8 @@ pub struct sluicegate_admission {
     pub pass: *mut sluicegate_pass,
     /// To give to the request's next gate. It is NULL for a refusal, and if the request's `applied` was NULL.
     pub applied: *mut sluicegate_text,
+    /// `[{"limiter", "reason"}]`: what each limit in shadow mode would have done with the request; NULL for none.
+    pub shadows: *mut sluicegate_text,
 }
 versioned!(sluicegate_admission, 56);
 
@@ -71,8 +74,11 @@ impl AdmissionDestination {
 
     pub(crate) fn fill(self, reply: Reply) -> Result<(), Failure> {
         let Reply::Admission(admission, permit) = reply else { unreachable!("a gate gives an admission") };
-        let (Admission { decision, headers, refusal, delay, applied, .. }, given) =
+        let (Admission { decision, headers, refusal, delay, applied, shadows, .. }, given) =
             (*admission, self.0.read());
+        // A caller that doesn't know of the field would not free its text.
+        let has_shadows =
+            !shadows.is_empty() && given.size as usize > offset_of!(sluicegate_admission, shadows);
         self.0.write(sluicegate_admission {
             status: refusal.as_ref().map_or(0, |refusal| refusal.status.into()),
             reason: refusal.as_ref().map_or(SLUICEGATE_REASON_OK, |refusal| reason_number(refusal.reason)),
@@ -82,6 +88,7 @@ impl AdmissionDestination {
             body: refusal.map_or(Ok(null_mut()), |refusal| text::new(refusal.body))?,
             pass: permit.map_or(Ok(null_mut()), |permit| PASSES.insert(permit))?,
             applied: applied.map_or(Ok(null_mut()), text::new)?,
+            shadows: if has_shadows { report::new(shadows)? } else { null_mut() },
             ..given
         });
         Ok(())

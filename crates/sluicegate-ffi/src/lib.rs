@@ -22,6 +22,7 @@ mod keys;
 mod lease;
 mod limiter;
 mod log;
+mod metrics;
 mod operation;
 mod outbound;
 mod overrides;

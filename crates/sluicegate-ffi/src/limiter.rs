@@ -1,6 +1,6 @@
 //! Making limiters.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 
 use sluicegate::Limiter;
 use sluicegate::host::{self, OptionValue};
@@ -37,6 +37,9 @@ pub struct sluicegate_limiter_options {
     pub override_key_length: usize,
     /// 1 to keep to the limiter's own rules, whatever overrides there are.
     pub ignores_overrides: u32,
+    /// For an adapter whose keys are hashes: the client's address or id, perhaps after a `|`, which the command then shows
+    /// beside the key. Only its first 128 bytes are kept. NULL for none.
+    pub alias: *const c_char,
 }
 versioned!(sluicegate_limiter_options, 16);
 
@@ -61,10 +64,11 @@ pub unsafe extern "C" fn sluicegate_limiter_new(
             )
         };
         // SAFETY: the ABI's contract.
-        let (on_error, label, override_key) = unsafe {
+        let (on_error, label, alias, override_key) = unsafe {
             (
                 argument::text_option("on_error", options.on_error)?,
                 argument::optional_setting("the label", options.label)?,
+                (!options.alias.is_null()).then(|| CStr::from_ptr(options.alias).to_bytes()),
                 argument::optional_bytes(
                     "the override key",
                     options.override_key,
@@ -78,6 +82,7 @@ pub unsafe extern "C" fn sluicegate_limiter_new(
         if options.ignores_overrides != 0 || override_key.is_some() {
             new = host::with_override_key(new, override_key.filter(|_| options.ignores_overrides == 0))?;
         }
+        new = alias.into_iter().fold(new, host::with_alias);
         *limiter = LIMITERS.insert(label.into_iter().try_fold(new, host::with_label)?)?;
         Ok(())
     })

@@ -124,7 +124,7 @@ pub extern "C" fn sluicegate_store_stats(
 }
 
 /// Gives what the store holds for a limiter's name and a key: `null`, or `{"blocked_until",
-/// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "expires_at"}], "last_block", "overridden_by"}`.
+/// "sections": [{"algorithm", "aligned", "stepped", "period", "used", "limit", "expires_at"}], "last_block", "overridden_by"}`.
 /// `overridden_by` is as in `sluicegate_override_list`. It, `blocked_until` and `algorithm` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sluicegate_store_inspect(

@@ -12,7 +12,8 @@
 //!
 //! With the `axum` feature, the layer finds the client's address in `ConnectInfo`, so serve the router with
 //! `into_make_service_with_connect_info::<SocketAddr>()`. Elsewhere, tell it how with [`RateLimitLayer::peer`].
-//! A served request has the [`Decision`](sluicegate::Decision) among its extensions.
+//! A served request has the [`Decision`](sluicegate::Decision) among its extensions and, if it has met limits in
+//! shadow mode, a `Vec` of their [`ShadowResult`](sluicegate::ShadowResult)s.
 //!
 //! [`ClientRateLimitLayer`] is for the other side: it keeps a client within the limits of the API that it calls.
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use http::{Request, Response};
-use sluicegate::Error;
 use sluicegate::host::gate::{Admission, Permit, RequestInfo, RequestOutcome, serve_delay};
+use sluicegate::{Error, ShadowResult};
 use tower_service::Service;
 
 use crate::layer::Applied;
@@ -39,11 +39,14 @@ where
         let Self { mut inner, layer } = std::mem::replace(self, clone);
         Box::pin(async move {
             let (mut head, body) = request.into_parts();
-            let (Admission { decision, headers, refusal, applied, .. }, permit) =
+            let (Admission { decision, headers, refusal, applied, shadows, .. }, permit) =
                 match admit(&layer, layer.request_info(&head)).await {
                     Ok(admitted) => admitted,
                     Err(error) => return Ok((layer.error_response)(&head, &error).map(ResponseBody::own)),
                 };
+            if !shadows.is_empty() {
+                head.extensions.get_or_insert_default::<Vec<ShadowResult>>().extend(shadows);
+            }
             if let Some(refusal) = refusal {
                 let mut response = (layer.on_refused)(&head, &Refusal { refusal, decision });
                 headers::add(response.headers_mut(), headers);

@@ -23,6 +23,8 @@ pub mod host;
 #[doc(hidden)]
 pub mod operator;
 
+mod metrics;
+
 mod http;
 
 mod limiter;
@@ -40,10 +42,11 @@ pub use limiter::{
     Attempt, InFlightLimiter, Keys, Lease, Limiter, attempt_all, attempt_all_async, consume_all,
     consume_all_async, wait_all, wait_all_async,
 };
+pub use metrics::metrics;
 pub use model::argument::MAX_WAIT;
 pub use model::{
     Decision, Error, ErrorKind, HeaderStyle, MAX_OVERRIDES, NewOverride, OnError, Override, Record, Rule,
-    Section, Stats, Target, Usage,
+    Section, ShadowResult, Stats, Target, Usage,
 };
 pub use sluicegate_core::{Algorithm, Reason};
 pub use store::Store;

@@ -22,7 +22,7 @@ const OPERATIONS: [Operation; 9] = [
     |rules, words| edit::refund(rules, words, 2, Taken::Lately, NOW),
     |rules, words| edit::refund(rules, words, 2, Taken::At(NOW - 540_000_000), NOW),
     |rules, words| report::usage(rules, Record::new(words)?, NOW).try_for_each(|usage| usage.map(drop)),
-    |_, words| report::sections(Record::new(words)?, NOW).map(drop),
+    |_, words| report::sections(Record::new(words)?, None, NOW).map(drop),
     |_, words| tend(words, Action::Acquire { limit: 9, time: 1_000_000 }),
     |_, words| tend(words, Action::Release),
 ];

@@ -94,6 +94,12 @@ impl Server {
         .started()
     }
 
+    /// Any program that listens on `port`. It runs in an empty folder.
+    pub fn http(port: Port, command: &[&str]) -> Self {
+        let command = command.iter().map(|&word| word.to_owned()).collect();
+        Self { scheme: "http", command, child: None, port, folder: TempDir::new().unwrap() }.started()
+    }
+
     /// A Sentinel, with these lines in its configuration file.
     pub fn sentinel(configuration: &str) -> Self {
         Self::redis_on(Port::reserve(), configuration, &["--sentinel"])

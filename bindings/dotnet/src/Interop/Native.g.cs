@@ -258,6 +258,18 @@ internal static unsafe partial class Native
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_log_next")]
     public static partial nint LogNext();
 
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_metrics")]
+    public static partial int Metrics(nint* text, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_metrics")]
+    public static partial int Metrics(out nint text, out nint error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_process_metrics")]
+    public static partial int ProcessMetrics(nint* json, nint* error);
+
+    [LibraryImport(Loader.Library, EntryPoint = "sluicegate_process_metrics")]
+    public static partial int ProcessMetrics(out nint json, out nint error);
+
     [LibraryImport(Loader.Library, EntryPoint = "sluicegate_limiter_consume")]
     public static partial int LimiterConsume(nint limiter, nint key, nuint key_length, long cost, NativeDecision* decision, nint* error);
 
@@ -537,6 +549,7 @@ internal unsafe struct NativeAdmission
     public nint Body;
     public nint Pass;
     public nint Applied;
+    public nint Shadows;
 
     public NativeAdmission() => Size = (uint)sizeof(NativeAdmission);
 }
@@ -622,6 +635,7 @@ internal unsafe struct NativeLimiterOptions
     public nint OverrideKey;
     public nuint OverrideKeyLength;
     public uint IgnoresOverrides;
+    public nint Alias;
 
     public NativeLimiterOptions() => Size = (uint)sizeof(NativeLimiterOptions);
 }

@@ -92,6 +92,7 @@ typedef struct sluicegate_admission {
   intptr_t body;
   intptr_t pass;
   intptr_t applied;
+  intptr_t shadows;
 } sluicegate_admission;
 typedef struct sluicegate_item {
   uint32_t size;
@@ -147,6 +148,7 @@ typedef struct sluicegate_limiter_options {
   const char *override_key;
   size_t override_key_length;
   uint32_t ignores_overrides;
+  const char *alias;
 } sluicegate_limiter_options;
 typedef void (*sluicegate_log_callback)(void *context, const char *line);
 typedef struct sluicegate_outbound_options {
@@ -243,6 +245,8 @@ sluicegate_status sluicegate_limiter_rules(intptr_t, intptr_t *, intptr_t *);
 void sluicegate_log_redirect(sluicegate_log_callback, void *);
 const uint32_t *sluicegate_log_hold(void);
 intptr_t sluicegate_log_next(void);
+sluicegate_status sluicegate_metrics(intptr_t *, intptr_t *);
+sluicegate_status sluicegate_process_metrics(intptr_t *, intptr_t *);
 sluicegate_status sluicegate_limiter_consume(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_limiter_peek(intptr_t, const char *, size_t, int64_t, sluicegate_decision *, intptr_t *);
 sluicegate_status sluicegate_limiter_reserve(intptr_t, const char *, size_t, int64_t, int64_t, sluicegate_decision *, intptr_t *);

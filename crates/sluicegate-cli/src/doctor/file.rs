@@ -50,20 +50,14 @@ fn use_of(store: &Store) -> Result<Vec<Finding>, Failure> {
     store.ping()?;
     let latency = start.elapsed();
     let room = Room::of(store)?.swap_remove(0);
-    let live = operator::entries(store, None)?.try_fold(0, |live, entry| entry.map(|_| live + 1))?;
-    // Expired records stay until their room is wanted, so a small table that was busy once looks full for ever.
-    let records = store.stats().records.unwrap_or(0).max(1);
-    let in_use = Room {
-        place: String::new(),
-        used: room.used.map(|used| used / records * live),
-        size: operator::room_for_keys(store),
-    };
+    let (used, size) = operator::fullness(store).unzip();
+    let in_use = Room { place: String::new(), used, size };
     let usable =
         format!("its cap and its file system leave {} for keys", text::bytes(in_use.size.unwrap_or(0)));
     let mut findings = vec![
         Finding::ok("reachability", format!("{} answers", store.url())),
         Finding::ok("latency", format!("{latency:.0?} to take each of its locks in turn")),
-        Finding::ok("fullness", format!("{room}; {} live; {usable}", text::count(live, "key"))).unless(
+        Finding::ok("fullness", format!("{room}; about {} is live; {usable}", text::bytes(used.unwrap_or(0)))).unless(
             in_use.is_too_full(),
             "keys that find no room share their limits: raise size= in the URL, add memory, or make room in the file's file system",
         ),

@@ -1,6 +1,7 @@
 //! `doctor`.
 
 mod file;
+mod history;
 mod room;
 mod servers;
 
@@ -20,6 +21,8 @@ enum Status {
     Ok,
     /// It couldn't be checked.
     Unknown,
+    /// It was wrong earlier.
+    Past,
     Problem,
 }
 
@@ -51,16 +54,20 @@ impl Finding {
         match self.status {
             Status::Ok => "ok",
             Status::Unknown => "unknown",
+            Status::Past => "past",
             Status::Problem => "problem",
         }
     }
 }
 
 pub fn doctor(url: &StoreUrl, output: &mut Output) -> Outcome {
-    let findings = match url.locate()? {
+    // This comes first, so that it doesn't tell of the checks' own failures.
+    let history = history::examine(url);
+    let mut findings = match url.locate()? {
         Location::File(path) => file::examine(url, &path),
         location => servers::examine(url, location == Location::Redis)?,
     };
+    findings.extend(history);
     let is_healthy = findings.iter().all(|finding| finding.status != Status::Problem);
     let lines = |it: &Finding| {
         let fix =

@@ -55,12 +55,7 @@ pub(super) fn examine(url: &StoreUrl, is_redis: bool) -> Result<Vec<Finding>, Fa
 /// Whether the server has no `SCAN` for any user, which shows a proxy such as twemproxy or Envoy.
 fn has_no_listing(store: &Store) -> bool {
     let signs = ["can't list its keys", "unsupported command", "unknown command"];
-    list_one_batch(store).is_err_and(|error| signs.iter().any(|sign| error.to_string().contains(sign)))
-}
-
-/// One batch shows that listing is allowed, and the whole listing could be long.
-fn list_one_batch(store: &Store) -> Result<(), Error> {
-    operator::entries(store, None)?.next().transpose().map(drop)
+    operator::try_listing(store).is_err_and(|error| signs.iter().any(|sign| error.to_string().contains(sign)))
 }
 
 /// The library's message has the cause, and often the remedy.
@@ -90,7 +85,7 @@ fn try_everything(store: &Store, can_list: bool) -> Result<(), Error> {
     let limiter = Limiter::new(PROBE_NAME, &format!("1000/{}s", PROBE_LIFE.as_secs()), store)?;
     drop(limiter.consume(&key, 1)?);
     if can_list {
-        list_one_batch(store)?;
+        operator::try_listing(store)?;
     }
     limiter.reset(&key)?;
     let slots = InFlightLimiter::new(PROBE_NAME, 100, store)?.with_lease(PROBE_LIFE)?;

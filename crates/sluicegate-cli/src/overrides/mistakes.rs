@@ -26,7 +26,7 @@ pub fn about_key(key: &[u8]) -> Option<String> {
 
 /// Advice for a key whose usage its new rules don't see. `limiter` is under the override already.
 pub fn about_usage(limiter: &Limiter, key: &[u8]) -> Option<String> {
-    let record = operator::entry(limiter.store(), limiter.name(), key).ok()?.record?;
+    let record = operator::entry(limiter.store(), limiter.name(), key, false).ok()?.record?;
     let used = record.sections.iter().map(|section| section.used).max().filter(|&used| used > 0)?;
     let usage = limiter.usage(key).ok()?;
     let starts_afresh = !usage.is_empty() && usage.iter().all(|rule| rule.limit > 0 && rule.used == 0);

@@ -9,7 +9,7 @@ use sluicegate_servers::{Port, SecureRedis, Server};
 
 use crate::process::{Place, on_each_store};
 
-/// The checks that didn't say `ok`, each with its status, detail and fix.
+/// The checks of the store as it is now that didn't say `ok`, each with its status, detail and fix.
 #[track_caller]
 fn troubles(place: &Place) -> Vec<String> {
     let ran = place.run("doctor --json");
@@ -19,7 +19,13 @@ fn troubles(place: &Place) -> Vec<String> {
     let text = |check: &serde_json::Value| {
         ["status", "check", "detail", "fix"].map(|it| check[it].as_str().unwrap()).join(": ")
     };
-    report["checks"].as_array().unwrap().iter().filter(|check| check["status"] != "ok").map(text).collect()
+    report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["status"] != "ok" && check["check"] != "outages")
+        .map(text)
+        .collect()
 }
 
 #[track_caller]

@@ -5,6 +5,8 @@ mod default_store;
 mod doctor;
 mod explain;
 mod manual;
+mod monitoring;
+mod on_call;
 mod operating;
 mod overriding;
 mod process;

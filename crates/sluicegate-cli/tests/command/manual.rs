@@ -7,6 +7,7 @@ use crate::process::{PROGRAM, Place, Ran};
 
 const README: &str = include_str!("../../../../README.md");
 const MANUAL: &str = include_str!("../../../../docs/cli.md");
+const METRICS: &str = include_str!("../../../../docs/metrics.md");
 const REPLAY: &str = include_str!("../../../../docs/replay.md");
 
 fn commands(place: &Place) -> Vec<String> {
@@ -44,13 +45,15 @@ fn every_command_has_help_completions_and_a_place_in_the_manual() {
 
 #[test]
 fn the_manuals_examples_run() {
-    let starts = [README, MANUAL, REPLAY].into_iter().flat_map(|page| page.split("```bash\n").skip(1));
+    let starts =
+        [README, MANUAL, METRICS, REPLAY].into_iter().flat_map(|page| page.split("```bash\n").skip(1));
     let blocks: Vec<_> = starts.map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(!blocks.is_empty());
     for block in blocks {
         let (place, folder) = (Place::shared("1MB"), Path::new(PROGRAM).parent().unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-euc", block]).current_dir(&place.folder).env("SLUICEGATE_STORE", &place.url);
+        bash.env("SLUICEGATE_METRICS", place.folder.path().join("metrics"));
         Ran::from(bash.env("PATH", format!("{}:/usr/bin:/bin", folder.display())).output().unwrap())
             .ending(0);
     }

@@ -42,8 +42,8 @@ fn a_key_can_be_seen_blocked_and_pardoned() {
         assert!(place.run("peek api a 5/hour").ending(1).contains("blocked; try again in 30d"));
 
         let page = place.run("inspect api a").ending(0);
-        let start = "\"a\" under api\nblocked for another 30d\n1 in flight\nUSED  PER   ALGORITHM     CLEAR IN\n   2  hour  sliding_log ";
-        assert!(page.starts_with(start) && page.contains("\n   2  day   fixed_window  "), "{page}");
+        let start = "\"a\" under api\n1 of 3 in flight\nblocked for another 30d\nUSED  LIMIT  PER   ALGORITHM     CLEAR IN\n   2      5  hour  sliding_log ";
+        assert!(page.starts_with(start) && page.contains("\n   2      9  day   fixed_window  "), "{page}");
         let record = place.run("inspect api a --json").json(0);
         let section = &record["sections"][1];
         assert_eq!(
@@ -74,26 +74,26 @@ fn keys_are_listed_by_name_and_by_block() {
         fill(place);
         let slots = InFlightLimiter::new("api", 1, place.limiter("api", "1/s").store()).unwrap();
         let _lease = slots.acquire("leased", Duration::ZERO).unwrap();
-        assert_eq!(sorted(&place.run("keys api").ending(0)), ["a", "b", "c"]);
+        assert_eq!(sorted(&place.run("keys api").ending(0)), ["a", "b", "c", "leased"]);
         assert_eq!(
             sorted(&place.run("keys").ending(0)),
-            ["api\ta", "api\tb", "api\tc", "log: in\ta", "log: in\tz"]
+            ["api\ta", "api\tb", "api\tc", "api\tleased", "log: in\ta", "log: in\tz"]
         );
         assert_eq!(place.run("keys --blocked").ending(0), "log: in\tz\n");
         assert_eq!(place.run("keys api --blocked --json").json(0), json!([]));
-        assert_eq!(place.run("keys --json").json(0).as_array().unwrap().len(), 5);
+        assert_eq!(place.run("keys --json").json(0).as_array().unwrap().len(), 6);
+        assert_eq!(sorted(&place.run("keys --limited").ending(0)), ["api\tleased", "log: in\tz"]);
         let stats = place.run("stats --json").json(0);
-        let limiters = json!([{ "name": "api", "keys": 3, "blocked": 0 }, { "name": "log: in", "keys": 2, "blocked": 1 }]);
+        let limiters = json!([
+            { "name": "api", "keys": 4, "limited": 1, "blocked": 0, "in_flight": 1, "overridden": 0, "from_local_copy": 0 },
+            { "name": "log: in", "keys": 2, "limited": 1, "blocked": 1, "in_flight": 0, "overridden": 0, "from_local_copy": 0 },
+        ]);
         assert!(
             stats["limiters"] == limiters && stats["memory"][0]["bytes_used"].as_u64() > Some(0),
             "{stats}"
         );
-        assert!(
-            place
-                .run("stats")
-                .ending(0)
-                .ends_with("NAME     KEYS  BLOCKED\napi         3        0\nlog: in     2        1\n")
-        );
+        let rows = "NAME     KEYS  LIMITED  BLOCKED  IN FLIGHT  OVERRIDDEN  LOCAL COPY\napi         4        1        0          1 ";
+        assert!(place.run("stats").ending(0).contains(rows));
     };
     on_each_store(check);
     let cluster = Cluster::start();
@@ -122,12 +122,11 @@ fn redis_is_listed_with_scan_and_apart_from_other_prefixes() {
 }
 
 #[test]
-fn top_puts_the_heaviest_first() {
+fn top_has_as_many_rows_and_pages_as_are_asked_for() {
     on_each_store(|place| {
         fill(place);
         let page = place.run("top -n 2").ending(0);
-        let rows = ": 5 keys\nUSED  PER   BLOCKED  NAME     KEY\n  70  hour           api      b\n   8  hour           log: in  a\n";
-        assert!(page.ends_with(rows), "{page}");
+        assert!(page.contains(": 5 keys, 1 limited\n") && page.lines().count() == 4, "{page}");
         let top = place.run("top api --json").json(0);
         assert_eq!(
             Value::from_iter(top["top"].as_array().unwrap().iter().map(|row| row["key"].clone())),
@@ -212,7 +211,12 @@ fn memcached_has_all_but_the_listings() {
     assert_eq!(place.run("inspect api b --json").json(0)["sections"][0]["used"], 70);
     assert_eq!(place.run("reset api b --json").json(0)["found"], true);
     assert!(place.run("stats").ending(0).contains("of 64.0 MB in use"));
-    place.run("keys").fails_with("Memcached can't list its keys");
+    let listed = place.run("keys api");
+    assert!(
+        listed.err.contains("only what this machine's local copy has")
+            && listed.err.contains("Memcached can't list")
+    );
+    assert_eq!(sorted(&listed.ending(2)), ["a", "c"]);
 }
 
 #[test]
@@ -223,9 +227,9 @@ fn clear_starts_one_limiter_or_all_afresh_and_leaves_leases() {
         let _lease = slots.acquire("a", Duration::ZERO).unwrap();
         assert!(place.run("clear apj").ending(0).starts_with("cleared 0 keys under apj in "));
         assert!(place.run("clear api").ending(0).starts_with("cleared 3 keys under api in "));
-        assert_eq!(sorted(&place.run("keys").ending(0)), ["log: in\ta", "log: in\tz"]);
+        assert_eq!(sorted(&place.run("keys").ending(0)), ["api\ta", "log: in\ta", "log: in\tz"]);
         assert_eq!(place.run("clear --json").json(0)["cleared"], 2);
-        assert_eq!(place.run("keys").ending(0), "");
+        assert_eq!(place.run("keys").ending(0), "api\ta\n");
         assert!(!slots.acquire("a", Duration::ZERO).unwrap().allowed());
     });
     let unmade = Place::shared("1MB").run("clear");

@@ -78,6 +78,7 @@ impl Place {
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments).env("SLUICEGATE_STORE", &self.url).current_dir(&self.folder);
+        command.env("SLUICEGATE_METRICS", self.folder.path().join("metrics"));
         command
     }
 

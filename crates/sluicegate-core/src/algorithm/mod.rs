@@ -129,8 +129,8 @@ pub(crate) enum Fit {
 pub(crate) struct Gauge<'a, M> {
     pub(crate) meter: M,
     rule: &'a Rule,
-    /// Where the section is in the record, if the record has it.
-    at: Option<usize>,
+    /// Live or expired, if the record has it.
+    pub(crate) section: Option<Section<'a>>,
     body: &'a [u64],
     now: u64,
 }
@@ -148,17 +148,24 @@ impl<'a, M: Meter> Gauge<'a, M> {
             Some(section) if section.is_live(now) => M::read(rule, section, now)?,
             _ => M::unused(body, now),
         };
-        Ok(Self { meter, rule, at: section.map(|section| section.at), body, now })
+        Ok(Self { meter, rule, section, body, now })
     }
 
     pub(crate) fn unused(rule: &'a Rule, now: u64) -> Self {
-        Self { meter: M::unused(&[], now), rule, at: None, body: &[], now }
+        Self { meter: M::unused(&[], now), rule, section: None, body: &[], now }
     }
 
     /// Where the section is, if it can take a hit of `cost` in place.
     #[inline(always)]
     pub(crate) fn room(&self, cost: u64) -> Option<usize> {
-        if self.meter.has_room(self.rule, self.body, cost, self.now) { self.at } else { None }
+        let section = self.section.filter(|section| section.has_room_for_label(self.rule))?;
+        self.meter.has_room(self.rule, self.body, cost, self.now).then_some(section.at)
+    }
+
+    /// Whether the section is live, and lacks the rule's label.
+    #[inline(always)]
+    pub(crate) fn has_stale_label(&self) -> bool {
+        self.section.is_some_and(|it| !it.has_label_of(self.rule) && it.is_live(self.now))
     }
 
     /// The length of a body with room for a hit of `cost`.

@@ -2,8 +2,8 @@
 
 pub mod ticket;
 
-use crate::bounds::{MAX_DURATION, MAX_TIME};
-use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Unreadable, stamp};
+use crate::bounds::{MAX_DURATION, MAX_LEASES, MAX_TIME};
+use crate::record::{LEASES, Record, RecordMut, SECTION_HEADER, Unreadable, set_limit, stamp};
 
 /// The words of one slot.
 pub(crate) const SLOT: usize = 2;
@@ -45,6 +45,8 @@ pub struct Tally {
     pub count: u64,
     /// For a refusal, the wait until the first of them runs out.
     pub wait: u64,
+    /// For a renewal or a release of a lease that isn't live, the [`limit`] of the key's other leases, if it has any.
+    pub limit: u64,
 }
 
 /// What a call is to do to a record.
@@ -59,19 +61,34 @@ pub enum Plan {
 
 /// A change to the record that it was planned for.
 pub struct Change {
-    pub(crate) section: usize,
-    pub(crate) section_expiry: u64,
-    pub(crate) slot: usize,
-    pub(crate) words: [u64; SLOT],
-    pub(crate) count: u64,
+    slot: Option<SlotChange>,
+    /// Where the section's label is, and its new limit.
+    label: Option<(usize, u64)>,
+    tally: Tally,
+}
+
+struct SlotChange {
+    section: usize,
+    section_expiry: u64,
+    slot: usize,
+    words: [u64; SLOT],
 }
 
 impl Change {
+    fn of_slot(slot: SlotChange, count: u64) -> Self {
+        Self { slot: Some(slot), label: None, tally: Tally { is_done: true, count, ..Tally::default() } }
+    }
+
     /// Makes it.
     pub fn apply(self, record: &mut impl RecordMut) -> Tally {
-        record.write(self.section + SECTION_HEADER + self.slot * SLOT, self.words);
-        record.write(self.section, [stamp(LEASES, self.section_expiry)]);
-        Tally { is_done: true, count: self.count, wait: 0 }
+        if let Some(SlotChange { section, section_expiry, slot, words }) = self.slot {
+            record.write(section + SECTION_HEADER + slot * SLOT, words);
+            record.write(section, [stamp(LEASES, section_expiry)]);
+        }
+        if let Some((at, limit)) = self.label {
+            set_limit(record, at, limit);
+        }
+        self.tally
     }
 }
 
@@ -91,22 +108,41 @@ pub fn plan(record: Record, Ask { id, action }: Ask, now: u64) -> Result<Plan, U
                 (count + 1, first_expiry.min(expiry), last_expiry.max(expiry));
         }
     }
-    let leave = |wait| Plan::Leave(Tally { is_done: false, count, wait });
+    let known_limit = if count > 0 { limit(record)? } else { 0 };
+    let label = record.tagged(LEASES)?.and_then(|section| Some((section.end(), section.label()?.limit)));
+    // A lease that a store has lost is taken again under the largest limit, which is not the key's own.
+    let new_label = match (action, label) {
+        (Action::Acquire { limit, .. }, Some((at, old))) if limit < MAX_LEASES || known_limit == 0 => {
+            (limit != old).then_some((at, limit))
+        }
+        _ => None,
+    };
     let write = |slot, expiry: u64| {
         let (words, count) = if expiry == 0 { ([0; SLOT], count) } else { ([id, expiry], count + 1) };
-        Plan::Write(Change { section, section_expiry: last_expiry.max(expiry), slot, words, count })
+        let slot = SlotChange { section, section_expiry: last_expiry.max(expiry), slot, words };
+        Plan::Write(Change { label: new_label, ..Change::of_slot(slot, count) })
     };
     Ok(match (action, own, free) {
         (Action::Ticket(time), ..) => ticket::plan(record, id, time, now)?,
-        (Action::Acquire { limit, .. }, ..) if count >= limit => leave(first_expiry - now),
+        (Action::Acquire { limit, .. }, ..) if count >= limit => {
+            let tally = Tally { count, wait: first_expiry - now, ..Tally::default() };
+            new_label
+                .map_or(Plan::Leave(tally), |_| Plan::Write(Change { slot: None, label: new_label, tally }))
+        }
+        (Action::Acquire { .. }, ..) if label.is_none() && !slots.is_empty() => Plan::Grow(slots.len()),
         (Action::Acquire { time, .. }, Some((slot, _)), _)
         | (Action::Acquire { time, .. }, _, Some(slot)) => write(slot, now + time),
         (Action::Acquire { limit, .. }, _, None) => Plan::Grow(slots_for(count, limit)),
         // A clock that has stepped back takes no time from a lease.
         (Action::Renew(time), Some((slot, expiry)), _) => write(slot, expiry.max(now + time)),
         (Action::Release, Some((slot, _)), _) => write(slot, 0),
-        (_, None, _) => leave(0),
+        (_, None, _) => Plan::Leave(Tally { count, limit: known_limit, ..Tally::default() }),
     })
+}
+
+/// The limit under which a slot of the key was last asked for; 0 if that isn't known.
+pub fn limit(record: Record) -> Result<u64, Unreadable> {
+    Ok(record.tagged(LEASES)?.and_then(|section| section.label()).map_or(0, |label| label.limit))
 }
 
 /// The id and the expiry of each live lease.

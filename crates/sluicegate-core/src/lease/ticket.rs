@@ -3,7 +3,7 @@
 //! A process that has waiters for a key holds a ticket with the arrival time of the first of them. A key's tickets are
 //! stored like [leases](crate::lease), in a record of their own. A ticket's id is that arrival time and its process's tag.
 
-use super::{Change, Plan, Tally, slots, slots_for};
+use super::{Change, Plan, SlotChange, Tally, slots, slots_for};
 use crate::record::{Record, Unreadable};
 
 /// Any further process waits without a ticket, until one is free.
@@ -26,7 +26,7 @@ pub(crate) fn plan(record: Record, id: u64, time: u64, now: u64) -> Result<Plan,
     let last_expiry = others().map(|&[_, expiry]| expiry).max().unwrap_or(0);
     let write = |slot, words: [u64; 2]| {
         let section_expiry = last_expiry.max(words[1]);
-        Plan::Write(Change { section, section_expiry, slot, words, count: earliest })
+        Plan::Write(Change::of_slot(SlotChange { section, section_expiry, slot, words }, earliest))
     };
     let own = slots.iter().position(|&[holder, expiry]| expiry > now && is_own(holder));
     let free = slots.iter().position(|&[_, expiry]| expiry <= now);

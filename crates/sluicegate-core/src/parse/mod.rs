@@ -52,7 +52,7 @@ pub fn parse_rules(text: &str) -> Result<Vec<Rule>, ParseError> {
     let mut rules: Vec<Rule> = Vec::with_capacity(parts.len());
     for part in parts {
         let rule = match parse_rule(&part) {
-            Ok(rule) => Rule { text: part, ..rule },
+            Ok(rule) => Rule { text: part, is_labelled: true, ..rule },
             Err(error) => fail!("in the rule {}: {error}", quote(&part)),
         };
         match rules.iter_mut().find(|other| (other.kind, other.period) == (rule.kind, rule.period)) {

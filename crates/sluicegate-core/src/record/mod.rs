@@ -4,8 +4,10 @@
 //! its meaning alone. Everything else is a few small writes in place, which can't fail. So a store
 //! can find all the room that a call needs before it changes any count, and can journal the change.
 
+mod label;
 mod section;
 
+pub(crate) use label::{Label, set_limit};
 pub(crate) use section::{
     BLOCK_HISTORY, DOCUMENT, LEASES, RECEIPTS, SECTION_HEADER, Section, SectionMut, set_section_length,
 };
@@ -14,7 +16,7 @@ use crate::rule::Rule;
 
 /// A record has the lowest version whose readers understand it, so that older processes can share as much as possible.
 const FIRST_VERSION: u8 = 1;
-/// The version of a record that may have a log with entries of less than 16 bytes.
+/// The version of a record that may have a log with entries of less than 16 bytes, and short labels.
 pub(crate) const PACKED_LOGS: u8 = 2;
 const VERSION: u8 = PACKED_LOGS;
 
@@ -120,7 +122,7 @@ impl<'a> Record<'a> {
         let mut at = 1;
         std::iter::from_fn(move || {
             let section = (at < self.0.len()).then(|| Section::read(self.0, at))?;
-            at = section.map_or(usize::MAX, |section| section.end());
+            at = section.map_or(usize::MAX, |section| section.labelled_span().end);
             Some(section)
         })
     }
@@ -145,7 +147,7 @@ impl<'a> Record<'a> {
             if section.serves(rule) {
                 return Ok(Some(section));
             }
-            at = section.end();
+            at = section.labelled_span().end;
         }
         Ok(None)
     }

@@ -1,10 +1,12 @@
 //! One algorithm's state for one period: a two-word header, then a body.
 
-use super::{RecordMut, Unreadable, stamp, time_of};
+use std::ops::Range;
+
+use super::{Label, RecordMut, Unreadable, stamp, time_of};
 use crate::rule::{Kind, Rule};
 
 pub(crate) const SECTION_HEADER: usize = 2;
-const PERIOD_BITS: u32 = 48;
+pub(super) const PERIOD_BITS: u32 = 48;
 /// The number of a section of leases, which no rule counts in.
 pub(crate) const LEASES: u8 = 7;
 /// The number of the section that remembers which backlogs the record has received.
@@ -27,19 +29,23 @@ pub(crate) struct Section<'a> {
     pub(crate) period: u64,
     pub(crate) expiry: u64,
     pub(crate) body: &'a [u64],
+    /// The rest of the record.
+    rest: &'a [u64],
 }
 
 impl<'a> Section<'a> {
     #[inline(always)]
     pub(super) fn read(record: &'a [u64], at: usize) -> Result<Self, Unreadable> {
         let Some([first, second, rest @ ..]) = record.get(at..) else { return Err(Unreadable::Damaged) };
-        let body = rest.get(..(second >> PERIOD_BITS) as usize).ok_or(Unreadable::Damaged)?;
+        let (body, rest) =
+            rest.split_at_checked((second >> PERIOD_BITS) as usize).ok_or(Unreadable::Damaged)?;
         Ok(Self {
             at,
             tag: *first as u8,
             period: second & ((1 << PERIOD_BITS) - 1),
             expiry: time_of(*first),
             body,
+            rest,
         })
     }
 
@@ -50,6 +56,32 @@ impl<'a> Section<'a> {
     #[inline]
     pub(crate) fn end(&self) -> usize {
         self.at + SECTION_HEADER + self.body.len()
+    }
+
+    /// It begins at the section's [`end`](Self::end).
+    #[inline(always)]
+    pub(crate) fn label(&self) -> Option<Label<'a>> {
+        Label::read(self.rest)
+    }
+
+    /// Where the section and its label are in the record.
+    #[inline(always)]
+    pub(crate) fn labelled_span(&self) -> Range<usize> {
+        self.at..self.end() + self.label().map_or(0, Label::len)
+    }
+
+    /// Whether a hit under `rule` can leave that rule's label here without a change of shape.
+    #[inline(always)]
+    pub(crate) fn has_room_for_label(&self, rule: &Rule) -> bool {
+        rule.label().is_none_or(|own| self.label().is_some_and(|label| label.has_alias_of(own)))
+    }
+
+    /// Whether a hit under `rule` would leave its label as it is.
+    #[inline(always)]
+    pub(crate) fn has_label_of(&self, rule: &Rule) -> bool {
+        let is_same =
+            |own: Label| self.label().is_some_and(|it| it.limit == own.limit && it.has_alias_of(own));
+        rule.label().is_none_or(is_same)
     }
 
     #[inline]

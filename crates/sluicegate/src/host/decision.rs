@@ -40,6 +40,11 @@ pub fn with_override_key(limiter: Limiter, key: Option<&[u8]>) -> Result<Limiter
     Ok(limiter.with_subject(subject))
 }
 
+/// The same limiter, whose keys are hashes and are listed with `alias`: a client's address or id, perhaps after a `|`.
+pub fn with_alias(limiter: Limiter, alias: &[u8]) -> Limiter {
+    limiter.with_alias(alias)
+}
+
 /// The same decision, as that of the item at `index`.
 pub fn with_index(decision: Decision, index: usize) -> Decision {
     Decision { index: index as u8, ..decision }

@@ -21,7 +21,8 @@ pub use sluicegate_core::{Mode, Outcome, quote};
 pub use self::argument::*;
 pub use self::completion::{Completion, CompletionQueue};
 pub use self::decision::{
-    decide, each_header, outcome, policy, restore_decision, with_index, with_label, with_override_key,
+    decide, each_header, outcome, policy, restore_decision, with_alias, with_index, with_label,
+    with_override_key,
 };
 pub use self::grant::Grant;
 pub use self::operation::Operation;
@@ -31,6 +32,7 @@ pub use self::report::Report;
 pub use self::resource::{Resource, ResourceTable, is_held};
 pub use self::store::{check_url, inspect_or_recall, is_remote, open_default};
 pub use crate::limiter::{Acquirer, Items, Step, Waiter};
+pub use crate::metrics::{machine_metrics_json, process_metrics_json};
 pub use crate::model::identity::{MAX_KEY, check_key_length, copy_key};
 pub use crate::os::Uncancellable;
 pub use crate::os::fork::Gated;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use sluicegate_core::Algorithm;
+use sluicegate_core::{Algorithm, Reason};
 
-use crate::model::{Override, Record, Rule, Section, Stats, Usage};
+use crate::model::{Override, Record, Rule, Section, ShadowResult, Stats, Usage};
 
 /// A report, or a part of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +40,8 @@ objects! {
     Rule { text, algorithm, count, period, limit, burst, queue, stepped, align, anchor, block, block_max }
     Usage { rule, limit, used, remaining, reset_after }
     Record { blocked_until, sections, last_block, overridden_by }
-    Section { algorithm, aligned, stepped, period, used, expires_at }
+    Section { algorithm, aligned, stepped, period, used, limit, expires_at }
+    ShadowResult { limiter, reason }
     Stats { degraded, records, bytes_used, size }
 }
 
@@ -75,6 +76,7 @@ values! {
     u64 => Self::Number,
     Duration => Self::Duration,
     String => Self::Text,
+    Reason => |reason: Reason| Self::Text(reason.as_str().into()),
     Algorithm => |algorithm: Algorithm| Self::Text(algorithm.as_str().into()),
 }
 

@@ -85,10 +85,10 @@ fn id(limiter: &AnyLimiter, key: &[u8]) -> u64 {
     let mut hasher = SEED.build_hasher();
     match limiter {
         AnyLimiter::Rate(it) => {
-            (it.store.identity(), it.name()).hash(&mut hasher);
+            (it.store.address(), it.name()).hash(&mut hasher);
             it.spec.rules.iter().for_each(|rule| rule.text.hash(&mut hasher));
         }
-        AnyLimiter::InFlight(it) => (it.store().identity(), it.name(), it.limit()).hash(&mut hasher),
+        AnyLimiter::InFlight(it) => (it.store().address(), it.name(), it.limit()).hash(&mut hasher),
     }
     (limiter.is_shadow(), key).hash(&mut hasher);
     hasher.finish()

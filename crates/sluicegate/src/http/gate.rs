@@ -13,9 +13,9 @@ use super::request::{AnyLimiter, RequestInfo};
 use super::{TrustedProxies, cors};
 use crate::limiter::in_flight::try_acquire;
 use crate::limiter::rate::charges::PROVISIONAL;
-use crate::limiter::rate::group::{Request, decide_all};
+use crate::limiter::rate::group::{Request, ask_all, decide_all};
 use crate::limiter::{InFlightLimiter, Limiter};
-use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER};
+use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER, ShadowResult};
 use crate::runtime::task::{self, Via};
 
 /// An adapter's settings.
@@ -44,6 +44,8 @@ pub struct Admission {
     pub delay: Duration,
     /// If there is anything to do when it is answered or ends.
     pub permit: Option<Permit>,
+    /// What each of its limits in shadow mode would have done, if it was asked.
+    pub shadows: Vec<ShadowResult>,
     /// To keep on the request, for any later gate, if the request is admitted and has an `applied`.
     pub applied: Option<String>,
 }
@@ -53,6 +55,12 @@ pub struct Admission {
 struct Rates<'a> {
     positions: Vec<usize>,
     requests: Vec<Request<'a>>,
+}
+
+/// What a request's limits have given it so far.
+struct Gathered {
+    permit: Permit,
+    shadows: Vec<ShadowResult>,
 }
 
 /// An in-flight limit: its position among the parts, its limiter and its key.
@@ -108,8 +116,10 @@ impl Gate {
             }
         }
 
-        let mut permit = Permit::new(self.count);
-        let result = self.apply(&rates, &slots, &applied.policy, &mut permit, via).await;
+        let mut gathered = Gathered { permit: Permit::new(self.count), shadows: Vec::new() };
+        let result = self.apply(&rates, &slots, &applied.policy, &mut gathered, via).await;
+        let Gathered { permit, shadows } = gathered;
+        let result = result.map(|admission| Admission { shadows, ..admission });
         match result {
             Ok(mut admission) if admission.refusal.is_none() => {
                 if let (Some(decision), Some(_)) = (&admission.decision, &request.applied) {
@@ -135,28 +145,28 @@ impl Gate {
         rates: &Rates<'_>,
         slots: &[Slot<'_>],
         policy: &str,
-        permit: &mut Permit,
+        gathered: &mut Gathered,
         via: Via,
     ) -> Result<Admission, Error> {
         let slots_first = !slots.is_empty()
             && rates.requests.iter().any(|(limiter, key, _)| limiter.spec_for(key).can_block())
-            && decide_all(Mode::Peek, &rates.requests, via).await?.decision.allowed;
+            && ask_all(Mode::Peek, &rates.requests, via).await?.decision.allowed;
         let (before, after) = slots.split_at(if slots_first { slots.len() } else { 0 });
-        if let Some(refused) = self.take_slots(before, permit, via).await? {
+        if let Some(refused) = self.take_slots(before, gathered, via).await? {
             return Ok(refused);
         }
-        let admission = self.apply_rates(rates, policy, permit, via).await?;
+        let admission = self.apply_rates(rates, policy, gathered, via).await?;
         if admission.refusal.is_some() {
             return Ok(admission);
         }
-        Ok(self.take_slots(after, permit, via).await?.unwrap_or(admission))
+        Ok(self.take_slots(after, gathered, via).await?.unwrap_or(admission))
     }
 
     /// Gives a refusal if one of them is not to be had.
     async fn take_slots(
         &self,
         slots: &[Slot<'_>],
-        permit: &mut Permit,
+        gathered: &mut Gathered,
         via: Via,
     ) -> Result<Option<Admission>, Error> {
         for &(position, limiter, key) in slots {
@@ -167,7 +177,12 @@ impl Gate {
                 cors::expose(&mut headers);
                 return Ok(Some(Admission { headers, refusal: Some(refusal), ..Admission::default() }));
             }
-            permit.hold(lease);
+            if limiter.is_shadow() {
+                gathered
+                    .shadows
+                    .push(ShadowResult { limiter: limiter.name().into(), reason: lease.reason() });
+            }
+            gathered.permit.hold(lease);
         }
         Ok(None)
     }
@@ -176,7 +191,7 @@ impl Gate {
         &self,
         Rates { positions, requests }: &Rates<'_>,
         policy: &str,
-        permit: &mut Permit,
+        gathered: &mut Gathered,
         via: Via,
     ) -> Result<Admission, Error> {
         if requests.is_empty() {
@@ -191,7 +206,10 @@ impl Gate {
         let blocks_later = self.count != Count::All && can_block();
         let decided =
             decide_all(if blocks_later { PROVISIONAL } else { Mode::Consume }, requests, via).await?;
-        permit.charges.add_taken(requests, &decided, |index| positions[index]);
+        gathered.permit.charges.add_taken(requests, &decided, |index| positions[index]);
+        for ((limiter, ..), &reason) in requests.iter().zip(&decided.reasons).filter(|(it, _)| it.0.shadow) {
+            gathered.shadows.push(ShadowResult { limiter: limiter.name().into(), reason });
+        }
         let mut decision = decided.decision;
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
@@ -201,7 +219,7 @@ impl Gate {
             limiter.store.advance(std::mem::take(&mut delay))?;
         }
         if !delay.is_zero() {
-            permit.queue(Queued {
+            gathered.permit.queue(Queued {
                 gate: self.clone(),
                 decision: decision.clone(),
                 policy: policy.into(),

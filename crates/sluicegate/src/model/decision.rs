@@ -35,6 +35,11 @@ impl Decision {
         self.outcome.reason
     }
 
+    /// The name of the limiter that decided.
+    pub fn limiter(&self) -> &str {
+        self.quotas.name()
+    }
+
     /// The deciding rule's position among the limiter's rules, or among those of the key's override, from 0.
     #[inline]
     pub fn rule(&self) -> usize {
@@ -118,6 +123,7 @@ impl fmt::Debug for Decision {
         f.debug_struct("Decision")
             .field("allowed", &self.allowed)
             .field("reason", &self.reason())
+            .field("limiter", &self.limiter())
             .field("rule", &self.rule())
             .field("limit", &self.limit())
             .field("remaining", &self.remaining())

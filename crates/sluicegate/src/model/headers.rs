@@ -37,16 +37,16 @@ impl FromStr for HeaderStyle {
     }
 }
 
-/// What headers say about a limiter. Each decision has a copy, so the common case needs no reference
+/// A limiter's name, and what headers say about it. Each decision has a copy, so the common case needs no reference
 /// count, which threads would fight over.
 #[derive(Clone)]
 pub(crate) struct Quotas {
     lone: Lone,
-    /// For a long name, or several rules.
+    /// For a long name, a label, or several rules.
     any: Option<Arc<Described>>,
 }
 
-/// One rule, whose capacity the decision has. The name is empty if there is none.
+/// One rule, whose capacity the decision has. With no rules, the seconds are 0.
 #[derive(Clone, Copy, Default)]
 struct Lone {
     name: ArrayString<24>,
@@ -55,20 +55,28 @@ struct Lone {
 
 struct Described {
     name: Box<str>,
+    /// What headers call it.
+    label: Box<str>,
     /// Each rule's capacity, and the seconds in which that comes back.
     rules: Vec<(u64, u32)>,
 }
 
 impl Quotas {
-    pub(crate) fn new(name: &str, rules: &[Rule]) -> Self {
-        match (rules, ArrayString::from(name)) {
-            ([], _) => Self { lone: Lone::default(), any: None },
-            ([rule], Ok(name)) => Self { lone: Lone { name, seconds: seconds(rule) }, any: None },
+    pub(crate) fn new(name: &str, label: &str, rules: &[Rule]) -> Self {
+        match ArrayString::from(name) {
+            Ok(short) if rules.len() <= 1 && name == label => {
+                Self { lone: Lone { name: short, seconds: rules.first().map_or(0, seconds) }, any: None }
+            }
             _ => {
                 let rules = rules.iter().map(|rule| (rule.capacity, seconds(rule))).collect();
-                Self { lone: Lone::default(), any: Some(Arc::new(Described { name: name.into(), rules })) }
+                let described = Described { name: name.into(), label: label.into(), rules };
+                Self { lone: Lone::default(), any: Some(Arc::new(described)) }
             }
         }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.any.as_ref().map_or(&self.lone.name, |limiter| &limiter.name)
     }
 
     /// A number above 0, which is the same for rules that headers describe alike. A decision has a lone rule's capacity.
@@ -78,11 +86,11 @@ impl Quotas {
         (xxh3_64(bytemuck::cast_slice(&words)) as u32).max(1)
     }
 
-    /// Calls `work` with the limiter's name and rules, unless it has no rules.
+    /// Calls `work` with the limiter's label and rules, unless it has no rules.
     fn with<R>(&self, capacity: u64, work: impl FnOnce(&str, &[(u64, u32)]) -> R) -> Option<R> {
         match (&self.any, &self.lone) {
-            (Some(limiter), _) => Some(work(&limiter.name, &limiter.rules)),
-            (None, Lone { name, .. }) if name.is_empty() => None,
+            (Some(limiter), _) => (!limiter.rules.is_empty()).then(|| work(&limiter.label, &limiter.rules)),
+            (None, Lone { seconds: 0, .. }) => None,
             (None, Lone { name, seconds }) => Some(work(name, &[(capacity, *seconds)])),
         }
     }

@@ -73,8 +73,8 @@ impl Name {
     }
 
     /// The name under which the local copy keeps all of one store's entries.
-    pub(crate) fn of_store(identity: &str) -> Self {
-        Self::unchecked(&format!("{:016x}", Self::digest_of(identity)))
+    pub(crate) fn of_store(identity: u64) -> Self {
+        Self::unchecked(&format!("{identity:016x}"))
     }
 
     /// A limiter's name or a companion's, from its [`text`](Self::text).

@@ -16,5 +16,5 @@ pub use headers::HeaderStyle;
 pub(crate) use headers::{POLICY_HEADER, Quotas};
 pub use on_error::OnError;
 pub use overrides::{MAX_OVERRIDES, NewOverride, Override, Target};
-pub use report::{Record, Rule, Section, Stats, Usage};
+pub use report::{Record, Rule, Section, ShadowResult, Stats, Usage};
 pub(crate) use spec::Spec;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use sluicegate_core::Algorithm;
 use sluicegate_core::record::{self, Unreadable};
 use sluicegate_core::report::{self, SectionReport};
+use sluicegate_core::{Algorithm, Reason};
 
 use super::Override;
 
@@ -88,15 +88,16 @@ pub struct Record {
 }
 
 impl Record {
-    /// `None` if it holds nothing, and the key has no override.
+    /// `None` if it holds nothing, and the key has no override. `rules` are that override's.
     pub(crate) fn describe(
         record: record::Record,
         now: u64,
+        rules: Option<&[sluicegate_core::Rule]>,
         overridden_by: Option<Override>,
     ) -> Result<Option<Self>, Unreadable> {
         let described = Self {
             blocked_until: Some(record.block_end()).filter(|&end| end > now),
-            sections: report::sections(record, now)?.into_iter().map(Section::describe).collect(),
+            sections: report::sections(record, rules, now)?.into_iter().map(Section::describe).collect(),
             last_block: Duration::from_micros(report::last_block(record, now)?),
             overridden_by,
         };
@@ -118,7 +119,10 @@ pub struct Section {
     pub period: Duration,
     /// What is in use, rounded up.
     pub used: u64,
-    /// When nothing is, in Unix microseconds.
+    /// The capacity of the rule that last counted or refused in it, or of the override's rule that now would. `None` if
+    /// that isn't known.
+    pub limit: Option<u64>,
+    /// When nothing is in use, in Unix microseconds.
     pub expires_at: u64,
 }
 
@@ -130,9 +134,20 @@ impl Section {
             stepped: section.stepped,
             period: Duration::from_micros(section.period),
             used: section.used,
+            limit: section.limit,
             expires_at: section.expiry,
         }
     }
+}
+
+/// What a limiter in shadow mode would have done with a request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ShadowResult {
+    /// The limiter's name.
+    pub limiter: String,
+    /// [`Reason::Ok`] if it would have let the request through.
+    pub reason: Reason,
 }
 
 /// A store's health. The figures about its table are `None` for a remote store, and while a local one

@@ -19,7 +19,7 @@ pub(crate) struct Spec {
 impl Spec {
     /// `label` is what headers call it.
     pub(crate) fn new(name: Name, label: &str, rules: Arc<[Rule]>, policy: u32) -> Self {
-        Self { quotas: Quotas::new(label, &rules), name, rules, policy }
+        Self { quotas: Quotas::new(&name.text, label, &rules), name, rules, policy }
     }
 
     pub(crate) fn of_override(name: Name, rules: Vec<Rule>) -> Self {

@@ -24,9 +24,9 @@ pub fn check_saving(store: &Store) -> Option<Result<PathBuf, String>> {
     }
 }
 
-/// The bytes that keys' records can take in a shared file before new keys have to share records.
-pub fn room_for_keys(store: &Store) -> Option<u64> {
-    if let Engine::Shared(shared) = store.engine() { Some(shared.room_for_keys()) } else { None }
+/// For a shared file, about how many bytes its live records take, and how many they can before new keys have to share records.
+pub fn fullness(store: &Store) -> Option<(u64, u64)> {
+    store.fullness()
 }
 
 /// Checks every word of a shared file's table, and gives the bytes that its heaps reach over.

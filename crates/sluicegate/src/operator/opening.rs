@@ -67,6 +67,11 @@ pub fn open_without_copy(url: &str) -> Result<Store, Error> {
     registry::open(Settings { keeps_copy: false, ..Settings::parse(url)? })
 }
 
+/// Opens a store whose calls are not counted, for the benchmark of what that costs.
+pub fn open_without_metrics(url: &str) -> Result<Store, Error> {
+    registry::open(Settings { keeps_metrics: false, ..Settings::parse(url)? })
+}
+
 /// How long a server may be silent, by a URL.
 pub fn timeout(url: &str) -> Result<Duration, Error> {
     Ok(Settings::parse(url)?.timeout)

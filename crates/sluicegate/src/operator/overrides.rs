@@ -1,11 +1,11 @@
 //! Overrides by a limiter's name.
 
 use crate::limiter::Limiter;
-use crate::model::identity::{Id, Name};
+use crate::model::identity::Name;
 use crate::model::{Error, NewOverride, Override, Rule};
 use crate::runtime::task::{Via, finish};
 use crate::store::Store;
-use crate::store::overrides::{Change, Subject};
+use crate::store::overrides::Change;
 
 /// Sets many overrides of a rate limiter together. None is set if one is invalid.
 pub fn set_overrides(store: &Store, name: &str, new: &[NewOverride]) -> Result<(), Error> {
@@ -17,18 +17,6 @@ pub fn set_overrides(store: &Store, name: &str, new: &[NewOverride]) -> Result<(
 /// The overrides of every limiter, of both kinds.
 pub fn overrides(store: &Store) -> Result<Vec<Override>, Error> {
     finish(store.list_overrides(None, Via::Thread))
-}
-
-/// The override that a key is under, for the rate limiter of that name or the one that is `in_flight`.
-pub fn override_of(
-    store: &Store,
-    name: &str,
-    key: &[u8],
-    in_flight: bool,
-) -> Result<Option<Override>, Error> {
-    let name = Name::new(name).map(|name| if in_flight { name.of_leases() } else { name })?;
-    finish(store.follow_overrides(Via::Thread));
-    Ok(store.override_of(Id::listed(&name, key, &mut None)?, &Subject::Key))
 }
 
 /// The store's time, as near as this process knows it from reading the overrides.

@@ -1,60 +1,16 @@
-//! Reading and changing records without a limiter's rules.
+//! Changing records without a limiter's rules.
 //!
 //! A long key may be given in the shortened form that a listing shows.
 
 use std::time::Duration;
 
 use sluicegate_core::backlog::{Backlog, Receipt};
-use sluicegate_core::lease::{Action, Ask};
 use sluicegate_core::record;
 
 use crate::model::identity::{Id, Name};
-use crate::model::{Error, OnError, Record, argument};
+use crate::model::{Error, OnError, argument};
 use crate::runtime::task::{Via, finish};
-use crate::store::{Call, Edit, Engine, Listed, Listing, Store};
-
-/// What a store holds for a name and a key.
-#[derive(Debug)]
-pub struct Entry {
-    /// The limiter's name.
-    pub name: String,
-    /// The key.
-    pub key: Vec<u8>,
-    /// Its record, if it has one.
-    pub record: Option<Record>,
-    /// The store's time.
-    pub now: u64,
-}
-
-/// The live records of one name, or of all. One that can't be read is left out.
-pub fn entries(
-    store: &Store,
-    name: Option<&str>,
-) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
-    let (name, mut listing) = (name.map(Name::new).transpose()?, Listing::new(store));
-    let describe = |Listed { name, key, words, now }| {
-        let record = Record::describe(record::Record::new(&words).ok()?, now, None).ok()?;
-        Some(Entry { name, key, record, now })
-    };
-    let listed = std::iter::from_fn(move || finish(listing.next(name.as_ref(), Via::Thread)));
-    Ok(listed.filter_map(move |listed| listed.map(describe).transpose()))
-}
-
-/// One record.
-pub fn entry(store: &Store, name: &str, key: &[u8]) -> Result<Entry, Error> {
-    let (record, now) =
-        finish(store.describe(Id::listed(&Name::new(name)?, key, &mut None)?, OnError::Raise, Via::Thread))?;
-    Ok(Entry { name: name.into(), key: key.into(), record, now })
-}
-
-/// How many live leases a key has under an in-flight limiter's name.
-pub fn leases(store: &Store, name: &str, key: &[u8]) -> Result<u64, Error> {
-    // Releasing a lease that nobody has changes nothing, and counts the others.
-    let (name, ask) = (Name::new(name)?.of_leases(), Ask { id: 0, action: Action::Release });
-    let mut spare = None;
-    let call = Call::Lease(Id::listed(&name, key, &mut spare)?, ask.into());
-    Ok(finish(store.run(call, OnError::Raise, Via::Thread))?.tally().count)
-}
+use crate::store::{Call, Edit, Engine, Listing, Selection, Store};
 
 /// [`Limiter::reset`](crate::Limiter::reset).
 pub fn reset(store: &Store, name: &str, key: &[u8]) -> Result<(), Error> {
@@ -95,7 +51,9 @@ pub fn clear(store: &Store, name: Option<&str>) -> Result<u64, Error> {
             .clear(name.map(Name::new).transpose()?.as_ref())
             .map_err(|failure| store.error(failure));
     }
-    entries(store, name)?.try_fold(0, |count, entry| {
-        entry.and_then(|entry| reset(store, &entry.name, &entry.key)).map(|()| count + 1)
+    let (name, mut listing) = (name.map(Name::new).transpose()?, Listing::new(store));
+    let selection = Selection { name: name.as_ref(), with_leases: false };
+    std::iter::from_fn(|| finish(listing.next(selection, Via::Thread))).try_fold(0, |count, listed| {
+        listed.and_then(|listed| reset(store, &listed.name, &listed.key)).map(|()| count + 1)
     })
 }

@@ -34,6 +34,11 @@ pub(crate) fn local_copy_path() -> PathBuf {
     default_folder().join(format!("sluicegate-{}-local-copy", user()))
 }
 
+/// The file in which this user's processes count their metrics.
+pub(crate) fn metrics_path() -> PathBuf {
+    default_folder().join(format!("sluicegate-{}-metrics", user()))
+}
+
 /// Where this user's files that outlast a reboot go, by the XDG Base Directory Specification.
 pub(crate) fn state_folder() -> Option<PathBuf> {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());

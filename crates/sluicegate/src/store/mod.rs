@@ -20,8 +20,9 @@ use sluicegate_core::record::{self, Unreadable};
 
 use self::backend::{Backend, Context, Findings, ServerFailure};
 pub(crate) use self::backend::{
-    Call, Cursor, Decided, Edit, FastPath, Hit, Item, LeaseCall, Leased, Listed, Reply,
+    Call, Cursor, Decided, Edit, FastPath, Hit, Holding, Item, LeaseCall, Leased, Listed, Reply, Selection,
 };
+pub(crate) use self::layers::CopyReader;
 use self::layers::{FailurePolicy, LocalCopy};
 pub(crate) use self::listing::Listing;
 use self::local::memory::Memory;
@@ -33,6 +34,7 @@ use crate::model::identity::{Id, Name};
 use crate::model::{Error, OnError, Record, Stats, argument};
 use crate::os;
 use crate::runtime::clock::Clock;
+use crate::runtime::counters::StoreMetrics;
 use crate::runtime::log;
 use crate::runtime::task::{Via, finish};
 
@@ -63,6 +65,8 @@ struct Inner {
     clock: Clock,
     on_error: OnError,
     url: String,
+    /// See [`Settings::identity`].
+    identity: u64,
 }
 
 /// The store under the layers, by its kind, so that a local one's fast path is compiled into its caller.
@@ -165,9 +169,21 @@ impl Store {
         })
     }
 
-    /// The same for its clones, and for no other store that is open.
-    pub(crate) fn identity(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+    /// For a shared file, about how many bytes its live records take, and how many they can.
+    pub(crate) fn fullness(&self) -> Option<(u64, u64)> {
+        let Engine::Shared(shared) = self.engine() else { return None };
+        let used = self.stats().bytes_used? as f64 * shared.live_share().ok()?;
+        Some((used as u64, shared.room_for_keys()))
+    }
+
+    /// What this machine's local copy has of it.
+    pub(crate) fn read_copy(&self) -> Option<CopyReader> {
+        CopyReader::open(self.0.identity)
+    }
+
+    #[inline(always)]
+    pub(crate) fn metrics(&self) -> Option<&StoreMetrics> {
+        self.0.layers.metrics()
     }
 
     pub(crate) fn clock(&self) -> &Clock {
@@ -211,7 +227,7 @@ impl Store {
         if let Engine::Shared(_) = &self.0.engine { dead_leases::lease_id(serial) } else { serial }
     }
 
-    /// No other store that is open has it.
+    /// The same for its clones, and for no other store that is open.
     pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
@@ -292,20 +308,13 @@ impl Store {
         on_error: OnError,
         via: Via,
     ) -> Result<Option<Record>, Error> {
-        Ok(self.describe(Id::new(&Name::new(name)?, key, &mut None)?, on_error, via).await?.0)
-    }
-
-    /// What the store holds for a key, and the store's time.
-    pub(crate) async fn describe(
-        &self,
-        id: Id<'_>,
-        on_error: OnError,
-        via: Via,
-    ) -> Result<(Option<Record>, u64), Error> {
+        let (name, mut spare) = (Name::new(name)?, None);
+        let id = Id::new(&name, key, &mut spare)?;
         self.follow_overrides(via).await;
-        let overridden_by = self.override_of(id, &Subject::Key);
-        self.read(id, on_error, via, |record, now| Ok((Record::describe(record, now, overridden_by)?, now)))
-            .await
+        let (overridden_by, spec) =
+            (self.override_of(id, &Subject::Key), self.spec_of_override(id, &Subject::Key));
+        let rules = spec.as_ref().map(|spec| &spec.rules[..]);
+        self.read(id, on_error, via, |record, now| Record::describe(record, now, rules, overridden_by)).await
     }
 
     #[cold]

@@ -15,6 +15,7 @@ use super::{Engine, Inner, Store};
 use crate::model::Error;
 use crate::os::fork::Gated;
 use crate::runtime::clock::Clock;
+use crate::runtime::counters::StoreMetrics;
 
 /// How long opening waits for a process that has begun to make the file, and is then silent.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,6 +33,13 @@ static REGISTRY: Gated<Registry> =
 
 pub(crate) fn open(settings: Settings) -> Result<Store, Error> {
     Ok(with_retries(OPEN_TIMEOUT, || try_open(&settings))?)
+}
+
+/// Any store that this process has open with that [`Store::url`].
+pub(crate) fn find(url: &str) -> Option<Store> {
+    REGISTRY.with(|registry| {
+        registry.stores.iter().map(|(_, store)| store).find(|store| store.url() == url).cloned()
+    })
 }
 
 fn try_open(settings: &Settings) -> Result<Store, Unopened> {
@@ -64,26 +72,29 @@ impl Registry {
     fn build(&mut self, settings: &Settings) -> Result<Store, Unopened> {
         let (clock, timeout) = (Clock::new(settings.manual_clock), settings.timeout);
         let (on_error, url) = (settings.on_error, settings.place.to_string());
-        let (store, engine, identity): (Arc<dyn Backend>, _, _) = match &settings.place {
+        let (store, engine): (Arc<dyn Backend>, _) = match &settings.place {
             Place::Memory { name, size } => {
                 let memory = Memory::new(self.table(name, *size)?, clock.clone());
-                (memory.clone(), Engine::Memory(memory), None)
+                (memory.clone(), Engine::Memory(memory))
             }
             Place::Shared(file) => {
                 let shared = Shared::open(file.clone(), timeout, clock.clone())?;
-                (shared.clone(), Engine::Shared(shared), Some(url.clone()))
+                (shared.clone(), Engine::Shared(shared))
             }
             Place::Remote { servers, prefix } => {
                 let sets = self.server_sets(servers, timeout)?;
                 let remote = Arc::new(Remote::new(servers, sets, prefix, timeout, clock.clone()));
-                (remote.clone(), Engine::Remote(remote), Some(format!("{url} {prefix}")))
+                (remote.clone(), Engine::Remote(remote))
             }
         };
+        let (identity, is_private) = (settings.identity(), matches!(engine, Engine::Memory(_)));
         let copy =
-            identity.filter(|_| settings.keeps_copy).map(|it| LocalCopy::new(store.clone(), &clock, &it));
-        let layers = FailurePolicy::new(copy.clone().map_or(store, |copy| copy), clock.clone(), &url);
+            (settings.keeps_copy && !is_private).then(|| LocalCopy::new(store.clone(), &clock, identity));
+        let metrics = settings.keeps_metrics.then(|| StoreMetrics::new(identity, &url, is_private));
+        let layers =
+            FailurePolicy::new(copy.clone().map_or(store, |copy| copy), clock.clone(), &url, metrics);
         let (copy, overrides) = (copy.filter(|copy| copy.is_remote()), Overrides::default());
-        Ok(Store(Arc::new(Inner { layers, engine, copy, overrides, clock, on_error, url })))
+        Ok(Store(Arc::new(Inner { layers, engine, copy, overrides, clock, on_error, url, identity })))
     }
 
     fn table(&mut self, name: &str, size: Option<u64>) -> Result<Arc<MemoryTable>, Error> {

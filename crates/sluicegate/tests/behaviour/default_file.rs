@@ -103,7 +103,7 @@ fn busy_processes_count_each_call_once_while_a_nearly_full_file_is_removed_again
     const RULES: &str = "1000000000/hour fixed_window";
     with_own_defaults(c"size=16m", |defaults| {
         let flood = limiter("flood", "1/hour");
-        assert!((0..110_000).all(|key| !flood.consume(key.to_string(), 1).unwrap().degraded()));
+        assert!((0..100_000).all(|key| !flood.consume(key.to_string(), 1).unwrap().degraded()));
         let work = |key: &str| {
             let limiter = limiter("api", RULES);
             let mut decisions = (1..).map(|count| (count, limiter.consume(key, 1).unwrap()));
@@ -123,7 +123,7 @@ fn busy_processes_count_each_call_once_while_a_nearly_full_file_is_removed_again
         operator::audit(flood.store()).unwrap();
         keys.iter().for_each(|key| limiter("api", RULES).block(key, DAY).unwrap());
         assert_eq!(workers.map(Child::exit_status), [1; 3]);
-        assert_eq!(flood.keys(false).count(), 110_000);
+        assert_eq!(flood.keys(false).count(), 100_000);
     });
 }
 

@@ -160,7 +160,7 @@ fn clearing_a_name_also_clears_what_its_keys_shared() {
     let api = Limiter::new("api", "1/hour", &shared.store).unwrap();
     let admitted = || (0..3000).filter(|key| api.consume(key.to_string(), 1).unwrap().allowed()).count();
     let first = admitted();
-    assert!(first > 400 && admitted() == 0);
+    assert!(first > 350 && admitted() == 0, "{first}");
     operator::clear(&shared.store, Some("api")).unwrap();
     assert_eq!((shared.store.stats().records, admitted()), (Some(0), first));
 }

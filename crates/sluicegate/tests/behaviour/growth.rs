@@ -188,6 +188,8 @@ fn process_memory_is_given_back_after_a_flood() {
 fn a_table_that_runs_out_of_addresses_is_full_and_nothing_worse() {
     let child = Child::fork(|| {
         let limiter = Limiter::new("api", "1/hour", &open(&format!("memory://?size=1GB&{EXACT}"))).unwrap();
+        // The first decision maps the metrics file.
+        assert!(limiter.consume("first", 1).unwrap().allowed());
         let most = memory("VmSize:") + 12 * MEGABYTE;
         // SAFETY: takes a number and a live struct.
         let status =

@@ -235,7 +235,7 @@ impl Wait for OutboundCall {
                     let unlimited = Stage::Sent(Booking { at: 0, turn: 0, due: now });
                     self.stage = self.next_stage()?.unwrap_or(unlimited);
                     if let Stage::Sent(_) = self.stage {
-                        return Ok(Step::Done(plain_decision(0, Reason::Ok, MAX_COUNT, false)));
+                        return Ok(Step::Done(plain_decision("", 0, Reason::Ok, MAX_COUNT, false)));
                     }
                 }
                 Stage::Slot(acquirer) => match acquirer.step_via(via).await? {
@@ -247,6 +247,7 @@ impl Wait for OutboundCall {
                     Step::Done(lease) => {
                         let part = self.slots[self.leases.len()].0;
                         return Ok(Step::Done(plain_decision(
+                            lease.limiter(),
                             part,
                             lease.reason(),
                             lease.limit(),
@@ -288,10 +289,10 @@ fn for_pauses(limiter: &AnyLimiter, other_rate: Option<&RateLimit>) -> Result<Li
 }
 
 /// A decision that no rate limit made.
-fn plain_decision(part: usize, reason: Reason, limit: u64, degraded: bool) -> Decision {
+fn plain_decision(name: &str, part: usize, reason: Reason, limit: u64, degraded: bool) -> Decision {
     let outcome = Outcome { reason, limit, ..Outcome::default() };
     Decision {
-        quotas: Quotas::new("", &[]),
+        quotas: Quotas::new(name, name, &[]),
         outcome,
         policy: 0,
         index: part as u8,

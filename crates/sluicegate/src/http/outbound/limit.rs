@@ -78,7 +78,7 @@ impl RateLimit {
         let target =
             remaining.saturating_add((rule.capacity.saturating_sub(remaining) as f64 * share_back) as u64);
         let excess = room.checked_sub(target).filter(|&excess| excess > 0)?;
-        let taken = self.limiter.decide_via(Mode::Reserve(0), &self.key, excess, via).await.ok()?;
+        let taken = self.limiter.ask(Mode::Reserve(0), &self.key, excess, via).await.ok()?;
         // Other responses may have brought the same news at the same time.
         let surplus = target.saturating_sub(taken.remaining().saturating_sub(rule.queue)).min(taken.cost());
         let _ = self.limiter.give_back(&self.key, surplus, Taken::At(taken.at()), via).await;

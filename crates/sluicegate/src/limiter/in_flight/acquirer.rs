@@ -11,6 +11,7 @@ use super::{InFlightLimiter, Lease};
 use crate::limiter::wait::{Arrival, Asked, FairWait, Goal, Need, Obstacle, Room, Signal, Step, Wait};
 use crate::model::Error;
 use crate::model::identity::Id;
+use crate::runtime::counters::WaitTimer;
 use crate::runtime::task::{Via, finish};
 use crate::store::{Call, Leased, Store};
 
@@ -18,7 +19,10 @@ use crate::store::{Call, Leased, Store};
 const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// A wait for a slot. It holds no slot between its steps, so it can be dropped at any time.
-pub struct Acquirer(FairWait<Slot>);
+pub struct Acquirer {
+    wait: FairWait<Slot>,
+    timer: WaitTimer,
+}
 
 impl Acquirer {
     /// Starts the time-out. Nothing is taken before the first step.
@@ -40,7 +44,7 @@ impl Acquirer {
             is_queued: false,
         };
         let needs = slot.renew_needs().unwrap_or_default();
-        FairWait::new(slot, needs, arrival, timeout).map(Self)
+        Ok(Self { wait: FairWait::new(slot, needs, arrival, timeout)?, timer: WaitTimer::default() })
     }
 
     /// Does all that can be done without sleeping. A step after `Done` asks for another slot.
@@ -49,11 +53,11 @@ impl Acquirer {
     }
 
     pub(crate) fn signal(&self) -> &Arc<Signal> {
-        self.0.signal()
+        self.wait.signal()
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        self.0.goal.store().is_remote()
+        self.wait.goal.store().is_remote()
     }
 }
 
@@ -61,11 +65,20 @@ impl Wait for Acquirer {
     type Answer = Lease;
 
     async fn step_via(&mut self, via: Via) -> Result<Step<Lease>, Error> {
-        self.0.step(via).await
+        let step = self.wait.step(via).await?;
+        let Slot { limiter, key, .. } = &self.wait.goal;
+        match &step {
+            Step::Sleep(sleep) => self.timer.start(*sleep, || limiter.metrics()),
+            Step::Done(lease) => {
+                self.timer.stop();
+                limiter.count(key, lease);
+            }
+        }
+        Ok(step)
     }
 
     async fn pause(&mut self, limit: Option<Instant>, via: Via) {
-        self.0.pause(limit, via).await;
+        self.wait.pause(limit, via).await;
     }
 }
 

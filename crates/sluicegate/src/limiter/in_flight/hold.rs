@@ -16,6 +16,7 @@ use crate::model::{Error, OnError};
 use crate::os::fork;
 use crate::os::process::PerProcess;
 use crate::os::sync::Mutex;
+use crate::runtime::counters::Presence;
 use crate::runtime::task::Via;
 use crate::store::{Call, LeaseCall, Leased};
 
@@ -33,6 +34,8 @@ pub(super) struct Hold {
     is_let_go: AtomicBool,
     /// Dropping it ends the renewing.
     pub(super) renewing: Mutex<Option<oneshot::Sender<()>>>,
+    /// Its part in the number of slots in use, once it is granted.
+    pub(super) in_use: Mutex<Option<Presence>>,
     /// Of the process that took it. A forked child touches nothing else here.
     generation: u64,
 }
@@ -59,6 +62,7 @@ impl Hold {
             live_until: live_until.into(),
             is_let_go: false.into(),
             renewing: Mutex::default(),
+            in_use: Mutex::default(),
             generation: fork::generation(),
         };
         Ok((hold, leased))
@@ -104,6 +108,7 @@ impl Hold {
             // This runs the renewing task to its end, so the lock is released first.
             let renewing = self.renewing.lock().take();
             drop(renewing);
+            self.in_use.lock().take();
         }
         is_first
     }

@@ -8,6 +8,7 @@ use sluicegate_core::Reason;
 use super::hold::Hold;
 use super::{InFlightLimiter, renewal};
 use crate::model::Error;
+use crate::model::identity::Name;
 use crate::runtime::task::{self, Via, finish};
 use crate::store::Leased;
 
@@ -18,6 +19,7 @@ use crate::store::Leased;
 #[must_use = "a lease is released when it is dropped"]
 pub struct Lease {
     hold: Option<Arc<Hold>>,
+    name: Arc<Name>,
     reason: Reason,
     limit: u64,
     /// The key's live leases after the call, if anything counted them.
@@ -40,7 +42,7 @@ impl Lease {
         if lease.limit == 0 {
             return Ok((lease, 0));
         }
-        let (hold, leased) = Hold::acquire(limiter, key, lease.limit, via).await?;
+        let (mut hold, leased) = Hold::acquire(limiter, key, lease.limit, via).await?;
         let wait;
         (lease.reason, lease.count, lease.degraded, wait) = match leased {
             Leased::Uncounted(reason) => (reason, None, true, 0),
@@ -52,6 +54,7 @@ impl Lease {
             ),
         };
         if lease.reason == Reason::Ok {
+            *hold.in_use.get_mut() = limiter.metrics().map(|metrics| metrics.slot_in_use());
             renewal::keep_renewing(lease.hold.insert(Arc::new(hold)));
         }
         Ok((lease, wait))
@@ -60,7 +63,16 @@ impl Lease {
     pub(super) fn refused(limiter: &InFlightLimiter, key: &[u8], reason: Reason, via: Via) -> Self {
         let limit = limiter.limit_for(key);
         let count = (reason == Reason::Limited).then_some(limit);
-        Self { hold: None, reason, limit, count, shadow: limiter.shadow, degraded: false, via }
+        Self {
+            hold: None,
+            name: limiter.name.clone(),
+            reason,
+            limit,
+            count,
+            shadow: limiter.shadow,
+            degraded: false,
+            via,
+        }
     }
 
     /// Whether the work may go ahead: the reason is [`Reason::Ok`], or the limiter is in shadow mode.
@@ -71,6 +83,11 @@ impl Lease {
     /// Why: `Ok`, `Limited`, `TooLarge` for a limit of 0, or `StoreError`.
     pub fn reason(&self) -> Reason {
         self.reason
+    }
+
+    /// The name of the limiter that answered.
+    pub fn limiter(&self) -> &str {
+        self.name.plain()
     }
 
     /// The key's limit: the limiter's, or that of an override.

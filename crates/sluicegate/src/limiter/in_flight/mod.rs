@@ -16,6 +16,7 @@ pub use self::lease::Lease;
 use crate::limiter::wait::Wait;
 use crate::model::identity::{Id, Name};
 use crate::model::{Error, OnError, argument};
+use crate::runtime::counters::LimiterMetrics;
 use crate::runtime::task::Via;
 use crate::store::Store;
 use crate::store::overrides::{Limit, OverrideScope, Subject};
@@ -123,6 +124,17 @@ impl InFlightLimiter {
         })
     }
 
+    fn metrics(&self) -> Option<LimiterMetrics<'_>> {
+        Some(self.store.metrics()?.of_in_flight_limiter(&self.name, self.shadow))
+    }
+
+    /// Adds an answer to the metrics.
+    fn count(&self, key: &[u8], lease: &Lease) {
+        if let Some(metrics) = self.metrics() {
+            metrics.note_decision(key, lease.reason(), lease.degraded(), self.store.time_of_overrides());
+        }
+    }
+
     pub(crate) fn on_error(&self) -> OnError {
         self.on_error
     }
@@ -179,7 +191,9 @@ impl fmt::Debug for InFlightLimiter {
 /// `acquire` with no time-out.
 pub(crate) async fn try_acquire(limiter: &InFlightLimiter, key: &[u8], via: Via) -> Result<Lease, Error> {
     let key = Id::new(&limiter.name, key, &mut None)?.key.into();
-    Ok(Lease::take(limiter, &key, via).await?.0)
+    let lease = Lease::take(limiter, &key, via).await?.0;
+    limiter.count(&key, &lease);
+    Ok(lease)
 }
 
 /// The error for an in-flight limit that is not a whole number in range.

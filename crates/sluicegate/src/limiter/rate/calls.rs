@@ -10,6 +10,7 @@ use crate::limiter::Limiter;
 use crate::model::identity::{Id, check_key_length};
 use crate::model::{Decision, Error, OnError, Spec, Usage, argument};
 use crate::os::Uncancellable;
+use crate::runtime::counters::LimiterMetrics;
 use crate::runtime::task::{Via, finish};
 use crate::store::overrides::{Limit, Subject};
 use crate::store::{Call, Decided, Edit, Engine, FastPath, Hit, Item};
@@ -46,6 +47,7 @@ impl Limiter {
             && let Some(outcome) = backend.consume(Hit { id, rules, cost })
         {
             self.store.note_success();
+            self.count(key, outcome.reason, false, outcome.at);
             return Ok(self.decision(&self.spec, outcome, false));
         }
         self.decide_in_full(Mode::Consume, key, cost)
@@ -74,6 +76,7 @@ impl Limiter {
             });
             if let Some(decision) = decision {
                 self.store.note_success();
+                self.count(key, decision.reason(), false, decision.at());
                 return Ok(decision);
             }
         }
@@ -95,6 +98,7 @@ impl Limiter {
         }
     }
 
+    /// A user's call, which the metrics count if it says whether some work may go ahead.
     #[inline(always)]
     pub(crate) async fn decide_via(
         &self,
@@ -103,6 +107,29 @@ impl Limiter {
         cost: u64,
         via: Via,
     ) -> Result<Decision, Error> {
+        let decision = self.ask(mode, key, cost, via).await?;
+        if matches!(mode, Mode::Consume | Mode::Reserve(_)) {
+            self.count(key, decision.reason(), decision.degraded, decision.at());
+        }
+        Ok(decision)
+    }
+
+    /// Adds a decision to the metrics.
+    #[inline(always)]
+    pub(crate) fn count(&self, key: &[u8], reason: Reason, degraded: bool, at: u64) {
+        if let Some(metrics) = self.metrics() {
+            metrics.note_decision(key, reason, degraded, at);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn metrics(&self) -> Option<LimiterMetrics<'_>> {
+        Some(self.store.metrics()?.of_rate_limiter(&self.spec.name, self.shadow))
+    }
+
+    /// A call that the metrics don't count.
+    #[inline(always)]
+    pub(crate) async fn ask(&self, mode: Mode, key: &[u8], cost: u64, via: Via) -> Result<Decision, Error> {
         let mut spare = None;
         let (id, cost) = (Id::new(&self.spec.name, key, &mut spare)?, argument::cost(cost)?);
         self.store.follow_overrides(via).await;

@@ -11,7 +11,7 @@ use sluicegate_core::waiting::{Pace, least_delay};
 use sluicegate_core::{Ask, Mode, Outcome, Reason, Rule};
 
 use super::Limiter;
-use super::group::{GroupDecision, Items, Request, decide_all};
+use super::group::{GroupDecision, Items, Request, ask_all};
 use crate::limiter::wait::{Asked, Goal, Need, Obstacle, Room};
 use crate::model::argument::micros;
 use crate::model::identity::Id;
@@ -53,12 +53,19 @@ impl Rates {
     }
 
     /// Decides on the items, less the shadow ones unless `with_shadows`. Its positions are among all the items.
+    ///
+    /// The metrics count the shadow ones here, and the others when the wait ends.
     async fn decide(&self, mode: Mode, with_shadows: bool, via: Via) -> Result<GroupDecision, Error> {
         let items = self.items.requests();
         let positions: Vec<usize> =
             (0..items.len()).filter(|&i| with_shadows || !items[i].0.shadow).collect();
         let requests: Vec<Request> = positions.iter().map(|&i| items[i]).collect();
-        let mut decided = decide_all(mode, &requests, via).await?;
+        let mut decided = ask_all(mode, &requests, via).await?;
+        for (&(limiter, key, _), &reason) in
+            requests.iter().zip(&decided.reasons).filter(|(it, _)| it.0.shadow)
+        {
+            limiter.count(key, reason, decided.decision.degraded, decided.decision.at());
+        }
         decided.decision.index = positions[decided.decision.index()] as u8;
         decided.taken.iter_mut().for_each(|index| *index = positions[*index]);
         Ok(decided)
@@ -91,7 +98,7 @@ impl Goal for Rates {
     async fn ask(&mut self, left: Duration, lookahead: Duration, via: Via) -> Result<Asked<Decision>, Error> {
         let max_wait = max_wait(&self.needs, lookahead).min(micros(left));
         let with_shadows = !self.has_counted_shadows || self.needs.is_empty();
-        let GroupDecision { mut decision, taken } =
+        let GroupDecision { mut decision, taken, .. } =
             self.decide(Mode::Reserve(max_wait), with_shadows, via).await?;
         let items = self.items.requests();
         self.shadow_charges.extend(taken.iter().filter(|&&i| items[i].0.shadow).map(|&i| (i, decision.at())));

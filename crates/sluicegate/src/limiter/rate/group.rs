@@ -4,7 +4,7 @@ use std::iter::zip;
 
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
-use sluicegate_core::{Mode, quote};
+use sluicegate_core::{Mode, Reason, quote};
 
 use crate::limiter::Limiter;
 use crate::model::identity::{HashedKey, Id, copy_key};
@@ -87,6 +87,19 @@ pub(crate) struct GroupDecision {
     pub(crate) decision: Decision,
     /// The positions of the requests whose cost was taken.
     pub(crate) taken: ArrayVec<usize, MAX_ITEMS>,
+    /// What each request would have been told alone.
+    pub(crate) reasons: [Reason; MAX_ITEMS],
+}
+
+impl GroupDecision {
+    /// Adds it to the metrics. A limit that had room for a call which another refused has decided nothing.
+    pub(super) fn count(&self, requests: &[Request]) {
+        for (&(limiter, key, _), &reason) in zip(requests, &self.reasons) {
+            if limiter.shadow || self.decision.allowed || reason != Reason::Ok {
+                limiter.count(key, reason, self.decision.degraded, self.decision.at());
+            }
+        }
+    }
 }
 
 pub(super) fn borrowed<'a, K: AsRef<[u8]>>(
@@ -128,12 +141,17 @@ fn to_ids<'a>(
     Ok(ids)
 }
 
-/// Takes from 1 to `MAX_ITEMS` requests.
+/// [`ask_all`], counted in the metrics.
 pub(crate) async fn decide_all(
     mode: Mode,
     requests: &[Request<'_>],
     via: Via,
 ) -> Result<GroupDecision, Error> {
+    ask_all(mode, requests, via).await.inspect(|decided| decided.count(requests))
+}
+
+/// Takes from 1 to `MAX_ITEMS` requests.
+pub(crate) async fn ask_all(mode: Mode, requests: &[Request<'_>], via: Via) -> Result<GroupDecision, Error> {
     type Each<T> = ArrayVec<T, MAX_ITEMS>;
     let store = &requests[0].0.store;
     let mut spares: Each<_> = requests.iter().map(|_| None).collect();
@@ -151,5 +169,9 @@ pub(crate) async fn decide_all(
     let decided = store.run(Call::Decide(mode, &items), on_error, via).await?.decided();
     let (limiter, _, cost) = requests[decided.index];
     let taken = (0..items.len()).filter(|index| decided.taken >> index & 1 == 1).collect();
-    Ok(GroupDecision { decision: limiter.answer(&specs[decided.index], mode, cost, &decided), taken })
+    Ok(GroupDecision {
+        decision: limiter.answer(&specs[decided.index], mode, cost, &decided),
+        taken,
+        reasons: decided.reasons,
+    })
 }

@@ -5,7 +5,7 @@ use sluicegate_core::record::Record;
 use crate::limiter::Limiter;
 use crate::model::Error;
 use crate::runtime::task::{Via, finish};
-use crate::store::Listing;
+use crate::store::{Listing, Selection};
 
 /// A limiter's live keys, in no particular order. Ends after an error.
 ///
@@ -30,10 +30,11 @@ impl Keys {
 
     pub(crate) async fn next_via(&mut self, via: Via) -> Option<Result<Vec<u8>, Error>> {
         loop {
-            match self.listing.next(Some(&self.limiter.spec.name), via).await? {
+            let selection = Selection { name: Some(&self.limiter.spec.name), with_leases: false };
+            match self.listing.next(selection, via).await? {
                 Ok(it)
                     if self.blocked
-                        && !Record::new(&it.words).is_ok_and(|record| record.block_end() > it.now) => {}
+                        && !Record::new(it.words()).is_ok_and(|record| record.block_end() > it.now) => {}
                 listed => return Some(listed.map(|listed| listed.key)),
             }
         }

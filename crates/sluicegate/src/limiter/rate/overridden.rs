@@ -19,6 +19,8 @@ pub(super) struct Adaptation {
     label: Option<Box<str>>,
     /// The arguments of [`with_margin`].
     margin: Option<(Option<u64>, u64)>,
+    /// See [`Rule::with_alias`].
+    alias: Option<Box<[u8]>>,
 }
 
 impl Limiter {
@@ -36,6 +38,12 @@ impl Limiter {
     /// A limiter that counts with this one, and leaves a margin for a client's calls to arrive late.
     pub(crate) fn with_margin(self, margin: Option<u64>, cost: u64) -> Self {
         let limiter = self.adapted(|adaptation| adaptation.margin = Some((margin, cost)));
+        Self { spec: limiter.adapt(&limiter.spec), ..limiter }
+    }
+
+    /// Sets what listings call the keys that it counts, which are hashes.
+    pub(crate) fn with_alias(self, alias: &[u8]) -> Self {
+        let limiter = self.adapted(|adaptation| adaptation.alias = Some(alias.into()));
         Self { spec: limiter.adapt(&limiter.spec), ..limiter }
     }
 
@@ -72,7 +80,7 @@ impl Limiter {
             return self.spec.quotas.clone();
         }
         let spec = self.store.spec_of_policy(policy);
-        Quotas::new(self.label(), spec.as_ref().map_or(&[], |spec| &spec.rules))
+        Quotas::new(self.name(), self.label(), spec.as_ref().map_or(&[], |spec| &spec.rules))
     }
 
     fn override_for(&self, id: Id) -> Option<Arc<Spec>> {
@@ -85,6 +93,9 @@ impl Limiter {
         let rules = match self.adaptation.as_deref() {
             Some(&Adaptation { margin: Some((margin, cost)), .. }) => {
                 with_margin(&spec.rules, margin, cost).into()
+            }
+            Some(Adaptation { alias: Some(alias), .. }) => {
+                spec.rules.iter().map(|rule| rule.with_alias(alias)).collect()
             }
             Some(Adaptation { label: Some(_), .. }) => spec.rules.clone(),
             _ => return spec.clone(),

@@ -8,12 +8,13 @@ use sluicegate_core::edit::Taken;
 use sluicegate_core::waiting::Pace;
 
 use super::goal::Rates;
-use super::group::Items;
+use super::group::{Items, Request};
 use super::{Limiter, booking};
 use crate::limiter::wait::{Arrival, Booking, FairWait, MAX_LATENESS, NextTurn, Signal, Step, Turns, Wait};
 use crate::model::argument::{MAX_WAIT, micros};
 use crate::model::{Decision, Error};
 use crate::os::fork;
+use crate::runtime::counters::WaitTimer;
 use crate::runtime::task::{self, Via, finish};
 
 /// [`Limiter::wait`] over the items of [`consume_all`](crate::consume_all). It has the highest of their priorities.
@@ -44,6 +45,9 @@ pub struct Waiter {
     wake: Instant,
     /// How the last step waited, and so how a refund does when this is dropped.
     via: Via,
+    timer: WaitTimer,
+    /// Whether the metrics have counted the call as allowed.
+    is_counted: bool,
     /// A forked child that drops its copy must not refund its parent's call.
     generation: u64,
 }
@@ -84,6 +88,7 @@ impl Waiter {
         let spare_timeout = Duration::from_micros(longest_delay).max(decision.delay()).min(MAX_WAIT);
         let mut waiter = Self::of_items(items, Arrival::now(0), MAX_WAIT)?;
         (waiter.spare_timeout, waiter.wait.goal.has_counted_shadows) = (Some(spare_timeout), true);
+        waiter.is_counted = true;
         waiter.book(decision, since);
         Ok(waiter)
     }
@@ -99,6 +104,8 @@ impl Waiter {
             spare_timeout: None,
             wake: now,
             via: Via::Thread,
+            timer: WaitTimer::default(),
+            is_counted: false,
             generation: fork::generation(),
         })
     }
@@ -135,6 +142,7 @@ impl Waiter {
     /// Cancels the wait. The future is ready when its refunds are made.
     pub(crate) fn refunds(&mut self, via: Via) -> impl Future<Output = ()> + Send + use<> {
         self.wait.leave();
+        self.timer.stop();
         let (items, is_ours) = (self.items().clone(), self.generation == fork::generation());
         // The next waiter can have a turn that is still to come.
         if let Turn::Own(booking) = self.turn
@@ -236,12 +244,27 @@ impl Waiter {
         }
         decision
     }
-}
 
-impl Wait for Waiter {
-    type Answer = Decision;
+    /// Adds a step to the metrics. The wait counts for its first limiter, and a refusal for the one that gave it.
+    fn count(&mut self, step: &Step) {
+        let items = &self.wait.goal.items;
+        match step {
+            Step::Sleep(sleep) => self.timer.start(*sleep, || items.enforced().next()?.0.metrics()),
+            Step::Done(decision) => {
+                self.timer.stop();
+                let count = |(limiter, key, _): Request| {
+                    limiter.count(key, decision.reason(), decision.degraded, decision.at())
+                };
+                if !decision.allowed {
+                    count(items.requests()[decision.index()]);
+                } else if !mem::replace(&mut self.is_counted, true) {
+                    items.enforced().for_each(count);
+                }
+            }
+        }
+    }
 
-    async fn step_via(&mut self, via: Via) -> Result<Step, Error> {
+    async fn advance(&mut self, via: Via) -> Result<Step, Error> {
         self.via = via;
         loop {
             let (now, store) = (Instant::now(), self.items().store());
@@ -279,6 +302,14 @@ impl Wait for Waiter {
                 return Ok(Step::Sleep(self.sleep_until(booking.due, Instant::now())));
             }
         }
+    }
+}
+
+impl Wait for Waiter {
+    type Answer = Decision;
+
+    async fn step_via(&mut self, via: Via) -> Result<Step, Error> {
+        self.advance(via).await.inspect(|step| self.count(step))
     }
 
     async fn pause(&mut self, limit: Option<Instant>, via: Via) {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use sluicegate_core::backlog::{Backlog, Receipt};
+use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::{Mode, Outcome, Reason, Rule, group};
 
-use crate::model::identity::{Id, Name};
+use crate::model::identity::{Companion, Id, Name};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Call<'a> {
@@ -19,8 +20,8 @@ pub(crate) enum Call<'a> {
     Read(Id<'a>),
     /// Gives a [document](sluicegate_core::document) as a record, after the swap if there is one.
     Document(Id<'a>, Option<&'a Swap>),
-    /// One batch of the live records of a name, or of every limiter's. Leases are left out.
-    List(Option<&'a Name>, Cursor),
+    /// One batch of the keys that are in use.
+    List(Selection<'a>, Cursor),
     Measure,
     Ping,
 }
@@ -37,6 +38,26 @@ impl Call<'_> {
 pub(crate) struct Swap {
     pub(crate) replaces: u64,
     pub(crate) document: Arc<[u64]>,
+}
+
+/// Which keys a listing has.
+#[derive(Clone, Copy)]
+pub(crate) struct Selection<'a> {
+    /// Those of one name, or of every limiter's.
+    pub(crate) name: Option<&'a Name>,
+    /// Those of in-flight limiters too.
+    pub(crate) with_leases: bool,
+}
+
+impl Selection<'_> {
+    /// Whether it has the keys that are stored under this [`Name::text`].
+    pub(crate) fn includes(self, stored: &[u8]) -> bool {
+        let plain = match stored {
+            [first, plain @ ..] if *first == Companion::Leases as u8 && self.with_leases => plain,
+            plain => plain,
+        };
+        self.name.map_or_else(|| Name::as_written(plain).is_some(), |name| name.text.as_bytes() == plain)
+    }
 }
 
 /// Where a listing has got to. It begins at the default.
@@ -119,21 +140,40 @@ pub(crate) enum Reply {
     Measured { records: u64, bytes_used: u64, size: u64 },
 }
 
-/// A copy of a live record.
+/// A key that is in use.
 #[derive(Debug)]
 pub(crate) struct Listed {
+    /// Its [`Name::text`].
     pub(crate) name: String,
     /// As it is stored.
     pub(crate) key: Vec<u8>,
-    pub(crate) words: Vec<u64>,
+    pub(crate) holding: Holding,
     /// The store's time when it was read.
     pub(crate) now: u64,
+}
+
+/// What a store has for a key.
+#[derive(Debug)]
+pub(crate) enum Holding {
+    /// A copy of its record.
+    Record(Vec<u64>),
+    /// How many live leases, and the limit that they were last counted against, or 0.
+    Leases { count: u64, limit: u64 },
+}
+
+impl Listed {
+    /// Its record's words; none for leases.
+    pub(crate) fn words(&self) -> &[u64] {
+        if let Holding::Record(words) = &self.holding { words } else { &[] }
+    }
 }
 
 pub(crate) struct Decided {
     /// The deciding item.
     pub(crate) index: usize,
     pub(crate) outcome: Outcome,
+    /// What each item would have been told alone.
+    pub(crate) reasons: [Reason; MAX_ITEMS],
     /// A bit for each item whose cost was taken.
     pub(crate) taken: u16,
     /// Whether the failure policy answered.
@@ -141,13 +181,22 @@ pub(crate) struct Decided {
 }
 
 impl Decided {
-    /// From each item's outcome.
+    pub(crate) fn of_one(outcome: Outcome) -> Self {
+        let (reasons, taken) = ([outcome.reason; MAX_ITEMS], u16::from(outcome.cost > 0));
+        Self { index: 0, outcome, reasons, taken, degraded: false }
+    }
+
+    /// From each item's outcome. That of an item which is aside, and which the store failed on, is the default.
     pub(crate) fn among(items: &[Item], outcomes: &[Outcome]) -> Self {
         let taken = outcomes.iter().rev().fold(0, |bits, outcome| bits << 1 | u16::from(outcome.cost > 0));
         let deciding =
             outcomes.iter().copied().enumerate().filter(|&(index, _)| !Item::is_aside(items, index));
         let (index, outcome) = group::pick(deciding).expect("a call has at least one item");
-        Self { index, outcome, taken, degraded: false }
+        let reasons = std::array::from_fn(|item| match outcomes.get(item) {
+            Some(own) if Item::is_aside(items, item) && *own == Outcome::default() => Reason::StoreError,
+            own => own.map_or(Reason::Ok, |own| own.reason),
+        });
+        Self { index, outcome, reasons, taken, degraded: false }
     }
 }
 

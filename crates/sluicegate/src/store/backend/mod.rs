@@ -10,7 +10,9 @@ use std::task::{self, Poll};
 use futures_util::TryFutureExt;
 use sluicegate_core::{FastPathRules, Outcome};
 
-pub(crate) use self::call::{Call, Cursor, Decided, Edit, Hit, Item, LeaseCall, Leased, Listed, Reply, Swap};
+pub(crate) use self::call::{
+    Call, Cursor, Decided, Edit, Hit, Holding, Item, LeaseCall, Leased, Listed, Reply, Selection, Swap,
+};
 pub(crate) use self::failure::{Failure, ServerFailure, TableFailure, misconfigured};
 pub(crate) use self::findings::{Content, Doubt, Findings, LateReply, Snapshot};
 use crate::model::OnError;

@@ -7,5 +7,6 @@ mod copy;
 mod outage_log;
 mod policy;
 
+pub(crate) use self::copy::CopyReader;
 pub(super) use self::copy::{LocalCopy, SeenDocument};
 pub(super) use self::policy::FailurePolicy;

@@ -34,10 +34,6 @@ impl OutageLog {
     }
 
     pub(super) fn note_failure(&self, failure: &Failure, clock: &Clock) {
-        // The store is well, and only one key is busy.
-        if matches!(failure, Failure::Server(ServerFailure::Contended)) {
-            return;
-        }
         let (url, now, last_line) = (&self.url, clock.now().max(1), self.last_line.load(Relaxed));
         self.is_outage.store(failure.is_outage(), Relaxed);
         let is_new = self.last_failure.swap(now, Relaxed) == 0;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use sluicegate_core::bounds::SECOND;
 use sluicegate_core::decide::unlimited;
@@ -12,6 +13,7 @@ use sluicegate_core::{Outcome, Reason};
 use super::outage_log::OutageLog;
 use crate::model::OnError;
 use crate::runtime::clock::Clock;
+use crate::runtime::counters::StoreMetrics;
 use crate::store::backend::{
     Backend, Call, Context, Decided, Edit, Failure, Item, Leased, Reply, Running, ServerFailure, TableFailure,
 };
@@ -20,6 +22,7 @@ pub(in crate::store) struct FailurePolicy {
     inner: Arc<dyn Backend>,
     clock: Clock,
     log: OutageLog,
+    metrics: Option<StoreMetrics>,
     degraded: AtomicU64,
 }
 
@@ -34,16 +37,18 @@ impl Backend for FailurePolicy {
             return self.inner.run(call, context);
         }
         Running::on(self, async move {
+            let start = self.is_remote().then(Instant::now);
             let result = self.inner.run(call, context.reborrow()).await;
             match (result, context.findings.failure.take()) {
                 (Ok(reply), None) => {
+                    self.metrics.iter().for_each(|it| it.note_answer(start.map(|start| start.elapsed())));
                     if !matches!(call, Call::Edit(..)) {
                         self.note_success();
                     }
                     Ok(reply)
                 }
                 (Ok(reply), Some(failure)) => {
-                    self.log.note_failure(&failure, &self.clock);
+                    self.note_failure(&failure);
                     Ok(self.degrade(call, reply))
                 }
                 (Err(failure), _) => self.answer(call, failure, &context),
@@ -59,8 +64,18 @@ impl Backend for FailurePolicy {
 
 impl FailurePolicy {
     /// `url` is for the log.
-    pub(in crate::store) fn new(inner: Arc<dyn Backend>, clock: Clock, url: &str) -> Self {
-        Self { inner, clock, log: OutageLog::new(url), degraded: 0.into() }
+    pub(in crate::store) fn new(
+        inner: Arc<dyn Backend>,
+        clock: Clock,
+        url: &str,
+        metrics: Option<StoreMetrics>,
+    ) -> Self {
+        Self { inner, clock, log: OutageLog::new(url), metrics, degraded: 0.into() }
+    }
+
+    #[inline(always)]
+    pub(in crate::store) fn metrics(&self) -> Option<&StoreMetrics> {
+        self.metrics.as_ref()
     }
 
     /// How many of this process's decisions the store did not make.
@@ -90,7 +105,7 @@ impl FailurePolicy {
             ) => Failure::DamagedLeases,
             (_, failure) => failure,
         };
-        self.log.note_failure(&failure, &self.clock);
+        self.note_failure(&failure);
         if let Call::Decide(mode, items) = call
             && let Some(refusal) = context.findings.refusal(mode, items)
         {
@@ -113,6 +128,14 @@ impl FailurePolicy {
         Ok(self.degrade(call, reply))
     }
 
+    fn note_failure(&self, failure: &Failure) {
+        // The store is well, and only one key is busy.
+        if !matches!(failure, Failure::Server(ServerFailure::Contended)) {
+            self.metrics.iter().for_each(|metrics| metrics.note_failure(failure));
+            self.log.note_failure(failure, &self.clock);
+        }
+    }
+
     fn uncounted(&self, reason: Reason, items: &[Item]) -> Decided {
         let (at, retry_after) = (self.clock.now(), if reason == Reason::Ok { 0 } else { SECOND });
         let (index, outcome) = match counted_item(items) {
@@ -128,7 +151,12 @@ impl FailurePolicy {
             ),
             None => (items.iter().position(|item| !item.apart).unwrap_or(0), unlimited(at)),
         };
-        Decided { index, outcome, taken: 0, degraded: true }
+        let reasons = std::array::from_fn(|item| match items.get(item) {
+            Some(own) if own.rules.is_empty() => Reason::Ok,
+            Some(_) if Item::is_aside(items, item) => Reason::StoreError,
+            _ => reason,
+        });
+        Decided { index, outcome, reasons, taken: 0, degraded: true }
     }
 
     fn degrade(&self, call: Call, mut reply: Reply) -> Reply {

@@ -152,6 +152,13 @@ impl Store {
             .with_table(|table| self.find(table?, id, subject).and_then(|(page, slot)| page.describe(slot)))
     }
 
+    /// The rules that an override gives a rate limiter's key, if one does.
+    pub(crate) fn spec_of_override(&self, id: Id, subject: &Subject) -> Option<Arc<Spec>> {
+        self.with_override(id, subject, |limit| {
+            if let Limit::Rate(spec) = limit? { Some(spec.clone()) } else { None }
+        })
+    }
+
     pub(crate) fn has_overrides(&self) -> bool {
         self.0.overrides.serial.load(Relaxed) != 0
     }

@@ -20,10 +20,12 @@ pub use self::health::ServerHealth;
 pub use self::transport::Eviction;
 use self::transport::{Action, Answer, Dispatcher, Entry, Request, Time};
 pub(super) use self::transport::{MAX_QUEUED, ServerSets};
-use super::backend::{Backend, Call, Context, Cursor, Edit, Listed, Reply, Running, ServerFailure};
+use super::backend::{
+    Backend, Call, Context, Cursor, Edit, Listed, Reply, Running, Selection, ServerFailure,
+};
 use super::url::Servers;
 use crate::model::Error;
-use crate::model::identity::{Id, Name};
+use crate::model::identity::Id;
 use crate::os;
 use crate::runtime::clock::Clock;
 
@@ -65,7 +67,7 @@ impl Backend for Remote {
                 let entries = entries.collect();
                 parts::decide(&mut dispatcher, mode, items, entries, self.time()).await.map(Reply::Decided)
             }),
-            Call::List(name, cursor) => Running::on(self, self.list(dispatcher, name, cursor)),
+            Call::List(selection, cursor) => Running::on(self, self.list(dispatcher, selection, cursor)),
             Call::Ping | Call::Measure => Running::on(self, async move {
                 dispatcher.ping(&self.prefix).await?;
                 // Deleting a key that no record can have shows that the store takes writes under the prefix.
@@ -170,18 +172,19 @@ impl Remote {
     async fn list(
         &self,
         dispatcher: Dispatcher<'_>,
-        name: Option<&Name>,
+        selection: Selection<'_>,
         Cursor { part, position }: Cursor,
     ) -> Result<Reply, ServerFailure> {
         let servers = dispatcher.all_servers().await?;
         let Some(server) = servers.get(part) else {
             return Ok(Reply::Listed { records: Vec::new(), next: None });
         };
-        let scan = Action::Scan { prefix: key::beginning(&self.prefix, name), position };
+        let scan = Action::Scan { prefix: key::beginning(&self.prefix, selection.name), position };
         match dispatcher.ask(server, Request::new(scan, Vec::new(), self.time())).await? {
             Answer::Scanned { records, now, next } => {
-                let listed = |(key, words): (Vec<u8>, _)| {
-                    key::decode(&self.prefix, &key).map(|(name, key)| Listed { name, key, words, now })
+                let listed = |(key, holding): (Vec<u8>, _)| {
+                    let (name, key) = key::decode(&self.prefix, &key)?;
+                    selection.includes(name.as_bytes()).then_some(Listed { name, key, holding, now })
                 };
                 Ok(Reply::Listed {
                     records: records.into_iter().filter_map(listed).collect(),

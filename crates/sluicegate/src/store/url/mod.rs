@@ -18,6 +18,7 @@ use sluicegate_core::{parse_duration, quote};
 pub(crate) use self::address::Address;
 pub(crate) use self::local::{MAX_SIZE, MIN_SIZE, SharedFile};
 pub(crate) use self::remote::{RedisKind, RedisServers, Servers, TlsSettings, User};
+use crate::model::identity::Name;
 use crate::model::{Error, OnError};
 
 const FORMS: &str = "memory://, shared://, shared:///PATH, redis://HOST or memcached://HOST";
@@ -31,6 +32,8 @@ pub(crate) struct Settings {
     pub(crate) manual_clock: bool,
     /// False only in the benchmark of what the local copy costs.
     pub(crate) keeps_copy: bool,
+    /// False only in a benchmark.
+    pub(crate) keeps_metrics: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -48,6 +51,21 @@ pub(crate) enum Place {
 }
 
 impl Settings {
+    /// The same, if it is of a shared file that is there. Opening that then neither makes it nor changes its size.
+    pub(crate) fn of_existing_file(mut self) -> Option<Self> {
+        let Place::Shared(file) = &mut self.place else { return None };
+        (file.may_make, file.keeps_size) = (false, true);
+        file.path.exists().then_some(self)
+    }
+
+    /// A number that is the same in every process that uses the store, whatever its options. It is stored.
+    pub(crate) fn identity(&self) -> u64 {
+        Name::digest_of(&match &self.place {
+            Place::Remote { prefix, .. } => format!("{} {prefix}", self.place),
+            place => place.to_string(),
+        })
+    }
+
     pub(crate) fn parse(text: &str) -> Result<Self, Error> {
         Self::parse_with(text, OnError::Local)
     }
@@ -73,7 +91,8 @@ impl Settings {
             scheme => remote::parse(scheme, rest)?,
         };
         let timeout = Duration::from_millis(250);
-        let mut settings = Self { place, timeout, on_error, manual_clock: false, keeps_copy: true };
+        let mut settings =
+            Self { place, timeout, on_error, manual_clock: false, keeps_copy: true, keeps_metrics: true };
         // In a password or a path, a plus is no space.
         let query = rest.split_once('?').map_or("", |(_, query)| query).replace('+', "%2B");
         let mut seen = Vec::new();

@@ -18,7 +18,8 @@ fn take_all(limiter: &InFlightLimiter) -> Vec<Lease> {
 }
 
 fn held(stores: &Stores) -> u64 {
-    sluicegate::operator::leases(&stores.witness, "downloads", b"a").unwrap()
+    let entry = sluicegate::operator::entry(&stores.witness, "downloads", b"a", true).unwrap();
+    entry.counts.iter().map(|count| count.used).sum()
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn overrides_are_no_keys_and_outlast_a_clear() {
     on_each_listable_store(|store| {
         let api = api(store);
         set(&api, "a", "3/s");
-        assert_eq!(operator::entries(store, None).unwrap().count(), 0);
+        operator::each_entry::<sluicegate::Error>(store, None, |entry| panic!("{entry:?}")).unwrap();
         assert!(api.consume("a", 1).unwrap().allowed());
         assert_eq!(operator::clear(store, None).unwrap(), 1);
         assert_eq!((api.overrides().unwrap().len(), limit_of(&api, "a")), (1, 3));

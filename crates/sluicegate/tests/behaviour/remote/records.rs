@@ -137,7 +137,7 @@ fn a_foreign_or_later_value_fails_its_own_key_and_is_left_alone() {
         for (value, cause) in [
             (&b"17"[..], "damaged"),
             (b"", "damaged"),
-            (&good[..good.len() - 8], "damaged"),
+            (&good[..good.len() - 16], "damaged"),
             (&[&[3], &good[1..]].concat(), "format version 3"),
         ] {
             raw.set("sluicegate:api:{bad}", value);

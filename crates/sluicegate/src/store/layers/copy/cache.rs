@@ -77,7 +77,7 @@ pub(super) struct Locked<'a> {
 }
 
 impl Cache {
-    pub(super) fn new(identity: &str, clock: &Clock) -> Self {
+    pub(super) fn new(identity: u64, clock: &Clock) -> Self {
         Self {
             name: Name::of_store(identity),
             clock: clock.clone(),
@@ -114,9 +114,13 @@ impl Cache {
         self.with_keys(&[self.id(&[])], work)
     }
 
-    /// One batch of the records that have something to send, and the next batch. The first is 0.
-    pub(super) fn with_backlog(&self, batch: usize) -> Result<(Vec<OwnedId>, Option<usize>), TableFailure> {
-        let (keys, next) = in_table!(self, table => cache::pinned_keys(table, &self.name, batch))?;
+    /// One batch of the records that have at least that priority, and the next batch. The first is 0.
+    pub(super) fn ids(
+        &self,
+        priority: u8,
+        batch: usize,
+    ) -> Result<(Vec<OwnedId>, Option<usize>), TableFailure> {
+        let (keys, next) = in_table!(self, table => cache::keys(table, &self.name, priority, batch))?;
         let split = |key: &Vec<u8>| {
             let (&length, rest) = key.split_first()?;
             let (name, key) = rest.split_at_checked(length.into())?;

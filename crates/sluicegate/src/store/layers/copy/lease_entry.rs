@@ -2,17 +2,20 @@
 //!
 //! It knows this machine's leases by their ids, and other machines' only by their number. Its times are the store's.
 
+use sluicegate_core::bounds::MAX_LEASES;
 use sluicegate_core::lease::{Action, Ask, Tally};
 use sluicegate_core::record::{stamp, time_of};
 
 use super::cache::Locked;
 use super::freshness::Freshness;
 use super::record_entry::{EVICTED_IN_AN_OUTAGE, IMPORTANT};
-use crate::store::backend::{Content, Snapshot, TableFailure};
+use crate::store::backend::{Content, Holding, Snapshot, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
 
 const HEADER: usize = 7;
 const SLOT: usize = 3;
+/// The limit shares a word with the lease time, which has this many bits.
+const TIME_BITS: u32 = 48;
 
 #[derive(Default)]
 pub(super) struct LeaseEntry {
@@ -23,6 +26,8 @@ pub(super) struct LeaseEntry {
     /// When those would have run out, if nobody renewed them.
     others_until: u64,
     lease_time: u64,
+    /// The limit under which a slot was last asked for.
+    limit: u64,
     slots: Vec<Slot>,
     /// This machine's time, and the store's.
     local_now: u64,
@@ -65,7 +70,7 @@ impl LeaseEntry {
         let Some(value) = locked.values.get(0)? else {
             return Ok(Self { local_now: locked.now, now: locked.now, ..Self::default() });
         };
-        let (&[version, seen_at, skew, others, others_until, lease_time, owner], slots) =
+        let (&[version, seen_at, skew, others, others_until, settings, owner], slots) =
             value.split_first_chunk::<HEADER>().ok_or(TableFailure::Damaged)?;
         let freshness = Freshness::from_words([version, seen_at, skew]);
         let now = freshness.store_time(locked.now);
@@ -76,8 +81,9 @@ impl LeaseEntry {
         };
         let slots = slots.as_chunks().0.iter().map(slot).filter(|slot| slot.expiry > now).collect();
         let others = if others_until > now { others as i32 as i64 } else { 0 };
+        let (lease_time, limit) = (settings % (1 << TIME_BITS), settings >> TIME_BITS);
         let mut entry =
-            Self { freshness, others, others_until, lease_time, slots, local_now: locked.now, now };
+            Self { freshness, others, others_until, lease_time, limit, slots, local_now: locked.now, now };
         // To a forked child, the leases in its parent's memory are another machine's.
         if owner != locked.owner {
             entry.others += entry.slots.drain(..).filter(Slot::is_held).count() as i64;
@@ -89,7 +95,8 @@ impl LeaseEntry {
     pub(super) fn save(&self, locked: &mut Locked) -> Result<(), TableFailure> {
         let slot = |slot: &Slot| [slot.id, stamp(slot.state as u8, slot.expiry), slot.stored_until];
         let slots: Vec<_> = self.slots.iter().map(slot).collect();
-        let header = [self.others as u64, self.others_until, self.lease_time, locked.owner];
+        let header =
+            [self.others as u64, self.others_until, self.limit << TIME_BITS | self.lease_time, locked.owner];
         let others_until = if self.others > 0 { self.others_until } else { 0 };
         let expiry = self.slots.iter().map(|slot| slot.expiry).fold(others_until, u64::max);
         let priority = if expiry > self.now { IMPORTANT } else { 0 };
@@ -129,7 +136,8 @@ impl LeaseEntry {
     pub(super) fn answered(&mut self, Ask { id, action }: Ask, is_done: bool, at: Option<u64>) {
         let at = at.unwrap_or(self.now);
         match (action, self.position(id)) {
-            (Action::Acquire { time, .. }, _) => {
+            (Action::Acquire { limit, time }, _) => {
+                self.note_limit(limit);
                 self.lease_time = time;
                 self.slots.retain(|slot| slot.id != id);
                 let expiry = at + time;
@@ -200,6 +208,9 @@ impl LeaseEntry {
         if let Action::Acquire { time, .. } | Action::Renew(time) = action {
             self.lease_time = time;
         }
+        if let Action::Acquire { limit, .. } = action {
+            self.note_limit(limit);
+        }
         // Other machines' work goes on through an outage, so their slots stay taken for as long as the key is in use.
         self.others_until = self.others_until.max(now.saturating_add(self.lease_time));
         if held_until > now && self.position(id).is_none() {
@@ -234,7 +245,20 @@ impl LeaseEntry {
         };
         let ends = self.slots.iter().filter(|slot| slot.is_held()).map(|slot| slot.expiry);
         let first_end = ends.chain((self.others > 0).then_some(self.others_until)).min().unwrap_or(now);
-        Tally { is_done, count: self.count(), wait: if is_done { 0 } else { first_end.saturating_sub(now) } }
+        let wait = if is_done { 0 } else { first_end.saturating_sub(now) };
+        Tally { is_done, count: self.count(), wait, limit: self.limit }
+    }
+
+    /// What a listing shows, and the store's time. `None` if no slot is held.
+    pub(super) fn holding(&self) -> Option<(Holding, u64)> {
+        (self.count() > 0).then(|| (Holding::Leases { count: self.count(), limit: self.limit }, self.now))
+    }
+
+    /// The least and the largest limit are the library's own, for giving up a lease and for taking one again.
+    fn note_limit(&mut self, limit: u64) {
+        if (1..MAX_LEASES).contains(&limit) {
+            self.limit = limit;
+        }
     }
 
     fn count(&self) -> u64 {

@@ -13,6 +13,7 @@ mod format_tests;
 mod freshness;
 mod lease_entry;
 mod leases;
+mod listing;
 mod record_entry;
 mod sender;
 
@@ -20,6 +21,7 @@ use std::sync::{Arc, Weak};
 
 use self::cache::Cache;
 pub(in crate::store) use self::documents::SeenDocument;
+pub(crate) use self::listing::CopyReader;
 use self::sender::Sender;
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Backend, Call, Context, Running};
@@ -34,7 +36,7 @@ pub(in crate::store) struct LocalCopy {
 
 impl LocalCopy {
     /// `identity` is the same in every process that uses the store.
-    pub(in crate::store) fn new(store: Arc<dyn Backend>, clock: &Clock, identity: &str) -> Arc<Self> {
+    pub(in crate::store) fn new(store: Arc<dyn Backend>, clock: &Clock, identity: u64) -> Arc<Self> {
         let (cache, sender) = (Cache::new(identity, clock), Sender::default());
         Arc::new_cyclic(|this| Self { this: this.clone(), store, clock: clock.clone(), cache, sender })
     }

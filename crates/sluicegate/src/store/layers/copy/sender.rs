@@ -157,7 +157,7 @@ impl LocalCopy {
     fn send_round(&self, cursor: &mut usize) -> bool {
         let (first, mut keys, mut is_complete) = (*cursor, Vec::new(), true);
         loop {
-            let (found, next) = self.cache.with_backlog(*cursor).unwrap_or_else(|_| {
+            let (found, next) = self.cache.ids(PINNED, *cursor).unwrap_or_else(|_| {
                 is_complete = false;
                 (Vec::new(), Some(*cursor + 1).filter(|&next| next < usize::from(u16::MAX)))
             });

@@ -134,6 +134,11 @@ impl Shared {
         table::room_for_keys(table, table.file().and_then(most).unwrap_or(u64::MAX))
     }
 
+    /// See [`table::live_share`].
+    pub(crate) fn live_share(&self) -> Result<f64, TableFailure> {
+        self.in_table(|table| table::live_share(table, &self.clock))
+    }
+
     /// Removes the records of one name, or of every limiter's, and says how many were in use.
     pub(crate) fn clear(&self, name: Option<&Name>) -> Result<u64, TableFailure> {
         let (mut cursor, mut cleared) = (Some(Cursor::default()), 0);

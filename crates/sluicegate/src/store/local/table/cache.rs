@@ -19,7 +19,7 @@ use crate::model::identity::{Id, Name};
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Cursor, TableFailure};
 
-/// The priority of a value that is never evicted, and that [`pinned_keys`] finds.
+/// The priority of a value that is never evicted.
 pub(crate) const PINNED: u8 = u8::MAX;
 const HEADER: usize = 2;
 /// How many buckets are looked at to choose one value to evict. About half hold one.
@@ -66,17 +66,18 @@ pub(crate) fn with_values<H: Host, T>(
     work(&mut Locked { group, ids, nodes, now })
 }
 
-/// The keys of one batch of a name's pinned values, and the next batch. The first is 0.
-pub(crate) fn pinned_keys(
+/// The keys of one batch of a name's values that have at least that priority, and the next batch. The first is 0.
+pub(crate) fn keys(
     host: &impl Host,
     name: &Name,
+    priority: u8,
     batch: usize,
 ) -> Result<(Vec<Vec<u8>>, Option<usize>), TableFailure> {
     let mut keys = Vec::new();
     let next = scan::batch(host, Cursor { part: batch, position: PARTS }, |shard, values| {
         shard.note_call(Clock::Wall.now());
         let is_wanted =
-            |&node: &Node| shard.priority(node) == Some(PINNED) && shard.spells(node.reference(), name);
+            |&node: &Node| shard.priority(node) >= Some(priority) && shard.spells(node.reference(), name);
         keys.extend(values.into_iter().filter(is_wanted).map(|node| shard.key(node).to_vec()));
         Ok(())
     })?;

@@ -28,9 +28,9 @@ pub(crate) fn run(
     context: &mut Context,
 ) -> Result<Reply, TableFailure> {
     match call {
-        Call::Decide(mode, &[item]) => decide(host, clock, mode, item, context).map(|outcome| {
-            Reply::Decided(Decided { index: 0, outcome, taken: u16::from(outcome.cost > 0), degraded: false })
-        }),
+        Call::Decide(mode, &[item]) => {
+            decide(host, clock, mode, item, context).map(|outcome| Reply::Decided(Decided::of_one(outcome)))
+        }
         Call::Decide(mode, items) => decide_all(host, clock, mode, items, context).map(Reply::Decided),
         Call::Edit(id, change) => edit(host, clock, id, change, context),
         Call::Lease(id, call) => lease(host, clock, id, call.ask).map(Reply::from),
@@ -40,7 +40,7 @@ pub(crate) fn run(
             Ok(Reply::Record { words: shard.record_words(shard.find_usage(own, now)?).to_vec(), now })
         }
         Call::Document(id, swap) => exchange_document(host, clock, id, swap),
-        Call::List(name, cursor) => scan::list(host, clock, Wanted::Keys(name), cursor)
+        Call::List(selection, cursor) => scan::list(host, clock, Wanted::Keys(selection), cursor)
             .map(|(records, next)| Reply::Listed { records, next }),
         Call::Measure | Call::Ping => measure(host),
     }
@@ -163,12 +163,20 @@ fn prepare<H: Host>(
     context: &mut Context,
 ) -> Result<Option<Node>, TableFailure> {
     let is_ready = !verdict.writes() || !verdict.needs_room() && node.is_some_and(|node| !node.is_overflow());
+    let caller = Caller { now: verdict.outcome.at, in_use };
     let node = if is_ready {
         node
+    } else if verdict.only_relabels() {
+        note_overflow(node, context);
+        let Some(own) = node.filter(|node| !node.is_overflow()) else { return Ok(None) };
+        let shape = Shape::Hit(item.rules, 0);
+        match shard.reshape(Place::new(hash, item.id), Some(own), shape, Need::NewKey, caller) {
+            Err(TableFailure::Full) => None,
+            node => Some(node?),
+        }
     } else {
         let may_overflow = context.on_error == OnError::Local;
         let write = Write { rules: item.rules, cost: item.cost, need: Need::NewKey, may_overflow };
-        let caller = Caller { now: verdict.outcome.at, in_use };
         Some(shard.record_for(Place::new(hash, item.id), write, caller)?)
     };
     note_overflow(node, context);

@@ -38,7 +38,7 @@ pub(in crate::store) use latch::Latch;
 pub(in crate::store) use layout::{Area, CONTROL, Layout, MAX_SHARDS, MAX_SIZE, MIN_PAGE, MIN_SIZE};
 pub(in crate::store) use region::Region;
 pub(in crate::store) use room::room_for_keys;
-pub(in crate::store) use scan::{Wanted, clear, list};
+pub(in crate::store) use scan::{Wanted, clear, list, live_share};
 pub(in crate::store) use shrink::shrink;
 #[cfg(test)]
 pub(in crate::store) use shrink::shrink_step;

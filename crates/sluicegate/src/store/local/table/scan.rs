@@ -3,15 +3,20 @@
 //! A batch is the nodes of one shard whose hash leaves one remainder, so a key is in the same batch however the index
 //! changes meanwhile. The shards take turns, or a waiter would find one locked for as long as all its batches take.
 
+use sluicegate_core::lease;
+use sluicegate_core::record::Record;
+
 use super::Host;
 use super::node::Node;
 use super::region::lock;
 use super::shard::Shard;
 use crate::model::identity::{Companion, Name};
 use crate::runtime::clock::Clock;
-use crate::store::backend::{Cursor, Listed, TableFailure};
+use crate::store::backend::{Cursor, Holding, Listed, Selection, TableFailure};
 
 const BUCKETS_IN_BATCH: usize = 512;
+/// This many records give a share to within about two hundredths.
+const SAMPLE: usize = 2000;
 
 /// Hands `work` the records of one batch, and gives the next batch.
 ///
@@ -42,8 +47,8 @@ pub(super) fn batch<H: Host>(
 /// Which records a listing has.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted<'a> {
-    /// The keys that are in use, of one name or of every limiter's.
-    Keys(Option<&'a Name>),
+    /// The keys that are in use.
+    Keys(Selection<'a>),
     /// Every limiter's keys that will still be in use this much later, and the documents.
     Lasting(u64),
 }
@@ -63,13 +68,40 @@ pub(crate) fn list(
             if shard.is_in_use(node, now + later)
                 && let Some(name) = shard.name_if(node, wanted)?
             {
-                let (key, words) = (shard.key(node).to_vec(), shard.record_words(Some(node)).to_vec());
-                listed.push(Listed { name: name.to_owned(), key, words, now });
+                let (key, words) = (shard.key(node).to_vec(), shard.record_words(Some(node)));
+                let holding = match name.starts_with(Companion::Leases as u8 as char) {
+                    true => leases_in(words, now),
+                    false => Some(Holding::Record(words.to_vec())),
+                };
+                listed.extend(holding.map(|holding| Listed { name: name.to_owned(), key, holding, now }));
             }
         }
         Ok(())
     })?;
     Ok((listed, next))
+}
+
+fn leases_in(words: &[u64], now: u64) -> Option<Holding> {
+    let record = Record::new(words).ok()?;
+    Some(Holding::Leases {
+        count: lease::live(record, now).ok()?.count() as u64,
+        limit: lease::limit(record).ok()?,
+    })
+}
+
+/// The share of a table's records that have not expired, from a sample. The others stay until their room is wanted.
+pub(crate) fn live_share(host: &impl Host, clock: &Clock) -> Result<f64, TableFailure> {
+    let (mut cursor, mut live, mut seen) = (Some(Cursor::default()), 0, 0);
+    while let Some(next) = cursor.filter(|_| seen < SAMPLE) {
+        cursor = batch(host, next, |shard, records| {
+            let now = clock.now();
+            live +=
+                records.iter().filter(|&&node| shard.expiry(node).is_none_or(|expiry| expiry > now)).count();
+            seen += records.len();
+            Ok(())
+        })?;
+    }
+    Ok(live as f64 / seen.max(1) as f64)
 }
 
 /// Removes one batch of the records of one name, or of every limiter's, and says how many were keys in use.
@@ -83,7 +115,7 @@ pub(crate) fn clear(
     let next = batch(host, cursor, |shard, records| {
         let now = shard.now(clock);
         for node in records {
-            if shard.name_if(node, Wanted::Keys(wanted))?.is_some() {
+            if shard.name_if(node, Wanted::Keys(Selection { name: wanted, with_leases: false }))?.is_some() {
                 in_use += u64::from(shard.is_in_use(node, now));
                 shard.remove(node)?;
             }
@@ -99,15 +131,15 @@ impl<H: Host> Shard<'_, H> {
         !node.is_overflow() && self.record(Some(node)).is_ok_and(|record| record.is_in_use(time) == Ok(true))
     }
 
-    /// A record's name, if the record is `wanted`. Leases never are.
+    /// A record's name, if the record is `wanted`.
     fn name_if(&self, node: Node, wanted: Wanted) -> Result<Option<&str>, TableFailure> {
         let name = self.key(self.node(node.reference())?);
-        Ok(match wanted {
-            Wanted::Keys(Some(wanted)) if !self.spells(node.reference(), wanted) => None,
-            Wanted::Lasting(_) if name.first() == Some(&(Companion::Documents as u8)) => {
-                str::from_utf8(name).ok()
+        let is_wanted = match wanted {
+            Wanted::Keys(selection) => selection.includes(name),
+            Wanted::Lasting(_) => {
+                name.first() == Some(&(Companion::Documents as u8)) || Name::as_written(name).is_some()
             }
-            _ => Name::as_written(name),
-        })
+        };
+        Ok(is_wanted.then(|| str::from_utf8(name).ok()).flatten())
     }
 }

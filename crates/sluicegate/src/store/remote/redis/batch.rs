@@ -156,10 +156,7 @@ impl<'a> Batch<'a> {
         script::call(&mut command, with_source).arg(self.keys.len()).arg(&self.keys).arg(steps);
         for argument in &self.arguments {
             let words = match *argument {
-                Argument::Rules(rules, time) => script_args::numbers(rules, time)
-                    .into_iter()
-                    .map(|number| (number as f64).to_bits())
-                    .collect(),
+                Argument::Rules(rules, time) => script_args::words(rules, time),
                 Argument::Backlog(backlog) => {
                     let mut words = Vec::new();
                     backlog.write(&mut words);

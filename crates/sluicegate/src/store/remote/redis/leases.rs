@@ -7,7 +7,7 @@ use sluicegate_core::record::Unreadable;
 
 use super::script;
 use crate::store::backend::{Content, ServerFailure, Snapshot};
-use crate::store::remote::transport::{Answer, Request, Response, SendError, Time};
+use crate::store::remote::transport::{self, Answer, Request, Response, SendError, Time};
 
 const VERSION: i64 = 1;
 
@@ -34,13 +34,18 @@ pub(super) fn read(request: &Request, reply: &[Value], is_refused: bool) -> Opti
             Value::Int(VERSION),
             Value::Int(is_done),
             Value::Int(count),
-            Value::Int(wait),
+            Value::Int(number),
             Value::Int(clock),
         ] => {
-            let (count, wait) = (count.try_into().ok()?, wait.try_into().unwrap_or(u64::MAX));
+            let (count, number) = (count.try_into().ok()?, number.try_into().unwrap_or(u64::MAX));
+            let is_acquire = matches!(
+                request.action,
+                transport::Action::Lease(Ask { action: Action::Acquire { .. }, .. })
+            );
+            let (wait, limit) = if is_acquire { (number, 0) } else { (0, number) };
             let clock = script::clock(clock)?;
             let (content, now) = (Content::Leases(count), request.time.current(clock));
-            let tally = Tally { is_done: is_done == 1, count, wait };
+            let tally = Tally { is_done: is_done == 1, count, wait, limit };
             return Some(Response {
                 result: if is_refused { Err(SendError::Straddling) } else { Ok(Answer::Leased(tally)) },
                 snapshots: vec![Snapshot { item: 0, content, now, version: clock }],

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use super::Server;
 use crate::os::process;
 use crate::os::sync::Mutex;
+use crate::runtime::counters;
 use crate::store::backend::ServerFailure;
 
 /// The breaker opens after this many failures in a row.
@@ -95,6 +96,7 @@ impl Server {
         let (mut last_probe, mut last_wanted, mut interval) = (Instant::now(), Instant::now(), PROBE_EVERY);
         // A long probe holds a clone of this for as long as it waits.
         let long_probe = Arc::new(());
+        let mut counted_as_open = None;
         loop {
             std::thread::sleep(interval.saturating_sub(last_probe.elapsed()));
             last_probe = Instant::now();
@@ -108,7 +110,11 @@ impl Server {
                 Some((_, ServerFailure::Misconfigured(_))) => MISCONFIGURED_PROBE_EVERY,
                 _ => PROBE_EVERY,
             };
+            let is_open = matches!(state.streak, Some((FAILURES.., _)));
             drop(state);
+            if is_open != counted_as_open.is_some() {
+                counted_as_open = is_open.then(|| counters::open_breaker(&self.address().to_string()));
+            }
             let (server, is_waiting) = (self.clone(), long_probe.clone());
             let with_retries = move || {
                 server.breaker.probed(server.probe(Self::connect_timeout(server.timeout)));

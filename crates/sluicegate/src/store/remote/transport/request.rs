@@ -10,7 +10,7 @@ use sluicegate_core::lease::{self, Tally};
 use sluicegate_core::{Mode, Outcome, Rule};
 
 use super::{Address, Facts};
-use crate::store::backend::{LateReply, ServerFailure, Snapshot, Swap};
+use crate::store::backend::{Holding, LateReply, ServerFailure, Snapshot, Swap};
 
 #[derive(Clone)]
 pub(crate) struct Request {
@@ -138,9 +138,9 @@ pub(crate) enum Answer {
         words: Vec<u64>,
         now: u64,
     },
-    /// Each server key with its record. `next` is 0 at the end.
+    /// Each server key with what it has. `next` is 0 at the end.
     Scanned {
-        records: Vec<(Vec<u8>, Vec<u64>)>,
+        records: Vec<(Vec<u8>, Holding)>,
         now: u64,
         next: u64,
     },

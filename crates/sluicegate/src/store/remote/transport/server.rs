@@ -13,8 +13,8 @@ use super::queue::Queue;
 use super::{Action, Address, Eviction, Facts, Progress, Request, Response, SendError, Time};
 use crate::os::process;
 use crate::os::sync::Mutex;
-use crate::runtime::log;
 use crate::runtime::task::{Via, finish};
+use crate::runtime::{counters, log};
 use crate::store::backend::ServerFailure;
 
 const MAX_IDLE: usize = 64;
@@ -257,6 +257,7 @@ impl Server {
     fn open(&self, timeout: Duration) -> io::Result<Box<dyn Link>> {
         let dial = |asks_settings| (self.dial)(&self.address, Greeting { timeout, asks_settings });
         let asks_settings = !self.has_connected.load(Relaxed);
+        counters::note_server(&self.address.to_string());
         let (link, facts) = match dial(asks_settings) {
             // A proxy may hang up on a command that it doesn't know.
             Err(error) if asks_settings && error.kind() == io::ErrorKind::ConnectionAborted => dial(false),

@@ -192,8 +192,9 @@ impl<'a> Simulation<'a> {
             }
             let check = |&key: &u64| {
                 let (limiter, name) = (client::limiter(&self.witness, key), key.to_string());
-                let held = operator::leases(&self.witness, "downloads", name.as_bytes())
+                let held = operator::entry(&self.witness, "downloads", name.as_bytes(), true)
                     .map_err(|it| it.to_string())?;
+                let held = held.counts.iter().map(|count| count.used).sum();
                 let is_blocked = limiter.peek(&name, 0).unwrap().reason() == Reason::Blocked;
                 self.model.check_store(key, limiter.usage(&name).unwrap()[0].used, is_blocked, held)
             };

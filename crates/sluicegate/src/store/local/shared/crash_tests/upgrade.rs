@@ -28,9 +28,16 @@ fn contents(path: &Path, bytes: &[u8]) -> (Option<u64>, BTreeMap<Vec<u8>, String
     std::fs::write(path, bytes).unwrap();
     let store = open(path);
     operator::audit(&store).unwrap();
-    let entries = operator::entries(&store, None).unwrap().map(Result::unwrap);
-    let contents =
-        (store.stats().records, entries.map(|entry| (entry.key, format!("{:?}", entry.record))).collect());
+    let mut entries = Vec::new();
+    let keep = |entry| {
+        entries.push(entry);
+        Ok::<_, crate::Error>(())
+    };
+    operator::each_entry(&store, None, keep).unwrap();
+    let contents = (
+        store.stats().records,
+        entries.into_iter().map(|entry| (entry.key, format!("{:?}", entry.record))).collect(),
+    );
     std::fs::remove_file(path).unwrap();
     contents
 }

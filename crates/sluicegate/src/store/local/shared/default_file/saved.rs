@@ -93,7 +93,7 @@ impl SavedRecords {
             let records;
             (records, cursor) =
                 table::list(table, &Clock::Wall, Wanted::Lasting(LONG), batch).map_err(io::Error::other)?;
-            for entry in records.iter().map(|it| entry_of(it.name.as_bytes(), &it.key, &it.words)) {
+            for entry in records.iter().map(|it| entry_of(it.name.as_bytes(), &it.key, it.words())) {
                 let draft = match &mut draft {
                     Some(draft) => draft,
                     None => draft.insert(Draft::new(self.path().ok_or_else(no_folder)?)?),

@@ -23,7 +23,7 @@ local function edit(action, bytes, rules, now, cost, number)
 end
 
 -- How many times the cost may be taken; nil for a bad record. If the call starts a block, also that block's end, and
--- how long it is remembered after that.
+-- how long it is remembered after that. Last comes whether it is a refusal that changes a label.
 local function weigh(action, bytes, rules, now, cost, max_wait)
   local frees, fitting, block, memory = {}, math.huge, action == CHARGE and rules.zero_block or 0, 0
   local history, number = rules.history, action == RESERVE and max_wait or nil
@@ -41,12 +41,12 @@ local function weigh(action, bytes, rules, now, cost, max_wait)
   end
   local is_blocked = bytes and struct.unpack('<xI7', bytes) > now
   if is_blocked and action ~= CHARGE then fitting = 0 end
-  if block == 0 or is_blocked then return fitting end
+  if block == 0 or is_blocked then return fitting, nil, nil, fitting < 1 and not is_blocked and frees.is_stale end
   return fitting, now + block, memory > 0 and memory or nil
 end
 
 return function(first, count, now, timing)
-  local fittings, block_ends, memories, all_fit, has_failed = {}, {}, {}, true, false
+  local fittings, block_ends, memories, relabels, all_fit, has_failed = {}, {}, {}, {}, true, false
   for step = first, first + count - 1 do
     local action, key, bytes, rules, _, cost, number = read_step(step)
     if action % APART > CHARGE then
@@ -57,7 +57,8 @@ return function(first, count, now, timing)
       reply[#reply + 1] = -step
       return
     end
-    fittings[step], block_ends[step], memories[step] = weigh(action % APART, bytes, rules, now, cost, number)
+    fittings[step], block_ends[step], memories[step], relabels[step] =
+      weigh(action % APART, bytes, rules, now, cost, number)
     if not fittings[step] then reply[#reply + 1] = step end
     if action < APART then
       has_failed = has_failed or not fittings[step]
@@ -70,10 +71,10 @@ return function(first, count, now, timing)
     local action, key, bytes, rules, times, cost = read_step(step)
     local taken = (all_fit or action >= APART) and math.min(fittings[step] or 0, times) * cost or 0
     local block_end, memory, history = block_ends[step], memories[step], rules.history
-    if taken > 0 or block_end then
+    if taken > 0 or block_end or relabels[step] then
       if history then history.length, history.expiry = memory and block_end - now, memory and block_end + memory end
-      local _, changed, expiry, old_expiry =
-        rewrite(bytes, rules.with_history or rules, now, taken > 0 and taken or nil, nil, nil, block_end)
+      local _, changed, expiry, old_expiry = rewrite(
+        bytes, rules.with_history or rules, now, taken > 0 and taken or nil, nil, nil, block_end, nil, relabels[step])
       if changed then keep(key, changed, expiry, old_expiry, now, timing) end
     end
   end

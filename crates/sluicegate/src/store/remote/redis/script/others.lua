@@ -1,7 +1,10 @@
 -- The live sections of a record that none of a limiter's rules counts in, less the first to expire if the record
 -- would have more than 32. Gives their bytes and their last expiry, or nil if the record is damaged.
+-- A label goes with the section before it.
+local LONG_LABEL, SHORT_LABEL = 11, 12
+
 return function(bytes, rules, now)
-  local sections, expiries, at = {}, {}, 9
+  local sections, expiries, at, kept_until = {}, {}, 9, nil
   while at <= #bytes do
     if at + 15 > #bytes then return end
     local kind, expiry, period, words = struct.unpack('<BI7I6H', bytes, at)
@@ -10,7 +13,11 @@ return function(bytes, rules, now)
     for _, rule in ipairs(rules) do
       is_kept = is_kept and not (rule.kind == kind and rule.period == period)
     end
-    if is_kept then
+    if string.byte(bytes, after) == SHORT_LABEL then after = after + 8 end
+    if kind == LONG_LABEL and expiry == 0 and kept_until == at then
+      sections[#sections] = sections[#sections] .. string.sub(bytes, at, after - 1)
+    elseif is_kept then
+      kept_until = after
       sections[#sections + 1], expiries[#expiries + 1] = string.sub(bytes, at, after - 1), expiry
     end
     at = after

@@ -10,9 +10,13 @@
 --
 -- This gives whether the record is sound and, if it changed, its bytes, its expiry and its expiry before. A running
 -- block refuses a `unit`. `block_end` replaces the record's, and `frees` gets what each meter gave. Both may be nil.
+--
+-- A section keeps its label, unless cost is taken or a `unit` refused: it then gets its rule's. `frees.is_stale` is set
+-- if that would change a label, and `relabels` asks for that change alone.
 local import = ...
+local LONG_LABEL, SHORT_LABEL = 11, 12
 
-return function(bytes, rules, now, cost, unit, number, block_end, frees)
+return function(bytes, rules, now, cost, unit, number, block_end, frees, relabels)
   local unpack, size = struct.unpack, bytes and #bytes or 8
   local version, old_expiry, is_changed = 1, 0, block_end ~= nil
   if bytes then
@@ -29,7 +33,7 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees)
   -- Sections are written in the order of their rules, so each is looked for first where the last one ended.
   local found, next_at = 8, 9
   for i = 1, #rules do
-    local rule, body, ends, its_expiry = rules[i], false, 0, 0
+    local rule, body, ends, its_expiry, label = rules[i], false, 0, 0, ''
     local at, left = next_at, size - 8
     while left > 0 do
       if at > size then at = 9 end
@@ -37,27 +41,39 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees)
       local kind, expires, period, words = unpack('<BI7I6H', bytes, at)
       local after = at + 16 + words * 8
       if after > size + 1 or expires >= 2 ^ 53 then return false end
+      local tag, beyond = string.byte(bytes, after), after
+      if tag == SHORT_LABEL then
+        beyond = after + 8
+      elseif tag == LONG_LABEL and after + 15 <= size then
+        beyond = after + 16 + unpack('<H', bytes, after + 14) * 8
+        if beyond > size + 1 then return false end
+      end
       if kind == rule.kind and period == rule.period then
-        found, next_at = found + after - at, after
+        found, next_at, label = found + beyond - at, beyond, string.sub(bytes, after, beyond - 1)
         if expires > now then body, ends, its_expiry = at + 16, after - 1, expires end
         if expires > old_expiry then old_expiry = expires end
         break
       end
-      at, left = after, left - (after - at)
+      at, left = beyond, left - (beyond - at)
     end
 
     local free, section, new_expiry = rule.meter(rule, bytes, body, ends, its_expiry, now, cost, unit, number)
     if not free then return false end
-    if frees then frees[i] = free end
+    local is_stale = label ~= rule.label and body and rule.label
+    if frees then frees[i], frees.is_stale = free, frees.is_stale or is_stale end
     if section then
-      is_changed, its_expiry = true, new_expiry
-      -- Only readers of version 2 know packed logs.
-      if version == 1 and rule.kind == 1 then version, result = 2, '\2' .. string.sub(result, 2) end
+      is_changed, its_expiry, label = true, new_expiry, cost and cost > 0 and rule.label or body and label or ''
+    elseif is_stale and (unit or relabels) then
+      is_changed, label = true, rule.label
     elseif unit then
       return true
     end
-    if its_expiry > now and (cost or is_changed) then
-      result = result .. (section or string.sub(bytes, body - 16, ends))
+    -- Only readers of version 2 know packed logs and short labels.
+    if version == 1 and rule.kind == 1 and (section or label == rule.label) then
+      version, result = 2, '\2' .. string.sub(result, 2)
+    end
+    if its_expiry > now and (cost or is_changed or relabels) then
+      result = result .. (section or string.sub(bytes, body - 16, ends)) .. label
       if its_expiry > expiry then expiry = its_expiry end
     end
   end

@@ -10,15 +10,16 @@ return function(rule_sets, position)
   local rules, at = { false, is_plain = false }, 9
   rules[1] = nil
   while at <= #text do
-    local kind, leaky, count, period, capacity, burst, block, cell, max_level, refill_time, block_max =
-      unpack('<ddddddddddd', text, at)
+    local kind, leaky, count, period, capacity, burst, block, cell, max_level, refill_time, block_max, label_size =
+      unpack('<dddddddddddd', text, at)
     local name = kind == 1 and 'sliding_log' or kind <= 3 and 'fixed_window' or kind == 4 and 'sliding_window'
       or kind == 5 and 'bucket' or 'stepped_bucket'
     local rule = {
       kind = kind, leaky = leaky, count = count, period = period, capacity = capacity, burst = burst, block = block,
       cell = cell, max_level = max_level, refill_time = refill_time, meter = import(name, import),
+      label = label_size > 0 and string.sub(text, at + 96, at + 95 + label_size),
     }
-    rules[#rules + 1], at = rule, at + 88
+    rules[#rules + 1], at = rule, at + 96 + label_size
     if block_max > 0 then rule.block_max, rules.history = block_max, rules.history or import('history') end
     if kind == 3 then
       rule.edges, at = { unpack('<dddd', text, at) }, at + 32
