@@ -204,8 +204,9 @@ def test_a_request_that_fails_or_has_no_room_in_time_frees_its_slot(post, provid
     with pytest.raises(LimitExceeded, match="rate limit") as refused:
         post([slots, api], timeout=1)
     assert (refused.value.decision.index, len(provider.bodies)) == (1, 1)
-    with slots.acquire(HOST), pytest.raises(LimitExceeded, match="in-flight limit of 1"):
+    with slots.acquire(HOST), pytest.raises(LimitExceeded, match="in-flight limit of 1") as full:
         post(slots, timeout=0)
+    assert (refused.value.decision.limiter, full.value.decision.limiter) == ("api", "slots")
 
 
 def test_a_request_that_is_cancelled_while_it_waits_holds_nothing(provider, url):

@@ -141,8 +141,10 @@ def test_a_limiter_is_pickled_with_its_settings(default_file):
     assert (type(restored), restored.name, restored.limit) == (InFlightLimiter, "downloads", 1)
     assert repr(restored) == f"<InFlightLimiter 'downloads' 1 on {store.url}, shadow>"
     lease = restored.acquire("a")
-    shown = "Lease(allowed=True, reason='limited', limit=1, remaining=0, degraded=False)"
-    assert repr(restored.acquire("a")) == shown
+    assert repr(restored.acquire("a")) == (
+        "Lease(allowed=True, reason='limited', limit=1, remaining=0, degraded=False, "
+        "limiter='downloads')"
+    )
     restored.store.advance(5)
     assert not lease.renew()
 

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from sluicegate import ConfigError, Limiter, LimitExceeded, StoreError
+from sluicegate import ConfigError, InFlightLimiter, Limiter, LimitExceeded, StoreError
 
 
 def round_trip(value):
@@ -26,8 +26,24 @@ def test_a_refusal_keeps_its_decision_and_headers(store, cost):
     restored = round_trip(round_trip(error))
     assert (str(restored), restored.decision) == (str(error), error.decision)
     assert not restored.decision
+    assert restored.decision.limiter == "api"
     for style in ["ietf", "legacy", "both"]:
         assert restored.decision.headers(style) == error.decision.headers(style)
+
+
+def test_a_refused_lease_keeps_its_limiters_name(call):
+    lease = call(InFlightLimiter("slots", 0, store="memory://"), "acquire", "a")
+    with pytest.raises(LimitExceeded) as refused:
+        lease.__enter__()
+    assert lease.limiter == round_trip(refused.value).decision.limiter == "slots"
+    assert copy.copy(refused.value.decision).limiter == "slots"
+
+
+def test_an_earlier_releases_decision_loads_without_a_name():
+    restore, (fields, headers) = Limiter("api", "5/s").consume("a").__reduce__()
+    del fields["limiter"]
+    decision = restore(fields, headers)
+    assert (decision.limiter, decision.remaining) == ("", 4)
 
 
 def test_reports_are_plain_values(store):

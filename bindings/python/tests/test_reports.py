@@ -2,13 +2,15 @@
 
 import pytest
 
+import sluicegate
 from sluicegate import Decision, Limiter, Record, Rule, Section, Stats, Store, Usage, consume_all
 
 
 def test_a_decision_shows_every_field(store):
     assert repr(Limiter("api", "5/minute", store).consume("a", 2)) == (
         "Decision(allowed=True, reason='ok', rule=0, limit=5, remaining=3, retry_after=0.0, "
-        "reset_after=60.0, delay=0.0, cost=2, at=1800000000000000, degraded=False, index=0)"
+        "reset_after=60.0, delay=0.0, cost=2, at=1800000000000000, degraded=False, index=0, "
+        "limiter='api')"
     )
 
 
@@ -21,6 +23,16 @@ def test_a_decision_is_an_immutable_value(store):
         refused.allowed = True
     with pytest.raises(TypeError):
         Decision()
+
+
+def test_a_decision_names_the_limiter_that_decided(store, call):
+    wide, narrow = Limiter("wide", "9/minute", store), Limiter("narrow", "1/minute", store)
+    items = [(wide, "a"), (narrow, "a")]
+    assert call(narrow, "consume", "a").limiter == "narrow"
+    assert call(wide, "wait", "a").limiter == "wide"
+    assert call(sluicegate, "consume_all", items).limiter == "narrow"
+    assert call(sluicegate, "wait_all", items, 0).limiter == "narrow"
+    assert call(sluicegate, "attempt_all", items).decision.limiter == "narrow"
 
 
 def test_a_shadow_limiter_allows_what_it_would_refuse(store):
@@ -81,6 +93,7 @@ def test_a_store_lists_a_record(store):
         stepped=False,
         period=1,
         used=2,
+        limit=5,
         expires_at=at + 1_000_000,
     )
     assert store.inspect("api", "a") == Record(

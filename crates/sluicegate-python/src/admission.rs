@@ -5,6 +5,7 @@ use sluicegate::host::gate::{self, Refusal};
 
 use crate::argument::to_seconds;
 use crate::decision::Decision;
+use crate::report;
 use crate::resource::Resource;
 
 /// Whether a request is served, and what to send.
@@ -36,6 +37,12 @@ impl Admission {
     fn refusal(&self) -> Option<(u16, &'static str, &[u8])> {
         let Refusal { status, reason, body, .. } = self.core.refusal.as_ref()?;
         Some((*status, reason.as_str(), body.as_bytes()))
+    }
+
+    /// A tuple of `ShadowResult`.
+    #[getter]
+    fn shadows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        report::convert(py, self.core.shadows.clone())
     }
 
     /// For the request's next gate.

@@ -25,7 +25,15 @@ pub(crate) struct Decision(Origin);
 enum Origin {
     Store(sluicegate::Decision),
     /// The core makes a decision only from a limiter, which a pickle and a lease don't have.
-    Plain(Box<(Fields, HashMap<HeaderStyle, Headers>)>),
+    Plain(Box<Plain>),
+}
+
+#[derive(Default)]
+struct Plain {
+    fields: Fields,
+    /// It is not among the fields, since reading any of those would then copy it.
+    limiter: String,
+    headers: HashMap<HeaderStyle, Headers>,
 }
 
 #[derive(Clone, Default, FromPyObject, IntoPyObject)]
@@ -58,6 +66,15 @@ impl Decision {
     #[getter]
     fn reason(&self) -> Cow<'static, str> {
         self.fields().reason.clone()
+    }
+
+    /// The name of the limiter that decided.
+    #[getter]
+    fn limiter(&self) -> &str {
+        match &self.0 {
+            Origin::Store(decision) => decision.limiter(),
+            Origin::Plain(plain) => &plain.limiter,
+        }
     }
 
     /// The deciding rule's position among the limiter's rules, or its override's.
@@ -182,18 +199,20 @@ impl Decision {
                 degraded: decision.degraded(),
                 index: decision.index(),
             }),
-            Origin::Plain(plain) => Cow::Borrowed(&plain.0),
+            Origin::Plain(plain) => Cow::Borrowed(&plain.fields),
         }
     }
 
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        self.fields().into_owned().into_pyobject(py)
+        let fields = self.fields().into_owned().into_pyobject(py)?;
+        fields.set_item("limiter", self.limiter())?;
+        Ok(fields)
     }
 
     fn headers_in<'py>(&self, py: Python<'py>, style: HeaderStyle) -> PyResult<Bound<'py, PyDict>> {
         match &self.0 {
             Origin::Store(decision) => decision.headers(style).into_py_dict(py),
-            Origin::Plain(plain) => plain.1.get(&style).into_iter().flatten().into_py_dict(py),
+            Origin::Plain(plain) => plain.headers.get(&style).into_iter().flatten().into_py_dict(py),
         }
     }
 }
@@ -215,15 +234,31 @@ impl From<Grant> for Decision {
             degraded: lease.degraded,
             ..Fields::default()
         };
-        Self(Origin::Plain(Box::new((fields, HashMap::new()))))
+        Self(Origin::Plain(Box::new(Plain { fields, ..Plain::default() })))
     }
+}
+
+/// A lease's fields come without the name of their limiter. This returns a copy that has it.
+#[pyfunction]
+pub(crate) fn name_lease(lease: &Decision, limiter: String) -> Decision {
+    let fields = lease.fields().into_owned();
+    Decision(Origin::Plain(Box::new(Plain { fields, limiter, ..Plain::default() })))
 }
 
 /// Unpickles a decision. Pickles name this function, so it keeps its name and its arguments.
 #[pyfunction]
-pub(crate) fn restore_decision(fields: Fields, headers: HashMap<String, Headers>) -> Decision {
+pub(crate) fn restore_decision(
+    fields: &Bound<'_, PyDict>,
+    headers: HashMap<String, Headers>,
+) -> PyResult<Decision> {
+    // An earlier release's pickle has no name.
+    let limiter = fields.get_item("limiter")?.map(|name| name.extract()).transpose()?.unwrap_or_default();
     let known = headers.into_iter().filter_map(|(style, headers)| Some((style.parse().ok()?, headers)));
-    Decision(Origin::Plain(Box::new((fields, known.collect()))))
+    Ok(Decision(Origin::Plain(Box::new(Plain {
+        fields: fields.extract()?,
+        limiter,
+        headers: known.collect(),
+    }))))
 }
 
 fn owned(text: &Bound<'_, PyAny>) -> PyResult<Cow<'static, str>> {

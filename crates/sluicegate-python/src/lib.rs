@@ -18,6 +18,7 @@ mod interpreter;
 mod key;
 mod limiter;
 mod logging;
+mod metrics;
 mod operation;
 mod options;
 mod os;
@@ -38,12 +39,13 @@ mod _native {
         admission::Admission,
         client::client_key,
         completions::CompletionQueue,
-        decision::{Decision, restore_decision},
+        decision::{Decision, name_lease, restore_decision},
         gate::Gate,
         group::consume_all,
         in_flight::InFlightLimiter,
         interpreter::load_types,
         limiter::Limiter,
+        metrics::{machine_metrics_json, metrics, process_metrics_json},
         operation::Operation,
         outbound::OutboundPolicy,
         resource::{Resource, check_call, shutdown},

@@ -13,7 +13,7 @@ from ._in_flight import InFlightLimiter
 from ._lease import Lease
 from ._limiter import Limiter
 from ._native import VERSION as _VERSION
-from ._native import Decision, Store, client_key, consume_all
+from ._native import Decision, Store, client_key, consume_all, metrics
 from ._waiting import wait_all, wait_all_async
 
 __version__: str = _VERSION
@@ -32,6 +32,7 @@ __all__ = [
     "Refusal",
     "Rule",
     "Section",
+    "ShadowResult",
     "SluicegateError",
     "Stats",
     "Store",
@@ -42,6 +43,7 @@ __all__ = [
     "client_key",
     "consume_all",
     "consume_all_async",
+    "metrics",
     "wait_all",
     "wait_all_async",
 ]
@@ -49,7 +51,7 @@ __all__ = [
 # Importing `typing` or `dataclasses` takes several times as long as the whole of this package.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._reports import Override, Record, Rule, Section, Stats, Usage
+    from ._reports import Override, Record, Rule, Section, ShadowResult, Stats, Usage
     from ._request_limit import Limit, Refusal
 else:
 

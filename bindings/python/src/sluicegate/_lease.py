@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ._awaiting import perform
 from ._errors import LimitExceeded
-from ._native import Operation
+from ._native import Operation, name_lease
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self
 
-    from ._native import Decision, Resource
+    from ._native import Decision, InFlightLimiter, Resource
 
 
 class Lease:
@@ -23,12 +23,13 @@ class Lease:
     """
 
     __module__ = "sluicegate"
-    __slots__ = ("__weakref__", "_fields", "_slot")
+    __slots__ = ("__weakref__", "_fields", "_limiter", "_slot")
 
-    def __init__(self, fields: Decision, slot: Resource) -> None:
+    def __init__(self, fields: Decision, slot: Resource, limiter: InFlightLimiter) -> None:
         """Leases come from `InFlightLimiter.acquire`."""
         self._fields = fields
         self._slot = slot
+        self._limiter = limiter
 
     @property
     def allowed(self) -> bool:
@@ -39,6 +40,11 @@ class Lease:
     def reason(self) -> str:
         """Why: `ok`, `limited`, `too_large` for a limit of 0, `store_error`, or one added later."""
         return self._fields.reason
+
+    @property
+    def limiter(self) -> str:
+        """The name of the limiter that answered."""
+        return self._limiter.name
 
     @property
     def limit(self) -> int:
@@ -77,7 +83,7 @@ class Lease:
     def __enter__(self) -> Self:
         if self._fields.allowed:
             return self
-        raise refusal(self._fields)
+        raise refusal(name_lease(self._fields, self.limiter))
 
     def __exit__(self, *exception: object) -> None:
         Operation.release(self._slot).run()
@@ -93,7 +99,7 @@ class Lease:
             await self.release_async()
 
     def __repr__(self) -> str:
-        names = ["allowed", "reason", "limit", "remaining", "degraded"]
+        names = ["allowed", "reason", "limit", "remaining", "degraded", "limiter"]
         return f"Lease({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
     def __reduce__(self) -> NoReturn:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, final
 from typing_extensions import Self, disjoint_base
 
 from ._overrides import Overridable
-from ._reports import Override, Record, Rule, Stats, Usage
+from ._reports import Override, Record, Rule, ShadowResult, Stats, Usage
 from ._types import Duration, Items, Key, Part, Proxies, RequestInfo, Target
 
 __all__ = [
@@ -26,6 +26,10 @@ __all__ = [
     "client_key",
     "consume_all",
     "load_types",
+    "machine_metrics_json",
+    "metrics",
+    "name_lease",
+    "process_metrics_json",
     "restore_decision",
     "shutdown",
 ]
@@ -46,6 +50,9 @@ class Decision:
     @property
     def reason(self) -> str:
         """Why: `ok`, `limited`, `blocked`, `too_large`, `store_error`, or one added later."""
+    @property
+    def limiter(self) -> str:
+        """The name of the limiter that decided."""
     @property
     def rule(self) -> int:
         """The deciding rule's position among the limiter's rules, or its override's."""
@@ -211,6 +218,8 @@ class Admission:
     @property
     def delay(self) -> float: ...
     @property
+    def shadows(self) -> tuple[ShadowResult, ...]: ...
+    @property
     def permit(self) -> Resource | None: ...
 
 @final
@@ -308,6 +317,16 @@ def client_key(
     By default there are none.
     """
 
+def metrics() -> str:
+    """Return the metrics of all of this user's processes on this machine, as Prometheus text.
+
+    Every process gives the same counts, so scrape one for each machine. It never waits for the
+    network.
+    """
+
+def machine_metrics_json() -> str: ...
+def process_metrics_json() -> str: ...
+def name_lease(lease: Decision, limiter: str) -> Decision: ...
 def check_call(limiter: Limiter, key: Key, cost: int, timeout: Duration | None) -> None: ...
 def load_types() -> None: ...
 def shutdown() -> None: ...

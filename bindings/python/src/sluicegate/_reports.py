@@ -75,6 +75,9 @@ class Section:
     """Whether it is a bucket with `refill=step`."""
     period: float
     used: int
+    limit: int | None
+    """The capacity of the rule that last counted or refused in it, or of the override's rule that
+    now would. `None` if that isn't known."""
     expires_at: int
     """When nothing is in use, in Unix microseconds."""
 
@@ -90,6 +93,16 @@ class Record:
     """The length of the key's last block under `block_max=`, which the next doubles; 0 for none."""
     overridden_by: Override | None
     """The override that the key is under."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShadowResult:
+    """What a limiter in shadow mode would have done with a request."""
+
+    limiter: str
+    """The limiter's name."""
+    reason: str
+    """As for a `Decision`: `ok` if it would have let the request through."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,7 @@ class RateLimitMiddleware:
     Functions take the scope, and may be async. A `count` function also takes the message
     `http.response.start`. `on_refused` returns an ASGI application, such as a Starlette response.
     `per_route` needs `route`, which gives a request's template or `None`. The decision is
-    `scope["state"]["rate_limit"]`.
+    `scope["state"]["rate_limit"]`, and the shadow results are beside it, as `rate_limit_shadows`.
     """
 
     def __init__(

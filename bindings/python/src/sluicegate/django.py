@@ -39,7 +39,8 @@ class RateLimitMiddleware:
     """Limits every request, less static files, as `settings.SLUICEGATE` says.
 
     That is a dict of `LIMITS` and the options of `rate_limit`, in capitals. If it is empty, this
-    only gives decorated views their final responses. The decision is `request.rate_limit`.
+    only gives decorated views their final responses. The decision is `request.rate_limit`,
+    and the shadow results are `request.rate_limit_shadows`.
     """
 
     sync_capable = True
@@ -63,7 +64,8 @@ def rate_limit(
     """Return a decorator that limits a sync or an async view.
 
     Functions take the request, and may be sync or async with either kind of view. `on_refused`
-    returns a response. The decision is `request.rate_limit`.
+    returns a response. The decision is `request.rate_limit`,
+    and the shadow results are `request.rate_limit_shadows`.
     """
     options.setdefault("trusted_proxies", project_proxies())
     policy = Policy(DJANGO, limits, **options)

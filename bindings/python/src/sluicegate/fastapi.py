@@ -46,7 +46,8 @@ class RateLimit:
 
     Functions take the `Request`, and may be async. A `count` function also takes a `Response` with
     the status and headers, but no body. The dependency's value is the decision, which is also
-    `request.state.rate_limit`. WebSockets pass through.
+    `request.state.rate_limit`. The shadow results are `request.state.rate_limit_shadows`.
+    WebSockets pass through.
     """
 
     def __init__(

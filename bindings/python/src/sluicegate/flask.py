@@ -25,7 +25,7 @@ from ._web.environ import closing
 from ._web.incoming import environ_addresses, environ_is_preflight
 from ._web.policy import Framework, Policy
 from ._web.record import mark_failed, mark_succeeded, note_failure
-from ._web.request_state import DECISION, RequestState
+from ._web.request_state import DECISION, SHADOWS, RequestState
 from ._web.responses import add_headers, unshared
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def rate_limit(
     """Return a decorator that limits a view, below, above or between its `@app.route`s.
 
     Functions take the request. `on_refused` returns what a view would. The decision is
-    `g.rate_limit`.
+    `g.rate_limit`, and the shadow results are `g.rate_limit_shadows`.
     """
     policy = Policy(_FRAMEWORK, limits, **options)
 
@@ -99,6 +99,7 @@ def _admit(policy: Policy[Request]) -> Response | None:
     state = _open().state
     refusal = state.admit(policy, request)
     setattr(g, DECISION, state.record.decision)
+    setattr(g, SHADOWS, state.record.shadows)
     if refusal is None:
         return None
     if policy.on_refused is None:

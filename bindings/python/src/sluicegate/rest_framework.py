@@ -41,7 +41,8 @@ class RateLimitThrottle(BaseThrottle):
 
     The options are keywords of the class too, and a subclass inherits them. The default key is
     `user:PK`, or the client's if nobody is signed in. Functions take REST framework's request.
-    `on_refused` returns a response, or raises. The decision is `request.rate_limit`.
+    `on_refused` returns a response, or raises. The decision is `request.rate_limit`,
+    and the shadow results are `request.rate_limit_shadows`.
     """
 
     _keywords: ClassVar[dict[str, Any]] = {}

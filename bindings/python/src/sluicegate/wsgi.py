@@ -12,7 +12,7 @@ from ._web.environ import closing, is_file
 from ._web.incoming import environ_addresses, environ_is_preflight
 from ._web.policy import Framework, Policy
 from ._web.record import mark_failed, mark_succeeded
-from ._web.request_state import DECISION, RequestState
+from ._web.request_state import DECISION, SHADOWS, RequestState
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = ["RateLimitMiddleware", "ResponseStart", "mark_failed", "mark_succeeded"]
 
 _DECISION = f"sluicegate.{DECISION}"
+_SHADOWS = f"sluicegate.{SHADOWS}"
 
 
 class ResponseStart(NamedTuple):
@@ -40,7 +41,8 @@ class RateLimitMiddleware:
 
     Functions take the environ. `on_refused` returns a WSGI application, such as a Werkzeug
     response. `per_route` needs `route`, which gives a request's template or `None`. The decision
-    is `environ["sluicegate.rate_limit"]`.
+    is `environ["sluicegate.rate_limit"]`, and the shadow results are
+    `environ["sluicegate.rate_limit_shadows"]`.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class RateLimitMiddleware:
         try:
             refusal = state.admit(self._policy, environ)
             environ[_DECISION] = state.record.decision
+            environ[_SHADOWS] = state.record.shadows
             app = self.app if refusal is None else self._refuse(environ, refusal)
             body = app(environ, response.start)
         except BaseException as error:

@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponseBase
 
 from .._errors import ConfigError
 from .django_failures import CURRENT_RECORD, shows_failed_login
-from .request_state import DECISION, SERVER_ERROR, RequestState
+from .request_state import DECISION, SERVER_ERROR, SHADOWS, RequestState
 from .responses import add_headers
 
 if TYPE_CHECKING:
@@ -65,6 +65,7 @@ class AdapterScope:
     def _enter(self, was_open: bool) -> bool:
         """Put an admission on the request, and say whether the request's thread must watch it."""
         setattr(self.request, DECISION, self.state.record.decision)
+        setattr(self.request, SHADOWS, self.state.record.shadows)
         if was_open or not self.state.is_open:
             return False
         # Django closes the request with whichever response is sent in the end.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from .._errors import ConfigError
 from .._native import Admission, Operation, Resource
 from .._waiting import finish_async
-from .request_state import DECISION, EXPOSE_HEADERS, RequestState
+from .request_state import DECISION, EXPOSE_HEADERS, SHADOWS, RequestState
 
 if TYPE_CHECKING:
     from .policy import Policy
@@ -65,7 +65,8 @@ class Exchange:
             refusal = await self._request_state.admit_async(policy, request, self._hold)
         except ClientGone:
             return response(CLIENT_GONE, b"")
-        scope.setdefault("state", {})[DECISION] = self._request_state.record.decision
+        state, record = scope.setdefault("state", {}), self._request_state.record
+        state[DECISION], state[SHADOWS] = record.decision, record.shadows
         if refusal is None:
             return None
         if policy.on_refused is None:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .._native import Admission, Resource
     from .._request_limit import OfRequest, Refusal
     from .._types import Addresses, Key, Proxies, RequestInfo
+    from .record import RequestRecord
     from .types import Limits
 
 R = TypeVar("R")
@@ -104,21 +105,27 @@ class Policy(Generic[R]):
         options = self.skip, self.count, self.on_refused, self.framework.route
         return [field for field in (*fields, *options) if callable(field)]
 
-    def admit(self, request: R, applied: str) -> Admission | None:
+    def admit(self, request: R, record: RequestRecord) -> Admission | None:
         """Apply the request's limits, if it has any, and hold it for a bucket's delay."""
-        info = run_now(self._describe(request, applied, self._call_now))
-        admission = None if info is None else Operation.admit(self.gate, info).run()
-        if admission is not None and admission.delay and admission.permit is not None:
+        info = run_now(self._describe(request, record.applied, self._call_now))
+        if info is None:
+            return None
+        admission = Operation.admit(self.gate, info).run()
+        record.shadows += admission.shadows
+        if admission.delay and admission.permit is not None:
             return after_delay(admission, finish(admission.permit))
         return admission
 
     async def admit_async(
-        self, request: R, applied: str, hold: Callable[[Resource], Awaitable[Admission]]
+        self, request: R, record: RequestRecord, hold: Callable[[Resource], Awaitable[Admission]]
     ) -> Admission | None:
         """Await `admit`. `hold` steps a permit to the end of its delay."""
-        info = await self._describe(request, applied, self.framework.call_async)
-        admission = None if info is None else await perform(Operation.admit(self.gate, info))
-        if admission is not None and admission.delay and admission.permit is not None:
+        info = await self._describe(request, record.applied, self.framework.call_async)
+        if info is None:
+            return None
+        admission = await perform(Operation.admit(self.gate, info))
+        record.shadows += admission.shadows
+        if admission.delay and admission.permit is not None:
             return after_delay(admission, await hold(admission.permit))
         return admission
 

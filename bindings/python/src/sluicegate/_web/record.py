@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .._errors import ConfigError
 
 if TYPE_CHECKING:
     from .._native import Decision
+    from .._reports import ShadowResult
 
 # The statuses that stand for the two ends of an attempt.
 SUCCEEDED = 200
@@ -26,6 +27,8 @@ class RequestRecord:
     """What has been counted, for the next gate."""
     decision: Decision | None = None
     """The innermost that was made."""
+    shadows: list[ShadowResult] = field(default_factory=list)
+    """Every adapter adds to this one list, and puts it on its framework's request."""
     mark: int | None = None
     """The status that the handler has given in place of its response's."""
     has_failed: bool = False

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
-# The name of the decision on a request.
+# The names of the decision and the shadow results on a request.
 DECISION = "rate_limit"
+SHADOWS = "rate_limit_shadows"
 EXPOSE_HEADERS = "Access-Control-Expose-Headers"
 SERVER_ERROR = 500
 
@@ -52,7 +53,7 @@ class RequestState:
 
     def admit(self, policy: Policy[R], request: R) -> Refusal | None:
         """Apply an adapter's limits, and return the refusal if there is one."""
-        return self._enter(policy.admit(request, self.record.applied), policy, request)
+        return self._enter(policy.admit(request, self.record), policy, request)
 
     async def admit_async(
         self,
@@ -61,7 +62,7 @@ class RequestState:
         hold: Callable[[Resource], Awaitable[Admission]] = finish_async,
     ) -> Refusal | None:
         """Await `admit`. `hold` steps a permit to the end of its delay."""
-        admission = await policy.admit_async(request, self.record.applied, hold)
+        admission = await policy.admit_async(request, self.record, hold)
         return self._enter(admission, policy, request)
 
     def _enter(self, admission: Admission | None, policy: Policy[R], request: R) -> Refusal | None:
