@@ -188,6 +188,7 @@ int main(int count, char **arguments) {
     } else if (strcmp(part, "panics") == 0) {
         panic_tests();
     } else {
+        metrics_tests();
         conformance_tests();
         operation_tests();
         override_tests();

@@ -68,6 +68,9 @@ bool gets_room(const sluicegate_in_flight_limiter *limiter, const char *key);
 bool text_is(sluicegate_text *text, const char *expected);
 json_t *parse(sluicegate_text *text);
 
+// Runs before anything has been counted, since a process chooses its metrics file only once.
+void metrics_tests(void);
+
 void async_tests(void);
 void attempt_tests(void);
 void bad_input_tests(void);

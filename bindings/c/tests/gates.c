@@ -42,6 +42,7 @@ static sluicegate_gate *new_gate(const sluicegate_gate_options *options) {
 static sluicegate_pass *pass_of(const struct async_call *answer) {
     sluicegate_text_free(answer->admission.headers);
     sluicegate_text_free(answer->admission.body);
+    sluicegate_text_free(answer->admission.shadows);
     return answer->admission.pass;
 }
 
@@ -60,7 +61,8 @@ static void an_admission_has_the_decision_the_headers_and_a_refusals_body(sluice
 
     OK(admit(gate, FROM_CLIENT(parts), &answer));
     CHECK(admission->status == 0 && !admission->body && !admission->pass && admission->delay == 0);
-    CHECK(admission->has_decision && answer.decision.allowed && answer.decision.limit == 1);
+    CHECK(admission->has_decision && answer.decision.allowed && answer.decision.limit == 1 &&
+          !admission->shadows);
     CHECK(
         text_is(admission->headers, "RateLimit-Policy: \"api\";q=1;w=60\r\nRateLimit: \"api\";r=0;t=60\r\n"));
 
@@ -72,6 +74,25 @@ static void an_admission_has_the_decision_the_headers_and_a_refusals_body(sluice
     CHECK(!pass_of(&answer));
     sluicegate_gate_free(gate);
     sluicegate_limiter_free(api);
+}
+
+static void shadow_results_come_beside_the_real_limiters_decision(sluicegate_store *store) {
+    sluicegate_limiter *api = new_limiter("api", "2/minute", store), *trial = NULL;
+    sluicegate_limiter_options options = {.size = sizeof options, .shadow = 1};
+    OK(sluicegate_limiter_new("trial", "1/minute", store, &options, &trial, &error));
+    sluicegate_gate *gate = new_gate(NULL);
+    sluicegate_part parts[] = {PART(.limiter = trial, .cost = 1), PART(.limiter = api, .cost = 1)};
+    for (int i = 0; i < 3; i++) {
+        struct async_call answer;
+        OK(admit(gate, FROM_CLIENT(parts), &answer));
+        CHECK(answer.admission.status == (i < 2 ? 0 : 429) && parts[answer.decision.index].limiter == api);
+        CHECK(strcmp(sluicegate_text_data(answer.admission.shadows),
+                     i == 0 ? "[{\"limiter\":\"trial\",\"reason\":\"ok\"}]"
+                            : "[{\"limiter\":\"trial\",\"reason\":\"limited\"}]") == 0);
+        sluicegate_pass_free(pass_of(&answer));
+    }
+    sluicegate_gate_free(gate);
+    sluicegate_limiter_free(api), sluicegate_limiter_free(trial);
 }
 
 static void a_part_counts_under_its_key_its_route_or_its_client(sluicegate_store *store) {
@@ -277,6 +298,7 @@ void gate_tests(void) {
     for (int round = 0; round < 2; round++) {
         is_async = round == 1;
         RUN(an_admission_has_the_decision_the_headers_and_a_refusals_body);
+        RUN(shadow_results_come_beside_the_real_limiters_decision);
         RUN(a_part_counts_under_its_key_its_route_or_its_client);
         RUN(a_request_counts_once_for_its_frameworks_client_at_any_number_of_gates);
         RUN(the_first_settlement_says_whether_a_request_counts);

@@ -65,10 +65,10 @@ static void a_store_describes_a_record(sluicegate_store *store) {
     OK(sluicegate_limiter_consume(limiter, KEY("a"), 2, &decision, &error));
     OK(sluicegate_store_inspect(store, "api", KEY("a"), &text, &error));
     json_t *record = parse(text);
-    json_int_t amount = 0, expiry = 0;
-    json_unpack(record, "{s:n, s:[{s:I, s:I}]}", "blocked_until", "sections", "used", &amount, "expires_at",
-                &expiry);
-    CHECK(amount == 2 && expiry == decision.at + SECOND);
+    json_int_t amount = 0, limit = 0, expiry = 0;
+    json_unpack(record, "{s:n, s:[{s:I, s:I, s:I}]}", "blocked_until", "sections", "used", &amount, "limit",
+                &limit, "expires_at", &expiry);
+    CHECK(amount == 2 && limit == 5 && expiry == decision.at + SECOND);
     json_decref(record);
 
     OK(sluicegate_store_advance(store, SECOND, &error));

@@ -3,6 +3,10 @@
 #include "async_call.h"
 #include "check.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #define OF_KEY(key, ...) OVERRIDE(.pattern = (key), .pattern_length = strlen(key), __VA_ARGS__)
 #define OPTIONS(...) (&(sluicegate_limiter_options){.size = sizeof(sluicegate_limiter_options), __VA_ARGS__})
 
@@ -154,6 +158,25 @@ static void an_adapter_says_which_key_overrides_are_found_by(sluicegate_store *s
     sluicegate_limiter_free(api);
 }
 
+// Only the command reads an alias, so this looks in the store's file.
+static void an_alias_is_stored_beside_its_key(void) {
+    static char url[128], bytes[2 << 20];
+    const char *path = temporary_path(), *alias = "203.0.113.7";
+    snprintf(url, sizeof url, "shared://%s?size=1MB", path);
+    sluicegate_store *store = open_store(url);
+    sluicegate_limiter *api = NULL;
+    OK(sluicegate_limiter_new("api", "1/minute", store, OPTIONS(.alias = alias), &api, &error));
+    CHECK(consume(api, "hash").allowed && used(api, "hash") == 1);
+    int file = open(path, O_RDONLY);
+    bool is_stored = false;
+    for (ssize_t at = read(file, bytes, sizeof bytes) - (ssize_t)strlen(alias); at >= 0 && !is_stored; at--)
+        is_stored = memcmp(bytes + at, alias, strlen(alias)) == 0;
+    CHECK(is_stored);
+    close(file);
+    sluicegate_limiter_free(api);
+    sluicegate_store_free(store);
+}
+
 static void a_bad_override_changes_nothing(sluicegate_store *store) {
     const struct {
         const sluicegate_override *setting;
@@ -214,6 +237,7 @@ void override_tests(void) {
     RUN(overrides_are_async_calls_too);
     RUN(headers_follow_an_override);
     RUN(an_adapter_says_which_key_overrides_are_found_by);
+    RUN_ONCE(an_alias_is_stored_beside_its_key);
     RUN(a_bad_override_changes_nothing);
     RUN(only_a_live_limiter_has_overrides);
 }

@@ -75,6 +75,12 @@ int main(void) {
     CHECK(count == 1);
 
     OK(sluicegate_pass_release(admission->pass, NULL));
+
+    // This admission has no room for shadow results.
+    part->limiter = api;
+    OK(sluicegate_gate_admit(gate, request, admission, NULL));
+    CHECK(admission->status == 0 && admission->has_decision);
+    OK(sluicegate_pass_release(admission->pass, NULL));
     while (kept_count > 0)
         free(kept[--kept_count]);
     return EXIT_SUCCESS;
