@@ -9,6 +9,7 @@ void mrb_mruby_sluicegate_gem_init(mrb_state *mrb) {
     sg_define_group(mrb, native);
     sg_define_in_flight(mrb, native);
     sg_define_limiter(mrb, native);
+    sg_define_metrics(mrb, native);
     sg_define_override(mrb, native);
     sg_define_store(mrb, native);
 }

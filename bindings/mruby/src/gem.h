@@ -112,6 +112,7 @@ void sg_define_decision(mrb_state *mrb, struct RClass *native);
 void sg_define_group(mrb_state *mrb, struct RClass *native);
 void sg_define_in_flight(mrb_state *mrb, struct RClass *native);
 void sg_define_limiter(mrb_state *mrb, struct RClass *native);
+void sg_define_metrics(mrb_state *mrb, struct RClass *native);
 void sg_define_override(mrb_state *mrb, struct RClass *native);
 void sg_define_store(mrb_state *mrb, struct RClass *native);
 

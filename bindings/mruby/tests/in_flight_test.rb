@@ -18,9 +18,10 @@ end
 
 test_each_store 'a refused block does not run' do |store|
   downloads = one_slot(store)
-  downloads.acquire('a') do
+  downloads.acquire('a') do |lease|
     error = assert_raises(Sluicegate::LimitExceeded, 'limit of 1') { downloads.acquire('a') { raise 'ran' } }
     assert_equal [:limited, false], [error.lease.reason, free?(downloads)]
+    assert_equal %w[downloads downloads], [lease.limiter, error.lease.limiter]
   end
 end
 
@@ -36,6 +37,7 @@ end
 test_each_store "a request's lease can be renewed, and released early" do |store|
   downloads = one_slot(store)
   lease = downloads.acquire_for(7, 'a')
+  assert_equal 'downloads', lease.limiter
   assert_equal [true, nil, false], [lease.renew, lease.release, lease.renew]
   downloads.acquire('a') { assert_equal [nil, false], [downloads.release_for(7), free?(downloads)] }
 end

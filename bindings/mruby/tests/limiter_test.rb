@@ -12,6 +12,17 @@ test_each_store 'a decision gives its fields and headers' do |store|
   assert_equal true, refusal.inspect.start_with?('#<Sluicegate::Decision allowed=false, reason=:limited')
 end
 
+test_each_store 'a decision names the limiter that decided' do |store|
+  wide = Sluicegate::Limiter.new('wide', '9/minute', store: store)
+  narrow = Sluicegate::Limiter.new(:narrow, '1/minute', store: store)
+  items = [[wide, 'a'], [narrow, 'a']]
+  alone = [wide.consume('a'), wide.peek('a'), wide.wait('a'), wide.attempt('a', &:decision)]
+  assert_equal ['wide'] * 4, alone.map(&:limiter)
+  together = [Sluicegate.consume_all(items), Sluicegate.wait_all(items, timeout: 0)]
+  together << Sluicegate.attempt_all(items, &:decision)
+  assert_equal ['narrow'] * 3, (together.map { |decision| decision.dup.to_h[:limiter] })
+end
+
 test_each_store 'the largest counts are exact' do |store|
   api = Sluicegate::Limiter.new('api', '1_000_000_000_000/day fixed_window', store: store)
   decision = api.consume('a', 5e11 + 1)
@@ -29,8 +40,8 @@ test_each_store 'usage and a record describe a key' do |store|
   assert_equal ['5/hour', 5, 2, 3600.0], [usage.rule, usage.limit, usage.used, usage.reset_after]
   record = store.inspect_record('api', 'a')
   assert_equal at + 1_500_000, record.blocked_until
-  sections = record.sections.map { |each| [each.algorithm, each.period, each.used, each.aligned?] }
-  assert_equal [['sliding_log', 3600.0, 2, false]], sections
+  sections = record.sections.map { |it| [it.algorithm, it.period, it.used, it.limit, it.aligned?] }
+  assert_equal [['sliding_log', 3600.0, 2, 5, false]], sections
   assert_equal [nil, 0], [store.ping, store.stats.degraded]
 end
 

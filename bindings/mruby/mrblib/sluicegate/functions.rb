@@ -32,12 +32,17 @@ module Sluicegate
       Native.client_key(peer, forwarded_for, trusted_proxies)
     end
 
+    # The metrics of all of this user's processes on this machine, in Prometheus's text format.
+    def metrics
+      Native.metrics
+    end
+
     def __decide(items)
       raise ConfigError, "the items must be an Array, not #{items.inspect}" unless items.is_a?(Array)
 
       list = items.map { |item| __item(item) }
       fields, bytes = yield list
-      Decision.new(fields, bytes, list[fields[:index]].first)
+      Decision.new(fields, bytes, items[fields[:index]].first)
     end
 
     def __item(item)

@@ -2,7 +2,7 @@ module Sluicegate
   # A slot that work holds, or the refusal of one. The library renews it until it is released or collected.
   class Lease < Report
     __flags :allowed, :degraded
-    __fields :reason, :limit, :remaining
+    __fields :reason, :limiter, :limit, :remaining
 
     def initialize(fields, handle)
       super(fields)
@@ -34,7 +34,7 @@ module Sluicegate
     # Gives a lease, waiting up to `timeout` for a slot. With a block, holds the lease while that runs and
     # gives its value, or raises `LimitExceeded` in place of running it.
     def acquire(key, timeout: 0, &block)
-      lease = Lease.new(*Native.in_flight_acquire(@__handle, key, timeout))
+      lease = __lease Native.in_flight_acquire(@__handle, key, timeout)
       return lease unless block # In mruby 3.1, `block_given?` is wrong in a method that has keywords.
       raise LimitExceeded, lease unless lease.allowed?
 
@@ -48,13 +48,19 @@ module Sluicegate
     # Gives a lease that the process keeps under a request's id, until `release_for` in any interpreter.
     # Asking again with the same id and key takes no other slot.
     def acquire_for(id, key, timeout: 0)
-      Lease.new(*Native.in_flight_acquire_for(@__handle, id, key, timeout))
+      __lease Native.in_flight_acquire_for(@__handle, id, key, timeout)
     end
 
     # Releases what the request holds under this limiter's name. Gives how many leases its last key still
     # has, or nil if nothing was counted.
     def release_for(id)
       Native.in_flight_release_for(@__handle, id)
+    end
+
+    def __lease(answer)
+      fields, handle = answer
+      fields[:limiter] = @name
+      Lease.new(fields, handle)
     end
   end
 end

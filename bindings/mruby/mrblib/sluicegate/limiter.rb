@@ -89,7 +89,7 @@ module Sluicegate
     end
 
     def __decision(answer)
-      Decision.new(answer[0], answer[1], @__handle)
+      Decision.new(answer[0], answer[1], self)
     end
   end
 end

@@ -12,7 +12,7 @@ module Sluicegate
   # A record's usage under one algorithm and period.
   class Section < Report
     __flags :aligned, :stepped
-    __fields :algorithm, :period, :used, :expires_at
+    __fields :algorithm, :period, :used, :limit, :expires_at
   end
 
   # A limit that the store holds for some of a limiter's keys.
