@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "directives.h"
+#include "metrics.h"
 #include "scope.h"
 #include "site.h"
 #include "startup.h"
@@ -17,6 +18,7 @@ static void register_hooks(apr_pool_t *pool) {
     ap_hook_type_checker(checks_note_stage, NULL, NULL, APR_HOOK_REALLY_FIRST);
     ap_hook_fixups(checks_note_variables, NULL, NULL, APR_HOOK_LAST - 1);
     ap_hook_handler(checks_before_handler, NULL, early_handlers, APR_HOOK_REALLY_FIRST);
+    ap_hook_handler(metrics_serve, NULL, NULL, APR_HOOK_MIDDLE);
 }
 
 module sluicegate_module = {

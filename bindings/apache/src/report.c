@@ -67,7 +67,21 @@ static void set_variables(request_rec *r, const applied_limit *applied) {
     }
 }
 
+// Such as "trial=limited,uploads=ok".
+static const char *list_shadows(apr_pool_t *pool, const apr_array_header_t *shadows) {
+    const char *list = "";
+    for (int i = 0; i < shadows->nelts; i++) {
+        const applied_limit *each = APR_ARRAY_IDX(shadows, i, applied_limit *);
+        list = apr_pstrcat(pool, list, i > 0 ? "," : "", each->limit->name, "=",
+                           sluicegate_reason_name(each->decision.reason), NULL);
+    }
+    return list;
+}
+
 void report_publish(request_state *state, request_rec *r) {
     set_headers(state, r, deciding_claim(state, true));
     set_variables(r, deciding_claim(state, false));
+    if (state->shadows) {
+        apr_table_setn(r->subprocess_env, "SLUICEGATE_SHADOWS", list_shadows(r->pool, state->shadows));
+    }
 }

@@ -59,11 +59,25 @@ static void drop_namesake(request_state *state, const request_rec *r, const limi
     }
 }
 
+static void note_shadow(request_state *state, applied_limit *shadow) {
+    if (!state->shadows) {
+        state->shadows = apr_array_make(state->first->pool, 1, sizeof(applied_limit *));
+    }
+    applied_limit **replaced = applied_limit_find(state->shadows, shadow->limit);
+    *(replaced ? replaced : (applied_limit **)apr_array_push(state->shadows)) = shadow;
+}
+
 int request_state_take(request_state *state, request_rec *r, const apr_array_header_t *applied_limits) {
     for (int i = 0; i < applied_limits->nelts; i++) {
         drop_namesake(state, r, APR_ARRAY_IDX(applied_limits, i, applied_limit *)->limit);
     }
     int status = counting_take(r, applied_limits);
+    for (int i = 0; i < applied_limits->nelts; i++) {
+        applied_limit *each = APR_ARRAY_IDX(applied_limits, i, applied_limit *);
+        if (each->limit->is_shadow && each->has_decision) {
+            note_shadow(state, each);
+        }
+    }
     if (status == OK) {
         apr_array_cat(state->applied_limits, applied_limits);
         return OK;

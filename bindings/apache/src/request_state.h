@@ -12,6 +12,8 @@ typedef struct {
     route route;
     // Of `applied_limit *`, with no two namesakes.
     apr_array_header_t *applied_limits;
+    // The same for the shadow limits that have decided, which stay here after a refusal. NULL for none.
+    apr_array_header_t *shadows;
     // Whether the last check turned the request away, and the applied limit that did, unless it was a
     // failure.
     bool is_refused;

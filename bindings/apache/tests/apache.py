@@ -69,8 +69,8 @@ class Answer:
 class Apache(AbstractContextManager):
     """Runs from `start` until the context is left.
 
-    `config` may use `${FOLDER}`. The default store is a file in that folder. `www` has `small`,
-    and the big files `a` and `b`.
+    `config` may use `${FOLDER}`. The default store and the metrics are files in that folder.
+    `www` has `small`, and the big files `a` and `b`.
     """
 
     def __init__(self, config: str, modules: Iterable[str] = (), mpm: str = "event") -> None:
@@ -84,7 +84,10 @@ class Apache(AbstractContextManager):
         self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.reservation.bind(("127.0.0.1", 0))
         self.port = self.reservation.getsockname()[1]
-        self.environment = {"SLUICEGATE_STORE": f"shared://{self.folder}/limits?size=1MB"}
+        self.environment = {
+            "SLUICEGATE_STORE": f"shared://{self.folder}/limits?size=1MB",
+            "SLUICEGATE_METRICS": f"{self.folder}/metrics",
+        }
         self.modules = [f"mpm_{mpm}", "authz_core", *modules]
         self.process: subprocess.Popen[bytes] | None = None
         self.write("error.log", "")

@@ -5,7 +5,7 @@ import subprocess
 
 from apache import ROOT, Maker
 
-MODULES = ["auth_basic", "authn_core", "authn_file", "authz_user", "remoteip"]
+MODULES = ["auth_basic", "authn_core", "authn_file", "authz_host", "authz_user", "remoteip"]
 
 
 def test_each_configuration_in_the_manual_passes_configtest(prepare: Maker) -> None:

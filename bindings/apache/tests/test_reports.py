@@ -105,3 +105,33 @@ def test_the_access_log_has_the_deciding_limit_behind_an_error_page_too(serve: M
         "404 trial c ok 0",
         "404 trial c limited 0",
     ]
+
+
+def test_the_access_log_has_each_shadow_limits_result_once(serve: Maker) -> None:
+    config = """
+        CustomLog access.log "%>s %{SLUICEGATE_NAME}e %{SLUICEGATE_SHADOWS}e"
+        ErrorDocument 404 /small
+        ErrorDocument 503 /small
+        <Location /a>
+            SluicegateLimit api 9/day
+        </Location>
+        <Location /b>
+            SluicegateInFlight tried 0 shadow=on
+            SluicegateInFlight downloads 0
+        </Location>
+        <LocationMatch ^/(missing|small)>
+            SluicegateLimit trial 1/day shadow=on
+            SluicegateInFlight tried 5 shadow=on
+        </LocationMatch>
+    """
+    apache = serve(config)
+    for path in ["/a", "/small", "/missing", "/b"]:
+        apache.get(path)
+    log = apache.folder / "access.log"
+    eventually(lambda: log.read_text().count("\n") == 4)
+    assert log.read_text().splitlines() == [
+        "200 api -",
+        "200 trial trial=ok,tried=ok",
+        "404 trial trial=limited,tried=ok",
+        "503 downloads tried=too_large",
+    ]

@@ -18,7 +18,7 @@ def test_the_default_store_is_the_file_of_the_workers_user(prepare: Maker) -> No
     was_there = file.exists()
     name = secrets.token_hex(8)
     apache = prepare(f"SluicegateLimit {name} 1/minute key={name}")
-    apache.environment.clear()
+    del apache.environment["SLUICEGATE_STORE"]
     try:
         assert apache.start().statuses("/small", 2) == [200, 429]
         assert file.stat().st_uid == WORKER_ID
