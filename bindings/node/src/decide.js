@@ -15,7 +15,7 @@ const { Slot, slots } = require('./slots.js')
 
 /**
  * @template Answer
- * @typedef {(limiter: LimiterHandle, mode: number, key: unknown, cost: unknown, maxWaitMs: unknown) => Answer} Decide
+ * @typedef {(limiter: LimiterHandle, name: string, mode: number, key: unknown, cost: unknown, maxWaitMs: unknown) => Answer} Decide
  */
 
 const decideInSlots = addon.decider(slots)
@@ -35,28 +35,28 @@ const prepare = (mode, key, cost, maxWaitMs) => {
 }
 
 /** @type {Decide<api.Decision>} */
-const decideSync = (limiter, mode, key, cost, maxWaitMs) => {
+const decideSync = (limiter, name, mode, key, cost, maxWaitMs) => {
   try {
     decideInSlots(limiter, prepare(mode, key, cost, maxWaitMs))
   } catch (error) {
     emitLogLines()
     throw classify(error)
   }
-  const decision = new Decision(limiter)
+  const decision = new Decision(limiter, name)
   if (slots[Slot.LOGGED] !== 0) emitLogLines()
   return decision
 }
 
 /** @type {(...args: Parameters<typeof decideSync>) => Promise<api.Decision>} */
-const decideLocally = async (limiter, mode, key, cost, maxWaitMs) =>
-  decideSync(limiter, mode, key, cost, maxWaitMs)
+const decideLocally = async (limiter, name, mode, key, cost, maxWaitMs) =>
+  decideSync(limiter, name, mode, key, cost, maxWaitMs)
 
 /**
  * Not an async function, which would cost each call a second promise.
  *
  * @type {Decide<Promise<api.Decision>>}
  */
-const decideRemotely = (limiter, mode, key, cost, maxWaitMs) => {
+const decideRemotely = (limiter, _name, mode, key, cost, maxWaitMs) => {
   try {
     return run(decideOperation, limiter, prepare(mode, key, cost, maxWaitMs))
   } catch (error) {

@@ -6,6 +6,7 @@
 const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
+const { nameOf } = require('./limiter-names.js')
 const { Slot, slots } = require('./slots.js')
 
 const REASONS = addon.reasons()
@@ -24,13 +25,15 @@ class Decision {
    * Reads the decision that the addon has just put in the slots.
    *
    * @param {LimiterHandle} limiter The deciding one.
+   * @param {string} name The hot path passes it, to save looking it up.
    */
-  constructor(limiter) {
+  constructor(limiter, name = nameOf(limiter)) {
     this.#limiter = limiter
     this.#moreAfterMs = slots[Slot.MORE_AFTER]
     this.#policy = slots[Slot.POLICY]
     this.allowed = slots[Slot.ALLOWED] !== 0
     this.reason = REASONS[slots[Slot.REASON] | 0] ?? 'unknown'
+    this.limiter = name
     // `| 0` keeps a small number out of a heap box.
     this.rule = slots[Slot.RULE] | 0
     this.limit = slots[Slot.LIMIT]

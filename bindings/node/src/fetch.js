@@ -10,6 +10,7 @@ const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { run } = require('./host.js')
+const { nameOfPart } = require('./limiter-names.js')
 const { checkLimits, partsFor } = require('./limits.js')
 const { optionNames, optionValues } = require('./options.js')
 const { release, takeResource } = require('./resource.js')
@@ -31,13 +32,15 @@ class LimitExceededError extends Error {
 
   /**
    * @param {Decision} decision
-   * @param {boolean} isOfRate
+   * @param {Part} part The limit that refused it.
    */
-  constructor({ reason, retryAfterMs }, isOfRate) {
+  constructor({ reason, retryAfterMs }, part) {
+    const isOfRate = part[0] !== null
     super(
       `the request was not sent, because ${isOfRate ? 'a rate' : 'an in-flight'} limit refused it (${reason})`,
     )
     this.reason = reason
+    this.limiter = nameOfPart(part)
     this.retryAfterMs = isOfRate ? retryAfterMs : null
   }
 }
@@ -91,7 +94,7 @@ function rateLimitedFetch(given, options) {
 async function wait(call, parts, signal) {
   const decision = /** @type {Decision} */ (await finish(call, parts, signal))
   if (signal?.aborted) throw signal.reason
-  if (!decision.allowed) throw new LimitExceededError(decision, parts[decision.index][0] !== null)
+  if (!decision.allowed) throw new LimitExceededError(decision, parts[decision.index])
 }
 
 /**

@@ -8,6 +8,7 @@ const { addon } = require('./addon.js')
 const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { run, runSync } = require('./host.js')
+const { setName } = require('./limiter-names.js')
 const { optionNames, optionValues } = require('./options.js')
 const { listOverrides, removeOverride, setOverride } = require('./overrides.js')
 const { resolveStore } = require('./store.js')
@@ -41,6 +42,7 @@ class InFlightLimiter {
     const [store, storeHandle] = resolveStore(given.store)
     this.#store = store
     this.#handle = callSync(addon.newInFlightLimiter, name, limit, storeHandle, values)
+    setName(this.#handle, this.#name)
   }
 
   /** @returns {string} */

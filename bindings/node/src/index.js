@@ -5,6 +5,7 @@ const { ConfigError, StoreError } = require('./errors.js')
 const { attemptAll, attemptAllSync, consumeAll, consumeAllSync, waitAll, waitAllSync } = require('./group.js')
 const { InFlightLimiter } = require('./in-flight-limiter.js')
 const { Limiter } = require('./limiter.js')
+const { metrics } = require('./metrics.js')
 const { Store } = require('./store.js')
 
 // `import` finds the names by reading this literal, so both module systems get the same classes.
@@ -19,6 +20,7 @@ module.exports = {
   clientKey,
   consumeAll,
   consumeAllSync,
+  metrics,
   waitAll,
   waitAllSync,
 }

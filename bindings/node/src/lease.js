@@ -19,12 +19,14 @@ class Lease {
 
   /**
    * @param {Grant} grant
+   * @param {string} limiter Its name.
    * @param {ResourceHandle} resource The one that asked, which is the lease's from now on.
    */
-  constructor(grant, resource) {
+  constructor(grant, limiter, resource) {
     this.#resource = resource
     this.allowed = grant.allowed
     this.reason = grant.reason
+    this.limiter = limiter
     this.limit = grant.limit
     this.remaining = grant.remaining
     this.degraded = grant.degraded

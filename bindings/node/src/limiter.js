@@ -11,6 +11,7 @@ const check = require('./check.js')
 const { decideLocally, decideRemotely, decideSync } = require('./decide.js')
 const { run, runSync } = require('./host.js')
 const { listKeys, listKeysSync } = require('./keys.js')
+const { setName } = require('./limiter-names.js')
 const { block, refund, reset, usage } = require('./operations.js')
 const { optionNames, optionValues } = require('./options.js')
 const { listOverrides, removeOverride, setOverride } = require('./overrides.js')
@@ -58,6 +59,7 @@ class Limiter {
     const [store, storeHandle] = resolveStore(given.store)
     this.#store = store
     this.#handle = callSync(addon.newLimiter, name, text, storeHandle, values)
+    setName(this.#handle, this.#name)
     this.#decide = addon.isRemote(storeHandle) ? decideRemotely : decideLocally
   }
 
@@ -83,32 +85,32 @@ class Limiter {
 
   /** @type {api.Limiter['consume']} */
   consume(key, cost = 1) {
-    return this.#decide(this.#handle, Mode.CONSUME, key, cost, 0)
+    return this.#decide(this.#handle, this.#name, Mode.CONSUME, key, cost, 0)
   }
 
   /** @type {api.Limiter['consumeSync']} */
   consumeSync(key, cost = 1) {
-    return decideSync(this.#handle, Mode.CONSUME, key, cost, 0)
+    return decideSync(this.#handle, this.#name, Mode.CONSUME, key, cost, 0)
   }
 
   /** @type {api.Limiter['peek']} */
   peek(key, cost = 1) {
-    return this.#decide(this.#handle, Mode.PEEK, key, cost, 0)
+    return this.#decide(this.#handle, this.#name, Mode.PEEK, key, cost, 0)
   }
 
   /** @type {api.Limiter['peekSync']} */
   peekSync(key, cost = 1) {
-    return decideSync(this.#handle, Mode.PEEK, key, cost, 0)
+    return decideSync(this.#handle, this.#name, Mode.PEEK, key, cost, 0)
   }
 
   /** @type {api.Limiter['reserve']} */
   reserve(key, cost = 1, maxWaitMs = Infinity) {
-    return this.#decide(this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
+    return this.#decide(this.#handle, this.#name, Mode.RESERVE, key, cost, maxWaitMs)
   }
 
   /** @type {api.Limiter['reserveSync']} */
   reserveSync(key, cost = 1, maxWaitMs = Infinity) {
-    return decideSync(this.#handle, Mode.RESERVE, key, cost, maxWaitMs)
+    return decideSync(this.#handle, this.#name, Mode.RESERVE, key, cost, maxWaitMs)
   }
 
   /** @type {api.Limiter['wait']} */
@@ -133,12 +135,12 @@ class Limiter {
 
   /** @type {api.Limiter['charge']} */
   charge(key, cost = 1) {
-    return this.#decide(this.#handle, Mode.CHARGE, key, cost, 0)
+    return this.#decide(this.#handle, this.#name, Mode.CHARGE, key, cost, 0)
   }
 
   /** @type {api.Limiter['chargeSync']} */
   chargeSync(key, cost = 1) {
-    return decideSync(this.#handle, Mode.CHARGE, key, cost, 0)
+    return decideSync(this.#handle, this.#name, Mode.CHARGE, key, cost, 0)
   }
 
   /** @type {api.Limiter['refund']} */

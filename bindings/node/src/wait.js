@@ -13,6 +13,7 @@ const { callSync } = require('./call.js')
 const check = require('./check.js')
 const { listen, run, runSync } = require('./host.js')
 const { Lease } = require('./lease.js')
+const { nameOf } = require('./limiter-names.js')
 const { recycle, release, releaseSync, takeResource } = require('./resource.js')
 
 /** A worker can be terminated only once the addon has returned. */
@@ -67,7 +68,7 @@ function slot(limiter, key) {
     items: null,
     begin: (wait, timeoutMs = 0, priority) =>
       addon.beginAcquiring(wait, limiter, check.key(key), check.number('timeoutMs', timeoutMs), priority),
-    end: (wait, grant) => new Lease(/** @type {Grant} */ (grant), wait),
+    end: (wait, grant) => new Lease(/** @type {Grant} */ (grant), nameOf(limiter), wait),
   }
 }
 

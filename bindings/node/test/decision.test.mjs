@@ -2,7 +2,8 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { inspect } from 'node:util'
 import { Limiter } from 'sluicegate'
-import { START, manualStore } from './stores.mjs'
+import * as sluicegate from 'sluicegate'
+import { START, manualStore, testEverywhere } from './stores.mjs'
 
 const limiter = (rules) => new Limiter('api', rules, { store: manualStore() })
 
@@ -11,6 +12,7 @@ test('a decision logs and serializes as its fields', () => {
   const fields = {
     allowed: true,
     reason: 'ok',
+    limiter: 'api',
     rule: 0,
     limit: 5,
     remaining: 3,
@@ -24,6 +26,22 @@ test('a decision logs and serializes as its fields', () => {
   }
   assert.equal(JSON.stringify(decision), JSON.stringify(fields))
   assert.equal(inspect(decision), `Decision ${inspect(fields)}`)
+})
+
+testEverywhere('a decision names the limiter that decided', async ({ store, call }) => {
+  const [wide, narrow] = [
+    new Limiter('wide', '9/hour', { store }),
+    new Limiter('narrow', '0/hour', { store }),
+  ]
+  const items = [
+    [wide, 'a'],
+    [narrow, 'a'],
+  ]
+  for (const name of ['consume', 'peek', 'reserve', 'charge', 'wait'])
+    assert.equal((await call(wide, name, 'a')).limiter, 'wide')
+  for (const name of ['consumeAll', 'waitAll'])
+    assert.equal(structuredClone(await call(sluicegate, name, items)).limiter, 'narrow')
+  assert.equal((await call(sluicegate, 'attemptAll', items)).decision.limiter, 'narrow')
 })
 
 test('calls in flight together each get their own decision', async () => {

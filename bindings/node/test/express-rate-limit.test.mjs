@@ -86,6 +86,7 @@ test("an override decides in place of the middleware's limit", async (t) => {
     ['4/minute', ['200 2', '200 2', '200 1', '200 0', '429 0'], 3],
     ['2/minute', ['200 1', '200 0', '429 0', '429 0'], 3],
     ['9/second; 1/hour', ['200 0', '429 0'], 3],
+    ['3/hour', ['200 2', '200 1', '200 0', '429 0', '429 0'], 3],
     ['unlimited', Array(5).fill('200 2'), undefined],
     ['0/minute', ['429 0'], undefined],
   ]) {

@@ -109,7 +109,10 @@ for (const kind of ['memory', 'redis']) {
     await assert.rejects(
       rateLimitedFetch(limits, { timeoutMs: 1000 })(provider.url),
       (error) =>
-        error instanceof LimitExceededError && error.reason === 'limited' && error.retryAfterMs > 3e6,
+        error instanceof LimitExceededError &&
+        error.reason === 'limited' &&
+        error.limiter === limits[1].name &&
+        error.retryAfterMs > 3e6,
     )
     assert.deepEqual([await isFree(limits[0]), used(limits[1]), provider.bodies], [true, 1, []])
   })

@@ -14,7 +14,7 @@ test('a limiter and a lease log as their fields', () => {
   assert.match(inspect(limiter), /^InFlightLimiter {\s+name: 'downloads',\s+limit: 2,/)
   assert.deepEqual(
     { ...limiter.acquireSync('a') },
-    { allowed: true, reason: 'ok', limit: 2, remaining: 1, degraded: false },
+    { allowed: true, reason: 'ok', limiter: 'downloads', limit: 2, remaining: 1, degraded: false },
   )
 })
 

@@ -61,7 +61,7 @@ test('import and require give the same classes, and only the public ones', () =>
   const required = createRequire(import.meta.url)('sluicegate')
   assert.equal(
     Object.keys(required).join(' '),
-    'ConfigError InFlightLimiter Limiter Store StoreError attemptAll attemptAllSync clientKey consumeAll consumeAllSync waitAll waitAllSync',
+    'ConfigError InFlightLimiter Limiter Store StoreError attemptAll attemptAllSync clientKey consumeAll consumeAllSync metrics waitAll waitAllSync',
   )
   for (const [name, value] of Object.entries(required)) assert.equal(imported[name], value)
 })

@@ -29,7 +29,7 @@ testEverywhere('a store answers, and describes its records', async ({ store, cal
   const api = new Limiter('api', '5/minute fixed_window', { store })
   api.consumeSync(42, 2)
   const section = { algorithm: 'fixed_window', aligned: false, stepped: false, periodMs: 60_000, used: 2 }
-  const sections = [{ ...section, expiresAt: START + 60e6 }]
+  const sections = [{ ...section, limit: 5, expiresAt: START + 60e6 }]
   assert.deepEqual(await call(store, 'inspect', 'api', 42), {
     blockedUntil: null,
     sections,

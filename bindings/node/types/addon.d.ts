@@ -24,6 +24,8 @@ export interface Admission {
   delayMs: number
   /** Whether the request's resource now holds a permit. */
   hasPermit: boolean
+  /** What its limits in shadow mode would have done, if it has any. */
+  shadows: Array<ShadowResult> | null
   /** For the request's next gate. */
   applied: string
 }
@@ -87,6 +89,11 @@ export interface Refusal {
 /** The addresses, the route's template, the `applied` of the request's last admission, and the limits. */
 export type RequestInfo = [Addresses, string, string, Array<Part>]
 
+export interface ShadowResult {
+  limiter: string
+  reason: api.Reason
+}
+
 export declare function admit(
   host: HostHandle,
   gate: GateHandle,
@@ -98,6 +105,9 @@ export declare function advance(store: StoreHandle, durationMs: number): void
 
 /** If anything is counted, `permit` then holds it. Releasing that is a failure. */
 export declare function attempt(host: HostHandle, permit: ResourceHandle, items: Array<Item>): Admission
+
+/** Whether this thread is the one that reports the process's counts. The first to ask is, until it ends. */
+export declare function becomeReporter(): boolean
 
 export declare function beginAcquiring(
   wait: ResourceHandle,
@@ -179,6 +189,10 @@ export declare function isRemote(store: StoreHandle): boolean
 /** Must come before the first operation on a remote store, and the first pause. `listener` must call `collect` once. */
 export declare function listen(host: HostHandle, listener: unknown): void
 
+export declare function machineMetricsJson(): string
+
+export declare function metrics(): string
+
 export declare function newGate(options: OptionValues): GateHandle
 
 export declare function newInFlightLimiter(
@@ -225,6 +239,8 @@ export declare function pause(
 ): void
 
 export declare function ping(host: HostHandle, store: StoreHandle): void
+
+export declare function processMetricsJson(): string
 
 /** The names of the reasons, by their number in the slots. */
 export declare function reasons(): Array<string>

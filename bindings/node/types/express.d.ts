@@ -1,6 +1,6 @@
 import type { NextFunction, Request, Response } from 'express'
 import type { IncomingMessage } from 'node:http'
-import type { Decision } from './index.js'
+import type { Decision, ShadowResult } from './index.js'
 import type * as web from './web.js'
 
 declare global {
@@ -8,6 +8,8 @@ declare global {
     interface Request {
       /** The decision of the last rate limit that the request met. */
       rateLimit?: Decision
+      /** What each shadow limiter that the request has met would have done. */
+      rateLimitShadows?: readonly ShadowResult[]
     }
   }
 }

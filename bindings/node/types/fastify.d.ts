@@ -1,11 +1,13 @@
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify'
-import type { Decision } from './index.js'
+import type { Decision, ShadowResult } from './index.js'
 import type * as web from './web.js'
 
 declare module 'fastify' {
   interface FastifyRequest {
     /** The decision of the last rate limit that the request met. */
     rateLimit?: Decision
+    /** What each shadow limiter that the request has met would have done. */
+    rateLimitShadows?: readonly ShadowResult[]
   }
 
   interface FastifyContextConfig {

@@ -49,6 +49,8 @@ export interface Options extends LimitOptions {
 export class LimitExceededError extends Error {
   readonly code: 'SLUICEGATE_LIMIT_EXCEEDED'
   readonly reason: Reason
+  /** The name of the limiter that refused it. */
+  readonly limiter: string
   /** Null for an in-flight limit, and when no wait helps. */
   readonly retryAfterMs: number | null
 }

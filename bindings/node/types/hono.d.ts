@@ -1,11 +1,13 @@
 import type { Context, Env, MiddlewareHandler } from 'hono'
-import type { Decision } from './index.js'
+import type { Decision, ShadowResult } from './index.js'
 import type * as web from './web.js'
 
 declare module 'hono' {
   interface ContextVariableMap {
     /** The decision of the last rate limit that the request met. */
     rateLimit: Decision | undefined
+    /** What each shadow limiter that the request has met would have done. */
+    rateLimitShadows: readonly ShadowResult[] | undefined
   }
 }
 

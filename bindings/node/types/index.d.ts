@@ -33,6 +33,8 @@ export interface Decision {
   readonly allowed: boolean
   /** Why. In shadow mode, what would have happened. */
   readonly reason: Reason
+  /** The name of the limiter that decided. */
+  readonly limiter: string
   /** The deciding rule's position in the limiter's `rules`, or among those of the key's override. */
   readonly rule: number
   /** The deciding rule's capacity. */
@@ -57,6 +59,14 @@ export interface Decision {
   headers(style?: HeaderStyle): Record<string, string>
 }
 
+/** What a limiter in shadow mode would have done with a request. */
+export interface ShadowResult {
+  /** The limiter's name. */
+  readonly limiter: string
+  /** `ok` if it would have let the request through. */
+  readonly reason: Reason
+}
+
 /**
  * Whether work may go ahead, and the slot that it holds. Always truthy: test `allowed`. The library renews
  * it until it is released or collected, so keep it for as long as the work lasts.
@@ -66,6 +76,8 @@ export interface Lease {
   readonly allowed: boolean
   /** Why; `too_large` is for a limit of 0. In shadow mode, what would have happened. */
   readonly reason: Reason
+  /** The name of the limiter that decided. */
+  readonly limiter: string
   /** The limiter's limit, or that of the key's override. */
   readonly limit: number
   /** The key's free slots after the call. */
@@ -205,7 +217,9 @@ export interface Section {
   readonly periodMs: number
   /** What is in use, rounded up. */
   readonly used: number
-  /** When nothing is, in Unix microseconds. */
+  /** The capacity of the rule that last counted or refused in it, or of the key's override; `null` if unknown. */
+  readonly limit: number | null
+  /** When nothing is in use, in Unix microseconds. */
   readonly expiresAt: number
 }
 
@@ -449,6 +463,12 @@ export function clientKey(
   forwardedFor?: string | readonly string[] | null,
   trustedProxies?: string | number | readonly (string | number)[],
 ): string
+
+/**
+ * The metrics of all of this user's processes on this machine, in Prometheus's text format. Every process gives the same
+ * counts, so scrape only one on each machine. This never waits for the network.
+ */
+export function metrics(): string
 
 /** A rule, a URL or an argument is wrong. Nothing was counted. */
 export class ConfigError extends Error {

@@ -1,11 +1,13 @@
 import type { Context, Middleware } from 'koa'
-import type { Decision } from './index.js'
+import type { Decision, ShadowResult } from './index.js'
 import type * as web from './web.js'
 
 declare module 'koa' {
   interface DefaultState {
     /** The decision of the last rate limit that the request met. */
     rateLimit?: Decision
+    /** What each shadow limiter that the request has met would have done. */
+    rateLimitShadows?: readonly ShadowResult[]
   }
 }
 

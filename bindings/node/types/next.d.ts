@@ -1,4 +1,4 @@
-import type { Decision } from './index.js'
+import type { Decision, ShadowResult } from './index.js'
 import type * as web from './web.js'
 
 /** The second argument of a route handler. */
@@ -22,8 +22,11 @@ export interface Options<R extends Request = Request> extends web.Options<
     ((request: R, context: RouteContext, refusal: web.Refusal) => Response | Promise<Response>) | undefined
 }
 
-/** A request with the decision of the last rate limit that it met. */
-export type LimitedRequest<R extends Request = Request> = R & { rateLimit?: Decision }
+/** A request with the decision of the last rate limit that it met, and what each shadow limiter would have done. */
+export type LimitedRequest<R extends Request = Request> = R & {
+  rateLimit?: Decision
+  rateLimitShadows?: readonly ShadowResult[]
+}
 
 /** Wraps a route handler. */
 export type Wrapper<R extends Request = Request> = <Own extends R = R, Context = RouteContext>(

@@ -1,6 +1,6 @@
 // What the adapters' types share. `Args` is what a framework gives the user's functions.
 
-import type { Decision, HeaderStyle, InFlightLimiter, Key, Limiter, Reason } from './index.js'
+import type { Decision, HeaderStyle, InFlightLimiter, Key, Limiter, Reason, ShadowResult } from './index.js'
 
 type FromRequest<Args extends unknown[], Value> = (...args: Args) => Value | PromiseLike<Value>
 
@@ -50,10 +50,14 @@ export interface Refusal {
   /** 429, or 503 if the store failed. */
   readonly status: number
   readonly reason: Reason
+  /** The name of the limiter that refused it. */
+  readonly limiter: string
   /** The position of the limit that refused it. */
   readonly index: number
   /** JSON text, of the type `application/problem+json`. */
   readonly body: string
   /** There is none if an in-flight limit refused it. */
   readonly decision: Decision | undefined
+  /** What each shadow limiter that the request has met would have done. */
+  readonly shadows: readonly ShadowResult[]
 }

@@ -14,6 +14,7 @@ mod host;
 mod key;
 mod limiter;
 mod log;
+mod metrics;
 mod options;
 mod outbound;
 mod overrides;

@@ -30,8 +30,17 @@ pub struct Admission {
     pub delay_ms: f64,
     /// Whether the request's resource now holds a permit.
     pub has_permit: bool,
+    /// What its limits in shadow mode would have done, if it has any.
+    pub shadows: Option<Vec<ShadowResult>>,
     /// For the request's next gate.
     pub applied: String,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct ShadowResult {
+    pub limiter: String,
+    #[napi(ts_type = "api.Reason")]
+    pub reason: &'static str,
 }
 
 #[napi(object, object_from_js = false)]
@@ -80,12 +89,17 @@ pub fn convert<'env>(env: &'env Env, reply: Reply, slots: &mut Slots) -> napi::R
                 index: it.index as u32,
                 body: it.body,
             });
+            let shadows = it
+                .shadows
+                .into_iter()
+                .map(|it| ShadowResult { limiter: it.limiter, reason: it.reason.as_str() });
             Admission {
                 decision,
                 headers: it.headers,
                 refusal,
                 delay_ms: to_ms(it.delay),
                 has_permit: permit.is_some(),
+                shadows: (shadows.len() > 0).then(|| shadows.collect()),
                 applied: it.applied.unwrap_or_default(),
             }
             .into_unknown(env)

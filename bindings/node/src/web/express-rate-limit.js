@@ -1,5 +1,6 @@
 'use strict'
 
+/** @import { Decision } from '../../types/index.js' */
 /** @import * as api from '../../types/express-rate-limit.js' */
 
 const timers = require('node:timers/promises')
@@ -8,8 +9,8 @@ const { ConfigError } = require('../errors.js')
 const { Limiter } = require('../limiter.js')
 
 /**
- * The middleware compares the hits with a limit that can differ for each request, so the store only counts,
- * in a window almost as large as a rule can be. No override has this odd a limit, so any other limit is an override's.
+ * The middleware compares the hits with a limit that can differ for each request, so the store counts in a window almost
+ * as large as a rule can be. No override has this odd a limit, so any other limit is an override's.
  */
 const CAPACITY = 1e12 - 11
 /** The hits of a request that is to be refused, whatever the middleware's limit. */
@@ -23,6 +24,8 @@ class SluicegateStore {
   #options
   /** @type {Limiter | undefined} */
   #limiter
+  /** @type {Limiter | undefined} Has the middleware's limit, if that is fixed, so that the metrics and the record show its refusals. */
+  #enforcer
   #windowMs = 0
   /** The middleware's limit, or 1 if that is a function. */
   #limit = 1
@@ -62,15 +65,20 @@ class SluicegateStore {
     }
     this.#windowMs = windowMs
     if (typeof limit === 'number' && Number.isFinite(limit)) this.#limit = Math.floor(limit)
+    if (typeof limit === 'number' && limit >= 1 && limit < CAPACITY) {
+      this.#enforcer = new Limiter(this.#name, `${this.#limit}/${windowMs}ms fixed_window`, this.#options)
+    }
     if (skipFailedRequests) this.#uncounted = new Map()
   }
 
   /** @type {api.SluicegateStore['increment']} */
   async increment(key) {
-    const decision = await this.#counter().consume(key)
+    const decision = await (this.#enforcer ?? this.#counter()).consume(key)
     const { allowed, cost, delayMs, retryAfterMs, resetAfterMs } = decision
-    // A block, an override, or on_error=deny.
     if (!allowed) {
+      const excess = await this.#countExcess(key, decision)
+      if (excess !== undefined) return excess
+      // A block, an override, or on_error=deny.
       this.#noteUncounted(key)
       return hits(REFUSED, retryAfterMs ?? (resetAfterMs || this.#windowMs))
     }
@@ -84,7 +92,7 @@ class SluicegateStore {
   async decrement(key) {
     const uncounted = this.#uncounted?.get(key)
     if (uncounted !== undefined && uncounted.count > 0) uncounted.count--
-    else await this.#counter().refund(key)
+    else await (this.#enforcer ?? this.#counter()).refund(key)
   }
 
   /** @type {api.SluicegateStore['get']} */
@@ -103,6 +111,21 @@ class SluicegateStore {
   async resetAll() {
     const limiter = this.#counter()
     for await (const key of limiter.keys()) await limiter.reset(key)
+  }
+
+  /**
+   * The middleware expects a hit past its limit to count too. Neither call here adds to the metrics.
+   *
+   * @param {string} key
+   * @param {Decision} refusal
+   * @returns {Promise<api.Hits | undefined>} Undefined if something other than the middleware's limit has refused the hit.
+   */
+  async #countExcess(key, { reason, limit }) {
+    if (this.#enforcer === undefined || reason !== 'limited' || limit !== this.#limit) return undefined
+    const before = await this.#counter().peek(key)
+    if (before.limit !== CAPACITY) return undefined
+    const { resetAfterMs } = await this.#enforcer.charge(key)
+    return hits(Math.max(limit, CAPACITY - before.remaining) + 1, resetAfterMs)
   }
 
   /**

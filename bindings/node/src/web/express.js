@@ -5,7 +5,7 @@
 
 const { ExpressExchange } = require('./express-exchange.js')
 const { Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
-const { markers } = require('./request-state.js')
+const { markers, shadowsOf } = require('./request-state.js')
 
 /** @type {typeof api.rateLimit} */
 function rateLimit(limits, options) {
@@ -18,6 +18,7 @@ function rateLimit(limits, options) {
     if (admission === null) return false
     const { decision, refusal } = admission
     if (decision !== undefined) req.rateLimit = decision
+    req.rateLimitShadows = shadowsOf(req)
     if (refusal === undefined) return true
     await refuse(req, res.status(refusal.status), refusal)
     return false

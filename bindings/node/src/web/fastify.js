@@ -8,7 +8,7 @@ const { ConfigError } = require('../errors.js')
 const { FastifyExchange } = require('./fastify-exchange.js')
 const { GATE_OPTIONS, Gate, REFUSAL_TYPE, proceed } = require('./gate.js')
 const { asLimiter } = require('../limits.js')
-const { failPermits, markers } = require('./request-state.js')
+const { failPermits, markers, shadowsOf } = require('./request-state.js')
 
 const HOOKS = /** @type {const} */ (['onRequest', 'preParsing', 'preValidation', 'preHandler'])
 
@@ -104,6 +104,7 @@ async function mayGoOn(gate, request, reply) {
   if (admission === null) return false
   const { decision, refusal } = admission
   if (decision !== undefined) request.rateLimit = decision
+  request.rateLimitShadows = shadowsOf(request.raw)
   if (refusal === undefined) return true
   const payload = await (gate.onRefused ?? sendProblem)(request, reply.code(refusal.status), refusal)
   if (payload !== undefined) reply.send(payload)
@@ -117,7 +118,9 @@ const sendProblem = (_request, reply, refusal) => void reply.type(REFUSAL_TYPE).
 const rateLimit = async (app, options) => {
   const registration = new Registration(options)
   install(app, registration)
-  if (!app.hasRequestDecorator('rateLimit')) app.decorateRequest('rateLimit', undefined)
+  for (const name of ['rateLimit', 'rateLimitShadows']) {
+    if (!app.hasRequestDecorator(name)) app.decorateRequest(name, undefined)
+  }
   app.addHook('onRoute', function checkConfig({ config }) {
     registration.planFor(this, config?.sluicegate)
   })

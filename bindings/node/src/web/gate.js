@@ -12,12 +12,13 @@ const { callSync } = require('../call.js')
 const check = require('../check.js')
 const { Decision } = require('../decision.js')
 const { run } = require('../host.js')
+const { nameOfPart } = require('../limiter-names.js')
 const { optionNames, optionValues } = require('../options.js')
 const { recycle, takeResource } = require('../resource.js')
 const { Slot, slots } = require('../slots.js')
 const { LIMIT_OPTIONS, checkLimits, partsFor } = require('../limits.js')
 const { Permit } = require('./permit.js')
-const { stateOf } = require('./request-state.js')
+const { addShadows, stateOf } = require('./request-state.js')
 
 const GATE_OPTIONS = [...LIMIT_OPTIONS, 'route', 'skip', ...optionNames('gate'), 'onRefused']
 
@@ -55,6 +56,7 @@ const { REFUSAL_TYPE } = addon
  * @property {Refusal} [refusal]
  * @property {Permit} [permit]
  * @property {boolean} holdsSlots
+ * @property {RawAdmission['shadows']} [shadows] This gate's own. `shadowsOf` gives the request's.
  */
 
 /** @type {Selection} */
@@ -123,8 +125,8 @@ class Gate {
    * @param {Selection} selection
    * @param {Exchange} exchange
    * @param {unknown[]} args
-   * @param {boolean} isProvisional Whether the caller may withdraw the permit. If so, only a refusal sets headers, and later
-   *   gates don't take these limits for counted.
+   * @param {boolean} isProvisional Whether the caller may withdraw the permit. If so, only a refusal sets headers and
+   *   shadow results, and later gates don't take these limits for counted.
    * @returns {Promise<Admission | null>}
    */
   async apply({ parts, positions }, exchange, args, isProvisional = false) {
@@ -137,6 +139,7 @@ class Gate {
     const addresses = addressesFor(parts, exchange)
     const resource = takeResource()
     let raw = await run(addon.admit, this.#handle, [addresses, route, state.applied, parts], resource)
+    const { shadows } = raw
     if (!raw.hasPermit) recycle(resource)
     const permit = raw.hasPermit ? new Permit(resource, exchange, this.#count, args) : undefined
     if (permit && raw.delayMs > 0 && !exchange.isOver()) raw = (await permit.hold()) ?? raw
@@ -145,13 +148,22 @@ class Gate {
 
     if (!raw.refusal && !isProvisional) state.applied = raw.applied
     if (permit) state.permits.push(permit)
-    if (raw.refusal || !isProvisional) exchange.addHeaders(raw.headers)
+    if (raw.refusal || !isProvisional) {
+      exchange.addHeaders(raw.headers)
+      addShadows(exchange.owner, shadows)
+    }
     const decision = decisionOf(raw, parts, positions)
     const refusal = raw.refusal
-      ? { ...raw.refusal, index: positions[raw.refusal.index], decision }
+      ? {
+          ...raw.refusal,
+          index: positions[raw.refusal.index],
+          limiter: nameOfPart(parts[raw.refusal.index]),
+          decision,
+          shadows: state.shadows,
+        }
       : undefined
     const holdsSlots = permit !== undefined && parts.some(([rate]) => rate === null)
-    return { decision, headers: raw.headers, refusal, permit, holdsSlots }
+    return { decision, headers: raw.headers, refusal, permit, holdsSlots, shadows }
   }
 
   /**

@@ -9,7 +9,7 @@ const { FetchExchange, unanswered } = require('./fetch-exchange.js')
 const { Gate, REFUSAL_TYPE } = require('./gate.js')
 const { addHeaders } = require('./headers.js')
 const { NodeExchange } = require('./node-exchange.js')
-const { markers } = require('./request-state.js')
+const { markers, shadowsOf } = require('./request-state.js')
 
 /** @implements {Exchange} */
 class HonoExchange extends FetchExchange {
@@ -95,6 +95,7 @@ function rateLimit(limits, options) {
     if (admission === null) return unanswered()
     const { decision, refusal, permit, holdsSlots } = admission
     if (decision !== undefined) c.set('rateLimit', decision)
+    c.set('rateLimitShadows', shadowsOf(exchange.owner))
     if (refusal !== undefined) {
       await exchange.end()
       c.status(/** @type {429 | 503} */ (refusal.status))

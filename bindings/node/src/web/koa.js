@@ -9,7 +9,7 @@ const { Gate, REFUSAL_TYPE } = require('./gate.js')
 const { EXPOSE_HEADERS } = require('./headers.js')
 const { findRoute, forEverySpelling, patchLayers } = require('./koa-router.js')
 const { NodeExchange } = require('./node-exchange.js')
-const { markers } = require('./request-state.js')
+const { markers, shadowsOf } = require('./request-state.js')
 
 /** Koa's status until something answers, which a middleware further out may yet do. */
 const UNANSWERED = 404
@@ -68,6 +68,7 @@ function rateLimit(limits, options) {
     if (admission === null) return
     const { decision, headers, refusal, permit } = admission
     if (decision !== undefined) ctx.state.rateLimit = decision
+    ctx.state.rateLimitShadows = shadowsOf(exchange.owner)
     if (refusal !== undefined) ctx.status = refusal.status
     try {
       await (refusal === undefined ? next() : refuse(ctx, refusal))

@@ -17,6 +17,7 @@ const { ExpressExchange } = require('./express-exchange.js')
 const { FastifyExchange } = require('./fastify-exchange.js')
 const { GATE_OPTIONS, Gate, REFUSAL_TYPE } = require('./gate.js')
 const { selectEarly } = require('./nestjs-selection.js')
+const { addShadows, shadowsOf } = require('./request-state.js')
 
 /** The metadata of a controller or a handler: its `Declaration`s, and whether it is exempt from those further out. */
 const DECLARED = 'sluicegate:limits'
@@ -188,6 +189,7 @@ async function decideRejected(gate, progress, exchange, args) {
   const { decided, provisional } = progress
   provisional?.positions.forEach((position) => decided.add(position))
   exchange.addHeaders(provisional?.admission.headers ?? [])
+  addShadows(exchange.owner, provisional?.admission.shadows)
   const { selection } = await selectEarly(gate, exchange, args, true)
   const rest = filter(ratesOf(selection), (position) => !decided.has(position))
   const response = args[1].raw ?? args[1]
@@ -195,6 +197,7 @@ async function decideRejected(gate, progress, exchange, args) {
 
   // The guard has sent a response of its own. It is too late to refuse the request, but not to count it.
   const admission = await gate.apply(rest, Object.assign(exchange, { isOver: () => false }), args)
+  args[0].rateLimitShadows = shadowsOf(exchange.owner)
   await admission?.permit?.settle(response.statusCode)
 }
 
@@ -235,7 +238,7 @@ const ratesOf = (selection) => filter(selection, (_, index) => selection.parts[i
 /**
  * @param {Gate} gate
  * @param {Admission | null} admission
- * @param {{ rateLimit?: unknown }} request
+ * @param {{ raw?: object, rateLimit?: unknown, rateLimitShadows?: unknown }} request
  * @param {Reply} response
  * @returns {Promise<Admission>} It never settles for a request that is over or answered. Nest has no other way to stop one
  *   without having an exception filter answer it again.
@@ -243,6 +246,7 @@ const ratesOf = (selection) => filter(selection, (_, index) => selection.parts[i
 async function enforce(gate, admission, request, response) {
   if (admission !== null) {
     const { decision, refusal } = admission
+    request.rateLimitShadows = shadowsOf(request.raw ?? request)
     if (refusal === undefined) return admission
     if (decision !== undefined) request.rateLimit = decision
     if (gate.onRefused === undefined) throw exceptionOf(refusal, response)

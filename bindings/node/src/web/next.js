@@ -6,7 +6,7 @@ const check = require('../check.js')
 const { unanswered } = require('./fetch-exchange.js')
 const { Gate, REFUSAL_TYPE } = require('./gate.js')
 const { NextExchange, ownerOf } = require('./next-exchange.js')
-const { markers } = require('./request-state.js')
+const { markers, shadowsOf } = require('./request-state.js')
 
 /** @type {typeof api.rateLimit} */
 function rateLimit(limits, options) {
@@ -22,6 +22,7 @@ function rateLimit(limits, options) {
       if (admission === null) return unanswered()
       const { decision, refusal, permit, holdsSlots } = admission
       if (decision !== undefined) Object.assign(request, { rateLimit: decision })
+      Object.assign(request, { rateLimitShadows: shadowsOf(exchange.owner) })
       try {
         const response = await (refusal ? refuse(request, context, refusal) : handler(request, context))
         if (typeof response?.status !== 'number') throw check.mismatch('the answer', 'a Response', response)

@@ -2,6 +2,7 @@
 
 // What the gates that one request meets have in common, whichever adapters they belong to.
 
+/** @import { ShadowResult } from '../../types/index.js' */
 /** @import { Permit } from './permit.js' */
 
 const check = require('../check.js')
@@ -10,10 +11,14 @@ const check = require('../check.js')
 const FAILED = 400
 const SUCCEEDED = 200
 
+/** @type {readonly ShadowResult[]} */
+const NO_SHADOWS = Object.freeze([])
+
 /**
  * @typedef {object} RequestState
  * @property {string} applied The addon's record of what has been counted.
  * @property {Permit[]} permits
+ * @property {readonly ShadowResult[]} shadows
  * @property {number | undefined} mark The status that the handler says to go by.
  */
 
@@ -26,8 +31,26 @@ const states = new WeakMap()
  */
 function stateOf(owner) {
   let state = states.get(owner)
-  if (state === undefined) states.set(owner, (state = { applied: '', permits: [], mark: undefined }))
+  if (state === undefined)
+    states.set(owner, (state = { applied: '', permits: [], shadows: NO_SHADOWS, mark: undefined }))
   return state
+}
+
+/**
+ * @param {object} owner
+ * @returns {readonly ShadowResult[]} Those of all the gates that the request has met.
+ */
+function shadowsOf(owner) {
+  return states.get(owner)?.shadows ?? NO_SHADOWS
+}
+
+/**
+ * @param {object} owner
+ * @param {readonly ShadowResult[] | null | undefined} shadows
+ * @returns {void}
+ */
+function addShadows(owner, shadows) {
+  if (shadows) stateOf(owner).shadows = [...shadowsOf(owner), ...shadows]
 }
 
 /**
@@ -58,4 +81,4 @@ function markers(ownerOf, expected) {
   return { markFailed: marker(FAILED), markSucceeded: marker(SUCCEEDED) }
 }
 
-module.exports = { FAILED, SUCCEEDED, failPermits, markers, stateOf }
+module.exports = { FAILED, SUCCEEDED, addShadows, failPermits, markers, shadowsOf, stateOf }

@@ -5,6 +5,7 @@ import express from 'express'
 import { rateLimit as expressRateLimit } from 'express-rate-limit'
 import Fastify from 'fastify'
 import { Hono } from 'hono'
+import { Registry } from 'prom-client'
 import { InFlightLimiter, Limiter } from 'sluicegate'
 import * as forExpress from 'sluicegate/express'
 import { SluicegateStore } from 'sluicegate/express-rate-limit'
@@ -13,6 +14,7 @@ import * as forHono from 'sluicegate/hono'
 import * as forKoa from 'sluicegate/koa'
 import * as forNest from 'sluicegate/nestjs'
 import * as forNext from 'sluicegate/next'
+import { collectMetrics } from 'sluicegate/prom-client'
 
 const api = new Limiter('api', '5/minute')
 const slots = new InFlightLimiter('slots', 1)
@@ -23,7 +25,9 @@ const limit = forExpress.rateLimit([slots, { limiter: async (req) => (req.secure
 })
 express()
   .use(limit, expressRateLimit({ store: new SluicegateStore('api', { onError: 'deny' }) }))
-  .get('/:id', limit, (req, res) => res.json([req.params.id.toUpperCase(), req.rateLimit?.remaining]))
+  .get('/:id', limit, (req, res) =>
+    res.json([req.params.id.toUpperCase(), req.rateLimit?.remaining, req.rateLimitShadows?.[0].limiter]),
+  )
 // @ts-expect-error
 forExpress.rateLimit(api, { count: 'some' })
 
@@ -40,6 +44,8 @@ Fastify().get('/', { config: { sluicegate: { hook: 'onSend' } } }, () => '')
 new Router().use(forKoa.rateLimit(api, { perRoute: true, skip: (ctx) => ctx.path === '/health' }))
 // @ts-expect-error
 forKoa.rateLimit('5/minute')
+
+collectMetrics({ register: new Registry() })
 
 const plans = new Map([['pro', api]])
 // @ts-expect-error
