@@ -10,6 +10,7 @@ use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
 use Sluicegate\Internal\Items;
 use Sluicegate\Internal\Library;
+use Sluicegate\Internal\NotCopyable;
 
 /**
  * Work that counts only if it fails, such as a login. Test `allowed`: in PHP any object is true.
@@ -19,6 +20,8 @@ use Sluicegate\Internal\Library;
  */
 final class Attempt
 {
+    use NotCopyable;
+
     /** Whether the work may go ahead. If not, nothing was counted. */
     public readonly bool $allowed;
     /** Why, and what is left. */
@@ -40,7 +43,7 @@ final class Attempt
             $ffi->sluicegate_pass_release($passes[0], null);
         });
         Call::run('sluicegate_items_attempt', $items->array, $items->count, $decisions, $passes);
-        $this->decision = new Decision($decisions[0], $items->limiters[$decisions[0]->index]);
+        $this->decision = $items->decision($decisions[0]);
         $this->allowed = $this->decision->allowed;
     }
 
@@ -54,23 +57,6 @@ final class Attempt
     public function fail(): void
     {
         $this->end(Library::ffi()->SLUICEGATE_FAILED);
-    }
-
-    public function __clone()
-    {
-        throw self::notCopyable();
-    }
-
-    /** @return array<never> */
-    public function __serialize(): array
-    {
-        throw self::notCopyable();
-    }
-
-    /** @param array<mixed> $data */
-    public function __unserialize(array $data): void
-    {
-        throw self::notCopyable();
     }
 
     private function end(int $outcome): void

@@ -39,6 +39,8 @@ final class Decision
     public readonly bool $degraded;
     /** The deciding item's position in consumeAll(), waitAll() or attemptAll(); 0 for any other call. */
     public readonly int $index;
+    /** The name of the limiter that decided. */
+    public readonly string $limiter;
 
     /** Microseconds until more quota comes, for the headers. */
     private readonly int $moreAfter;
@@ -49,7 +51,7 @@ final class Decision
     private static array $reasons = [];
 
     /** @internal Decisions come from a Limiter. */
-    public function __construct(CData $raw, private readonly Handle $limiter)
+    public function __construct(CData $raw, private readonly Handle $handle, string $limiter)
     {
         $reason = $raw->reason;
         $retryAfter = $raw->retry_after;
@@ -65,6 +67,7 @@ final class Decision
         $this->at = $raw->at;
         $this->degraded = $raw->degraded === 1;
         $this->index = $raw->index;
+        $this->limiter = $limiter;
         $this->moreAfter = $raw->more_after;
         $this->policy = $raw->policy;
     }
@@ -79,7 +82,7 @@ final class Decision
     public function headers(string $style = 'ietf'): array
     {
         $style = Argument::setting('the style', $style);
-        $lines = Call::text('sluicegate_decision_headers', $this->raw(), $this->limiter->id, $style);
+        $lines = Call::text('sluicegate_decision_headers', $this->raw(), $this->handle->id, $style);
         return HeaderLines::parse($lines);
     }
 

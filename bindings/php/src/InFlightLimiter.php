@@ -9,6 +9,7 @@ use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\PendingLease;
 use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\HasOverrides;
 use Sluicegate\Internal\Library;
 use Sluicegate\Internal\Overrides;
 
@@ -18,6 +19,8 @@ use Sluicegate\Internal\Overrides;
  */
 final class InFlightLimiter
 {
+    use HasOverrides;
+
     /** How many leases a key may have at once, unless it has an override. */
     public readonly int $limit;
 
@@ -75,7 +78,7 @@ final class InFlightLimiter
         $pending = new PendingLease($this->handle, Argument::key($key), Argument::timeout('the timeout', $timeout));
         try {
             $pending->wait();
-            return new Lease($pending);
+            return new Lease($pending, $this->name);
         } catch (\Throwable $exception) {
             // A signal handler may throw just as a slot is granted, and its trace would keep the pending.
             $pending->release();
@@ -109,34 +112,6 @@ final class InFlightLimiter
             : throw Argument::wrong("the limit must be an int or 'unlimited'", $limit);
         $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
         Overrides::set($this->handle, $target, $text, $duration, $note);
-    }
-
-    /**
-     * Removes the override of exactly that key, network, prefix or `all`, and says whether there was one.
-     *
-     * @param string|int|\Stringable|null $key
-     * @param bool $all
-     * @throws SluicegateException
-     */
-    public function removeOverride(
-        mixed $key = null,
-        ?string $network = null,
-        ?string $prefix = null,
-        mixed $all = false,
-    ): bool {
-        $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
-        return Overrides::remove($this->handle, $target);
-    }
-
-    /**
-     * The overrides of this limiter's name.
-     *
-     * @return list<Override>
-     * @throws SluicegateException
-     */
-    public function overrides(): array
-    {
-        return Overrides::of($this->handle);
     }
 
     /** @internal */

@@ -4,8 +4,9 @@ declare(strict_types=1);
 
 namespace Sluicegate;
 
-use Sluicegate\Internal\PendingLease;
 use Sluicegate\Internal\Library;
+use Sluicegate\Internal\NotCopyable;
+use Sluicegate\Internal\PendingLease;
 
 /**
  * Whether work may go ahead, and the slot that it holds. Test `allowed`: in PHP any object is true.
@@ -14,6 +15,8 @@ use Sluicegate\Internal\Library;
  */
 final class Lease
 {
+    use NotCopyable;
+
     /** Whether the work may go ahead: the reason is `ok`, or the limiter is in shadow mode. */
     public readonly bool $allowed;
     /** Why: `ok`, `limited`, `too_large` for a limit of 0, `store_error`, or one added later. */
@@ -24,9 +27,11 @@ final class Lease
     public readonly int $remaining;
     /** Whether the store failed, so that the answer came from the failure policy. */
     public readonly bool $degraded;
+    /** The name of the limiter that decided. */
+    public readonly string $limiter;
 
     /** @internal Leases come from an InFlightLimiter. */
-    public function __construct(private readonly PendingLease $pending)
+    public function __construct(private readonly PendingLease $pending, string $limiter)
     {
         $grant = $pending->grants[0];
         $this->allowed = $grant->allowed === 1;
@@ -34,6 +39,7 @@ final class Lease
         $this->limit = $grant->limit;
         $this->remaining = $grant->remaining;
         $this->degraded = $grant->degraded === 1;
+        $this->limiter = $limiter;
     }
 
     /**
@@ -50,23 +56,6 @@ final class Lease
     public function release(): void
     {
         $this->pending->release();
-    }
-
-    public function __clone()
-    {
-        throw self::notCopyable();
-    }
-
-    /** @return array<never> */
-    public function __serialize(): array
-    {
-        throw self::notCopyable();
-    }
-
-    /** @param array<mixed> $data */
-    public function __unserialize(array $data): void
-    {
-        throw self::notCopyable();
     }
 
     private static function notCopyable(): ConfigException

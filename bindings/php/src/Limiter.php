@@ -8,6 +8,7 @@ use FFI;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Internal\Call;
 use Sluicegate\Internal\Handle;
+use Sluicegate\Internal\HasOverrides;
 use Sluicegate\Internal\Items;
 use Sluicegate\Internal\Library;
 use Sluicegate\Internal\Overrides;
@@ -22,6 +23,8 @@ use Sluicegate\Internal\Overrides;
  */
 final class Limiter
 {
+    use HasOverrides;
+
     /** The store that keeps the counts. */
     public readonly Store $store;
 
@@ -71,19 +74,26 @@ final class Limiter
      *
      * @internal
      * @param string|null $overrideKey What overrides are looked up by. With null, none applies.
+     * @param string|null $alias What the command shows beside the keys that it counts.
      * @throws SluicegateException
      */
-    public static function withOverrideKey(string $name, string $rules, Store $store, ?string $overrideKey): self
-    {
+    public static function withOverrideKey(
+        string $name,
+        string $rules,
+        Store $store,
+        ?string $overrideKey,
+        ?string $alias,
+    ): self {
         $buffers = [];
         $options = Library::ffi()->new('sluicegate_limiter_options[1]');
         $options[0]->size = FFI::sizeof($options);
         $options[0]->ignores_overrides = (int) ($overrideKey === null);
         $options[0]->override_key = $overrideKey === null ? null : Argument::pointer($overrideKey, $buffers);
         $options[0]->override_key_length = \strlen($overrideKey ?? '');
+        $options[0]->alias = $alias === null ? null : Argument::pointer($alias, $buffers);
         $arguments = [Argument::setting('the name', $name), $rules, $store->handle()->id, $options];
 
-        // This keeps the option out of the public constructor.
+        // This keeps the options out of the public constructor.
         $limiter = (new \ReflectionClass(self::class))->newInstanceWithoutConstructor();
         $limiter->name = $name;
         $limiter->store = $store;
@@ -113,7 +123,7 @@ final class Limiter
      */
     public function consume(mixed $key, mixed $cost = 1): Decision
     {
-        return Call::decide('sluicegate_limiter_consume', $this->handle, $key, $cost, null);
+        return Call::decide('sluicegate_limiter_consume', $this->handle, $this->name, $key, $cost, null);
     }
 
     /**
@@ -125,7 +135,7 @@ final class Limiter
      */
     public function peek(mixed $key, mixed $cost = 1): Decision
     {
-        return Call::decide('sluicegate_limiter_peek', $this->handle, $key, $cost, null);
+        return Call::decide('sluicegate_limiter_peek', $this->handle, $this->name, $key, $cost, null);
     }
 
     /**
@@ -140,7 +150,7 @@ final class Limiter
     public function reserve(mixed $key, mixed $cost = 1, mixed $maxWait = null): Decision
     {
         $microseconds = Argument::timeout('maxWait', $maxWait);
-        return Call::decide('sluicegate_limiter_reserve', $this->handle, $key, $cost, $microseconds);
+        return Call::decide('sluicegate_limiter_reserve', $this->handle, $this->name, $key, $cost, $microseconds);
     }
 
     /**
@@ -166,7 +176,7 @@ final class Limiter
      */
     public function charge(mixed $key, mixed $cost = 1): Decision
     {
-        return Call::decide('sluicegate_limiter_charge', $this->handle, $key, $cost, null);
+        return Call::decide('sluicegate_limiter_charge', $this->handle, $this->name, $key, $cost, null);
     }
 
     /**
@@ -274,34 +284,6 @@ final class Limiter
     ): void {
         $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
         Overrides::set($this->handle, $target, $limit, $duration, $note);
-    }
-
-    /**
-     * Removes the override of exactly that key, network, prefix or `all`, and says whether there was one.
-     *
-     * @param string|int|\Stringable|null $key
-     * @param bool $all
-     * @throws SluicegateException
-     */
-    public function removeOverride(
-        mixed $key = null,
-        ?string $network = null,
-        ?string $prefix = null,
-        mixed $all = false,
-    ): bool {
-        $target = ['key' => $key, 'network' => $network, 'prefix' => $prefix, 'all' => $all];
-        return Overrides::remove($this->handle, $target);
-    }
-
-    /**
-     * The overrides of this limiter's name.
-     *
-     * @return list<Override>
-     * @throws SluicegateException
-     */
-    public function overrides(): array
-    {
-        return Overrides::of($this->handle);
     }
 
     /** @internal */

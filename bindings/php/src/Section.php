@@ -13,6 +13,7 @@ namespace Sluicegate;
  *     stepped: bool,
  *     period: int,
  *     used: int,
+ *     limit: int|null,
  *     expires_at: int,
  * }
  */
@@ -28,7 +29,9 @@ final class Section
     public readonly float $period;
     /** What is in use, rounded up. */
     public readonly int $used;
-    /** When nothing is, in Unix microseconds. */
+    /** The limit that it was last counted against; null if that isn't known, or there is none. */
+    public readonly ?int $limit;
+    /** When nothing is in use, in Unix microseconds. */
     public readonly int $expiresAt;
 
     /**
@@ -42,6 +45,7 @@ final class Section
         $this->stepped = $fields['stepped'];
         $this->period = $fields['period'] / 1e6;
         $this->used = $fields['used'];
+        $this->limit = $fields['limit'];
         $this->expiresAt = $fields['expires_at'];
     }
 }

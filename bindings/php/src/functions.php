@@ -58,3 +58,13 @@ function clientKey(string $peer, ?string $forwardedFor = null, string|int|array 
     $length = \strlen($forwardedFor ?? '');
     return Call::text('sluicegate_client_key', $peer, \strlen($peer), $forwardedFor, $length, $trusted);
 }
+
+/**
+ * The metrics of all of this user's processes on this machine, in Prometheus's text format. It never waits for a store.
+ *
+ * @throws SluicegateException
+ */
+function metrics(): string
+{
+    return Call::text('sluicegate_metrics');
+}

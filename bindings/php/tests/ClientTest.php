@@ -83,7 +83,7 @@ final class ClientTest extends TestCase
             $client->sendRequest($this->request());
             $this->fail('the slot is taken');
         } catch (Psr18LimitException $refusal) {
-            $this->assertSame(['limited', null], [$refusal->reason, $refusal->retryAfter]);
+            $this->assertSame(['limited', null, 'slots'], [$refusal->reason, $refusal->retryAfter, $refusal->limiter]);
         }
         $this->assertSame('5', $first->getBody()->getContents());
         $this->assertTrue($slots->acquire(self::HOST)->allowed);

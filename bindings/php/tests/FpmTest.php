@@ -56,6 +56,20 @@ final class FpmTest extends TestCase
         }
     }
 
+    public function testOneScrapeCoversEveryWorker(): void
+    {
+        $folder = Scratch::folder();
+        $ini = Fpm::ini($this->package, 'as sluicegate-install says');
+        $this->fpm = new Fpm($ini, ['SLUICEGATE_METRICS' => "$folder/metrics"], workers: 3);
+        $script = "$this->package/tests/programs/metrics.php";
+        $requests = array_map(fn () => $this->fpm->send($script, ['meet' => $folder]), range(1, 3));
+        $this->assertCount(3, array_unique(array_map(fn ($request) => $request->body(), $requests)));
+
+        $sample = '/^sluicegate_decisions_total\{limiter="page".*reason="(\w+)".*\} ([1-9]\d*)$/m';
+        preg_match_all($sample, $this->fpm->body($script), $samples);
+        $this->assertEquals(['ok' => 2, 'limited' => 1], array_combine($samples[1], $samples[2]));
+    }
+
     public function testWithFfiPreloadARequestReadsNoDeclarations(): void
     {
         $ini = Fpm::ini($this->package, 'as sluicegate-install says');

@@ -24,7 +24,7 @@ final class InFlightTest extends TestCase
     {
         $lease = (new InFlightLimiter('downloads', 2))->acquire('a');
         $this->assertTrue($lease->renew());
-        $fields = '{"allowed":true,"reason":"ok","limit":2,"remaining":1,"degraded":false}';
+        $fields = '{"allowed":true,"reason":"ok","limit":2,"remaining":1,"degraded":false,"limiter":"downloads"}';
         $this->assertSame($fields, json_encode($lease));
     }
 

@@ -21,8 +21,22 @@ final class LimiterTest extends TestCase
         $this->assertSame([
             'allowed' => true, 'reason' => 'ok', 'rule' => 0, 'limit' => 3, 'remaining' => 1, 'retryAfter' => 0.0,
             'resetAfter' => 60.0, 'delay' => 0.0, 'cost' => 2, 'at' => 1_800_000_000_000_001, 'degraded' => false,
-            'index' => 0,
+            'index' => 0, 'limiter' => 'api',
         ], get_object_vars($decision));
+    }
+
+    public function testADecisionNamesTheLimiterThatDecided(): void
+    {
+        $wide = new Limiter('wide', '9/hour', 'memory://');
+        $tight = new Limiter('tight', '1/hour', $wide->store);
+        $items = [[$wide, 'a'], [$tight, 'a']];
+        $decisions = [
+            \Sluicegate\consumeAll($items),
+            \Sluicegate\waitAll($items, 0),
+            \Sluicegate\attemptAll($items)->decision,
+            clone $tight->peek('a'),
+        ];
+        $this->assertSame(['tight', 'tight', 'tight', 'tight'], array_column($decisions, 'limiter'));
     }
 
     /** @dataProvider \Sluicegate\Tests\Harness\Stores::each */

@@ -9,7 +9,7 @@ use Nyholm\Psr7\{Response, ServerRequest};
 use PHPUnit\Framework\TestCase;
 use Psr\Http\Message\StreamInterface;
 use Sluicegate\{ConfigException, Decision, InFlightLimiter, Limiter, Store};
-use Sluicegate\Http\{Limit, Psr15Middleware, Refusal};
+use Sluicegate\Http\{Limit, PlainMiddleware, Psr15Middleware, Refusal};
 use Sluicegate\Tests\Harness\{Handler, Process, Stores};
 
 /** On the command line, which is where RoadRunner and Swoole run. */
@@ -44,6 +44,34 @@ final class MiddlewareTest extends TestCase
         $this->assertSame(['he', false, false], [$body->read(2), $body->eof(), $this->hasRoom()]);
         $this->assertSame($expected, $emit($body));
         $this->assertTrue($this->hasRoom());
+    }
+
+    public function testNestedMiddlewaresAddToOneListOfShadowResults(): void
+    {
+        $store = $this->rate->store;
+        $trial = new Limiter('trial', '0/hour', $store, shadow: true);
+        $slots = new InFlightLimiter('trial slots', 9, store: $store, shadow: true);
+        $seen = [];
+        $note = function (ServerRequest $request) use (&$seen): Response {
+            $shadows = array_column(Psr15Middleware::shadows($request), 'reason', 'limiter');
+            $seen[] = [$request->getAttribute(Decision::class)->limiter, $shadows];
+            return new Response();
+        };
+        self::respond(self::middleware($this->rate), $note);
+
+        $inner = self::middleware([$trial, new Limiter('real', '1/hour', $store)], onRefused: $note);
+        $next = fn (ServerRequest $request) => $inner->process($request, new Handler($note));
+        self::respond(self::middleware($slots), $next);
+        self::respond(self::middleware($slots), $next);
+        $both = ['trial slots' => 'ok', 'trial' => 'too_large'];
+        $this->assertSame([['rate', []], ['real', $both], ['real', $both]], $seen);
+    }
+
+    public function testAWorkersPlainRequestHasOnlyItsOwnShadowResults(): void
+    {
+        $plain = new PlainMiddleware(new Limiter('trial', '1/hour', $this->rate->store, shadow: true));
+        $reasons = fn () => array_column(PlainMiddleware::shadows(), 'reason');
+        $this->assertSame([['ok'], ['limited']], [$plain->handle(null, $reasons), $plain->handle(null, $reasons)]);
     }
 
     public function testAResponseThatIsNeverSentFreesItsSlotWhenCollected(): void

@@ -27,7 +27,7 @@ final class StoreTest extends TestCase
         $this->assertSame(2_500_000, $record->blockedUntil);
         $this->assertSame([[
             'algorithm' => 'sliding_log', 'aligned' => false, 'stepped' => false, 'period' => 60.0, 'used' => 2,
-            'expiresAt' => 61_000_000,
+            'limit' => 5, 'expiresAt' => 61_000_000,
         ]], array_map('get_object_vars', $record->sections));
 
         $stats = $store->stats();

@@ -35,6 +35,20 @@ final class LaravelMiddlewareTest extends TestCase
         Request::setTrustedProxies([], 0);
     }
 
+    public function testTheRequestAndTheRefusalHookHaveTheShadowResults(): void
+    {
+        $real = new Limiter('real', '1/hour', 'memory://');
+        $middleware = new Middleware(
+            [new Limiter('trial', '0/hour', $real->store, shadow: true), $real],
+            onRefused: $answer = fn (Request $request) => new Response(json_encode(Middleware::shadows($request))),
+        );
+        $this->assertSame([], Middleware::shadows(Request::create('/')));
+        foreach (['served', 'refused'] as $outcome) {
+            $body = $middleware->handle(Request::create('/'), $answer)->getContent();
+            $this->assertSame('[{"limiter":"trial","reason":"too_large"}]', $body, $outcome);
+        }
+    }
+
     public function testTheClientIsLaravelsButNeverOneThatItCouldForge(): void
     {
         $hops = ['HTTP_X_FORWARDED_FOR' => '198.51.100.1, 203.0.113.7, 10.0.0.2'];

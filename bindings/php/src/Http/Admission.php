@@ -66,11 +66,15 @@ final class Admission
                     $ffi->sluicegate_text_free($admissions[$index]->headers);
                     $ffi->sluicegate_text_free($admissions[$index]->body);
                     $ffi->sluicegate_text_free($admissions[$index]->applied);
+                    $ffi->sluicegate_text_free($admissions[$index]->shadows);
                 }
             }
             $ffi->sluicegate_pass_release($admissions[0]->pass, null);
         });
         Call::run('sluicegate_gate_admit', $gate->id, $info->requests, $admissions);
+        if ($raw->shadows !== 0) {
+            $this->addShadows(Call::read($raw->shadows));
+        }
         if ($raw->delay > 0) {
             Call::finish('sluicegate_pass_step', $raw->pass, FFI::addr($later));
         }
@@ -81,7 +85,8 @@ final class Admission
         }
 
         $limiters = $info->limiters();
-        $this->decision = $raw->has_decision ? new Decision($decision, $limiters[$decision->index]->handle()) : null;
+        $decider = $raw->has_decision ? $limiters[$decision->index] : null;
+        $this->decision = $decider === null ? null : new Decision($decision, $decider->handle(), $decider->name);
         $this->headers = $raw->headers === 0 ? [] : HeaderLines::parse(Call::read($raw->headers));
         $this->refusal = $raw->status === 0 ? null : new Refusal(
             $raw->status,
@@ -145,5 +150,14 @@ final class Admission
     public function keepToScriptEnd(): void
     {
         self::$kept[] = $this;
+    }
+
+    private function addShadows(string $json): void
+    {
+        /** @var list<array{limiter: string, reason: string}> $results */
+        $results = json_decode($json, true, flags: JSON_THROW_ON_ERROR);
+        foreach ($results as $result) {
+            $this->state->addShadow(new ShadowResult($result['limiter'], $result['reason']));
+        }
     }
 }

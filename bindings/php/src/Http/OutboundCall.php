@@ -34,7 +34,7 @@ final class OutboundCall
     /**
      * Sleeps until the request may be sent.
      *
-     * @return array{string, float|null}|null A refusal's reason, and the seconds until a retry if those are known.
+     * @return array{string, float|null, string}|null A refusal's reason, seconds until a retry if known, and limiter.
      */
     public function wait(): ?array
     {
@@ -45,9 +45,10 @@ final class OutboundCall
         if ($decision->allowed !== 0) {
             return null;
         }
-        $isKnown = $decision->retry_after >= 0 && $this->limiters[$decision->index] instanceof Limiter;
+        $limiter = $this->limiters[$decision->index];
+        $isKnown = $decision->retry_after >= 0 && $limiter instanceof Limiter;
         $reason = Library::ffi()->sluicegate_reason_name($decision->reason);
-        return [$reason, $isKnown ? $decision->retry_after / 1e6 : null];
+        return [$reason, $isKnown ? $decision->retry_after / 1e6 : null, $limiter->name];
     }
 
     /**

@@ -15,6 +15,8 @@ final class PlainMiddleware
     private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
 
     private static ?Decision $decision = null;
+    /** The latest request's. Like the decision, it outlasts handle(). */
+    private static ?RequestState $state = null;
 
     private readonly Gate $gate;
 
@@ -57,6 +59,16 @@ final class PlainMiddleware
         return self::$decision;
     }
 
+    /**
+     * What each limiter in shadow mode would have done with the request, in all of its middlewares so far.
+     *
+     * @return list<ShadowResult>
+     */
+    public static function shadows(): array
+    {
+        return self::$state->shadows ?? [];
+    }
+
     /** Says that the request's attempt has failed, whatever its status. */
     public static function markFailed(): void
     {
@@ -83,7 +95,7 @@ final class PlainMiddleware
         }
         $outer = RequestState::$plain;
         try {
-            return $this->limit($request, $next, RequestState::$plain = RequestState::of($outer));
+            return $this->limit($request, $next, self::$state = RequestState::$plain = RequestState::of($outer));
         } finally {
             // In a worker, the next call is for another request.
             if (!RequestState::scriptIsOneRequest()) {

@@ -52,6 +52,16 @@ final class Psr15Middleware implements MiddlewareInterface
             = new Gate($limits, $key, $cost, $perRoute, $route, $skip, $count, $trustedProxies, $headers, $message);
     }
 
+    /**
+     * What each limiter in shadow mode would have done with the request, in all of its middlewares so far.
+     *
+     * @return list<ShadowResult>
+     */
+    public static function shadows(Request $request): array
+    {
+        return self::state($request)->shadows;
+    }
+
     /** Says that the request's attempt has failed, whatever its status. */
     public static function markFailed(Request $request): void
     {

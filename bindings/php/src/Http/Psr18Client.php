@@ -82,7 +82,7 @@ final class Psr18Client implements ClientInterface
         do {
             $refusal = $call->wait();
             if ($refusal !== null) {
-                throw new Psr18LimitException($refusal[0], $refusal[1]);
+                throw new Psr18LimitException($refusal[0], $refusal[1], $refusal[2]);
             }
             if ($canResend) {
                 $request->getBody()->rewind();

@@ -13,9 +13,13 @@ final class Psr18LimitException extends \RuntimeException implements ClientExcep
     /**
      * @param string $reason As for a Decision.
      * @param float|null $retryAfter Seconds. It is null for an in-flight limit, and when no wait helps.
+     * @param string $limiter The name of the limiter that refused.
      */
-    public function __construct(public readonly string $reason, public readonly ?float $retryAfter)
-    {
+    public function __construct(
+        public readonly string $reason,
+        public readonly ?float $retryAfter,
+        public readonly string $limiter = '',
+    ) {
         parent::__construct("the request was not sent, because a limit refused it ($reason)");
     }
 }

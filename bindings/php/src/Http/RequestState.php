@@ -22,12 +22,15 @@ final class RequestState
 
     /** The library's note of the limits that have counted the request. */
     public string $applied;
+    /** @var list<ShadowResult> */
+    public array $shadows;
     private ?int $mark = null;
 
     /** @param self|null $outer Not shared, since a script may hand its framework several requests. */
     private function __construct(private readonly ?self $outer)
     {
         $this->applied = $outer->applied ?? '';
+        $this->shadows = $outer->shadows ?? [];
     }
 
     /** The state in a request's attribute, or else a new one. */
@@ -39,6 +42,12 @@ final class RequestState
     public static function scriptIsOneRequest(): bool
     {
         return \in_array(PHP_SAPI, self::SCRIPT_SAPIS, true);
+    }
+
+    public function addShadow(ShadowResult $result): void
+    {
+        $this->shadows[] = $result;
+        $this->outer?->addShadow($result);
     }
 
     /** @param self::FAILED|self::SUCCEEDED $status */

@@ -60,8 +60,14 @@ final class Call
     }
 
     /** Decides on one key. This is every request's path, so it spells out what the others share. */
-    public static function decide(string $function, Handle $limiter, mixed $key, mixed $cost, ?int $maxWait): Decision
-    {
+    public static function decide(
+        string $function,
+        Handle $limiter,
+        string $name,
+        mixed $key,
+        mixed $cost,
+        ?int $maxWait,
+    ): Decision {
         $key = \is_string($key) ? $key : Argument::key($key);
         $cost = \is_int($cost) ? $cost : Argument::cost($cost);
         $call = self::$spare;
@@ -77,7 +83,7 @@ final class Call
         if ($status !== 0) {
             throw $call->failure($status);
         }
-        $decision = new Decision($call->decision, $limiter);
+        $decision = new Decision($call->decision, $limiter, $name);
         self::$spare = $call;
         return $decision;
     }
@@ -87,7 +93,7 @@ final class Call
     {
         $call = self::take();
         $call->invoke('sluicegate_items_consume', [$items->array, $items->count, $call->decisions]);
-        $decision = new Decision($call->decision, $items->limiters[$call->decision->index]);
+        $decision = $items->decision($call->decision);
         self::$spare = $call;
         return $decision;
     }

@@ -19,8 +19,8 @@ final class Items
     /** @var CData<CData> */
     public readonly CData $array;
     public readonly int $count;
-    /** @var list<Handle> */
-    public readonly array $limiters;
+    /** @var list<Limiter> */
+    private readonly array $limiters;
     /** @var list<CData> What the array's keys point to. */
     private array $buffers = [];
 
@@ -38,16 +38,23 @@ final class Items
             if (!$isShaped || !$item[0] instanceof Limiter) {
                 throw Argument::wrong("item $index must be [\$limiter, \$key] or [\$limiter, \$key, \$cost]", $item);
             }
-            $limiters[] = $limiter = $item[0]->handle();
+            $limiters[] = $limiter = $item[0];
             $key = Argument::keyToCopy($item[1]);
             $slot = $this->array[$index];
             $slot->size = FFI::sizeof($slot);
-            $slot->limiter = $limiter->id;
+            $slot->limiter = $limiter->handle()->id;
             $slot->key = Argument::pointer($key, $this->buffers);
             $slot->key_length = \strlen($key);
             $slot->cost = \count($item) === 3 ? Argument::cost($item[2]) : 1;
         }
         $this->limiters = $limiters;
+    }
+
+    /** Reads the library's answer to a call on these items. */
+    public function decision(CData $raw): Decision
+    {
+        $limiter = $this->limiters[$raw->index];
+        return new Decision($raw, $limiter->handle(), $limiter->name);
     }
 
     /** Consumes, and then sleeps for a bucket's delay. */
@@ -59,7 +66,7 @@ final class Items
         }
         $decisions = $decision->raw();
         Call::run('sluicegate_items_delay', $this->array, $this->count, $decisions);
-        return new Decision($decisions[0], $this->limiters[$decisions[0]->index]);
+        return $this->decision($decisions[0]);
     }
 
     public function wait(mixed $timeout): Decision
@@ -70,7 +77,7 @@ final class Items
             $decisions = Library::ffi()->new('sluicegate_decision[1]');
             $decisions[0]->size = FFI::sizeof($decisions);
             Call::finish('sluicegate_waiter_step', $waiter->id, $decisions);
-            return new Decision($decisions[0], $this->limiters[$decisions[0]->index]);
+            return $this->decision($decisions[0]);
         } finally {
             $waiter->close();
         }

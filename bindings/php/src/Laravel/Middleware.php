@@ -19,6 +19,7 @@ use Sluicegate\Http\Gate;
 use Sluicegate\Http\Limit;
 use Sluicegate\Http\Refusal;
 use Sluicegate\Http\RequestState;
+use Sluicegate\Http\ShadowResult;
 use Sluicegate\InFlightLimiter;
 use Sluicegate\Laravel\Internal\Addresses;
 use Sluicegate\Limiter;
@@ -70,6 +71,16 @@ final class Middleware
         $route = self::template(...);
         $this->gate
             = new Gate($limits, $key, $cost, $perRoute, $route, $skip, $count, $trustedProxies, $headers, $message);
+    }
+
+    /**
+     * What each limiter in shadow mode would have done with the request, in all of its middlewares so far.
+     *
+     * @return list<ShadowResult>
+     */
+    public static function shadows(Request $request): array
+    {
+        return self::state($request)->shadows;
     }
 
     /** Says that the request's attempt has failed, whatever its status. Laravel's `Failed` event does this too. */

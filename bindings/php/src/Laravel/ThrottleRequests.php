@@ -7,8 +7,10 @@ namespace Sluicegate\Laravel;
 use Closure;
 use Illuminate\Cache\RateLimiting\Limit;
 use Illuminate\Cache\RateLimiting\Unlimited;
+use Illuminate\Http\Request;
 use Illuminate\Routing\Middleware\ThrottleRequests as LaravelThrottle;
 use Illuminate\Support\Collection;
+use Sluicegate\Laravel\Internal\Client;
 use Sluicegate\Laravel\Internal\OverrideKey;
 use Sluicegate\Laravel\Internal\Quota;
 use Sluicegate\Laravel\Internal\RateLimiter;
@@ -17,13 +19,13 @@ use Symfony\Component\HttpFoundation\Response;
 /** Laravel's `throttle`, with the check and the hit as one step. Extend it where you would extend Laravel's. */
 class ThrottleRequests extends LaravelThrottle
 {
-    /** @var array<string>|null A named limiter's override keys, on their way to handleRequest(). */
-    private ?array $overrideKeys = null;
+    /** @var array<array{string, string|null}>|null A named limiter's override keys and aliases, for handleRequest(). */
+    private ?array $names = null;
     /** The limit that headers are being made for. Laravel's methods for that are given only its hashed key. */
     private ?Quota $quota = null;
 
     /**
-     * @param \Illuminate\Http\Request $request
+     * @param Request $request
      * @param string $limiterName
      * @return Response
      */
@@ -33,12 +35,16 @@ class ThrottleRequests extends LaravelThrottle
         mixed $limiterName,
         Closure $limiter,
     ) {
-        $notingKeys = function () use ($request, $limiter): mixed {
-            $result = $limiter($request);
+        $notingKeys = function () use ($request, $limiter, $limiterName): mixed {
+            $client = new Client($request);
+            $result = $client->ask($limiter);
             if (!$result instanceof Response && !$result instanceof Unlimited) {
                 /** @var array<Limit> $limits */
                 $limits = Collection::wrap($result)->all();
-                $this->overrideKeys = OverrideKey::ofLimits($limits, $request);
+                $this->names = array_map(
+                    static fn (string $key): array => [$key, $client->aliasOf($limiterName, $key)],
+                    OverrideKey::ofLimits($limits, $request),
+                );
             }
             return $result;
         };
@@ -46,25 +52,26 @@ class ThrottleRequests extends LaravelThrottle
     }
 
     /**
-     * @param \Illuminate\Http\Request $request
+     * @param Request $request
      * @param array<object> $limits
      * @return Response
      */
     protected function handleRequest(mixed $request, Closure $next, array $limits)
     {
-        [$overrideKeys, $this->overrideKeys] = [$this->overrideKeys, null];
+        [$names, $this->names] = [$this->names, null];
+        $limiter = $this->limiter;
         // A test may have put a mock in the limiter's place.
-        if ($this->limiter::class !== RateLimiter::class) {
+        if ($limiter::class !== RateLimiter::class) {
             return parent::handleRequest($request, $next, $limits);
         }
 
         $counts = [];
         foreach ($limits as $position => $limit) {
             $decay = $limit->decaySeconds ?? $limit->decayMinutes * 60;
-            $overrideKey = $overrideKeys[$position] ?? OverrideKey::ofClient($request);
-            $counts[$position] = [$limit->key, $limit->maxAttempts, $decay, $overrideKey];
+            [$overrideKey, $alias] = $names[$position] ?? $this->namesOfClient($request, (string) $limit->key);
+            $counts[$position] = [$limit->key, $limit->maxAttempts, $decay, $overrideKey, $alias];
         }
-        $attempt = $this->limiter->begin($counts);
+        $attempt = $limiter->begin($counts);
         if ($attempt->refusedBy !== null) {
             $limit = $limits[$attempt->refusedBy];
             $this->quota = $attempt->quota($attempt->refusedBy);
@@ -124,5 +131,20 @@ class ThrottleRequests extends LaravelThrottle
         return $this->quota === null || $retryAfter !== null
             ? parent::calculateRemainingAttempts($key, $maxAttempts, $retryAfter)
             : $this->quota->remaining((int) $maxAttempts);
+    }
+
+    /**
+     * The override key and the alias for `throttle:60,1`.
+     *
+     * @return array{string, string|null}
+     */
+    private function namesOfClient(Request $request, string $key): array
+    {
+        $client = OverrideKey::ofClient($request);
+        // A subclass may count by something else. Laravel has no signature for a guest before routing.
+        $isClients = $client !== OverrideKey::NOBODY
+            && ($request->route() ?? $request->user()) !== null
+            && str_ends_with($key, parent::resolveRequestSignature($request));
+        return [$client, $isClients ? Client::alias('throttle', $client) : null];
     }
 }

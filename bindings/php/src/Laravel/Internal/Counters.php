@@ -26,6 +26,7 @@ use Sluicegate\StoreException;
  *     period: int,
  *     room: int,
  *     overrideKey: string|null,
+ *     alias: string|null,
  *     isOverridden: bool,
  *     limits: list<int|string>,
  * }
@@ -85,11 +86,14 @@ final class Counters
         return self::used($limiter->charge($key, max($amount, 0)));
     }
 
-    /** @param array<array{string, int, int, string|null}> $limits Each a key, most attempts, decay and override key. */
+    /**
+     * @param array<array{string, int, int, string|null, string|null}> $limits Each a key, most attempts, decay,
+     *     override key and alias.
+     */
     public function take(array $limits): Attempt
     {
         $windows = $items = $quotas = [];
-        foreach ($limits as $position => [$key, $most, $decay, $overrideKey]) {
+        foreach ($limits as $position => [$key, $most, $decay, $overrideKey, $alias]) {
             $window = $windows[$key] ??= $this->window($key);
             $period = $items[$key]['period'] ?? self::period($window, $decay);
             $peek = fn (): Decision => $this->limiter(self::MOST, $period ?? 1, $overrideKey)->peek($key);
@@ -102,17 +106,25 @@ final class Counters
             $mustAsk = $isFull || $earlier !== [] || $period === null;
             $decision = $mustAsk && $overrideKey !== null ? $peek() : null;
             $isOverridden = $decision?->isOverridden() ?? false;
+            $item = [
+                'period' => $period ?? 1,
+                'room' => min(($items[$key]['room'] ?? self::MOST) + 1, $most),
+                'overrideKey' => $overrideKey,
+                'alias' => $alias,
+                'isOverridden' => $isOverridden,
+                'limits' => [...$earlier, $position],
+            ];
             if ($isFull && !$isOverridden) {
+                // The metrics count a refusal only if the store is asked to consume. There may be room by now.
+                $attempt = $this->consume([$key => $item], $quotas);
+                if ($attempt->refusedBy === null && \count($limits) === 1) {
+                    return $attempt;
+                }
+                array_map($attempt->refund(...), $item['limits']);
                 return new Attempt($position, quotas: [$position => static fn () => new Quota($decision ?? $peek())]);
             }
             if ($period !== null || $isOverridden) {
-                $items[$key] = [
-                    'period' => $period ?? 1,
-                    'room' => min(($items[$key]['room'] ?? self::MOST) + 1, $most),
-                    'overrideKey' => $overrideKey,
-                    'isOverridden' => $isOverridden,
-                    'limits' => [...$earlier, $position],
-                ];
+                $items[$key] = $item;
             }
         }
         return $items ? $this->consume($items, $quotas) : new Attempt(null, quotas: $quotas);
@@ -137,7 +149,7 @@ final class Counters
     {
         $calls = [];
         foreach ($items as $key => $item) {
-            $limiter = $this->limiter($item['room'], $item['period'], $item['overrideKey']);
+            $limiter = $this->limiter($item['room'], $item['period'], $item['overrideKey'], $item['alias']);
             $calls[$key] = [$limiter, $key, $item['isOverridden'] ? 1 : \count($item['limits'])];
         }
         $decision = (new Items($calls))->consumeInTurn();
@@ -171,9 +183,10 @@ final class Counters
         };
     }
 
-    private function limiter(int $most, int $period, ?string $overrideKey = null): Limiter
+    private function limiter(int $most, int $period, ?string $overrideKey = null, ?string $alias = null): Limiter
     {
-        return Limiter::withOverrideKey($this->name, "$most/{$period}s fixed_window", $this->store, $overrideKey);
+        $rule = "$most/{$period}s fixed_window";
+        return Limiter::withOverrideKey($this->name, $rule, $this->store, $overrideKey, $alias);
     }
 
     private function setClock(): void

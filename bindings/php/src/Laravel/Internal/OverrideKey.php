@@ -16,7 +16,7 @@ use Sluicegate\Internal\Key;
 final class OverrideKey
 {
     /** No client's key. Only an override for all keys, or for the whole stored key, then applies. */
-    private const NOBODY = "\0";
+    public const NOBODY = "\0";
     /** All that the library could read as an address or a network. */
     private const ADDRESS = '~^(\d+(\.\d+){3}|(?=.*::|(.*?:){6})[\da-f:.]+)(/\d+)?$~iD';
 

@@ -47,7 +47,7 @@ class RateLimiter extends LaravelLimiter
 
     public function attempt(mixed $key, mixed $maxAttempts, Closure $callback, mixed $decaySeconds = 60): mixed
     {
-        $attempt = $this->begin([[$key, $maxAttempts, $decaySeconds, null]]);
+        $attempt = $this->begin([[$key, $maxAttempts, $decaySeconds, null, null]]);
         if ($attempt->refusedBy !== null) {
             return false;
         }
@@ -63,7 +63,7 @@ class RateLimiter extends LaravelLimiter
     /**
      * Counts one attempt against all the limits, or against none.
      *
-     * @param array<array{mixed, mixed, mixed, string|null}> $limits As Counters::take() has them, but unchecked.
+     * @param array<array{mixed, mixed, mixed, string|null, string|null}> $limits Those of Counters::take(), unchecked.
      */
     public function begin(array $limits): Attempt
     {
@@ -72,6 +72,7 @@ class RateLimiter extends LaravelLimiter
             self::capacity($limit[1]),
             $this->seconds($limit[2]),
             $limit[3],
+            $limit[4],
         ];
         return ($this->counters)()->take(array_map($normal, $limits));
     }

@@ -8,6 +8,7 @@ use Sluicegate\Decision;
 use Sluicegate\Internal\FailurePolicy;
 use Sluicegate\Internal\Items;
 use Sluicegate\Limiter;
+use Sluicegate\StoreException;
 use Symfony\Component\RateLimiter\Exception\MaxWaitDurationExceededException;
 use Symfony\Component\RateLimiter\LimiterInterface;
 use Symfony\Component\RateLimiter\RateLimit;
@@ -55,13 +56,16 @@ final class KeyLimiter implements LimiterInterface
         $this->checkSize($tokens);
         $maxWait = $maxTime === null || $maxTime > self::LONGEST_WAIT ? null : max($maxTime, 0.0);
 
-        $decision = $this->policy->isBucket ? $this->limiter->reserve($this->key, $tokens, $maxWait) : null;
+        // Asking first keeps a refused booking and the wait after it from counting as two decisions.
+        $canBook = $this->policy->isBucket && !$this->overrideNeedsWait($tokens);
+        $decision = $canBook ? $this->limiter->reserve($this->key, $tokens, $maxWait) : null;
         if ($decision !== null && $decision->delay > 0) {
             $rateLimit = new RateLimit(0, self::after($decision->delay), false, $decision->limit);
             return new Reservation(microtime(true) + $decision->delay, $rateLimit);
         }
         // A window can't book tokens ahead, so the wait is served here. An override may make a bucket one.
-        if ($decision === null || !$decision->allowed && $decision->isOverridden()) {
+        $isRefusedByOverride = $decision !== null && !$decision->allowed && $decision->isOverridden();
+        if ($decision === null || $isRefusedByOverride && $this->overrideNeedsWait($tokens)) {
             $decision = $this->limiter->wait($this->key, $tokens, $maxWait);
         }
         if ($decision->allowed) {
@@ -97,6 +101,26 @@ final class KeyLimiter implements LimiterInterface
     private function isOverridden(): bool
     {
         return $this->limiter->peek($this->key)->isOverridden();
+    }
+
+    /** Whether the key has an override, and is refused by something that can't be booked: a window or a block. */
+    private function overrideNeedsWait(int $tokens): bool
+    {
+        $next = $this->limiter->peek($this->key, $tokens);
+        if ($next->allowed || !$next->isOverridden()) {
+            return false;
+        }
+        try {
+            foreach ($this->limiter->usage($this->key) as $usage) {
+                $rule = (new Limiter($this->limiter->name, $usage->rule, $this->limiter->store))->rules()[0];
+                if ($usage->remaining < $tokens && $rule->burst === 0) {
+                    return true;
+                }
+            }
+        } catch (StoreException) {
+            return true;
+        }
+        return $next->reason === 'blocked';
     }
 
     private function answer(Decision $decision): RateLimit
