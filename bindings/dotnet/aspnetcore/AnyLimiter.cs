@@ -24,6 +24,8 @@ public sealed class AnyLimiter
     [return: NotNullIfNotNull(nameof(limiter))]
     public static implicit operator AnyLimiter?(InFlightLimiter? limiter) => limiter is null ? null : new(null, limiter);
 
+    internal bool IsSameAs(AnyLimiter other) => Rate == other.Rate && _inFlight == other._inFlight;
+
     internal Part ToPart(string? key, long cost, bool perRoute = false) =>
         new((SafeHandle?)Rate?.Handle ?? _inFlight!.Handle, Store.IsRemote, key is null ? default(Key?) : (Key)key, cost, perRoute);
 }

@@ -7,7 +7,7 @@ namespace Sluicegate.AspNetCore;
 /// <summary>The middleware's instruments. No tag comes from a request, or from a limiter that one chose.</summary>
 internal sealed class Metrics(IMeterFactory meters)
 {
-    private const string Name = "Sluicegate";
+    private const string Name = SluicegateMetrics.MeterName;
 
     private readonly Counter<long> _requests =
         meters.Create(Name).CreateCounter<long>("sluicegate.requests", "{request}", "Requests that a policy admitted or refused.");

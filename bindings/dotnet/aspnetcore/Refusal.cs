@@ -6,8 +6,8 @@ namespace Sluicegate.AspNetCore;
 /// <summary>Why a request is not served, and what would usually be sent.</summary>
 public sealed class Refusal
 {
-    internal Refusal(Admission admission, Decision? decision) =>
-        (Status, Reason, Body, Decision) = (admission.Status, admission.Reason, admission.Body!, decision);
+    internal Refusal(Admission admission, Decision? decision, IReadOnlyList<ShadowResult> shadowResults) =>
+        (Status, Reason, Body, Decision, ShadowResults) = (admission.Status, admission.Reason, admission.Body!, decision, shadowResults);
 
     /// <summary>429, or 503 if the store failed.</summary>
     public int Status { get; }
@@ -20,6 +20,9 @@ public sealed class Refusal
 
     /// <summary>The rate limits' decision; null if an in-flight limit refused.</summary>
     public Decision? Decision { get; }
+
+    /// <summary>What each shadow limiter that the request has met would have done with it.</summary>
+    public IReadOnlyList<ShadowResult> ShadowResults { get; }
 
     /// <summary>Sends the status and the body.</summary>
     public Task WriteAsync(HttpResponse response)

@@ -75,6 +75,13 @@ public static class SluicegateExtensions
         return context.Features.Get<RequestState>()?.Decision;
     }
 
+    /// <summary>What each shadow limiter that the request has met so far would have done with it. It is empty if there was none.</summary>
+    public static IReadOnlyList<ShadowResult> GetSluicegateShadowResults(this HttpContext context)
+    {
+        ArgumentNullException.ThrowIfNull(context);
+        return context.Features.Get<RequestState>()?.ShadowResults ?? [];
+    }
+
     /// <summary>Says that the attempt failed, whatever the response's status. Call it before the response starts.</summary>
     /// <remarks>It stands for a status of 400, and <see cref="PolicySettings.CountIf"/> is not asked.</remarks>
     public static void MarkFailed(this HttpContext context) => Mark(context, Counting.Failed);

@@ -50,6 +50,9 @@ public readonly record struct Decision
     /// <summary>The deciding item's position in a call over several; 0 for any other call.</summary>
     public int Index => (int)_native.Index;
 
+    /// <summary>The name of the limiter that decided; empty for a default decision.</summary>
+    public string Limiter => _limiter?.Name ?? "";
+
     /// <summary>The response headers for this decision, with <c>Retry-After</c> on a refusal.</summary>
     /// <exception cref="ObjectDisposedException">The limiter that decided has been disposed.</exception>
     public IReadOnlyList<KeyValuePair<string, string>> Headers(HeaderStyle style = HeaderStyle.Ietf)

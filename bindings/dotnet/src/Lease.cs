@@ -14,7 +14,7 @@ public sealed class Lease : IDisposable, IAsyncDisposable
     // The library takes a freed handle for a lease that is over, so calls may race with a release, or follow one.
     private readonly LeaseHandle? _handle;
 
-    internal Lease(Grant grant) => (_grant, _handle) = (grant.Fields, grant.Handle);
+    internal Lease(string limiter, Grant grant) => (Limiter, _grant, _handle) = (limiter, grant.Fields, grant.Handle);
 
     /// <summary>Whether the work may go ahead: the reason is <see cref="Reason.Ok"/>, or the limiter is in shadow mode.</summary>
     public bool Allowed => _grant.Allowed != 0;
@@ -30,6 +30,9 @@ public sealed class Lease : IDisposable, IAsyncDisposable
 
     /// <summary>Whether the store failed, so that the answer came from the failure policy.</summary>
     public bool Degraded => _grant.Degraded != 0;
+
+    /// <summary>The name of the limiter that decided.</summary>
+    public string Limiter { get; }
 
     /// <summary>Starts the lease time afresh.</summary>
     /// <returns>
@@ -87,5 +90,5 @@ public sealed class Lease : IDisposable, IAsyncDisposable
 
     /// <summary>The fields, as a <see cref="Decision"/> shows its own.</summary>
     public override string ToString() =>
-        $"Lease {{ Allowed = {Allowed}, Reason = {Reason}, Limit = {Limit}, Remaining = {Remaining}, Degraded = {Degraded} }}";
+        $"Lease {{ Allowed = {Allowed}, Reason = {Reason}, Limit = {Limit}, Remaining = {Remaining}, Degraded = {Degraded}, Limiter = {Limiter} }}";
 }

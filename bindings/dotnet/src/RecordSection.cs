@@ -13,6 +13,7 @@ public sealed record RecordSection
         Stepped = json.Flag("stepped");
         Period = json.Duration("period");
         Used = json.Number("used");
+        Limit = json.OptionalNumber("limit");
         ExpiresAt = Microseconds.ToTime(json.Number("expires_at"));
     }
 
@@ -30,6 +31,9 @@ public sealed record RecordSection
 
     /// <summary>What is in use, rounded up.</summary>
     public long Used { get; }
+
+    /// <summary>The limit of the rule that last wrote it, or null if the record doesn't say.</summary>
+    public long? Limit { get; }
 
     /// <summary>When nothing is in use any more.</summary>
     public DateTimeOffset ExpiresAt { get; }

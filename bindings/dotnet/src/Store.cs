@@ -23,6 +23,7 @@ public sealed class Store : IDisposable
     public Store(string? url = null)
     {
         StoreLog.Connect();
+        MeterStartUp.Schedule();
         _handle = url is null ? OpenDefault() : Open(url);
         Status.Check(Native.StoreUrl(_handle, out nint text, out nint error), error);
         Url = NativeText.TakeString(text);

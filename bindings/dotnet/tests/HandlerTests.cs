@@ -56,6 +56,20 @@ internal static class HandlerTests
         Assert.Equal(("0", "0"), (await first.Content.ReadAsStringAsync(), await second));
     }
 
+    public static async Task AnExceptionNamesTheLimiterThatRefused(string url)
+    {
+        await using Site site = await Provider();
+        using Limiter open = new("open", "9/hour", url), closed = new("closed", "0/hour", open.Store);
+        using var slots = new InFlightLimiter("slots", 0, url);
+        foreach ((string name, ClientLimit limit) in new (string, ClientLimit)[] { ("closed", closed), ("slots", slots) })
+        {
+            using HttpClient client = Client(site, [open, limit]);
+            Task sent = client.GetStringAsync(site.Address);
+            await sent.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+            Assert.Equal(name, (sent.Exception?.InnerException as LimitExceededException)?.Limiter);
+        }
+    }
+
     public static void ABadOptionIsRefusedAtSetUp()
     {
         using var api = new Limiter("api", "1/s", "memory://");

@@ -13,6 +13,19 @@ internal static class LimiterTests
         Assert.Contains("Allowed = False, Reason = Limited", refused.ToString());
     }
 
+    public static async Task ADecisionAndALeaseNameTheLimiterThatDecided(Store store)
+    {
+        using Limiter wide = new("wide", "9/hour", store), narrow = new("narrow", "1/hour", store);
+        LimitItem[] items = [new(wide, "a"), new(narrow, "a")];
+        Assert.Equal(("wide", "narrow", ""), (wide.Consume("a").Limiter, Limiter.ConsumeAll(items).Limiter, default(Decision).Limiter));
+        await using Attempt attempt = await Limiter.AttemptAllAsync(items);
+        Assert.Equal(("narrow", "narrow"), (attempt.Decision.Limiter, (await Limiter.WaitAllAsync(items, TimeSpan.Zero)).Limiter));
+
+        using var slots = new InFlightLimiter("slots", 1, store);
+        using Lease held = slots.Acquire("a"), refused = await slots.AcquireAsync("a");
+        Assert.Equal(("slots", "slots", false), (held.Limiter, refused.Limiter, refused.Allowed));
+    }
+
     public static void AnItemFromAnInitializerCostsOne(Store store)
     {
         using var limiter = new Limiter("api", "5/minute", store);

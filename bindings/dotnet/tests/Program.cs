@@ -46,6 +46,18 @@ if (args is [HttpCases.Flag or HttpCases.BuiltInFlag])
     return 0;
 }
 
+if (args is [MetricsTests.ChildFlag])
+{
+    MetricsTests.Child();
+    return 0;
+}
+
+if (args is [DecisionCountTests.ChildFlag])
+{
+    await DecisionCountTests.Child();
+    return 0;
+}
+
 if (args is [SetUpTests.NoServicesFlag])
 {
     await SetUpTests.WithoutServices();

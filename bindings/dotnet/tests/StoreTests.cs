@@ -48,6 +48,7 @@ internal static class StoreTests
         Assert.Equal(
             (Algorithm.FixedWindow, true, false, TimeSpan.FromHours(1), 2, now.AddHours(1)),
             (section.Algorithm, section.Aligned, section.Stepped, section.Period, section.Used, section.ExpiresAt));
+        Assert.Equal(5, section.Limit);
 
         store.Advance(TimeSpan.FromHours(1));
         Assert.Equal(null, await api.Inspect(store, "api", "a"));

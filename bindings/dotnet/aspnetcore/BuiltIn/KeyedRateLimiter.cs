@@ -34,6 +34,12 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string? key, HttpCont
         }
 
         Admission admission = s_gate.Value.Admit(info);
+        if (context is not null && (admission.Status != 0 || admission.Delay != 0))
+        {
+            PendingAdmission.Keep(context, limiter, key, permitCount, admission);
+            return admission.Status == 0 ? Permit.Undecided : Answer(admission, permitCount);
+        }
+
         if (admission.Delay == 0)
         {
             return Answer(admission, permitCount);
@@ -53,7 +59,8 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string? key, HttpCont
             return Peeked(await rate.PeekAsync(key!, 1, cancellationToken).ConfigureAwait(false));
         }
 
-        Admission admission = await s_gate.Value.AdmitAsync(info).ConfigureAwait(false);
+        Admission admission = context?.Features.Get<PendingAdmission>()?.Take(limiter, key, permitCount)
+            ?? await s_gate.Value.AdmitAsync(info).ConfigureAwait(false);
         return Answer(await admission.HoldAsync(cancellationToken).ConfigureAwait(false), permitCount);
     }
 
@@ -90,6 +97,11 @@ internal sealed class KeyedRateLimiter(AnyLimiter limiter, string? key, HttpCont
         if (admission.Applied is string applied)
         {
             RequestState.Of(context!).Applied = applied;
+        }
+
+        if (context is not null && permitCount != 0)
+        {
+            RequestState.Of(context).AddShadowResults(admission.Shadows);
         }
 
         return new(admission.Status == 0, admission, admission.Decision is NativeDecision native ? new Decision(limiter.Rate!, native) : null);

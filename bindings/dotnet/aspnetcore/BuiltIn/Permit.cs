@@ -34,8 +34,9 @@ internal sealed class Permit(bool isAcquired, Admission? admission = null, Decis
             return Task.CompletedTask;
         }
 
-        RequestState.Of(context).Show(refused.Headers, decision);
-        return new Refusal(refused, decision).WriteAsync(context.Response);
+        var state = RequestState.Of(context);
+        state.Show(refused.Headers, decision);
+        return new Refusal(refused, decision, state.ShadowResults).WriteAsync(context.Response);
     }
 
     protected override void Dispose(bool disposing)

@@ -42,7 +42,7 @@ internal sealed class BoundPolicy
         state.Show(admission.Headers, decision);
         if (admission.Status != 0)
         {
-            var refusal = new Refusal(admission, decision);
+            var refusal = new Refusal(admission, decision, state.ShadowResults);
             context.Response.StatusCode = refusal.Status;
             await (_onRefused?.Invoke(context, refusal) ?? refusal.WriteAsync(context.Response));
         }
@@ -125,6 +125,7 @@ internal sealed class BoundPolicy
         long start = Stopwatch.GetTimestamp();
         Admission admission = await _gate.AdmitAsync(new RequestInfo(parts, Arrival.AddressesOf(context), route, state.Applied));
         TimeSpan elapsed = Stopwatch.GetElapsedTime(start);
+        state.AddShadowResults(admission.Shadows);
         admission = await admission.HoldAsync(context.RequestAborted);
         Decision? decision = admission.Decision is NativeDecision native ? new Decision(limiters[(int)native.Index].Rate!, native) : null;
         _metrics.Record(_tag, route, admission, decision, elapsed);

@@ -23,6 +23,9 @@ internal sealed class RequestState(HttpResponse response)
 
     public Decision? Decision { get; private set; }
 
+    /// <summary>Those of all its gates, in order.</summary>
+    public IReadOnlyList<ShadowResult> ShadowResults { get; private set; } = [];
+
     public static RequestState Of(HttpContext context)
     {
         if (context.Features.Get<RequestState>() is not RequestState state)
@@ -31,6 +34,14 @@ internal sealed class RequestState(HttpResponse response)
         }
 
         return state;
+    }
+
+    public void AddShadowResults(IReadOnlyList<ShadowResult>? results)
+    {
+        if (results is not null)
+        {
+            ShadowResults = ShadowResults.Count == 0 ? results : [.. ShadowResults, .. results];
+        }
     }
 
     /// <summary>An inner policy's headers and decision replace an outer one's. Its gate has made the headers describe the tightest limit of both.</summary>

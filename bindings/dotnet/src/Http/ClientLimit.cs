@@ -28,6 +28,8 @@ public sealed class ClientLimit
 
     internal bool IsInFlight => _inFlight is not null;
 
+    internal string Name => _rate?.Name ?? _inFlight!.Name;
+
     /// <summary>A rate limit.</summary>
     public static implicit operator ClientLimit(Limiter limiter) => new(limiter);
 

@@ -12,6 +12,9 @@ public sealed class LimitExceededException : HttpRequestException
     /// <summary>Makes an exception with a message and a cause.</summary>
     public LimitExceededException(string? message, Exception? innerException) : base(message, innerException) { }
 
+    /// <summary>The name of the limiter that refused.</summary>
+    public string Limiter { get; init; } = "";
+
     /// <summary>Why.</summary>
     public Reason Reason { get; init; }
 

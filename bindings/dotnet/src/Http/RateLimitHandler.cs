@@ -95,11 +95,12 @@ public sealed class RateLimitHandler : DelegatingHandler
     {
         if (decision.Allowed == 0)
         {
-            (var reason, bool isInFlight) = ((Reason)decision.Reason, _limits[decision.Index].IsInFlight);
+            (var reason, ClientLimit limit) = ((Reason)decision.Reason, _limits[decision.Index]);
             throw new LimitExceededException($"the request was not sent, because a limit refused it ({Gate.NameOf(reason)})")
             {
+                Limiter = limit.Name,
                 Reason = reason,
-                RetryAfter = isInFlight || decision.RetryAfter < 0 ? null : Microseconds.ToTimeSpan(decision.RetryAfter),
+                RetryAfter = limit.IsInFlight || decision.RetryAfter < 0 ? null : Microseconds.ToTimeSpan(decision.RetryAfter),
             };
         }
     }

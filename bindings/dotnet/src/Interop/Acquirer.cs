@@ -18,7 +18,7 @@ internal static class Acquirer
             Steps.Pause(acquirer, cancellationToken);
         }
 
-        var lease = new Lease(new Grant(grant));
+        var lease = new Lease(limiter.Name, new Grant(grant));
         if (cancellationToken.IsCancellationRequested)
         {
             lease.Dispose();
@@ -32,8 +32,9 @@ internal static class Acquirer
         InFlightLimiter limiter, Key key, TimeSpan timeout, int priority, CancellationToken cancellationToken)
     {
         using AcquirerHandle acquirer = Start(limiter, key, timeout, priority, cancellationToken);
-        Reply reply = await Steps.FinishAsync(acquirer, Operation.AcquirerStep, GiveBack, cancellationToken).ConfigureAwait(false);
-        return new Lease(reply.Grant);
+        Reply reply = await Steps.FinishAsync(acquirer, Operation.AcquirerStep, last => GiveBack(limiter, last), cancellationToken)
+            .ConfigureAwait(false);
+        return new Lease(limiter.Name, reply.Grant);
     }
 
     private static AcquirerHandle Start(InFlightLimiter limiter, Key key, TimeSpan timeout, int priority, CancellationToken cancellationToken)
@@ -47,9 +48,9 @@ internal static class Acquirer
     }
 
     /// <summary>A step that was in flight may yet have brought a slot.</summary>
-    private static async Task GiveBack(Reply last)
+    private static async Task GiveBack(InFlightLimiter limiter, Reply last)
     {
-        var lease = new Lease(last.Grant);
+        var lease = new Lease(limiter.Name, last.Grant);
         await lease.DisposeAsync().ConfigureAwait(false);
     }
 }

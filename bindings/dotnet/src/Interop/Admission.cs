@@ -1,3 +1,5 @@
+using System.Collections.ObjectModel;
+
 namespace Sluicegate.Interop;
 
 /// <summary>What is to become of a request, in managed memory.</summary>
@@ -12,6 +14,7 @@ internal readonly struct Admission
         Headers = fields.Headers == 0 ? [] : NativeText.TakeHeaders(fields.Headers);
         Body = fields.Body == 0 ? null : NativeText.TakeString(fields.Body);
         Applied = fields.Applied == 0 ? null : NativeText.TakeString(fields.Applied);
+        Shadows = fields.Shadows == 0 ? null : TakeShadows(fields.Shadows);
     }
 
     /// <summary>0 to serve the request; else the status to refuse it with.</summary>
@@ -29,6 +32,9 @@ internal readonly struct Admission
 
     /// <summary>What has been counted, for the request's next gate.</summary>
     public string? Applied { get; }
+
+    /// <summary>Null for none. The refusal that ends a delay has none, since they came with the first admission.</summary>
+    public IReadOnlyList<ShadowResult>? Shadows { get; }
 
     public PermitHandle? Permit { get; }
 
@@ -60,4 +66,7 @@ internal readonly struct Admission
             }
         }
     }
+
+    private static ReadOnlyCollection<ShadowResult> TakeShadows(nint json) =>
+        Report.Take(json, static shadows => shadows.List(static shadow => new ShadowResult(shadow.String("limiter")!, shadow.Reason())));
 }

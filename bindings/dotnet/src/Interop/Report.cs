@@ -28,6 +28,17 @@ internal static class Report
 
     public static TimeSpan Duration(this JsonElement json, string name) => Microseconds.ToTimeSpan(json.Number(name));
 
+    /// <summary>A reason that a later library has added is -1, which has no name.</summary>
+    public static Reason Reason(this JsonElement json) => json.String("reason") switch
+    {
+        "ok" => Sluicegate.Reason.Ok,
+        "limited" => Sluicegate.Reason.Limited,
+        "blocked" => Sluicegate.Reason.Blocked,
+        "too_large" => Sluicegate.Reason.TooLarge,
+        "store_error" => Sluicegate.Reason.StoreError,
+        _ => (Reason)(-1),
+    };
+
     public static Algorithm Algorithm(this JsonElement json) => json.String("algorithm") switch
     {
         "sliding_log" => Sluicegate.Algorithm.SlidingLog,
