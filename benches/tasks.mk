@@ -1,6 +1,6 @@
 # `make bench` runs every part, `ONLY=node` one, and `CASE=redis` with it only shows some of that part's cases.
 
-BENCH_PARTS := rust pauses copy overrides metrics waiters python node php dotnet apache replay
+BENCH_PARTS := rust server pauses copy overrides metrics waiters python node php dotnet apache replay
 BENCH_CHOSEN := $(or $(shell echo '$(ONLY)' | tr 'A-Z,' 'a-z ' | sed 's/\.net/dotnet/'),$(BENCH_PARTS))
 BENCH_UNKNOWN := $(filter-out $(BENCH_PARTS),$(BENCH_CHOSEN))
 BENCH_PYTHON := benches/driver benches/python benches/php benches/replay benches/tests
@@ -17,7 +17,7 @@ bench:
 		PYTHONPATH=benches target/debug/servers redis python3 -m driver $$part --case '$(CASE)'; \
 	done
 
-prepare-bench-rust prepare-bench-pauses prepare-bench-copy prepare-bench-overrides prepare-bench-metrics: prepare-bench-%: linker
+prepare-bench-rust prepare-bench-server prepare-bench-pauses prepare-bench-copy prepare-bench-overrides prepare-bench-metrics: prepare-bench-%: linker
 	cargo build --release --locked -p sluicegate-benches --bin bench-$(subst rust,worker,$*)
 
 prepare-bench-python prepare-bench-waiters: build-python $(PYTHON_PEERS)/installed

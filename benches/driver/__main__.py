@@ -18,6 +18,7 @@ from .worker import BenchError
 PAGE, CHART = Path("docs/performance.md"), Path("docs/performance.svg")
 # The parts that have a method of their own, and print a whole table.
 PROGRAMS = {
+    "server": ["target/release/bench-server"],
     "pauses": ["target/release/bench-pauses"],
     "copy": ["target/release/bench-copy"],
     "overrides": ["target/release/bench-overrides"],

@@ -76,7 +76,7 @@ class Arena:
             store += str(self.folder / f"{file or name}.limits")
         if contender == case.contender:
             store += "?on_error=raise"
-            store += "&timeout=30s" if case.store == "redis" else ""
+            store += f"&timeout=30s{case.options}" if case.store == "redis" else ""
         job = Job(
             contender, store, name, limit.rules, limit.count, limit.seconds, case.lanes, str(keys)
         )

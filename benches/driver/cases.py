@@ -27,6 +27,10 @@ class Case:
     is_main: bool = False
     # The workers' program, if it isn't the language's.
     command: tuple[str, ...] = ()
+    # The same as `target`, for the default rule.
+    default_target: float | None = None
+    # More of Sluicegate's store URL.
+    options: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def _rust() -> Language:
         ("target/release/bench-worker",),
         ("rustc", "--version"),
         (
-            replace(memory, is_main=True),
+            replace(memory, is_main=True, default_target=0.7),
             replace(bare, title="`memory://`, one key", keys=1),
             replace(bare, title="`memory://`, a million keys", keys=1_000_000),
             replace(memory, title="`memory://`, two threads", lanes=2),
@@ -58,12 +62,13 @@ def _rust() -> Language:
 
 def _python() -> Language:
     peers = ("throttled-py", "limits")
+    memory = Case("`memory://`", "memory", "fixed_window", peers, 15, 40_000, is_main=True)
     return Language(
         "Python",
         ("env", "PYTHONPATH=target/python/site", _PYTHON, "benches/python/worker.py"),
         (_PYTHON, "--version"),
         (
-            Case("`memory://`", "memory", "fixed_window", peers, 15, 40_000, is_main=True),
+            replace(memory, default_target=15),
             Case("Redis", "redis", "fixed_window", ("limits",), 1.5, 500, 250, is_main=True),
         ),
     )
@@ -76,6 +81,8 @@ def _node() -> Language:
     sync = replace(awaited, title="`memory://`, `consumeSync`", contender="sluicegate-sync")
     redis = Case("Redis, 64 in flight", "redis", "fixed_window", flexible, 1.5, 5000, 2500)
     redis = replace(redis, lanes=64)
+    hot = replace(redis, title="Redis, one hot key", keys=1, target=3, default_keys=0)
+    beside_express = replace(awaited, title="beside Express's store", peers=express, target=1)
     return Language(
         "Node",
         (
@@ -88,13 +95,14 @@ def _node() -> Language:
         ("node", "--print", "`Node ${process.versions.node}`"),
         (
             replace(sync, target=2.5),
-            replace(awaited, is_main=True),
-            replace(awaited, title="beside Express's store", peers=express, target=1, is_main=True),
-            replace(redis, is_main=True),
+            replace(awaited, is_main=True, default_target=2),
+            replace(beside_express, is_main=True, default_target=1),
+            replace(redis, is_main=True, default_target=1.5),
             replace(
                 redis, title="Redis, the peer pipelining", peers=piped, target=None, default_keys=0
             ),
-            replace(redis, title="Redis, one hot key", keys=1, target=3, default_keys=0),
+            hot,
+            replace(hot, title=f"{hot.title}, prefetching", target=10, options="&prefetch=20ms"),
         ),
     )
 
@@ -118,11 +126,12 @@ def _php() -> Language:
 
 def _dotnet() -> Language:
     peers = ("PartitionedRateLimiter",)
+    memory = Case("`memory://`", "memory", "token_bucket", peers, 1.1, 200_000, is_main=True)
     return Language(
         ".NET",
         ("bindings/dotnet/run", "benches/dotnet/worker.cs"),
         ("sh", "-c", "echo .NET SDK $(bindings/dotnet/sdk --version)"),
-        (Case("`memory://`", "memory", "token_bucket", peers, 1, 200_000, is_main=True),),
+        (replace(memory, default_target=0.8),),
     )
 
 

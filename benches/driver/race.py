@@ -61,6 +61,8 @@ def race(arena: Arena, case: Case) -> Result:
     def pair(contender: str) -> Pair:
         calls = case.calls
         enough = 1 + math.ceil((WARM_UPS + ROUNDS) * calls / case.keys)
+        # A key that is near its limit doesn't prefetch.
+        enough *= 10 if case.options else 1
         return Pair(
             Entrant(contender, Limit.daily(enough, case.algorithm), case.keys, calls, False),
             Entrant(contender, Limit.daily(1, case.algorithm), case.keys, calls, True),

@@ -25,7 +25,7 @@ def tables(arena: Arena, language: Language, results: list[Result]) -> Iterator[
     main = [result.case for result in results if result.case.is_main]
     yield table(
         "speed",
-        ["peer", "Sluicegate", "times as fast", "target", "`100/minute`"],
+        ["peer", "Sluicegate", "times as fast", "target", "`100/minute`", "its target"],
         [(result.case, _speed(result)) for result in results],
     )
     yield table(
@@ -59,15 +59,20 @@ def quick_look(result: Result) -> str:
 
 
 def _speed(result: Result) -> Row:
-    peer, like, target = result.peer.admitting, result.like.admitting, result.case.target
-    ratio = like.times_as_fast_as(peer)
+    peer, like, case = result.peer.admitting, result.like.admitting, result.case
     default = result.default and result.default.admitting
+
+    def ratio(entrant: Entrant, target: float | None) -> str:
+        times = entrant.times_as_fast_as(peer)
+        return _times(times) + _missed(target is not None and times < target)
+
     return [
         "; ".join(f"{it.admitting.contender} {_cost(it.admitting)}" for it in result.peers),
         _cost(like) + _missed(any(like.allocated)),
-        _times(ratio) + _missed(target is not None and ratio < target),
-        f"{target:g}×" if target else "",
-        f"{_time(default.time)}, {_times(default.times_as_fast_as(peer))}" if default else "",
+        ratio(like, case.target),
+        f"{case.target:g}×" if case.target else "",
+        f"{_time(default.time)}, {ratio(default, case.default_target)}" if default else "",
+        f"{case.default_target:g}×" if case.default_target else "",
     ]
 
 

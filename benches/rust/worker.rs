@@ -1,6 +1,7 @@
 //! One Rust contender. `benches/driver/worker.py` is the other end.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::hint::black_box;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
@@ -41,7 +42,11 @@ fn serve(job: &Value, start: Instant, version: &str, allows: impl Fn(&String) ->
     assert!(allows(&"first".to_owned()));
     let first = start.elapsed().as_nanos() as u64;
     let file = std::fs::read(job["keys"].as_str().unwrap()).unwrap();
-    let keys: Vec<String> = serde_json::from_slice(&file).unwrap();
+    let listed: Vec<String> = serde_json::from_slice(&file).unwrap();
+    // One string for each key, as a program would have. With a string for each call, reading those from memory would add
+    // the same time to every contender, and so bring their ratio nearer to 1.
+    let mut firsts = HashMap::new();
+    let keys = Vec::from_iter(listed.iter().map(|key| *firsts.entry(key).or_insert(key)));
     let lanes = job["lanes"].as_u64().unwrap() as usize;
     println!("{}", json!({ "version": version, "loading": 0, "first": first }));
 
@@ -57,11 +62,11 @@ fn serve(job: &Value, start: Instant, version: &str, allows: impl Fn(&String) ->
 }
 
 /// Shares `keys` among threads that begin together. Gives the longest time, and how many were allowed.
-fn in_lanes(keys: &[String], lanes: usize, allows: &(impl Fn(&String) -> bool + Sync)) -> (u64, usize) {
+fn in_lanes(keys: &[&String], lanes: usize, allows: &(impl Fn(&String) -> bool + Sync)) -> (u64, usize) {
     use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
     let mut shares = keys.chunks(keys.len().div_ceil(lanes));
     let absent = AtomicUsize::new(shares.len());
-    let lane = |share: &[String]| {
+    let lane = |share: &[&String]| {
         // A thread that slept here would take longer to wake than the others take to finish.
         absent.fetch_sub(1, Relaxed);
         while absent.load(Relaxed) > 0 {

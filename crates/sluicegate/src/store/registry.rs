@@ -88,8 +88,8 @@ impl Registry {
             }
         };
         let (identity, is_private) = (settings.identity(), matches!(engine, Engine::Memory(_)));
-        let copy =
-            (settings.keeps_copy && !is_private).then(|| LocalCopy::new(store.clone(), &clock, identity));
+        let copy = (settings.keeps_copy && !is_private)
+            .then(|| LocalCopy::new(store.clone(), &clock, identity, settings.prefetch));
         let metrics = settings.keeps_metrics.then(|| StoreMetrics::new(identity, &url, is_private));
         let layers =
             FailurePolicy::new(copy.clone().map_or(store, |copy| copy), clock.clone(), &url, metrics);

@@ -15,6 +15,7 @@ use crate::rule::{EXACT_LOG, Rule};
 /// With this much, a log that can't grow can always [join](SlidingLog::squeezed) its entries to free a slot.
 const MIN_SLOTS: usize = 2;
 const MIN_BODY: usize = 3;
+const SLOT_COUNTS: [usize; 5] = [MIN_SLOTS, 4, 16, 48, 128];
 
 /// The live part of the ring.
 #[derive(Clone, Copy)]
@@ -174,7 +175,8 @@ impl Meter for SlidingLog {
         // `consume` alone never needs more entries than the count, or than the cells that a period touches.
         let usual = rule.count.min(EXACT_LOG + 1) as usize;
         let most = if self.ring.len < usual { usual } else { MAX_ENTRIES };
-        let slots = (self.ring.len + 1).next_power_of_two().max(MIN_SLOTS).min(most);
+        // Moving a record takes as long as dozens of hits, so a log grows in a few large steps.
+        let slots = SLOT_COUNTS.into_iter().find(|&slots| slots > self.ring.len).unwrap_or(most).min(most);
         packing_for(rule, self.entries(body), cost).body_len(slots).max(MIN_BODY)
     }
 

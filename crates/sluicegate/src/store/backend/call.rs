@@ -168,6 +168,7 @@ impl Listed {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Decided {
     /// The deciding item.
     pub(crate) index: usize,

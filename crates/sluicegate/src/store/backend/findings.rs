@@ -21,6 +21,8 @@ pub(crate) struct Findings {
     pub(crate) doubt: Option<Doubt>,
     /// Why a layer answered in the store's place.
     pub(crate) failure: Option<Failure>,
+    /// Whether the local copy answered without asking the store, so that the call says nothing of the store's health.
+    pub(crate) has_spared_store: bool,
 }
 
 /// What a store held for one item.

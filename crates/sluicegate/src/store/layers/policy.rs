@@ -40,6 +40,7 @@ impl Backend for FailurePolicy {
             let start = self.is_remote().then(Instant::now);
             let result = self.inner.run(call, context.reborrow()).await;
             match (result, context.findings.failure.take()) {
+                (Ok(reply), None) if context.findings.has_spared_store => Ok(reply),
                 (Ok(reply), None) => {
                     self.metrics.iter().for_each(|it| it.note_answer(start.map(|start| start.elapsed())));
                     if !matches!(call, Call::Edit(..)) {

@@ -9,8 +9,9 @@ const MEMCACHED_PORT: u16 = 11211;
 /// That client's names for options that a URL has.
 const RENAMED: [(&str, &str); 4] =
     [("password", "password"), ("user", "username"), ("defaultdatabase", "db"), ("sslhost", "server_name")];
-const OWN: [&str; 10] = [
+const OWN: [&str; 11] = [
     "prefix",
+    "prefetch",
     "timeout",
     "on_error",
     "clock",

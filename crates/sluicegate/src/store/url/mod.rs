@@ -13,6 +13,7 @@ mod remote;
 use std::fmt;
 use std::time::Duration;
 
+use sluicegate_core::bounds::SECOND;
 use sluicegate_core::{parse_duration, quote};
 
 pub(crate) use self::address::Address;
@@ -30,6 +31,8 @@ pub(crate) struct Settings {
     pub(crate) timeout: Duration,
     pub(crate) on_error: OnError,
     pub(crate) manual_clock: bool,
+    /// In microseconds; 0 for none.
+    pub(crate) prefetch: u64,
     /// False only in the benchmark of what the local copy costs.
     pub(crate) keeps_copy: bool,
     /// False only in a benchmark.
@@ -91,8 +94,15 @@ impl Settings {
             scheme => remote::parse(scheme, rest)?,
         };
         let timeout = Duration::from_millis(250);
-        let mut settings =
-            Self { place, timeout, on_error, manual_clock: false, keeps_copy: true, keeps_metrics: true };
+        let mut settings = Self {
+            place,
+            timeout,
+            on_error,
+            manual_clock: false,
+            prefetch: 0,
+            keeps_copy: true,
+            keeps_metrics: true,
+        };
         // In a password or a path, a plus is no space.
         let query = rest.split_once('?').map_or("", |(_, query)| query).replace('+', "%2B");
         let mut seen = Vec::new();
@@ -144,6 +154,11 @@ impl Settings {
             (_, Place::Memory { .. }) => return Err(unknown(name, "size")),
             (_, Place::Shared(_)) => return Err(unknown(name, "size, mode")),
             ("prefix", Place::Remote { prefix, .. }) => *prefix = remote::prefix(value)?,
+            ("prefetch", _) => match parse_duration(value) {
+                Ok(micros @ ..=SECOND) => self.prefetch = micros,
+                Ok(_) => fail!("prefetch is at most 1s, not {}: 20ms suits most servers", quote(value)),
+                Err(error) => fail!("in the store option prefetch: {error}"),
+            },
             (_, Place::Remote { servers, .. }) => servers.set(name, untrimmed)?,
         }
         Ok(())

@@ -256,7 +256,7 @@ pub(super) fn prefix(text: &str) -> Result<String, Error> {
 
 impl Servers {
     pub(super) fn set(&mut self, option: &str, value: &str) -> Result<(), Error> {
-        let Self::Redis(redis) = self else { return Err(unknown(option, "prefix")) };
+        let Self::Redis(redis) = self else { return Err(unknown(option, "prefix, prefetch")) };
         let path = || Some(PathBuf::from(value.trim()));
         match (option, &mut redis.kind, &mut redis.tls) {
             ("db", RedisKind::Single | RedisKind::Sentinel { .. }, _) => match database(value.trim())? {
@@ -302,7 +302,7 @@ impl Servers {
                 return Err(unknown(
                     option,
                     &format!(
-                        "prefix{own}{}",
+                        "prefix, prefetch{own}{}",
                         if tls.is_some() { ", ca, cert, key, server_name, verify" } else { "" }
                     ),
                 ));

@@ -1,5 +1,6 @@
 //! Redis and Memcached, on real servers.
 
+mod cached_refusals;
 mod connecting;
 mod differential;
 mod failover;
@@ -8,6 +9,7 @@ mod hosted;
 mod leases;
 mod outages;
 mod parts;
+mod prefetch;
 mod races;
 mod records;
 mod replies;

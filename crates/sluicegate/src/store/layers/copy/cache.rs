@@ -38,8 +38,8 @@ const OPEN_TIMEOUT: Duration = Duration::from_millis(250);
 /// In a hint, in place of one store's tag.
 const SEVERAL_STORES: u8 = 0;
 
-/// The length of a limiter's name, the name, and the key.
-type Key = ArrayVec<u8, { 1 + MAX_ID }>;
+/// The length of a limiter's name, the name, and the key. A stock's has a zero before that.
+type Key = ArrayVec<u8, { 2 + MAX_ID }>;
 
 pub(super) struct Cache {
     /// Keeps this store's entries apart from other stores'.
@@ -94,6 +94,17 @@ impl Cache {
         work: impl FnMut(Locked) -> Result<T, TableFailure>,
     ) -> Result<T, TableFailure> {
         self.with_keys(&[self.id(&key_of(id))], work)
+    }
+
+    /// Locks the entry with what has been prefetched for a record.
+    pub(super) fn with_stock<T>(
+        &self,
+        id: Id,
+        work: impl FnMut(Locked) -> Result<T, TableFailure>,
+    ) -> Result<T, TableFailure> {
+        let mut key = key_of(id);
+        key.insert(0, 0);
+        self.with_keys(&[self.id(&key)], work)
     }
 
     /// Locks the entries of 1 to 16 different records.

@@ -5,7 +5,7 @@ use sluicegate_core::backlog::Backlog;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::decide::{apply_growing, assess};
 use sluicegate_core::record::Record;
-use sluicegate_core::{Ask, Mode, Outcome, group};
+use sluicegate_core::{Ask, Mode, Outcome, Reason, group};
 
 use super::LocalCopy;
 use super::cache::Locked;
@@ -48,7 +48,9 @@ impl LocalCopy {
                 failure
             }
             result => {
-                self.remember(items, findings, asked_at);
+                let reasons =
+                    if let Ok(Reply::Decided(decided)) = &result { &decided.reasons[..] } else { &[] };
+                self.remember(items, findings, asked_at, if mode == Mode::Peek { &[] } else { reasons });
                 if let Some(doubt) =
                     findings.doubt.take().filter(|_| result.is_err() && context.on_error == OnError::Deny)
                 {
@@ -100,13 +102,21 @@ impl LocalCopy {
     }
 
     /// Nothing reports a failure here. The copy is then only out of date for that key.
-    fn remember(&self, items: &[Item], findings: &Findings, asked_at: u64) {
+    ///
+    /// `reasons` are the store's, if it has decided.
+    fn remember(&self, items: &[Item], findings: &Findings, asked_at: u64, reasons: &[Reason]) {
         // A shared file shows a record only when it fails, and will show it again.
         for (index, item) in items.iter().enumerate().filter(|_| self.store.is_remote()) {
             if let Some(snapshot) = findings.snapshot(index) {
-                let _ = self
-                    .cache
-                    .with(item.id, |mut it| RecordEntry::note(&mut it, 0, (snapshot, asked_at), item.rules));
+                let is_refusal =
+                    reasons.get(index).is_some_and(|&it| it != Reason::Ok) && self.may_spare_store();
+                if is_refusal {
+                    self.flood_watch.note_refusal(asked_at);
+                }
+                let note = |mut it: Locked| {
+                    RecordEntry::note(&mut it, 0, (snapshot, asked_at), item.rules, is_refusal)
+                };
+                let _ = self.cache.with(item.id, note);
             }
         }
         for &(index, at) in &findings.stranded {
@@ -128,7 +138,7 @@ impl LocalCopy {
         });
         match &local {
             Ok(local) => local.owes_until.into_iter().for_each(|until| self.announce_backlog(until)),
-            Err(_) => self.remember(items, findings, asked_at),
+            Err(_) => self.remember(items, findings, asked_at, &[]),
         }
         if let Some(doubt) = findings.doubt.take() {
             let (at, held_back) =

@@ -27,6 +27,8 @@ impl LocalCopy {
         mut context: Context<'_>,
     ) -> Result<Reply, Failure> {
         let (asked_at, is_unsettled) = (self.clock.now(), self.has_unsettled(id));
+        self.end_streak(id);
+        self.void_stock(id, edit);
         let is_pardon = matches!(edit, Edit::Reset | Edit::Block(0));
         if let Edit::Refund { rules, cost, taken } = edit
             && is_unsettled
@@ -201,7 +203,7 @@ impl LocalCopy {
         if let Some(snapshot) = findings.snapshot(0) {
             let _ = self
                 .cache
-                .with(id, |mut locked| RecordEntry::note(&mut locked, 0, (snapshot, asked_at), &[]));
+                .with(id, |mut locked| RecordEntry::note(&mut locked, 0, (snapshot, asked_at), &[], false));
         }
     }
 

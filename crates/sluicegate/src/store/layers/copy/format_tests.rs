@@ -36,6 +36,16 @@ impl Values for Value {
         Ok(())
     }
 
+    fn update(
+        &mut self,
+        _index: usize,
+        word: usize,
+        change: &dyn Fn(u64) -> u64,
+    ) -> Result<(), TableFailure> {
+        self.0.iter_mut().for_each(|words| words[word] = change(words[word]));
+        Ok(())
+    }
+
     fn remove(&mut self, _index: usize) -> Result<(), TableFailure> {
         self.0 = None;
         Ok(())

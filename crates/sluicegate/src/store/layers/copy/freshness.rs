@@ -1,11 +1,14 @@
 //! Which state of a record an entry has seen, and how the store's clock stood then.
 
-use sluicegate_core::bounds::{MAX_TIME, SECOND};
+use sluicegate_core::bounds::{MAX_TIME, MILLISECOND, SECOND};
 
 use crate::store::backend::Snapshot;
 
 /// An entry is kept at least this long after it is written, so that an older reply can't take its place.
 const SHORTEST_LIFE: u64 = 2 * SECOND;
+
+/// A caller reads its clock before it has an entry's lock, so another may meanwhile have written a later time.
+const CLOCK_JITTER: u64 = MILLISECOND;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Freshness {
@@ -27,6 +30,11 @@ impl Freshness {
 
     pub(super) fn has_seen_store(self) -> bool {
         self.seen_at != 0
+    }
+
+    /// How long ago the store's last reply came. Threads' clocks differ a little, but a real step back makes it very long.
+    pub(super) fn age(self, now: u64) -> u64 {
+        (now + CLOCK_JITTER).wrapping_sub(self.seen_at).saturating_sub(CLOCK_JITTER)
     }
 
     /// Moves on to a snapshot that was asked for at `asked_at` and has come `now`. False if it is older than the last.

@@ -3,28 +3,37 @@
 //! Every reply from a server has the record, and the copy keeps it. When the store fails, `on_error=local` decides on
 //! that record, and notes each change in a [backlog](sluicegate_core::backlog). The backlog is sent when the store is
 //! back: before any other call on its key, and otherwise by a thread ([`sender`]).
+//!
+//! While a server works, the copy spares it two kinds of call: a [`flood`] of refusals, and those that a [`prefetch`] has
+//! counted already.
 
 mod cache;
 mod decisions;
 mod documents;
 mod edits;
+mod flood;
 #[cfg(test)]
 mod format_tests;
 mod freshness;
 mod lease_entry;
 mod leases;
 mod listing;
+mod prefetch;
 mod record_entry;
 mod sender;
+mod stock;
+mod streak;
 
 use std::sync::{Arc, Weak};
 
 use self::cache::Cache;
 pub(in crate::store) use self::documents::SeenDocument;
+use self::flood::FloodWatch;
 pub(crate) use self::listing::CopyReader;
+use self::prefetch::Plan;
 use self::sender::Sender;
 use crate::runtime::clock::Clock;
-use crate::store::backend::{Backend, Call, Context, Running};
+use crate::store::backend::{Backend, Call, Context, Reply, Running};
 
 pub(in crate::store) struct LocalCopy {
     this: Weak<Self>,
@@ -32,13 +41,31 @@ pub(in crate::store) struct LocalCopy {
     clock: Clock,
     cache: Cache,
     sender: Sender,
+    flood_watch: FloodWatch,
+    /// How far ahead a busy key's cost is taken, in microseconds; 0 for not at all.
+    prefetch: u64,
 }
 
 impl LocalCopy {
     /// `identity` is the same in every process that uses the store.
-    pub(in crate::store) fn new(store: Arc<dyn Backend>, clock: &Clock, identity: u64) -> Arc<Self> {
-        let (cache, sender) = (Cache::new(identity, clock), Sender::default());
-        Arc::new_cyclic(|this| Self { this: this.clone(), store, clock: clock.clone(), cache, sender })
+    pub(in crate::store) fn new(
+        store: Arc<dyn Backend>,
+        clock: &Clock,
+        identity: u64,
+        prefetch: u64,
+    ) -> Arc<Self> {
+        let (cache, sender, flood_watch) =
+            (Cache::new(identity, clock), Sender::default(), FloodWatch::default());
+        let clock = clock.clone();
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            store,
+            clock,
+            cache,
+            sender,
+            flood_watch,
+            prefetch,
+        })
     }
 }
 
@@ -48,7 +75,20 @@ impl Backend for LocalCopy {
             self.look_for_backlogs();
         }
         match call {
-            Call::Decide(mode, items) => Running::on(self, self.decide(mode, items, context)),
+            Call::Decide(mode, items) => {
+                let plan = self.plan_prefetch(mode, items);
+                let spared = if let Plan::Spent(decided) = plan {
+                    Some(decided)
+                } else {
+                    self.cached_refusal(mode, items)
+                };
+                context.findings.has_spared_store = spared.is_some();
+                match (spared, plan) {
+                    (Some(decided), _) => Running::Finished(Some(Ok(Reply::Decided(decided)))),
+                    (None, Plan::Fetch(order)) => Running::on(self, self.fetch(order, &items[0], context)),
+                    (None, _) => Running::on(self, self.decide(mode, items, context)),
+                }
+            }
             Call::Edit(id, edit) => Running::on(self, self.edit(id, edit, context)),
             Call::Read(id) => Running::on(self, self.read(id, context)),
             Call::Lease(id, lease) if !lease.is_ticket() => Running::on(self, self.lease(id, lease, context)),

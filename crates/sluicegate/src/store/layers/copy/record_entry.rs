@@ -10,6 +10,7 @@ use sluicegate_core::{Rule, report};
 
 use super::cache::Locked;
 use super::freshness::Freshness;
+use super::streak::Streak;
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Content, Snapshot, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
@@ -21,7 +22,7 @@ pub(super) const IMPORTANT: u8 = 200;
 /// Usage in an outage evicts only keys that have more than half of their limit left. After that it is refused.
 pub(super) const EVICTED_IN_AN_OUTAGE: u8 = SPENT / 2 - 1;
 const MAX_DOUBTS: usize = 1024;
-/// The freshness, the share that is used, and the record's length.
+/// The freshness, the share that is used with the streak, and the record's length.
 const HEADER: usize = 5;
 
 pub(super) struct RecordEntry {
@@ -36,6 +37,23 @@ pub(super) struct RecordEntry {
     doubts: Vec<CallInDoubt>,
     last_sequence: u64,
     owner: u64,
+}
+
+/// The beginning of an entry, read in place.
+#[derive(Clone, Copy)]
+pub(super) struct Glance<'a> {
+    pub(super) freshness: Freshness,
+    pub(super) streak: Streak,
+    pub(super) record: &'a [u64],
+    /// Whether the entry has a backlog or calls in doubt.
+    pub(super) has_more: bool,
+}
+
+impl Glance<'_> {
+    /// How long ago the store may have read the record. After the clock has stepped back, that is very long.
+    pub(super) fn age(&self, now: u64) -> u64 {
+        self.freshness.age(now).saturating_add(self.streak.round_trip)
+    }
 }
 
 /// A call that was admitted here after its request timed out, so that the store may count it by itself.
@@ -61,19 +79,35 @@ impl CallInDoubt {
 }
 
 impl RecordEntry {
+    pub(super) fn glance<'a>(locked: &'a Locked, index: usize) -> Result<Option<Glance<'a>>, TableFailure> {
+        let read = |value: &'a [u64]| {
+            let (&[version, seen_at, skew, used, record_len], rest) = value.split_first_chunk()?;
+            let (freshness, streak) =
+                (Freshness::from_words([version, seen_at, skew]), Streak::from_word(used));
+            let (record, more) = rest.split_at_checked(record_len as usize)?;
+            Some(Glance { freshness, streak, record, has_more: !more.is_empty() })
+        };
+        locked.values.get(index)?.map(|value| read(value).ok_or(TableFailure::Damaged)).transpose()
+    }
+
     /// Whether an entry has a backlog or calls in doubt, without reading all of it.
     pub(super) fn has_more_than_a_record(locked: &Locked, index: usize) -> Result<bool, TableFailure> {
-        let value = locked.values.get(index)?.unwrap_or_default();
-        Ok(value.get(HEADER - 1).is_some_and(|&record_len| (value.len() - HEADER) as u64 != record_len))
+        Ok(Self::glance(locked, index)?.is_some_and(|glance| glance.has_more))
+    }
+
+    /// Does nothing if there is no entry.
+    pub(super) fn set_streak(locked: &mut Locked, index: usize, streak: Streak) -> Result<(), TableFailure> {
+        locked.values.update(index, HEADER - 2, &|word| word & u64::from(u8::MAX) | streak.word())
     }
 
     /// [`load`](Self::load), [`observe`](Self::observe) and [`save`](Self::save), with the record copied only once in
-    /// the usual case.
+    /// the usual case. Anything but a refusal ends the key's streak.
     pub(super) fn note(
         locked: &mut Locked,
         index: usize,
         (snapshot, asked_at): (&Snapshot, u64),
         rules: &[Rule],
+        is_refusal: bool,
     ) -> Result<(), TableFailure> {
         let Content::Record(words) = &snapshot.content else { return Ok(()) };
         if Self::has_more_than_a_record(locked, index)? {
@@ -84,15 +118,21 @@ impl RecordEntry {
         let old = locked.values.get(index)?.and_then(<[u64]>::first_chunk::<HEADER>);
         let [version, seen_at, skew, used, _] = old.copied().unwrap_or_default();
         let (mut freshness, record) = (Freshness::from_words([version, seen_at, skew]), Record::new(words)?);
-        let expiry = record.expiry()?;
+        let (expiry, gap) = (record.expiry()?, freshness.age(locked.now));
         if old.is_none() && expiry <= snapshot.now || !freshness.advance(snapshot, asked_at, locked.now) {
             return Ok(());
         }
+        let streak = Streak::from_word(used).extended(gap, locked.now.saturating_sub(asked_at));
+        let streak = if is_refusal { streak.word() } else { 0 };
         let used = share_used(rules, record, snapshot.now).unwrap_or(used as u8);
         let priority = if record.block_end() > snapshot.now { IMPORTANT } else { used };
         let retention =
             Retention { expiry: freshness.keep_until(expiry, locked.now), priority, evicts_up_to: priority };
-        locked.values.put(index, &[&freshness.words(), &[used.into(), words.len() as u64], words], retention)
+        locked.values.put(
+            index,
+            &[&freshness.words(), &[streak | u64::from(used), words.len() as u64], words],
+            retention,
+        )
     }
 
     pub(super) fn load(locked: &Locked, index: usize) -> Result<Self, TableFailure> {

@@ -47,6 +47,9 @@ pub(crate) trait Values {
     /// Replaces a value with `parts`, one after the other. A killed process has done all of that or none.
     fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), TableFailure>;
 
+    /// Changes one of a value's words, if there is such a word.
+    fn update(&mut self, index: usize, word: usize, change: &dyn Fn(u64) -> u64) -> Result<(), TableFailure>;
+
     fn remove(&mut self, index: usize) -> Result<(), TableFailure>;
 }
 
@@ -143,6 +146,17 @@ impl<H: Host> Values for Locked<'_, H> {
             }
         }
         Err(TableFailure::Full)
+    }
+
+    fn update(&mut self, index: usize, word: usize, change: &dyn Fn(u64) -> u64) -> Result<(), TableFailure> {
+        if let (Some(node), Some(&old)) =
+            (self.nodes[index], self.get(index)?.and_then(|value| value.get(word)))
+        {
+            let shard = self.group.shard_mut(index);
+            shard.write(node.record().start + HEADER + word, [change(old)]);
+            shard.commit();
+        }
+        Ok(())
     }
 
     fn remove(&mut self, index: usize) -> Result<(), TableFailure> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use redis::{Cmd, Value};
 use sluicegate_core::backlog::Backlog;
-use sluicegate_core::bounds::MAX_ITEMS;
+use sluicegate_core::bounds::{MAX_ITEMS, MILLISECOND};
 use sluicegate_core::decide::is_too_large;
 use sluicegate_core::edit::Taken;
 use sluicegate_core::record::{self, Unreadable};
@@ -23,6 +23,8 @@ use crate::store::remote::transport::{Action, Answer, Entry, Request, Response, 
 
 /// Added to an action, for an entry that is decided apart.
 const APART: u8 = 16;
+/// A key lives this much longer than its record. `script/steps.lua` says why.
+const SPARE_MILLIS: u64 = 1010;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Change {
@@ -139,7 +141,7 @@ impl<'a> Batch<'a> {
     ///
     /// The script does nothing if it starts after `deadline`, by the server's clock.
     pub(super) fn command(&self, with_source: bool, deadline: u64) -> Cmd {
-        let mut steps = Vec::with_capacity(self.steps.len() * 33 + 8);
+        let mut steps = Vec::with_capacity(self.steps.len() * 33 + 9);
         for &(Step { action, items, time, key, argument, cost, number }, times) in &self.steps {
             let (timing, time) = match time {
                 Time::Real => (0, 0),
@@ -151,7 +153,9 @@ impl<'a> Batch<'a> {
             steps.extend([key as u16 + 1, argument as u16 + 1, times].map(u16::to_le_bytes).as_flattened());
             steps.extend(doubles.map(f64::to_le_bytes).as_flattened());
         }
+        let uniform_rule = self.uniform_rule();
         steps.extend((deadline as f64).to_le_bytes());
+        steps.push(uniform_rule.is_some().into());
         let mut command = Cmd::with_capacity(self.keys.len() + 5, self.keys.len() * 96 + 160);
         script::call(&mut command, with_source).arg(self.keys.len()).arg(&self.keys).arg(steps);
         for argument in &self.arguments {
@@ -166,7 +170,21 @@ impl<'a> Batch<'a> {
             };
             command.arg(words.into_iter().map(u64::to_le_bytes).collect::<Vec<_>>().as_flattened());
         }
+        command.arg(uniform_rule.map(|rule| rule.period / MILLISECOND + SPARE_MILLIS));
         command
+    }
+
+    /// The batch's one rule, if `script/uniform.lua` can run it.
+    fn uniform_rule(&self) -> Option<&Rule> {
+        let [Argument::Rules(rules, _)] = self.arguments[..] else { return None };
+        let is_plain = |(position, (step, times)): (usize, &(Step, u16))| {
+            (step.action, step.items, step.key) == (Change::Consume as u8, 1, position)
+                && *times > 0
+                && !matches!(step.time, Time::Pinned(_))
+        };
+        let is_uniform = self.steps.len() == self.keys.len() && self.steps.iter().enumerate().all(is_plain);
+        let [rule] = &rules[..] else { return None };
+        (is_uniform && rule.count > 0 && rule.block == 0 && rule.zone().is_none()).then_some(rule)
     }
 
     /// For each request its response, or `None` if it did not run and must go again with a better guess at the server's

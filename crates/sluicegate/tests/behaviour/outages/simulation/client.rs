@@ -8,7 +8,7 @@ use std::time::Instant;
 use futures_executor::block_on;
 use sluicegate::{Limiter, Reason, Store, consume_all, consume_all_async};
 
-use super::model::{Answer, Call, LIMIT, SLOTS};
+use super::model::{Answer, BURST, Call, LIMIT, SLOTS};
 use crate::child::Child;
 use crate::leases::{LASTING, NOW, slots};
 use crate::outages::DAY;
@@ -19,6 +19,11 @@ const RULES: [&str; 5] = ["", "fixed_window", "sliding_window", "token_bucket", 
 
 pub fn limiter(store: &Store, key: u64) -> Limiter {
     Limiter::new("api", &format!("{LIMIT}/week {}", RULES[key as usize % RULES.len()]), store).unwrap()
+}
+
+/// No bucket is among these, because one of this size refills during a run.
+pub fn hot_limiter(store: &Store, key: u64) -> Limiter {
+    Limiter::new("hot", &format!("1000000/week {}", RULES[key as usize % 3]), store).unwrap()
 }
 
 pub struct Client {
@@ -40,6 +45,7 @@ impl Client {
             Call::Block { key } => [2, key, 0, 0],
             Call::Acquire { key, lease } => [3, key, lease, 0],
             Call::Release { key, lease } => [4, key, lease, 0],
+            Call::Burst { key } => [5, key, 0, 0],
         };
         self.start = Instant::now();
         self.channel.write_all(bytemuck::cast_slice(&[&words[..], &[is_async.into()]].concat())).unwrap();
@@ -85,7 +91,21 @@ fn serve(store: &Store, mut channel: UnixStream) -> u8 {
                 answer = [lease.reason() as u64, lease.degraded().into(), 0, lease.remaining(), 0];
                 leases.insert(other, lease);
             }
-            _ => drop(leases.remove(&other)),
+            4 => drop(leases.remove(&other)),
+            _ => {
+                let hot = hot_limiter(store, key);
+                for _ in 0..BURST {
+                    let it = if is_async == 1 {
+                        block_on(hot.consume_async(&name, 1))
+                    } else {
+                        hot.consume(&name, 1)
+                    }
+                    .unwrap();
+                    let degraded = u64::from(it.degraded());
+                    answer =
+                        [answer[0].max(it.reason() as u64), answer[1] | degraded, 0, answer[3] + degraded, 0];
+                }
+            }
         }
         channel.write_all(bytemuck::cast_slice(&answer)).unwrap();
     }

@@ -1,5 +1,6 @@
 //! A seeded simulation on real servers. Two machines of two processes each make random calls, while servers freeze
-//! and fill, connections are cut, replies are lost, and clients are paused and killed. A model checks each answer, and
+//! and fill, connections are cut, replies are lost, and clients are paused and killed. Some calls come in
+//! floods, and some in bursts that prefetch. A model checks each answer, and
 //! the store's counts after each round.
 //!
 //! A machine is a proxy: its address gives the store another URL, and so a local copy of its own. `SEED=N` runs one seed.
@@ -49,8 +50,9 @@ impl<'a> Simulation<'a> {
         let url = format!("{url}?prefix={}", new_prefix());
         let proxies =
             [0, 1].map(|machine| Proxy::start(servers.iter().map(Server::port), seed * 2 + machine));
-        let urls =
-            proxies.each_ref().map(|it| format!("{}&timeout={}ms", it.reroute(&url), TIMEOUT.as_millis()));
+        let urls = proxies
+            .each_ref()
+            .map(|it| format!("{}&prefetch=20ms&timeout={}ms", it.reroute(&url), TIMEOUT.as_millis()));
         Self {
             rng: Rng::with_seed(seed),
             servers,
@@ -73,14 +75,16 @@ impl<'a> Simulation<'a> {
                 self.disturb();
             }
             let (client, call) = self.pick(first_key);
-            self.call(client, call);
+            // A flood has its later refusals from the local copy.
+            let is_flood = matches!(call, Call::Consume { .. }) && self.rng.u8(..8) == 0;
+            (0..if is_flood { 8 } else { 1 }).for_each(|_| self.call(client, call));
         }
         (0..self.servers.len()).for_each(|server| self.set_faults(server, [false; 2]));
         for proxy in &self.proxies {
             proxy.set_weather(Weather::CALM);
             proxy.reconnect();
         }
-        self.check_store();
+        self.check_store(first_key);
         self.history.truncate(1);
     }
 
@@ -138,6 +142,7 @@ impl<'a> Simulation<'a> {
             9 => Call::Block { key },
             10..22 => Call::Acquire { key, lease: self.rng.u64(..) },
             22..34 => Call::Consume { keys: (key, Some(other).filter(|&other| other != key)), cost },
+            34..39 => Call::Burst { key: first_key },
             _ => Call::Consume { keys: (key, None), cost },
         };
         (client, call)
@@ -182,7 +187,7 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    fn check_store(&mut self) {
+    fn check_store(&mut self, first_key: u64) {
         let start = Instant::now();
         loop {
             // A backlog whose process was killed is found by the next call on its machine, whatever the key.
@@ -198,7 +203,11 @@ impl<'a> Simulation<'a> {
                 let is_blocked = limiter.peek(&name, 0).unwrap().reason() == Reason::Blocked;
                 self.model.check_store(key, limiter.usage(&name).unwrap()[0].used, is_blocked, held)
             };
-            match self.model.keys.keys().try_for_each(check) {
+            let hot = client::hot_limiter(&self.witness, first_key)
+                .usage(first_key.to_string())
+                .map_err(|it| it.to_string());
+            let hot = hot.and_then(|usage| self.model.hot.check_store(usage[0].used));
+            match hot.and_then(|()| self.model.keys.keys().try_for_each(check)) {
                 Ok(()) => break,
                 Err(fault) => assert!(start.elapsed() < CATCH_UP, "{}\n{fault}", self.history.join("\n")),
             }

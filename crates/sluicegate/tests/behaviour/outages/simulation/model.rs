@@ -10,14 +10,34 @@ use sluicegate::Reason;
 pub const LIMIT: u64 = 12;
 pub const SLOTS: u64 = 3;
 pub const MACHINES: usize = 2;
+pub const BURST: u64 = 60;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Call {
-    Consume { keys: (u64, Option<u64>), cost: u64 },
-    Refund { key: u64, cost: u64, at: u64 },
-    Block { key: u64 },
-    Acquire { key: u64, lease: u64 },
-    Release { key: u64, lease: u64 },
+    Consume {
+        keys: (u64, Option<u64>),
+        cost: u64,
+    },
+    Refund {
+        key: u64,
+        cost: u64,
+        at: u64,
+    },
+    Block {
+        key: u64,
+    },
+    Acquire {
+        key: u64,
+        lease: u64,
+    },
+    Release {
+        key: u64,
+        lease: u64,
+    },
+    /// `BURST` calls on a key whose limit is so large that they prefetch.
+    Burst {
+        key: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +90,25 @@ struct Knowledge {
 #[derive(Default)]
 pub struct Model {
     pub keys: BTreeMap<u64, Key>,
+    pub hot: HotKey,
+}
+
+/// A round's one key that prefetches.
+#[derive(Debug, Default)]
+pub struct HotKey {
+    admitted: u64,
+    /// The calls that the store may have missed.
+    in_doubt: u64,
+    /// Whether prefetched cost may have been stranded: by a lost request or reply, or by a kill.
+    pub may_have_lost_stock: bool,
+}
+
+impl HotKey {
+    pub fn check_store(&self, used: u64) -> Result<(), String> {
+        let is_right =
+            used + self.in_doubt >= self.admitted && (used <= self.admitted || self.may_have_lost_stock);
+        if is_right { Ok(()) } else { Err(format!("the hot key has {used}, and should be {self:?}")) }
+    }
 }
 
 impl Model {
@@ -93,10 +132,12 @@ impl Model {
                     return Err("a key under its limit goes on being served".into());
                 }
                 keys.iter().filter(|_| is_allowed).try_for_each(|&key| self.key(key).admit(machine, cost))?;
+                // A cached refusal may not know of another machine's refund.
+                let used = self.key(keys[answer.index]).used.min(LIMIT - answer.remaining);
                 let known = &mut self.key(keys[answer.index]).machines[machine];
                 match answer.reason {
                     Reason::Blocked => known.is_blocked = true,
-                    _ if !answer.is_degraded => known.used = known.used.max(LIMIT - answer.remaining),
+                    _ if !answer.is_degraded => known.used = known.used.max(used),
                     _ => {}
                 }
             }
@@ -108,6 +149,16 @@ impl Model {
             }
             Call::Block { key } => {
                 (self.key(key).is_blocked, self.key(key).machines[machine].is_blocked) = (true, true)
+            }
+            Call::Burst { .. } if !is_allowed => {
+                return Err("a key under its limit goes on being served".into());
+            }
+            Call::Burst { .. } => {
+                // For a burst this is how many of its calls were degraded.
+                let degraded = answer.remaining;
+                self.hot.admitted += BURST;
+                self.hot.in_doubt += if certainty == Certainty::Certain { 0 } else { degraded };
+                self.hot.may_have_lost_stock |= certainty != Certainty::Certain;
             }
             Call::Acquire { key, .. } => self.key(key).acquire(machine, answer, certainty)?,
             Call::Release { key, .. } => {
@@ -121,6 +172,7 @@ impl Model {
 
     /// A kill, or a connection's end, loses the replies that were still to come.
     pub fn lose_late_replies(&mut self) {
+        self.hot.may_have_lost_stock = true;
         self.keys.values_mut().for_each(|key| key.unknown += std::mem::take(&mut key.late));
     }
 

@@ -21,12 +21,15 @@ macro_rules! modules {
 }
 
 const SOURCE: &str = modules!(
-    "rules",
-    "rewrite",
-    "sliding_log",
+    "uniform",
+    "meter",
     "fixed_window",
     "bucket",
     "arithmetic",
+    "steps",
+    "rules",
+    "rewrite",
+    "sliding_log",
     "sliding_window",
     "stepped_bucket",
     "call",

@@ -12,11 +12,9 @@ return function(rule_sets, position)
   while at <= #text do
     local kind, leaky, count, period, capacity, burst, block, cell, max_level, refill_time, block_max, label_size =
       unpack('<dddddddddddd', text, at)
-    local name = kind == 1 and 'sliding_log' or kind <= 3 and 'fixed_window' or kind == 4 and 'sliding_window'
-      or kind == 5 and 'bucket' or 'stepped_bucket'
     local rule = {
       kind = kind, leaky = leaky, count = count, period = period, capacity = capacity, burst = burst, block = block,
-      cell = cell, max_level = max_level, refill_time = refill_time, meter = import(name, import),
+      cell = cell, max_level = max_level, refill_time = refill_time, meter = import('meter', import, kind),
       label = label_size > 0 and string.sub(text, at + 96, at + 95 + label_size),
     }
     rules[#rules + 1], at = rule, at + 96 + label_size
