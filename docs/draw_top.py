@@ -11,6 +11,7 @@ from html import escape
 from pathlib import Path
 
 PICTURE = Path(__file__).with_name("top.svg")
+FONTS = "Menlo, Consolas, DejaVu Sans Mono, monospace"
 LETTER, LINE, MARGIN = 8.45, 21, 18
 
 # Each command, and how many times it is run.
@@ -28,25 +29,27 @@ HOLD_A_SLOT = "run exports acme unlimited --in-flight 2 --"
 
 def output_of_top(program: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(SLUICEGATE_STORE=os.environ["SERVER_URL"], SLUICEGATE_METRICS=f"{folder}/metrics")
+        os.environ["SLUICEGATE_STORE"] = os.environ["SERVER_URL"]
+        os.environ["SLUICEGATE_METRICS"] = f"{folder}/metrics"
         for command, times in TRAFFIC:
             for _ in range(times):
                 subprocess.run([program, *command.split()], capture_output=True, check=False)
         holder = [program, *HOLD_A_SLOT.split()]
-        return subprocess.run([*holder, *holder, program, "top"], capture_output=True, check=True, text=True).stdout
+        return subprocess.check_output([*holder, *holder, program, "top"], text=True)
 
 
 def draw(lines: list[str]) -> str:
-    width, height = round(max(map(len, lines)) * LETTER) + 2 * MARGIN, len(lines) * LINE + 2 * MARGIN
+    width = round(max(map(len, lines)) * LETTER) + 2 * MARGIN
+    height = len(lines) * LINE + 2 * MARGIN
+    size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
     texts = "".join(
-        f'<text x="{MARGIN}" y="{MARGIN + 15 + number * LINE}" xml:space="preserve">{escape(line)}</text>\n'
-        for number, line in enumerate(lines)
+        f'<text x="{MARGIN}" y="{y}" xml:space="preserve">{escape(line)}</text>\n'
+        for y, line in zip(range(MARGIN + 15, height, LINE), lines, strict=False)
     )
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size}>\n'
         '<rect width="100%" height="100%" rx="8" fill="#16181d"/>\n'
-        '<g fill="#e6e6e6" font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14">\n'
-        f"{texts}</g>\n</svg>\n"
+        f'<g fill="#e6e6e6" font-family="{FONTS}" font-size="14">\n{texts}</g>\n</svg>\n'
     )
 
 

@@ -15,13 +15,6 @@ const check = require('./check.js')
  * @typedef {{ name: string, help: string, type: string, samples: Sample[] }} Family
  */
 
-/** A registry needs every name beforehand, but the addon lists these only once a store has been used. */
-const STORE_GAUGES = [
-  'sluicegate_store_unsent_keys',
-  'sluicegate_store_used_bytes',
-  'sluicegate_store_size_bytes',
-].map((name) => ({ name, help: '', type: 'gauge', samples: [] }))
-
 /** @type {Family[] | undefined} */
 let snapshot
 
@@ -78,7 +71,7 @@ function collectMetrics(options) {
   if (typeof register?.registerMetric !== 'function') {
     throw check.mismatch('register', "a Registry of prom-client's", register)
   }
-  for (const family of [...readFamilies(), ...STORE_GAUGES]) {
+  for (const family of readFamilies()) {
     if (register.getSingleMetric(family.name) !== undefined) continue
     register.registerMetric(/** @type {Metric} */ (/** @type {unknown} */ (new MachineMetric(family))))
   }

@@ -76,15 +76,19 @@ impl Families {
         families
     }
 
+    /// Adds the metrics that only a machine has, with no samples yet.
+    pub(super) fn with_store_state(mut self) -> Self {
+        self.0.extend([UNSENT, USED, SIZE].map(|metric| (metric, Vec::new())));
+        self
+    }
+
     pub(super) fn add(&mut self, metric: &'static Metric, labels: Labels, value: f64) {
         self.push(metric, Sample { suffix: "", labels, value });
     }
 
     fn push(&mut self, metric: &'static Metric, sample: Sample) {
-        match self.0.iter_mut().find(|(other, _)| other.name == metric.name) {
-            Some((_, samples)) => samples.push(sample),
-            None => self.0.push((metric, vec![sample])),
-        }
+        let family = self.0.iter_mut().find(|(other, _)| other.name == metric.name);
+        family.expect("a metric is listed before it gets samples").1.push(sample);
     }
 
     /// Every reason is there from the start, since Prometheus can't see a counter's first step from nothing.

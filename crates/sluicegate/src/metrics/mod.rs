@@ -35,6 +35,7 @@ pub fn metrics_with_servers(servers: impl IntoIterator<Item = (String, Option<u6
 }
 
 /// What [`metrics`] has, for a Prometheus client library: `[{"name", "help", "type", "samples": [{"name", "labels", "value"}]}]`.
+/// Every metric is there from the start.
 pub fn machine_metrics_json() -> String {
     format::json_of_families(&of_machine())
 }
@@ -51,7 +52,7 @@ fn of_machine() -> Families {
     if let Some(why) = counters::why_private().filter(|_| !HAS_WARNED.swap(true, Relaxed)) {
         log::warn(format_args!("these metrics don't cover all of the machine's processes, because {why}"));
     }
-    let mut families = Families::of(&totals);
+    let mut families = Families::of(&totals).with_store_state();
     stores::add_state(&mut families, &totals);
     families
 }

@@ -285,7 +285,10 @@ fn for_pauses(limiter: &AnyLimiter, other_rate: Option<&RateLimit>) -> Result<Li
         AnyLimiter::InFlight(limiter) => (limiter.name(), limiter.store(), limiter.on_error()),
     };
     let store = other_rate.map_or(store, |rate| &rate.limiter.store);
-    Ok(Limiter::new(name, "unlimited", store)?.with_on_error(on_error).with_subject(Subject::Nobody))
+    Ok(Limiter::new(name, "unlimited", store)?
+        .with_on_error(on_error)
+        .with_subject(Subject::Nobody)
+        .unmetered())
 }
 
 /// A decision that no rate limit made.

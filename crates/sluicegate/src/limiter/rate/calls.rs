@@ -124,7 +124,7 @@ impl Limiter {
 
     #[inline(always)]
     pub(super) fn metrics(&self) -> Option<LimiterMetrics<'_>> {
-        Some(self.store.metrics()?.of_rate_limiter(&self.spec.name, self.shadow))
+        Some(self.store.metrics().filter(|_| self.is_metered)?.of_rate_limiter(&self.spec.name, self.shadow))
     }
 
     /// A call that the metrics don't count.

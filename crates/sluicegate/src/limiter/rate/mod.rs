@@ -40,6 +40,8 @@ pub struct Limiter {
     pub(crate) shadow: bool,
     pub(crate) on_error: OnError,
     priority: i32,
+    /// False for one that the library has made for its own use.
+    is_metered: bool,
     /// `None` for most limiters, which so stay small and cheap to clone.
     adaptation: Option<Arc<Adaptation>>,
 }
@@ -51,7 +53,15 @@ impl Limiter {
     pub fn new(name: &str, rules: &str, store: &Store) -> Result<Self, Error> {
         let spec = Spec::new(Name::new(name)?, name, parse_rules(rules).map_err(Error::config)?.into(), 0);
         let (store, on_error) = (store.clone(), store.on_error());
-        Ok(Self { spec: spec.into(), store, shadow: false, on_error, priority: 0, adaptation: None })
+        Ok(Self {
+            spec: spec.into(),
+            store,
+            shadow: false,
+            on_error,
+            priority: 0,
+            is_metered: true,
+            adaptation: None,
+        })
     }
 
     /// In shadow mode a limiter counts as usual but allows every call, without delay. Its decisions'
@@ -71,6 +81,11 @@ impl Limiter {
     #[must_use]
     pub fn with_priority(self, priority: i32) -> Self {
         Self { priority, ..self }
+    }
+
+    /// Leaves its calls out of the metrics.
+    pub(crate) fn unmetered(self) -> Self {
+        Self { is_metered: false, ..self }
     }
 
     pub(crate) fn override_scope(&self) -> OverrideScope<'_> {

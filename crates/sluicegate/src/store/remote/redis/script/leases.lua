@@ -1,9 +1,9 @@
 -- One call about a lease or a ticket. `leases.rs` is the other end.
 --
 -- A key's leases are a sorted set of ids, scored by their expiries, and the members `version` and `limit`, scored by
--- their negatives. The reply is that version (0 for a foreign value), whether the call was done, the count, a number and
--- the clock; and then 0 and the error, if the server refused to write. The number is a refusal's wait or, for a lease
--- that isn't live, the limit.
+-- their negatives. The reply is that version (0 for a foreign value), whether the call was done, the count, a number
+-- and the clock; and then 0 and the error, if the server refused to write. The number is a refusal's wait or, for a
+-- lease that isn't live, the limit.
 local import, clock, manual_life = ...
 local key, action, id, limit, time, manual = KEYS[1], ARGV[2], ARGV[3], ARGV[4] + 0, ARGV[5] + 0, tonumber(ARGV[6])
 local now, VERSION, MAX_LEASES = manual or clock, 1, 10000
