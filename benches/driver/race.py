@@ -51,6 +51,8 @@ class Result:
     peers: list[Pair]
     like: Pair
     default: Pair | None
+    # The peers under the default rule's count and period, and with its few calls in a round.
+    default_peers: list[Entrant]
 
     @property
     def peer(self) -> Pair:
@@ -68,18 +70,20 @@ def race(arena: Arena, case: Case) -> Result:
             Entrant(contender, Limit.daily(1, case.algorithm), case.keys, calls, True),
         )
 
-    def default(refuses: bool) -> Entrant:
+    def default(refuses: bool, contender: str = case.contender) -> Entrant:
         keys = case.default_keys
-        return Entrant(case.contender, DEFAULT_RULE, keys, 2 * keys, refuses)
+        return Entrant(contender, DEFAULT_RULE, keys, 2 * keys, refuses)
 
     result = Result(
         case,
         [pair(peer) for peer in case.peers],
         pair(case.contender),
         Pair(default(False), default(True)) if case.default_keys else None,
+        [default(False, peer) for peer in case.peers if case.default_keys],
     )
     pairs = filter(None, [*result.peers, result.like, result.default])
-    _take_turns(arena, case, [each for it in pairs for each in (it.admitting, it.refusing)])
+    entrants = [each for it in pairs for each in (it.admitting, it.refusing)]
+    _take_turns(arena, case, entrants + result.default_peers)
     return result
 
 

@@ -59,21 +59,23 @@ def quick_look(result: Result) -> str:
 
 
 def _speed(result: Result) -> Row:
-    peer, like, case = result.peer.admitting, result.like.admitting, result.case
-    default = result.default and result.default.admitting
+    like, case = result.like.admitting, result.case
 
-    def ratio(entrant: Entrant, target: float | None) -> str:
+    def verdict(entrant: Entrant, peer: Entrant, target: float | None) -> Row:
         times = entrant.times_as_fast_as(peer)
-        return _times(times) + _missed(target is not None and times < target)
+        is_missed = target is not None and times < target
+        return [_times(times) + _missed(is_missed), f"{target:g}×" if target else ""]
 
-    return [
+    row = [
         "; ".join(f"{it.admitting.contender} {_cost(it.admitting)}" for it in result.peers),
         _cost(like) + _missed(any(like.allocated)),
-        ratio(like, case.target),
-        f"{case.target:g}×" if case.target else "",
-        f"{_time(default.time)}, {ratio(default, case.default_target)}" if default else "",
-        f"{case.default_target:g}×" if case.default_target else "",
+        *verdict(like, result.peer.admitting, case.target),
     ]
+    if result.default is None:
+        return [*row, "", ""]
+    default, peer = result.default.admitting, min(result.default_peers, key=lambda it: it.time)
+    ratio, target = verdict(default, peer, case.default_target)
+    return [*row, f"{_time(default.time)} beside {_time(peer.time)}: {ratio}", target]
 
 
 def _refusals(result: Result) -> Row:

@@ -29,7 +29,7 @@ mod shape;
 pub mod waiting;
 mod worst;
 
-pub use fast_path::FastPathRules;
+pub use fast_path::{FastCall, FastPathRules, run_fast};
 pub use larger::larger_of;
 pub use margin::with_margin;
 pub use outcome::{Ask, Mode, Outcome, Reason};

@@ -109,10 +109,14 @@ impl Bucket {
     /// When the level, with `cost` added, has drained to `mark`; `None` if it is there already.
     #[inline(always)]
     fn drained_to(&self, rule: &Rule, cost: u64, mark: u64) -> Option<u64> {
-        (self.level.rounded_up() + cost > mark).then(|| {
-            let above = Level { whole: self.level.whole + cost - mark, ..self.level };
-            self.since + divide_up(above.scaled(rule.period), &rule.by_count)
-        })
+        if self.level.rounded_up() + cost > mark { Some(self.falls_to(rule, cost, mark)) } else { None }
+    }
+
+    /// The same, for a level that is above `mark`.
+    #[inline(always)]
+    fn falls_to(&self, rule: &Rule, cost: u64, mark: u64) -> u64 {
+        let above = Level { whole: self.level.whole + cost - mark, ..self.level };
+        self.since + divide_up(above.scaled(rule.period), &rule.by_count)
     }
 
     #[inline(always)]
@@ -149,8 +153,11 @@ impl Meter for Bucket {
     #[inline(always)]
     fn standing(&self, rule: &Rule, _body: &[u64]) -> Standing {
         let used = self.level.rounded_up();
-        let at = |mark| self.drained_to(rule, 0, mark).map_or(0, |at| at.min(self.expiry));
-        Standing { used, zero_at: at(0), more_at: at(one_less(rule, used)) }
+        if used == 0 {
+            return Standing { used, zero_at: 0, more_at: 0 };
+        }
+        let (zero_at, more_at) = (self.falls_to(rule, 0, 0), self.falls_to(rule, 0, one_less(rule, used)));
+        Standing { used, zero_at: zero_at.min(self.expiry), more_at: more_at.min(self.expiry) }
     }
 
     #[inline(always)]

@@ -158,14 +158,16 @@ impl<'a, M: Meter> Gauge<'a, M> {
     /// Where the section is, if it can take a hit of `cost` in place.
     #[inline(always)]
     pub(crate) fn room(&self, cost: u64) -> Option<usize> {
-        let section = self.section.filter(|section| section.has_room_for_label(self.rule))?;
-        self.meter.has_room(self.rule, self.body, cost, self.now).then_some(section.at)
+        let section = self.section.as_ref()?;
+        let has_room = section.has_room_for_label(self.rule)
+            && self.meter.has_room(self.rule, self.body, cost, self.now);
+        has_room.then_some(section.at)
     }
 
     /// Whether the section is live, and lacks the rule's label.
     #[inline(always)]
     pub(crate) fn has_stale_label(&self) -> bool {
-        self.section.is_some_and(|it| !it.has_label_of(self.rule) && it.is_live(self.now))
+        matches!(&self.section, Some(it) if !it.has_label_of(self.rule) && it.is_live(self.now))
     }
 
     /// The length of a body with room for a hit of `cost`.

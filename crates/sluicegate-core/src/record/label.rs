@@ -23,6 +23,11 @@ impl<'a> Label<'a> {
         Self { limit, ..Self::default() }
     }
 
+    #[inline(always)]
+    pub(super) fn short_word(limit: u64) -> u64 {
+        stamp(SHORT, limit)
+    }
+
     /// The label that `words` begin with, if they do.
     #[inline(always)]
     pub(super) fn read(words: &'a [u64]) -> Option<Self> {

@@ -130,7 +130,10 @@ impl<'a> Record<'a> {
     /// The first section, if `rule` counts in it. That is where a lone rule's is put.
     #[inline(always)]
     pub(crate) fn first_section(self, rule: &Rule) -> Option<Section<'a>> {
-        Section::read(self.0, 1).ok().filter(|section| section.serves(rule))
+        match Section::read(self.0, 1) {
+            Ok(section) if section.serves(rule) => Some(section),
+            _ => None,
+        }
     }
 
     /// A section that no rule counts in, live or expired.

@@ -73,18 +73,28 @@ impl<'a> Section<'a> {
     /// Whether a hit under `rule` can leave that rule's label here without a change of shape.
     #[inline(always)]
     pub(crate) fn has_room_for_label(&self, rule: &Rule) -> bool {
-        rule.label().is_none_or(|own| self.label().is_some_and(|label| label.has_alias_of(own)))
+        match (rule.label(), self.label()) {
+            (Some(own), Some(label)) => label.has_alias_of(own),
+            (own, _) => own.is_none(),
+        }
     }
 
     /// Whether a hit under `rule` would leave its label as it is.
     #[inline(always)]
     pub(crate) fn has_label_of(&self, rule: &Rule) -> bool {
-        let is_same =
-            |own: Label| self.label().is_some_and(|it| it.limit == own.limit && it.has_alias_of(own));
-        rule.label().is_none_or(is_same)
+        match (rule.label(), self.label()) {
+            (Some(own), Some(label)) => label.limit == own.limit && label.has_alias_of(own),
+            (own, _) => own.is_none(),
+        }
     }
 
-    #[inline]
+    /// The same, for the label that a table gives a rule with no alias.
+    #[inline(always)]
+    pub(crate) fn has_short_label_of(&self, rule: &Rule) -> bool {
+        rule.alias.is_empty() && self.rest.first() == Some(&Label::short_word(rule.capacity))
+    }
+
+    #[inline(always)]
     pub(crate) fn serves(&self, rule: &Rule) -> bool {
         self.tag == rule.kind as u8 && self.period == rule.period
     }

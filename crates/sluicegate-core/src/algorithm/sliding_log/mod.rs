@@ -96,11 +96,9 @@ impl SlidingLog {
     /// Whether a hit joins the newest entry. It does after the clock has stepped back, too.
     #[inline(always)]
     fn joins(&self, rule: &Rule, now: u64) -> bool {
-        let same_cell = || match now.saturating_sub(self.newest) {
-            0 => true,
-            gap => gap < rule.cell && gap <= divide(now.into(), &rule.by_cell).1,
-        };
-        self.ring.len > 0 && (same_cell() || self.ring.len >= MAX_ENTRIES)
+        let gap = now.saturating_sub(self.newest);
+        let is_same_cell = gap == 0 || gap < rule.cell && gap <= divide(now.into(), &rule.by_cell).1;
+        self.ring.len > 0 && (is_same_cell || self.ring.len >= MAX_ENTRIES)
     }
 
     #[inline(always)]
@@ -211,7 +209,11 @@ impl Meter for SlidingLog {
         if self.ring.len == 0 {
             return Standing { used, zero_at: 0, more_at: 0 };
         }
-        let more_at = self.fits_at(rule, body, rule.capacity.saturating_sub(used) + 1).unwrap_or(0);
+        // Unless the log is over its limit, there is more room when the oldest entry expires.
+        let more_at = match self.entry(body, 0) {
+            [time, held] if held > 0 && used <= rule.capacity => time.saturating_add(rule.period),
+            _ => self.fits_at(rule, body, rule.capacity.saturating_sub(used) + 1).unwrap_or(0),
+        };
         Standing { used, zero_at: self.newest.saturating_add(rule.period), more_at }
     }
 

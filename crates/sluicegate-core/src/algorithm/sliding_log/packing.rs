@@ -44,8 +44,16 @@ impl Packing {
 
     #[inline(always)]
     pub(super) fn narrowest(period: u64, largest_cost: u64) -> Self {
-        let fits = |it: &Self| period <= 1 << it.time_bits() && largest_cost <= it.max_cost();
-        [Self::Narrow, Self::Medium].into_iter().find(fits).unwrap_or(Self::Wide)
+        match (Self::Narrow.holds(period, largest_cost), Self::Medium.holds(period, largest_cost)) {
+            (true, _) => Self::Narrow,
+            (_, true) => Self::Medium,
+            _ => Self::Wide,
+        }
+    }
+
+    #[inline(always)]
+    fn holds(self, period: u64, cost: u64) -> bool {
+        period <= 1 << self.time_bits() && cost <= self.max_cost()
     }
 
     #[inline(always)]

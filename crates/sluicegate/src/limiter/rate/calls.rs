@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluicegate_core::edit::Taken;
-use sluicegate_core::{FastPathRules, Mode, Outcome, Reason, Rule, report};
+use sluicegate_core::{Mode, Outcome, Reason, Rule, report};
 
 use crate::limiter::Limiter;
 use crate::model::identity::{Id, check_key_length};
@@ -12,80 +12,21 @@ use crate::model::{Decision, Error, OnError, Spec, Usage, argument};
 use crate::os::Uncancellable;
 use crate::runtime::counters::LimiterMetrics;
 use crate::runtime::task::{Via, finish};
-use crate::store::overrides::{Limit, Subject};
-use crate::store::{Call, Decided, Edit, Engine, FastPath, Hit, Item};
+use crate::store::{Call, Decided, Edit, Engine, Item};
 
 impl Limiter {
     #[inline(always)]
     pub(crate) fn decide(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
-        match (mode, self.store.engine(), &self.spec.rules[..]) {
-            (Mode::Consume, Engine::Memory(memory), [rule]) => self.consume_in(&**memory, rule, key, cost),
-            (Mode::Consume, Engine::Shared(shared), [rule]) => self.consume_in(&**shared, rule, key, cost),
-            (Mode::Consume, Engine::Memory(memory), rules @ [_, ..]) => {
-                self.consume_in(&**memory, rules, key, cost)
-            }
-            (Mode::Consume, Engine::Shared(shared), rules @ [_, ..]) => {
-                self.consume_in(&**shared, rules, key, cost)
-            }
+        match (mode, self.store.engine()) {
+            (Mode::Consume, Engine::Memory(memory)) => self.consume_locally(&**memory, key, cost),
+            (Mode::Consume, Engine::Shared(shared)) => self.consume_locally(&**shared, key, cost),
             _ => self.decide_in_full(mode, key, cost),
         }
     }
 
-    /// One small function for each case, in which the decision stays in registers until it is returned.
-    #[inline(never)]
-    fn consume_in(
-        &self,
-        backend: &impl FastPath,
-        rules: &(impl FastPathRules + ?Sized),
-        key: &[u8],
-        cost: u64,
-    ) -> Result<Decision, Error> {
-        if backend.documents_changed() != 0 {
-            return self.consume_with_overrides(backend, key, cost);
-        }
-        if let Some(id) = Id::if_short(&self.spec.name, key)
-            && let Some(outcome) = backend.consume(Hit { id, rules, cost })
-        {
-            self.store.note_success();
-            self.count(key, outcome.reason, false, outcome.at);
-            return Ok(self.decision(&self.spec, outcome, false));
-        }
-        self.decide_in_full(Mode::Consume, key, cost)
-    }
-
-    /// The same on a store that has had overrides.
-    #[inline(never)]
-    fn consume_with_overrides(
-        &self,
-        backend: &impl FastPath,
-        key: &[u8],
-        cost: u64,
-    ) -> Result<Decision, Error> {
-        let id = Id::if_short(&self.spec.name, key);
-        if let Some(id) = id.filter(|_| {
-            self.adaptation.is_none() && self.store.has_read_overrides(backend.documents_changed())
-        }) {
-            let decision = self.store.with_override(id, &Subject::Key, |limit| {
-                let spec = if let Some(Limit::Rate(spec)) = limit { spec } else { &self.spec };
-                let outcome = match &spec.rules[..] {
-                    [] => None,
-                    [rule] => backend.consume(Hit { id, rules: rule, cost }),
-                    rules => backend.consume(Hit { id, rules, cost }),
-                };
-                Some(self.decision(spec, outcome?, false))
-            });
-            if let Some(decision) = decision {
-                self.store.note_success();
-                self.count(key, decision.reason(), false, decision.at());
-                return Ok(decision);
-            }
-        }
-        self.decide_in_full(Mode::Consume, key, cost)
-    }
-
     /// Unlike the short way, this may sleep or do I/O.
     #[inline(never)]
-    fn decide_in_full(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
+    pub(super) fn decide_in_full(&self, mode: Mode, key: &[u8], cost: u64) -> Result<Decision, Error> {
         let _uncancellable = Uncancellable::begin();
         finish(self.decide_via(mode, key, cost, Via::Thread))
     }

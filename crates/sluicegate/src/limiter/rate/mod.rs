@@ -4,6 +4,7 @@ mod attempt;
 mod booking;
 mod calls;
 pub(crate) mod charges;
+mod fast_path;
 mod futures;
 mod goal;
 pub(crate) mod group;

@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::outages::{self, Outage};
 use super::refusals;
 use super::series::{Kind, LATENCY_BOUNDS, Series, word};
-use super::thread::with_cell;
+use super::thread::{recent_cell, with_cell};
 use crate::model::argument::micros;
 use crate::model::identity::Name;
 use crate::os::fork;
@@ -93,9 +93,18 @@ impl<'a> LimiterMetrics<'a> {
     /// `at` is the store's time.
     #[inline(always)]
     pub(crate) fn note_decision(self, key: &[u8], reason: Reason, degraded: bool, at: u64) {
+        let word = word::of_decision(reason, degraded || reason == Reason::StoreError);
+        match recent_cell(self.kind, self.name.digest, at) {
+            Some(cell) if reason == Reason::Ok || self.store.is_private => cell.add(word, 1),
+            _ => self.note_in_full(key, word, reason != Reason::Ok, at),
+        }
+    }
+
+    #[inline(never)]
+    fn note_in_full(self, key: &[u8], word: usize, is_refusal: bool, at: u64) {
         with_cell(self.series(), at, |cell, layout| {
-            cell.add(word::of_decision(reason, degraded || reason == Reason::StoreError), 1);
-            if let Some(layout) = layout.filter(|_| reason != Reason::Ok && !self.store.is_private) {
+            cell.add(word, 1);
+            if let Some(layout) = layout.filter(|_| is_refusal && !self.store.is_private) {
                 refusals::note(layout, refusals::hash(self.store.identity, self.name, key), at);
             }
         });

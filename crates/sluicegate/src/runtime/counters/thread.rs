@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::claims::with_process;
 use super::file::CounterFile;
 use super::layout::{Cell, Layout};
-use super::series::Series;
+use super::series::{Kind, Series};
 use crate::os::fork;
 
 const RECENT: usize = 128;
@@ -45,32 +45,40 @@ pub(super) fn with_cell<R>(
     now: u64,
     work: impl FnOnce(&'static Cell, Option<&'static Layout>) -> R,
 ) -> R {
-    let id = series.digest.wrapping_add(series.kind as u64);
-    let (place, key) = (id as usize % RECENT, id ^ now >> SECOND_BITS ^ fork::generation() << 40);
-    let (found, layout) = RECENT_CELLS.with(|recent| (recent.cells[place].get(), recent.layout.get()));
-    match found {
-        (found, cell) if found == key => work(cell, layout),
-        _ => {
-            let (cell, layout, _borrowed) = look_up(series, place, key);
+    match recent_cell(series.kind, series.digest, now) {
+        Some(cell) => work(cell, RECENT_CELLS.with(|recent| recent.layout.get())),
+        None => {
+            let (cell, layout, _borrowed) = look_up(series, now);
             work(cell, layout)
         }
     }
 }
 
+/// The cell that [`with_cell`] would use, unless that has something to check.
+#[inline(always)]
+pub(super) fn recent_cell(kind: Kind, digest: u64, now: u64) -> Option<&'static Cell> {
+    let (place, key) = place_and_key(kind, digest, now);
+    let (found, cell) = RECENT_CELLS.with(|recent| recent.cells[place].get());
+    (found == key).then_some(cell)
+}
+
+#[inline(always)]
+fn place_and_key(kind: Kind, digest: u64, now: u64) -> (usize, u64) {
+    let id = digest.wrapping_add(kind as u64);
+    (id as usize % RECENT, id ^ now >> SECOND_BITS ^ fork::generation() << 40)
+}
+
 /// A thread that is ending has no cells of its own any more. It borrows one, until the last value is dropped.
 #[cold]
 #[inline(never)]
-fn look_up(
-    series: Series,
-    place: usize,
-    key: u64,
-) -> (&'static Cell, Option<&'static Layout>, Option<Box<Owned>>) {
+fn look_up(series: Series, now: u64) -> (&'static Cell, Option<&'static Layout>, Option<Box<Owned>>) {
     let Ok(Some((cell, layout))) = OWNED.try_with(|owned| Some(owned.try_borrow_mut().ok()?.cell(series)))
     else {
         let mut borrowed = Box::<Owned>::default();
         let (cell, layout) = borrowed.cell(series);
         return (cell, layout, Some(borrowed));
     };
+    let (place, key) = place_and_key(series.kind, series.digest, now);
     RECENT_CELLS.with(|recent| {
         recent.cells[place].set((key, cell));
         recent.layout.set(layout);

@@ -87,9 +87,9 @@ impl Item<'_> {
 }
 
 /// The commonest call: a `consume` on one record.
-pub(crate) struct Hit<'a, R: ?Sized> {
+pub(crate) struct Hit<'a, R> {
     pub(crate) id: Id<'a>,
-    pub(crate) rules: &'a R,
+    pub(crate) rules: R,
     pub(crate) cost: u64,
 }
 

@@ -52,7 +52,7 @@ pub(crate) trait Backend: Send + Sync {
 /// A local store's shortest way through a `consume`, past the layers.
 pub(crate) trait FastPath {
     /// `None` if the call has to be made in full. Nothing has changed then.
-    fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome>;
+    fn consume(&self, hit: Hit<impl FastPathRules>) -> Option<Outcome>;
 
     /// A number that changes whenever one of the store's documents does. It is 0 while there has been none.
     fn documents_changed(&self) -> u64;

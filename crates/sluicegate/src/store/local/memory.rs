@@ -45,7 +45,7 @@ impl Upkeep for Memory {
 
 impl FastPath for Memory {
     #[inline(always)]
-    fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome> {
+    fn consume(&self, hit: Hit<impl FastPathRules>) -> Option<Outcome> {
         table::consume(&*self.table, &self.clock, hit, |_| true)
     }
 

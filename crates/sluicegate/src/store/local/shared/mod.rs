@@ -315,7 +315,7 @@ impl Shared {
 
 impl FastPath for Shared {
     #[inline(always)]
-    fn consume(&self, hit: Hit<impl FastPathRules + ?Sized>) -> Option<Outcome> {
+    fn consume(&self, hit: Hit<impl FastPathRules>) -> Option<Outcome> {
         let attachment = self.current();
         if self.checked_at.load(Relaxed) == 0 || !attachment.is_intact() {
             return None;

@@ -53,7 +53,7 @@ pub(crate) fn run(
 pub(crate) fn consume<H: Host>(
     host: &H,
     clock: &Clock,
-    Hit { id, rules, cost }: Hit<impl FastPathRules + ?Sized>,
+    Hit { id, rules, cost }: Hit<impl FastPathRules>,
     is_current: impl FnOnce(u64) -> bool,
 ) -> Option<Outcome> {
     let hash = host.hash(id);
