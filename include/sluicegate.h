@@ -1,4 +1,4 @@
-/* Sluicegate's C ABI. docs/c.md is the manual.
+/* Sluicegate's C ABI. docs/reference/c.md is the manual.
  *
  * - A call that can fail returns a status. On a failure it stores a message in `*error`, unless
  *   `error` is NULL; free it with sluicegate_text_free. It changes no other output.

@@ -43,8 +43,8 @@ def from_checkout(*paths: str) -> dict[str, Path]:
 
 def manual(page: str) -> Contents:
     """The manual, with one of its pages as the README."""
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return {"docs": ROOT / "docs", "README.md": re.sub(r"\]\((?!#|https?:)", "](docs/", text)}
+    text = (ROOT / "docs/reference" / page).read_text("utf-8")
+    return {"docs": ROOT / "docs", "README.md": re.sub(r"\]\((?!#|https?:)", "](docs/reference/", text)}
 
 
 def tarball(title: str, platform: Platform, contents: Contents) -> None:

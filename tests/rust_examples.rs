@@ -5,8 +5,8 @@
 #[doc = include_str!("../README.md")]
 struct Readme;
 
-#[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/reference/rust.md")]
 struct Rust;
 
-#[doc = include_str!("../docs/clients.md")]
+#[doc = include_str!("../docs/guides/clients.md")]
 struct Clients;

@@ -1,1 +1,1 @@
-"""Runs Sluicegate beside its peers, and writes the results into `docs/performance.md`."""
+"""Runs Sluicegate beside its peers, and writes the results into `docs/reference/performance.md`."""

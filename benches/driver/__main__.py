@@ -15,7 +15,7 @@ from .race import race
 from .tables import quick_look, tables
 from .worker import BenchError
 
-PAGE, CHART = Path("docs/performance.md"), Path("docs/performance.svg")
+PAGE, CHART = Path("docs/reference/performance.md"), Path("docs/images/performance.svg")
 # The parts that have a method of their own, and print a whole table.
 PROGRAMS = {
     "server": ["target/release/bench-server"],

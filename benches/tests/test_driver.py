@@ -67,7 +67,7 @@ def test_the_chart_marks_a_miss():
 
 
 def test_the_manual_has_every_case_and_the_chart_of_its_table():
-    speeds = Page(Path("docs/performance.md")).get("speed")
+    speeds = Page(Path("docs/reference/performance.md")).get("speed")
     cases = [f"{it.title}, {case.title}" for it in LANGUAGES.values() for case in it.cases]
     assert [row[0] for row in speeds.rows] == cases
-    assert Path("docs/performance.svg").read_text() == chart(speeds)
+    assert Path("docs/images/performance.svg").read_text() == chart(speeds)

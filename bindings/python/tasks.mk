@@ -5,7 +5,7 @@ PYTHON_EXAMPLES := fastapi flask django
 
 PYTHON_PACKAGE := target/python/site/sluicegate
 PYTHON_TOOLS := .tools/python
-PYTHON_CODE := bindings/python docs/draw_algorithms.py docs/draw_top.py examples/race/racer.py examples/one-quota examples/openai examples/multi-tenant $(PYTHON_EXAMPLES:%=examples/%)
+PYTHON_CODE := bindings/python docs/images/draw_algorithms.py docs/images/draw_top.py examples/race/racer.py examples/one-quota examples/openai examples/multi-tenant $(PYTHON_EXAMPLES:%=examples/%)
 WITH_PYTHON_PACKAGE := PYTHONPATH=$(CURDIR)/$(dir $(PYTHON_PACKAGE)) $(PYTHON_TOOLS)/bin/python
 
 # The stable ABI needs no interpreter to build against, and one that is looked up on the PATH would

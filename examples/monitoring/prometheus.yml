@@ -2,7 +2,7 @@
 #
 #   prometheus --config.file=prometheus.yml
 #
-# Import dashboard.json into Grafana. docs/metrics.md explains the metrics.
+# Import dashboard.json into Grafana. docs/guides/metrics.md explains the metrics.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -7,11 +7,12 @@ use std::process::Command;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use sluicegate::{Limiter, Store};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::{output_of, root};
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = WalkDir::new(root().join("docs")).into_iter().map(|entry| entry.unwrap().into_path());
     let pages = docs.chain([root().join("README.md")]).filter(|path| path.extension() == Some("md".as_ref()));
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }

@@ -1,4 +1,4 @@
-// mod_sluicegate: rate limits and in-flight limits for Apache 2.4. docs/apache.md is the manual.
+// mod_sluicegate: rate limits and in-flight limits for Apache 2.4. docs/reference/apache.md is the manual.
 
 #include "checks.h"
 #include "directives.h"

@@ -9,7 +9,7 @@ MODULES = ["auth_basic", "authn_core", "authn_file", "authz_host", "authz_user",
 
 
 def test_each_configuration_in_the_manual_passes_configtest(prepare: Maker) -> None:
-    blocks = re.findall(r"```apache\n(.*?)```", (ROOT / "docs/apache.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```apache\n(.*?)```", (ROOT / "docs/reference/apache.md").read_text(), re.DOTALL)
     assert blocks
     for block in blocks:
         result = prepare(block, MODULES).configtest()

@@ -1,4 +1,4 @@
-# Exact rate limits and in-flight limits. docs/mruby.md is the manual.
+# Exact rate limits and in-flight limits. docs/reference/mruby.md is the manual.
 #
 # mruby can't hide a method, so `Native` and names that begin with `__` are the gem's own. Only mruby's core
 # is used, for a web server's build may lack any other gem.

@@ -233,7 +233,7 @@ test("forRootAsync's factory is given providers", async (t) => {
 })
 
 test("the manual's example runs", () => {
-  const manual = readFileSync(new URL('../../../docs/nestjs.md', import.meta.url), 'utf8')
+  const manual = readFileSync(new URL('../../../docs/guides/nestjs.md', import.meta.url), 'utf8')
   const compilerOptions = { experimentalDecorators: true, module: 'ESNext', target: 'ES2022' }
   const { status, stderr } = spawnSync(process.execPath, ['--input-type=module'], {
     input: ts.transpileModule(/```ts\n(.*?)```/s.exec(manual)[1], { compilerOptions }).outputText,

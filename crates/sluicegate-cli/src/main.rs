@@ -1,4 +1,4 @@
-//! The `sluicegate` command. `docs/cli.md` is its manual.
+//! The `sluicegate` command. `docs/reference/cli.md` is its manual.
 
 mod clear;
 mod decide;

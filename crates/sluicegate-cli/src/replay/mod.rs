@@ -1,4 +1,4 @@
-//! `replay`. `docs/replay.md` is its manual.
+//! `replay`. `docs/guides/replay.md` is its manual.
 //!
 //! No client's calls affect another's. So the requests are sorted by client and then by time, and
 //! each client's are decided in one go. The order of the lines and the files then makes no difference.

@@ -6,9 +6,9 @@ use std::process::Command;
 use crate::process::{PROGRAM, Place, Ran};
 
 const README: &str = include_str!("../../../../README.md");
-const MANUAL: &str = include_str!("../../../../docs/cli.md");
-const METRICS: &str = include_str!("../../../../docs/metrics.md");
-const REPLAY: &str = include_str!("../../../../docs/replay.md");
+const MANUAL: &str = include_str!("../../../../docs/reference/cli.md");
+const METRICS: &str = include_str!("../../../../docs/guides/metrics.md");
+const REPLAY: &str = include_str!("../../../../docs/guides/replay.md");
 
 fn commands(place: &Place) -> Vec<String> {
     let help = place.run("--help").ending(0);

@@ -154,7 +154,7 @@ impl Backlog {
         self.changes.retain_mut(|change| change.forget_expired(now));
     }
 
-    /// Appends its stored form, which is also what Redis's script reads. `docs/formats.md` has the layout.
+    /// Appends its stored form, which is also what Redis's script reads. `docs/internals/formats.md` has the layout.
     pub fn write(&self, words: &mut Vec<u64>) {
         words.push(self.block_end);
         if self.history.expiry > 0 {

@@ -1,4 +1,4 @@
-//! The state of one (name, key), as 64-bit words. `docs/formats.md` has the layout.
+//! The state of one (name, key), as 64-bit words. `docs/internals/formats.md` has the layout.
 //!
 //! A record changes in two ways. A [`Shape`](crate::Shape) copies it with room for a call, and leaves
 //! its meaning alone. Everything else is a few small writes in place, which can't fail. So a store

@@ -1,4 +1,4 @@
-//! The counters as named metrics, for Prometheus and for each language's own library. `docs/metrics.md` lists them.
+//! The counters as named metrics, for Prometheus and for each language's own library. `docs/guides/metrics.md` lists them.
 
 mod families;
 mod format;

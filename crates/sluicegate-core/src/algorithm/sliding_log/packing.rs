@@ -1,4 +1,4 @@
-//! How a log's entries lie in its body. `docs/formats.md` has the layouts.
+//! How a log's entries lie in its body. `docs/internals/formats.md` has the layouts.
 //!
 //! Every entry is within one period of the newest, whose time follows from the section's expiry. So an entry needs only
 //! the low bits of its time, and the rest of it can hold the cost.

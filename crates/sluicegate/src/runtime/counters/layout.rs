@@ -1,4 +1,4 @@
-//! The layout of the metrics file. All zeros is an empty one. `docs/formats.md` describes it.
+//! The layout of the metrics file. All zeros is an empty one. `docs/internals/formats.md` describes it.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

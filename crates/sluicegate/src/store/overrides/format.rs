@@ -1,4 +1,4 @@
-//! The contents of the documents that hold a store's overrides. `docs/formats.md` has the layouts.
+//! The contents of the documents that hold a store's overrides. `docs/internals/formats.md` has the layouts.
 //!
 //! A writer notes a page's next revision in the index before it replaces the page. So the index is never behind a page, and a
 //! reader whose page has the revision that the index names has the latest, even if a writer was killed between its two steps.

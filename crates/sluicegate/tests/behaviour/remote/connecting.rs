@@ -52,7 +52,7 @@ fn tls_a_password_a_restricted_user_and_a_unix_socket_work() {
 
 #[test]
 fn the_manual_lists_the_permissions_that_are_tested() {
-    assert!(include_str!("../../../../../docs/servers.md").contains(SecureRedis::PERMISSIONS));
+    assert!(include_str!("../../../../../docs/guides/servers.md").contains(SecureRedis::PERMISSIONS));
 }
 
 #[test]

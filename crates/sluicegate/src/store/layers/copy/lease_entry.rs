@@ -1,4 +1,4 @@
-//! The copy's entry for one key's leases. `docs/formats.md` has its layout.
+//! The copy's entry for one key's leases. `docs/internals/formats.md` has its layout.
 //!
 //! It knows this machine's leases by their ids, and other machines' only by their number. Its times are the store's.
 

@@ -1,4 +1,4 @@
-//! The copy's entry for one record. `docs/formats.md` has its layout.
+//! The copy's entry for one record. `docs/internals/formats.md` has its layout.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The copy's entry for what a machine has prefetched for one key, and for how busy that key is. `docs/formats.md` has its
+//! The copy's entry for what a machine has prefetched for one key, and for how busy that key is. `docs/internals/formats.md` has its
 //! layout. Its times are this machine's, unless they say otherwise.
 
 use sluicegate_core::bounds::SECOND;

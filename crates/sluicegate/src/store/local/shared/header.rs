@@ -1,4 +1,4 @@
-//! A shared file's first words, which say where its table is and whether that is ready. `docs/formats.md` has the layout.
+//! A shared file's first words, which say where its table is and whether that is ready. `docs/internals/formats.md` has the layout.
 //!
 //! A file is rebuilt in place, so that it keeps its owner, its mode and any mounts of it. The new table goes after the
 //! earlier one, whose room is then freed. The header is replaced in one write, so a killed process leaves the old one

@@ -1,4 +1,4 @@
-//! Where a table's parts are. In a shared file this is part of the format, which `docs/formats.md` describes.
+//! Where a table's parts are. In a shared file this is part of the format, which `docs/internals/formats.md` describes.
 //!
 //! A table begins with a fixed part: control words, a latch for each shard, and a journal for each shard. Each shard
 //! then has two areas, its index and its heap, which grow together in *units* of one page and eight pages.

@@ -1,4 +1,4 @@
-//! The table behind both `memory://` and `shared://`. `docs/formats.md` has the layout.
+//! The table behind both `memory://` and `shared://`. `docs/internals/formats.md` has the layout.
 //!
 //! It is cut into shards. Each shard has a lock, a hash index that grows a bucket at a time, a heap of nodes and, in a
 //! shared file, an undo journal. A shard grows and shrinks by itself, under its own lock, and a shard of zeros is empty.

@@ -1,4 +1,4 @@
-//! The file in the user's state folder that holds the default store's long-lived records. `docs/formats.md` has its layout.
+//! The file in the user's state folder that holds the default store's long-lived records. `docs/internals/formats.md` has its layout.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};

@@ -1,5 +1,5 @@
 -- Adds a backlog to a record: what a machine counted while it could not reach this server. The core's `backlog` module
--- does the same, and explains it. `docs/formats.md` has the layouts.
+-- does the same, and explains it. `docs/internals/formats.md` has the layouts.
 --
 -- This gives what `rewrite` does. Each change goes through `rewrite`, as a rule with a meter of its own.
 local import, rewrite = ...

@@ -1,5 +1,5 @@
 -- Hands each rule's section of a record to the rule's meter, and puts the record together again.
--- `docs/formats.md` has the layout. A record stays a string throughout, because tables are slow to make.
+-- `docs/internals/formats.md` has the layout. A record stays a string throughout, because tables are slow to make.
 --
 -- A meter takes the rule, the record, where its live section's body begins (false for none) and ends, the
 -- section's expiry, the time, and then `cost`, `unit` and `number`:
