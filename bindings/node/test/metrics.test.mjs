@@ -99,6 +99,15 @@ test("express-rate-limit's requests count once each, and its record has its limi
   assert.equal(store.inspectSync('hits', CLIENT).sections[0].limit, 1)
 })
 
+test("express-rate-limit's refusals under a limit of 0 count as refusals", async (t) => {
+  const counts = new SluicegateStore('closed', { store: manualStore() })
+  const limit = rateLimit({ limit: 0, store: counts, validate: { limit: false } })
+  const { statuses } = await serve(t, express().use(limit))
+  assert.deepEqual(await statuses('/', '/'), [429, 429])
+  assert.equal((await limit.getKey(CLIENT)).totalHits, 2)
+  assert.deepEqual(decisionsOf(metrics(), 'closed'), { too_large: 2 })
+})
+
 test('loading the package loads neither library', () => {
   assert.doesNotMatch(
     node('-p', "require('sluicegate'), Object.keys(require.cache).join()"),

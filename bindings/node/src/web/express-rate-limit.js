@@ -65,7 +65,7 @@ class SluicegateStore {
     }
     this.#windowMs = windowMs
     if (typeof limit === 'number' && Number.isFinite(limit)) this.#limit = Math.floor(limit)
-    if (typeof limit === 'number' && limit >= 1 && limit < CAPACITY) {
+    if (typeof limit === 'number' && limit >= 0 && limit < CAPACITY) {
       this.#enforcer = new Limiter(this.#name, `${this.#limit}/${windowMs}ms fixed_window`, this.#options)
     }
     if (skipFailedRequests) this.#uncounted = new Map()
@@ -92,7 +92,7 @@ class SluicegateStore {
   async decrement(key) {
     const uncounted = this.#uncounted?.get(key)
     if (uncounted !== undefined && uncounted.count > 0) uncounted.count--
-    else await (this.#enforcer ?? this.#counter()).refund(key)
+    else await this.#recorder().refund(key)
   }
 
   /** @type {api.SluicegateStore['get']} */
@@ -121,10 +121,11 @@ class SluicegateStore {
    * @returns {Promise<api.Hits | undefined>} Undefined if something other than the middleware's limit has refused the hit.
    */
   async #countExcess(key, { reason, limit }) {
-    if (this.#enforcer === undefined || reason !== 'limited' || limit !== this.#limit) return undefined
+    const isOverLimit = reason === 'limited' || reason === 'too_large'
+    if (this.#enforcer === undefined || !isOverLimit || limit !== this.#limit) return undefined
     const before = await this.#counter().peek(key)
     if (before.limit !== CAPACITY) return undefined
-    const { resetAfterMs } = await this.#enforcer.charge(key)
+    const { resetAfterMs } = await this.#recorder().charge(key)
     return hits(Math.max(limit, CAPACITY - before.remaining) + 1, resetAfterMs)
   }
 
@@ -154,6 +155,11 @@ class SluicegateStore {
     uncounted.set(key, entry)
     entry.count++
     entry.expiry.refresh()
+  }
+
+  /** @returns {Limiter} The enforcer, unless there is none or its limit is 0, since such a rule keeps no count. */
+  #recorder() {
+    return this.#enforcer !== undefined && this.#limit > 0 ? this.#enforcer : this.#counter()
   }
 
   /** @returns {Limiter} */
