@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
@@ -136,9 +137,40 @@ for (const [platform, makePlatform] of Object.entries(PLATFORMS)) {
     for (const limiter of limiters) assert.deepEqual(keysOf(limiter), ['a', 'b'])
   })
 
+  test(`${platform}: a key may be a user that a guard keeps outside the request`, async (t) => {
+    const [storage, users] = [new AsyncLocalStorage(), new WeakMap()]
+    const keys = [
+      () => storage.getStore().user?.id,
+      () => storage.getStore().user.id,
+      (request) => users.get(request)?.id,
+    ]
+    const limiters = keys.map(() => limiterOf('1/hour'))
+    const remember = {
+      canActivate(context) {
+        const request = context.getArgByIndex(0)
+        users.set(request, (storage.getStore().user = request.user))
+        return true
+      },
+    }
+    const limits = keys.map((key, index) => RateLimit(limiters[index], { key }))
+    const setUp = (app) => app.use((request, response, next) => storage.run({}, next))
+    const { statuses } = await start(t, {}, guarded(UseGuards(remember), ...limits), { setUp })
+    assert.deepEqual(await statuses('/?user=a', '/?user=b', '/?user=a', '/'), [200, 200, 429, 401])
+    for (const limiter of limiters) assert.deepEqual(keysOf(limiter), [CLIENT, 'a', 'b'])
+  })
+
+  test(`${platform}: a key of null, and a skip that gives nothing, don't wait for the guards`, async (t) => {
+    const { statuses } = await start(
+      t,
+      { limits: limiterOf('1/hour'), key: () => null, skip() {} },
+      guarded(),
+    )
+    assert.deepEqual(await statuses('/', '/?user=a'), [401, 429])
+  })
+
   test(`${platform}: RateLimitGuard puts the limits after a guard that keeps its user elsewhere`, async (t) => {
     const api = limiterOf('1/hour')
-    let user
+    let user = 'guest'
     const guards = UseGuards({ canActivate: () => Boolean((user = 'ada')) }, RateLimitGuard)
     const { get } = await start(t, { limits: api, key: () => user }, [controller([], [Get(), guards, ok])])
     await get()

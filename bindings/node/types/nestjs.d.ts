@@ -28,6 +28,19 @@ export interface AsyncModuleOptions {
 /**
  * Import it once, in the root module. A limit is decided before all guards, or after them if one of its functions reads
  * something that a guard may set, such as `request.user`. A request that a guard rejects is counted either way.
+ *
+ * Before the guards, a function gets a proxy of the request that notes what it reads. A limit waits for the guards if a
+ * function reads a missing property, or an object such as `request.session`. It doesn't wait for what the client sent
+ * (`body`, `rawBody`, `headers`, `rawHeaders`, `query`, `params`, `cookies`, `signedCookies`, `ips`, `subdomains`) or for
+ * the platform's own objects (`app`, `server`, `socket`, `connection`, `route`, `routeOptions`). A limit also waits if a
+ * function reads nothing from the request and throws or, except for `skip`, gives `undefined`.
+ *
+ * If some limits of one array wait, its in-flight limits wait too, and the others have counted a request that a later one
+ * refuses. If a function fails for a request that a guard has rejected, the key is the client's address, the cost is 1,
+ * `skip` is false, and no limiter is chosen.
+ *
+ * With `count`, an exception from a handler, a pipe or an interceptor is a failure, and a guard's rejection goes by its
+ * response. Nest has no hook for a rejection, so the module wraps `GuardsConsumer.prototype.tryActivate`.
  */
 export class RateLimitModule {
   static forRoot(options?: ModuleOptions): DynamicModule

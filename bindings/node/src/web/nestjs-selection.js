@@ -48,13 +48,18 @@ async function selectEarly(gate, exchange, args, isRejected) {
   const selection = await gate.select(exchange, args, (source, role, position) => async () => {
     const call = calls.get(source) ?? watch(source, args)
     calls.set(source, call)
+    // A function that reads nothing here and has no answer looks for the user elsewhere, as in an `AsyncLocalStorage`.
+    // `undefined` from `skip` is an answer: no.
+    let isEmpty = true
+    const isOpen = () => call.isOpen || (isEmpty && !call.hasRead)
     try {
       const answer = await call.answer
-      if (!(call.isOpen || isRejected) || IS_USABLE[role](answer)) return answer
+      isEmpty = answer === undefined && role !== 'skip'
+      if (!(isOpen() || isRejected) || IS_USABLE[role](answer)) return answer
     } catch (error) {
-      if (!(call.isOpen || isRejected)) throw error
+      if (!(isOpen() || isRejected)) throw error
     } finally {
-      if (call.isOpen) open.add(position)
+      if (isOpen()) open.add(position)
     }
     unanswered.add(position)
     return FALLBACKS[role]
@@ -73,12 +78,14 @@ async function selectEarly(gate, exchange, args, isRejected) {
  *
  * @param {Function} source
  * @param {object[]} args
- * @returns {{ answer: Promise<unknown>, isOpen: boolean }} `isOpen` is known once the answer has settled.
+ * @returns {{ answer: Promise<unknown>, isOpen: boolean, hasRead: boolean }} The flags are known once the answer has settled.
  */
 function watch(source, args) {
   let isOpen = false
+  let hasRead = false
   /** @type {(target: object, name: string | symbol) => unknown} */
   const get = (target, name) => {
+    hasRead = true
     const value = Reflect.get(target, name)
     const mayChange = value === undefined || typeof value === 'object'
     if (mayChange && typeof name === 'string' && !FIXED.has(name)) isOpen = true
@@ -97,6 +104,9 @@ function watch(source, args) {
     answer: new Promise((resolve) => resolve(source(...args.map((it) => new Proxy(it, traps))))),
     get isOpen() {
       return isOpen
+    },
+    get hasRead() {
+      return hasRead
     },
   }
 }
