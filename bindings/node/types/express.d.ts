@@ -28,7 +28,17 @@ export interface Options extends web.Options<Args> {
 /** Unlike a `RequestHandler`, it leaves the types of a route's parameters to be inferred from its path. */
 export type Middleware = (req: IncomingMessage, res: Response, next: NextFunction) => void
 
-/** Makes a middleware for Express 4 or 5. With `perRoute` it goes on a route, not in `use()`. */
+/**
+ * Makes a middleware for Express 4 or 5. `count` goes by the response that is sent, since Express shows a middleware no
+ * later exception.
+ *
+ * With `perRoute`, put it on each route. The template includes the paths at which routers are mounted, and a router that
+ * is mounted twice counts under its first path. Unless you give `route`, a request fails with a `ConfigError` where the
+ * template can't be known:
+ * - in `app.use()` or `router.use()`, which run before a route is chosen;
+ * - in a mounted router on Express 5 whose `router` package is older than 2.3 (run `npm update router`);
+ * - in a router that your own function calls, or an application that a router has mounted.
+ */
 export function rateLimit(limits: Limits, options?: Options): Middleware
 
 /** Says that the attempt has failed, for `count`, whatever the response is. Call it before the response starts. */

@@ -31,17 +31,31 @@ export interface Options extends web.Options<Args> {
 export interface PluginOptions extends Options {
   /** Without any, only the routes whose `config.sluicegate` has some are limited. */
   limits?: Limits | undefined
-  /** When to decide: `onRequest` by default. A route's own hooks of that name run afterwards. */
+  /**
+   * When to decide: `onRequest` by default. A route's own hooks of that name run afterwards, and a request that fails at
+   * an earlier step is not counted.
+   */
   hook?: Hook | undefined
 }
 
 /** Options, or only their `limits`. */
 export type Settings = PluginOptions | web.AnyLimiter | Extract<Limits, readonly unknown[]>
 
-/** A plugin that limits the routes and the 404s of the instance that registers it, and of those below. */
+/**
+ * A plugin that limits the routes and the 404s of the instance that registers it, and of those below. A route outside
+ * that scope has only the limits of its own `config.sluicegate`, and none of the plugin's options.
+ *
+ * Where registrations nest, each applies. A route's `config` changes only the innermost, but `false` exempts it from all.
+ *
+ * Await `register`, so that a bad `config` throws as its route is added; otherwise it fails that route's requests. Outside
+ * the plugin's scope, a bad `config` stops the server from starting if the route is added after the plugin has loaded.
+ */
 export const rateLimit: FastifyPluginAsync<Settings>
 
-/** Makes a hook for a route's own list, to follow another there: `preHandler: [authenticate, limit]`. */
+/**
+ * Makes a hook for a route's own list, to follow another there: `preHandler: [authenticate, limit]`. With `count`,
+ * register the plugin too, even with no limits, because only the plugin sees exceptions.
+ */
 export function rateLimitHook(
   limits: Limits,
   options?: Options,

@@ -70,6 +70,10 @@ export interface ShadowResult {
 /**
  * Whether work may go ahead, and the slot that it holds. Always truthy: test `allowed`. The library renews
  * it until it is released or collected, so keep it for as long as the work lasts.
+ *
+ * A native thread renews it, even while the event loop is blocked. A lease doesn't keep the process alive, but a
+ * pending `release()` does. When its process or worker ends, it is released, with up to 2 seconds' wait for a remote
+ * store. If a signal that has no listener kills the process, a remote store keeps the slot for the lease time.
  */
 export interface Lease {
   /** Whether the work may go ahead: the reason is `ok`, or the limiter is in shadow mode. */
@@ -313,7 +317,9 @@ export class Store {
 /**
  * Applies rules to keys. Limiters of one name on one store count together, in any language.
  *
- * On a remote store a `Sync` method blocks its thread until the server answers, and a promise never does.
+ * On a remote store a `Sync` method blocks its thread until the server answers, and a promise never does. A pending
+ * call keeps the process alive, but an idle connection does not. A call that is pending at `process.exit()`, or when its
+ * worker is terminated, may still be counted.
  */
 export class Limiter {
   /**

@@ -22,7 +22,14 @@ export interface Options extends web.Options<Args> {
   onRefused?: ((ctx: Context, refusal: web.Refusal) => unknown) | undefined
 }
 
-/** Makes a middleware for Koa. With `perRoute` it goes in `router.use()` or on a route. */
+/**
+ * Makes a middleware for Koa. With `perRoute` it goes in `router.use()` or on a route. If several routes match, the
+ * template is that of the first with no wildcard.
+ *
+ * Version 15 of `@koa/router` matches a prefix in any letter case for routes, but only as written for `router.use()`. The
+ * adapter wraps the router's matching so that this middleware, given directly to `router.use()`, covers `/V1/users` too.
+ * The router still skips other middleware there, such as authentication.
+ */
 export function rateLimit(limits: Limits, options?: Options): Middleware
 
 /** Says that the attempt has failed, for `count`, whatever the response is. Call it before the response starts. */

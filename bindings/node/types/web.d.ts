@@ -35,7 +35,13 @@ export interface Options<
   route?: FromRequest<Args, string | null | undefined> | undefined
   /** Lets a request by, uncounted, when it gives something truthy. */
   skip?: FromRequest<Args, unknown> | undefined
-  /** Which responses count: `all` by default. A status of 400 or more has `failed`. A function is asked about each response. */
+  /**
+   * Which responses count: `all` by default. A status of 400 or more, other than 429, has `failed`. A function is asked once
+   * the status and headers are set. If it throws, the request counts, and a warning says why.
+   *
+   * On a remote store, Express, Fastify and NestJS send the response without waiting for its refund, or for the `block=`
+   * that it starts. So a client at its limit that asks again at once may be refused.
+   */
   count?: 'all' | 'failed' | 'successful' | FromRequest<CountArgs, unknown> | undefined
   /** The addresses and networks whose `X-Forwarded-For` is believed, or the number of proxies. By default, the framework's setting holds. */
   trustedProxies?: string | number | readonly (string | number)[] | undefined

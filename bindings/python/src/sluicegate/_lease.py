@@ -19,7 +19,12 @@ class Lease:
     """Whether work may go ahead, and the slot that it holds. It is true when it is allowed.
 
     The library renews it until it is released, or collected, or the program exits. `with` and
-    `async with` release it, and raise `LimitExceeded` for one that was refused.
+    `async with` release it, and raise `LimitExceeded` for one that was refused. Renewal needs
+    neither the GIL nor the event loop. A lease can't be pickled or copied.
+
+    At exit, an `atexit` function releases all leases, and waits up to 2 seconds for remote stores.
+    Functions that you register after importing `sluicegate` run before it. After `os._exit` or a
+    fatal signal, the slot is free at once on `shared://`, and otherwise after the lease time.
     """
 
     __module__ = "sluicegate"

@@ -32,6 +32,18 @@ class Limiter(_native.Limiter, Overridable):
     URL or a `Store`; by default the one that SLUICEGATE_STORE names, or else `shared://`.
     A `shadow` limiter counts as usual but allows every call. `on_error` says what decides when
     the store fails, in place of the store's own setting.
+
+    A limiter is safe across threads and `fork`. A forked child opens its own connections, and the
+    parent's pending calls stay with the parent. A pickle holds the settings and the store's URL,
+    with any password, unless the store came from SLUICEGATE_STORE.
+
+    On a remote store, a sync call releases the GIL until the server answers or times out, and
+    signal handlers run after that. On a local store it keeps the GIL. So if a stopped process holds
+    a lock in the shared file, a call that needs the lock stalls all threads for the store's
+    `timeout`.
+
+    Cancelling an `_async` call ends it at once, but the store may still count it. A cancelled wait
+    is refunded. An event loop may close, and the process may exit, with calls pending.
     """
 
     __module__ = "sluicegate"
@@ -89,6 +101,11 @@ class Limiter(_native.Limiter, Overridable):
         `key` and `cost` are constants, or functions of the call's arguments. `wait` is how long
         a call may wait for the limit, or `True` for as long as it takes. A call that a bucket
         queues is held for its delay. A refused call raises `LimitExceeded`.
+
+        Without `key`, all functions that this limiter decorates share one count. The cost stays
+        counted if the function raises. Write `@staticmethod`, `@classmethod` and `@property` above
+        this decorator. A generator function is counted when it is called, not for each item. An
+        async generator can't be decorated.
         """
         # It needs `inspect`, which is slow to import.
         from ._decorator import Guard
@@ -118,7 +135,10 @@ class Limiter(_native.Limiter, Overridable):
     async def wait_async(
         self, key: Key, cost: int = 1, timeout: Duration | None = None, *, priority: int = 0
     ) -> Decision:
-        """Await `wait`. Cancelling it leaves nothing counted."""
+        """Await `wait`. Cancelling it leaves nothing counted.
+
+        If a server has yet to answer, the refund follows its answer, unless the process exits.
+        """
         return await wait_all_async([(self, key, cost)], timeout, priority=priority)
 
     def attempt_async(self, key: Key) -> Acquisition[Attempt]:

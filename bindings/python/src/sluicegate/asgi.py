@@ -27,6 +27,15 @@ class RateLimitMiddleware:
     `http.response.start`. `on_refused` returns an ASGI application, such as a Starlette response.
     `per_route` needs `route`, which gives a request's template or `None`. The decision is
     `scope["state"]["rate_limit"]`, and the shadow results are beside it, as `rate_limit_shadows`.
+
+    To limit a `StaticFiles` mount, wrap it in this middleware. Around a whole Starlette
+    application, a `count` function is asked about the 500 for an exception; with `add_middleware`
+    it is not.
+
+    An in-flight slot is freed just before the body's last chunk is sent, so neither a background
+    task nor a frozen AWS Lambda process holds one. A bucket's delay holds no thread. If the client
+    hangs up during the delay, the request is refunded and logged as 499, unless more than 64 KiB
+    of its body is unread. Delays and remote stores need asyncio's loop, or one such as uvloop.
     """
 
     def __init__(

@@ -66,6 +66,13 @@ def rate_limit(
     Functions take the request, and may be sync or async with either kind of view. `on_refused`
     returns a response. The decision is `request.rate_limit`,
     and the shadow results are `request.rate_limit_shadows`.
+
+    For `per_route`, the template is the URL pattern after a slash, such as `/shop/<int:id>`. All
+    languages count together: the template has no prefix from `i18n_patterns`, and a translated
+    pattern is in the language of `LANGUAGE_CODE`.
+
+    An in-flight slot is freed when Django closes the request. In a test with `RequestFactory`,
+    call `request.close()`.
     """
     options.setdefault("trusted_proxies", project_proxies())
     policy = Policy(DJANGO, limits, **options)

@@ -47,7 +47,10 @@ class RateLimit:
     Functions take the `Request`, and may be async. A `count` function also takes a `Response` with
     the status and headers, but no body. The dependency's value is the decision, which is also
     `request.state.rate_limit`. The shadow results are `request.state.rate_limit_shadows`.
-    WebSockets pass through.
+    WebSockets and the files of `app.frontend` pass through.
+
+    The headers go on any response of the route or of an exception handler, except the 500 for an
+    unhandled exception. For `per_route`, a template includes the prefixes of routers and mounts.
     """
 
     def __init__(

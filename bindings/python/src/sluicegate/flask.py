@@ -57,7 +57,12 @@ def rate_limit(
     """Return a decorator that limits a view, below, above or between its `@app.route`s.
 
     Functions take the request. `on_refused` returns what a view would. The decision is
-    `g.rate_limit`, and the shadow results are `g.rate_limit_shadows`.
+    `g.rate_limit`, and the shadow results are `g.rate_limit_shadows`. The limit covers all of the
+    view's routes; for that, importing this module wraps `Flask.add_url_rule`.
+
+    An in-flight slot is freed when the response is closed, so in a test write
+    `with client.get(...) as response:`. Work under `copy_current_request_context` neither frees
+    the slot nor keeps it.
     """
     policy = Policy(_FRAMEWORK, limits, **options)
 

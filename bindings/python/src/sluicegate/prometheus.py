@@ -35,7 +35,8 @@ def register(registry: CollectorRegistry = REGISTRY) -> Collector:
     """Add the metrics of all of this user's processes on this machine to a registry.
 
     Any worker can answer the scrape, with or without multiprocess mode. Calling it again adds
-    nothing. It returns the collector, for `registry.unregister`.
+    nothing. It returns the collector, for `registry.unregister`. If your own metrics use
+    multiprocess mode, pass the registry that has your `MultiProcessCollector`.
     """
     # A registry can't be asked whether it has a collector.
     with suppress(KeyError):

@@ -43,6 +43,9 @@ class RateLimitThrottle(BaseThrottle):
     `user:PK`, or the client's if nobody is signed in. Functions take REST framework's request.
     `on_refused` returns a response, or raises. The decision is `request.rate_limit`,
     and the shadow results are `request.rate_limit_shadows`.
+
+    A function finds the view in `request.parser_context["view"]`. With `per_route`, all formats
+    count together, so `/orders/1.json` counts with `/orders/1/`.
     """
 
     _keywords: ClassVar[dict[str, Any]] = {}

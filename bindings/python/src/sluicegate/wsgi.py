@@ -43,6 +43,11 @@ class RateLimitMiddleware:
     response. `per_route` needs `route`, which gives a request's template or `None`. The decision
     is `environ["sluicegate.rate_limit"]`, and the shadow results are
     `environ["sluicegate.rate_limit_shadows"]`.
+
+    An in-flight slot is freed when the body ends or is closed. A body from `wsgi.file_wrapper`
+    reaches the server unchanged if the wrapper is a Python class, as gunicorn's is; any other is
+    iterated. A WSGI server doesn't say when a client has left, so a request that is abandoned
+    during a bucket's delay is still served, and counts by its status.
     """
 
     def __init__(
