@@ -106,6 +106,21 @@ final class LaravelOverrideTest extends TestCase
         }
     }
 
+    public function testLoginsIgnoreOverridesUnlessTheConfigurationNamesOtherLimiters(): void
+    {
+        $this->operator->setOverride('unlimited', all: true);
+        foreach (['login', 'two-factor'] as $name) {
+            $this->laravel->limiter()->for($name, fn (Request $it) => Limit::perMinute(1)->by($it->ip()));
+            $this->laravel->route("/$name", "throttle:$name");
+            $this->assertSame(['200 1 0', '429 1 0 60'], $this->answers(2, "/$name"));
+        }
+        $this->assertSame(['200', '200'], $this->answers(2, '/api'));
+
+        $this->laravel->app['config']->set('sluicegate.ignore_overrides', ['api']);
+        $this->assertSame(['200'], $this->answers(1, '/login'));
+        $this->assertSame(['200 1 0', '429 1 0 60'], $this->answers(2, '/api'));
+    }
+
     public function testTheFacadeKeepsPlainCounters(): void
     {
         $limiter = $this->laravel->limiter();

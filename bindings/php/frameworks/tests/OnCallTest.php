@@ -45,12 +45,19 @@ final class OnCallTest extends TestCase
         $this->assertMatchesRegularExpression('/^ *2 +2 +\S+ +3 .* api\|42$/m', $this->command('top'));
     }
 
+    public function testAKeyThatTheFacadeHasTouchedHasItsAliasAfterTheNextRequest(): void
+    {
+        $this->assertSame('200 2 1 429', $this->play('touched'));
+        $this->assertSame(md5('api42'), trim($this->command('keys', 'shop', '--client', '42')));
+    }
+
     public static function scenarios(): array
     {
         return [
             ['throttle', '200 200 429 429 429', ['ok' => 2, 'limited' => 3]],
             ['pair', '200 429 429', ['ok' => 2, 'limited' => 2]],
             ['attempt', '1 0 0', ['ok' => 1, 'limited' => 2]],
+            ['hit', '1 2 0 0 0', ['ok' => 2, 'limited' => 3]],
             ['symfony', '1 0 0 1 0 0 1 0 0', ['ok' => 3, 'limited' => 6]],
         ];
     }

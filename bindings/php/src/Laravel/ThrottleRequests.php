@@ -19,7 +19,7 @@ use Symfony\Component\HttpFoundation\Response;
 /** Laravel's `throttle`, with the check and the hit as one step. Extend it where you would extend Laravel's. */
 class ThrottleRequests extends LaravelThrottle
 {
-    /** @var array<array{string, string|null}>|null A named limiter's override keys and aliases, for handleRequest(). */
+    /** @var array<array{string|null, string|null}>|null A named limiter's override keys and aliases. */
     private ?array $names = null;
     /** The limit that headers are being made for. Laravel's methods for that are given only its hashed key. */
     private ?Quota $quota = null;
@@ -41,8 +41,9 @@ class ThrottleRequests extends LaravelThrottle
             if (!$result instanceof Response && !$result instanceof Unlimited) {
                 /** @var array<Limit> $limits */
                 $limits = Collection::wrap($result)->all();
+                $isIgnored = OverrideKey::isIgnoredBy($limiterName);
                 $this->names = array_map(
-                    static fn (string $key): array => [$key, $client->aliasOf($limiterName, $key)],
+                    static fn (string $key): array => [$isIgnored ? null : $key, $client->aliasOf($limiterName, $key)],
                     OverrideKey::ofLimits($limits, $request),
                 );
             }

@@ -84,5 +84,15 @@ echo implode(' ', match ($scenario) {
     'throttle' => array_map(fn () => $get('/api', id: 42), range(1, 5)),
     'pair' => array_map(fn () => $get('/pair'), range(1, 3)),
     'attempt' => array_map(fn () => (int) $laravel->limiter()->attempt('mail', 1, fn () => true), range(1, 3)),
+    'hit' => array_map(
+        fn () => $laravel->limiter()->tooManyAttempts('mail', 2) ? 0 : $laravel->limiter()->hit('mail'),
+        range(1, 5),
+    ),
+    'touched' => [
+        $get('/api', id: 42),
+        $laravel->limiter()->hit(md5('api42')),
+        $laravel->limiter()->tooManyAttempts(md5('api42'), 2),
+        $get('/api', id: 42),
+    ],
     'symfony' => $symfony(),
 });

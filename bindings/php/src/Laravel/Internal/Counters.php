@@ -72,6 +72,22 @@ final class Counters
         return (int) ceil(max($decision->resetAfter, $decision->retryAfter ?? 0.0));
     }
 
+    /** Whether the key has used `$most` attempts. If it has, the metrics count a refusal. */
+    public function isFull(string $key, int $most): bool
+    {
+        $window = $this->window($key);
+        if ($window->period === null || $window->used < $most) {
+            return false;
+        }
+        // The metrics count a refusal only if the store is asked to decide. There may be room by now.
+        $limiter = $this->limiter($most, $window->period);
+        $decision = $limiter->reserve($key, 1, 0);
+        if ($decision->allowed && !FailurePolicy::wavedThrough($decision)) {
+            $limiter->refund($key, 1, $decision->at);
+        }
+        return !$decision->allowed;
+    }
+
     /** Adds to the count, or takes from it, and gives the new one. */
     public function add(string $key, int $decay, int $amount): int
     {
@@ -83,7 +99,12 @@ final class Counters
         if ($amount < 0) {
             $limiter->refund($key, -$amount);
         }
-        return self::used($limiter->charge($key, max($amount, 0)));
+        // Unlike a charge, a reservation counts in the metrics. Unlike consume(), it never prefetches.
+        $decision = $amount > 0 ? $limiter->reserve($key, $amount, 0) : null;
+        if ($decision === null || !$decision->allowed) {
+            $decision = $limiter->charge($key, max($amount, 0));
+        }
+        return self::used($decision);
     }
 
     /**

@@ -5,6 +5,8 @@ declare(strict_types=1);
 namespace Sluicegate\Laravel\Internal;
 
 use Illuminate\Cache\RateLimiting\Limit;
+use Illuminate\Container\Container;
+use Illuminate\Contracts\Config\Repository as Config;
 use Illuminate\Http\Request;
 use Sluicegate\Internal\Key;
 
@@ -19,6 +21,18 @@ final class OverrideKey
     public const NOBODY = "\0";
     /** All that the library could read as an address or a network. */
     private const ADDRESS = '~^(\d+(\.\d+){3}|(?=.*::|(.*?:){6})[\da-f:.]+)(/\d+)?$~iD';
+    /** Fortify's limiters. An override that is meant for an API must not give anyone more guesses at a password. */
+    private const LOGINS = ['login', 'two-factor'];
+
+    /** Whether a named limiter keeps to its own limits, whatever overrides there are. */
+    public static function isIgnoredBy(string $limiter): bool
+    {
+        /** @var Config $config */
+        $config = Container::getInstance()->make('config');
+        /** @var list<string>|string $names */
+        $names = $config->get('sluicegate.ignore_overrides') ?? self::LOGINS;
+        return \in_array($limiter, (array) $names, true);
+    }
 
     /** For `throttle:60,1`. */
     public static function ofClient(Request $request): string

@@ -79,7 +79,7 @@ class RateLimiter extends LaravelLimiter
 
     public function tooManyAttempts(mixed $key, mixed $maxAttempts): bool
     {
-        return $this->attempts($key) >= self::capacity($maxAttempts);
+        return ($this->counters)()->isFull($this->key($key), self::capacity($maxAttempts));
     }
 
     public function hit(mixed $key, mixed $decaySeconds = 60): int
