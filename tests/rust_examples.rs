@@ -5,6 +5,9 @@
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+#[doc = include_str!("../docs/getting-started/rust.md")]
+struct GettingStarted;
+
 #[doc = include_str!("../docs/reference/rust.md")]
 struct Rust;
 

@@ -264,14 +264,26 @@ test("forRootAsync's factory is given providers", async (t) => {
   )
 })
 
-test("the manual's example runs", () => {
+test("the manual's example limits each user", () => {
   const manual = readFileSync(new URL('../../../docs/guides/nestjs.md', import.meta.url), 'utf8')
+  const guard = `class AuthGuard {
+    canActivate(context) {
+      const request = context.switchToHttp().getRequest()
+      return Boolean((request.user = { id: request.query.user }))
+    }
+  }`
+  const requests = `for (const user of ['ada', 'bob', 'ada']) {
+    console.log('status', String((await fetch((await app.getUrl()) + '/reports?user=' + user)).status))
+  }
+  process.exit()`
+  const example = /```ts\n(.*?)```/s.exec(manual)[1].replace(/^import { AuthGuard }.*/m, guard)
   const compilerOptions = { experimentalDecorators: true, module: 'ESNext', target: 'ES2022' }
-  const { status, stderr } = spawnSync(process.execPath, ['--input-type=module'], {
-    input: ts.transpileModule(/```ts\n(.*?)```/s.exec(manual)[1], { compilerOptions }).outputText,
+  const { status, stdout, stderr } = spawnSync(process.execPath, ['--input-type=module'], {
+    input: ts.transpileModule(example + requests, { compilerOptions }).outputText,
     cwd: new URL('.', import.meta.url),
-    env: { ...process.env, SLUICEGATE_STORE: 'memory://' },
+    env: { ...process.env, SLUICEGATE_STORE: 'memory://', PORT: '0' },
     encoding: 'utf8',
   })
   assert.equal(status, 0, stderr)
+  assert.deepEqual(stdout.match(/(?<=^status )\d+/gm), ['200', '200', '429'])
 })
