@@ -16,6 +16,7 @@ SLOW_TESTS := crash_tests damage default_file floods full_table growth histories
 
 .PHONY: demo example-one-quota example-openai library linker servers http-cases build-rust build-rust-tests
 .PHONY: check test test-rust test-languages lint lint-layers lint-rust lint-lua lint-shell lint-http
+.PHONY: docs lint-docs
 
 demo:
 	@examples/race/demo
@@ -28,7 +29,7 @@ check: lint-layers linker
 	cargo clippy --locked -- -D warnings
 	cargo test --locked --lib --test behaviour -- $(SLOW_TESTS:%=--skip %::)
 
-lint: lint-layers lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging $(LANGUAGES:%=lint-%)
+lint: lint-layers lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging lint-docs $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential
@@ -95,6 +96,20 @@ lint-layers: $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check scripts/check-layers
 	$(PYTHON_TOOLS)/bin/ruff format --check scripts/check-layers
 	$(PYTHON_TOOLS)/bin/mypy scripts/check-layers
+
+DOCS_TOOLS := .tools/docs
+
+$(DOCS_TOOLS)/installed: scripts/site/requirements.txt
+	$(call install_python_packages,MkDocs)
+
+# The manual as a site. A broken link or anchor fails the build, as does a page that docs/README.md doesn't list.
+docs: $(DOCS_TOOLS)/installed
+	$(DOCS_TOOLS)/bin/mkdocs build --config-file scripts/site/mkdocs.yml
+	@echo "To read it, run: python3 -m http.server --bind 127.0.0.1 --directory target/site"
+
+lint-docs: docs $(PYTHON_TOOLS)/installed
+	$(PYTHON_TOOLS)/bin/ruff check scripts/site
+	$(PYTHON_TOOLS)/bin/ruff format --check scripts/site
 
 example-one-quota: build-php build-node build-python build-dotnet node_modules/.package-lock.json $(PYTHON_TOOLS)/installed
 	python3 examples/one-quota/demo.py

@@ -1,5 +1,5 @@
-//! The manual: each example is a whole program that runs. `DOCS_PAGE=guides/http` runs only the pages whose path
-//! contains that text.
+//! The manual: each example is a whole program that runs. `make docs` checks the links. `DOCS_PAGE=guides/http` runs
+//! only the pages whose path contains that text.
 //!
 //! An example is a server if the page's next code block is a `console` block with a `curl` command in it:
 //!
@@ -256,19 +256,5 @@ fn the_rule_examples_are_valid() {
     for line in examples("rules").iter().flat_map(|example| example.code.lines()) {
         // A comment follows two spaces.
         Limiter::new("example", line.split("  ").next().unwrap(), &store).expect(line);
-    }
-}
-
-#[test]
-fn every_link_leads_to_a_file() {
-    for (path, text) in pages() {
-        for event in Parser::new(&text) {
-            if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
-                && !dest_url.starts_with("https://")
-            {
-                let target = path.parent().unwrap().join(dest_url.split('#').next().unwrap());
-                assert!(target.exists(), "{path:?} links to {dest_url}");
-            }
-        }
     }
 }

@@ -1,14 +1,23 @@
 //! Help, completions, and the manual's examples.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use crate::process::{PROGRAM, Place, Ran};
 
-const README: &str = include_str!("../../../../README.md");
 const MANUAL: &str = include_str!("../../../../docs/reference/cli.md");
-const METRICS: &str = include_str!("../../../../docs/guides/metrics.md");
-const REPLAY: &str = include_str!("../../../../docs/guides/replay.md");
+
+/// The text of every page at or below `path`.
+fn pages(path: &Path) -> Vec<String> {
+    if path.is_dir() {
+        fs::read_dir(path).unwrap().flat_map(|entry| pages(&entry.unwrap().path())).collect()
+    } else if path.extension() == Some("md".as_ref()) {
+        vec![fs::read_to_string(path).unwrap()]
+    } else {
+        Vec::new()
+    }
+}
 
 fn commands(place: &Place) -> Vec<String> {
     let help = place.run("--help").ending(0);
@@ -45,11 +54,13 @@ fn every_command_has_help_completions_and_a_place_in_the_manual() {
 
 #[test]
 fn the_manuals_examples_run() {
-    let starts =
-        [README, MANUAL, METRICS, REPLAY].into_iter().flat_map(|page| page.split("```bash\n").skip(1));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let pages = [pages(&root.join("README.md")), pages(&root.join("docs"))].concat();
+    let starts = pages.iter().flat_map(|page| page.split("```bash\n").skip(1));
     let blocks: Vec<_> = starts.map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(!blocks.is_empty());
     for block in blocks {
+        println!("{block}");
         let (place, folder) = (Place::shared("1MB"), Path::new(PROGRAM).parent().unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-euc", block]).current_dir(&place.folder).env("SLUICEGATE_STORE", &place.url);
