@@ -28,6 +28,7 @@ pub fn as_json(entry: &Entry) -> Value {
         "limited": entry.is_limited(),
         "room_after": seconds(entry.room_after()),
         "refusals": entry.refusals,
+        "shadow_refusals": entry.shadow_refusals,
         "blocked_for": seconds(entry.blocked_for()),
         "last_block": seconds(last_block(entry)),
         "sections": Value::from_iter(sections(entry).iter().map(section)),

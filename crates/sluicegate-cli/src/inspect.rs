@@ -53,10 +53,9 @@ fn describe(entry: &Entry) -> Vec<String> {
     {
         lines.push(format!("out of room for another {}", text::wait(wait)));
     }
-    lines.extend(
-        (entry.refusals > 0)
-            .then(|| format!("refused {} on this machine", text::count(entry.refusals, "time"))),
-    );
+    for (words, count) in [("refused", entry.refusals), ("refused in shadow mode", entry.shadow_refusals)] {
+        lines.extend((count > 0).then(|| format!("{words} {} on this machine", text::count(count, "time"))));
+    }
     let row = |section: &Section| {
         let rest = text::wait(entry::clear_in(section, entry));
         [
@@ -82,6 +81,7 @@ fn as_json(rates: &Entry, slots: &Entry) -> Value {
     json["room_after"] =
         slots.room_after().zip(rates.room_after()).map(|(one, other)| one.max(other).as_secs_f64()).into();
     json["refusals"] = (rates.refusals + slots.refusals).into();
+    json["shadow_refusals"] = (rates.shadow_refusals + slots.shadow_refusals).into();
     json["overrides"] =
         both.iter().flat_map(|it| &it.overridden_by).map(|it| overrides::as_json(it, rates.now)).collect();
     json

@@ -73,7 +73,10 @@ fn scrape(servers: Option<&Store>) -> String {
         return String::new();
     }
     let rooms = servers.and_then(|store| Room::of(store).ok()).unwrap_or_default();
-    operator::metrics_with_servers(rooms.into_iter().map(|room| (room.place, room.used, room.size)))
+    // A store's only server has the same label as the store's other metrics.
+    let only = servers.filter(|_| rooms.len() == 1);
+    let label = |place| only.map_or(place, |store| store.url().to_owned());
+    operator::metrics_with_servers(rooms.into_iter().map(|room| (label(room.place), room.used, room.size)))
 }
 
 fn serve(address: SocketAddr, servers: Option<Store>, output: &mut Output) -> Result<(), Failure> {

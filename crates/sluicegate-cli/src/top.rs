@@ -104,7 +104,16 @@ impl Arguments {
 /// Refusals come before room, because a bucket that refuses most calls still has room at many instants.
 fn rank(entry: &Entry) -> impl Ord {
     let fullness = entry::fullest(entry).map(|count| (entry::share(count), count.used));
-    (Reverse((entry.refusals, entry.is_limited(), fullness)), &entry.name, &entry.key)
+    (
+        Reverse((entry.refusals, entry.is_limited() && !is_shadow(entry), entry.shadow_refusals, fullness)),
+        &entry.name,
+        &entry.key,
+    )
+}
+
+/// Whether only a limiter in shadow mode has refused it, so that its calls are going through.
+fn is_shadow(entry: &Entry) -> bool {
+    entry.refusals == 0 && entry.shadow_refusals > 0
 }
 
 fn row(entry: &Entry) -> [String; 8] {
@@ -122,9 +131,11 @@ fn row(entry: &Entry) -> [String; 8] {
         None if entry.is_shut_out => "never".to_owned(),
         None => "full".to_owned(),
     };
+    let refusals = if is_shadow(entry) { entry.shadow_refusals } else { entry.refusals };
     let marks = [
         (entry.blocked_for().is_some(), "blocked"),
         (entry.overridden_by.is_some(), "override"),
+        (is_shadow(entry), "shadow"),
         (entry.is_from_copy, "local copy"),
     ];
     let marks = marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned());
@@ -132,7 +143,7 @@ fn row(entry: &Entry) -> [String; 8] {
         fullest.map_or(0, |count| count.used).to_string(),
         entry::limit(if entry.is_shut_out { Some(0) } else { fullest.and_then(|count| count.limit) }),
         per,
-        if entry.refusals > 0 { entry.refusals.to_string() } else { String::new() },
+        if refusals > 0 { refusals.to_string() } else { String::new() },
         room_in,
         entry.name.clone(),
         key,

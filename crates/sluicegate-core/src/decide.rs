@@ -7,7 +7,7 @@ use crate::algorithm::{Fit, Gauge, Meter, Standing, with_meter};
 use crate::blocking::{History, NewBlock};
 use crate::bounds::MAX_COUNT;
 use crate::outcome::{Ask, Mode, Outcome, Reason};
-use crate::record::{Record, RecordMut, SectionMut, Unreadable, set_limit};
+use crate::record::{Record, RecordMut, Section, SectionMut, Unreadable, set_limit};
 use crate::rule::Rule;
 use crate::shape::Shape;
 
@@ -182,6 +182,19 @@ fn relabel(rules: &[Rule], record: &mut impl RecordMut) -> Result<(), Unreadable
     Ok(())
 }
 
+/// After a hit, the limits of sections that `rules` don't count in are those of a plan that the key has left.
+#[inline(never)]
+pub(crate) fn forget_other_limits(rules: &[Rule], record: &mut impl RecordMut) {
+    let is_other = |it: &Section| {
+        it.label().is_some_and(|label| label.limit > 0)
+            && !rules.iter().any(|rule| rule.keeps_state() && it.serves(rule))
+    };
+    let next = |words: &[u64]| Some(Record(words).sections().flatten().find(is_other)?.end());
+    while let Some(at) = next(record.words()) {
+        set_limit(record, at, 0);
+    }
+}
+
 #[inline(always)]
 pub(crate) fn take(
     rules: &[Rule],
@@ -189,12 +202,14 @@ pub(crate) fn take(
     Ask { mode, cost, now }: Ask,
 ) -> Result<Outcome, Unreadable> {
     let (mut tightest, mut block, mut is_stale) = (None, NewBlock::default(), false);
+    let mut own_words = 0;
     for (index, rule) in rules.iter().enumerate() {
         let standing = with_meter!(rule, M => {
             let gauge = Gauge::<M>::read(rule, Record::new(record.words())?, now)?;
             if rule.keeps_state() {
                 let (meter, at) = (gauge.meter, gauge.room(cost).ok_or(Unreadable::Damaged)?);
                 is_stale |= gauge.section.is_some_and(|section| !section.has_label_of(rule));
+                own_words += gauge.section.map_or(0, |section| section.labelled_span().len());
                 meter.take(rule, cost, now, &mut SectionMut::new(record, at))
             } else {
                 gauge.standing()
@@ -208,6 +223,9 @@ pub(crate) fn take(
     }
     if is_stale {
         relabel(rules, record)?;
+    }
+    if (1..record.words().len() - 1).contains(&own_words) {
+        forget_other_limits(rules, record);
     }
     if block.length > 0 && Record::new(record.words())?.block_end() <= now {
         block.start(record, now)?;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use crate::algorithm::{Bucket, FixedWindow, Meter, SlidingLog};
 use crate::bounds::MAX_COUNT;
-use crate::decide::{Effect, blocked, describe, take, weigh};
+use crate::decide::{Effect, blocked, describe, forget_other_limits, take, weigh};
 use crate::outcome::{Ask, Mode, Outcome, Reason};
 use crate::record::{Record, RecordMut, SectionMut};
 use crate::rule::{Kind, Rule};
@@ -59,7 +59,11 @@ impl<M: Meter> FastPathRules for Lone<'_, M> {
                 meter.has_room(rule, body, cost, now).then_some(())?;
                 let delay =
                     if rule.queue == 0 { 0 } else { meter.held_until(rule, cost).saturating_sub(now) };
+                let has_others = section.end() + 1 < view.0.len();
                 let standing = meter.take(rule, cost, now, &mut SectionMut::new(record, at));
+                if has_others {
+                    forget_other_limits(std::slice::from_ref(rule), record);
+                }
                 return Some(Outcome { delay, cost, ..describe(Reason::Ok, 0, rule, standing, now) });
             }
             None => 0,

@@ -60,7 +60,7 @@ pub fn sections(record: Record, rules: Option<&[Rule]>, now: u64) -> Result<Vec<
             continue;
         }
         let writer = writer(section)?;
-        let limited = match (rules, &writer, section.label()) {
+        let limited = match (rules, &writer, section.label().filter(|label| label.limit > 0)) {
             (Some(rules), ..) => {
                 rules.iter().find(|rule| section.serves(rule) && rule.keeps_state()).cloned()
             }

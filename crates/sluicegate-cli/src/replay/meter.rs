@@ -2,7 +2,7 @@
 
 use sluicegate_core::decide::{apply_growing, assess};
 use sluicegate_core::record::{EMPTY, Record, Unreadable};
-use sluicegate_core::{Ask, FastPathRules, Mode, Outcome, ParseError, Rule, parse_rules};
+use sluicegate_core::{Ask, FastCall, FastPathRules, Mode, Outcome, ParseError, Rule, parse_rules, run_fast};
 
 pub struct Meter {
     rules: Vec<Rule>,
@@ -15,11 +15,8 @@ impl Meter {
     }
 
     pub fn consume(&mut self, now: u64) -> Outcome {
-        let quick = match &self.rules[..] {
-            [rule] => rule.consume(&mut self.record, 1, now),
-            rules => rules.consume(&mut self.record, 1, now),
-        };
-        quick.unwrap_or_else(|| self.in_full(now).expect("only the core writes this record"))
+        let fast = run_fast(&self.rules, Consume { record: &mut self.record, now });
+        fast.unwrap_or_else(|| self.in_full(now).expect("only the core writes this record"))
     }
 
     fn in_full(&mut self, now: u64) -> Result<Outcome, Unreadable> {
@@ -31,5 +28,18 @@ impl Meter {
     /// Starts afresh, for the next client.
     pub fn reset(&mut self) {
         EMPTY.clone_into(&mut self.record);
+    }
+}
+
+struct Consume<'a> {
+    record: &'a mut Vec<u64>,
+    now: u64,
+}
+
+impl FastCall for Consume<'_> {
+    type Output = Option<Outcome>;
+
+    fn run(self, rules: impl FastPathRules) -> Self::Output {
+        rules.consume(self.record, 1, self.now)
     }
 }

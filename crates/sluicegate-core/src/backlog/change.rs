@@ -50,6 +50,8 @@ pub(super) struct Change {
     /// From then on it changes nothing.
     pub(super) expiry: u64,
     anchor: u64,
+    /// For the label of a section that this usage begins; 0 for none.
+    pub(super) limit: u64,
     /// Oldest first. Only a log's usage has more than one.
     pub(super) hits: Vec<Hit>,
 }
@@ -65,11 +67,12 @@ impl Change {
             Kind::Bucket => (at, Bucket::last_drain(rule, section)?, section.expiry),
             Kind::SteppedBucket => (first, second, section.expiry),
         };
-        Ok(Self { counter: Counter::of(rule), action: Action::Add, expiry, anchor, hits: vec![[time, cost]] })
+        let limit = rule.label().map_or(0, |label| label.limit);
+        Ok(Self { anchor, limit, ..Self::of_hit(rule, Action::Add, cost, time, expiry) })
     }
 
-    pub(super) fn giving_back(rule: &Rule, action: Action, cost: u64, at: u64, expiry: u64) -> Self {
-        Self { counter: Counter::of(rule), action, expiry, anchor: 0, hits: vec![[at, cost]] }
+    pub(super) fn of_hit(rule: &Rule, action: Action, cost: u64, at: u64, expiry: u64) -> Self {
+        Self { counter: Counter::of(rule), action, expiry, anchor: 0, limit: 0, hits: vec![[at, cost]] }
     }
 
     pub(super) fn late(&self) -> Late<'_> {
@@ -92,6 +95,7 @@ impl Change {
 
     pub(super) fn join(&mut self, later: Self) {
         let ([time, cost], own_time) = (later.hits[0], self.hits[0][0]);
+        self.limit = later.limit;
         if (self.action, self.counter.kind) == (Action::Add, Kind::Log) {
             self.hits = SlidingLog::interleave(&self.counter.rule(), &self.hits, &later.hits);
         } else {
@@ -147,13 +151,20 @@ impl Change {
     pub(super) fn write(&self, words: &mut Vec<u64>) {
         let Counter { kind, is_leaky, count, period } = self.counter;
         let head = kind as u64 | u64::from(is_leaky) << 8 | (self.action as u64) << 16;
-        words.extend([head | (self.hits.len() as u64) << 32, count, period, self.expiry, self.anchor]);
+        words.extend([
+            head | (self.hits.len() as u64) << 32,
+            count,
+            period,
+            self.expiry,
+            self.anchor,
+            self.limit,
+        ]);
         words.extend(self.hits.as_flattened());
     }
 
     /// Takes one change off the front of `words`.
     pub(super) fn read(words: &mut &[u64]) -> Option<Self> {
-        let (&[head, count, period, expiry, anchor], rest) = words.split_first_chunk()?;
+        let (&[head, count, period, expiry, anchor, limit], rest) = words.split_first_chunk()?;
         let (hits, rest) = rest.split_at_checked((head >> 32) as usize * 2)?;
         *words = rest;
         let [kind, is_leaky, action, ..] = head.to_le_bytes();
@@ -161,10 +172,11 @@ impl Change {
         let action = actions.into_iter().find(|&known| known as u8 == action)?;
         let counter = Counter { kind: Kind::numbered(kind)?, is_leaky: is_leaky == 1, count, period };
         let is_sound = (1..=MAX_COUNT).contains(&count)
+            && limit >> 48 == 0
             && (1..=MAX_DURATION).contains(&period)
             && (1..=2 * SlidingLog::MAX_ENTRIES).contains(&hits.len())
             && [expiry, anchor].iter().chain(hits).all(|&number| number <= MAX_NUMBER);
-        is_sound.then(|| Self { counter, action, expiry, anchor, hits: hits.as_chunks().0.to_vec() })
+        is_sound.then(|| Self { counter, action, expiry, anchor, limit, hits: hits.as_chunks().0.to_vec() })
     }
 
     /// The first hit's cost, less what a bucket has drained of it by `now`, rounded up.

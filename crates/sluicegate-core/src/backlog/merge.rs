@@ -4,7 +4,10 @@ use super::change::{Action, Change};
 use super::{Backlog, Receipt};
 use crate::algorithm::{Gauge, Meter, Taken, with_meter};
 use crate::blocking::History;
-use crate::record::{self, BLOCK_HISTORY, Record, SECTION_HEADER, SectionMut, Unreadable, set_block_end};
+use crate::record::{
+    self, BLOCK_HISTORY, Label, Record, SECTION_HEADER, SectionMut, Unreadable, set_block_end,
+};
+use crate::rule::Kind;
 use crate::shape::Shape;
 
 impl Backlog {
@@ -65,6 +68,9 @@ impl Change {
             }
         });
         record::set_section_length(&mut section);
+        if !is_live && self.limit > 0 {
+            section.extend(Label::of_limit(self.limit).short_if(rule.kind == Kind::Log).words());
+        }
         words.splice(place, section);
         Ok(())
     }

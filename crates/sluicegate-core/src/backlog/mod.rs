@@ -3,6 +3,7 @@
 //! A backlog needs no rules to be [merged](Backlog::merge_into), so any process can send it. Usage counts as of when
 //! it happened: what has expired or drained by the time of the merge adds nothing.
 
+pub mod age;
 mod change;
 mod merge;
 mod receipt;
@@ -68,7 +69,7 @@ impl Backlog {
             if section.is_live(now)
                 && let Some(rule) = report::writer(section)?
             {
-                changes.push(Change::giving_back(&rule, Action::RefundNewest, cost, 0, section.expiry));
+                changes.push(Change::of_hit(&rule, Action::RefundNewest, cost, 0, section.expiry));
             }
         }
         Ok(Self { changes, ..Self::default() })
@@ -80,7 +81,7 @@ impl Backlog {
     /// drained since.
     pub fn of_withdrawal(rules: &[Rule], cost: u64, at: u64) -> Self {
         let withdrawal = |rule: &Rule| {
-            Change::giving_back(rule, Action::Withdraw, cost, at, at + rule.refill_time() + rule.period)
+            Change::of_hit(rule, Action::Withdraw, cost, at, at + rule.refill_time() + rule.period)
         };
         Self { changes: counted(rules).map(withdrawal).collect(), ..Self::default() }
     }
@@ -119,7 +120,7 @@ impl Backlog {
         for rule in counted(rules).filter(|rule| !(rule.is_bucket() && taken.has_drained(rule, now))) {
             let own = self.changes.iter_mut().rev().filter(|change| change.is_usage_of(Counter::of(rule)));
             let rest = own.fold(cost, |rest, usage| rest - usage.cancel(rest, taken.at(), now));
-            let owed = |action, at, expiry| Change::giving_back(rule, action, rest, at, expiry);
+            let owed = |action, at, expiry| Change::of_hit(rule, action, rest, at, expiry);
             let change = match (record.section(rule)?.filter(|section| section.is_live(now)), taken.at()) {
                 _ if rest == 0 => continue,
                 (Some(section), _) if rule.is_bucket() => {

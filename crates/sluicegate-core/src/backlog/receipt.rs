@@ -22,6 +22,14 @@ impl Receipt {
         Ok(live(record, now)?.any(|[sender, sequence, _]| sender == self.sender && sequence >= self.sequence))
     }
 
+    /// The last sequence number of a sender, and when its receipt expires.
+    pub(super) fn last_of(sender: u64, record: Record, now: u64) -> Option<[u64; 2]> {
+        live(record, now)
+            .ok()?
+            .find(|receipt| receipt[0] == sender)
+            .map(|[_, sequence, expiry]| [sequence, expiry])
+    }
+
     pub(super) fn add_to(self, words: &mut Vec<u64>, expiry: u64, now: u64) -> Result<(), Unreadable> {
         let record = Record::new(words)?;
         let (own, mut kept): (Vec<_>, Vec<_>) =

@@ -113,6 +113,7 @@ pub fn plan(record: Record, Ask { id, action }: Ask, now: u64) -> Result<Plan, U
     // A lease that a store has lost is taken again under the largest limit, which is not the key's own.
     let new_label = match (action, label) {
         (Action::Acquire { limit, .. }, Some((at, old))) if limit < MAX_LEASES || known_limit == 0 => {
+            let limit = if limit < MAX_LEASES { limit } else { 0 };
             (limit != old).then_some((at, limit))
         }
         _ => None,

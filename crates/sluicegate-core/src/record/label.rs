@@ -12,6 +12,7 @@ const SHORT: u8 = 12;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Label<'a> {
+    /// 0 if it isn't known, or the key has since been counted without the section.
     pub(crate) limit: u64,
     /// A readable name for a key that is a hash, padded with zeros. Most keys have none, and only the long form has room.
     pub(crate) alias: &'a [u64],

@@ -13,7 +13,7 @@ use super::request::{AnyLimiter, RequestInfo};
 use super::{TrustedProxies, cors};
 use crate::limiter::in_flight::try_acquire;
 use crate::limiter::rate::charges::PROVISIONAL;
-use crate::limiter::rate::group::{Request, ask_all, decide_all};
+use crate::limiter::rate::group::{GroupDecision, Request, ask_all};
 use crate::limiter::{InFlightLimiter, Limiter};
 use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER, ShadowResult};
 use crate::runtime::task::{self, Via};
@@ -61,6 +61,21 @@ struct Rates<'a> {
 struct Gathered {
     permit: Permit,
     shadows: Vec<ShadowResult>,
+    rates: Option<GroupDecision>,
+    /// The reason of each in-flight limit that has been asked, in their order, and whether that was degraded.
+    slots: Vec<(Reason, bool)>,
+}
+
+impl Gathered {
+    /// Adds the answers to the metrics. Unless the request `goes_ahead`, a limit that had room for it has decided nothing.
+    fn count(&self, rates: &Rates, slots: &[Slot], goes_ahead: bool) {
+        self.rates.iter().for_each(|decided| decided.count(&rates.requests, goes_ahead));
+        for (&(_, limiter, key), &(reason, degraded)) in slots.iter().zip(&self.slots) {
+            if limiter.is_shadow() || goes_ahead || reason != Reason::Ok {
+                limiter.count(key, reason, degraded);
+            }
+        }
+    }
 }
 
 /// An in-flight limit: its position among the parts, its limiter and its key.
@@ -116,9 +131,11 @@ impl Gate {
             }
         }
 
-        let mut gathered = Gathered { permit: Permit::new(self.count), shadows: Vec::new() };
+        let mut gathered =
+            Gathered { permit: Permit::new(self.count), shadows: Vec::new(), rates: None, slots: Vec::new() };
         let result = self.apply(&rates, &slots, &applied.policy, &mut gathered, via).await;
-        let Gathered { permit, shadows } = gathered;
+        gathered.count(&rates, &slots, result.as_ref().is_ok_and(|it| it.refusal.is_none()));
+        let Gathered { permit, shadows, .. } = gathered;
         let result = result.map(|admission| Admission { shadows, ..admission });
         match result {
             Ok(mut admission) if admission.refusal.is_none() => {
@@ -171,6 +188,7 @@ impl Gate {
     ) -> Result<Option<Admission>, Error> {
         for &(position, limiter, key) in slots {
             let lease = try_acquire(limiter, key, via).await?;
+            gathered.slots.push((lease.reason(), lease.degraded()));
             if !lease.allowed() {
                 let refusal = Refusal::of_lease(position, lease.reason(), self.message.as_deref());
                 let mut headers = refusal.headers();
@@ -204,13 +222,12 @@ impl Gate {
             requests.iter().any(|(limiter, key, _)| limiter.spec_for(key).can_block() && has_a_say(limiter))
         };
         let blocks_later = self.count != Count::All && can_block();
-        let decided =
-            decide_all(if blocks_later { PROVISIONAL } else { Mode::Consume }, requests, via).await?;
+        let decided = ask_all(if blocks_later { PROVISIONAL } else { Mode::Consume }, requests, via).await?;
         gathered.permit.charges.add_taken(requests, &decided, |index| positions[index]);
         for ((limiter, ..), &reason) in requests.iter().zip(&decided.reasons).filter(|(it, _)| it.0.shadow) {
             gathered.shadows.push(ShadowResult { limiter: limiter.name().into(), reason });
         }
-        let mut decision = decided.decision;
+        let mut decision = gathered.rates.insert(decided).decision.clone();
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
 

@@ -7,6 +7,7 @@ use sluicegate_core::report;
 
 use crate::model::identity::{Id, Name};
 use crate::model::{Override, Record};
+use crate::runtime::counters;
 use crate::store::overrides::{Limit, Subject};
 use crate::store::{Holding, Listed, Store};
 
@@ -31,6 +32,8 @@ pub struct Entry {
     pub is_shut_out: bool,
     /// How often this machine has refused it, since it last went a minute without that.
     pub refusals: u64,
+    /// The same, for what a limiter in shadow mode would have refused.
+    pub shadow_refusals: u64,
     /// Whether this is what the machine's local copy has, in place of the store.
     pub is_from_copy: bool,
     /// The store's time.
@@ -94,23 +97,25 @@ impl Entry {
 /// Makes entries of what one store holds.
 pub(super) struct Describer {
     store: Store,
-    refusals: Option<Box<RefusalsOf>>,
+    refusals: Box<RefusalsOf>,
 }
 
-type RefusalsOf = dyn Fn(&Name, &[u8], u64) -> u64;
+type RefusalsOf = dyn Fn(&Name, &[u8], u64) -> [u64; 2];
 
 impl Describer {
     /// It goes by the overrides that the process has read.
     pub(super) fn new(store: &Store) -> Self {
-        Self { store: store.clone(), refusals: store.metrics().map(|it| Box::new(it.refusals()) as _) }
+        Self { store: store.clone(), refusals: Box::new(counters::recent_refusals(store.identity())) }
     }
 
     pub(super) fn describe(&self, listed: Listed, is_from_copy: bool) -> Result<Entry, Unreadable> {
         let Listed { name, key, holding, now } = listed;
         let name = Name::stored(name.as_bytes()).ok_or(Unreadable::Damaged)?;
+        let [refusals, shadow_refusals] = (self.refusals)(&name, &key, now);
         let mut entry = Entry {
             name: name.plain().into(),
-            refusals: self.refusals.as_ref().map_or(0, |refusals| refusals(&name, &key, now)),
+            refusals,
+            shadow_refusals,
             key,
             in_flight: name.is_of_leases(),
             alias: None,

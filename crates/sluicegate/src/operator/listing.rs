@@ -41,10 +41,17 @@ pub fn each_entry<E: From<Error>>(
     }
     let mut unused = overridden_keys(store, selection)?;
     unused.retain(|id, _| !unsent.contains(id));
-    while let Some(listed) = next.transpose()? {
+    while let Some(mut listed) = next.transpose()? {
+        // A shared file frees the slots of dead processes only when it is asked about their key.
+        if let (Holding::Leases { .. }, false) = (&listed.holding, store.is_remote())
+            && let Some(name) = Name::stored(listed.name.as_bytes())
+        {
+            listed.holding = leases(store, Id { name: &name, key: &listed.key })?;
+        }
         let id =
             (!unsent.is_empty() || !unused.is_empty()).then(|| (listed.name.clone(), listed.key.clone()));
-        if id.is_none_or(|id| unused.remove(&id).is_some() || !unsent.contains(&id)) {
+        let is_empty = matches!(listed.holding, Holding::Leases { count: 0, .. });
+        if !is_empty && id.is_none_or(|id| unused.remove(&id).is_some() || !unsent.contains(&id)) {
             emit(listed, false)?;
         }
         next = finish(listing.next(selection, Via::Thread));
@@ -91,11 +98,15 @@ pub fn entry(store: &Store, name: &str, key: &[u8], in_flight: bool) -> Result<E
             let (words, now) = finish(store.read_words(id, OnError::Raise, Via::Thread))?;
             return Ok((Holding::Record(words), now));
         }
-        // Renewing a lease that nobody has changes nothing, and counts the others.
-        let call = Call::Lease(id, Ask { id: 0, action: Action::Renew(1) }.into());
-        let tally = finish(store.run(call, OnError::Raise, Via::Thread))?.tally();
-        Ok((Holding::Leases { count: tally.count, limit: tally.limit }, store.time_of_overrides()))
+        Ok((leases(store, id)?, store.time_of_overrides()))
     })
+}
+
+fn leases(store: &Store, id: Id) -> Result<Holding, Error> {
+    // Renewing a lease that nobody has changes nothing, and counts the others.
+    let call = Call::Lease(id, Ask { id: 0, action: Action::Renew(1) }.into());
+    let tally = finish(store.run(call, OnError::Raise, Via::Thread))?.tally();
+    Ok(Holding::Leases { count: tally.count, limit: tally.limit })
 }
 
 /// The same, from the local copy alone.

@@ -53,9 +53,9 @@ pub fn can_restore(url: &str) -> Result<bool, Error> {
     Ok(matches!(Settings::parse(url)?.place, Place::Shared(file) if Shared::can_restore(&file)))
 }
 
-/// Opens a store whose failures are errors. It makes its file only if it [`can_restore`] that.
+/// Opens a store whose failures are errors, and whose calls stay out of the metrics. It makes its file only if it [`can_restore`] that.
 pub fn open_existing(url: &str) -> Result<Store, Error> {
-    let mut settings = Settings { on_error: OnError::Raise, ..Settings::parse(url)? };
+    let mut settings = Settings { on_error: OnError::Raise, keeps_metrics: false, ..Settings::parse(url)? };
     if let Place::Shared(file) = &mut settings.place {
         (file.may_make, file.keeps_size) = (false, true);
     }

@@ -182,6 +182,11 @@ impl Store {
     }
 
     #[inline(always)]
+    /// The same in every process that uses the store.
+    pub(crate) fn identity(&self) -> u64 {
+        self.0.identity
+    }
+
     pub(crate) fn metrics(&self) -> Option<&StoreMetrics> {
         self.0.layers.metrics()
     }

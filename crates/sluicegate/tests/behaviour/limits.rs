@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use sluicegate::{InFlightLimiter, Limiter, NewOverride, Store, Target, host, operator};
+use sluicegate::{Error, InFlightLimiter, Limiter, NewOverride, Store, Target, host, operator};
+use sluicegate_servers::{Server, eventually};
 
-use crate::stores::on_each_store;
+use crate::child::Child;
+use crate::stores::{Fresh, on_each_store, open};
 
 fn limits(store: &Store, key: &str) -> Vec<Option<u64>> {
     let mut sections = store.inspect("api", key).unwrap().unwrap().sections;
@@ -39,12 +41,17 @@ fn plans_that_share_a_name_each_leave_their_own_limit_and_a_refusal_does_too() {
 }
 
 #[test]
-fn each_rule_keeps_its_limit_beside_other_limiters_rules_and_an_override_takes_their_place() {
+fn a_key_has_only_the_limits_that_it_was_last_counted_against_or_its_overrides() {
     on_each_store(|store| {
-        let api = Limiter::new("api", "5/second; 90/day fixed_window", store).unwrap();
-        assert!(api.consume("a", 1).unwrap().allowed());
-        assert!(Limiter::new("api", "10/hour burst=30", store).unwrap().consume("a", 1).unwrap().allowed());
-        assert_eq!(limits(store, "a"), [Some(5), Some(30), Some(90)]);
+        let hit =
+            |rules| assert!(Limiter::new("api", rules, store).unwrap().consume("a", 1).unwrap().allowed());
+        hit("5/second; 1/day fixed_window");
+        assert_eq!(limits(store, "a"), [Some(5), Some(1)]);
+        hit("5/second");
+        assert!(!operator::entry(store, "api", b"a", false).unwrap().is_limited());
+        hit("10/hour burst=30");
+        assert_eq!(limits(store, "a"), [None, Some(30), None]);
+        let api = Limiter::new("api", "5/second", store).unwrap();
         api.set_override(NewOverride::new(Target::key("a"), "7/second")).unwrap();
         assert_eq!(limits(store, "a"), [Some(7), None, None]);
     });
@@ -79,4 +86,38 @@ fn slots_have_the_limit_that_they_were_last_asked_for_under() {
         drop(leases);
         assert_eq!(seen(), None);
     });
+}
+
+#[test]
+fn a_server_that_comes_back_empty_learns_the_limits_of_rates_and_invents_none_for_slots() {
+    let mut redis = Server::redis("");
+    let store = open(&format!("{}?timeout=30s&clock=manual", redis.url()));
+    let lease = InFlightLimiter::new("jobs", 2, &store).unwrap().acquire("a", Duration::ZERO).unwrap();
+    redis.kill();
+    let api = Limiter::new("api", "5/minute; 90/day fixed_window", &store).unwrap();
+    assert!(api.consume("a", 1).unwrap().degraded());
+    redis.start();
+    eventually("the server is back", || !api.peek("a", 1).unwrap().degraded());
+    assert_eq!(limits(&store, "a"), [Some(5), Some(90)]);
+    assert!(lease.renew().unwrap());
+    let slots = operator::entry(&store, "jobs", b"a", true).unwrap().counts[0];
+    assert_eq!((slots.used, slots.limit), (1, None));
+}
+
+#[test]
+fn a_listing_leaves_out_the_slots_of_dead_processes() {
+    let shared = Fresh::shared("on_error=raise");
+    let slots = InFlightLimiter::new("jobs", 2, &shared.store).unwrap();
+    let child = Child::fork(|| {
+        std::mem::forget(["a", "b"].map(|key| slots.acquire(key, Duration::ZERO).unwrap()));
+        0
+    });
+    assert_eq!(child.exit_status(), 0);
+    let (_lease, mut listed) = (slots.acquire("a", Duration::ZERO).unwrap(), Vec::new());
+    let note = |entry: operator::Entry| {
+        listed.push((entry.key, entry.counts[0].used));
+        Ok::<_, Error>(())
+    };
+    operator::each_entry(&shared.store, None, note).unwrap();
+    assert_eq!(listed, [(b"a".to_vec(), 1)]);
 }

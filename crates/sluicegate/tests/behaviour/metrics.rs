@@ -119,6 +119,34 @@ fn a_shadow_limit_beside_a_real_one_tells_what_it_would_have_done() {
 }
 
 #[test]
+fn a_request_that_is_refused_counts_only_under_the_limit_that_refuses_it() {
+    alone(|_| {
+        let store = open("memory://?clock=manual");
+        let (rate, roomy) =
+            (Limiter::new("rate", "9/hour", &store).unwrap(), InFlightLimiter::new("roomy", 9, &store));
+        let limiters =
+            [rate.into(), roomy.unwrap().into(), InFlightLimiter::new("tight", 1, &store).unwrap().into()];
+        let part = |limiter: AnyLimiter| Part { limiter, key: Some("a".into()), cost: 1, per_route: false };
+        let request = || RequestInfo { parts: limiters.clone().map(part).into(), ..RequestInfo::default() };
+        let _admissions = [(); 3].map(|()| block_on(Arc::<Gate>::default().admit_async(request())).unwrap());
+        let both = |name| [decisions(name, "ok"), decisions(name, "limited")];
+        assert_eq!(["rate", "roomy", "tight"].map(both), [[1.0, 0.0], [1.0, 0.0], [1.0, 2.0]]);
+    });
+}
+
+#[test]
+fn a_shadow_limits_refusals_of_a_key_are_told_apart() {
+    alone(|_| {
+        let shared = Fresh::shared(EXACT);
+        let api = Limiter::new("api", "1/hour", &shared.store).unwrap();
+        call(&api, 2);
+        call(&api.with_shadow(true), 3);
+        let entry = operator::entry(&shared.store, "api", b"a", false).unwrap();
+        assert_eq!((entry.refusals, entry.shadow_refusals), (1, 3));
+    });
+}
+
+#[test]
 fn counts_add_up_across_threads_and_processes_and_outlive_them_in_little_room() {
     alone(|path| {
         let api = Limiter::new("api", "1/hour", &open("memory://")).unwrap();

@@ -71,7 +71,7 @@ impl Wait for Acquirer {
             Step::Sleep(sleep) => self.timer.start(*sleep, || limiter.metrics()),
             Step::Done(lease) => {
                 self.timer.stop();
-                limiter.count(key, lease);
+                limiter.count(key, lease.reason(), lease.degraded());
             }
         }
         Ok(step)

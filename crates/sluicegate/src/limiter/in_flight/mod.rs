@@ -9,6 +9,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
+use sluicegate_core::Reason;
 use sluicegate_core::bounds::{MAX_LEASES, MILLISECOND, SECOND};
 
 pub use self::acquirer::Acquirer;
@@ -129,9 +130,9 @@ impl InFlightLimiter {
     }
 
     /// Adds an answer to the metrics.
-    fn count(&self, key: &[u8], lease: &Lease) {
+    pub(crate) fn count(&self, key: &[u8], reason: Reason, degraded: bool) {
         if let Some(metrics) = self.metrics() {
-            metrics.note_decision(key, lease.reason(), lease.degraded(), self.store.time_of_overrides());
+            metrics.note_decision(key, reason, degraded, self.store.time_of_overrides());
         }
     }
 
@@ -188,12 +189,10 @@ impl fmt::Debug for InFlightLimiter {
     }
 }
 
-/// `acquire` with no time-out.
+/// `acquire` with no time-out, and not counted in the metrics.
 pub(crate) async fn try_acquire(limiter: &InFlightLimiter, key: &[u8], via: Via) -> Result<Lease, Error> {
     let key = Id::new(&limiter.name, key, &mut None)?.key.into();
-    let lease = Lease::take(limiter, &key, via).await?.0;
-    limiter.count(&key, &lease);
-    Ok(lease)
+    Ok(Lease::take(limiter, &key, via).await?.0)
 }
 
 /// The error for an in-flight limit that is not a whole number in range.

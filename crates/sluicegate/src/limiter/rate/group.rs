@@ -92,10 +92,10 @@ pub(crate) struct GroupDecision {
 }
 
 impl GroupDecision {
-    /// Adds it to the metrics. A limit that had room for a call which another refused has decided nothing.
-    pub(super) fn count(&self, requests: &[Request]) {
+    /// Adds it to the metrics. Unless the call `goes_ahead`, a limit that had room for it has decided nothing.
+    pub(crate) fn count(&self, requests: &[Request], goes_ahead: bool) {
         for (&(limiter, key, _), &reason) in zip(requests, &self.reasons) {
-            if limiter.shadow || self.decision.allowed || reason != Reason::Ok {
+            if limiter.shadow || goes_ahead || reason != Reason::Ok {
                 limiter.count(key, reason, self.decision.degraded, self.decision.at());
             }
         }
@@ -147,7 +147,7 @@ pub(crate) async fn decide_all(
     requests: &[Request<'_>],
     via: Via,
 ) -> Result<GroupDecision, Error> {
-    ask_all(mode, requests, via).await.inspect(|decided| decided.count(requests))
+    ask_all(mode, requests, via).await.inspect(|decided| decided.count(requests, decided.decision.allowed))
 }
 
 /// Takes from 1 to `MAX_ITEMS` requests.

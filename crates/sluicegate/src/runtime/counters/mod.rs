@@ -17,7 +17,7 @@ mod totals;
 pub(crate) use self::file::location;
 pub use self::outages::Outage;
 pub(crate) use self::record::{
-    LimiterMetrics, Presence, StoreMetrics, WaitTimer, note_server, open_breaker, outages,
+    LimiterMetrics, Presence, StoreMetrics, WaitTimer, note_server, open_breaker, outages, recent_refusals,
 };
 pub(crate) use self::series::{Kind, LATENCY_BOUNDS, REASONS, word};
 pub(crate) use self::totals::{Total, machine_totals, process_totals, why_private};

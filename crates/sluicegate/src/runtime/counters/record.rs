@@ -58,14 +58,6 @@ impl StoreMetrics {
         });
     }
 
-    /// Gives a function of a name, a key and the store's time. It says how often this machine has lately refused that key.
-    pub(crate) fn refusals(&self) -> impl Fn(&Name, &[u8], u64) -> u64 + use<> {
-        let (layout, identity) = (layout(), self.identity);
-        move |name, key, now| {
-            layout.map_or(0, |it| refusals::count(it, refusals::hash(identity, name, key), now))
-        }
-    }
-
     fn series(&self) -> Series<'_> {
         Series { kind: Kind::Store, digest: self.identity, text: &self.url }
     }
@@ -74,6 +66,17 @@ impl StoreMetrics {
 /// The latest outages on this machine of the store with that identity, newest first.
 pub(crate) fn outages(identity: u64) -> Vec<Outage> {
     layout().map_or_else(Vec::new, |layout| outages::of(layout, identity))
+}
+
+/// Gives a function of a name, a key and the store's time. It says how often this machine has lately refused that key of the
+/// store with that identity: in earnest, and in shadow mode.
+pub(crate) fn recent_refusals(identity: u64) -> impl Fn(&Name, &[u8], u64) -> [u64; 2] {
+    let layout = layout();
+    move |name, key, now| {
+        [false, true].map(|is_shadow| {
+            layout.map_or(0, |it| refusals::count(it, refusals::hash(identity, name, key, is_shadow), now))
+        })
+    }
 }
 
 /// For reading. This makes no file where there is none.
@@ -105,7 +108,8 @@ impl<'a> LimiterMetrics<'a> {
         with_cell(self.series(), at, |cell, layout| {
             cell.add(word, 1);
             if let Some(layout) = layout.filter(|_| is_refusal && !self.store.is_private) {
-                refusals::note(layout, refusals::hash(self.store.identity, self.name, key), at);
+                let is_shadow = matches!(self.kind, Kind::ShadowRate | Kind::ShadowInFlight);
+                refusals::note(layout, refusals::hash(self.store.identity, self.name, key, is_shadow), at);
             }
         });
     }

@@ -68,17 +68,18 @@ impl Findings {
         self.snapshots.iter().find(|snapshot| snapshot.item == item)
     }
 
+    /// An item's record if it is readable, and the store's time.
+    pub(crate) fn record(&self, item: usize) -> Option<(Record<'_>, u64)> {
+        let Snapshot { content: Content::Record(words), now, .. } = self.snapshot(item)? else { return None };
+        Some((Record::new(words).ok()?, *now))
+    }
+
     /// The refusal that follows from the records which were seen, whatever became of the rest of the call.
     pub(crate) fn refusal(&self, mode: Mode, items: &[Item]) -> Option<Decided> {
         let outcome = |(index, item): (usize, &Item)| {
             let is_stranded = self.stranded.iter().any(|&(stranded, _)| stranded == index);
-            let Snapshot { content: Content::Record(words), now, .. } =
-                self.snapshot(index).filter(|_| !is_stranded)?
-            else {
-                return None;
-            };
-            let ask = Ask { mode, cost: item.cost, now: *now };
-            Some(assess(item.rules, Record::new(words).ok()?, ask).ok()?.outcome)
+            let (record, now) = self.record(index).filter(|_| !is_stranded)?;
+            Some(assess(item.rules, record, Ask { mode, cost: item.cost, now }).ok()?.outcome)
         };
         let outcomes: ArrayVec<Outcome, MAX_ITEMS> =
             items.iter().enumerate().map(|item| outcome(item).unwrap_or_default()).collect();

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, UNIX_EPOCH};
 
-use sluicegate::{Limiter, Reason, Store, operator};
+use sluicegate::{Limiter, Reason, Store, consume_all, operator};
 use sluicegate_servers::{Server, eventually};
 
 use super::cached_refusals::scripts_run;
@@ -87,6 +87,44 @@ fn a_block_a_reset_a_refund_and_other_rules_hold_at_once() {
     plain.reset("a").unwrap();
     admit(&api, 7);
     eventually("only the later calls count", || used(&url, ROOMY) == 7);
+}
+
+#[test]
+fn nothing_is_given_back_to_a_record_that_another_machine_has_reset() {
+    for (server, algorithm) in
+        [(REDIS.url(), "sliding_log"), (REDIS.url(), "refill=step"), (memcached_url(), "sliding_window")]
+    {
+        let (url, rules) = (url(&server, "1s"), format!("{ROOMY} {algorithm}"));
+        let elsewhere = Limiter::new("api", &rules, &operator::open_without_copy(&url).unwrap()).unwrap();
+        let work = || {
+            admit(&limiter(&url, &rules), 100);
+            elsewhere.reset("a").unwrap();
+            assert!(elsewhere.consume("a", 5000).unwrap().allowed());
+            // SAFETY: takes only a number.
+            unsafe { libc::exit(0) }
+        };
+        assert_eq!(Child::fork(work).exit_status(), 0);
+        assert_eq!(used(&url, &rules), 5000, "{algorithm}");
+    }
+}
+
+#[test]
+fn a_machines_own_stock_refuses_no_call_that_fits_and_is_not_spent_past_a_charge() {
+    let calls: [fn(&Limiter, &Limiter) -> bool; 4] = [
+        |api, _| api.consume("a", 9900).unwrap().allowed(),
+        |api, _| consume_all(&[(api, "a", 9900), (api, "b", 1)]).unwrap().allowed(),
+        |api, _| api.charge("a", 9900).is_ok(),
+        |api, elsewhere| {
+            elsewhere.consume("a", 5000).unwrap().allowed() && api.consume("a", 4900).unwrap().allowed()
+        },
+    ];
+    for (index, call) in calls.into_iter().enumerate() {
+        let (url, rules) = (url(&REDIS.url(), "1s"), "10000/week");
+        let (api, elsewhere) = (limiter(&url, rules), operator::open_without_copy(&url).unwrap());
+        admit(&api, 100);
+        assert!(call(&api, &Limiter::new("api", rules, &elsewhere).unwrap()), "{index}");
+        assert!(!api.consume("a", 1).unwrap().allowed() && used(&url, rules) == 10_000, "{index}");
+    }
 }
 
 #[test]

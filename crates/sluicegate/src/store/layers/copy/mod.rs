@@ -15,6 +15,7 @@ mod flood;
 #[cfg(test)]
 mod format_tests;
 mod freshness;
+mod give_back;
 mod lease_entry;
 mod leases;
 mod listing;
@@ -77,15 +78,18 @@ impl Backend for LocalCopy {
         match call {
             Call::Decide(mode, items) => {
                 let plan = self.plan_prefetch(mode, items);
-                let spared = if let Plan::Spent(decided) = plan {
-                    Some(decided)
-                } else {
-                    self.cached_refusal(mode, items)
+                let spared = match plan {
+                    Plan::Spent(decided) => Some(decided),
+                    Plan::BesideStock if items.iter().any(|item| self.is_short_of_room(item)) => None,
+                    _ => self.cached_refusal(mode, items),
                 };
                 context.findings.has_spared_store = spared.is_some();
                 match (spared, plan) {
                     (Some(decided), _) => Running::Finished(Some(Ok(Reply::Decided(decided)))),
                     (None, Plan::Fetch(order)) => Running::on(self, self.fetch(order, &items[0], context)),
+                    (None, Plan::BesideStock) => {
+                        Running::on(self, self.decide_beside_stock(mode, items, context))
+                    }
                     (None, _) => Running::on(self, self.decide(mode, items, context)),
                 }
             }

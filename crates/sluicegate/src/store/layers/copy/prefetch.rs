@@ -1,13 +1,8 @@
 //! Prefetch. A call on a busy key takes the cost of the next few milliseconds' calls too. The machine's processes spend that
-//! **stock** without asking the store, and what they don't spend in time is given back.
+//! **stock** without asking the store, and what they don't spend in time is [given back](super::give_back).
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use slab::Slab;
-use sluicegate_core::edit::Taken;
 use sluicegate_core::record::Record;
 use sluicegate_core::{Algorithm, Mode, Outcome, Reason, Rule, report};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -16,15 +11,13 @@ use super::LocalCopy;
 use super::record_entry::RecordEntry;
 use super::stock::Stock;
 use crate::model::OnError;
-use crate::model::identity::{Id, OwnedId};
-use crate::os::process::{self, PerProcess};
-use crate::os::sync::Mutex;
-use crate::runtime::task::{self, Via, finish};
-use crate::store::backend::{Content, Context, Decided, Edit, Failure, Findings, Item, Reply};
+use crate::model::identity::Id;
+use crate::runtime::task::Via;
+use crate::store::backend::{Context, Decided, Edit, Failure, Findings, Item, Reply};
 
 /// A key is busy with this many calls in one span.
 const BUSY: u64 = 4;
-/// A stock is at most this share of what the key has left. So near its limit a key is exact, and other machines find room.
+/// A stock is at most this share of what the key has left. So near its limit a key is exact, and other machines have the rest.
 const SHARE_OF_ROOM: u64 = 16;
 /// A stock lasts for at most this share of a rule's period.
 const SHARE_OF_PERIOD: u64 = 10;
@@ -37,6 +30,8 @@ pub(super) enum Plan {
     /// The stock has paid for it.
     Spent(Decided),
     Fetch(Order),
+    /// Send it, and see that this machine's stock is not what refuses it.
+    BesideStock,
 }
 
 #[derive(Clone, Copy)]
@@ -46,25 +41,16 @@ pub(super) struct Order {
     at: u64,
 }
 
-/// A stock that this process has fetched, and so is to give back the rest of.
-struct Fetched {
-    copy: Weak<LocalCopy>,
-    id: OwnedId,
-    rules: Arc<[Rule]>,
-    at: u64,
-}
-
 impl LocalCopy {
     pub(super) fn plan_prefetch(&self, mode: Mode, items: &[Item]) -> Plan {
         // Another machine's stock could start a block too early, and a call's delay depends on its own place in a queue.
         let is_plain = |rule: &Rule| rule.block == 0 && rule.queue == 0;
-        match (self.prefetch, mode, items) {
-            (1.., Mode::Consume, [item])
-                if item.cost > 0 && item.rules.iter().all(is_plain) && self.may_spare_store() =>
-            {
-                self.spend_or_order(item).unwrap_or(Plan::Exact)
+        match (mode, items) {
+            _ if self.prefetch == 0 || !self.may_spare_store() => Plan::Exact,
+            (Mode::Consume, [item]) if item.cost > 0 && item.rules.iter().all(is_plain) => {
+                self.spend_or_order(item).unwrap_or(Plan::BesideStock)
             }
-            _ => Plan::Exact,
+            _ => Plan::BesideStock,
         }
     }
 
@@ -73,9 +59,8 @@ impl LocalCopy {
         let may_order = |stock: &Stock, now: u64| now.abs_diff(stock.ordered_at) >= span;
         let (spent, demand) = self.change_stock(item.id, |stock, now| {
             let demand = stock.note_demand(item.cost, span, now);
-            if stock.rules == rules && stock.is_good(now) && stock.left >= item.cost {
-                stock.left -= item.cost;
-                return (Some(outcome_of(stock, item, now)), 0);
+            if let Some(outcome) = spend(stock, item, rules, now) {
+                return (Some(outcome), 0);
             }
             let is_abandoned =
                 stock.rules == rules && stock.left > 0 && now.abs_diff(stock.good_until) > span;
@@ -96,8 +81,9 @@ impl LocalCopy {
         let is_worth_it = extra >= BUSY * item.cost;
         let (order, rest) = self.change_stock(item.id, |stock, now| {
             // The last stock makes way for the next. Under other rules it is left to the process that fetched it.
-            let is_own = stock.rules == rules && !(stock.is_good(now) && stock.left >= item.cost);
-            let rest = (if is_own { std::mem::take(&mut stock.left) } else { 0 }, stock.at);
+            let is_over =
+                stock.rules == rules && (!stock.is_good(now) || is_worth_it && stock.left < item.cost);
+            let rest = (if is_over { std::mem::take(&mut stock.left) } else { 0 }, stock.at);
             let order =
                 (is_worth_it && stock.left == 0 && may_order(stock, now)).then_some(Order { extra, at: now });
             stock.ordered_at = order.map_or(stock.ordered_at, |order| order.at);
@@ -119,6 +105,7 @@ impl LocalCopy {
         let own = Context { on_error: OnError::Deny, findings: &mut findings, ..context.reborrow() };
         match self.decide(Mode::Consume, &both, own).await.map(Reply::decided) {
             Ok(Decided { outcome, .. }) if outcome.reason == Reason::Ok => {
+                self.mark_record(item.id, outcome.at, &findings, context.via).await;
                 self.keep_stock(order, item, outcome, &findings);
                 let outcome =
                     Outcome { cost: item.cost, remaining: outcome.remaining + order.extra, ..outcome };
@@ -127,7 +114,62 @@ impl LocalCopy {
             Ok(_) => {}
             Err(failure) => context.is_overdue |= failure.is_timeout(),
         }
-        self.decide(Mode::Consume, std::slice::from_ref(item), context).await
+        self.decide_beside_stock(Mode::Consume, std::slice::from_ref(item), context).await
+    }
+
+    /// Makes a call that spends no stock. Stock counts as usage in the store, so it is given back if the call needs its room.
+    pub(super) async fn decide_beside_stock(
+        &self,
+        mode: Mode,
+        items: &[Item<'_>],
+        mut context: Context<'_>,
+    ) -> Result<Reply, Failure> {
+        // This comes first for a call that can't be made twice: a charge, or one whose refusal starts a block.
+        for item in items.iter().filter(|item| self.is_short_of_room(item)) {
+            self.surrender_stock(item, context.via).await;
+        }
+        let reply = self.decide(mode, items, context.reborrow()).await?;
+        let is_limited =
+            matches!(&reply, Reply::Decided(it) if it.outcome.reason == Reason::Limited && it.taken == 0);
+        if !is_limited {
+            return Ok(reply);
+        }
+        // The stock may have come while the call was on its way, or other machines may have used the room.
+        if let (Mode::Consume, [item]) = (mode, items)
+            && let Some(Some(outcome)) =
+                self.change_stock(item.id, |stock, now| spend(stock, item, digest(item.rules), now))
+        {
+            return Ok(Reply::Decided(Decided::of_one(outcome)));
+        }
+        let mut has_more_room = false;
+        for item in items {
+            has_more_room |= self.surrender_stock(item, context.via).await;
+        }
+        if !has_more_room {
+            return Ok(reply);
+        }
+        *context.findings = Findings::default();
+        self.decide(mode, items, context).await
+    }
+
+    /// Whether the key has stock, and the store seems to have no more than the item's cost beside that.
+    pub(super) fn is_short_of_room(&self, item: &Item) -> bool {
+        let left = self.cache.with_stock(item.id, |locked| Ok(Stock::load(&locked)?.map_or(0, |it| it.left)));
+        left.is_ok_and(|left| left > 0) && self.room(item).is_some_and(|room| room <= item.cost)
+    }
+
+    /// Ends the key's stock, and says whether any was given back. Under other rules that is left to the process that fetched it.
+    async fn surrender_stock(&self, item: &Item<'_>, via: Via) -> bool {
+        let rest = self.change_stock(item.id, |stock, _| {
+            stock.good_until = 0;
+            (if stock.rules == digest(item.rules) { std::mem::take(&mut stock.left) } else { 0 }, stock.at)
+        });
+        let Some(rest @ (1.., _)) = rest else { return false };
+        let is_done = self.give_back(item.id, item.rules, rest, via).await;
+        if !is_done {
+            self.give_back_soon(item, rest);
+        }
+        is_done
     }
 
     /// A block or a reset holds at once on this machine, whether or not this process prefetches.
@@ -135,8 +177,7 @@ impl LocalCopy {
         if self.may_spare_store() && matches!(edit, Edit::Reset | Edit::Block(1..) | Edit::BlockUntil(_)) {
             let _ = self.cache.with_stock(id, |mut locked| {
                 let Some(stock) = Stock::load(&locked)? else { return Ok(()) };
-                let left = if matches!(edit, Edit::Reset) { 0 } else { stock.left };
-                Stock { left, good_until: 0, ordered_at: 0, ..stock }.save(&mut locked)
+                Stock { good_until: 0, ordered_at: 0, ..stock }.save(&mut locked)
             });
         }
     }
@@ -165,40 +206,12 @@ impl LocalCopy {
         if is_kept != Some(true) {
             return self.give_back_soon(item, (order.extra, outcome.at));
         }
-        let fetched = Fetched {
-            copy: self.this.clone(),
-            id: OwnedId::new(item.id),
-            rules: item.rules.clone(),
-            at: outcome.at,
-        };
-        let place = outstanding().lock().insert(Arc::new(fetched));
-        let wait = Duration::from_micros((order.at + life).saturating_sub(self.clock.now()).min(life));
-        let end = async move {
-            task::sleep(wait).await;
-            let fetched = outstanding().lock().remove(place);
-            fetched.end(Via::Waker).await;
-        };
-        drop(task::start(end, drop));
-    }
-
-    fn give_back_soon(&self, item: &Item, (cost, at): (u64, u64)) {
-        if let Some(copy) = self.this.upgrade().filter(|_| cost > 0) {
-            let (id, rules) = (OwnedId::new(item.id), item.rules.clone());
-            drop(task::start(
-                async move { copy.give_back(id.borrow(), &rules, (cost, at), Via::Waker).await },
-                drop,
-            ));
-        }
-    }
-
-    /// If the store fails, this joins the key's backlog.
-    async fn give_back(&self, id: Id<'_>, rules: &Arc<[Rule]>, (cost, at): (u64, u64), via: Via) {
-        let refund = Edit::Refund { rules, cost, taken: Taken::Unserved(at) };
-        let _ = self.edit(id, refund, Context::new(via, OnError::Local, &mut Findings::default())).await;
+        let rest_of_life = (order.at + life).saturating_sub(self.clock.now()).min(life);
+        self.end_stock_after(item, outcome.at, Duration::from_micros(rest_of_life));
     }
 
     /// `work` is given this machine's time. `None` if the copy fails.
-    fn change_stock<T>(&self, id: Id, mut work: impl FnMut(&mut Stock, u64) -> T) -> Option<T> {
+    pub(super) fn change_stock<T>(&self, id: Id, mut work: impl FnMut(&mut Stock, u64) -> T) -> Option<T> {
         let changed = self.cache.with_stock(id, |mut locked| {
             let mut stock = Stock::load(&locked)?.unwrap_or_default();
             // The time is read under the lock, so that it is no earlier than any that the stock has.
@@ -228,32 +241,10 @@ impl LocalCopy {
     }
 }
 
-impl Fetched {
-    /// Gives back what is left, unless a later stock has taken its place.
-    async fn end(&self, via: Via) {
-        let Some(copy) = self.copy.upgrade() else { return };
-        let take =
-            |stock: &mut Stock, _| if stock.at == self.at { std::mem::take(&mut stock.left) } else { 0 };
-        if let Some(left @ 1..) = copy.change_stock(self.id.borrow(), take) {
-            copy.give_back(self.id.borrow(), &self.rules, (left, self.at), via).await;
-        }
-    }
-}
-
-/// The stocks whose time hasn't run out. A process that exits ends them first.
-fn outstanding() -> &'static Mutex<Slab<Arc<Fetched>>> {
-    static OUTSTANDING: PerProcess<Mutex<Slab<Arc<Fetched>>>> = PerProcess::new();
-    extern "C" fn end_all() {
-        let _ = std::panic::catch_unwind(|| {
-            let all = Vec::from_iter(outstanding().lock().iter().map(|(_, fetched)| fetched.clone()));
-            all.iter().for_each(|fetched| finish(fetched.end(Via::Thread)));
-        });
-    }
-    static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
-    if !HAS_HANDLER.swap(true, Relaxed) {
-        process::at_exit(end_all);
-    }
-    OUTSTANDING.get_or_init(Mutex::default)
+/// Pays for a call from the stock, if that can. `rules` is the digest of the item's.
+fn spend(stock: &mut Stock, item: &Item, rules: u64, now: u64) -> Option<Outcome> {
+    stock.left = stock.left.checked_sub(item.cost).filter(|_| stock.rules == rules && stock.is_good(now))?;
+    Some(outcome_of(stock, item, now))
 }
 
 /// What a call that spends stock is told. Its time is the stock's, so that a refund finds its cost.
@@ -273,9 +264,8 @@ fn outcome_of(stock: &Stock, item: &Item, now: u64) -> Outcome {
 
 /// A fixed window's cost must not be spent in the next one.
 fn rest_of_window(rules: &[Rule], findings: &Findings) -> u64 {
-    let rest = findings.snapshot(0).and_then(|snapshot| {
-        let Content::Record(words) = &snapshot.content else { return None };
-        let usage = report::usage(rules, Record::new(words).ok()?, snapshot.now).zip(rules);
+    let rest = findings.record(0).and_then(|(record, now)| {
+        let usage = report::usage(rules, record, now).zip(rules);
         let windows = usage.filter(|(_, rule)| rule.algorithm == Algorithm::FixedWindow);
         Some(windows.map(|(usage, _)| usage.map_or(0, |it| it.reset_after)).min().unwrap_or(u64::MAX))
     });

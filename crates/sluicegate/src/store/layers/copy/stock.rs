@@ -9,7 +9,7 @@ use crate::store::backend::TableFailure;
 use crate::store::local::table::cache::Retention;
 
 /// Cost that a killed process has left is given back by the key's next call on the machine, if that comes this soon.
-const KEPT_FOR: u64 = 60 * SECOND;
+pub(super) const KEPT_FOR: u64 = 60 * SECOND;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stock {

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use memmap2::MmapOptions;
 use sluicegate_core::backlog::{Backlog, Receipt};
-use sluicegate_core::{FastPathRules, parse_rules};
+use sluicegate_core::{FastCall, FastPathRules, parse_rules, run_fast};
 use tempfile::TempDir;
 
 use super::Shared;
@@ -151,24 +151,30 @@ fn in_a_hit_in_place() {
     kill_at_every_instruction(Unit::Record, |limiter| drop(limiter.charge("has room", 1)));
 }
 
-/// A limiter would leave the short way whenever the stepping had been slow enough for the file's next check.
-fn on_the_short_way(rules: &(impl FastPathRules + ?Sized)) {
-    let name = Name::new("api").unwrap();
-    kill_at_every_instruction(Unit::Record, |limiter| {
-        let Engine::Shared(shared) = limiter.store().engine() else { unreachable!() };
-        let hit = Hit { id: Id { name: &name, key: b"has room" }, rules, cost: 1 };
-        table::consume(shared.current(), limiter.store().clock(), hit, |_| true);
-    });
+/// A limiter would leave the fast path whenever the stepping had been slow enough for the file's next check.
+struct KilledFastHit;
+
+impl FastCall for KilledFastHit {
+    type Output = ();
+
+    fn run(self, rules: impl FastPathRules) {
+        let name = Name::new("api").unwrap();
+        kill_at_every_instruction(Unit::Record, |limiter| {
+            let Engine::Shared(shared) = limiter.store().engine() else { unreachable!() };
+            let hit = Hit { id: Id { name: &name, key: b"has room" }, rules, cost: 1 };
+            table::consume(shared.current(), limiter.store().clock(), hit, |_| true);
+        });
+    }
 }
 
 #[test]
-fn in_a_short_hit_under_a_lone_rule() {
-    on_the_short_way(&parse_rules(RULES).unwrap()[0]);
+fn in_a_fast_hit_under_a_lone_rule() {
+    run_fast(&parse_rules(RULES).unwrap()[..1], KilledFastHit);
 }
 
 #[test]
-fn in_a_short_hit_under_several_rules() {
-    on_the_short_way(&parse_rules(RULES).unwrap()[..]);
+fn in_a_fast_hit_under_several_rules() {
+    run_fast(&parse_rules(RULES).unwrap(), KilledFastHit);
 }
 
 #[test]

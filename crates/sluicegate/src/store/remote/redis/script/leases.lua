@@ -46,7 +46,8 @@ end
 -- A lease that a store has lost is taken again under the largest limit, which is not the key's own.
 local added
 if action == 'acquire' and (limit < MAX_LEASES or others == 0) then
-  added = redis.pcall('ZADD', key, -VERSION, 'version', whole(expiry), id, -limit, 'limit')
+  added = redis.pcall('ZADD', key, -VERSION, 'version', whole(expiry), id,
+    limit < MAX_LEASES and -limit or 0, 'limit')
 else
   added = redis.pcall('ZADD', key, -VERSION, 'version', whole(expiry), id)
 end

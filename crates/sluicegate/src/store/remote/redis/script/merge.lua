@@ -8,6 +8,7 @@ local unpack, pack, muldiv = struct.unpack, struct.pack, import('arithmetic')
 local ADD, REFUND, REFUND_NEWEST, WITHDRAW = 1, 2, 3, 4
 local FIRST_BUCKET = 5
 local RECEIPTS, BLOCK_HISTORY, MAX_SENDERS = 8, 9, 256
+local LONG_LABEL, SHORT_LABEL = 11, 12
 local EXACT_LOG, MAX_DEBT = 128, 7300 * 86400e6
 local METERS = { 'sliding_log', 'fixed_window', 'fixed_window', 'sliding_window', 'bucket', 'stepped_bucket' }
 
@@ -19,16 +20,17 @@ local function read_changes(text)
     history.keeps_later, history.expiry, history.length, at = true, unpack('<xI7xxxxxxxxI8', text, at)
   end
   while at <= #text do
-    local kind, leaky, action, hits, count, period, expiry, anchor, time, cost =
-      unpack('<BBBxI4I8I8I8I8I8I8', text, at)
+    local kind, leaky, action, hits, count, period, expiry, anchor, limit, time, cost =
+      unpack('<BBBxI4I8I8I8I8I8I8I8', text, at)
     changes[#changes + 1] = {
       kind = kind, leaky = leaky, count = count + 0.0, period = period, capacity = count,
       cell = count <= EXACT_LOG and 1 or math.ceil(period / EXACT_LOG),
       max_level = math.min(muldiv(MAX_DEBT, count, 0, period), 1e15),
       action = action, expiry = expiry, anchor = anchor, time = time, cost = cost,
-      hits = string.sub(text, at + 40, at + 39 + 16 * hits),
+      hits = string.sub(text, at + 48, at + 47 + 16 * hits),
+      first_label = limit > 0 and (kind == 1 and pack('<BI7', SHORT_LABEL, limit) or pack('<I8I8', LONG_LABEL, limit)),
     }
-    at = at + 40 + 16 * hits
+    at = at + 48 + 16 * hits
   end
   return changes, history
 end

@@ -1,9 +1,9 @@
 -- The live sections of a record that none of a limiter's rules counts in, less the first to expire if the record
 -- would have more than 32. Gives their bytes and their last expiry, or nil if the record is damaged.
--- A label goes with the section before it.
+-- A label goes with the section before it, and loses its limit if the record `is_hit`.
 local LONG_LABEL, SHORT_LABEL = 11, 12
 
-return function(bytes, rules, now)
+return function(bytes, rules, now, is_hit)
   local sections, expiries, at, kept_until = {}, {}, 9, nil
   while at <= #bytes do
     if at + 15 > #bytes then return end
@@ -13,12 +13,17 @@ return function(bytes, rules, now)
     for _, rule in ipairs(rules) do
       is_kept = is_kept and not (rule.kind == kind and rule.period == period)
     end
-    if string.byte(bytes, after) == SHORT_LABEL then after = after + 8 end
+    local section = string.sub(bytes, at, after - 1)
+    if string.byte(bytes, after) == SHORT_LABEL then
+      section = section .. (is_hit and struct.pack('<I8', SHORT_LABEL) or string.sub(bytes, after, after + 7))
+      after = after + 8
+    end
     if kind == LONG_LABEL and expiry == 0 and kept_until == at then
-      sections[#sections] = sections[#sections] .. string.sub(bytes, at, after - 1)
+      if is_hit then section = struct.pack('<I8I6', LONG_LABEL, 0) .. string.sub(section, 15) end
+      sections[#sections] = sections[#sections] .. section
     elseif is_kept then
       kept_until = after
-      sections[#sections + 1], expiries[#expiries + 1] = string.sub(bytes, at, after - 1), expiry
+      sections[#sections + 1], expiries[#expiries + 1] = section, expiry
     end
     at = after
   end

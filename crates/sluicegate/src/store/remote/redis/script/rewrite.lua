@@ -12,7 +12,8 @@
 -- block refuses a `unit`. `block_end` replaces the record's, and `frees` gets what each meter gave. Both may be nil.
 --
 -- A section keeps its label, unless cost is taken or a `unit` refused: it then gets its rule's. `frees.is_stale` is set
--- if that would change a label, and `relabels` asks for that change alone.
+-- if that would change a label, and `relabels` asks for that change alone. A section that a backlog begins gets the
+-- rule's `first_label`.
 local import = ...
 local LONG_LABEL, SHORT_LABEL = 11, 12
 
@@ -31,7 +32,7 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees, relabel
     or version == 2 and '\2\0\0\0\0\0\0\0' or '\1\0\0\0\0\0\0\0'
 
   -- Sections are written in the order of their rules, so each is looked for first where the last one ended.
-  local found, next_at = 8, 9
+  local found, next_at, is_hit = 8, 9, false
   for i = 1, #rules do
     local rule, body, ends, its_expiry, label = rules[i], false, 0, 0, ''
     local at, left = next_at, size - 8
@@ -62,7 +63,9 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees, relabel
     local is_stale = label ~= rule.label and body and rule.label
     if frees then frees[i], frees.is_stale = free, frees.is_stale or is_stale end
     if section then
-      is_changed, its_expiry, label = true, new_expiry, cost and cost > 0 and rule.label or body and label or ''
+      local hit_label = cost and cost > 0 and rule.label
+      is_changed, its_expiry, is_hit = true, new_expiry, is_hit or hit_label
+      label = hit_label or body and label or rule.first_label or ''
     elseif is_stale and (unit or relabels) then
       is_changed, label = true, rule.label
     elseif unit then
@@ -79,7 +82,7 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees, relabel
   end
 
   if found < size then
-    local others, last = import('others')(bytes, rules, now)
+    local others, last = import('others')(bytes, rules, now, is_hit)
     if not others then return false end
     result, expiry, old_expiry = result .. others, math.max(expiry, last), nil
   end
