@@ -56,7 +56,8 @@ def on_config(config):
         for title, path in re.findall(r"\[([^]]+)\]\((\w[^)#]*\.md)\)", section):
             if path not in listed:
                 listed.add(path)
-                pages.append({title[0].upper() + title[1:]: path})
+                first = title[0] if title.startswith("mruby") else title[0].upper()
+                pages.append({first + title[1:]: path})
         config.nav.append({section.splitlines()[0]: pages})
 
 
@@ -103,4 +104,5 @@ def on_page_markdown(markdown, page, **_):
         link = os.path.relpath(site_path(target), Path(path).parent)
         return f"]({link}{match['anchor'] or ''})"
 
-    return CODE_OR_LINK.sub(rewrite, markdown)
+    # Python-Markdown doesn't know rustdoc's fences, such as `rust,no_run`.
+    return re.sub(r"(?m)^```rust,\S+", "```rust", CODE_OR_LINK.sub(rewrite, markdown))

@@ -21,8 +21,16 @@ theme:
   icon: { logo: material/waves }
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
   palette:
-    - { media: "(prefers-color-scheme: light)", scheme: default, primary: teal, accent: teal }
-    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal, accent: teal }
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: teal
+      accent: teal
+      toggle: { icon: material/weather-night, name: Use dark colours }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: teal
+      accent: teal
+      toggle: { icon: material/weather-sunny, name: Use light colours }
 extra_css: [manual.css]
 extra: { generator: false }
 
