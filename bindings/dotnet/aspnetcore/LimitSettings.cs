@@ -21,6 +21,9 @@ public abstract class LimitSettings
     public Func<HttpContext, ValueTask<long>>? CostOfAsync { get; set; }
 
     /// <summary>Counts an authenticated request for its user, under <c>user:ID</c>, and not for its address.</summary>
+    /// <remarks>
+    /// The id is the <c>NameIdentifier</c> or <c>sub</c> claim. Without either, the key is <c>name:NAME</c>.
+    /// </remarks>
     public bool? PerUser { get; set; }
 
     /// <summary>Counts each route's template apart. Methods count together.</summary>

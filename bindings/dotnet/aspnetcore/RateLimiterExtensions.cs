@@ -10,7 +10,14 @@ namespace Sluicegate.AspNetCore;
 public static class RateLimiterExtensions
 {
     /// <summary>One key of the limiter. Disposing the result leaves the limiter and its counts alone.</summary>
-    /// <remarks>On a remote store, <c>AttemptAcquire</c> counts nothing and always says no: call <c>AcquireAsync</c>.</remarks>
+    /// <remarks>
+    /// <para>On a remote store, <c>AttemptAcquire</c> counts nothing and always says no: call <c>AcquireAsync</c>. That serves a
+    /// bucket's delay, and cancelling the delay refunds it. Neither waits for a slot.</para>
+    /// <para>Permits are the cost, and zero asks whether one is free. An in-flight limiter gives one at a time. A refusal's
+    /// metadata has <c>RetryAfter</c> and <c>ReasonPhrase</c>. <c>GetStatistics</c> gives null.</para>
+    /// <para>Each call is a decision in the metrics. The built-in middleware asks twice about a request that it refuses or delays,
+    /// so give it <see cref="AsPartition(Limiter, HttpContext, string)"/>, which decides once for a request.</para>
+    /// </remarks>
     public static RateLimiter AsRateLimiter(this Limiter limiter, string key) => Keyed(limiter, key);
 
     /// <inheritdoc cref="AsRateLimiter(Limiter, string)"/>

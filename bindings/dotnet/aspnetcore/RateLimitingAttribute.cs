@@ -9,6 +9,10 @@ namespace Sluicegate.AspNetCore;
 /// Limits each endpoint of a controller, or one action, page or handler, for each user, or for each address where there is no
 /// user. An action's attribute overrides its controller's.
 /// </summary>
+/// <remarks>
+/// An endpoint is an action or a page, whichever route or method led to it. For a minimal API it is the template and its methods,
+/// with HEAD as GET. The attribute does nothing on a page's handler or a hub's method, which are not endpoints.
+/// </remarks>
 [AttributeUsage(AttributeTargets.Class | AttributeTargets.Method)]
 [SuppressMessage("Design", "CA1019", Justification = "A count is kept as its rule text.")]
 public sealed class RateLimitingAttribute : Attribute, IAuthorizationFilter, ISuppressMatchingMetadata

@@ -37,6 +37,9 @@ public static class SluicegateExtensions
     /// <remarks>
     /// A missing section or an unknown setting stops the application from starting. When the configuration changes, the options are
     /// made again, and <paramref name="configure"/> runs again. Invalid ones are logged, and leave the last good ones in force.
+    /// So make your own limiters outside <paramref name="configure"/>. A change that the middleware's order doesn't allow, such as
+    /// <c>PerUser</c> before authentication, logs an error and fails no request: those users count by address, and a short-circuited
+    /// endpoint stays unlimited.
     /// </remarks>
     public static IServiceCollection AddSluicegate(
         this IServiceCollection services, IConfiguration configuration, Action<SluicegateOptions>? configure = null)
@@ -48,8 +51,13 @@ public static class SluicegateExtensions
 
     /// <summary>Applies the limits.</summary>
     /// <remarks>
-    /// It goes after <c>UseForwardedHeaders</c>, <c>UseStaticFiles</c>, <c>UseRouting</c>, <c>UseCors</c> and <c>UseAuthentication</c>,
-    /// if you call those.
+    /// <para>It goes after <c>UseForwardedHeaders</c>, <c>UseStaticFiles</c>, <c>UseRouting</c>, <c>UseCors</c> and
+    /// <c>UseAuthentication</c>, if you call those, and before <c>UseEndpoints</c>. A request throws
+    /// <see cref="InvalidOperationException"/> if it reaches a limited endpoint without this middleware, or a per-user limit before
+    /// authentication.</para>
+    /// <para>A request that the exception handler or the status-code pages run again counts once, and never towards the error
+    /// page's own limit. Slots are freed when the endpoint returns or the client hangs up, so pass <c>RequestAborted</c> to long
+    /// work.</para>
     /// </remarks>
     public static IApplicationBuilder UseSluicegate(this IApplicationBuilder app)
     {

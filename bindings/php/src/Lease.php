@@ -12,6 +12,12 @@ use Sluicegate\Internal\PendingLease;
  * Whether work may go ahead, and the slot that it holds. Test `allowed`: in PHP any object is true.
  *
  * The library renews it until it is released, or collected, or its request ends.
+ *
+ * Renewal continues while PHP is busy or blocked. At the end of a request, the lease is released after your shutdown
+ * functions and destructors, even after `exit`, a fatal error or a client's abort.
+ *
+ * A worker that is killed, as by `request_terminate_timeout`, keeps its slots on a server for the lease time. A worker
+ * that runs out of memory while it shuts down keeps them until it exits, unless the limiter has a `maxHold`.
  */
 final class Lease
 {

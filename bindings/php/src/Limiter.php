@@ -157,6 +157,10 @@ final class Limiter
      * Sleeps until the call may go ahead, or refuses as soon as it is clear that the timeout is not
      * enough. If a signal handler throws or exits meanwhile, the cost is refunded.
      *
+     * That needs `pcntl_async_signals(true)`. A handler runs only after a call to the server has returned, so if that
+     * call ended the wait, the cost stays taken. Throw from a handler only to end a wait: PHP 8.2 can crash if a
+     * handler throws in the middle of other code.
+     *
      * @param string|int|\Stringable $key
      * @param int $cost
      * @param float|null $timeout Seconds; null or INF for as long as it takes.

@@ -11,6 +11,9 @@ use Sluicegate\Internal\Handle;
 /**
  * Where limiters keep their counts.
  *
+ * Stores and limiters are freed when they are collected or the request ends, and work in shutdown functions and
+ * destructors. The package keeps one stream open to notice that end, so closing that stream closes them all.
+ *
  * @phpstan-import-type RecordFields from Record
  * @phpstan-import-type StatsFields from Stats
  */

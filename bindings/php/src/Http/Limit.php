@@ -9,7 +9,12 @@ use Sluicegate\InFlightLimiter;
 use Sluicegate\Internal\Argument;
 use Sluicegate\Limiter;
 
-/** One limit of a middleware or an HTTP client. Its functions get the request. What is null here has the default. */
+/**
+ * One limit of a middleware or an HTTP client. Its functions get the request. What is null here has the default.
+ *
+ * A function that returns null by reading an undefined key, as `$plans['misspelt']` does, causes a ConfigException.
+ * Write `$plans[$name] ?? null` if an unknown plan has no limit.
+ */
 final class Limit
 {
     public readonly \Closure|int|null $cost;

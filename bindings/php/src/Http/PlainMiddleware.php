@@ -9,7 +9,16 @@ use Sluicegate\InFlightLimiter;
 use Sluicegate\Limiter;
 use Sluicegate\SluicegateException;
 
-/** Limits a script that answers one request with echo, header() and http_response_code(). */
+/**
+ * Limits a script that answers one request with echo, header() and http_response_code().
+ *
+ * The client's address comes from `$_SERVER`. The handler may echo, return or exit. `count` goes by
+ * http_response_code() when the script ends, or by 500 after an exception or a fatal error. A mark comes before a
+ * `count` function, and the request counts if that function throws.
+ *
+ * A bucket's delay blocks the worker. PHP learns that a client has gone only when it writes to it, so that client's
+ * request is still served after its delay.
+ */
 final class PlainMiddleware
 {
     private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;

@@ -14,7 +14,17 @@ use Sluicegate\InFlightLimiter;
 use Sluicegate\Limiter;
 use Sluicegate\SluicegateException;
 
-/** Limits a PSR-15 application. A request that is served has its decision in the attribute `Decision::class`. */
+/**
+ * Limits a PSR-15 application. A request that is served has its decision in the attribute `Decision::class`.
+ *
+ * The peer is the server parameter `REMOTE_ADDR`. Attributes such as `ip_address` are not used, because the middlewares
+ * that set them can take an address that the client chose. A header that the response already has is left alone. If
+ * your CORS middleware replaces Access-Control-Expose-Headers, list Retry-After and RateLimit there.
+ *
+ * A body is sent after the middleware returns. So under PHP-FPM, CGI, Apache's module, LiteSpeed and `php -S`, an
+ * in-flight slot is held until the script ends. Under any other server the body is wrapped, and the slot is held until
+ * the body has been read, closed or collected. An exception, a HEAD request or a status with no body frees it at once.
+ */
 final class Psr15Middleware implements MiddlewareInterface
 {
     private readonly Gate $gate;

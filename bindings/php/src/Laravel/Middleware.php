@@ -30,6 +30,10 @@ use Symfony\Component\HttpFoundation\Response;
  * Applies Sluicegate's limiters to routes. Bind one in the container, and give routes the binding's name.
  *
  * The decision is the request's attribute `Decision::class`.
+ *
+ * It takes no parameters after a colon. A route's domain is part of its template. If TrustProxies trusts every proxy,
+ * the client is the nearest hop. A `count` function is asked about `abort(404)`, but not about a crash, which counts.
+ * Slots are freed when the kernel terminates the request, after a streamed body too.
  */
 final class Middleware
 {

@@ -18,7 +18,18 @@ use Sluicegate\Laravel\Internal\RateLimiter;
 use Sluicegate\LibraryException;
 use Sluicegate\Store;
 
-/** Puts Laravel's rate limiter and its `throttle` middleware on a Sluicegate store. */
+/**
+ * Puts Laravel's rate limiter and its `throttle` middleware on a Sluicegate store.
+ *
+ * With no store named, Laravel's own limiter stays in place if:
+ * - no store URL fits the cache's connection, as for Memcached with SASL or on a socket, Predis's own sharding or
+ *   replication, or a custom client;
+ * - the server has yet to accept a call from Sluicegate, as when its user may not run scripts, or its certificate can't
+ *   be verified. After the first success, a failure is an outage;
+ * - the application has bound a limiter with another cache.
+ *
+ * Empty files in storage/framework/cache record the first success, and when the last warning was logged.
+ */
 final class ServiceProvider extends LaravelProvider
 {
     private const SECONDS_BETWEEN_WARNINGS = 3600;

@@ -16,7 +16,19 @@ use Sluicegate\Laravel\Internal\Quota;
 use Sluicegate\Laravel\Internal\RateLimiter;
 use Symfony\Component\HttpFoundation\Response;
 
-/** Laravel's `throttle`, with the check and the hit as one step. Extend it where you would extend Laravel's. */
+/**
+ * Laravel's `throttle`, with the check and the hit as one step. Extend it where you would extend Laravel's.
+ *
+ * It counts under Laravel's keys: `md5($limiterName . $key)` for a named limiter, and for `throttle:60,1` the SHA-1 of
+ * the user's id, or of "$routeDomain|$address". Each call first asks the store which window is running, so one limit
+ * takes three calls to the store.
+ *
+ * Under an override:
+ * - A key that looks like an address matches only if it is `$request->ip()`, so a client can't type its way into a
+ *   network. A limit with no by() follows only an override for all keys, or for its stored key.
+ * - The headers describe the override. `unlimited` sends none, and `0/minute` sends no Retry-After.
+ * - As in Laravel, a fixed window that is running keeps its length, even after the override has ended.
+ */
 class ThrottleRequests extends LaravelThrottle
 {
     /** @var array<array{string|null, string|null}>|null A named limiter's override keys and aliases. */

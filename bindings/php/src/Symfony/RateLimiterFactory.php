@@ -15,7 +15,27 @@ use Symfony\Component\RateLimiter\Policy\NoLimiter;
 use Symfony\Component\RateLimiter\RateLimiterFactory as SymfonyFactory;
 use Symfony\Component\RateLimiter\Storage\InMemoryStorage;
 
-/** Symfony's factory of rate limiters, on a Sluicegate store. It is exact without a lock. */
+/**
+ * Symfony's factory of rate limiters, on a Sluicegate store. It is exact without a lock.
+ *
+ * Besides the differences in the manual:
+ * - getRetryAfter() is the first whole second in which the call would be accepted.
+ * - A full bucket, or a sliding window that counts 0, is forgotten, so its intervals begin anew at the next hit.
+ * - consume(0) changes nothing, isn't in the metrics, and is accepted unless the key is blocked or the failure policy
+ *   refuses.
+ * - Negative tokens are given back, up to the limit. A sliding window gives back only those of the current window.
+ * - An `id` is 1 to 128 printable ASCII characters, an interval is at most 366 days, and an empty bucket must fill
+ *   within 3,650 days.
+ * - An `id` and a key are kept apart, where Symfony joins them with `-`. A key over 64 KiB is kept as its beginning and
+ *   its SHA-256.
+ * - `anchor_at` takes any interval up to a year, but not months mixed with days or hours. An offset or an abbreviation,
+ *   such as `+05:30` or `CET`, has no summer time.
+ * - For tests, use a store with `clock=manual` in place of ClockMock.
+ *
+ * Under an override, getLimit() and the other answers follow it. More tokens than it allows are refused:
+ * getRetryAfter() is then one configured interval away, and reserve() throws MaxWaitDurationExceededException. Under
+ * `unlimited` the limit is 10^12, and under a rule with `queue=`, consume() sleeps until its turn.
+ */
 final class RateLimiterFactory implements Factory
 {
     private readonly ?Policy $policy;
