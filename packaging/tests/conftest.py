@@ -53,10 +53,9 @@ class Project:
         (self.folder / name).write_text(text)
 
     def example(self, language):
-        """The README's."""
-        return re.findall(f"```{language}\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[
-            0
-        ]
+        """The README's last in that language."""
+        readme = (ROOT / "README.md").read_text()
+        return re.findall(f"```{language}\n(.*?)```", readme, re.DOTALL)[-1]
 
     def assert_counts(self, *command):
         """Each example prints what is left of 100 a minute, which its second run must find less."""

@@ -50,10 +50,10 @@ impl<'a> Label<'a> {
         Self { is_short: allowed && self.alias.is_empty(), ..self }
     }
 
-    /// Whether it can say what `other` does without a change of shape.
+    /// Whether it can say what `other` does without a change of shape. A caller that knows no alias leaves the stored one.
     #[inline(always)]
     pub(crate) fn has_alias_of(self, other: Self) -> bool {
-        self.alias.len() == other.alias.len() && (self.alias.is_empty() || self.alias == other.alias)
+        other.alias.is_empty() || self.alias == other.alias
     }
 
     #[inline(always)]

@@ -155,7 +155,7 @@ fn damage_anywhere_in_the_table_gives_answers_or_errors_for_single_records() {
         let store = Store::open(&format!("shared://{}?{EXACT}", path.display())).unwrap();
         let limiter = Limiter::new("api", [RULES, "100/hour"][seed as usize % 2], &store).unwrap();
         for _ in 0..400 {
-            let key = rng.u8(..150).to_string();
+            let key = rng.u8(..120).to_string();
             store.advance(Duration::from_secs(rng.u64(..30))).unwrap();
             let result = match rng.u8(..20) {
                 0 => limiter.reset(key),

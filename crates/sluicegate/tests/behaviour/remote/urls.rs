@@ -93,7 +93,7 @@ fn a_bad_url_names_its_fault_and_hides_its_password() {
         ("redis://:hunter2@a,b", "redis+cluster://"),
         ("redis://host/hunter2", "whole number"),
         ("redis://host/1?db=2", "two databases"),
-        ("redis://host?pwd=hunter2", "write prefix, db, timeout, on_error or clock"),
+        ("redis://host?pwd=hunter2", "write prefix, prefetch, db, timeout, on_error or clock"),
         ("redis+cluster://a:7000,b:7000,password=hunter2", ":PASSWORD@ first"),
         ("redis://host;password=hunter2", ":PASSWORD@ first"),
         ("host:6379 password=hunter2", "is not a store URL"),
@@ -110,7 +110,7 @@ fn a_bad_url_names_its_fault_and_hides_its_password() {
         ("redis+sentinel://:hunter2@a,b", "master's name"),
         ("redis+cluster://a/1", "only database 0"),
         ("memcached://user:hunter2@host", "no user or password"),
-        ("memcached://host?db=1", "write prefix, timeout, on_error or clock"),
+        ("memcached://host?db=1", "write prefix, prefetch, timeout, on_error or clock"),
         (&format!("redis://:{}@host", "hunter2".repeat(2000)), "the most is 8192"),
     ] {
         let error = Store::open(url).expect_err(url);

@@ -60,14 +60,19 @@ return function(bytes, rules, now, cost, unit, number, block_end, frees, relabel
 
     local free, section, new_expiry = rule.meter(rule, bytes, body, ends, its_expiry, now, cost, unit, number)
     if not free then return false end
-    local is_stale = label ~= rule.label and body and rule.label
+    local own = rule.label
+    -- A rule with no alias leaves the stored one.
+    if body and own and #own <= 16 and #label > 16 then
+      own = struct.pack('<I8I6', LONG_LABEL, rule.capacity) .. string.sub(label, 15)
+    end
+    local is_stale = label ~= own and body and own
     if frees then frees[i], frees.is_stale = free, frees.is_stale or is_stale end
     if section then
-      local hit_label = cost and cost > 0 and rule.label
+      local hit_label = cost and cost > 0 and own
       is_changed, its_expiry, is_hit = true, new_expiry, is_hit or hit_label
       label = hit_label or body and label or rule.first_label or ''
     elseif is_stale and (unit or relabels) then
-      is_changed, label = true, rule.label
+      is_changed, label = true, own
     elseif unit then
       return true
     end
