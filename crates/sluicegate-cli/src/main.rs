@@ -119,6 +119,8 @@ fn main() -> ExitCode {
 }
 
 /// A key such as `-h` is followed by rules, and must not end with the status that means "allowed".
+///
+/// Such a key is an error, unless `--` comes before the limiter's name.
 fn asks_for_help() -> bool {
     let words: Vec<_> = std::env::args_os().collect();
     !words[..words.len() - 1]

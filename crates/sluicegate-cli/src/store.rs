@@ -1,4 +1,7 @@
 //! Which store a command is for.
+//!
+//! Only `consume`, `peek` and `run` make any store that is missing. Setting an override may make the default file, and the
+//! other commands only bring that file back from its earlier records.
 
 use std::path::Path;
 use std::sync::Arc;

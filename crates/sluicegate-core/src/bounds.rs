@@ -27,6 +27,8 @@ pub const MAX_LEASES: u64 = 10_000;
 pub(crate) const MAX_TEXT: usize = 4096;
 pub(crate) const MAX_ALIAS: usize = 128;
 pub(crate) const MAX_SECTIONS: usize = 32;
+/// Usage stops growing at this amount, however much more is charged.
 pub(crate) const MAX_USAGE: u64 = 1_000_000_000_000_000;
 pub(crate) const MAX_REFILL: u64 = 3_650 * DAY;
+/// A bucket's level is capped at the amount that drains in this time.
 pub(crate) const MAX_DEBT: u64 = 7_300 * DAY;

@@ -86,6 +86,9 @@ pub fn is_too_large(rules: &[Rule], mode: Mode, cost: u64) -> bool {
 }
 
 /// Works out the answer to `ask`, and changes nothing. With no rules the cost must be 0, and only a block refuses.
+///
+/// The deciding rule is the first that can never fit the cost, or else the refusing rule with the longest wait, or else the
+/// rule with the least left. The earlier rule wins a tie, and the first rule decides if only a block refuses.
 pub fn assess(rules: &[Rule], record: Record, ask: Ask) -> Result<Verdict, Unreadable> {
     weigh(rules, record, ask)
 }
@@ -259,6 +262,7 @@ fn keep_tighter(tightest: &mut Option<Outcome>, outcome: Outcome) {
     }
 }
 
+/// Under a block, `retry_after` and `reset_after` are both at least the rest of the block.
 #[inline(always)]
 pub(crate) fn blocked(deciding: Outcome, blocked_for: u64) -> Outcome {
     Outcome {

@@ -9,6 +9,7 @@ use super::{Finding, Room};
 use crate::failure::Failure;
 use crate::store::StoreUrl;
 
+/// The checks count and reset one key, and take two leases, under this limiter name on the server.
 const PROBE_NAME: &str = "sluicegate-doctor";
 /// The probes' records last this long if they can't be deleted.
 const PROBE_LIFE: Duration = Duration::from_secs(10);

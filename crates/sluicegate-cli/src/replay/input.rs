@@ -65,6 +65,7 @@ impl Input {
         identity.is_some() && identity == self.identity
     }
 
+    /// The text is UTF-8, or UTF-16 with a byte order mark, and may be gzipped.
     pub fn open(&self) -> io::Result<impl Read + use<>> {
         let mut source: Box<dyn Read> = match &self.path {
             Some(path) => Box::new(File::open(path)?),

@@ -1,6 +1,9 @@
 //! The sliding window: the current window's cost, plus a fading share of the previous one's.
 //!
 //! Body: the current window's start, its cost, and the previous window's cost.
+//!
+//! The previous window's share is rounded down. Windows begin at a key's first hit, whereas Python's `limits` aligns them
+//! with the clock in memory and on Memcached.
 
 use super::{Meter, Standing, numbers, one_less};
 use crate::algorithm::{Late, Taken};

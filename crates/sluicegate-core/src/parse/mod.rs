@@ -27,6 +27,9 @@ pub fn quote(text: &str) -> String {
 }
 
 /// Parses a limiter's rules. `unlimited` gives none.
+///
+/// The parser accepts spellings such as `10 requests per second`, `token-bucket` and `msec`, and skips an empty rule beside
+/// others. A comma inside a number, a repeated option and an option of another algorithm are errors.
 pub fn parse_rules(text: &str) -> Result<Vec<Rule>, ParseError> {
     if text.len() > MAX_TEXT {
         fail!("the rule text is {} bytes long; the most is {MAX_TEXT}", text.len());

@@ -27,6 +27,8 @@ pub(crate) struct Section<'a> {
     pub(crate) at: usize,
     pub(crate) tag: u8,
     pub(crate) period: u64,
+    /// A rule's section expires when its usage would be zero under the rule that last wrote it. The usage then counts as
+    /// zero under any rule, so no call has to wait beyond this time for it.
     pub(crate) expiry: u64,
     pub(crate) body: &'a [u64],
     /// The rest of the record.

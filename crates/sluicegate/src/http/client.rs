@@ -49,6 +49,8 @@ impl Addresses {
     }
 
     /// A proxy passes on the header that it doesn't write, so only one of them can be believed.
+    ///
+    /// `Forwarded` is read if the trusted proxies are said to write it, or if the request has no `X-Forwarded-For`.
     fn header(&self, trusted: &TrustedProxies) -> &str {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
         if trusted.writes_forwarded() {

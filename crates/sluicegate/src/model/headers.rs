@@ -1,4 +1,7 @@
 //! Rate-limit response headers.
+//!
+//! The IETF's headers follow revision 11 of its draft. Revision 12 renames the parameters `r` and `t` to `a` and `w`, which
+//! are not sent.
 
 use std::str::FromStr;
 use std::sync::Arc;

@@ -9,6 +9,7 @@ use crate::model::Error;
 const MAX_NAME: usize = 128;
 /// The most bytes in a key.
 pub const MAX_KEY: usize = 64 * 1024;
+/// A key longer than this is stored as its first `KEPT_PREFIX` bytes and a SHA-256 of the whole key.
 const MAX_READABLE_KEY: usize = 256;
 /// How much of a longer key's beginning is stored as it is.
 pub(crate) const KEPT_PREFIX: usize = 192;

@@ -75,6 +75,9 @@ impl Signals {
 
     /// Runs the command to its end. If this process is killed, so is the command, whose slot nobody would renew.
     /// `meanwhile` is called now and then.
+    ///
+    /// The signals in `ENDING`, and `SIGWINCH`, are passed on. A signal that a program sends to the whole process group can
+    /// therefore reach the command twice.
     pub fn supervise(&self, command: &mut Command, mut meanwhile: impl FnMut()) -> io::Result<ExitStatus> {
         // SAFETY: `prctl` is safe between fork and exec.
         let mut child = unsafe { command.pre_exec(|| Ok(prctl::set_pdeathsig(SIGKILL)?)) }.spawn()?;

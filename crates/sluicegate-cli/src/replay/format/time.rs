@@ -104,6 +104,8 @@ impl<'a> Clock<'a> {
     }
 
     /// A fraction of a second, AM or PM, and an offset may follow what the format covers.
+    ///
+    /// In the hour that repeats when clocks go back, a time with no offset is the earlier of the two.
     fn written(&self, format: &str, text: &[u8]) -> Option<u64> {
         let (parts, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
         let (micros, rest) = fraction(&text[length..]);

@@ -1,4 +1,6 @@
 //! Getting at what the server wrote, inside what a terminal, a container or a log shipper has put around it.
+//!
+//! A container runtime splits a line at 16 KB. The pieces are not joined again.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

@@ -94,6 +94,8 @@ impl SlidingLog {
     }
 
     /// Whether a hit joins the newest entry. It does after the clock has stepped back, too.
+    ///
+    /// A joined entry is dated by its latest hit. Once the log has `MAX_ENTRIES` entries, every hit joins the newest.
     #[inline(always)]
     fn joins(&self, rule: &Rule, now: u64) -> bool {
         let gap = now.saturating_sub(self.newest);

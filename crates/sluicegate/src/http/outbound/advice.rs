@@ -46,6 +46,7 @@ pub(super) struct Quota {
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Advice {
+    /// This comes from `retry-after-ms` if that can be read, and otherwise from `Retry-After`.
     pub(super) retry_after: Option<Duration>,
     pub(super) quotas: Vec<Quota>,
 }

@@ -91,6 +91,8 @@ impl InFlightLimiter {
 
     /// In shadow mode a limiter counts as usual but allows every call, without waiting. Its leases'
     /// [`reason`](Lease::reason) tells what would have happened.
+    ///
+    /// A call over the limit takes no slot.
     #[must_use]
     pub fn with_shadow(self, shadow: bool) -> Self {
         Self { shadow, ..self }

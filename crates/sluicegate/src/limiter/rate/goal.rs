@@ -188,6 +188,8 @@ fn needs_of(items: &Items) -> Result<Arc<[Need]>, Error> {
 }
 
 /// The longest delay to accept from a bucket.
+///
+/// Even an unused bucket delays a cost above its `burst`, so such a cost is counted before its wait.
 fn max_wait(needs: &[Need], lookahead: Duration) -> u64 {
     let least = needs.iter().map(|need| least_delay(&need.rules, need.cost)).max().unwrap_or(0);
     micros(lookahead).saturating_add(least).min(micros(argument::MAX_WAIT))

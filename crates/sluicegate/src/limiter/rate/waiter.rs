@@ -40,6 +40,8 @@ pub struct Waiter {
     /// How late it may be for its turn. It grows with each turn that is missed, so that a slow caller gets through.
     max_lateness: Duration,
     /// For a call that came with a turn, how long it may wait for another if it loses that.
+    ///
+    /// That time is as long as a full queue takes, or the call's first delay if that is longer.
     spare_timeout: Option<Duration>,
     /// When a pause is to end, while there is a turn.
     wake: Instant,
@@ -246,6 +248,8 @@ impl Waiter {
     }
 
     /// Adds a step to the metrics. The wait counts for its first limiter, and a refusal for the one that gave it.
+    ///
+    /// A delayed call has been counted as allowed already. If its key is then blocked, the call counts under both reasons.
     fn count(&mut self, step: &Step) {
         let items = &self.wait.goal.items;
         match step {

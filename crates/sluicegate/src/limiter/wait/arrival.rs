@@ -29,6 +29,8 @@ pub(super) struct Order {
 pub(crate) struct Arrival {
     pub(super) order: Order,
     /// In Unix milliseconds, which other processes can compare with their own.
+    ///
+    /// Each machine reads its own clock, so clock skew shifts the order between machines.
     pub(super) time: u64,
     pub(crate) signal: Arc<Signal>,
 }

@@ -1,4 +1,6 @@
 //! How often each key has lately been refused. Keys are known by their hashes, and only the most refused are kept.
+//!
+//! The table has room for about 8,000 keys.
 
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -11,6 +11,8 @@ use crate::store::backend::{Failure, ServerFailure};
 
 /// A full table fails new keys and serves known ones by turns, and so does an overloaded server. That is
 /// one outage, not thousands.
+///
+/// So the recovery of such a store is logged only after this long without a failure.
 const CALM: u64 = 5 * SECOND;
 const REPEAT_EVERY: u64 = 60 * SECOND;
 

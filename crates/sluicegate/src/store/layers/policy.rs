@@ -91,6 +91,9 @@ impl FailurePolicy {
     }
 
     /// What a call that has failed is told.
+    ///
+    /// A refusal that follows from the records which the store did show stands under every policy. For example, a key that
+    /// is blocked on one master refuses a call whose other key is on a dead master.
     #[cold]
     pub(in crate::store) fn answer(
         &self,

@@ -10,6 +10,8 @@ use super::pattern::{self, Kind};
 use crate::model::Override;
 use crate::model::identity::Name;
 
+/// A page is one document, whose size is limited. With the most overrides that a store may hold, there is room for about 500
+/// bytes each.
 pub(super) const PAGES: usize = 256;
 pub(super) const INDEX_KEY: &[u8] = b"index";
 /// In place of an expiry.

@@ -30,6 +30,7 @@ const FORMER_POLICIES: usize = 256;
 #[derive(Clone)]
 pub(crate) enum Limit {
     Rate(Arc<Spec>),
+    /// `unlimited` is read as `MAX_LEASES`. A limiter lowers that to the highest limit that its store takes.
     InFlight(u64),
 }
 

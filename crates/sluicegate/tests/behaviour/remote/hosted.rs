@@ -1,4 +1,7 @@
 //! Redis as providers host it: behind a proxy, as one endpoint that enforces slots, and with their certificates.
+//!
+//! These tests use stand-ins, not the providers: a Cluster of one node and a server that needs a key in each script for
+//! ElastiCache Serverless, a TLS Cluster for Azure, a self-signed certificate for Heroku, and Lua 5.4 for Dragonfly.
 
 use std::time::Duration;
 

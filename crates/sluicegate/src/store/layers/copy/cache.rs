@@ -1,6 +1,9 @@
 //! Where the copy's entries are kept: in one file that all of this user's processes share, for all of their stores.
 //!
 //! Without shared files, and under a manual clock, they are in the process's memory.
+//!
+//! A full cache evicts the keys that have used least of their limit first, then spent keys, and then blocks and held slots.
+//! An entry with a backlog is never evicted.
 
 use std::fs::File;
 use std::sync::atomic::Ordering::SeqCst;

@@ -125,6 +125,8 @@ impl LocalCopy {
         }
     }
 
+    /// A server that is too full to write still shows its records. The decision is then made on the current count, plus what
+    /// this machine has yet to send.
     #[cold]
     fn decide_here(
         &self,

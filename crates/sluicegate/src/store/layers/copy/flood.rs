@@ -50,6 +50,8 @@ impl LocalCopy {
     }
 
     /// The refusal that the store is sure to give, unless another machine has just changed one of the records.
+    ///
+    /// A refusal that would start a block goes to the store, and so does a call with a shadow limit beside others.
     pub(super) fn cached_refusal(&self, mode: Mode, items: &[Item]) -> Option<Decided> {
         let now = self.clock.now();
         // The store counts an item that is decided apart even when the others are refused.

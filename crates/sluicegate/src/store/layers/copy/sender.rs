@@ -191,6 +191,8 @@ impl LocalCopy {
     }
 }
 
+/// The thread pauses before its first round. So a process that exits within `SHORTEST_PAUSE` sends only the backlogs of the
+/// keys that it calls on.
 fn keep_sending(copy: &Weak<LocalCopy>) {
     let (mut cursor, mut pause) = (0, SHORTEST_PAUSE);
     loop {

@@ -8,6 +8,9 @@
 //!
 //! A record begins as a copy of the next one in that list. So whichever record counts a key has all of that key's usage,
 //! and perhaps other keys' too: the key may be refused early, but is never admitted too often.
+//!
+//! A table has one shard for each 512 KB of the cap that it was made with, and at most 64, so a name has at most 8,192
+//! groups. Overflow records are neither listed nor saved for a reboot.
 
 use sluicegate_core::record::{self, Record};
 use sluicegate_core::{Rule, Shape};

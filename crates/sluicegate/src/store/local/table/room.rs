@@ -23,6 +23,8 @@ const FULL_SWEEP: usize = 256;
 /// The longest that a full shard refuses without looking again.
 const LONGEST_QUIET: u64 = 100 * MILLISECOND;
 /// The reserve is an eighth of the heap, and at most this many words.
+///
+/// The bound is for each shard, so a table of 64 shards reserves at most 32 MB.
 const MAX_RESERVE: usize = 64 << 10;
 
 /// What room is wanted for.

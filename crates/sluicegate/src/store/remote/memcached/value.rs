@@ -82,6 +82,8 @@ impl Value {
     }
 
     /// As Memcached takes it. A time that its 32 bits can't hold becomes 0, for never.
+    ///
+    /// That applies to any record that must outlive January 2038.
     pub(super) fn expiry(&self) -> u64 {
         match self.life.div_ceil(SECOND) + SLACK_SECONDS {
             seconds @ ..=LONGEST_LIFE_SECONDS => seconds,

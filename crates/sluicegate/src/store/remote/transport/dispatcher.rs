@@ -156,6 +156,8 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Gives up when the pauses add up to the time-out.
+    ///
+    /// An atomic call over several records waits in this way while their Cluster slot is half moved.
     fn pause_for_a_move(&self, pauses: &mut u32) -> Result<Duration, ServerFailure> {
         *pauses += 1;
         let is_in_time = MOVE_PAUSE * *pauses < self.longest_wait().unwrap_or(self.timeout);

@@ -18,6 +18,8 @@ use crate::store::backend::ServerFailure;
 /// The most calls that wait for one server.
 pub(crate) const MAX_QUEUED: usize = 1 << 20;
 /// A server does nothing else during a batch, and one of this size takes it a few milliseconds.
+///
+/// Only one batch is sent at a time, so this also bounds the async calls that are in doubt when a server falls silent.
 const MAX_BATCH: usize = 256;
 /// With nothing to send for this long, the thread ends.
 const IDLE: Duration = Duration::from_secs(30);

@@ -136,6 +136,9 @@ impl Tls {
     }
 
     /// What a server's certificate may be for. The handshake asks for the first.
+    ///
+    /// Unless `server_name` is set, a node that a Cluster or Sentinel names may have a certificate for its own address, for
+    /// the host name that the Cluster announces, or for any host in the URL.
     fn names(&self, host: &str, port: u16) -> impl Iterator<Item = ServerName<'static>> + use<> {
         let announced =
             self.node_names.get_or_init(Mutex::default).lock().get(&Address::Tcp(host.into(), port)).cloned();

@@ -2,6 +2,9 @@
 //!
 //! A process that has the file open when it is deleted takes its records to the new one (see `setup`). Those that have
 //! long to live are also [saved](saver) on disk.
+//!
+//! A new process may be unable to see the running ones' descriptors, as from another container. It waits up to two seconds
+//! for their records, and merges any that come later by the longer block and the larger count.
 
 mod saved;
 mod saver;
