@@ -62,6 +62,9 @@ public readonly struct Key : IEquatable<Key>
             $"the key is {length} bytes long, and the most is {MaxLength} (64 KiB): use a shorter key, or a hash of it"),
     };
 
+    /// <summary>The string that it was made from, if it was.</summary>
+    internal string? Text => _value as string;
+
     private int MostBytes => _value switch
     {
         string text => Encoding.UTF8.GetByteCount(text),

@@ -1,4 +1,5 @@
 using System.Collections.ObjectModel;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using Sluicegate.Interop;
 
@@ -95,7 +96,8 @@ public sealed partial class Limiter : IDisposable
     public static Attempt AttemptAll(ReadOnlySpan<LimitItem> items) => NativeItems.Attempt(items);
 
     /// <summary>Takes <paramref name="cost"/> from every rule if it fits them all, else from none.</summary>
-    public Decision Consume(Key key, long cost = 1) => new Call(this, Operation.Consume, key, cost).Run();
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public Decision Consume(Key key, long cost = 1) => Call.Consume(this, key, cost);
 
     /// <summary>Says whether <see cref="Consume"/> would be allowed, and changes nothing.</summary>
     public Decision Peek(Key key, long cost = 1) => new Call(this, Operation.Peek, key, cost).Run();

@@ -11,6 +11,9 @@ use crate::rule::{Kind, Rule};
 
 /// Rules that are compiled into their caller, so that the outcome stays in registers.
 pub trait FastPathRules: Copy {
+    /// Whether the record often has several hundred bytes, so that a store should start to load that much.
+    fn has_long_record(self) -> bool;
+
     /// The answer of [`assess`](crate::decide::assess) and [`apply`](crate::decide::apply), or `None` if the call
     /// needs those. Nothing was written then.
     fn consume(self, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome>;
@@ -45,6 +48,11 @@ struct Lone<'a, M>(&'a Rule, PhantomData<M>);
 /// One pass, unless the call starts a block, changes the section's label or has to look for the section.
 impl<M: Meter> FastPathRules for Lone<'_, M> {
     #[inline(always)]
+    fn has_long_record(self) -> bool {
+        self.0.kind == Kind::Log
+    }
+
+    #[inline(always)]
     fn consume(self, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome> {
         let (rule, view) = (self.0, Record::new(record.words()).ok()?);
         let (block_end, section) = (view.block_end(), view.first_section(rule)?);
@@ -77,6 +85,10 @@ impl<M: Meter> FastPathRules for Lone<'_, M> {
 }
 
 impl FastPathRules for &[Rule] {
+    fn has_long_record(self) -> bool {
+        true
+    }
+
     #[inline(always)]
     fn consume(self, record: &mut impl RecordMut, cost: u64, now: u64) -> Option<Outcome> {
         if cost > MAX_COUNT || self.is_empty() {

@@ -1,6 +1,8 @@
+using System.Buffers;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Text;
 
 namespace Sluicegate.Interop;
 
@@ -14,12 +16,26 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
     public static Call Refund(Limiter limiter, Key key, long cost, long? at) =>
         new(limiter, Operation.Refund, key, cost, at.GetValueOrDefault(), at.HasValue);
 
-    /// <summary>The one sync path. It allocates nothing. The result of a refund, a block or a reset means nothing.</summary>
+    /// <summary>
+    /// A consume on a short ASCII key, in a form that is compiled into its caller. That saves setting up the call into native code
+    /// each time, and copying the decision.
+    /// </summary>
+    [SkipLocalsInit]
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static Decision Consume(Limiter limiter, Key key, long cost)
+    {
+        Unsafe.SkipInit(out ShortKey bytes);
+        return key.Text is string text && Ascii.FromUtf16(text, bytes, out int length) == OperationStatus.Done
+            ? new Call(limiter, Operation.Consume, default, cost).Send(Operation.Consume, (nint)(&bytes), (nuint)length)
+            : new Call(limiter, Operation.Consume, key, cost).Run();
+    }
+
+    /// <summary>The sync path of every operation. It allocates nothing. The result of a refund, a block or a reset means nothing.</summary>
     [SkipLocalsInit]
     public Decision Run()
     {
         byte* bytes = stackalloc byte[StackRoom];
-        return key.TryWrite(new Span<byte>(bytes, StackRoom), out int length) ? Send((nint)bytes, (nuint)length) : RunWithLongKey();
+        return key.TryWrite(new Span<byte>(bytes, StackRoom), out int length) ? Send(operation, (nint)bytes, (nuint)length) : RunWithLongKey();
     }
 
     public Task<Reply> Start() => AsyncCall.Start(operation, limiter.Handle, key, cost, microseconds, hasTime ? microseconds : null);
@@ -39,7 +55,7 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
         try
         {
             key.TryWrite(new Span<byte>(bytes, room), out int length);
-            return Send((nint)bytes, (nuint)length);
+            return Send(operation, (nint)bytes, (nuint)length);
         }
         finally
         {
@@ -48,7 +64,7 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
     }
 
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    private Decision Send(nint bytes, nuint length)
+    private Decision Send(Operation which, nint bytes, nuint length)
     {
         // The library refuses a freed handle, and keeps one that is in use alive. Counting references here as well
         // would only add two atomic operations to every decision.
@@ -57,7 +73,7 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
         var decision = new NativeDecision();
         nint error = 0;
         long at = microseconds;
-        int status = operation switch
+        int status = which switch
         {
             Operation.Consume => Native.LimiterConsume(handle, bytes, length, cost, &decision, &error),
             Operation.Peek => Native.LimiterPeek(handle, bytes, length, cost, &decision, &error),
@@ -71,5 +87,11 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
         GC.KeepAlive(owner);
         Status.Check(status, error);
         return new Decision(limiter, decision);
+    }
+
+    [InlineArray(64)]
+    private struct ShortKey
+    {
+        private byte _first;
     }
 }

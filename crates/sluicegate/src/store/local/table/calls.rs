@@ -63,7 +63,7 @@ pub(crate) fn consume<H: Host>(
     }
     let first = shard.first_of(hash as u32).ok()?;
     // The node arrives while the clock is read. Most lie across two cache lines.
-    shard.prefetch(first);
+    shard.prefetch(first, if rules.has_long_record() { 8 } else { 2 });
     let now = shard.now(clock);
     let node = shard.find_from(first, Place::new(hash as u32, id)).ok()??;
     if !is_current(now) {

@@ -140,9 +140,8 @@ impl<'a, H: Host> Shard<'a, H> {
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(&self, node_at: usize) {
-        prefetch(self.heap.as_ptr().wrapping_add(node_at));
-        prefetch(self.heap.as_ptr().wrapping_add(node_at + LINE));
+    pub(super) fn prefetch(&self, node_at: usize, lines: usize) {
+        (0..lines).for_each(|line| prefetch(self.heap.as_ptr().wrapping_add(node_at + line * LINE)));
     }
 
     pub(super) fn set(&mut self, at: usize, word: u64) -> Result<(), TableFailure> {
