@@ -32,6 +32,7 @@ pub fn inspect(address: &Address, store: &StoreUrl, output: &mut Output) -> Outc
     let mut lines =
         Vec::from_iter([address.in_words()].into_iter().chain(describe(&slots)).chain(describe(&rates)));
     if let [only] = &mut lines[..] {
+        address.suggest_client_key(output);
         only.push_str(" has no usage, block or lease");
     }
     output.either(&as_json(&rates, &slots), &lines.join("\n"))?;

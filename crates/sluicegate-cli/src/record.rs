@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sluicegate::Store;
 use sluicegate::operator::{self, Entry, Urgency};
+use sluicegate::{Store, TrustedProxies, client_key};
 
 use crate::entry::{as_json, sections};
 use crate::failure::{self, Outcome};
@@ -30,6 +30,17 @@ impl Address {
 
     pub fn in_words(&self) -> String {
         format!("\"{}\" under {}", text::key(self.key()), self.name)
+    }
+
+    /// For a key that has nothing stored.
+    pub fn suggest_client_key(&self, output: &Output) {
+        let as_client = |address| client_key(address, None, &TrustedProxies::default()).ok();
+        if let Some(key) = self.key.to_str().and_then(as_client).filter(|key| key.as_bytes() != self.key()) {
+            failure::warn(
+                &format!("middleware counts that address under the key {key}: try that key"),
+                output.is_json,
+            );
+        }
     }
 
     fn with(&self, mut object: Value) -> Value {
@@ -57,7 +68,7 @@ pub struct Refund {
 
 pub fn reset(address: &Address, url: &StoreUrl, output: &mut Output) -> Outcome {
     let store = url.open_existing()?;
-    let found = has_record(&store, address);
+    let found = has_record(&store, address, output);
     operator::reset(&store, &address.name, address.key())?;
     url.save(&store, Urgency::Now);
     let words = if found { "is reset" } else { "had no usage or block to reset" };
@@ -73,7 +84,10 @@ pub fn refund(Refund { address, cost }: &Refund, url: &StoreUrl, output: &mut Ou
     let after = operator::entry(&store, &address.name, address.key(), false)?;
     let most = |entry: &Entry| sections(entry).iter().map(|section| section.used).max().unwrap_or(0);
     let words = match most(&before) {
-        0 => "had no usage to refund".to_owned(),
+        0 => {
+            address.suggest_client_key(output);
+            "had no usage to refund".to_owned()
+        }
         used => format!("got back {}, and now has {} in use", used.min(*cost), most(&after)),
     };
     let mut json = as_json(&after);
@@ -83,13 +97,18 @@ pub fn refund(Refund { address, cost }: &Refund, url: &StoreUrl, output: &mut Ou
 }
 
 /// A record that can't be read is one too, and resetting is the way to be rid of it.
-fn has_record(store: &Store, address: &Address) -> bool {
-    operator::entry(store, &address.name, address.key(), false).map_or(true, |entry| entry.record.is_some())
+fn has_record(store: &Store, address: &Address, output: &Output) -> bool {
+    let found = operator::entry(store, &address.name, address.key(), false)
+        .map_or(true, |entry| entry.record.is_some());
+    if !found {
+        address.suggest_client_key(output);
+    }
+    found
 }
 
 pub fn block(Block { address, duration }: &Block, url: &StoreUrl, output: &mut Output) -> Outcome {
     let store = url.open_existing()?;
-    let found = has_record(&store, address);
+    let found = has_record(&store, address, output);
     operator::block(&store, &address.name, address.key(), *duration)?;
     url.save(&store, Urgency::Now);
     if !found && !duration.is_zero() {

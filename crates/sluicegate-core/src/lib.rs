@@ -31,7 +31,7 @@ mod worst;
 
 pub use fast_path::{FastCall, FastPathRules, run_fast};
 pub use larger::larger_of;
-pub use margin::with_margin;
+pub use margin::{rule_as_written, with_margin};
 pub use outcome::{Ask, Mode, Outcome, Reason};
 pub use parse::{ParseError, parse_duration, parse_rules, quote};
 pub use rule::{Algorithm, Rule};

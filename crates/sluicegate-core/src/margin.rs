@@ -45,3 +45,10 @@ pub fn with_margin(rules: &[Rule], margin: Option<u64>, cost: u64) -> Vec<Rule> 
     }
     all
 }
+
+/// The position of the user's own rule, for one of the `rules` that [`with_margin`] gave.
+pub fn rule_as_written(rules: &[Rule], position: u8) -> u8 {
+    let first =
+        rules.get(usize::from(position)).and_then(|it| rules.iter().position(|rule| rule.text == it.text));
+    first.map_or(position, |first| first as u8)
+}

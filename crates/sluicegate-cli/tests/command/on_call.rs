@@ -59,6 +59,9 @@ fn a_client_is_found_behind_a_route_a_hash_and_its_network() {
         let page = place.run("top --client 42").ending(0);
         assert_eq!(rows(&page), ["2 9 hour api f00d uploads|42", "1 9 hour api /export|42"]);
         assert_eq!(place.run_with(["keys", "api", "--client", " 2001:DB8::7"]).ending(0), "2001:db8::/56\n");
+        for command in ["inspect", "reset"] {
+            assert!(place.run(&format!("{command} api 2001:db8::7")).err.contains("the key 2001:db8::/56"));
+        }
         assert!(place.run("inspect api f00d").ending(0).contains("it stands for \"uploads|42\""));
     });
 }

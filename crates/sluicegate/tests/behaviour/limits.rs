@@ -68,7 +68,7 @@ fn an_alias_is_kept_beside_a_hashed_key() {
             assert_eq!(entry.alias.as_deref(), Some(&alias.as_bytes()[..alias.len().min(128)]));
             assert_eq!(entry.counts[0].used, 2);
         }
-        Limiter::new("api", "9/minute", store).unwrap().charge("f00d", 1).unwrap();
+        assert!(Limiter::new("api", "9/minute", store).unwrap().consume("f00d", 1).unwrap().allowed());
         let entry = operator::entry(store, "api", b"f00d", false).unwrap();
         assert!(entry.alias.is_some() && entry.counts[0].limit == Some(9), "{entry:?}");
     });

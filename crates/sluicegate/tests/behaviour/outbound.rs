@@ -195,6 +195,7 @@ fn a_request_that_has_no_room_in_time_is_refused_and_holds_nothing() {
         let refusal = || {
             let call = OutboundCall::new(policy, HOST, vec![part(&api, 1), part(&slots, 1)]).unwrap();
             let decision = block_on(call.wait_async()).unwrap().1;
+            assert_eq!(decision.rule(), 0);
             (decision.reason(), decision.index())
         };
         let first = sent(vec![part(&api, 1), part(&slots, 1)]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use sluicegate_core::bounds::{MAX_COUNT, MAX_ITEMS, MAX_TIME};
-use sluicegate_core::{Outcome, Reason};
+use sluicegate_core::{Outcome, Reason, rule_as_written};
 
 use super::OutboundPolicy;
 use super::advice::{Advice, Unit};
@@ -258,7 +258,10 @@ impl Wait for OutboundCall {
                 Stage::Rates(waiter) => {
                     let mut step = waiter.step_via(via).await?;
                     if let Step::Done(decision) = &mut step {
-                        decision.index = self.rates[decision.index()].part as u8;
+                        let rate = &self.rates[decision.index()];
+                        decision.index = rate.part as u8;
+                        decision.outcome.rule =
+                            rule_as_written(&rate.limiter.spec_for(&rate.key).rules, decision.outcome.rule);
                         waiter.keep();
                         self.stage = waiter.booking().map_or(Stage::Settled, Stage::Sent);
                     }

@@ -100,7 +100,7 @@ pub(crate) enum Time {
 }
 
 impl Time {
-    /// A pinned time that is further than this from the store's own is passed over. `main.lua` does the same.
+    /// A pinned time that is further than this from the store's own is passed over. `steps.lua` does the same.
     const MAX_SKEW: u64 = SECOND;
 
     /// The time that a request runs at, when the store's own is `clock`.
