@@ -43,7 +43,7 @@ pub use limiter::{
     consume_all_async, wait_all, wait_all_async,
 };
 pub use metrics::metrics;
-pub use model::argument::MAX_WAIT;
+pub use model::argument::{MAX_WAIT, parse_duration};
 pub use model::{
     Decision, Error, ErrorKind, HeaderStyle, MAX_OVERRIDES, NewOverride, OnError, Override, Record, Rule,
     Section, ShadowResult, Stats, Target, Usage,

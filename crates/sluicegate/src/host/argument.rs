@@ -8,7 +8,7 @@ use sluicegate_core::bounds::{MAX_COUNT, MAX_LEASES, MAX_TIME};
 
 pub use crate::limiter::in_flight::bad_limit;
 pub use crate::limiter::rate::group::check_item_count;
-pub use crate::model::argument::{bad_cost, bad_time};
+pub use crate::model::argument::{bad_cost, bad_time, parse_duration as duration_from_text};
 use crate::model::identity::Name;
 use crate::model::{Error, argument};
 
@@ -52,11 +52,6 @@ pub fn duration_from_float(what: &str, number: f64, unit: u32) -> Result<Duratio
         return Err(Error::config(format!("{what} must be a finite number, 0 or more, not {number:?}")));
     }
     Ok(Duration::from_micros((number * f64::from(unit)).round() as u64))
-}
-
-/// A duration as it is written in rule text, such as `15m`.
-pub fn duration_from_text(text: &str) -> Result<Duration, Error> {
-    sluicegate_core::parse_duration(text).map(Duration::from_micros).map_err(Error::config)
 }
 
 /// Copies a limiter's name. A bad name is refused before it is copied.

@@ -10,6 +10,16 @@ use crate::model::Error;
 /// The longest time-out, `max_wait` or block: 366 days.
 pub const MAX_WAIT: Duration = Duration::from_micros(MAX_DURATION);
 
+/// Reads a duration as it is written in rule text, such as `15m`.
+///
+/// ```
+/// assert_eq!(sluicegate::parse_duration("15m")?.as_secs(), 900);
+/// # Ok::<(), sluicegate::Error>(())
+/// ```
+pub fn parse_duration(text: &str) -> Result<Duration, Error> {
+    sluicegate_core::parse_duration(text).map(Duration::from_micros).map_err(Error::config)
+}
+
 #[inline]
 pub(crate) fn cost(cost: u64) -> Result<u64, Error> {
     if cost > MAX_COUNT { Err(bad_cost(cost)) } else { Ok(cost) }
