@@ -13,7 +13,7 @@ use super::request::{AnyLimiter, RequestInfo};
 use super::{TrustedProxies, cors};
 use crate::limiter::in_flight::try_acquire;
 use crate::limiter::rate::charges::PROVISIONAL;
-use crate::limiter::rate::group::{GroupDecision, Request, ask_all};
+use crate::limiter::rate::group::{GroupDecision, Request, ask, ask_all};
 use crate::limiter::{InFlightLimiter, Limiter};
 use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER, ShadowResult};
 use crate::runtime::task::{self, Via};
@@ -36,6 +36,9 @@ pub struct Gate {
 pub struct Admission {
     /// Of its rate limits, if it has any and no in-flight limit refused it. Its `index` is among the parts.
     pub decision: Option<Decision>,
+    /// From [`Gate::admit_each_async`] alone: each rate limit's own decision, whose `index` is among the parts. A limit has
+    /// none if it repeats an earlier one, or if the store was not asked about it.
+    pub each: Vec<Decision>,
     /// To send, whether or not it is refused. `Access-Control-Expose-Headers` adds to any that the response has.
     pub headers: Vec<(&'static str, String)>,
     /// If it is not to be served.
@@ -55,6 +58,8 @@ pub struct Admission {
 struct Rates<'a> {
     positions: Vec<usize>,
     requests: Vec<Request<'a>>,
+    /// Whether each one's own decision is wanted.
+    is_itemised: bool,
 }
 
 /// What a request's limits have given it so far.
@@ -103,13 +108,26 @@ impl Gate {
         task::to_its_end(async move { self.admit_via(request, Via::Waker).await }).await
     }
 
-    pub(crate) async fn admit_via(&self, mut request: RequestInfo, via: Via) -> Result<Admission, Error> {
+    /// [`admit_async`](Self::admit_async), which also gives [each rate limit's decision](Admission::each).
+    pub async fn admit_each_async(self: Arc<Self>, request: RequestInfo) -> Result<Admission, Error> {
+        task::to_its_end(async move { self.admit(request, true, Via::Waker).await }).await
+    }
+
+    pub(crate) fn admit_via(
+        &self,
+        request: RequestInfo,
+        via: Via,
+    ) -> impl Future<Output = Result<Admission, Error>> {
+        self.admit(request, false, via)
+    }
+
+    async fn admit(&self, mut request: RequestInfo, is_itemised: bool, via: Via) -> Result<Admission, Error> {
         if !request.parts.is_empty() {
             Self::check_count(request.parts.len())?;
         }
         let keys = request.take_keys(self.trusted_proxies.as_ref());
         let mut applied = Applied::read(request.applied.as_deref().unwrap_or_default());
-        let (mut rates, mut slots) = (Rates::default(), Vec::new());
+        let (mut rates, mut slots) = (Rates { is_itemised, ..Rates::default() }, Vec::new());
         for (position, (part, key)) in request.parts.iter().zip(&keys).enumerate() {
             let Some(key) = key else { continue };
             match (&part.limiter, applied.add(&part.limiter, key, part.cost, self.count)) {
@@ -207,7 +225,7 @@ impl Gate {
 
     async fn apply_rates(
         &self,
-        Rates { positions, requests }: &Rates<'_>,
+        Rates { positions, requests, is_itemised }: &Rates<'_>,
         policy: &str,
         gathered: &mut Gathered,
         via: Via,
@@ -222,11 +240,15 @@ impl Gate {
             requests.iter().any(|(limiter, key, _)| limiter.spec_for(key).can_block() && has_a_say(limiter))
         };
         let blocks_later = self.count != Count::All && can_block();
-        let decided = ask_all(if blocks_later { PROVISIONAL } else { Mode::Consume }, requests, via).await?;
+        let mode = if blocks_later { PROVISIONAL } else { Mode::Consume };
+        let mut decided = ask(mode, requests, *is_itemised, via).await?;
         gathered.permit.charges.add_taken(requests, &decided, |index| positions[index]);
         for ((limiter, ..), &reason) in requests.iter().zip(&decided.reasons).filter(|(it, _)| it.0.shadow) {
             gathered.shadows.push(ShadowResult { limiter: limiter.name().into(), reason });
         }
+        let placed =
+            |(own, &position): (Option<Decision>, _)| Some(Decision { index: position as u8, ..own? });
+        let each = decided.each.drain(..).zip(positions).filter_map(placed).collect();
         let mut decision = gathered.rates.insert(decided).decision.clone();
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
@@ -243,7 +265,7 @@ impl Gate {
                 since: Instant::now(),
             });
         }
-        Ok(Admission { delay, ..self.admission(decision, limiter.shadow, policy) })
+        Ok(Admission { delay, each, ..self.admission(decision, limiter.shadow, policy) })
     }
 
     /// What follows from the rate limits' decision alone. `policy` lists all of the request's rules.

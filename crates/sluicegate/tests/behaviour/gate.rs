@@ -130,3 +130,24 @@ fn a_gate_that_counts_failures_lifts_no_inner_limit_and_takes_an_inner_refusal_f
     block_on(first.permit.unwrap().settle_async(RequestOutcome::Answered(200)));
     assert_eq!(api.usage("a").unwrap()[0].used, 1);
 }
+
+#[test]
+fn each_limit_can_give_its_own_decision_which_shows_nothing_taken_from_a_refused_request() {
+    on_each_store(|store| {
+        let [wide, narrow] =
+            [("wide", "10/hour"), ("narrow", "3/hour")].map(|it| Limiter::new(it.0, it.1, store).unwrap());
+        let each = |parts| {
+            let request = RequestInfo { parts, ..RequestInfo::default() };
+            let admission = block_on(Arc::<Gate>::default().admit_each_async(request)).unwrap();
+            admission
+                .each
+                .iter()
+                .map(|it| (it.index(), it.reason(), it.remaining(), it.cost()))
+                .collect::<Vec<_>>()
+        };
+        let parts = || vec![part(&wide, 4), part(&wide, 1), part(&narrow, 2)];
+        assert_eq!(each(parts()), [(0, Reason::Ok, 6, 4), (2, Reason::Ok, 1, 2)]);
+        assert_eq!(each(parts()), [(0, Reason::Ok, 6, 0), (2, Reason::Limited, 1, 0)]);
+        assert_eq!(each(vec![part(&wide, 1)]), [(0, Reason::Ok, 5, 1)]);
+    });
+}

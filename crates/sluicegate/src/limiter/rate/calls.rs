@@ -90,6 +90,7 @@ impl Limiter {
             rules: &spec.rules,
             cost: if spec.rules.is_empty() { 0 } else { cost },
             apart: self.shadow,
+            is_itemised: false,
         }
     }
 

@@ -4,7 +4,7 @@ use std::iter::zip;
 
 use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
-use sluicegate_core::{Mode, Reason, quote};
+use sluicegate_core::{Mode, Outcome, Reason, quote};
 
 use crate::limiter::Limiter;
 use crate::model::identity::{HashedKey, Id, copy_key};
@@ -89,6 +89,8 @@ pub(crate) struct GroupDecision {
     pub(crate) taken: ArrayVec<usize, MAX_ITEMS>,
     /// What each request would have been told alone.
     pub(crate) reasons: [Reason; MAX_ITEMS],
+    /// If the call is itemised, each request's own decision, where the store has made one.
+    pub(crate) each: Vec<Option<Decision>>,
 }
 
 impl GroupDecision {
@@ -151,7 +153,21 @@ pub(crate) async fn decide_all(
 }
 
 /// Takes from 1 to `MAX_ITEMS` requests.
-pub(crate) async fn ask_all(mode: Mode, requests: &[Request<'_>], via: Via) -> Result<GroupDecision, Error> {
+pub(crate) fn ask_all(
+    mode: Mode,
+    requests: &[Request<'_>],
+    via: Via,
+) -> impl Future<Output = Result<GroupDecision, Error>> {
+    ask(mode, requests, false, via)
+}
+
+/// [`ask_all`], which also gives [each request's decision](GroupDecision::each) if it `is_itemised`.
+pub(crate) async fn ask(
+    mode: Mode,
+    requests: &[Request<'_>],
+    is_itemised: bool,
+    via: Via,
+) -> Result<GroupDecision, Error> {
     type Each<T> = ArrayVec<T, MAX_ITEMS>;
     let store = &requests[0].0.store;
     let mut spares: Each<_> = requests.iter().map(|_| None).collect();
@@ -159,7 +175,7 @@ pub(crate) async fn ask_all(mode: Mode, requests: &[Request<'_>], via: Via) -> R
     store.follow_overrides(via).await;
     let specs: Each<_> = zip(requests, &ids).map(|((limiter, ..), &id)| limiter.spec_of(id)).collect();
     let item = |index: usize| requests[index].0.item(ids[index], &specs[index], requests[index].2);
-    let items: Each<Item> = (0..requests.len()).map(item).collect();
+    let items: Each<Item> = (0..requests.len()).map(|index| Item { is_itemised, ..item(index) }).collect();
 
     // The failure policy of an `unlimited` item matters only if no other item has a say.
     let with_a_say = (0..items.len()).filter(|&index| !Item::is_aside(&items, index));
@@ -169,7 +185,19 @@ pub(crate) async fn ask_all(mode: Mode, requests: &[Request<'_>], via: Via) -> R
     let decided = store.run(Call::Decide(mode, &items), on_error, via).await?.decided();
     let (limiter, _, cost) = requests[decided.index];
     let taken = (0..items.len()).filter(|index| decided.taken >> index & 1 == 1).collect();
+    let own = |index: usize| {
+        let mut outcome = match &decided.outcomes {
+            Some(outcomes) => Some(outcomes[index]).filter(|own| *own != Outcome::default())?,
+            None => Some(decided.outcome).filter(|_| index == decided.index)?,
+        };
+        // Its outcome is that of a call which took the cost, and another item has prevented that.
+        if decided.outcome.reason != Reason::Ok && !items[index].apart && outcome.cost > 0 {
+            outcome.remaining = outcome.limit.min(outcome.remaining + std::mem::take(&mut outcome.cost));
+        }
+        Some(requests[index].0.decision(&specs[index], outcome, decided.degraded))
+    };
     Ok(GroupDecision {
+        each: if is_itemised { (0..items.len()).map(own).collect() } else { Vec::new() },
         decision: limiter.answer(&specs[decided.index], mode, cost, &decided),
         taken,
         reasons: decided.reasons,

@@ -77,6 +77,8 @@ pub(crate) struct Item<'a> {
     pub(crate) cost: u64,
     /// Decided on its own, at the same instant as the others. It decides the call only if all are apart.
     pub(crate) apart: bool,
+    /// Whether the caller wants [`Decided::outcomes`], which takes an allocation.
+    pub(crate) is_itemised: bool,
 }
 
 impl Item<'_> {
@@ -168,13 +170,15 @@ impl Listed {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Decided {
     /// The deciding item.
     pub(crate) index: usize,
     pub(crate) outcome: Outcome,
     /// What each item would have been told alone.
     pub(crate) reasons: [Reason; MAX_ITEMS],
+    /// Each item's own, if there are several, they are itemised, and something counted them.
+    pub(crate) outcomes: Option<Box<[Outcome]>>,
     /// A bit for each item whose cost was taken.
     pub(crate) taken: u16,
     /// Whether the failure policy answered.
@@ -184,7 +188,7 @@ pub(crate) struct Decided {
 impl Decided {
     pub(crate) fn of_one(outcome: Outcome) -> Self {
         let (reasons, taken) = ([outcome.reason; MAX_ITEMS], u16::from(outcome.cost > 0));
-        Self { index: 0, outcome, reasons, taken, degraded: false }
+        Self { index: 0, outcome, reasons, outcomes: None, taken, degraded: false }
     }
 
     /// From each item's outcome. That of an item which is aside, and which the store failed on, is the default.
@@ -197,7 +201,8 @@ impl Decided {
             Some(own) if Item::is_aside(items, item) && *own == Outcome::default() => Reason::StoreError,
             own => own.map_or(Reason::Ok, |own| own.reason),
         });
-        Self { index, outcome, reasons, taken, degraded: false }
+        let outcomes = items[0].is_itemised.then(|| outcomes[..items.len()].into());
+        Self { index, outcome, reasons, outcomes, taken, degraded: false }
     }
 }
 

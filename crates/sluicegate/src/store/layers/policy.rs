@@ -160,7 +160,7 @@ impl FailurePolicy {
             Some(_) if Item::is_aside(items, item) => Reason::StoreError,
             _ => reason,
         });
-        Decided { index, outcome, reasons, taken: 0, degraded: true }
+        Decided { index, outcome, reasons, outcomes: None, taken: 0, degraded: true }
     }
 
     fn degrade(&self, call: Call, mut reply: Reply) -> Reply {

@@ -78,8 +78,8 @@ impl Backend for LocalCopy {
         match call {
             Call::Decide(mode, items) => {
                 let plan = self.plan_prefetch(mode, items);
-                let spared = match plan {
-                    Plan::Spent(decided) => Some(decided),
+                let spared = match &plan {
+                    Plan::Spent(decided) => Some(decided.clone()),
                     Plan::BesideStock if items.iter().any(|item| self.is_short_of_room(item)) => None,
                     _ => self.cached_refusal(mode, items),
                 };

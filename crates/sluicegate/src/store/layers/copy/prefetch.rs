@@ -23,7 +23,6 @@ const SHARE_OF_ROOM: u64 = 16;
 const SHARE_OF_PERIOD: u64 = 10;
 
 /// What to do with a call.
-#[derive(Clone, Copy)]
 pub(super) enum Plan {
     /// Send it as it is.
     Exact,
