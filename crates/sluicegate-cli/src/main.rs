@@ -16,6 +16,7 @@ mod record;
 mod replay;
 mod run;
 mod selection;
+mod serve;
 mod store;
 mod text;
 mod top;
@@ -53,7 +54,9 @@ struct Arguments {
     json: bool,
 }
 
+// Only the chosen command's flags are built, so that the others cost it nothing.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Count a call, if the rules allow it
     #[command(after_help = decide::EXIT_STATUS)]
@@ -85,6 +88,9 @@ enum Command {
     Stats,
     /// Print this machine's metrics for Prometheus, or serve them
     Metrics(metrics::Arguments),
+    /// Serve limits to Envoy, nginx, Caddy, Traefik and any language
+    #[command(after_help = serve::AFTER_HELP)]
+    Serve(Box<serve::Arguments>),
     /// Say what rules mean, and the worst burst that they let through
     Explain(explain::Arguments),
     /// Try rules on access logs, or have limits suggested
@@ -144,6 +150,7 @@ fn dispatch(command: Command, store: &StoreUrl, output: &mut Output) -> Outcome 
         Command::Top(arguments) => top::top(&arguments, store, output),
         Command::Stats => listing::stats(store, output),
         Command::Metrics(arguments) => metrics::metrics(&arguments, store, output),
+        Command::Serve(arguments) => serve::serve(*arguments, store, output),
         Command::Explain(arguments) => explain::explain(&arguments, output),
         Command::Replay(arguments) => replay::replay(&arguments, output),
         Command::Doctor => doctor::doctor(store, output),

@@ -102,7 +102,7 @@ fn serve(address: SocketAddr, servers: Option<Store>, output: &mut Output) -> Re
     runtime.and_then(|runtime| runtime.block_on(run)).map_err(failed)
 }
 
-fn parse_address(text: &str) -> Result<SocketAddr, String> {
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
     let text = text.trim().to_ascii_lowercase();
     let port = text.trim_start_matches("localhost").trim_start_matches(':').parse::<u16>();
     let address = port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sluicegate::Store;
-use sluicegate::host::log;
+use sluicegate::host::{self, log};
 use sluicegate::operator::{self, Location, Urgency};
 
 use crate::failure::{self, Failure};
@@ -44,6 +44,18 @@ impl StoreUrl {
             failure::warn("a memory:// store ends with this command, so it limits nothing", as_json);
         }
         Ok(operator::open_for_one_call(&self.url)?)
+    }
+
+    /// Opens it as an application would, for as long as the process runs.
+    pub fn open_to_serve(&self) -> Result<Store, Failure> {
+        let as_json = self.as_json;
+        log::redirect(Some(Arc::new(move |line| failure::log(line, as_json))));
+        // Off Linux, the default is another store than `shared://`.
+        Ok(if self.url == DEFAULT { host::open_default("") } else { Store::open(&self.url) }?)
+    }
+
+    pub fn is_remote(&self) -> Result<bool, Failure> {
+        Ok(self.url != DEFAULT && self.locate()?.is_remote())
     }
 
     /// Opens it only if it is there. Every failure is then an error, so the log would only repeat it.
