@@ -85,7 +85,7 @@ lint-shell:
 	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
-include benches/tasks.mk packaging/tasks.mk tests/tasks.mk
+include benches/tasks.mk packaging/tasks.mk tests/tasks.mk crates/sluicegate-cli/tests/serve/tasks.mk
 
 lint-http: $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check tests/http

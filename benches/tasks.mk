@@ -1,9 +1,9 @@
 # `make bench` runs every part, `ONLY=node` one, and `CASE=redis` with it only shows some of that part's cases.
 
-BENCH_PARTS := rust server pauses copy overrides metrics waiters python node php dotnet apache replay
+BENCH_PARTS := rust server pauses copy overrides metrics waiters python node php dotnet apache replay serve
 BENCH_CHOSEN := $(or $(shell echo '$(ONLY)' | tr 'A-Z,' 'a-z ' | sed 's/\.net/dotnet/'),$(BENCH_PARTS))
 BENCH_UNKNOWN := $(filter-out $(BENCH_PARTS),$(BENCH_CHOSEN))
-BENCH_PYTHON := benches/driver benches/python benches/php benches/replay benches/tests
+BENCH_PYTHON := benches/driver benches/python benches/php benches/replay benches/serve benches/tests
 PYTHON_PEERS := .tools/python-peers
 
 .PHONY: bench test-benches lint-benches $(BENCH_PARTS:%=prepare-bench-%)
@@ -37,6 +37,11 @@ prepare-bench-replay: linker
 	@$(NEED) command /usr/bin/time time
 	cargo build --release --locked -p sluicegate-cli
 
+prepare-bench-serve: linker
+	@$(NEED) command h2load nghttp2-client
+	@$(NEED) command nginx nginx-light
+	cargo build --release --locked -p sluicegate-cli
+
 test-benches: build-python servers $(PYTHON_TOOLS)/installed
 	PYTHONPATH=benches target/debug/servers redis $(PYTHON_TOOLS)/bin/pytest -q benches/tests
 
@@ -44,7 +49,7 @@ lint-benches: build-python $(PYTHON_TOOLS)/installed $(PYTHON_PEERS)/installed
 	$(PYTHON_TOOLS)/bin/ruff check $(BENCH_PYTHON)
 	$(PYTHON_TOOLS)/bin/ruff format --check $(BENCH_PYTHON)
 	MYPYPATH=bindings/python/src $(PYTHON_TOOLS)/bin/mypy --python-executable $(PYTHON_PEERS)/bin/python --follow-imports silent \
-		benches/driver benches/python/worker.py benches/python/waiters.py benches/php/fpm.py
+		benches/driver benches/python/worker.py benches/python/waiters.py benches/php/fpm.py benches/serve
 
 $(PYTHON_PEERS)/installed: benches/python/requirements.txt
 	$(call install_python_packages,Python's other limiters)

@@ -36,6 +36,7 @@ PROGRAMS = {
         "benches/apache/throughput.py",
     ],
     "replay": ["python3", "benches/replay/throughput.py"],
+    "serve": ["python3", "benches/serve/throughput.py"],
 }
 
 

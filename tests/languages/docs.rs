@@ -251,6 +251,15 @@ fn the_mruby_examples_run() {
 }
 
 #[test]
+fn the_servers_examples_run() {
+    for Example { code, session, .. } in examples("toml") {
+        let (Some(session), folder) = (session, TempDir::new().unwrap()) else { continue };
+        fs::write(folder.path().join("limits.toml"), code).unwrap();
+        run_session(folder.path(), "false", &session);
+    }
+}
+
+#[test]
 fn the_rule_examples_are_valid() {
     let store = Store::open("memory://").unwrap();
     for line in examples("rules").iter().flat_map(|example| example.code.lines()) {

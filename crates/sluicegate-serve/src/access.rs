@@ -101,6 +101,7 @@ fn tokens(file: &File) -> Result<Vec<String>, Error> {
 }
 
 fn tls(chain: &File, key: &File, client_ca: Option<&File>) -> Result<ServerConfig, Error> {
+    #[allow(deprecated, reason = "it is the library's provider, and builds in seconds for every platform")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
     let builder = builder.map_err(|error| unusable(chain, error))?;

@@ -16,9 +16,9 @@ use crate::matching::{KeySource, RequestPath, Route, host_name};
 use crate::problem::Problem;
 use crate::state::State;
 
-const METHOD: HeaderName = HeaderName::from_static("x-forwarded-method");
-const HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
-const URI: HeaderName = HeaderName::from_static("x-forwarded-uri");
+static METHOD: HeaderName = HeaderName::from_static("x-forwarded-method");
+static HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
+static URI: HeaderName = HeaderName::from_static("x-forwarded-uri");
 const FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 const FORWARDED: HeaderName = HeaderName::from_static("forwarded");
 /// The status that nginx should give its client.
@@ -75,16 +75,16 @@ async fn admit(config: &Config, headers: &HeaderMap) -> Result<Admission, Proble
 
 /// The gateway puts the address of its own peer last in `X-Forwarded-For`. What comes before is that peer's word.
 fn addresses(headers: &HeaderMap) -> Result<Addresses, Problem> {
-    let joined = |name| {
+    let joined = |name: HeaderName| {
         let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         values.reduce(|all, next| Cow::Owned(format!("{all},{next}"))).unwrap_or_default()
     };
-    let hops = joined(&FOR);
+    let hops = joined(FOR);
     let (earlier, peer) = hops.rsplit_once(',').unwrap_or(("", &hops));
     if peer.trim().is_empty() {
         return Err(missing(&FOR));
     }
-    let forwarded = joined(&FORWARDED).into();
+    let forwarded = joined(FORWARDED).into();
     Ok(Addresses {
         peer: peer.trim().into(),
         forwarded_for: earlier.into(),

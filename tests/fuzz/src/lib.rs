@@ -6,6 +6,7 @@ mod logs;
 mod records;
 mod replies;
 mod rules;
+mod serve;
 mod urls;
 
 /// The command's own modules, since it is no library.
@@ -25,11 +26,13 @@ pub use self::records::{NOW, RULES};
 pub type Target = fn(&[u8]);
 
 /// Each has its first inputs in `inputs/NAME`.
-pub const TARGETS: [(&str, Target); 8] = [
+pub const TARGETS: [(&str, Target); 10] = [
     ("file", file::check),
     ("forwarded", forwarded::check),
+    ("limits", serve::check_limits),
     ("logs", logs::check),
     ("memcached", replies::check_memcached),
+    ("paths", serve::check_paths),
     ("records", records::check),
     ("redis", replies::check_redis),
     ("rules", rules::check),
@@ -64,7 +67,7 @@ pub fn mutated(inputs: &[Vec<u8>], rng: &mut Rng) -> Vec<u8> {
 }
 
 /// A message goes into logs and headers, whatever it quotes.
-fn assert_one_line(error: &sluicegate::Error) {
+fn assert_one_line(error: &impl std::error::Error) {
     let message = error.to_string();
     assert!(message.len() < 8000 && !message.contains(char::is_control), "{message:?}");
 }

@@ -1,6 +1,6 @@
 //! The messages of `envoy.service.ratelimit.v3` and `grpc.health.v1`, with the fields that the server uses.
 //!
-//! They are written out because the generated crate of Envoy's types takes minutes to compile. Each name and number is
+//! They are written out because the generated crate of Envoy's types is large, and slow to compile. Each name and number is
 //! that of the `.proto` file, which documents it.
 
 #![allow(missing_docs)]
