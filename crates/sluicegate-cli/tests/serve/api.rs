@@ -222,7 +222,7 @@ fn the_go_and_java_examples_share_a_limit() {
         let file = command[command.len() - 1];
         served.setup.write(file, example(file).replace("127.0.0.1:8080", &served.http));
         let mut program = Command::new(command[0]);
-        program.args(&command[1..]).arg(user).current_dir(served.setup.path("")).env("CGO_ENABLED", "0");
+        program.args(&command[1..]).arg(user).current_dir(served.setup.path(""));
         let output = program.output().unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };

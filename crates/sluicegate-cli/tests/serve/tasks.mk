@@ -26,6 +26,6 @@ $(ENVOY_TOOLS)/installed: crates/sluicegate-cli/tests/serve/requirements.txt
 lint-serve: serve-examples-tools
 	@$(NEED) command checkstyle checkstyle
 	! gofmt -d $(GATEWAYS) | grep .
-	CGO_ENABLED=0 go vet $(GATEWAYS)/client.go
+	go vet $(GATEWAYS)/client.go
 	javac -Xlint:all -Werror -d target/java $(GATEWAYS)/Client.java
 	report="$$(checkstyle -c /google_checks.xml $(GATEWAYS)/Client.java)"; ! grep WARN <<<"$$report"
