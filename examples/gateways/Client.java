@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Asks {@code sluicegate serve} whether a user may log in: {@code java Client.java USER}. */
+/** Asks "sluicegate serve" whether a user may log in. Run it as "java Client.java USER". */
 public final class Client {
   private static final URI CONSUME = URI.create("http://127.0.0.1:8080/v1/consume");
   private static final HttpClient HTTP =
