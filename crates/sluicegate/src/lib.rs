@@ -48,5 +48,6 @@ pub use model::{
     Decision, Error, ErrorKind, HeaderStyle, MAX_OVERRIDES, NewOverride, OnError, Override, Record, Rule,
     Section, ShadowResult, Stats, Target, Usage,
 };
+pub use runtime::blocking::set_blocking_hook;
 pub use sluicegate_core::{Algorithm, Reason};
 pub use store::Store;

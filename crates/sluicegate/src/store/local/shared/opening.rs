@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::header::VERSION;
 use crate::model::Error;
+use crate::runtime::blocking;
 
 /// Why an attempt to open a file failed.
 pub(in crate::store) enum Unopened {
@@ -47,7 +48,7 @@ pub(in crate::store) fn with_retries<T>(
             Err(Unopened::NotYet(_)) if start.elapsed() <= timeout => {}
             result => return result,
         }
-        std::thread::sleep(Duration::from_millis(1));
+        blocking::sleep(Duration::from_millis(1));
     }
 }
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use sluicegate_core::bounds::MILLISECOND;
 
 use super::Host;
+use crate::runtime::blocking;
 use crate::store::backend::TableFailure;
 
 const MARK: u64 = u64::from_le_bytes(*b"sg-shard");
@@ -147,7 +148,12 @@ impl Latch {
                 return Err(TableFailure::LockHeld(host.timeout()));
             }
             let start = Instant::now();
-            std::thread::sleep(nap);
+            // The first naps are too short to be worth handing the thread's work to another.
+            if nap < LONGEST_NAP {
+                std::thread::sleep(nap)
+            } else {
+                blocking::sleep(nap)
+            }
             waited += start.elapsed().min(LONGEST_ROUND);
             nap = LONGEST_NAP.min(nap * 2);
             if self.try_acquire(host) {
