@@ -28,7 +28,6 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 const BACKLOG: u32 = 4096;
 /// The open files that the store and the server need besides the connections.
 const SPARE_FILES: u64 = 256;
-const MAX_BLOCKING_THREADS: usize = 16;
 const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
 /// Checks all that starting a server would, short of listening.
@@ -64,8 +63,7 @@ impl Server {
         fit_connections_to_open_files(&mut settings);
         let failed = |error| Error(format!("can't start the server: {error}"));
         let mut builder = runtime::Builder::new_multi_thread();
-        let runtime =
-            builder.enable_all().max_blocking_threads(MAX_BLOCKING_THREADS).build().map_err(failed)?;
+        let runtime = builder.enable_all().build().map_err(failed)?;
         let (signals, listeners) = {
             let _context = runtime.enter();
             let signals = Signals::new().map_err(failed)?;
@@ -86,6 +84,7 @@ impl Server {
     /// Serves until the signal to stop, and then drains. A second signal cuts that short.
     pub fn run(self) {
         let Self { state, files, listeners, mut signals, runtime } = self;
+        sluicegate::set_blocking_hook(|sleep| tokio::task::block_in_place(sleep));
         runtime.block_on(async {
             let (router, reload) = (http::router(state.clone()), Arc::new(Notify::new()));
             tokio::spawn(reload::keep_loading(state.clone(), files, reload.clone()));

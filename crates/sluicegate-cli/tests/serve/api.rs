@@ -1,8 +1,12 @@
 //! The JSON API, its description and its examples.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::process::Command;
 
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
 use serde_json::{Value, json};
 use sluicegate_servers::Server;
 
@@ -212,6 +216,30 @@ fn calls_to_a_frozen_store_hold_up_no_others() {
     redis.resume();
     assert!(waiting.iter().all(|stream| Reply::read(stream).json()["degraded"] == false));
     assert_eq!(served.used("api", "a"), 64);
+}
+
+#[test]
+fn calls_that_wait_for_a_lock_in_the_shared_file_hold_up_no_others() {
+    let setup = Setup::new("[limiters.api]\nrules = \"99/hour\"");
+    let store = setup.store.replace("30s", "10m");
+    let served = setup.on(&store).serve("");
+    // As docs/internals/formats.md says, a live process locks the byte at its token, and puts the token in a latch.
+    let (token, path) = (1 << 40, served.setup.path("limits"));
+    let file = File::options().write(true).open(&path).unwrap();
+    let lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: token, l_len: 1, l_pid: 0 };
+    fcntl(&file, FcntlArg::F_OFD_SETLK(&lock)).unwrap();
+    let bytes = std::fs::read(&path).unwrap();
+    let latches = (1024..).step_by(64).take_while(|&at| bytes[at + 24..].starts_with(b"sg-shard"));
+    assert!(latches.map(|at| file.write_all_at(&token.to_le_bytes(), at as u64).unwrap()).count() > 0);
+
+    let waiting = [(); 16].map(|()| connect(&served.http));
+    waiting.iter().for_each(|it| write(it, "POST /v1/consume", &[JSON], r#"{"limiter": "api", "key": "a"}"#));
+    assert!((0..20).all(|_| served.get("/healthz").status == 200));
+    waiting[0].set_nonblocking(true).unwrap();
+    assert!(waiting[0].peek(&mut [0]).is_err(), "the call is still waiting");
+    waiting[0].set_nonblocking(false).unwrap();
+    drop(file);
+    assert!(waiting.iter().all(|stream| Reply::read(stream).json()["degraded"] == false));
 }
 
 #[test]

@@ -30,8 +30,6 @@ impl Options {
             let proxies = node.items().iter().map(Node::text).collect::<Result<Vec<_>>>()?;
             self.gate.trusted_proxies = Some(node.blame(proxies.join(",").parse())?);
         }
-        // A gate with no list would follow a web framework's setting.
-        self.gate.trusted_proxies.get_or_insert_default();
         Ok(())
     }
 
