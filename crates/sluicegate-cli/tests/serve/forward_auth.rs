@@ -74,13 +74,35 @@ fn nginx_says_503_for_a_store_that_fails_under_deny() {
 #[test]
 fn caddy_relays_the_refusal() {
     let served = serve_example();
-    limits_logins(&served, &Gateway::caddy(&served)).is_problem(429, "blocked");
+    limits_logins(&served, &Gateway::caddy(&served, &example("Caddyfile"))).is_problem(429, "blocked");
 }
 
 #[test]
 fn traefik_relays_the_refusal() {
     let served = serve_example();
-    limits_logins(&served, &Gateway::traefik(&served)).is_problem(429, "blocked");
+    limits_logins(&served, &Gateway::traefik(&served, "")).is_problem(429, "blocked");
+}
+
+#[test]
+fn behind_a_load_balancer_the_client_is_found_and_cannot_disguise_its_request() {
+    let lines = "host = \"shop.test\"\npath = \"/orders\"\nmethod = \"POST\"";
+    let served = Setup::new(&format!("trusted_proxies = \"127.0.0.1\"\n{}", route("9/hour", lines)))
+        .on(STILL)
+        .serve("");
+    let gateways = [
+        Gateway::nginx(&served, &example("nginx.conf")),
+        Gateway::caddy(
+            &served,
+            &example("Caddyfile").replace("uri /v1/auth", "uri /v1/auth\ntrusted_proxies 127.0.0.1"),
+        ),
+        Gateway::traefik(&served, "--entrypoints.web.forwardedheaders.trustedips=127.0.0.1"),
+    ];
+    let lies = ["X-Forwarded-Host: other.test", "X-Forwarded-Uri: /", "X-Forwarded-Method: GET"];
+    let headers = [&lies[..], &["Host: shop.test", "X-Forwarded-For: 192.0.2.66, 203.0.113.7"]].concat();
+    for (gateway, count) in gateways.iter().zip(1..) {
+        assert_eq!(send(&gateway.address(), "POST /orders", &headers, "a=b").body, "ok");
+        assert_eq!(served.used("api", "203.0.113.7"), count);
+    }
 }
 
 #[test]

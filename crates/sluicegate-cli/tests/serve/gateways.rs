@@ -1,6 +1,6 @@
 //! Real gateways, with the settings in `examples/gateways`, in front of a small application.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
@@ -39,15 +39,15 @@ impl Gateway {
         Self::start(served, &whole, "/usr/sbin/nginx -e stderr -p . -c FILE")
     }
 
-    pub fn caddy(served: &Served) -> Self {
+    pub fn caddy(served: &Served, settings: &str) -> Self {
         let command = "env XDG_CONFIG_HOME=. XDG_DATA_HOME=. caddy run --adapter caddyfile --config FILE";
-        Self::start(served, &example("Caddyfile"), command)
+        Self::start(served, settings, command)
     }
 
-    pub fn traefik(served: &Served) -> Self {
+    pub fn traefik(served: &Served, flags: &str) -> Self {
         let command = "traefik --global.checknewversion=false --global.sendanonymoususage=false \
             --entrypoints.web.address=127.0.0.1:8000 --providers.file.filename=FILE";
-        Self::start(served, &example("traefik.yml"), command)
+        Self::start(served, &example("traefik.yml"), &format!("{command} {flags}"))
     }
 
     fn start(served: &Served, settings: &str, command: &str) -> Self {
@@ -101,7 +101,12 @@ fn application() -> u16 {
     let port = listener.local_addr().unwrap().port();
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            let mut reader = BufReader::new(&stream);
+            let head = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+            let length = head
+                .filter_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse::<u64>().ok())
+                .sum();
+            let _ = reader.take(length).read_to_end(&mut Vec::new());
             let _ = stream.write_all(
                 b"HTTP/1.1 200 OK\r\nConnection: close\r\nX-Tokens: 40\r\nContent-Length: 2\r\n\r\nok",
             );
