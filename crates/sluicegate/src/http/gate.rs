@@ -9,10 +9,10 @@ use super::applied::Applied;
 use super::delay::Queued;
 use super::permit::{Count, Permit, RequestOutcome};
 use super::refusal::Refusal;
-use super::request::{AnyLimiter, RequestInfo};
+use super::request::{AnyLimiter, Part, RequestInfo};
 use super::{TrustedProxies, cors};
 use crate::limiter::in_flight::try_acquire;
-use crate::limiter::rate::charges::PROVISIONAL;
+use crate::limiter::rate::charges::{Charge, PROVISIONAL};
 use crate::limiter::rate::group::{GroupDecision, Request, ask, ask_all};
 use crate::limiter::{InFlightLimiter, Limiter};
 use crate::model::{Decision, Error, HeaderStyle, POLICY_HEADER, ShadowResult};
@@ -105,12 +105,46 @@ impl Gate {
 
     /// Applies a request's limits, all or nothing, without blocking. Dropping the future leaves no slot taken.
     pub async fn admit_async(self: Arc<Self>, request: RequestInfo) -> Result<Admission, Error> {
-        task::to_its_end(async move { self.admit_via(request, Via::Waker).await }).await
+        self.admit_to_its_end(request, false).await
     }
 
     /// [`admit_async`](Self::admit_async), which also gives [each rate limit's decision](Admission::each).
     pub async fn admit_each_async(self: Arc<Self>, request: RequestInfo) -> Result<Admission, Error> {
-        task::to_its_end(async move { self.admit(request, true, Via::Waker).await }).await
+        self.admit_to_its_end(request, true).await
+    }
+
+    async fn admit_to_its_end(
+        self: Arc<Self>,
+        mut request: RequestInfo,
+        is_itemised: bool,
+    ) -> Result<Admission, Error> {
+        if let Some(admitted) = self.admit_lone(&mut request, is_itemised).transpose() {
+            return admitted;
+        }
+        // In a box, or each future around this one would copy its kilobytes whenever it was moved.
+        task::to_its_end(Box::pin(async move { self.admit(request, is_itemised, Via::Waker).await })).await
+    }
+
+    /// A request with one rate limit on a local store, and nothing to settle, is a plain `consume` on the fast path.
+    fn admit_lone(&self, request: &mut RequestInfo, is_itemised: bool) -> Result<Option<Admission>, Error> {
+        let RequestInfo { parts, addresses, applied: None, .. } = request else { return Ok(None) };
+        let [Part { limiter: AnyLimiter::Rate(limiter), key, cost, per_route: false }] = &mut parts[..]
+        else {
+            return Ok(None);
+        };
+        if self.count != Count::All || limiter.store.is_remote() {
+            return Ok(None);
+        }
+        let key = key.take().unwrap_or_else(|| addresses.key(self.trusted_proxies.as_ref()).into());
+        let decision = limiter.consume(&key, *cost)?;
+        let mut permit = Permit::new(self.count);
+        let delay = self.queue(limiter, &decision, "", &mut permit)?;
+        let permit = (!delay.is_zero()).then_some(permit);
+        permit.iter().for_each(|it| it.charges.add(Charge::new(0, (limiter, &key, *cost), decision.at())));
+        let shadow = || ShadowResult { limiter: limiter.name().into(), reason: decision.reason() };
+        let shadows = limiter.shadow.then(shadow).into_iter().collect();
+        let each = is_itemised.then(|| decision.clone()).into_iter().collect();
+        Ok(Some(Admission { delay, permit, shadows, each, ..self.admission(decision, limiter.shadow, "") }))
     }
 
     pub(crate) fn admit_via(
@@ -253,22 +287,35 @@ impl Gate {
         let limiter = requests[decision.index()].0;
         decision.index = positions[decision.index()] as u8;
 
+        let delay = self.queue(limiter, &decision, policy, &mut gathered.permit)?;
+        Ok(Admission { delay, each, ..self.admission(decision, limiter.shadow, policy) })
+    }
+
+    /// Gives the request's delay, and readies its permit to serve that.
+    fn queue(
+        &self,
+        limiter: &Limiter,
+        decision: &Decision,
+        policy: &str,
+        permit: &mut Permit,
+    ) -> Result<Duration, Error> {
         let mut delay = if decision.reason() == Reason::Ok { decision.delay() } else { Duration::ZERO };
         if limiter.store.clock().is_manual() {
             limiter.store.advance(std::mem::take(&mut delay))?;
         }
         if !delay.is_zero() {
-            gathered.permit.queue(Queued {
+            permit.queue(Queued {
                 gate: self.clone(),
                 decision: decision.clone(),
                 policy: policy.into(),
                 since: Instant::now(),
             });
         }
-        Ok(Admission { delay, each, ..self.admission(decision, limiter.shadow, policy) })
+        Ok(delay)
     }
 
-    /// What follows from the rate limits' decision alone. `policy` lists all of the request's rules.
+    /// What follows from the rate limits' decision alone. `policy` lists all of the request's rules, or is empty if those
+    /// are the decision's own.
     pub(super) fn admission(&self, decision: Decision, is_shadow: bool, policy: &str) -> Admission {
         let refusal = (!decision.allowed)
             .then(|| Refusal::of_decision(&decision, self.message.as_deref(), self.headers.is_some()));
@@ -277,7 +324,9 @@ impl Gate {
             Some(style) => decision.headers(style),
             None => refusal.as_ref().map(Refusal::headers).unwrap_or_default(),
         };
-        if let Some((_, value)) = headers.iter_mut().find(|(name, _)| *name == POLICY_HEADER) {
+        if let Some((_, value)) = headers.iter_mut().find(|(name, _)| *name == POLICY_HEADER)
+            && !policy.is_empty()
+        {
             policy.clone_into(value);
         }
         if refusal.is_some() {

@@ -151,3 +151,27 @@ fn each_limit_can_give_its_own_decision_which_shows_nothing_taken_from_a_refused
         assert_eq!(each(vec![part(&wide, 1)]), [(0, Reason::Ok, 5, 1)]);
     });
 }
+
+#[test]
+fn a_lone_limit_is_answered_alike_whether_or_not_other_gates_may_follow() {
+    for (rules, shadow) in
+        [("2/hour", false), ("2/hour", true), ("1/s queue=1; 3/hour block=1d", false), ("unlimited", false)]
+    {
+        // Only a request with no `applied` takes the short way.
+        let [short, long] = [None, Some(String::new())].map(|applied| {
+            let store = Store::open("memory://?clock=manual").unwrap();
+            store.set_time(1_900_000_000_000_000).unwrap();
+            let api = Limiter::new("api", rules, &store).unwrap().with_shadow(shadow);
+            [1, 0, 1, 1, 1, 9].map(|cost| {
+                let request = RequestInfo {
+                    parts: vec![part(&api, cost)],
+                    applied: applied.clone(),
+                    ..RequestInfo::default()
+                };
+                let admission = block_on(Arc::<Gate>::default().admit_each_async(request)).unwrap();
+                format!("{:?}", Admission { applied: None, ..admission })
+            })
+        });
+        assert_eq!(short, long, "{rules}");
+    }
+}
