@@ -21,6 +21,8 @@ static HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
 static URI: HeaderName = HeaderName::from_static("x-forwarded-uri");
 const FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 const FORWARDED: HeaderName = HeaderName::from_static("forwarded");
+static LEFT: HeaderName = HeaderName::from_static("ratelimit");
+static POLICY: HeaderName = HeaderName::from_static("ratelimit-policy");
 /// The status that nginx should give its client.
 const STATUS: HeaderName = HeaderName::from_static("sluicegate-status");
 
@@ -68,7 +70,7 @@ async fn admit(config: &Config, headers: &HeaderMap) -> Result<Admission, Proble
             _ => error.into(),
         })?;
     match admission.permit.take() {
-        Some(permit) => Ok(serve_delay(&Arc::new(permit)).await?.unwrap_or(admission)),
+        Some(permit) => Ok(Box::pin(serve_delay(&Arc::new(permit))).await?.unwrap_or(admission)),
         None => Ok(admission),
     }
 }
@@ -141,7 +143,10 @@ fn respond(Admission { headers, refusal, .. }: Admission, gateway: Gateway) -> R
         }
     };
     for (name, value) in headers {
-        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+        // Nearly every answer has these two, and parsing a name takes an allocation.
+        let usual = [&LEFT, &POLICY].into_iter().find(|usual| usual.as_str().eq_ignore_ascii_case(name));
+        let name = usual.cloned().map_or_else(|| HeaderName::try_from(name), Ok);
+        if let (Ok(name), Ok(value)) = (name, HeaderValue::try_from(value)) {
             response.headers_mut().insert(name, value);
         }
     }

@@ -54,11 +54,13 @@ async fn answer(state: &State, request: &RateLimitRequest) -> Result<RateLimitRe
 }
 
 /// A bucket's delay is not served: Envoy would stop waiting, and let the request by uncounted.
+///
+/// The rarer calls to the store are boxed. Their futures take kilobytes, which hyper and tonic would copy for every call.
 async fn apply(plan: &Plan<'_>, domain: &Domain) -> Result<Admission, Error> {
     let mut parts = Vec::with_capacity(plan.hits.len());
     for Hit { limit, key, cost, .. } in &plan.hits {
         // A check that finds nothing left asks for 1, so that it is refused, and counted in the metrics, like any request.
-        let is_spent = *cost == 0 && limit.limiter.peek_async(key, 1).await?.reason() != Reason::Ok;
+        let is_spent = *cost == 0 && Box::pin(limit.limiter.peek_async(key, 1)).await?.reason() != Reason::Ok;
         let (limiter, cost) = (limit.limiter.clone().into(), if is_spent { 1 } else { *cost });
         parts.push(Part { limiter, key: Some(key.clone()), cost, per_route: false });
     }
@@ -69,6 +71,14 @@ async fn apply(plan: &Plan<'_>, domain: &Domain) -> Result<Admission, Error> {
         }
     };
 
+    if !plan.refunds.is_empty() || plan.hits.iter().any(|hit| hit.cost == 0 || hit.is_done) {
+        Box::pin(settle(plan, &admission)).await?;
+    }
+    Ok(admission)
+}
+
+/// What checks, costs of finished work and refunds need once the call is decided.
+async fn settle(plan: &Plan<'_>, admission: &Admission) -> Result<(), Error> {
     let is_allowed = admission.refusal.is_none();
     for (index, Hit { limit, key, cost, is_done }) in plan.hits.iter().enumerate() {
         let taken = admission.each.iter().find(|decision| decision.index() == index && decision.cost() > 0);
@@ -87,5 +97,5 @@ async fn apply(plan: &Plan<'_>, domain: &Domain) -> Result<Admission, Error> {
             limit.limiter.refund_async(key, *cost, None).await?;
         }
     }
-    Ok(admission)
+    Ok(())
 }
