@@ -10,7 +10,7 @@ use crate::limiter::Limiter;
 use crate::model::identity::{HashedKey, Id, copy_key};
 use crate::model::{Decision, Error, argument};
 use crate::runtime::task::{Via, finish};
-use crate::store::{Call, Item, Store};
+use crate::store::{Call, Decided, Item, Store};
 
 /// Consumes from 1 to 16 different records of one store: from all of them, or from none.
 ///
@@ -186,15 +186,19 @@ pub(crate) async fn ask(
     let (limiter, _, cost) = requests[decided.index];
     let taken = (0..items.len()).filter(|index| decided.taken >> index & 1 == 1).collect();
     let own = |index: usize| {
-        let mut outcome = match &decided.outcomes {
+        let outcome = match &decided.outcomes {
             Some(outcomes) => Some(outcomes[index]).filter(|own| *own != Outcome::default())?,
             None => Some(decided.outcome).filter(|_| index == decided.index)?,
         };
+        let (limiter, _, cost) = requests[index];
+        let alone = Decided { degraded: decided.degraded, ..Decided::of_one(outcome) };
+        let mut own = limiter.answer(&specs[index], mode, cost, &alone);
         // Its outcome is that of a call which took the cost, and another item has prevented that.
-        if decided.outcome.reason != Reason::Ok && !items[index].apart && outcome.cost > 0 {
-            outcome.remaining = outcome.limit.min(outcome.remaining + std::mem::take(&mut outcome.cost));
+        if decided.outcome.reason != Reason::Ok && !items[index].apart {
+            let Outcome { limit, remaining, cost, .. } = &mut own.outcome;
+            *remaining = (*remaining + std::mem::take(cost)).min(*limit);
         }
-        Some(requests[index].0.decision(&specs[index], outcome, decided.degraded))
+        Some(own)
     };
     Ok(GroupDecision {
         each: if is_itemised { (0..items.len()).map(own).collect() } else { Vec::new() },
