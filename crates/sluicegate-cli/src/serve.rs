@@ -20,9 +20,9 @@ pub const AFTER_HELP: &str = "\
 With neither --http nor --grpc, it listens on ports 8080 and 8081 of 127.0.0.1. An address that other machines can reach \
 needs a token, in SLUICEGATE_TOKEN or --token-file, or --client-ca.
 
-Example of a file:
-  [limiters.api]
-  rules = \"100/minute\"";
+Example:
+  echo 'limiters.api.rules = \"100/minute\"' > limits.toml
+  sluicegate serve --config limits.toml --http 8080";
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -193,8 +193,9 @@ fn bad_input_is_named_and_counts_nothing() {
 }
 
 #[test]
-fn a_large_body_is_refused_before_it_is_sent() {
+fn a_large_request_is_refused_before_it_is_all_sent() {
     let served = Setup::new(API).on(STILL).serve("");
+    assert_eq!(send(&served.http, "GET /healthz", &["A: b"; 101], "").status, 431);
     send(&served.http, "POST /v1/consume", &[JSON, "Content-Length: 262145"], "").is_problem(413, "256 KB");
 
     let mut stream = connect(&served.http);

@@ -42,6 +42,20 @@ fn envoy_relays_the_refusal_and_sends_the_headers() {
 }
 
 #[test]
+fn envoy_can_send_the_token_and_lets_go_when_the_server_drains() {
+    const TOKEN: &str = "0123456789abcdef";
+    let mut setup = Setup::new(&example("limits.toml").replace("100/minute", "1/minute")).on(STILL);
+    setup.token = Some(TOKEN);
+    let mut served = setup.serve("");
+    let metadata = format!("initial_metadata: [{{key: authorization, value: Bearer {TOKEN}}}]");
+    let settings = example("envoy.yaml").replace("envoy_grpc:", &format!("{metadata}\n{:26}envoy_grpc:", ""));
+    let envoy = Gateway::envoy(&served, &settings);
+    assert_eq!([(); 2].map(|()| envoy.send("GET /api", &[]).status), [200, 429]);
+    served.signal(nix::sys::signal::SIGTERM);
+    assert!(served.ending().success() && served.log().is_empty());
+}
+
+#[test]
 fn envoys_costs_refunds_and_own_limits_apply_to_a_yaml_file() {
     let served = Setup::of_file("edge.yaml", YAML).on(STILL).serve("");
     let envoy = with_test_routes(&served);

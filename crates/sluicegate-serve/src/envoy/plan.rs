@@ -37,7 +37,9 @@ pub(super) struct Hit<'a> {
 pub(super) fn validate(request: &RateLimitRequest) -> Result<(), Status> {
     let problem = match request.descriptors.len() {
         _ if request.domain.is_empty() => "the domain is empty".into(),
-        count @ (0 | 65..) => format!("a call has 1 to {MAX_DESCRIPTORS} descriptors, not {count}"),
+        count if !(1..=MAX_DESCRIPTORS).contains(&count) => {
+            format!("a call has 1 to {MAX_DESCRIPTORS} descriptors, not {count}")
+        }
         _ if request.descriptors.iter().any(|descriptor| descriptor.entries.len() > MAX_ENTRIES) => {
             format!("a descriptor has at most {MAX_ENTRIES} entries")
         }
