@@ -117,7 +117,7 @@ impl Shape<'_> {
         now: u64,
     ) -> Result<impl Iterator<Item = Section<'r>>, Unreadable> {
         record.expiry()?;
-        let is_own = |section: &Section| match self {
+        let is_own = move |section: &Section| match self {
             Self::Hit(..) if section.tag == BLOCK_HISTORY => self.has_history(),
             Self::Hit(..) => self.rules().any(|rule| section.serves(rule)),
             Self::Leases(_) => section.tag == LEASES,

@@ -102,7 +102,7 @@ fn one_scrape_covers_four_workers_and_both_alerts_fire() {
     });
     let total =
         || query(&prometheus, "sum(sluicegate_decisions_total{kind='in_flight'})")[0]["value"][1].clone();
-    eventually("every call is counted", || total() == calls.to_string());
+    eventually("every call is counted", || total().as_str() == Some(&calls.to_string()));
 
     let text = place.folder.path().join("text");
     fs::write(&text, place.run("metrics").ending(0)).unwrap();

@@ -19,7 +19,7 @@ static NOWHERE: Cell = Cell::new();
 /// The cells that the thread has used lately. It has no destructor, so using it needs no check.
 struct Recent {
     layout: cell::Cell<Option<&'static Layout>>,
-    cells: [cell::Cell<(u64, &'static Cell)>; RECENT],
+    cells: [cell::Cell<(u64, Option<&'static Cell>)>; RECENT],
 }
 
 /// All of the thread's cells, by their series' numbers.
@@ -32,7 +32,7 @@ struct Owned {
 
 thread_local! {
     static RECENT_CELLS: Recent = const {
-        Recent { layout: cell::Cell::new(None), cells: [const { cell::Cell::new((0, &NOWHERE)) }; RECENT] }
+        Recent { layout: cell::Cell::new(None), cells: [const { cell::Cell::new((0, None)) }; RECENT] }
     };
     static OWNED: RefCell<Owned> = RefCell::default();
 }
@@ -59,7 +59,7 @@ pub(super) fn with_cell<R>(
 pub(super) fn recent_cell(kind: Kind, digest: u64, now: u64) -> Option<&'static Cell> {
     let (place, key) = place_and_key(kind, digest, now);
     let (found, cell) = RECENT_CELLS.with(|recent| recent.cells[place].get());
-    (found == key).then_some(cell)
+    cell.filter(|_| found == key)
 }
 
 #[inline(always)]
@@ -80,7 +80,7 @@ fn look_up(series: Series, now: u64) -> (&'static Cell, Option<&'static Layout>,
     };
     let (place, key) = place_and_key(series.kind, series.digest, now);
     RECENT_CELLS.with(|recent| {
-        recent.cells[place].set((key, cell));
+        recent.cells[place].set((key, Some(cell)));
         recent.layout.set(layout);
     });
     (cell, layout, None)
@@ -103,7 +103,7 @@ impl Owned {
 
     fn release(&mut self) {
         if let Some((file, _)) = self.file.take() {
-            RECENT_CELLS.with(|recent| recent.cells.iter().for_each(|entry| entry.set((0, &NOWHERE))));
+            RECENT_CELLS.with(|recent| recent.cells.iter().for_each(|entry| entry.set((0, None))));
             with_process(|process| process.give_back(file, std::mem::take(&mut self.cells)));
         }
     }

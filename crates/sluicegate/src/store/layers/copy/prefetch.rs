@@ -263,12 +263,10 @@ fn outcome_of(stock: &Stock, item: &Item, now: u64) -> Outcome {
 
 /// A fixed window's cost must not be spent in the next one.
 fn rest_of_window(rules: &[Rule], findings: &Findings) -> u64 {
-    let rest = findings.record(0).and_then(|(record, now)| {
-        let usage = report::usage(rules, record, now).zip(rules);
-        let windows = usage.filter(|(_, rule)| rule.algorithm == Algorithm::FixedWindow);
-        Some(windows.map(|(usage, _)| usage.map_or(0, |it| it.reset_after)).min().unwrap_or(u64::MAX))
-    });
-    rest.unwrap_or(0)
+    let Some((record, now)) = findings.record(0) else { return 0 };
+    let usage = report::usage(rules, record, now).zip(rules);
+    let windows = usage.filter(|(_, rule)| rule.algorithm == Algorithm::FixedWindow);
+    windows.map(|(usage, _)| usage.map_or(0, |it| it.reset_after)).min().unwrap_or(u64::MAX)
 }
 
 fn digest(rules: &[Rule]) -> u64 {
