@@ -69,10 +69,8 @@ pub fn serve(arguments: Arguments, url: &StoreUrl, output: &mut Output) -> Outco
     if arguments.check {
         // Opening a server's store connects to nothing, but opening a shared file would make it.
         let store = if url.is_remote()? { url.open_to_serve()? } else { Store::open("memory://")? };
-        let summary =
-            sluicegate_serve::check(&settings(arguments, store, output.is_json)?).map_err(failed)?.summary();
-        let words = summary.map(|(name, count)| format!("{name}: {count}")).join(", ");
-        output.either(&Value::from_iter(summary), &format!("ok ({words})"))?;
+        let config = sluicegate_serve::check(&settings(arguments, store, output.is_json)?).map_err(failed)?;
+        output.either(&Value::from_iter(config.summary()), &format!("ok ({})", config.in_words()))?;
         return Ok(ExitCode::SUCCESS);
     }
     let server = Server::bind(settings(arguments, url.open_to_serve()?, output.is_json)?).map_err(failed)?;

@@ -33,6 +33,7 @@ pub(crate) struct Access {
 
 impl Access {
     pub(crate) fn new(settings: &Settings, files: &Files) -> Result<Self, Error> {
+        let files = files.secrets.as_ref().map_err(Error::clone)?;
         let authenticates = files.token.is_some() || files.client_ca.is_some();
         if let Some((protocol, address)) = settings.listeners.iter().find(|(_, address)| !address.is_local())
             && !(authenticates || settings.allows_unauthenticated)

@@ -18,9 +18,15 @@ pub struct File {
     pub bytes: Vec<u8>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+/// The limits and the secrets are loaded apart, so that a mistake in the limits doesn't keep a revoked token working.
+#[derive(PartialEq, Eq)]
 pub(crate) struct Files {
-    pub(crate) configs: Vec<File>,
+    pub(crate) configs: Result<Vec<File>, Error>,
+    pub(crate) secrets: Result<Secrets, Error>,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) struct Secrets {
     pub(crate) token: Option<File>,
     /// The certificate and its key.
     pub(crate) identity: Option<(File, File)>,
@@ -28,15 +34,25 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    pub(crate) fn read(settings: &Settings) -> Result<Self, Error> {
-        let mut paths = Vec::new();
-        for path in &settings.configs {
-            let found = if path.is_dir() { configs_in(path, 0)? } else { vec![path.clone()] };
-            if found.is_empty() {
-                return Err(Error(format!("the folder {path:?} has no .toml, .yaml or .yml file")));
-            }
-            paths.extend(found);
+    pub(crate) fn read(settings: &Settings) -> Self {
+        Self { configs: read_configs(settings), secrets: Secrets::read(settings) }
+    }
+}
+
+fn read_configs(settings: &Settings) -> Result<Vec<File>, Error> {
+    let mut paths = Vec::new();
+    for path in &settings.configs {
+        let found = if path.is_dir() { configs_in(path, 0)? } else { vec![path.clone()] };
+        if found.is_empty() {
+            return Err(Error(format!("the folder {path:?} has no .toml, .yaml or .yml file")));
         }
+        paths.extend(found);
+    }
+    paths.iter().map(|path| File::read(path)).collect()
+}
+
+impl Secrets {
+    fn read(settings: &Settings) -> Result<Self, Error> {
         let token = match &settings.token {
             Some(Token::File(path)) => Some(File::read(path)?),
             Some(Token::Variable(text)) => {
@@ -46,7 +62,6 @@ impl Files {
         };
         let tls = settings.tls.as_ref();
         Ok(Self {
-            configs: paths.iter().map(|path| File::read(path)).collect::<Result<_, _>>()?,
             token,
             identity: tls
                 .map(|tls| Ok((File::read(&tls.certificate)?, File::read(&tls.key)?)))

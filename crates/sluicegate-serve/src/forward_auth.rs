@@ -5,9 +5,10 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, PROXY_AUTHORIZATION};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use sha2::{Digest, Sha256};
 use sluicegate::ErrorKind;
 use sluicegate::host::gate::{Addresses, Admission, Part, Refusal, RequestInfo, is_preflight, serve_delay};
 
@@ -35,10 +36,18 @@ pub(crate) enum Gateway {
 }
 
 pub(crate) async fn answer(state: &State, gateway: Gateway, headers: &HeaderMap) -> Response {
-    match admit(&state.loaded().config, headers).await {
+    let config = &state.loaded().config;
+    if config.routes.is_empty() {
+        state
+            .complain("a gateway uses forward auth, but the files have no [[routes]], so nothing is limited");
+    }
+    match admit(config, headers).await {
         Ok(admission) => respond(admission, gateway),
         Err(problem) => {
             state.complain(&format!("forward auth failed: {}", problem.detail));
+            if (gateway, problem.status) == (Gateway::Nginx, StatusCode::BAD_REQUEST) {
+                return refuse_for_nginx(problem.status.as_u16());
+            }
             // The gateway would show the client a store's address.
             let is_secret = problem.status == StatusCode::SERVICE_UNAVAILABLE;
             if is_secret { Problem::unavailable("The limit can't be checked right now.") } else { problem }
@@ -105,6 +114,11 @@ fn key(route: &Route, headers: &HeaderMap) -> Result<Option<Vec<u8>>, Problem> {
     Ok(match &route.key {
         KeySource::Client => None,
         KeySource::All => Some(b"all".into()),
+        // Keys are stored and listed as they are, and these headers are passwords.
+        KeySource::Header(name) if [AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name) => {
+            single(headers, name)?
+                .map(|value| format!("sha256:{}", hex::encode(Sha256::digest(value))).into())
+        }
         KeySource::Header(name) => single(headers, name)?
             .map(|value| if is_address(value) { [b"header:", value].concat() } else { value.into() }),
     })
@@ -131,12 +145,14 @@ fn lines(headers: &HeaderMap) -> String {
     headers.iter().map(|(name, it)| format!("{name}: {}\n", String::from_utf8_lossy(it.as_bytes()))).collect()
 }
 
+fn refuse_for_nginx(status: u16) -> Response {
+    (StatusCode::FORBIDDEN, [(STATUS, HeaderValue::from(status))]).into_response()
+}
+
 fn respond(Admission { headers, refusal, .. }: Admission, gateway: Gateway) -> Response {
     let mut response = match refusal {
         None => Response::new(Body::empty()),
-        Some(Refusal { status, .. }) if gateway == Gateway::Nginx => {
-            (StatusCode::FORBIDDEN, [(STATUS, HeaderValue::from(status))]).into_response()
-        }
+        Some(Refusal { status, .. }) if gateway == Gateway::Nginx => refuse_for_nginx(status),
         Some(Refusal { status, body, .. }) => {
             let status = StatusCode::from_u16(status).unwrap_or(StatusCode::TOO_MANY_REQUESTS);
             (status, [(CONTENT_TYPE, Refusal::CONTENT_TYPE)], body).into_response()

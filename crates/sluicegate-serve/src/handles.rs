@@ -79,6 +79,10 @@ impl<T: Send + 'static> Handles<T> {
         Some(held.value)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.held.lock().is_empty()
+    }
+
     pub(crate) fn remove_all(&self) -> Vec<T> {
         self.held.lock().drain().map(|(_, held)| held.value).collect()
     }

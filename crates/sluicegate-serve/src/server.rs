@@ -21,7 +21,9 @@ use crate::settings::{Address, Protocol, Settings};
 use crate::state::{Loaded, Phase, State};
 use crate::{http, reload};
 
-/// How long the requests in progress get to finish. With the next, it is within the 30 seconds that Kubernetes waits.
+/// How long open attempts get to end. One that is still open then fails, which could lock out a user who is logging in.
+const ATTEMPTS_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long the requests in progress get to finish. With its neighbours, it is within the 30 seconds that Kubernetes waits.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -31,8 +33,8 @@ const SPARE_FILES: u64 = 256;
 const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
 /// Checks all that starting a server would, short of listening.
-pub fn check(settings: &Settings) -> Result<Config, Error> {
-    Ok(Loaded::new(settings, &Files::read(settings)?)?.config)
+pub fn check(settings: &Settings) -> Result<Arc<Config>, Error> {
+    Ok(Loaded::new(settings, &Files::read(settings))?.config)
 }
 
 /// A server that listens, and has yet to answer.
@@ -58,7 +60,7 @@ enum Socket {
 impl Server {
     /// Reads the files, and takes the addresses.
     pub fn bind(mut settings: Settings) -> Result<Self, Error> {
-        let files = Files::read(&settings)?;
+        let files = Files::read(&settings);
         let loaded = Loaded::new(&settings, &files)?;
         fit_connections_to_open_files(&mut settings);
         let failed = |error| Error(format!("can't start the server: {error}"));
@@ -88,6 +90,7 @@ impl Server {
         runtime.block_on(async {
             let (router, reload) = (http::router(state.clone()), Arc::new(Notify::new()));
             tokio::spawn(reload::keep_loading(state.clone(), files, reload.clone()));
+            tokio::spawn(check_store(state.clone()));
             let serving: JoinSet<_> =
                 listeners.into_iter().map(|it| it.serve(state.clone(), router.clone())).collect();
             let mut stop = async || {
@@ -107,9 +110,22 @@ impl Server {
     }
 }
 
+/// Otherwise a wrong password would show only with the first call.
+async fn check_store(state: Arc<State>) {
+    if let Err(error) = state.settings.store.ping_async().await {
+        state.log(&format!("error: {error}"));
+    }
+}
+
 async fn drain(state: &State, serving: JoinSet<()>) {
     state.phase.send_replace(Phase::Leaving);
     sleep(state.settings.drain_delay).await;
+    let attempts_end = async {
+        while !state.attempts.is_empty() {
+            sleep(ATTEMPTS_TIMEOUT / 100).await;
+        }
+    };
+    let _ = timeout(ATTEMPTS_TIMEOUT, attempts_end).await;
     state.phase.send_replace(Phase::Closing);
     if timeout(DRAIN_TIMEOUT, serving.join_all()).await.is_err() {
         state.log(&format!(

@@ -32,8 +32,8 @@ pub(crate) struct State {
 
 /// What comes from the files. A reload replaces it whole.
 pub(crate) struct Loaded {
-    pub(crate) config: Config,
-    pub(crate) access: Access,
+    pub(crate) config: Arc<Config>,
+    pub(crate) access: Arc<Access>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,8 +48,8 @@ pub(crate) enum Phase {
 impl Loaded {
     pub(crate) fn new(settings: &Settings, files: &Files) -> Result<Self, Error> {
         Ok(Self {
-            config: Config::new(&files.configs, &settings.store)?,
-            access: Access::new(settings, files)?,
+            config: Config::load(settings, files)?.into(),
+            access: Access::new(settings, files)?.into(),
         })
     }
 }

@@ -44,12 +44,15 @@ fn a_mistake_in_toml_is_named_with_its_line() {
         ("[[routes]]\nlimiter = \"api\"\npath = []", 5, "empty list"),
         ("[[routes]]\nlimiter = \"api\"\nhost = \"https://a.test\"", 5, "no port"),
         ("[[routes]]\nlimiter = \"api\"\nmethod = \"GET, PUT\"", 5, "a list"),
+        ("[[routes]]\nlimiter = \"api\"\nmethod = \"PSOT\"", 5, "PSOT"),
+        ("[[routes]]\nlimiter = \"api\"\npath = \"/v/:id\"\nexcept = \"/V/*\"", 6, "leaves nothing"),
         ("[[routes]]\nlimiter = \"api\"\ncost = -1", 5, "whole number"),
         ("[[routes]]\nlimiter = \"api\"\nkey = \"header:X-Forwarded-For\"", 5, "trusted_proxies"),
         ("[[descriptors]]\nlimiter = \"api\"\ndomain = \"a\"\nentries = \"a, b\"", 6, "not an entry"),
     ] {
         is_refused("a.toml", format!("{API}{more}"), line, cause);
     }
+    assert!(!Setup::new("SECRET0123456789==").check("").1.contains("SECRET"));
     is_refused("a.toml", "# Nothing.\n", 1, "empty");
     is_refused("a.toml", "\ntrusted_proxies = \"10.0.0/8\"", 2, "10.0.0/8");
 }

@@ -191,3 +191,12 @@ fn a_queued_request_is_held_and_is_refunded_if_the_gateway_hangs_up() {
     eventually("it is refunded", || served.used("api", "192.0.2.1") == 1);
     assert_eq!(served.call("peek", json!({ "limiter": "api", "key": "192.0.2.1" }))["allowed"], true);
 }
+
+#[test]
+fn a_password_in_a_key_header_is_stored_as_a_hash() {
+    let served = Setup::new(&route("1/hour", "key = \"header:Authorization\"")).serve("");
+    let status = |token| auth(&served, "GET", "a", "/", &[&format!("Authorization: Bearer {token}")]).status;
+    assert_eq!(["SECRET", "SECRET", "other"].map(status), [200, 429, 200]);
+    let keys = served.setup.run("keys api").1;
+    assert!(keys.matches("sha256:").count() == 2 && !keys.contains("SECRET"), "{keys}");
+}

@@ -247,3 +247,12 @@ fn a_failed_store_follows_on_error() {
         assert_eq!(served.get("/readyz").status, 200);
     }
 }
+
+#[test]
+fn an_ipv6_client_counts_under_its_network() {
+    let yaml =
+        "domain: edge\ndescriptors:\n- key: remote_address\n  rate_limit: {unit: hour, requests_per_unit: 1}";
+    let served = Setup::of_file("edge.yaml", yaml).on(STILL).serve("");
+    let code = |address| call(&served, &request(vec![descriptor(&format!("remote_address={address}"))]));
+    assert_eq!(["2001:db8::1", "2001:db8::2", "2001:db9::1"].map(code), [Ok(OK), Ok(OVER_LIMIT), Ok(OK)]);
+}

@@ -106,3 +106,36 @@ fn the_commands_overrides_and_top_and_the_metrics_cover_the_server() {
     assert!(top.lines().any(|line| line.contains("override") && line.contains(" 2 ")), "{top}");
     assert_eq!(served.metric("sluicegate_decisions_total{limiter=\"api\""), 3.0);
 }
+
+#[test]
+fn a_token_is_revoked_even_while_the_limits_have_a_mistake() {
+    let setup = Setup::new(API).on(STILL);
+    setup.write("tokens", "0123456789abcdef");
+    let served = setup.serve("--token-file tokens");
+    let status = || {
+        let stream = connect(&served.http);
+        write(&stream, "GET /metrics", &["Authorization: Bearer 0123456789abcdef"], "");
+        Reply::read(&stream).status
+    };
+    assert_eq!(status(), 200);
+    std::fs::remove_file(served.setup.path("config/limits.toml")).unwrap();
+    served.setup.write("tokens", "fedcba9876543210");
+    eventually("the token is refused", || status() == 401);
+}
+
+#[test]
+fn a_login_that_is_under_way_at_sigterm_can_still_succeed() {
+    let mut served = Setup::new(&API.replace("3/hour", "1/hour block=1h")).serve("");
+    let attempt = served.call("attempt", json!({ "limiter": "api", "key": "a" }))["attempt"].clone();
+    served.signal(SIGTERM);
+    eventually("it is not ready", || served.get("/readyz").status == 503);
+    assert_eq!(served.call("succeed", json!({ "attempt": attempt }))["ended"], true);
+    assert!(served.ending().success() && served.setup.run("inspect api a").1.contains("has no usage"));
+}
+
+#[test]
+fn a_store_that_fails_is_logged_at_the_start() {
+    let redis = Server::redis("requirepass secret");
+    let served = Setup::new(API).on(&format!("{}?timeout=30s", redis.url())).serve("");
+    eventually("the cause is logged", || served.log().contains("it needs a password"));
+}

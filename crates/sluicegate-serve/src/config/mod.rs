@@ -18,8 +18,9 @@ use sluicegate::{InFlightLimiter, Limiter, Store};
 use self::node::{Mistake, Node, Table};
 use self::options::Options;
 use crate::error::{Error, quote};
-use crate::files::File;
+use crate::files::{File, Files};
 use crate::matching::{Domain, Route};
+use crate::settings::Settings;
 
 /// The most entries in one of Envoy's descriptors.
 pub(crate) const MAX_ENTRIES: usize = 16;
@@ -79,6 +80,15 @@ impl Config {
             within(file, ratelimit::read(root, store, &gate, &mut config))?;
         }
         Ok(config)
+    }
+
+    pub(crate) fn load(settings: &Settings, files: &Files) -> Result<Self, Error> {
+        Self::new(files.configs.as_ref().map_err(Error::clone)?, &settings.store)
+    }
+
+    /// The [`summary`](Self::summary), as text.
+    pub fn in_words(&self) -> String {
+        self.summary().map(|(name, count)| format!("{name}: {count}")).join(", ")
     }
 
     /// How many of each thing it has, by name.

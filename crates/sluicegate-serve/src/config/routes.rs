@@ -1,6 +1,6 @@
 //! `[[routes]]`.
 
-use axum::http::{HeaderName, Method};
+use axum::http::HeaderName;
 use sluicegate::host::gate::{Gate, Part};
 
 use super::Config;
@@ -10,6 +10,9 @@ use crate::matching::{KeySource, PathPattern, Route, host_name};
 
 /// A client can write these, and a gateway may pass on what it wrote.
 const FORWARDING_HEADERS: [&str; 3] = ["x-forwarded-for", "forwarded", "x-real-ip"];
+/// A misspelt method would limit nothing, so only those of HTTP, WebDAV and caches are accepted.
+const METHODS: &str = "GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY PURGE \
+    PROPFIND PROPPATCH MKCOL MKCALENDAR COPY MOVE LOCK UNLOCK REPORT SEARCH";
 
 pub(super) fn read(file: &Table, config: &mut Config) -> Result<()> {
     for node in file.items("routes") {
@@ -23,6 +26,11 @@ pub(super) fn read(file: &Table, config: &mut Config) -> Result<()> {
             key: table.get("key").map_or(Ok(KeySource::Client), key)?,
             cost: table.get("cost").map_or(Ok(1), cost)?,
         };
+        if route.paths.iter().any(|path| route.exceptions.iter().any(|exception| exception.includes(path))) {
+            return Err(table
+                .required("except")?
+                .mistake("this leaves nothing of the route's path: list only paths under it"));
+        }
         config.routes.push(route);
     }
     Ok(())
@@ -60,8 +68,7 @@ fn path(text: &str) -> std::result::Result<PathPattern, &'static str> {
 }
 
 fn method(text: &str) -> std::result::Result<String, &'static str> {
-    let is_word = text.chars().all(|letter| letter.is_ascii_alphabetic() || "-_".contains(letter));
-    match is_word && text.parse::<Method>().is_ok() {
+    match METHODS.split(' ').any(|known| known.eq_ignore_ascii_case(text)) {
         true => Ok(text.to_ascii_uppercase()),
         false => Err("write one such as \"POST\", or a list such as [\"POST\", \"PUT\"]"),
     }

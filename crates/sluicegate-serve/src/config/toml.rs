@@ -13,11 +13,10 @@ pub(super) fn parse(text: &str) -> Result<Node> {
         Ok(table) => Ok(Node { line: 1, value: source.map(table.get_ref()) }),
         Err(error) => {
             let line = source.line_of(&error.span().unwrap_or_default());
-            let (cause, quoted) = (error.message().replace('\n', ", "), text.lines().nth(line - 1));
-            Err(Mistake {
-                line,
-                message: format!("{cause}, in {}", quote(quoted.unwrap_or_default().trim())),
-            })
+            // A line of one word may be a token, from a file that was given by mistake.
+            let shown = text.lines().nth(line - 1).map(str::trim).filter(|it| it.contains([' ', '[', '"']));
+            let place = shown.map(|it| format!(", in {}", quote(it))).unwrap_or_default();
+            Err(Mistake { line, message: error.message().replace('\n', ", ") + &place })
         }
     }
 }

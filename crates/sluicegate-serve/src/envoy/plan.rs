@@ -9,7 +9,7 @@ use tonic::Status;
 
 use super::proto::{RateLimit, RateLimitDescriptor, RateLimitRequest};
 use crate::config::MAX_ENTRIES;
-use crate::matching::{DescriptorLimit, Domain, Unit, join, limiter_name};
+use crate::matching::{DescriptorLimit, Domain, Unit, counted_value, join, limiter_name};
 
 const MAX_DESCRIPTORS: usize = 64;
 /// The library's largest cost, which is past any limit of Envoy's.
@@ -118,5 +118,6 @@ fn limit_of<'a>(
         Limiter::new(&limiter_name(&[(domain_name, unit.name)]), &unit.rule(requests_per_unit), store);
     let limit = DescriptorLimit::new(limiter.map_err(|error| Status::invalid_argument(error.to_string()))?);
     let limit = DescriptorLimit { open_checks: domain.open_checks.clone(), ..limit };
-    Ok(Some((Cow::Owned(limit), join(entries.into_iter()).into())))
+    let counted = Vec::from_iter(entries.iter().map(|&(key, value)| (key, counted_value(key, value))));
+    Ok(Some((Cow::Owned(limit), join(counted.iter().map(|(key, value)| (*key, &**value))).into())))
 }

@@ -1,13 +1,14 @@
 //! A domain's tree of descriptors, and the limiter and key that a descriptor from Envoy has in it.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use sha2::{Digest, Sha256};
-use sluicegate::Limiter;
 use sluicegate::host::gate::Gate;
+use sluicegate::{Limiter, TrustedProxies, client_key};
 
 use super::Unit;
 
@@ -73,10 +74,10 @@ impl Domain {
     pub(crate) fn find(&self, entries: &[(&[u8], &[u8])]) -> Option<(&DescriptorLimit, Vec<u8>)> {
         let (limit, mut values) = self.root.find(entries, if self.is_yaml { 1 } else { usize::MAX })?;
         values.reverse();
-        let key = match values[..] {
+        let key = match &values[..] {
             [] => b"all".into(),
-            [value] => value.into(),
-            _ => join(values.into_iter().map(|value| (value, &[][..]))).into(),
+            [value] => value.to_vec(),
+            _ => join(values.iter().map(|value| (&**value, &[][..]))).into(),
         };
         Some((limit, key))
     }
@@ -105,7 +106,7 @@ impl Branch {
         &self,
         entries: &[(&[u8], &'a [u8])],
         tries: usize,
-    ) -> Option<(&DescriptorLimit, Vec<&'a [u8]>)> {
+    ) -> Option<(&DescriptorLimit, Vec<Cow<'a, [u8]>>)> {
         let Some((&(key, value), rest)) = entries.split_first() else {
             return Some((self.limit.as_ref()?, Vec::new()));
         };
@@ -115,10 +116,17 @@ impl Branch {
         let matches = choices.exact.get(value).map(|branch| (branch, false)).into_iter().chain(open);
         matches.take(tries).find_map(|(branch, is_open)| {
             let (limit, mut values) = branch.find(rest, tries)?;
-            values.extend(is_open.then_some(value));
+            values.extend(is_open.then(|| counted_value(key, value)));
             Some((limit, values))
         })
     }
+}
+
+/// An entry's value as a part of a key. A client's address is grouped as middleware does it, or an IPv6 client would have no limit.
+pub(crate) fn counted_value<'a>(key: &[u8], value: &'a [u8]) -> Cow<'a, [u8]> {
+    let address = str::from_utf8(value).ok().filter(|text| key == b"remote_address" && text.contains(':'));
+    let client = address.and_then(|address| client_key(address, None, &TrustedProxies::default()).ok());
+    client.map_or(value.into(), |client| client.into_bytes().into())
 }
 
 /// Each `*` stands for any bytes, or none. The pattern has at least one.

@@ -5,7 +5,7 @@ mod path;
 mod route;
 mod unit;
 
-pub(crate) use self::descriptors::{Branch, DescriptorLimit, Domain, join, limiter_name};
+pub(crate) use self::descriptors::{Branch, DescriptorLimit, Domain, counted_value, join, limiter_name};
 pub use self::path::{PathPattern, RequestPath};
 pub(crate) use self::route::{KeySource, Route, host_name};
 pub(crate) use self::unit::Unit;

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode;
 
 type Segments<'a> = Vec<Cow<'a, [u8]>>;
 
-/// A path from the file. It stands for itself and all that is under it. A segment of `*` or `{name}` is any one segment.
+/// A path from the file. It stands for itself and all that is under it. A segment of `*`, `:name` or `{name}` is any one segment.
 #[derive(Debug)]
 pub struct PathPattern(Vec<Option<Vec<u8>>>);
 
@@ -59,6 +59,14 @@ impl<'a> RequestPath<'a> {
 }
 
 impl PathPattern {
+    /// Whether every path under `other` is under this one.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let fits_all = |(own, it): (&Option<Vec<u8>>, &Option<Vec<u8>>)| {
+            own.is_none() || it.as_ref().is_some_and(|it| fits(own.as_deref(), it))
+        };
+        other.0.len() >= self.0.len() && self.0.iter().zip(&other.0).all(fits_all)
+    }
+
     fn begins(&self, segments: &Segments) -> bool {
         segments.len() >= self.0.len()
             && self.0.iter().zip(segments).all(|(own, it)| fits(own.as_deref(), it))
@@ -79,7 +87,7 @@ impl FromStr for PathPattern {
             return Err("write a path such as \"/api\", with no host, query or parameters");
         }
         let segment = |text: &str| match percent_decode(text.as_bytes()).collect::<Vec<_>>() {
-            _ if matches!(text.as_bytes(), b"*" | [b'{', .., b'}']) => Ok(None),
+            _ if matches!(text.as_bytes(), b"*" | [b':', _, ..] | [b'{', .., b'}']) => Ok(None),
             _ if text.contains(['*', '{', '}']) => {
                 Err("a * stands for one whole segment, and a path includes all that is under it")
             }
