@@ -34,8 +34,7 @@ pub fn metrics(arguments: &Arguments, url: &StoreUrl, output: &mut Output) -> Ou
     let servers = url.locate()?.is_remote().then(|| url.open_existing()).transpose()?;
     let Some(path) = operator::metrics_file() else {
         return Err(Failure::Other(
-            "each process keeps its own metrics here, because SLUICEGATE_METRICS is off or this is \
-            not Linux: call metrics() in the application"
+            "each process keeps its own metrics here, because SLUICEGATE_METRICS is off: call metrics() in the application"
                 .into(),
         ));
     };

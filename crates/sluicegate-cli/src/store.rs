@@ -14,6 +14,8 @@ use crate::failure::{self, Failure};
 use crate::os;
 
 const DEFAULT: &str = "shared://";
+/// How the name of a user's folder begins, on macOS and Windows.
+const PRIVATE_FOLDER: &str = "sluicegate-user-";
 
 pub struct StoreUrl {
     url: String,
@@ -101,17 +103,23 @@ impl StoreUrl {
     }
 }
 
-/// Each user's default file in the folder of `path`, in words. A file's name has `suffix` after the user's id.
+/// Each user's default file beside `path`, in words. A file's name has `suffix` after the user's id. Where each user has a
+/// private folder, which this one can't look into, it is the other users' folders.
 fn default_files(path: &Path, suffix: &str) -> Vec<String> {
-    let is_default_file = |path: &Path| {
-        let number = path
-            .file_name()
-            .and_then(|name| name.to_str()?.strip_prefix("sluicegate-")?.strip_suffix(suffix));
-        number.is_some_and(|number| number.parse::<u32>().is_ok())
+    fn after<'a>(prefix: &str, path: &'a Path) -> Option<&'a str> {
+        path.file_name()?.to_str()?.strip_prefix(prefix)
+    }
+    let private_folder = path.parent().filter(|folder| after(PRIVATE_FOLDER, folder).is_some());
+    let is_default = |other: &Path| match private_folder {
+        Some(own) => other != own && after(PRIVATE_FOLDER, other).is_some(),
+        None => after("sluicegate-", other)
+            .and_then(|rest| rest.strip_suffix(suffix))
+            .is_some_and(|number| number.parse::<u32>().is_ok()),
     };
-    let neighbours = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let folder = private_folder.unwrap_or(path).parent();
+    let neighbours = folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let mut others: Vec<_> = neighbours
-        .filter(|entry| is_default_file(&entry.path()))
+        .filter(|entry| is_default(&entry.path()))
         .filter_map(|entry| {
             Some(format!("{:?} is that of {}", entry.path(), os::owner(&entry.metadata().ok()?)))
         })

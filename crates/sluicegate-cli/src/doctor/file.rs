@@ -34,7 +34,7 @@ pub(super) fn examine(url: &StoreUrl, path: &Path) -> Vec<Finding> {
 
 fn permissions(path: &Path) -> Option<Finding> {
     let metadata = path.symlink_metadata().ok().filter(|metadata| metadata.is_file())?;
-    let mode = os::mode(&metadata);
+    let mode = os::mode(&metadata)?;
     let finding =
         Finding::ok("permissions", format!("it belongs to {}, with mode {mode:o}", os::owner(&metadata)));
     Some(

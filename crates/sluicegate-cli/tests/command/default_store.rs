@@ -45,3 +45,62 @@ fn a_folder_that_cannot_be_written_is_reported_once_and_by_doctor() {
     );
     assert_eq!(printed, "1\n".repeat(5));
 }
+
+/// The same, with shared files in the form that macOS and Windows use. `$own` is the user's folder.
+fn portable_script(lines: &str) -> String {
+    script(&format!(
+        "export SLUICEGATE_TEST_PORTABLE=1; unset SLUICEGATE_METRICS; own=/dev/shm/sluicegate-user-0
+        # The word that says when the machine started.
+        restart() {{ dd if=/dev/zero of=$own/store bs=8 seek=43 count=1 conv=notrunc status=none; }}
+        left() {{ sluicegate peek mail a 9/month --json | grep -o '\"remaining\":[0-9]*'; }}
+        {lines}"
+    ))
+}
+
+#[test]
+fn the_portable_form_has_its_files_in_a_private_folder_and_trusts_no_other() {
+    let printed = portable_script(
+        "sluicegate consume mail a 9/month >/dev/null; stat -c '%a %n' $own $own/*
+        refusal() { sluicegate consume mail a 9/month 2>&1 | grep -o \"can't be used ([^:]*\"; }
+        chmod 770 $own; refusal
+        chmod 700 $own; mv $own /dev/shm/sluicegate-user-7; ln -s sluicegate-user-7 $own; refusal
+        rm -r $own $XDG_STATE_HOME/*; sluicegate keys 2>&1 | grep -o 'user-7\" is that of'",
+    );
+    let expected = [
+        "700 /dev/shm/sluicegate-user-0",
+        "600 /dev/shm/sluicegate-user-0/metrics",
+        "600 /dev/shm/sluicegate-user-0/store",
+        "can't be used (other users may enter it",
+        "can't be used (it is a link or a file",
+        "user-7\" is that of",
+    ];
+    assert_eq!(Vec::from_iter(printed.lines()), expected);
+}
+
+#[test]
+fn a_file_on_disk_keeps_its_counts_through_a_restart_and_gets_back_what_a_power_cut_lost() {
+    let printed = portable_script(
+        "sluicegate consume mail a 9/month >/dev/null; cp $own/store /dev/shm/earlier
+        sluicegate consume mail a 9/month --cost 4 >/dev/null
+        cp /dev/shm/earlier $own/store; restart; left
+        XDG_STATE_HOME=/dev/shm/elsewhere sluicegate reset mail a >/dev/null; restart; left",
+    );
+    assert_eq!(
+        Vec::from_iter(printed.lines()),
+        ["\"remaining\":4", "\"remaining\":9"],
+        "a later pardon holds"
+    );
+}
+
+#[test]
+fn a_file_whose_pages_are_of_different_ages_after_a_power_cut_is_rebuilt() {
+    let printed = portable_script(
+        "export SLUICEGATE_STORE=shared://$own/store?size=64KB
+        sluicegate consume api first 1/hour >/dev/null; cp $own/store /dev/shm/earlier
+        sluicegate consume api second 1/hour >/dev/null
+        # The index, which doesn't lead to the second key.
+        dd if=/dev/shm/earlier of=$own/store bs=4096 skip=3 seek=3 count=1 conv=notrunc status=none; restart
+        sluicegate consume api second 1/hour 2>&1 | grep -oiE 'was damaged|refused|allowed'",
+    );
+    assert_eq!(Vec::from_iter(printed.to_lowercase().lines()), ["was damaged", "refused"]);
+}

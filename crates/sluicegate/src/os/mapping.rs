@@ -4,51 +4,39 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 
-use memmap2::{MmapOptions, MmapRaw};
-
 use super::fault::FaultFlag;
-use super::memory::page_size;
-use super::shared_files::{Guard, map_over, resize, swap_for_zeros};
+pub(crate) use super::system::mapping::granularity;
+use super::system::mapping::{Guard, Pages, detach, join, resize, start_of, zeros};
 
 pub(crate) struct Mapping {
     /// First, so that it ends before the addresses can be used again.
     _guard: Option<Guard>,
-    memory: MmapRaw,
+    memory: Pages,
 }
 
 impl Mapping {
     /// Zeros that take memory only once they are written.
     pub(crate) fn private(len: usize) -> io::Result<Self> {
-        Ok(Self { memory: MmapOptions::new().len(len).no_reserve_swap().map_anon()?.into(), _guard: None })
+        Ok(Self { memory: zeros(len)?, _guard: None })
     }
 
     /// The start of a file. It reads as zeros after a fault.
     pub(crate) fn shared(file: &File, len: usize, flag: &FaultFlag) -> io::Result<Self> {
-        Ok(Self::guarded(MmapOptions::new().len(len).map_raw(file)?, flag))
+        Ok(Self::guarded(start_of(file, len)?, flag))
     }
 
-    /// Some runs of a file's pages, one after the other. It reads as zeros after a fault.
+    /// Some runs of a file, one after the other. Each begins and ends at a multiple of the [`granularity`]. It reads as
+    /// zeros after a fault.
     pub(crate) fn joined(
         file: &File,
         runs: impl Iterator<Item = Range<u64>>,
         flag: &FaultFlag,
     ) -> io::Result<Self> {
-        let runs = Vec::from_iter(runs);
-        // With a page over, mappings of one size don't compete for one set of the processor's cache of addresses.
-        let len = runs.iter().map(|run| run.end - run.start).sum::<u64>() + page_size();
-        let memory = Self::private(usize::try_from(len).map_err(io::Error::other)?)?.memory;
-        let mut at = memory.as_mut_ptr();
-        for run in runs {
-            let len = (run.end - run.start) as usize;
-            // SAFETY: those addresses are inside the new mapping, which nothing uses yet.
-            unsafe { map_over(at, len, file, run.start)? };
-            at = at.wrapping_add(len);
-        }
-        Ok(Self::guarded(memory, flag))
+        Ok(Self::guarded(join(file, &Vec::from_iter(runs))?, flag))
     }
 
-    fn guarded(memory: MmapRaw, flag: &FaultFlag) -> Self {
-        Self { _guard: Some(Guard::new(memory.as_ptr() as usize, memory.len(), flag)), memory }
+    fn guarded(memory: Pages, flag: &FaultFlag) -> Self {
+        Self { _guard: Some(Guard::new(memory.as_mut_ptr() as usize, memory.len(), flag)), memory }
     }
 
     /// Aligned to a page.
@@ -71,13 +59,27 @@ impl Mapping {
         unsafe { resize(&mut self.memory, len) }
     }
 
-    /// Lets go of the file. The addresses stay valid, and read as zeros.
+    /// Lets go of the file, where the system can do that. The addresses stay valid, and then read as zeros.
     ///
     /// # Safety
     ///
     /// Every live reference to this memory is to atomics.
     pub(crate) unsafe fn detach(&self) -> bool {
         // SAFETY: the range is this Mapping's, and atomics may change at any time.
-        unsafe { swap_for_zeros(self.start() as usize, self.len()) }
+        unsafe { detach(&self.memory) }
     }
+}
+
+/// `resize`, for a system that can't move pages.
+///
+/// # Safety
+///
+/// There is no reference to the memory, and it is no file's.
+#[cfg(not(target_os = "linux"))]
+pub(super) unsafe fn resize_by_copying(memory: &mut Pages, len: usize) -> io::Result<()> {
+    let new = zeros(len)?;
+    // SAFETY: both mappings have that many bytes, and the caller has no reference to the old one.
+    unsafe { new.as_mut_ptr().copy_from_nonoverlapping(memory.as_mut_ptr(), len.min(memory.len())) };
+    *memory = new;
+    Ok(())
 }

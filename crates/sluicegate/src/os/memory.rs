@@ -6,7 +6,6 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::system;
-pub(crate) use super::system::page_size;
 
 /// The bytes that this process may use: the least of the machine's memory, its container's limit and its own limits.
 pub(crate) fn limit() -> u64 {

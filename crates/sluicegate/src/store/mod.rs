@@ -11,8 +11,6 @@ pub(crate) mod url;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use sluicegate_core::bounds::MAX_LEASES;
@@ -32,14 +30,9 @@ use self::remote::{MAX_QUEUED, Remote};
 use self::url::Settings;
 use crate::model::identity::{Id, Name};
 use crate::model::{Error, OnError, Record, Stats, argument};
-use crate::os;
 use crate::runtime::clock::Clock;
 use crate::runtime::counters::StoreMetrics;
-use crate::runtime::log;
 use crate::runtime::task::{Via, finish};
-
-/// The default on a system that has no shared files.
-const PROCESS_STORE: &str = "memory://default";
 
 /// Where limiters keep their counts. Clones are cheap, and are the same store.
 ///
@@ -83,8 +76,7 @@ impl Store {
         registry::open(Settings::parse(url)?)
     }
 
-    /// Opens the store that the `SLUICEGATE_STORE` environment variable names, or else `shared://`. On a
-    /// system other than Linux that is `memory://default`, with a warning.
+    /// Opens the store that the `SLUICEGATE_STORE` environment variable names, or else `shared://`.
     pub fn open_default() -> Result<Self, Error> {
         let url = std::env::var_os("SLUICEGATE_STORE").unwrap_or_default();
         let not_text = || Error::config("SLUICEGATE_STORE is not UTF-8: percent-encode the other bytes");
@@ -93,23 +85,11 @@ impl Store {
 
     pub(crate) fn open_variable(value: &str) -> Result<Self, Error> {
         match value.trim() {
-            "" if os::HAS_SHARED_FILES => Self::open("shared://"),
-            "" => Self::open_in_place_of_shared(),
+            "" => Self::open("shared://"),
             url => Settings::parse(url)
                 .map_err(|error| Error::config(format!("in SLUICEGATE_STORE: {error}")))
                 .and_then(registry::open),
         }
-    }
-
-    fn open_in_place_of_shared() -> Result<Self, Error> {
-        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-        if !HAS_WARNED.swap(true, Relaxed) {
-            log::warn(format_args!(
-                "shared:// needs Linux, so this process counts alone: set SLUICEGATE_STORE to a redis:// URL to share \
-                 limits, or to {PROCESS_STORE} to silence this"
-            ));
-        }
-        Self::open(PROCESS_STORE)
     }
 
     /// The URL, with a shared file's path and without the options, user or password.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::fs;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 
 use sluicegate::{Error, ErrorKind, Limiter, OnError, Reason, Store};
@@ -50,9 +50,15 @@ pub fn on_a_tmpfs(folder: &Path, options: &CStr, test: impl FnOnce(&Path)) {
     });
 }
 
+/// Whether this run tests shared files in the form that macOS and Windows use.
+pub fn is_portable() -> bool {
+    std::env::var_os("SLUICEGATE_TEST_PORTABLE").is_some_and(|value| value == "1")
+}
+
 /// Where the default store's files are in a test that has its own.
 pub struct Defaults {
     pub file: PathBuf,
+    pub local_copy: PathBuf,
     pub state: PathBuf,
 }
 
@@ -62,8 +68,14 @@ pub fn with_own_defaults(tmpfs: &CStr, test: impl FnOnce(&Defaults)) {
     on_a_tmpfs(Path::new("/dev/shm"), tmpfs, |folder| {
         set_state_folder(state.path());
         // SAFETY: takes nothing.
-        let file = folder.join(format!("sluicegate-{}", unsafe { libc::geteuid() }));
-        test(&Defaults { file, state: state.path().to_owned() });
+        let user = unsafe { libc::geteuid() };
+        let [file, local_copy] = match is_portable() {
+            true => ["store", "local-copy"].map(|name| format!("sluicegate-user-{user}/{name}")),
+            false => ["", "-local-copy"].map(|suffix| format!("sluicegate-{user}{suffix}")),
+        }
+        .map(|name| folder.join(name));
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap()).unwrap();
+        test(&Defaults { file, local_copy, state: state.path().to_owned() });
     });
 }
 

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 use crate::child::Child;
 use crate::leases::{BRIEF, granted, slots};
+use crate::namespaces::is_portable;
 use crate::stores::{Fresh, on_each_table};
 
 pub fn hammer(limiter: &Limiter) -> u8 {
@@ -120,7 +121,8 @@ fn processes_whose_file_is_deleted_again_and_again_never_fail_and_meet_in_the_la
     }
     std::thread::sleep(Duration::from_millis(600));
     (0..3).for_each(|number| limiter.block([number], Duration::from_secs(60)).unwrap());
-    assert_eq!(children.map(Child::exit_status), [1; 3], "each keeps only the last file open");
+    let descriptors = if is_portable() { 2 } else { 1 };
+    assert_eq!(children.map(Child::exit_status), [descriptors; 3], "each keeps only the last file open");
     audit(&shared.store).unwrap();
 }
 
@@ -206,4 +208,19 @@ fn a_holder_whose_host_closed_its_descriptors_is_not_taken_for_dead() {
     });
     stop_holding(&daemon, &limiter);
     assert!(limiter.peek("a", 1).is_err());
+}
+
+#[test]
+fn a_child_keeps_the_files_that_its_host_opened_in_place_of_closed_descriptors() {
+    let shared = Fresh::shared("size=64KB&on_error=raise");
+    let limiter = Limiter::new("api", "5/day", &shared.store).unwrap();
+    let daemon = Child::fork(|| {
+        // SAFETY: this child never drops the files that own them.
+        (3..1024).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+        let own = Vec::from_iter((0..200).map(|_| File::open(shared.path().parent().unwrap()).unwrap()));
+        let are_open = || own.iter().all(|file| file.metadata().is_ok_and(|found| found.is_dir()));
+        let work = || u8::from(limiter.consume("a", 1).unwrap().allowed() && are_open());
+        Child::fork(work).exit_status() + work()
+    });
+    assert_eq!((daemon.exit_status(), limiter.usage("a").unwrap()[0].used), (2, 2));
 }

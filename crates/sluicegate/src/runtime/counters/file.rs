@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use memmap2::MmapRaw;
-
 use super::layout::{Layout, MAX_TOKEN};
 use crate::os::fault::{FAULTED, FaultFlag};
 use crate::os::file::{self, FileId};
+use crate::os::lock::{self, Lock};
 use crate::os::mapping::Mapping;
-use crate::os::{self, coarse_millis};
+use crate::os::{self, User, coarse_millis, defaults};
 
 /// The last byte is the version.
 const MAGIC: u64 = u64::from_le_bytes(*b"SLUICEM1");
@@ -32,7 +31,6 @@ pub(crate) enum Location {
 pub(crate) fn location() -> Location {
     let value = std::env::var_os("SLUICEGATE_METRICS").unwrap_or_default();
     match value.to_str().map(str::trim) {
-        _ if !os::HAS_SHARED_FILES => Location::Off,
         Some("") => Location::Default,
         Some(text) if text.eq_ignore_ascii_case("off") => Location::Off,
         text => Location::Named(text.map_or_else(|| value.clone().into(), PathBuf::from)),
@@ -42,7 +40,7 @@ pub(crate) fn location() -> Location {
 impl Location {
     pub(crate) fn path(&self) -> Option<PathBuf> {
         match self {
-            Self::Default => Some(os::metrics_path()),
+            Self::Default => Some(defaults::metrics()),
             Self::Named(path) => Some(path.clone()),
             Self::Off => None,
         }
@@ -64,9 +62,9 @@ struct Shared {
     path: PathBuf,
     id: FileId,
     /// The user who opened it, if another would open another file.
-    user: Option<u32>,
+    user: Option<User>,
     fault: FaultFlag,
-    _lock: MmapRaw,
+    lock: Lock,
 }
 
 impl CounterFile {
@@ -75,17 +73,13 @@ impl CounterFile {
         if !path.is_absolute() {
             return Err(io::Error::other("SLUICEGATE_METRICS must be an absolute path, or off"));
         }
-        let (file, user) = (file::open_or_create(path, 0o600)?, is_default.then(os::user));
-        prepare(&file, user)?;
-        let (id, fault) = (FileId::of(&file.metadata()?), FaultFlag::default());
-        let (own, token) = (reopen(path, id)?, getrandom::u64()? % (MAX_TOKEN - 1) + 1);
-        file::try_lock(&own, token)?;
+        is_default.then(|| defaults::prepare_folder(true)).transpose()?;
+        let file = file::open_or_create(path, 0o600)?;
+        prepare(&file, is_default)?;
+        let (id, fault, user) = (file::status(&file)?.id, FaultFlag::default(), is_default.then(os::user));
+        let lock = Lock::on_any(file::open_again(path, id)?, 1..MAX_TOKEN)?;
         let mapping = Mapping::shared(&file, SIZE, &fault)?;
-        Ok(Self::new(
-            mapping,
-            token,
-            Some(Shared { path: path.into(), id, user, fault, _lock: file::pin(own)? }),
-        ))
+        Ok(Self::new(mapping, lock.byte(), Some(Shared { path: path.into(), id, user, fault, lock })))
     }
 
     pub(super) fn private() -> io::Result<Self> {
@@ -114,11 +108,14 @@ impl CounterFile {
     pub(super) fn is_current(&self) -> bool {
         self.shared.as_ref().is_some_and(|shared| {
             // After a chroot or a change of user, the path may be out of sight though the file is there.
-            let is_there = shared.path.symlink_metadata().map_or_else(
+            let is_there = file::status_at(&shared.path).map_or_else(
                 |error| error.kind() != io::ErrorKind::NotFound,
-                |found| FileId::of(&found) == shared.id && found.len() == SIZE as u64,
+                |found| found.id == shared.id && found.len == SIZE as u64,
             );
-            is_there && !self.has_faulted() && shared.user.is_none_or(|user| user == os::user())
+            is_there
+                && shared.lock.is_held()
+                && !self.has_faulted()
+                && shared.user.is_none_or(|user| user == os::user())
         })
     }
 
@@ -134,15 +131,15 @@ impl CounterFile {
 
     /// Says whether a token's process is alive. Where that can't be found out, it is taken to be.
     pub(super) fn liveness(&self) -> impl Fn(u64) -> bool {
-        let file = self.shared.as_ref().and_then(|shared| reopen(&shared.path, shared.id).ok());
-        move |token| file.as_ref().is_none_or(|file| file::is_locked(file, token).unwrap_or(true))
+        let file = self.shared.as_ref().and_then(|shared| file::open_again(&shared.path, shared.id).ok());
+        move |token| file.as_ref().is_none_or(|file| lock::is_locked(file, token).unwrap_or(true))
     }
 }
 
 /// Makes a new or emptied file ready, and refuses any that is not a metrics file. Processes may do this at the same time.
-fn prepare(file: &File, user: Option<u32>) -> io::Result<()> {
-    let (mut magic, found) = ([0; 8], file.metadata()?);
-    if !found.is_file() || user.is_some_and(|user| user != file::owner(&found)) {
+fn prepare(file: &File, is_default: bool) -> io::Result<()> {
+    let (mut magic, found) = ([0; 8], file::status(file)?);
+    if !found.is_regular || is_default && file::other_owner(file)?.is_some() {
         return Err(io::Error::other("it is not a regular file of this user's"));
     }
     if file::max_len() < SIZE as u64 {
@@ -155,11 +152,5 @@ fn prepare(file: &File, user: Option<u32>) -> io::Result<()> {
             "it is not a metrics file of this release, so delete it or give another path",
         ));
     }
-    if found.len() == SIZE as u64 { Ok(()) } else { file.set_len(SIZE as u64) }
-}
-
-/// Locks belong to one `open` of a file.
-fn reopen(path: &Path, id: FileId) -> io::Result<File> {
-    let file = file::open(path)?;
-    if FileId::of(&file.metadata()?) == id { Ok(file) } else { Err(io::Error::other("it was replaced")) }
+    if found.len == SIZE as u64 { Ok(()) } else { file.set_len(SIZE as u64) }
 }

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{Place, shown};
 use crate::model::Error;
-use crate::os;
+use crate::os::{defaults, file};
 
 const FORMS: &str = "memory://, memory://NAME, shared:// or shared:///PATH";
 /// The range of `size=`.
@@ -51,11 +51,6 @@ pub(super) fn parse(text: &str) -> Result<Place, Error> {
         Ok(url) => url,
         Err(error) => fail!("{} is not a store URL ({error}): write {FORMS}", shown(text)),
     };
-    if url.scheme() == "shared" && !os::HAS_SHARED_FILES {
-        fail!(
-            "shared:// needs Linux: write memory://NAME to count in this process, or redis://HOST to share"
-        );
-    }
     let place = if url.scheme() == "memory" { memory(&url) } else { shared(&url) };
     let is_plain = url.username().is_empty() && url.password().is_none() && url.port().is_none();
     match place.filter(|_| is_plain && url.fragment().is_none()) {
@@ -73,11 +68,11 @@ fn memory(url: &Url) -> Option<Place> {
 
 fn shared(url: &Url) -> Option<Place> {
     let path = match matches!(url.path(), "" | "/") {
-        true => os::default_shared_path(),
-        false => percent_decode_str(url.path()).decode_utf8().ok()?.into_owned().into(),
+        true => defaults::store(),
+        false => file::path_from_url(&percent_decode_str(url.path()).decode_utf8().ok()?)?,
     };
     // Logs and `Store::url` name the default file by its path.
-    let file = SharedFile { is_default: path == os::default_shared_path(), ..SharedFile::new(path) };
+    let file = SharedFile { is_default: path == defaults::store(), ..SharedFile::new(path) };
     url.host_str().unwrap_or_default().is_empty().then_some(Place::Shared(file))
 }
 
@@ -110,5 +105,5 @@ pub(super) fn mode(text: &str) -> Result<u32, Error> {
 /// A path as a URL has it.
 pub(super) fn encoded(path: &Path) -> String {
     const RESERVED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#');
-    utf8_percent_encode(&path.to_string_lossy(), RESERVED).collect()
+    utf8_percent_encode(&file::path_in_url(path), RESERVED).collect()
 }

@@ -24,7 +24,7 @@ fn with_own_file(tmpfs: &CStr, test: impl FnOnce(PathBuf, &dyn Fn() -> Stores, &
     let redis = Server::redis("");
     with_own_defaults(tmpfs, |defaults| {
         let proxy = Proxy::start([redis.port()], 1);
-        let path = PathBuf::from(format!("{}-local-copy", defaults.file.display()));
+        let path = defaults.local_copy.clone();
         test(path, &|| Stores::on(&proxy.reroute(&redis.url())), &proxy);
     });
 }

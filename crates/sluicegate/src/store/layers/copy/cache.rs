@@ -1,11 +1,10 @@
 //! Where the copy's entries are kept: in one file that all of this user's processes share, for all of their stores.
 //!
-//! Without shared files, and under a manual clock, they are in the process's memory.
+//! Under a manual clock, and if that file can't be used, they are in the process's memory.
 //!
 //! A full cache evicts the keys that have used least of their limit first, then spent keys, and then blocks and held slots.
 //! An entry with a backlog is never evicted.
 
-use std::fs::File;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -18,7 +17,7 @@ use sluicegate_core::record::{stamp, time_of};
 use crate::model::Error;
 use crate::model::identity::{Id, MAX_ID, Name, OwnedId};
 use crate::os::fork::{self, Gated};
-use crate::os::{self};
+use crate::os::{defaults, file};
 use crate::runtime::clock::Clock;
 use crate::runtime::log;
 use crate::store::backend::TableFailure;
@@ -210,7 +209,7 @@ impl Cache {
     /// A manual clock stays out of the file, where it would expire other programs' entries.
     #[cold]
     fn open_file(&self) -> &Option<Arc<Shared>> {
-        let file = (os::HAS_SHARED_FILES && !self.clock.is_manual()).then(shared_file);
+        let file = (!self.clock.is_manual()).then(shared_file);
         set_once(&self.file, file.and_then(|file| file.inspect_err(|error| self.warn_of(error)).ok()))
     }
 
@@ -238,17 +237,14 @@ fn key_of(id: Id) -> Key {
 /// All of the process's stores share one mapping of the file.
 fn shared_file() -> Result<Arc<Shared>, Error> {
     static OPEN: Gated<Option<Arc<Shared>>> = Gated::new(None);
-    let path = os::local_copy_path();
+    let path = defaults::local_copy();
     if let Some(file) =
         OPEN.with(|open| open.clone()).filter(|file| file.path() == path && path.exists() && !file.is_gone())
     {
         return Ok(file);
     }
-    let capacity = path
-        .parent()
-        .and_then(|folder| os::file::space(&File::open(folder).ok()?).ok())
-        .map(|space| space.capacity)
-        .filter(|&bytes| bytes > 0);
+    let capacity =
+        file::space_at(defaults::outer_folder()).ok().map(|space| space.capacity).filter(|&bytes| bytes > 0);
     let size =
         capacity.map_or(MAX_FILE_SIZE, |bytes| (bytes / FILE_SYSTEM_SHARE).clamp(MIN_SIZE, MAX_FILE_SIZE));
     let wanted = SharedFile { size: Some(size), is_default: true, is_cache: true, ..SharedFile::new(path) };

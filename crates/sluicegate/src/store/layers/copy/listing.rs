@@ -17,8 +17,7 @@ pub(crate) struct CopyReader(Cache);
 impl CopyReader {
     /// For the store of that identity. `None` if this user has no copy.
     pub(crate) fn open(identity: u64) -> Option<Self> {
-        (os::HAS_SHARED_FILES && os::local_copy_path().exists())
-            .then(|| Self(Cache::new(identity, &Clock::Wall)))
+        os::defaults::local_copy().exists().then(|| Self(Cache::new(identity, &Clock::Wall)))
     }
 
     /// How many keys have usage, blocks or leases that the store has yet to be sent.

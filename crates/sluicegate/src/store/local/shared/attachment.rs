@@ -11,8 +11,6 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
-use memmap2::MmapRaw;
-
 use super::dead_leases;
 use super::descriptor::Descriptor;
 use super::header::{CHECKSUM, Description, Header, State};
@@ -21,6 +19,7 @@ use crate::model::identity::Id;
 use crate::os::fault::{FAULTED, FaultFlag};
 use crate::os::file::{self, FileId};
 use crate::os::fork::{self, Gated};
+use crate::os::lock::{self, Lock};
 use crate::os::mapping::Mapping;
 use crate::store::backend::TableFailure;
 use crate::store::local::table::{self, Host, JOURNAL_WORDS, MAX_SIZE, MIN_SIZE, Region};
@@ -39,7 +38,7 @@ pub(in crate::store) struct Attachment {
     /// 0 until it is claimed.
     token: AtomicU64,
     /// What keeps the token's byte locked.
-    claim: Gated<Option<MmapRaw>>,
+    claim: Gated<Option<Lock>>,
     descriptor: Descriptor,
     is_released: AtomicBool,
     timeout: Duration,
@@ -66,7 +65,7 @@ impl Attachment {
         match wanted.size {
             Some(wanted) => size.store(wanted, Relaxed),
             None if wanted.keeps_size || size.load(Relaxed) == 0 || header.state != State::Ready => {}
-            None if file::has_locks(file, TOKENS)? => {}
+            None if lock::has_locks(file, TOKENS)? => {}
             None => size.store(0, Relaxed),
         }
         let attachment = Self {
@@ -149,42 +148,40 @@ impl Attachment {
     }
 
     /// Locks one byte, for as long as the result lives. `None` if another has it.
-    pub(super) fn try_lock(&self, byte: u64) -> io::Result<Option<MmapRaw>> {
-        fork::without_fork(|| {
-            let own = self.descriptor.open_again()?;
-            file::try_lock(&own, byte)?.then(|| file::pin(own)).transpose()
-        })
+    pub(super) fn try_lock(&self, byte: u64) -> io::Result<Option<Lock>> {
+        fork::without_fork(|| Lock::on(self.descriptor.open_again()?, byte))
     }
 
     /// Whether no other process has the file open.
     pub(super) fn is_alone(&self) -> bool {
         let has_others = |file: &File| {
-            Ok(file::has_locks(file, TOKENS.start..self.token())?
-                || file::has_locks(file, self.token() + 1..TOKENS.end)?)
+            Ok(lock::has_locks(file, TOKENS.start..self.token())?
+                || lock::has_locks(file, self.token() + 1..TOKENS.end)?)
         };
         !self.descriptor.using(has_others).unwrap_or(false)
     }
 
     /// Whether it is certain that no live process has one of these tokens.
     pub(super) fn are_unclaimed(&self, tokens: Range<u64>) -> bool {
-        matches!(self.descriptor.using(|file| file::has_locks(file, tokens.clone())), Ok(false))
+        matches!(self.descriptor.using(|file| lock::has_locks(file, tokens.clone())), Ok(false))
     }
 
+    /// A claim that the host's closing of descriptors has ended is made again. It keeps its token, which other threads may
+    /// have put in latches.
     pub(super) fn ensure_claimed(&self) -> io::Result<()> {
         self.claim.with(|claim| {
-            while claim.is_none() {
-                let tokens = dead_leases::own_tokens();
-                let token = tokens.start + getrandom::u64()? % (tokens.end - tokens.start);
-                *claim = self.try_lock(token)?;
-                self.token.store(token, Relaxed);
+            if !claim.as_ref().is_some_and(Lock::is_held) {
+                let same = claim.as_ref().map(|lost| self.try_lock(lost.byte())).transpose()?.flatten();
+                let new = || Lock::on_any(self.descriptor.open_again()?, dead_leases::own_tokens());
+                self.token.store(claim.insert(same.map_or_else(new, Ok)?).byte(), Relaxed);
             }
             Ok(())
         })
     }
 
-    /// In a forked child, where the claim's page isn't mapped and so must not be unmapped.
+    /// In a forked child, which doesn't have the claim's lock.
     pub(super) fn forget_parents_claim(&self) {
-        self.claim.with(|claim| std::mem::forget(claim.take()));
+        self.claim.with(|claim| *claim = None);
         self.token.store(0, Relaxed);
     }
 
@@ -202,9 +199,8 @@ impl Attachment {
             return true;
         }
         self.leave();
-        let is_free = self
-            .descriptor
-            .with(|file, own| !may_empty || !file::is_deleted(own) || self.vacate(file, own.len()));
+        let is_free =
+            self.descriptor.with(|file, own| !may_empty || !own.is_deleted || self.vacate(file, own.len));
         if is_free == Some(false) || self.holders().any(|holder| holder == self.token()) {
             return false;
         }
@@ -277,7 +273,7 @@ impl Attachment {
 
 /// The cap of a file whose URL has none. A quarter of its file system is left for the local copy and for other programs.
 pub(super) fn default_size(file: &File) -> u64 {
-    let capacity = file::space(file).map_or(0, |space| space.capacity);
+    let capacity = file::space_of(file).map_or(0, |space| space.capacity);
     let of_file_system = if capacity == 0 { MAX_SIZE } else { capacity / 4 * 3 };
     // A file can be twice as long as the room that it takes.
     table::share_of_memory().min(of_file_system).min(file::max_len() / 2).max(MIN_SIZE)
@@ -291,7 +287,7 @@ pub(super) fn is_cut(file: &File, base: u64, length: impl Fn() -> io::Result<u64
 
 /// Whether the process with this token is certainly gone.
 pub(super) fn is_dead(file: &File, token: u64) -> bool {
-    token >= TOKENS.end || matches!(file::is_locked(file, token), Ok(false))
+    token >= TOKENS.end || matches!(lock::is_locked(file, token), Ok(false))
 }
 
 impl Host for Attachment {

@@ -1,14 +1,14 @@
 //! A shared file's descriptor, which the host may have closed, and whose number it may have reused.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::opening::Unusable;
 use crate::model::Error;
-use crate::os::file::{self, FileId};
+use crate::os::file::{self, FileId, Status};
 use crate::os::sync::RwLock;
-use crate::os::{self};
+use crate::os::{self, defaults, lock};
 use crate::store::url::SharedFile;
 
 pub(super) struct Descriptor {
@@ -20,7 +20,7 @@ pub(super) struct Descriptor {
 
 impl Descriptor {
     pub(super) fn new(file: File, path: &Path) -> io::Result<Self> {
-        Ok(Self { id: FileId::of(&file.metadata()?), file: RwLock::new(Some(file)), path: path.to_owned() })
+        Ok(Self { id: file::status(&file)?.id, file: RwLock::new(Some(file)), path: path.to_owned() })
     }
 
     pub(super) fn id(&self) -> FileId {
@@ -32,10 +32,10 @@ impl Descriptor {
     }
 
     /// `None` if the descriptor no longer leads to the file.
-    pub(super) fn with<T>(&self, work: impl FnOnce(&File, &Metadata) -> T) -> Option<T> {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&File, &Status) -> T) -> Option<T> {
         let file = self.file.read();
         let file = file.as_ref()?;
-        Some(work(file, &self.metadata_if_own(file)?))
+        Some(work(file, &self.status_if_own(file)?))
     }
 
     /// Works on the file through the descriptor or, failing that, through its path.
@@ -45,22 +45,17 @@ impl Descriptor {
 
     /// Whether a process that opened the path now would get this file.
     pub(super) fn is_at_its_path(&self) -> bool {
-        match self.path.symlink_metadata() {
-            Ok(found) => FileId::of(&found) == self.id,
+        match file::status_at(&self.path) {
+            Ok(found) => found.id == self.id,
             // After a chroot or a change of user, the path may be out of sight though the file is there.
             Err(error) => {
-                self.with(|_, own| !file::is_deleted(own)).unwrap_or(error.kind() != io::ErrorKind::NotFound)
+                self.with(|_, own| !own.is_deleted).unwrap_or(error.kind() != io::ErrorKind::NotFound)
             }
         }
     }
 
     pub(super) fn open_again(&self) -> io::Result<File> {
-        let file = file::open(&self.path)?;
-        if FileId::of(&file.metadata()?) == self.id {
-            Ok(file)
-        } else {
-            Err(io::Error::other("it was replaced"))
-        }
+        file::open_again(&self.path, self.id)
     }
 
     /// False if a thread is using it.
@@ -72,11 +67,11 @@ impl Descriptor {
 
     /// A number that the host has reused is the host's to close.
     fn discard(&self, file: Option<File>) {
-        std::mem::forget(file.filter(|file| self.metadata_if_own(file).is_none()));
+        std::mem::forget(file.filter(|file| self.status_if_own(file).is_none()));
     }
 
-    fn metadata_if_own(&self, file: &File) -> Option<Metadata> {
-        file.metadata().ok().filter(|metadata| FileId::of(metadata) == self.id)
+    fn status_if_own(&self, file: &File) -> Option<Status> {
+        file::status(file).ok().filter(|found| found.id == self.id && !lock::is_keeper(file))
     }
 }
 
@@ -90,9 +85,13 @@ impl Drop for Descriptor {
 pub(super) fn open_regular(wanted: &SharedFile, may_make: bool) -> Result<File, Error> {
     let path = &wanted.path;
     let refuse = |why: &str| Error::config(format!("can't use {path:?} as a shared file: {why}"));
+    if wanted.is_default {
+        defaults::prepare_folder(may_make)
+            .map_err(|error| refuse(&format!("{error}; or use shared:///PATH")))?;
+    }
     let opened = if may_make { file::open_or_create(path, wanted.mode) } else { file::open(path) };
-    let opened = opened.and_then(|file| Ok((file.metadata()?, file)));
-    let (metadata, file) = opened.map_err(|error| match error.kind() {
+    let opened = opened.and_then(|file| Ok((file::status(&file)?, file)));
+    let (found, file) = opened.map_err(|error| match error.kind() {
         _ if path.is_symlink() => refuse("it is a symbolic link; give the real path"),
         io::ErrorKind::NotFound if !may_make => refuse("it doesn't exist"),
         io::ErrorKind::NotFound => refuse("its folder doesn't exist; make it, or give another path"),
@@ -103,14 +102,15 @@ pub(super) fn open_regular(wanted: &SharedFile, may_make: bool) -> Result<File, 
         io::ErrorKind::IsADirectory => refuse("it is a folder; give the path of a file in it"),
         _ => Unusable::Io(error).at(path).into(),
     })?;
-    if !metadata.is_file() {
+    if !found.is_regular {
         return Err(refuse("it is not a regular file; give another path"));
     }
-    if !may_make && metadata.len() == 0 {
+    if !may_make && found.len == 0 {
         return Err(refuse("it is empty"));
     }
-    if wanted.is_default && file::owner(&metadata) != os::user() {
-        let owner = file::owner(&metadata);
+    if wanted.is_default
+        && let Some(owner) = file::other_owner(&file).map_err(|error| Unusable::Io(error).at(path))?
+    {
         return Err(refuse(&format!(
             "it belongs to another user, {owner}; delete it, or use shared:///PATH"
         )));

@@ -10,7 +10,7 @@ use std::io;
 use siphasher::sip::SipHasher13;
 
 use crate::model::identity::Id;
-use crate::os::{file, memory};
+use crate::os::{file, mapping};
 use crate::store::local::table::{JOURNAL_WORDS, Layout, MAX_SHARDS, MIN_PAGE};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"SLUICEGT");
@@ -18,7 +18,7 @@ const CACHE_MAGIC: u64 = u64::from_le_bytes(*b"SLUICECP");
 pub(super) const VERSION: u64 = 2;
 /// Which word is the checksum. It differs for each table that is made.
 pub(super) const CHECKSUM: usize = 5;
-/// A table begins at a multiple of this, which every system's page size divides.
+/// A table begins at a multiple of this, which every system's granularity of mappings divides.
 pub(super) const ALIGNMENT: u64 = 64 << 10;
 /// Far beyond any table's start, and low enough that no offset overflows.
 const MAX_BASE: u64 = 1 << 46;
@@ -132,7 +132,7 @@ impl Description {
     pub(super) fn new(size: u64, is_cache: bool) -> io::Result<Self> {
         let layout = if is_cache { Layout::of_cache } else { Layout::new };
         let seed = [getrandom::u64()?, getrandom::u64()?];
-        Ok(Self { seed, layout: layout(size, memory::page_size().max(MIN_PAGE), JOURNAL_WORDS) })
+        Ok(Self { seed, layout: layout(size, mapping::granularity(), JOURNAL_WORDS) })
     }
 
     /// `None` if it is damaged.

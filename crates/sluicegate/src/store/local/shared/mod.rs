@@ -9,6 +9,7 @@ mod descriptor;
 mod header;
 mod old_table;
 mod opening;
+mod reboot;
 mod setup;
 mod upkeep;
 mod version_1;
@@ -75,7 +76,7 @@ impl Shared {
         timeout: Duration,
         clock: Clock,
     ) -> Result<Arc<Self>, Unopened> {
-        let default_file = (file.is_default && !file.is_cache).then(|| DefaultFile::new(&file.path));
+        let default_file = (file.is_default && !file.is_cache).then(DefaultFile::new);
         fork::without_fork(|| {
             let mut notices = Vec::new();
             let setup = Setup { wanted: &file, timeout, default_file: default_file.as_ref(), former: None };
@@ -110,7 +111,7 @@ impl Shared {
 
     /// Whether the default file is missing, but opening it would bring records back.
     pub(crate) fn can_restore(file: &SharedFile) -> bool {
-        file.is_default && DefaultFile::new(&file.path).has_records()
+        file.is_default && DefaultFile::new().has_records()
     }
 
     /// For the default file, where this process saves its long-lived records, or why it can't.
@@ -129,7 +130,7 @@ impl Shared {
     pub(crate) fn room_for_keys(&self) -> u64 {
         let table = self.current();
         let most = |file: File| {
-            Some(file::room_of(&file.metadata().ok()?).saturating_add(file::space(&file).ok()?.free))
+            Some(file::status(&file).ok()?.room.saturating_add(file::space_of(&file).ok()?.free))
         };
         table::room_for_keys(table, table.file().and_then(most).unwrap_or(u64::MAX))
     }

@@ -17,9 +17,9 @@ use super::descriptor::open_regular;
 use super::header::{ALIGNMENT, Description, Earlier, Header, Start, State};
 use super::old_table::OldTable;
 use super::opening::{Unopened, Unusable};
+use super::reboot;
 use super::version_1::{self, Version1};
-use crate::os::file::{self, FileId};
-use crate::os::memory;
+use crate::os::{file, lock, mapping};
 use crate::runtime::clock::Clock;
 use crate::store::backend::TableFailure;
 use crate::store::local::table::{CONTROL, Control, Host, Latch, Layout, MIN_SIZE};
@@ -57,7 +57,7 @@ impl Setup<'_> {
         let file = open_regular(self.wanted, may_make)?;
         self.attach_to(&file, notices).map_err(|why| match why {
             // A file that was deleted meanwhile is no reason to fail.
-            Unusable::Io(_) if file.metadata().is_ok_and(|own| file::is_deleted(&own)) => {
+            Unusable::Io(_) if file::status(&file).is_ok_and(|own| own.is_deleted) => {
                 Unopened::NotYet(why.at(path).into())
             }
             why => why.at(path),
@@ -69,17 +69,18 @@ impl Setup<'_> {
         if let Ok(Found::Header(header @ Header { state: State::Ready, .. })) = self.examine(file) {
             let table = Attachment::new(file, header, self.wanted, self.timeout)?;
             if self.own_former_file(file)?.is_none()
+                && !reboot::is_unchecked(&table)
                 && !self.default_file.is_some_and(|it| it.saved.has_news_for(&table))
             {
                 return Ok(table);
             }
         }
-        if !file::try_lock(file, MAKER)? {
+        if !lock::try_lock(file, MAKER)? {
             let is_in_progress = !self.wanted.is_cache && was_written_within(file, SILENCE)?;
             return Err(Unusable::BeingMade { is_in_progress });
         }
         let made = self.make(file, notices);
-        file::unlock(file, MAKER)?;
+        lock::unlock(file, MAKER)?;
         made
     }
 
@@ -106,8 +107,8 @@ impl Setup<'_> {
                     Some(Description { layout, .. }) if !is_whole(file, header.base, layout)? => {
                         Found::Damaged(earlier)
                     }
-                    // It was copied from a machine with smaller pages.
-                    Some(Description { layout, .. }) if layout.page < memory::page_size() => {
+                    // It was copied from a machine that maps smaller pages.
+                    Some(Description { layout, .. }) if layout.page < mapping::granularity() => {
                         Found::Outdated(earlier)
                     }
                     Some(_) => Found::Header(header),
@@ -128,7 +129,7 @@ impl Setup<'_> {
         let formers = former_files.iter().map(stop_former).collect::<Result<Vec<_>, _>>()?;
         // A process whose descriptors can't be seen from here brings its file's records within a quarter of a second.
         let is_same_file =
-            self.former.is_some_and(|it| file.metadata().is_ok_and(|own| it.file_id() == FileId::of(&own)));
+            self.former.is_some_and(|it| file::status(file).is_ok_and(|own| it.file_id() == own.id));
         let lacks_records = header.state != State::Ready && header.earlier.is_none() && formers.is_empty();
         if lacks_records
             && !is_same_file
@@ -143,22 +144,34 @@ impl Setup<'_> {
 
         let table = Attachment::new(file, header, self.wanted, self.timeout)?;
         let is_new = header.state == State::Filling;
+        let last_call_before_reboot =
+            (!is_new && reboot::is_unchecked(&table)).then(|| reboot::last_call(&table));
+        if last_call_before_reboot.is_some() && reboot::is_torn(&table) {
+            table.note_damage();
+            Setup { former: Some(&table), ..*self }.begin(file)?;
+            return self.make(file, notices);
+        }
         if let Some(earlier) = header.earlier.filter(|_| is_new) {
-            let old = OldTable::new(file, earlier, header.base, *table.region().layout())?;
-            old.copy_to(&table, true).map_err(unfilled)?;
+            if !self.wanted.is_cache {
+                let old = OldTable::new(file, earlier, header.base, *table.region().layout())?;
+                old.copy_to(&table, true).map_err(unfilled)?;
+            }
             let _ = file::punch(file, size_of::<[u64; 8]>() as u64..header.base);
         }
         for (old, old_file) in formers.iter().zip(&former_files) {
-            let is_deleted = file::is_deleted(&old_file.metadata()?);
+            let is_deleted = file::status(old_file)?.is_deleted;
             old.copy_to(&table, is_deleted).map_err(unfilled)?;
             if is_deleted {
                 header.retired().write(old_file)?;
             }
         }
         if let Some(default_file) = self.default_file {
+            let lacks_them = is_new && formers.is_empty()
+                || last_call_before_reboot.is_some_and(|time| default_file.saved.were_saved_after(time));
             // If this fails, the next save tries again before it replaces them, and reports why it can't.
-            notices.extend(default_file.saved.restore(&table, is_new && formers.is_empty()).ok().flatten());
+            notices.extend(default_file.saved.restore(&table, lacks_them).ok().flatten());
         }
+        reboot::note_checked(&table);
         if is_new {
             Header { state: State::Ready, ..header }.write(file)?;
             notices.extend(header.was_damaged.then(|| self.damage_notice()));
@@ -172,11 +185,12 @@ impl Setup<'_> {
         let (earlier, was_damaged) = match self.examine(file)? {
             Found::Header(header) => return Ok(header),
             Found::Nothing => return Ok(Header::new(is_cache, State::Making, 0, None)?),
-            _ if is_cache => {
-                std::fs::remove_file(&self.wanted.path)?;
+            _ if is_cache && std::fs::remove_file(&self.wanted.path).is_ok() => {
                 return Err(Unusable::Discarded);
             }
-            Found::Outdated(_) if !self.wanted.may_make && file::has_locks(file, TOKENS)? => {
+            // Windows deletes no file that is open, so the cache gets an empty table after the last.
+            Found::Outdated(earlier) | Found::Damaged(earlier) if is_cache => (earlier, false),
+            Found::Outdated(_) if !self.wanted.may_make && lock::has_locks(file, TOKENS)? => {
                 return Err(Unusable::InOlderHands);
             }
             // Older processes can go on with the file until there is room.
@@ -196,7 +210,7 @@ impl Setup<'_> {
 
     /// The default file that this process used until it was deleted or moved, unless its records have been taken over.
     fn own_former_file(&self, file: &File) -> io::Result<Option<File>> {
-        let id = FileId::of(&file.metadata()?);
+        let id = file::status(file)?.id;
         let former = self.former.filter(|former| self.default_file.is_some() && former.file_id() != id);
         Ok(former.and_then(Attachment::file).filter(has_records))
     }
@@ -206,10 +220,10 @@ impl Setup<'_> {
     fn former_files(&self, file: &File, is_new: bool) -> io::Result<Vec<File>> {
         let mut files = Vec::from_iter(self.own_former_file(file)?);
         if is_new && self.default_file.is_some_and(DefaultFile::has_other_users) {
-            files.extend(file::deleted_from(&self.wanted.path, &file.metadata()?).filter(has_records));
+            files.extend(file::deleted_from(&self.wanted.path, file)?.into_iter().filter(has_records));
         }
         let mut seen = HashSet::new();
-        files.retain(|old| old.metadata().is_ok_and(|metadata| seen.insert(FileId::of(&metadata))));
+        files.retain(|old| file::status(old).is_ok_and(|found| seen.insert(found.id)));
         Ok(files)
     }
 
@@ -258,6 +272,7 @@ impl Setup<'_> {
         let write = |words: &[u64], at| file::write_at(file, bytemuck::cast_slice(words), base + at);
         let start_afresh =
             || if base == 0 { file.set_len(0).and_then(|()| making.write(file)) } else { Ok(()) };
+        file::allow_holes(file);
         let made = start_afresh()
             .and_then(|()| file::write_zeros(file, base + CONTROL..base + layout.size_with(1)))
             .and_then(|()| description.write(file, base))
@@ -274,7 +289,7 @@ impl Setup<'_> {
     fn set_aside(&self, file: &File) -> io::Result<()> {
         let path = kept_path(&self.wanted.path);
         let _ = std::fs::remove_file(&path);
-        if file::room_of(&file.metadata()?) > file::space(file)?.free / KEPT_SHARE {
+        if file::status(file)?.room > file::space_of(file)?.free / KEPT_SHARE {
             return Err(io::ErrorKind::StorageFull.into());
         }
         file::copy_sparsely(file, &file::create_private(&path)?)
@@ -297,7 +312,7 @@ impl Setup<'_> {
 pub(super) fn has_room_to_replace(file: &File, size: Option<u64>) -> bool {
     let has_room = || -> io::Result<bool> {
         let new = Description::new(size.unwrap_or_else(|| default_size(file)), false)?.layout;
-        Ok(file::space(file)?.free >= new.size_with(1) + file::room_of(&file.metadata()?) / 16)
+        Ok(file::space_of(file)?.free >= new.size_with(1) + file::status(file)?.room / 16)
     };
     has_room().unwrap_or(true)
 }
@@ -312,7 +327,7 @@ fn has_records(file: &File) -> bool {
 /// Has every process leave a former default file, if that is deleted. One that was moved is somebody's to keep.
 fn stop_former(file: &File) -> Result<OldTable<'_>, Unusable> {
     // It was deleted while it was being filled.
-    if file::is_locked(file, MAKER)? && was_written_within(file, SILENCE)? {
+    if lock::is_locked(file, MAKER)? && was_written_within(file, SILENCE)? {
         return Err(Unusable::BeingMade { is_in_progress: true });
     }
     let (earlier, is_stopped) = match Header::read(file, false)? {
@@ -321,7 +336,7 @@ fn stop_former(file: &File) -> Result<OldTable<'_>, Unusable> {
         _ => (Earlier::Table { base: 0 }, false),
     };
     let old = OldTable::new(file, earlier, u64::MAX, Description::new(default_size(file), false)?.layout)?;
-    if file::is_deleted(&file.metadata()?) {
+    if file::status(file)?.is_deleted {
         if !is_stopped {
             Header::new(false, State::Making, 0, Some(earlier))?.write(file)?;
         }

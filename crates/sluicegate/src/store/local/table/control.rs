@@ -24,6 +24,8 @@ pub(crate) struct Control {
     pub(crate) imported_leases_until: AtomicU64,
     /// When a document was last written, or 0. Each write raises it.
     pub(crate) documents_changed: AtomicU64,
+    /// When the machine had started, as of the table's last check for a reboot. Always 0 on Linux.
+    pub(crate) booted_at: AtomicU64,
 }
 
 /// How saving the default file's records in one state folder is going.

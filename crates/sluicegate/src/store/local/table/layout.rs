@@ -14,6 +14,8 @@ pub(crate) use crate::store::url::{MAX_SIZE, MIN_SIZE};
 pub(crate) const MAX_SHARDS: usize = 64;
 pub(crate) const MIN_PAGE: u64 = 4 << 10;
 
+/// A table with large pages has fewer shards, so that their first units take no more than this.
+const MAX_FIRST_TIER: u64 = 9 << 20;
 /// A cache line, in words.
 pub(super) const LINE: usize = 8;
 /// Where the control words and the latches begin, in bytes. A shared file's header comes before them.
@@ -54,13 +56,19 @@ pub(crate) struct Layout {
 impl Layout {
     /// For a table that may grow to `size`: enough shards that threads seldom meet, each with room for the largest record.
     pub(crate) fn new(size: u64, page: u64, journal: usize) -> Self {
-        Self { shards: (size >> 19).clamp(1, MAX_SHARDS as u64) as usize, page, journal }
+        Self::with_shards((size >> 19).min(MAX_SHARDS as u64), size, page, journal)
     }
 
     /// A cache is used between network calls, which empty the processor's own. With few shards, the words that every
     /// call touches stay in it.
     pub(crate) fn of_cache(size: u64, page: u64, journal: usize) -> Self {
-        Self { shards: (size >> 20).clamp(1, 8) as usize, page, journal }
+        Self::with_shards((size >> 20).min(8), size, page, journal)
+    }
+
+    /// Fewer than are `wanted`, if the pages are so large that those would fill half of the table from the start.
+    fn with_shards(wanted: u64, size: u64, page: u64, journal: usize) -> Self {
+        let most = (size / 2).min(MAX_FIRST_TIER) / (page * Area::UNIT_PAGES);
+        Self { shards: wanted.min(most).max(1) as usize, page, journal }
     }
 
     pub(crate) fn latch_at(&self, shard: usize) -> u64 {

@@ -86,7 +86,7 @@ impl Region {
 
     /// Sets [`has_grown`](Self::has_grown) from the table as it is now.
     pub(crate) fn check_growth(&self) -> bool {
-        let has_grown = self.latches().iter().any(|latch| self.layout.size_with(latch.units()) > SMALL);
+        let has_grown = self.latches().iter().any(|latch| self.is_large(latch.units()));
         self.has_grown.store(has_grown, Relaxed);
         has_grown
     }
@@ -138,7 +138,7 @@ impl Region {
         Ok(())
     }
 
-    /// Lets go of a file. The addresses stay valid, and read as zeros.
+    /// Lets go of a file, as [`Mapping::detach`] does.
     ///
     /// # Safety
     ///
@@ -157,9 +157,13 @@ impl Region {
     }
 
     fn note_units(&self, units: u32) {
-        if self.layout.size_with(units) > SMALL {
+        if self.is_large(units) {
             self.has_grown.store(true, Relaxed);
         }
+    }
+
+    fn is_large(&self, units: u32) -> bool {
+        units > 1 && self.layout.size_with(units) > SMALL
     }
 
     fn areas(&self) -> MutexGuard<'_, Vec<Vec<Mapping>>> {

@@ -10,47 +10,47 @@ mod saved;
 mod saver;
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
 
 pub(super) use self::saved::SavedRecords;
 pub use self::saver::Urgency;
 pub(super) use self::saver::is_failing as is_saving_failing;
 use super::descriptor::Descriptor;
 use crate::os::fork::Gated;
-use crate::os::{self, file};
+use crate::os::{defaults, lock};
 
 pub(super) struct DefaultFile {
     pub(super) saved: SavedRecords,
-    /// The file's folder.
-    folder: PathBuf,
-    /// Holds a shared lock on one byte of the folder, which shows that this process has the file even after that is deleted.
+    /// Holds a shared lock on one byte of the outer folder, which shows that this process has the file even after that is deleted.
     presence: Gated<Option<Descriptor>>,
 }
 
 impl DefaultFile {
-    pub(super) fn new(path: &Path) -> Self {
-        let folder = path.parent().unwrap_or(path).to_owned();
-        Self { saved: SavedRecords::of_this_user(), folder, presence: Gated::new(None) }
+    pub(super) fn new() -> Self {
+        Self { saved: SavedRecords::of_this_user(), presence: Gated::new(None) }
     }
 
     /// Called once the file is open. If it fails, a process that starts just after a removal won't wait for this one.
     pub(super) fn announce(&self) {
-        let lock = || {
-            let folder = File::open(&self.folder)?;
-            file::lock_shared(&folder, os::user().into()).and_then(|()| Descriptor::new(folder, &self.folder))
+        let lock = |(folder, byte)| {
+            lock::lock_shared(&folder, byte)
+                .and_then(|()| Descriptor::new(folder, defaults::outer_folder()))
+                .ok()
         };
-        self.presence.with(|presence| *presence = lock().ok());
+        self.presence.with(|presence| *presence = place_of_presence().and_then(lock));
     }
 
-    /// Whether any process has the file open, or one that was at its path.
+    /// Whether any process has the file open, or one that was at its path. False where an open file can't be deleted.
     pub(super) fn has_other_users(&self) -> bool {
-        File::open(&self.folder)
-            .and_then(|folder| file::is_locked(&folder, os::user().into()))
-            .unwrap_or(false)
+        place_of_presence().is_some_and(|(folder, byte)| lock::is_locked(&folder, byte).unwrap_or(false))
     }
 
     /// Whether a new file may get records from somewhere.
     pub(super) fn has_records(&self) -> bool {
         self.saved.exists() || self.has_other_users()
     }
+}
+
+fn place_of_presence() -> Option<(File, u64)> {
+    let byte = defaults::presence_byte()?;
+    Some((File::open(defaults::outer_folder()).ok()?, byte))
 }

@@ -11,7 +11,7 @@ use sluicegate_core::record::Record;
 
 use super::super::attachment::Attachment;
 use crate::model::identity::{Id, MAX_STORED_KEY, Name};
-use crate::os::{self, file};
+use crate::os::{defaults, file};
 use crate::runtime::clock::Clock;
 use crate::store::backend::Cursor;
 use crate::store::local::table::{self, Host, Stored, Wanted};
@@ -39,7 +39,7 @@ struct Opened {
 impl SavedRecords {
     /// This reads the environment, which only a calling thread may do safely.
     pub(super) fn of_this_user() -> Self {
-        Self { path: os::state_folder().map(|folder| folder.join(format!("shared-{}", os::user()))) }
+        Self { path: defaults::saved_records() }
     }
 
     pub(in crate::store) fn path(&self) -> Option<&Path> {
@@ -50,17 +50,26 @@ impl SavedRecords {
         matches!(self.open(), Ok(Some(_)))
     }
 
+    pub(in crate::store) fn were_saved_after(&self, time: u64) -> bool {
+        matches!(self.open(), Ok(Some(opened)) if opened.saved_at > time)
+    }
+
     /// Whether they were saved before this table began, and it doesn't have them yet. That happens when the process
     /// that made the table has another state folder.
     pub(in crate::store) fn has_news_for(&self, table: &Attachment) -> bool {
         matches!(self.open(), Ok(Some(opened)) if opened.is_news_for(table, false))
     }
 
-    /// Adds them to a table, unless it has them already. A table that `is_new` has none, whatever the clock says.
+    /// Adds them to a table, unless it has them already. One that `lacks_them`, as a new table does, gets
+    /// them whatever the clock says.
     ///
     /// A file that is damaged gives what comes before the damage, and a line to log.
-    pub(in crate::store) fn restore(&self, table: &Attachment, is_new: bool) -> io::Result<Option<String>> {
-        let Some(mut opened) = self.open()?.filter(|opened| opened.is_news_for(table, is_new)) else {
+    pub(in crate::store) fn restore(
+        &self,
+        table: &Attachment,
+        lacks_them: bool,
+    ) -> io::Result<Option<String>> {
+        let Some(mut opened) = self.open()?.filter(|opened| opened.is_news_for(table, lacks_them)) else {
             return Ok(None);
         };
         let (now, mut name) = (Clock::Wall.now(), None::<Name>);
@@ -123,8 +132,9 @@ impl SavedRecords {
     /// `None` if there is no file that this user saved. One of a later release is an error, and is left alone.
     fn open(&self) -> io::Result<Option<Opened>> {
         let Some(Ok(file)) = self.path().map(file::open_to_read) else { return Ok(None) };
-        let (metadata, mut reader, mut header) = (file.metadata()?, BufReader::new(file), [0; 4]);
-        if !metadata.is_file() || file::owner(&metadata) != os::user() || !fill(&mut reader, &mut header)? {
+        let is_own = file::status(&file)?.is_regular && file::other_owner(&file)?.is_none();
+        let (mut reader, mut header) = (BufReader::new(file), [0; 4]);
+        if !is_own || !fill(&mut reader, &mut header)? {
             return Ok(None);
         }
         match header {
@@ -141,10 +151,10 @@ impl SavedRecords {
 type Entry = (Vec<u8>, Vec<u8>, Vec<u64>);
 
 impl Opened {
-    fn is_news_for(&self, table: &Attachment, is_new: bool) -> bool {
+    fn is_news_for(&self, table: &Attachment, lacks_them: bool) -> bool {
         let control = table.region().control();
         self.saved_at > control.restored_until.load(Relaxed)
-            && (is_new || self.saved_at < control.created_at.load(Relaxed))
+            && (lacks_them || self.saved_at < control.created_at.load(Relaxed))
     }
 
     fn next(&mut self) -> io::Result<Option<Entry>> {

@@ -1,5 +1,15 @@
 //! Linux and macOS.
 
+mod bus_errors;
+pub(super) mod file;
+pub(super) mod lock;
+pub(super) mod mapping;
+pub(super) mod user;
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod kernel;
+
 use std::ffi::c_int;
 use std::io;
 use std::marker::PhantomData;
@@ -8,13 +18,9 @@ use std::os::fd::AsRawFd;
 
 use socket2::Socket;
 
+use kernel::{COARSE_CLOCK, PTHREAD_CANCEL_DISABLE};
+pub(crate) use kernel::{after_exit_handlers, is_portable};
 pub(super) use libc::{MSG_NOSIGNAL as SEND_FLAGS, POLLIN as READABLE, POLLOUT as WRITABLE};
-
-#[cfg(target_os = "linux")]
-const COARSE_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC_COARSE;
-#[cfg(not(target_os = "linux"))]
-const COARSE_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
-const PTHREAD_CANCEL_DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;
@@ -102,31 +108,7 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
-/// Sets the one exit handler that follows the program's own, which may still be using the library.
-#[cfg(target_os = "linux")]
-pub(crate) fn after_exit_handlers(handler: extern "C" fn()) {
-    use std::sync::atomic::{AtomicPtr, Ordering};
-
-    static HANDLER: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
-    /// The dynamic linker runs these when every `atexit` handler has run.
-    #[used]
-    #[unsafe(link_section = ".fini_array")]
-    static DESTRUCTOR: extern "C" fn() = run;
-    extern "C" fn run() {
-        // SAFETY: it is null, or the handler.
-        let handler: Option<extern "C" fn()> =
-            unsafe { std::mem::transmute(HANDLER.load(Ordering::Acquire)) };
-        handler.inspect(|handler| handler());
-    }
-    // A static library's object is linked only if something refers to it.
-    std::hint::black_box(&DESTRUCTOR);
-    HANDLER.store(handler as *mut (), Ordering::Release);
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) use at_exit as after_exit_handlers;
-
-pub(crate) fn page_size() -> u64 {
+fn page_size() -> u64 {
     // SAFETY: takes only a number.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
 }
@@ -139,7 +121,7 @@ pub(super) fn memory() -> u64 {
 }
 
 /// One of this process's limits, which is very large if there is none.
-pub(super) fn limit(resource: c_int) -> u64 {
+fn limit(resource: c_int) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: the pointer is to a live struct.
     unsafe { libc::getrlimit(resource as _, &mut limit) };

@@ -1,29 +1,12 @@
-//! The place of `linux/` on other systems, from the standard library alone. They have no shared file whose owner
-//! would matter, and signals act on this process as on any other.
+//! The place of `linux_child.rs` on other systems, from the standard library alone. Signals act on this process as on
+//! any other.
 
-use std::fs::Metadata;
 use std::io;
-use std::process::{self, Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::thread::sleep;
 use std::time::Duration;
 
 use crate::failure::Failure;
-
-pub fn mode(_: &Metadata) -> u32 {
-    0
-}
-
-pub fn owner(_: &Metadata) -> String {
-    "some user".to_owned()
-}
-
-pub fn this_user() -> String {
-    "this user".to_owned()
-}
-
-pub fn become_command(command: &mut Command) -> io::Error {
-    command.status().map_or_else(|error| error, |status| process::exit(status.code().unwrap_or(1)))
-}
 
 pub struct Signals;
 

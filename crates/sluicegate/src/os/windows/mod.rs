@@ -1,7 +1,15 @@
-//! Windows, which has no `fork`, signals or cancelled threads. `unix.rs` says what each of these is for.
+//! Windows, which has no `fork`, signals or cancelled threads. `unix/` says what each of these is for.
 
+pub(super) mod file;
+pub(super) mod lock;
+pub(super) mod mapping;
+pub(super) mod user;
+
+use std::ffi::OsString;
 use std::io;
+use std::os::windows::ffi::{OsStrExt, OsStringExt};
 use std::os::windows::io::AsRawSocket;
+use std::path::{Path, PathBuf};
 
 use socket2::Socket;
 pub(super) use windows_sys::Win32::Networking::WinSock::{POLLRDNORM as READABLE, POLLWRNORM as WRITABLE};
@@ -50,13 +58,36 @@ pub(super) fn poll(socket: &Socket, events: i16, millis: i32) -> io::Result<bool
     }
 }
 
-/// Only a shared file needs it.
+/// A library's exit handlers run here after the process's other threads have been killed, perhaps holding a lock that
+/// the handler needs. So none is set: the default file is on disk, and a dead process's leases are freed without it.
 pub(crate) fn at_exit(_handler: extern "C" fn()) {}
 
 pub(crate) use at_exit as after_exit_handlers;
 
-pub(crate) fn page_size() -> u64 {
-    4096
+pub(crate) fn is_portable() -> bool {
+    true
+}
+
+/// The result of a call that gives 0 when it fails.
+fn checked(result: i32) -> io::Result<()> {
+    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// A path as the system takes it.
+fn wide(path: &Path) -> Vec<u16> {
+    path.as_os_str().encode_wide().chain([0]).collect()
+}
+
+/// The path that `write` puts in a buffer. Like the system's calls, that gives its length, or the room that it needs, or 0.
+fn path_from(write: impl Fn(*mut u16, u32) -> u32) -> io::Result<PathBuf> {
+    let mut text = vec![0; 260];
+    loop {
+        match write(text.as_mut_ptr(), text.len() as u32) as usize {
+            0 => return Err(io::Error::last_os_error()),
+            len if len < text.len() => return Ok(OsString::from_wide(&text[..len]).into()),
+            needed => text.resize(needed + 1, 0),
+        }
+    }
 }
 
 pub(super) fn memory() -> u64 {

@@ -1,6 +1,4 @@
-//! Files' owners, and running a command, on Linux.
-
-mod child;
+//! Files' owners, and becoming a command, on Linux and macOS.
 
 use std::fs::Metadata;
 use std::io;
@@ -8,11 +6,10 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-pub use child::Signals;
 use nix::unistd::{Uid, User};
 
-pub fn mode(file: &Metadata) -> u32 {
-    file.mode() & 0o777
+pub fn mode(file: &Metadata) -> Option<u32> {
+    Some(file.mode() & 0o777)
 }
 
 pub fn owner(file: &Metadata) -> String {

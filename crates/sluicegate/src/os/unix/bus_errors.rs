@@ -13,6 +13,9 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use crate::os::fault::{FAULTED, FaultFlag};
 use crate::os::fork::without_fork;
 
+/// A signal that a process sent has a lower code on Linux, and a higher one on macOS.
+const FAULT_CODES: std::ops::Range<c_int> = 1..0x10000;
+
 /// While it lives, the handler looks after one mapping.
 pub(in crate::os) struct Guard {
     range: &'static Range,
@@ -91,7 +94,7 @@ fn install() {
 /// # Safety
 ///
 /// The range is a live Mapping's.
-pub(in crate::os) unsafe fn swap_for_zeros(start: usize, len: usize) -> bool {
+pub(super) unsafe fn swap_for_zeros(start: usize, len: usize) -> bool {
     let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     // SAFETY: it replaces that Mapping's pages and no others, in one step.
     unsafe {
@@ -101,7 +104,7 @@ pub(in crate::os) unsafe fn swap_for_zeros(start: usize, len: usize) -> bool {
 
 extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a valid siginfo, whose address is only compared.
-    let (is_fault, address) = unsafe { ((*info).si_code > 0, (*info).si_addr() as usize) };
+    let (is_fault, address) = unsafe { (FAULT_CODES.contains(&(*info).si_code), (*info).si_addr() as usize) };
     for range in ranges().filter(|_| is_fault) {
         let (start, len) = (range.start.load(Acquire), range.len.load(Acquire));
         if start != 0 && (start..start + len).contains(&address) {
