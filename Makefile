@@ -3,6 +3,11 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 MAKEFLAGS += --no-print-directory
+SYSTEM := $(shell uname -s)
+ifeq ($(SYSTEM),Darwin)
+# The recipes and scripts use GNU's options.
+export PATH := $(shell brew --prefix 2>/dev/null | sed 's|.*|&/opt/coreutils/libexec/gnubin:&/opt/findutils/libexec/gnubin:|')$(PATH)
+endif
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Tests of the default store must not read or write the records that are saved for this user.
 export XDG_STATE_HOME := $(CURDIR)/target/state
@@ -19,9 +24,15 @@ SLOW_TESTS := crash_tests damage default_file floods full_table growth histories
 .PHONY: docs lint-docs
 
 demo:
+	@$(NEED) shell
 	@examples/race/demo
 
-test: $(LANGUAGES:%=test-%) test-rust test-languages test-surface test-benches
+ifeq ($(SYSTEM),Linux)
+test: $(LANGUAGES:%=test-%) test-rust test-portable test-languages test-surface test-benches
+else
+test: test-native
+	@echo "These were the tests of what differs between systems. The others need Debian: use a container, or WSL on Windows."
+endif
 
 # The tests that it leaves out are slow: they wait for servers to fail, fill tables or step through a process.
 check: lint-layers linker
@@ -29,7 +40,7 @@ check: lint-layers linker
 	cargo clippy --locked -- -D warnings
 	cargo test --locked --lib --test behaviour -- $(SLOW_TESTS:%=--skip %::)
 
-lint: lint-layers lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging lint-docs $(LANGUAGES:%=lint-%)
+lint: lint-layers lint-rust lint-lua lint-shell lint-http lint-hosts lint-surface lint-benches lint-packaging lint-platforms lint-docs $(LANGUAGES:%=lint-%)
 
 linker:
 	@$(NEED) command cc build-essential
@@ -82,7 +93,7 @@ lint-lua:
 
 lint-shell:
 	@$(NEED) command shellcheck shellcheck
-	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples $(wildcard bindings/*/run) | xargs -0 shellcheck
+	grep -rlZ '^#!/usr/bin/env bash' .ci scripts examples tests/platforms $(wildcard bindings/*/run) | xargs -0 shellcheck
 
 -include $(LANGUAGES:%=bindings/%/tasks.mk)
 include benches/tasks.mk packaging/tasks.mk tests/tasks.mk crates/sluicegate-cli/tests/serve/tasks.mk

@@ -1,7 +1,7 @@
-"""Compiles for each platform that is named, or for this machine: build.py [TARGET...]
+"""Compiles for each platform that is named, or for this machine: build.py [all | TARGET...]
 
-Its wheel goes to dist/, and the rest to its own folder, for bundle.py. Linux's are linked by zig,
-on any machine. The others need a machine of their own system.
+Its wheels go to dist/, and the rest to its own folder, for bundle.py. zig links for every platform,
+on a Linux machine.
 """
 
 import os
@@ -10,8 +10,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+import frameworks
 from notices import notices
-from platforms import DIST, GLIBC, ROOT, WORK, Platform, named, run, this_machine
+from platforms import (
+    DIST,
+    FREE_THREADED_PYTHON,
+    GLIBC,
+    PLATFORMS,
+    ROOT,
+    WORK,
+    Platform,
+    named,
+    run,
+    this_machine,
+)
 
 PYTHON_NOTICES = ROOT / "bindings/python/src/sluicegate/NOTICES.txt"
 
@@ -20,11 +32,13 @@ def build(platform: Platform) -> None:
     # So that no path of the builder's is in a binary.
     home = os.environ.get("CARGO_HOME", Path.home() / ".cargo")
     flags = [f"--remap-path-prefix={home}=cargo", f"--remap-path-prefix={ROOT}=sluicegate"]
+    os.environ["CFLAGS"] = f"-g0 -ffile-prefix-map={home}=cargo"
     if platform.is_windows:
-        # Otherwise a machine would need the Visual C++ redistributable.
+        # Otherwise a machine could need a DLL of the compiler's.
         flags.append("-Ctarget-feature=+crt-static")
-    else:
-        os.environ["CFLAGS"] = f"-g0 -ffile-prefix-map={home}=cargo"
+        os.environ["LIBNODE_PATH"] = str(empty_node_library())
+    if platform.rust.endswith("darwin"):
+        flags.append(f"-Lframework={frameworks.stubs()}")
     if platform.rust.endswith("musl"):
         flags.append("-Ctarget-feature=-crt-static")
     os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(flags)
@@ -35,14 +49,14 @@ def build(platform: Platform) -> None:
     shutil.rmtree(platform.folder, ignore_errors=True)
     platform.folder.mkdir(parents=True)
     build_libraries(platform)
-    build_wheel(platform)
+    build_wheels(platform)
     # Apache's headers are this machine's.
     if platform.rust == this_machine():
         build_apache_module(platform)
 
 
 def build_libraries(platform: Platform) -> None:
-    cargo = ["cargo-zigbuild", "build"] if platform.is_linux else ["cargo", "build"]
+    cargo = ["cargo-zigbuild", "build"]
     target = f"{platform.rust}.{GLIBC}" if platform.is_glibc else platform.rust
     crates = [f"--package=sluicegate-{name}" for name in ("ffi", "node")]
     options = ["--release", "--locked", f"--target={target}", f"--target-dir={WORK}/cargo"]
@@ -53,23 +67,35 @@ def build_libraries(platform: Platform) -> None:
         shutil.copy(built / "libsluicegate.a", platform.folder)
     if platform.is_windows:
         # The import library, under the name that -lsluicegate looks for.
-        shutil.copy(built / "sluicegate.dll.lib", platform.folder / "sluicegate.lib")
+        shutil.copy(built / "libsluicegate.dll.a", platform.folder / "sluicegate.lib")
     shutil.copy(built / platform.library("sluicegate_node"), platform.folder / "sluicegate.node")
     # Apart, because on Windows it and the library would write the same file of symbols.
     run(*cargo, *options, "--package=sluicegate-cli")
     shutil.copy(built / platform.command, platform.folder)
 
 
-def build_wheel(platform: Platform) -> None:
-    options = ["--release", f"--target={platform.rust}", f"--target-dir={WORK}/wheel"]
+def build_wheels(platform: Platform) -> None:
+    options = ["--release", "--zig", f"--target={platform.rust}", f"--target-dir={WORK}/wheel"]
     if platform.is_linux:
         policy = "manylinux_" + GLIBC.replace(".", "_") if platform.is_glibc else "musllinux_1_2"
-        options += ["--zig", f"--compatibility={policy}"]
+        options.append(f"--compatibility={policy}")
+    # The Makefile's describes the stable ABI on Linux. maturin writes one for each wheel.
+    os.environ.pop("PYO3_CONFIG_FILE", None)
     PYTHON_NOTICES.write_text(notices(), "utf-8")
     try:
-        run("maturin", "build", *options, f"--out={DIST}")
+        for interpreter in ([], [f"--interpreter={FREE_THREADED_PYTHON}"]):
+            run("maturin", "build", *options, *interpreter, f"--out={DIST}")
     finally:
         PYTHON_NOTICES.unlink()
+
+
+def empty_node_library() -> Path:
+    """For MinGW, napi insists on linking Node, though the addon finds its functions as it loads."""
+    folder = WORK / "node"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "libnode.dll").touch()
+    (folder / "libnode.a").write_text("!<arch>\n")
+    return folder
 
 
 def build_apache_module(platform: Platform) -> None:
@@ -94,5 +120,6 @@ def ask(*command: str) -> str:
 if __name__ == "__main__":
     # The tools are beside this Python, and find zig through it.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for each in [named(target) for target in sys.argv[1:] or [this_machine()]]:
+    targets = sys.argv[1:] or [this_machine()]
+    for each in PLATFORMS if targets == ["all"] else [named(target) for target in targets]:
         build(each)

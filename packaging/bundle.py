@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from notices import notices
-from platforms import DIST, PLATFORMS, ROOT, VERSION, WORK, Platform, run
+from platforms import DIST, ROOT, VERSION, WORK, Platform, built, run
 
 NOTICES = WORK / "NOTICES.txt"
 
@@ -44,7 +44,10 @@ def from_checkout(*paths: str) -> dict[str, Path]:
 def manual(page: str) -> Contents:
     """The manual, with one of its pages as the README."""
     text = (ROOT / "docs/reference" / page).read_text("utf-8")
-    return {"docs": ROOT / "docs", "README.md": re.sub(r"\]\((?!#|https?:)", "](docs/reference/", text)}
+    return {
+        "docs": ROOT / "docs",
+        "README.md": re.sub(r"\]\((?!#|https?:)", "](docs/reference/", text),
+    }
 
 
 def tarball(title: str, platform: Platform, contents: Contents) -> None:
@@ -93,17 +96,43 @@ def npm(platforms: list[Platform]) -> None:
     if manifest["version"] != VERSION:
         sys.exit(f"error: package.json has version {manifest['version']}: write {VERSION}")
     del manifest["scripts"], manifest["devDependencies"]
-    manifest["files"] += ["bindings/node/prebuilt", "docs", "NOTICES.txt"]
-    addons = {
-        f"bindings/node/prebuilt/{each.node}.node": each.folder / "sluicegate.node"
-        for each in platforms
+    manifest["files"] += ["docs", "NOTICES.txt"]
+    addons = {f"@sluicegate/{each.node}": addon_package(each) for each in platforms}
+    manifest["optionalDependencies"] = dict.fromkeys(addons, VERSION)
+    contents = {**from_checkout("bindings/node/src", "bindings/node/types"), **manual("node.md")}
+    for addon in addons.values():
+        npm_pack(addon)
+    npm_pack({**contents, "package.json": json.dumps(manifest, indent=2)})
+    whole = DIST / f"sluicegate-{VERSION}.tgz"
+    whole.replace(DIST / f"sluicegate-for-registry-{VERSION}.tgz")
+
+    # To install from a file, it has the addons inside it, and so asks no registry for them.
+    manifest["bundleDependencies"] = list(addons)
+    for name, addon in addons.items():
+        contents |= {f"node_modules/{name}/{path}": source for path, source in addon.items()}
+    npm_pack({**contents, "package.json": json.dumps(manifest, indent=2)})
+
+
+def addon_package(platform: Platform) -> Contents:
+    """npm installs an optional dependency only where its `os`, `cpu` and `libc` hold."""
+    system, processor = platform.node.split("-")[:2]
+    manifest = {
+        "name": f"@sluicegate/{platform.node}",
+        "version": VERSION,
+        "description": f"The addon of the sluicegate package for {platform.node}.",
+        "license": "MIT",
+        "main": "sluicegate.node",
+        "os": [system],
+        "cpu": [processor],
+        **({"libc": ["glibc" if platform.is_glibc else "musl"]} if platform.is_linux else {}),
     }
-    contents: Contents = {
-        **from_checkout("bindings/node/src", "bindings/node/types"),
-        **addons,
+    return {
         "package.json": json.dumps(manifest, indent=2),
-        **manual("node.md"),
+        "sluicegate.node": platform.folder / "sluicegate.node",
     }
+
+
+def npm_pack(contents: Contents) -> None:
     with staged(contents) as folder:
         run("npm", "pack", "--loglevel=warn", f"--pack-destination={DIST}", cwd=folder)
 
@@ -132,15 +161,14 @@ def sources() -> None:
 
 
 def main() -> None:
-    platforms = [each for each in PLATFORMS if each.folder.exists()]
+    platforms = built()
     if not platforms:
         sys.exit("error: nothing is compiled: run packaging/build.py first")
     DIST.mkdir(exist_ok=True)
     NOTICES.write_text(notices(), "utf-8")
     for platform in platforms:
         tarballs(platform)
-        if not platform.is_windows:
-            composer(platform)
+        composer(platform)
     npm(platforms)
     nuget(platforms)
     sources()

@@ -13,6 +13,8 @@ WORK = ROOT / "target/dist"
 # It has a folder for each platform that has been built.
 NATIVE = WORK / "native"
 GLIBC = "2.17"
+# It has no stable ABI, so it needs a wheel of its own.
+FREE_THREADED_PYTHON = "python3.14t"
 VERSION: str = re.findall(r'(?m)^version = "(.+)"', (ROOT / "Cargo.toml").read_text())[0]
 
 
@@ -52,13 +54,14 @@ class Platform:
 
 
 PLATFORMS = [
-    Platform("x86_64-unknown-linux-gnu", "linux-x64", "linux-x64"),
-    Platform("aarch64-unknown-linux-gnu", "linux-arm64", "linux-arm64"),
+    Platform("x86_64-unknown-linux-gnu", "linux-x64-gnu", "linux-x64"),
+    Platform("aarch64-unknown-linux-gnu", "linux-arm64-gnu", "linux-arm64"),
     Platform("x86_64-unknown-linux-musl", "linux-x64-musl", "linux-musl-x64"),
     Platform("aarch64-unknown-linux-musl", "linux-arm64-musl", "linux-musl-arm64"),
     Platform("x86_64-apple-darwin", "darwin-x64", "osx-x64"),
     Platform("aarch64-apple-darwin", "darwin-arm64", "osx-arm64"),
-    Platform("x86_64-pc-windows-msvc", "win32-x64", "win-x64"),
+    Platform("x86_64-pc-windows-gnu", "win32-x64", "win-x64"),
+    Platform("aarch64-pc-windows-gnullvm", "win32-arm64", "win-arm64"),
 ]
 
 
@@ -68,6 +71,10 @@ def named(target: str) -> Platform:
             return each
     known = ", ".join(each.rust for each in PLATFORMS)
     sys.exit(f"error: there are no packages for {target!r}: write one of {known}")
+
+
+def built() -> list[Platform]:
+    return [each for each in PLATFORMS if each.folder.exists()]
 
 
 def this_machine() -> str:

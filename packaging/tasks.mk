@@ -1,4 +1,4 @@
-# `make dist TARGETS='x86_64-unknown-linux-musl aarch64-unknown-linux-gnu'` builds for other Linux machines.
+# `make dist TARGETS='aarch64-apple-darwin x86_64-pc-windows-gnu'` builds for other machines, and `TARGETS=all` for every one.
 
 .PHONY: dist bundle test-dist test-bundled lint-packaging
 

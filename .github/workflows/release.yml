@@ -14,7 +14,39 @@ defaults:
     shell: bash
 
 jobs:
+  # zig links them all. Apache's module needs the headers of a machine with its processor.
   build:
+    strategy:
+      fail-fast: false
+      matrix:
+        target:
+          - x86_64-unknown-linux-gnu
+          - aarch64-unknown-linux-gnu
+          - x86_64-unknown-linux-musl
+          - aarch64-unknown-linux-musl
+          - x86_64-apple-darwin
+          - aarch64-apple-darwin
+          - x86_64-pc-windows-gnu
+          - aarch64-pc-windows-gnullvm
+    runs-on: ${{ matrix.target == 'aarch64-unknown-linux-gnu' && 'ubuntu-24.04-arm' || 'ubuntu-24.04' }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install --requirement packaging/requirements.txt
+      - if: endsWith(matrix.target, 'linux-gnu')
+        run: scripts/need command apxs apache2-dev
+      - run: python packaging/build.py ${{ matrix.target }}
+      # In a tar file, since an artifact keeps no permissions.
+      - run: tar cf ${{ matrix.target }}.tar dist target/dist/native
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: ${{ matrix.target }}.tar
+
+  load:
+    needs: build
     strategy:
       fail-fast: false
       matrix:
@@ -25,34 +57,32 @@ jobs:
           - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
           - { target: x86_64-apple-darwin, runner: macos-15-intel }
           - { target: aarch64-apple-darwin, runner: macos-15 }
-          - { target: x86_64-pc-windows-msvc, runner: windows-2025 }
+          - { target: x86_64-pc-windows-gnu, runner: windows-2025 }
+          - { target: aarch64-pc-windows-gnullvm, runner: windows-11-arm }
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+      - run: tar xf ${{ matrix.target }}.tar
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python -m pip install --requirement packaging/requirements.txt
-      - if: endsWith(matrix.target, 'linux-gnu')
-        run: scripts/need command apxs apache2-dev
       - if: ${{ !endsWith(matrix.target, 'musl') }}
-        run: cargo test --locked -p sluicegate-platforms -- --skip redis
-      - run: python packaging/build.py ${{ matrix.target }}
+        run: python packaging/load.py ${{ matrix.target }}
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.14t"
       - if: ${{ !endsWith(matrix.target, 'musl') }}
         run: python packaging/load.py ${{ matrix.target }}
       - if: endsWith(matrix.target, 'musl')
         run: |
           docker run --rm --volume "$PWD:/checkout:ro" python:3.11-alpine \
             sh -c 'apk add nodejs && python /checkout/packaging/load.py ${{ matrix.target }}'
-      # In a tar file, since an artifact keeps no permissions.
-      - run: tar cf ${{ matrix.target }}.tar dist target/dist/native
-      - uses: actions/upload-artifact@v4
-        with:
-          name: ${{ matrix.target }}
-          path: ${{ matrix.target }}.tar
 
   bundle:
-    needs: build
+    needs: load
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -22,7 +22,7 @@ build-python:
 	@mkdir -p $(PYTHON_PACKAGE)
 	@find $(PYTHON_PACKAGE) -xtype l -delete
 	@find bindings/python/src/sluicegate -mindepth 1 -maxdepth 1 ! -name __pycache__ -exec ln -sfrt $(PYTHON_PACKAGE) {} +
-	@install -C target/release/libsluicegate_python.so $(PYTHON_PACKAGE)/_native.abi3.so
+	@install -C target/release/libsluicegate_python.$(if $(filter Darwin,$(SYSTEM)),dylib,so) $(PYTHON_PACKAGE)/_native.abi3.so
 
 test-python: build-python servers multi-tenant-tools test-python-http $(PYTHON_TOOLS)/installed
 	$(WITH_PYTHON_PACKAGE) -m pytest -q

@@ -12,8 +12,19 @@ from pathlib import Path
 
 import apache
 import pytest
+from npm_registry import npm_registry
 
-from platforms import DIST, GLIBC, PLATFORMS, ROOT, VERSION, this_machine
+from platforms import (
+    DIST,
+    FREE_THREADED_PYTHON,
+    GLIBC,
+    PLATFORMS,
+    ROOT,
+    VERSION,
+    built,
+    named,
+    this_machine,
+)
 
 DOTNET = ROOT / "bindings/dotnet/sdk"
 
@@ -39,6 +50,34 @@ def test_the_wheel(project):
     assert list(DIST.glob(f"sluicegate-{VERSION}-cp310-abi3-manylinux*_{platform.machine()}.whl"))
 
 
+def test_each_platform_has_a_wheel_for_free_threaded_python():
+    tag = FREE_THREADED_PYTHON.replace("python", "cp").replace(".", "")
+    wheels = [list(DIST.glob(f"*-{abi}-*.whl")) for abi in ("abi3", tag)]
+    assert len(wheels[0]) == len(wheels[1]) == len(built())
+
+
+def test_python_says_what_to_do_with_another_platforms_wheel(project):
+    project.use_python("--no-index", "--only-binary=:all:", f"--find-links={DIST}", "sluicegate")
+    next(project.folder.glob("venv/lib/*/site-packages/sluicegate/_native*.so")).write_text("other")
+    with pytest.raises(AssertionError, match="install it with this Python's pip"):
+        project.run("venv/bin/python", "example.py")
+
+
+def test_npm_takes_only_this_platforms_addon_from_a_registry(project):
+    tarballs = [
+        DIST / f"sluicegate-{name}-{VERSION}.tgz"
+        for name in ("for-registry", *(each.node for each in built()))
+    ]
+    with npm_registry(tarballs) as url:
+        options = [f"--registry={url}", f"--cache={project.folder}/cache", "--noproxy=127.0.0.1"]
+        project.use_node(*options, "sluicegate")
+        addons = project.folder / "node_modules/@sluicegate"
+        assert [path.name for path in addons.iterdir()] == [named(this_machine()).node]
+        shutil.rmtree(addons)
+    with pytest.raises(AssertionError, match=r"no addon that loads on .* without --omit=optional"):
+        project.run("node", "example.mjs")
+
+
 def test_the_npm_tarball(project):
     project.use_node("--offline", "--ignore-scripts", DIST / f"sluicegate-{VERSION}.tgz")
     for adapter in ("express", "express-rate-limit", "fastify", "hono", "koa", "next"):
@@ -57,6 +96,15 @@ def test_the_nuget_packages(project, package):
     project.run(DOTNET, "build", "--output", "out")
     project.assert_counts(DOTNET, "out/project.dll")
     assert (project.folder / f"out/{package}.dll").exists()
+
+
+def test_the_nuget_package_has_a_runtime_for_each_platform():
+    with zipfile.ZipFile(DIST / f"Sluicegate.{VERSION}.nupkg") as package:
+        runtimes = {name for name in package.namelist() if name.startswith("runtimes/")}
+    assert runtimes == {
+        f"runtimes/{each.dotnet}/native/libsluicegate{Path(each.library()).suffix}"
+        for each in built()
+    }
 
 
 def test_the_composer_archive(project):
@@ -141,6 +189,10 @@ def test_every_package_has_the_one_version():
     assert len(list(DIST.glob("*.crate"))) == len(list(ROOT.glob("crates/*")))
 
 
-def test_the_release_workflow_builds_every_platform():
+def test_the_release_workflow_builds_and_loads_every_platform():
     workflow = (ROOT / ".github/workflows/release.yml").read_text()
-    assert re.findall(r"target: ([\w-]+),", workflow) == [each.rust for each in PLATFORMS]
+    compiled, loaded = (
+        re.findall(r"(?m)- (\w+-[\w-]+)$", workflow),
+        re.findall(r"target: ([\w-]+),", workflow),
+    )
+    assert compiled == loaded == [each.rust for each in PLATFORMS]

@@ -1,13 +1,13 @@
-//! All that differs between systems: the default store, memory, threads, clocks and sockets.
+//! All that differs between systems: memory, files, threads, clocks and sockets, in one process.
 //!
-//! `SERVER_URL` names an empty Redis. On a machine that can't start one, pass `--skip redis`.
+//! Under an emulator, `SERVER_URL` names an empty Redis. Otherwise the test starts one.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
-use sluicegate::host::{log, open_default};
 use sluicegate::{InFlightLimiter, Limiter, MAX_WAIT, Reason, Store};
 
 fn assert_counts_exactly(store: &Store) {
@@ -33,6 +33,27 @@ fn assert_counts_exactly(store: &Store) {
     assert!(slots.acquire("a", MAX_WAIT).unwrap().allowed());
 }
 
+/// Killed when it is dropped.
+struct Server(Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+fn start_redis() -> (String, Option<Server>) {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut command = Command::new("redis-server");
+    command.args(["--bind", "127.0.0.1", "--save", "", "--port", &address.port().to_string()]);
+    let mut server = Server(command.stdout(Stdio::null()).spawn().expect("redis-server is installed"));
+    while TcpStream::connect(address).is_err() {
+        assert!(server.0.try_wait().unwrap().is_none(), "redis-server ended");
+        thread::sleep(Duration::from_millis(10));
+    }
+    (format!("redis://{address}"), Some(server))
+}
+
 #[test]
 fn memory_counts_exactly() {
     assert_counts_exactly(&Store::open("memory://").unwrap());
@@ -40,7 +61,7 @@ fn memory_counts_exactly() {
 
 #[test]
 fn redis_counts_exactly() {
-    let url = std::env::var("SERVER_URL").expect("SERVER_URL names a Redis");
+    let (url, _server) = std::env::var("SERVER_URL").map_or_else(|_| start_redis(), |url| (url, None));
     assert_counts_exactly(&Store::open(&format!("{url}?timeout=30s&on_error=raise")).unwrap());
 }
 
@@ -55,29 +76,15 @@ fn a_silent_server_times_out() {
 }
 
 #[test]
-fn the_default_store_is_shared_on_linux_and_else_memory_with_a_warning() {
-    log::hold();
-    let urls = [(); 2].map(|()| open_default("").unwrap().url().to_owned());
-    let warnings = std::iter::from_fn(log::next).filter(|line| line.contains("needs Linux")).count();
-    if cfg!(target_os = "linux") {
-        assert!(urls[0].starts_with("shared:///dev/shm/") && warnings == 0, "{urls:?}");
-    } else {
-        assert_eq!((urls, warnings), (["memory://default"; 2].map(String::from), 1));
-        assert!(Store::open("shared://").unwrap_err().to_string().contains("needs Linux"));
-    }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
 fn a_shared_file_from_another_machine_opens_and_counts_exactly() {
-    let path = std::env::temp_dir().join(format!("sluicegate-portable-{}", std::process::id()));
-    std::fs::write(&path, include_bytes!("../golden/shared-journal-1.bin")).unwrap();
-    let url = format!("shared://{}?timeout=30s&on_error=raise", path.display());
-    let sample = Store::open(&format!("{url}&clock=manual")).unwrap();
+    let folder = tempfile::TempDir::new().unwrap();
+    let path = folder.path().to_str().unwrap().trim_start_matches('/');
+    let open = |file: &str, clock: &str| {
+        Store::open(&format!("shared:///{path}/{file}?timeout=30s&on_error=raise{clock}")).unwrap()
+    };
+    std::fs::write(folder.path().join("sample"), include_bytes!("../golden/shared-journal-1.bin")).unwrap();
+    let sample = open("sample", "&clock=manual");
     sample.set_time(1_800_000_120_000_000).unwrap();
     assert_eq!(sample.inspect("golden", "user_1").unwrap().unwrap().sections[0].used, 6);
-
-    std::fs::remove_file(&path).unwrap();
-    assert_counts_exactly(&Store::open(&url).unwrap());
-    std::fs::remove_file(&path).unwrap();
+    assert_counts_exactly(&open("new", ""));
 }

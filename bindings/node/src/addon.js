@@ -12,22 +12,23 @@ const { existsSync } = require('node:fs')
 const { join } = require('node:path')
 
 const system = `${process.platform}-${process.arch}`
+const packages = (process.platform === 'linux' ? ['-gnu', '-musl'] : ['']).map((libc) => `@sluicegate/${system}${libc}`)
 
-/** @returns {typeof import('../types/addon.js')} The one that a checkout built, or else one of the package's. */
+/** @returns {typeof import('../types/addon.js')} The one that a checkout built, or else this platform's package. */
 function load() {
-  const paths = ['sluicegate', `prebuilt/${system}`, `prebuilt/${system}-musl`]
   const failures = []
-  for (const path of paths.map((name) => join(__dirname, `../${name}.node`)).filter(existsSync)) {
+  for (const name of [join(__dirname, '../sluicegate.node'), ...packages]) {
     try {
-      return require(path)
+      return require(name)
     } catch (failure) {
-      failures.push(failure)
+      if (/** @type {NodeJS.ErrnoException} */ (failure).code !== 'MODULE_NOT_FOUND') failures.push(failure)
     }
   }
   if (!existsSync(join(__dirname, 'addon.js'))) throw new Error(BUNDLED)
   throw new AggregateError(
     failures,
-    `Sluicegate has no addon that loads on ${system}: install it from its git URL or a checkout, with Rust installed and scripts allowed`,
+    `Sluicegate has no addon that loads on ${system}. If ${packages.join(' or ')} exists, install Sluicegate again on ` +
+      'this platform, without --omit=optional. Otherwise install it from its git URL, with Rust installed and scripts allowed',
   )
 }
 

@@ -33,7 +33,11 @@ final class Library
     /** Where sluicegate-install puts the package's own library. */
     public static function own(): string
     {
-        return self::package() . '/lib/libsluicegate.' . (PHP_OS_FAMILY === 'Darwin' ? 'dylib' : 'so');
+        return self::package() . '/lib/' . match (PHP_OS_FAMILY) {
+            'Windows' => 'sluicegate.dll',
+            'Darwin' => 'libsluicegate.dylib',
+            default => 'libsluicegate.so',
+        };
     }
 
     public static function package(): string
@@ -80,13 +84,17 @@ final class Library
         $package = self::package();
         if (!str_contains($cause, 'ffi.enable')) {
             $fix = self::named() === null
-                ? "run $package/bin/sluicegate-install to build it, or set SLUICEGATE_LIBRARY to the path of one"
-                : "set SLUICEGATE_LIBRARY to the path of this release's libsluicegate.so, or unset it";
+                ? 'install the archive for this system and processor, or install from the git URL and '
+                    . "run $package/bin/sluicegate-install to build it, or set SLUICEGATE_LIBRARY to the path of one"
+                : "set SLUICEGATE_LIBRARY to the path of this release's " . basename(self::own()) . ', or unset it';
             return "Sluicegate can't load its library $path ($cause): $fix";
         }
-        $fix = strtolower((string) ini_get('ffi.enable')) === 'preload'
-            ? "opcache.preload=$package/preload.php and opcache.preload_user=USER, or else ffi.enable=true,"
-            : 'ffi.enable=true, or ffi.enable=preload and preload the package,';
+        $fix = match (true) {
+            PHP_OS_FAMILY === 'Windows' => 'ffi.enable=true',
+            strtolower((string) ini_get('ffi.enable')) === 'preload'
+                => "opcache.preload=$package/preload.php and opcache.preload_user=USER, or else ffi.enable=true,",
+            default => 'ffi.enable=true, or ffi.enable=preload and preload the package,',
+        };
         return "PHP doesn't let Sluicegate use FFI ($cause): set $fix in php.ini and restart PHP";
     }
 }

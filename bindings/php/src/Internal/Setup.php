@@ -18,6 +18,12 @@ final class Setup
     {
         $package = Library::package();
         $library = Library::named() ?? self::build();
+        // PHP can't preload there.
+        if (PHP_OS_FAMILY === 'Windows') {
+            Library::ffi();
+            return "; Sluicegate is ready for the command line. For a web server, add this to its php.ini:\n"
+                . "ffi.enable=true\n";
+        }
         // A library that ffi.preload can't load would stop PHP-FPM from starting, so check it now.
         if (!str_starts_with($library, '/')) {
             throw new LibraryException("SLUICEGATE_LIBRARY is \"$library\": write its absolute path");
@@ -47,7 +53,8 @@ final class Setup
         }
         $command = 'cargo build --release --locked -p sluicegate-ffi';
         $status = 0;
-        passthru('cd ' . escapeshellarg($root) . " && $command --target-dir target", $status);
+        $enter = PHP_OS_FAMILY === 'Windows' ? 'cd /d ' : 'cd ';
+        passthru($enter . escapeshellarg($root) . " && $command --target-dir target", $status);
         if ($status !== 0) {
             throw new LibraryException(
                 "`$command` failed in $root: it needs Rust (https://rustup.rs) and a C compiler. "

@@ -5,6 +5,7 @@
 [True, True, False]
 """
 
+from . import _loading as _loading
 from . import _process as _process
 from ._attempt import Attempt, attempt_all, attempt_all_async
 from ._awaiting import consume_all_async
