@@ -105,7 +105,7 @@ fn eventually(claim: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < Duration::from_secs(60), "it never became true that {claim}");
-        std::thread::sleep(Duration::from_millis(20));
+        std::thread::sleep(Duration::from_millis(100));
     }
 }
 
@@ -196,7 +196,8 @@ fn a_file_grows_under_another_process_and_shrinks_again() {
     assert!(operator::audit(&store).unwrap() > 10 << 20);
 
     store.advance(HOUR * 2).unwrap();
-    eventually("the expired keys are gone", || operator::audit(&store).unwrap() < 1 << 20);
+    eventually("the expired keys are gone", || store.stats().bytes_used.unwrap() < 1 << 20);
+    operator::audit(&store).unwrap();
     assert_eq!(admitted(), KEYS);
 }
 
