@@ -1,19 +1,16 @@
 """The licences of the crates that are compiled into the packages."""
 
-import json
-import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from platforms import ROOT
+from platforms import cargo_metadata
 
 NAMES = ("licen", "copying", "notice", "unlicense")
 
 
 def notices() -> str:
     """Each text once, under the crates that have it. Some are only in one package or platform."""
-    command = ["cargo", "metadata", "--locked", "--format-version=1"]
-    metadata = json.loads(subprocess.check_output(command, cwd=ROOT))
+    metadata = cargo_metadata()
     crates = {crate["id"]: crate for crate in metadata["packages"]}
     needs = {
         node["id"]: [

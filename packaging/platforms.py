@@ -1,11 +1,13 @@
 """The systems that packages are built for, and where their parts are put."""
 
+import json
 import platform
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 DIST = ROOT / "dist"
@@ -79,6 +81,11 @@ def built() -> list[Platform]:
 
 def this_machine() -> str:
     return f"{platform.machine()}-unknown-linux-gnu"
+
+
+def cargo_metadata() -> Any:
+    command = ["cargo", "metadata", "--locked", "--format-version=1"]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:

@@ -5,9 +5,11 @@
 # The tests of shared files again, in the form that macOS and Windows use. They are built already.
 SHARED_FILE_TESTS := crash_tests damage default_file full_table golden growth histories leases metrics namespaces \
 	outages::copy_file processes shared_file waiting::other_processes
+# These find a deleted file through /proc. The test of a process that can't be seen has what happens without that.
+PROC_TESTS := has_made_no_call_keeps_a_removed a_stopped_processs_counts_are_taken_over
 
 test-portable: servers
-	SLUICEGATE_TEST_PORTABLE=1 cargo test --locked --lib --test behaviour -- $(SHARED_FILE_TESTS:%=%::)
+	SLUICEGATE_TEST_PORTABLE=1 cargo test --locked --lib --test behaviour -- $(SHARED_FILE_TESTS:%=%::) $(PROC_TESTS:%=--skip %)
 	tests/platforms/advice
 
 # All of `make test` on macOS and Windows. Redis has no build for Windows.

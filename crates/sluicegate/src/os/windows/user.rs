@@ -42,7 +42,7 @@ pub(in crate::os) fn common_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         // SAFETY: takes a buffer with its length.
         let windows = path_from(|text, room| unsafe { GetSystemWindowsDirectoryW(text, room) });
-        windows.unwrap_or_else(|_| r"C:\Windows".into()).join(r"\ProgramData")
+        windows.unwrap_or_else(|_| r"C:\Windows".into()).with_file_name("ProgramData")
     });
     &FOLDER
 }

@@ -19,7 +19,7 @@ use super::old_table::OldTable;
 use super::opening::{Unopened, Unusable};
 use super::reboot;
 use super::version_1::{self, Version1};
-use crate::os::{file, lock, mapping};
+use crate::os::{self, file, lock, mapping};
 use crate::runtime::clock::Clock;
 use crate::store::backend::TableFailure;
 use crate::store::local::table::{CONTROL, Control, Host, Latch, Layout, MIN_SIZE};
@@ -79,9 +79,24 @@ impl Setup<'_> {
             let is_in_progress = !self.wanted.is_cache && was_written_within(file, SILENCE)?;
             return Err(Unusable::BeingMade { is_in_progress });
         }
-        let made = self.make(file, notices);
+        let made = self.turn_to_move(file).and_then(|_turn| self.make(file, notices));
         lock::unlock(file, MAKER)?;
         made
+    }
+
+    /// If a file is deleted while it is being filled, its maker still has some of the records. A process that can't look
+    /// into that one must not take the rest to yet another file, and count there without them.
+    fn turn_to_move(&self, file: &File) -> Result<Option<File>, Unusable> {
+        let former = self.former.filter(|_| os::is_portable()).and_then(Attachment::file);
+        let turn = self.default_file.filter(|_| former.is_some()).and_then(DefaultFile::begin_moving);
+        match (turn, former) {
+            (Some((_, true)), Some(former))
+                if was_written_within(file, SILENCE)? || was_written_within(&former, SILENCE)? =>
+            {
+                Err(Unusable::BeingMade { is_in_progress: true })
+            }
+            (turn, _) => Ok(turn.map(|(folder, _)| folder)),
+        }
     }
 
     fn examine(&self, file: &File) -> Result<Found, Unusable> {

@@ -18,6 +18,9 @@ use super::descriptor::Descriptor;
 use crate::os::fork::Gated;
 use crate::os::{defaults, lock};
 
+/// Where the folder's bytes for those who move records begin, which is beyond every user's byte of presence.
+const MOVERS: u64 = 1 << 32;
+
 pub(super) struct DefaultFile {
     pub(super) saved: SavedRecords,
     /// Holds a shared lock on one byte of the outer folder, which shows that this process has the file even after that is deleted.
@@ -42,6 +45,14 @@ impl DefaultFile {
     /// Whether any process has the file open, or one that was at its path. False where an open file can't be deleted.
     pub(super) fn has_other_users(&self) -> bool {
         place_of_presence().is_some_and(|(folder, byte)| lock::is_locked(&folder, byte).unwrap_or(false))
+    }
+
+    /// Shows that this process is moving a deleted file's records, for as long as the result lives. Also says whether another is.
+    pub(super) fn begin_moving(&self) -> Option<(File, bool)> {
+        let (folder, byte) = place_of_presence().map(|(folder, byte)| (folder, MOVERS + byte))?;
+        let has_rival =
+            lock::lock_shared(&folder, byte).and_then(|()| lock::is_locked(&folder, byte)).ok()?;
+        Some((folder, has_rival))
     }
 
     /// Whether a new file may get records from somewhere.
