@@ -5,6 +5,7 @@ on a Linux machine.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -58,10 +59,11 @@ def build(platform: Platform) -> None:
 def build_libraries(platform: Platform) -> None:
     cargo = ["cargo-zigbuild", "build"]
     target = f"{platform.rust}.{GLIBC}" if platform.is_glibc else platform.rust
-    crates = [f"--package=sluicegate-{name}" for name in ("ffi", "node")]
     options = ["--release", "--locked", f"--target={target}", f"--target-dir={WORK}/cargo"]
     built = WORK / "cargo" / platform.rust / "release"
-    run(*cargo, *options, *crates)
+    exports = ["--", f"-Clink-arg={list_of_exports()}"] if platform.is_windows else []
+    run("cargo-zigbuild", "rustc", *options, "--package=sluicegate-ffi", *exports)
+    run(*cargo, *options, "--package=sluicegate-node")
     shutil.copy(built / platform.library(), platform.folder)
     if platform.is_linux:
         shutil.copy(built / "libsluicegate.a", platform.folder)
@@ -75,18 +77,28 @@ def build_libraries(platform: Platform) -> None:
 
 
 def build_wheels(platform: Platform) -> None:
-    options = ["--release", "--zig", f"--target={platform.rust}", f"--target-dir={WORK}/wheel"]
+    options = ["--release", f"--target={platform.rust}", f"--target-dir={WORK}/wheel"]
     if platform.is_linux:
         policy = "manylinux_" + GLIBC.replace(".", "_") if platform.is_glibc else "musllinux_1_2"
-        options.append(f"--compatibility={policy}")
+        options += ["--zig", f"--compatibility={policy}"]
+    # maturin's own --zig gives Windows' linker the wrong name for a module inside a package.
+    cargo = [] if platform.is_linux else ["env", "CARGO=cargo-zigbuild"]
     # The Makefile's describes the stable ABI on Linux. maturin writes one for each wheel.
     os.environ.pop("PYO3_CONFIG_FILE", None)
     PYTHON_NOTICES.write_text(notices(), "utf-8")
     try:
         for interpreter in ([], [f"--interpreter={FREE_THREADED_PYTHON}"]):
-            run("maturin", "build", *options, *interpreter, f"--out={DIST}")
+            run(*cargo, "maturin", "build", *options, *interpreter, f"--out={DIST}")
     finally:
         PYTHON_NOTICES.unlink()
+
+
+def list_of_exports() -> Path:
+    """zig is not given Rust's list for a DLL, and without one it exports every symbol."""
+    header = (ROOT / "include/sluicegate.h").read_text("utf-8")
+    functions = re.findall(r"(?m)^[a-z].*?\b(sluicegate_\w+)\(", header)
+    (path := WORK / "sluicegate.def").write_text("\n".join(["EXPORTS", *functions, ""]))
+    return path
 
 
 def empty_node_library() -> Path:
