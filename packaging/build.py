@@ -17,6 +17,7 @@ from platforms import (
     DIST,
     FREE_THREADED_PYTHON,
     GLIBC,
+    MACOS,
     PLATFORMS,
     ROOT,
     WORK,
@@ -40,6 +41,7 @@ def build(platform: Platform) -> None:
         os.environ["LIBNODE_PATH"] = str(empty_node_library())
     if platform.rust.endswith("darwin"):
         flags.append(f"-Lframework={frameworks.stubs()}")
+        os.environ["MACOSX_DEPLOYMENT_TARGET"] = MACOS
     if platform.rust.endswith("musl"):
         flags.append("-Ctarget-feature=-crt-static")
     os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(flags)

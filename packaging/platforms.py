@@ -15,6 +15,8 @@ WORK = ROOT / "target/dist"
 # It has a folder for each platform that has been built.
 NATIVE = WORK / "native"
 GLIBC = "2.17"
+# The oldest that zig links for, which the wheels' names must say.
+MACOS = "13.0"
 # It has no stable ABI, so it needs a wheel of its own.
 FREE_THREADED_PYTHON = "python3.14t"
 VERSION: str = re.findall(r'(?m)^version = "(.+)"', (ROOT / "Cargo.toml").read_text())[0]

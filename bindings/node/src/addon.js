@@ -12,7 +12,9 @@ const { existsSync } = require('node:fs')
 const { join } = require('node:path')
 
 const system = `${process.platform}-${process.arch}`
-const packages = (process.platform === 'linux' ? ['-gnu', '-musl'] : ['']).map((libc) => `@sluicegate/${system}${libc}`)
+const packages = (process.platform === 'linux' ? ['-gnu', '-musl'] : ['']).map(
+  (libc) => `@sluicegate/${system}${libc}`,
+)
 
 /** @returns {typeof import('../types/addon.js')} The one that a checkout built, or else this platform's package. */
 function load() {
