@@ -28,7 +28,7 @@ demo:
 	@examples/race/demo
 
 ifeq ($(SYSTEM),Linux)
-test: $(LANGUAGES:%=test-%) test-rust test-portable test-languages test-surface test-benches
+test: $(LANGUAGES:%=test-%) test-rust test-portable test-languages test-serve test-surface test-benches
 else
 test: test-native
 	@echo "These were the tests of what differs between systems. The others need Debian: use a container, or WSL on Windows."

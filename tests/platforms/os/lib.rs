@@ -11,6 +11,9 @@ mod os_of_command;
 #[path = "../../../crates/sluicegate-python/src/os.rs"]
 mod os_of_python;
 
+#[path = "../../../crates/sluicegate-serve/src/os/mod.rs"]
+mod os_of_server;
+
 /// All that the command's module needs of its crate.
 mod failure {
     pub enum Failure {

@@ -5,7 +5,6 @@
 ENVOY_TOOLS := .tools/envoy
 GATEWAYS := examples/gateways
 
-test: test-serve
 lint: lint-serve
 
 test-serve: servers build-python serve-examples-tools $(ENVOY_TOOLS)/installed
