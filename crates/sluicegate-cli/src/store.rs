@@ -93,7 +93,10 @@ impl StoreUrl {
     /// What to say if the store is a file that isn't there, and has no records to bring back.
     pub fn missing(&self) -> Result<Option<String>, Failure> {
         let Location::File(path) = self.locate()? else { return Ok(None) };
-        Ok((matches!(path.try_exists(), Ok(false)) && !operator::can_restore(&self.url)?)
+        // Opening says what is wrong with the folder.
+        let has_bad_folder =
+            self.locate()? == operator::locate(DEFAULT)? && operator::check_default_folder().is_some();
+        Ok((matches!(path.try_exists(), Ok(false)) && !has_bad_folder && !operator::can_restore(&self.url)?)
             .then(|| missing(&path)))
     }
 

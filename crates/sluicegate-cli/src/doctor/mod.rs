@@ -8,7 +8,7 @@ mod servers;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use sluicegate::operator::Location;
+use sluicegate::operator::{self, Location};
 
 pub use self::room::Room;
 use crate::failure::{Outcome, REFUSED};
@@ -67,6 +67,9 @@ pub fn doctor(url: &StoreUrl, output: &mut Output) -> Outcome {
         Location::File(path) => file::examine(url, &path),
         location => servers::examine(url, location == Location::Redis)?,
     };
+    let fix =
+        "do what that says: until then, this user's processes share no default store, local copy or metrics";
+    findings.extend(operator::check_default_folder().map(|why| Finding::problem("default files", why, fix)));
     findings.extend(history);
     let is_healthy = findings.iter().all(|finding| finding.status != Status::Problem);
     let lines = |it: &Finding| {

@@ -7,6 +7,10 @@ mod identity;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(not(target_os = "linux"))]
+#[cfg_attr(unix, path = "macos_tether.rs")]
+#[cfg_attr(windows, path = "windows_tether.rs")]
+mod tether;
 
 pub use child::Signals;
 pub use identity::{identity, identity_of_input};

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::model::Error;
+use crate::os::defaults;
 use crate::store::local::shared::Urgency;
 use crate::store::{Engine, Store};
 
@@ -22,6 +23,11 @@ pub fn check_saving(store: &Store) -> Option<Result<PathBuf, String>> {
         )),
         checked => checked.map(|path| path.map(Into::into)),
     }
+}
+
+/// Why the folder of this user's default files can't be used, if it can't. This makes nothing.
+pub fn check_default_folder() -> Option<String> {
+    defaults::prepare_folder(false).err().map(|error| error.to_string())
 }
 
 /// For a shared file, about how many bytes its live records take, and how many they can before new keys have to share records.

@@ -10,7 +10,7 @@ mod records;
 mod servers;
 
 pub use self::entry::{Count, Entry};
-pub use self::file::{audit, check_saving, fullness, save};
+pub use self::file::{audit, check_default_folder, check_saving, fullness, save};
 pub use self::listing::{each_entry, entry, entry_in_copy, try_listing};
 pub use self::metrics::{check_metrics_file, metrics_file, outages};
 pub use self::opening::{

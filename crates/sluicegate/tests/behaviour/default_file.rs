@@ -279,6 +279,20 @@ fn a_ban_holds_wherever_the_default_file_is_cut_or_overwritten() {
 }
 
 #[test]
+fn a_user_with_no_home_keeps_long_quotas_through_a_reboot() {
+    with_own_defaults(c"size=64m", |defaults| {
+        on_a_tmpfs(Path::new("/var/tmp"), c"size=1m", |_| {
+            set_state_folder(Path::new(""));
+            // SAFETY: both are C strings, and this child has one thread.
+            assert_eq!(unsafe { libc::setenv(c"HOME".as_ptr(), c"/nonexistent".as_ptr(), 1) }, 0);
+            in_process_that_exits(count_and_ban);
+            fs::remove_file(&defaults.file).unwrap();
+            assert_eq!(counts(), (4000, 0, true));
+        });
+    });
+}
+
+#[test]
 fn a_state_folder_that_cannot_be_written_is_reported_once_and_fails_no_call() {
     with_own_defaults(c"size=64m", |defaults| {
         fs::write(defaults.state.join("sluicegate"), "in the way").unwrap();

@@ -10,6 +10,7 @@ use super::{Place, shown};
 use crate::model::Error;
 use crate::os::{defaults, file};
 
+const EXAMPLE: &str = if cfg!(windows) { ", as in shared:///C:/data/limits" } else { "" };
 const FORMS: &str = "memory://, memory://NAME, shared:// or shared:///PATH";
 /// The range of `size=`.
 pub(crate) const MIN_SIZE: u64 = 64 << 10;
@@ -56,7 +57,10 @@ pub(super) fn parse(text: &str) -> Result<Place, Error> {
     match place.filter(|_| is_plain && url.fragment().is_none()) {
         Some(place) => Ok(place),
         None => {
-            fail!("{} is not a store URL: write {FORMS}, where PATH is a file's absolute path", shown(text))
+            fail!(
+                "{} is not a store URL: write {FORMS}, where PATH is a file's absolute path{EXAMPLE}",
+                shown(text)
+            )
         }
     }
 }
