@@ -1,4 +1,4 @@
-.PHONY: build-php test-php lint-php declarations-php php-web-server test-php-web php-psr7 soak-php
+.PHONY: build-php test-php lint-php declarations-php php-web-server test-php-web php-psr7 php-type-checker soak-php
 
 PHP_DECLARATIONS := bindings/php/src/Internal/declarations.h
 PHP_STUBS := .tools/php-stubs.php
@@ -41,7 +41,9 @@ soak-php: build-php servers php-web-server php-psr7
 
 # The type checker. Building it needs Rust 1.95 or later.
 $(MAGO): | linker
-	cargo install --debug --locked mago@$(MAGO_VERSION) --root .tools/mago-$(MAGO_VERSION)
+	CARGO_PROFILE_DEV_DEBUG=false cargo install --debug --locked mago@$(MAGO_VERSION) --root .tools/mago-$(MAGO_VERSION)
+
+php-type-checker: $(MAGO)
 
 lint-php: $(MAGO) php-framework-packages php-psr7
 	@$(NEED) command php php-cli
