@@ -31,7 +31,7 @@ class InFlightLimiter(_native.InFlightLimiter, Overridable):
         as the work lasts: collecting it frees the slot.
         """
         slot = Resource.slot(self, key, timeout, priority)
-        return Lease(finish(slot), slot, self)
+        return Lease(finish(slot), slot, self.name)
 
     def acquire_async(
         self, key: Key, timeout: Duration | None = 0, *, priority: int = 0
@@ -41,4 +41,4 @@ class InFlightLimiter(_native.InFlightLimiter, Overridable):
 
     async def _acquire_async(self, key: Key, timeout: Duration | None, priority: int) -> Lease:
         slot = Resource.slot(self, key, timeout, priority)
-        return Lease(await finish_async(slot), slot, self)
+        return Lease(await finish_async(slot), slot, self.name)

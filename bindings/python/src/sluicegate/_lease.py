@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self
 
-    from ._native import Decision, InFlightLimiter, Resource
+    from ._native import Decision, Resource
 
 
 class Lease:
@@ -30,7 +30,7 @@ class Lease:
     __module__ = "sluicegate"
     __slots__ = ("__weakref__", "_fields", "_limiter", "_slot")
 
-    def __init__(self, fields: Decision, slot: Resource, limiter: InFlightLimiter) -> None:
+    def __init__(self, fields: Decision, slot: Resource, limiter: str) -> None:
         """Leases come from `InFlightLimiter.acquire`."""
         self._fields = fields
         self._slot = slot
@@ -49,7 +49,7 @@ class Lease:
     @property
     def limiter(self) -> str:
         """The name of the limiter that answered."""
-        return self._limiter.name
+        return self._limiter
 
     @property
     def limit(self) -> int:
