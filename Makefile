@@ -19,7 +19,7 @@ HTTP_CASES := python3 tests/http/check.py
 LANGUAGES := c python node php dotnet mruby apache
 SLOW_TESTS := crash_tests damage default_file floods full_table growth histories namespaces outages processes remote waiting
 
-.PHONY: demo example-one-quota example-openai library linker servers http-cases build-rust build-rust-tests
+.PHONY: demo example-one-quota example-openai command library linker servers http-cases build-rust build-rust-tests
 .PHONY: check test test-rust test-languages lint lint-layers lint-rust lint-lua lint-shell lint-http
 .PHONY: docs lint-docs
 
@@ -28,7 +28,8 @@ demo:
 	@examples/race/demo
 
 ifeq ($(SYSTEM),Linux)
-test: $(LANGUAGES:%=test-%) test-rust test-portable test-languages test-serve test-surface test-benches
+# The first four need no debug build of the Rust, which CI compiles meanwhile.
+test: test-c test-node test-dotnet test-mruby $(LANGUAGES:%=test-%) test-rust test-portable test-languages test-serve test-surface test-benches
 else
 test: test-native
 	@echo "These were the tests of what differs between systems. The others need Debian: use a container, or WSL on Windows."
@@ -58,6 +59,10 @@ servers: linker
 	@$(NEED) command memcached memcached
 	@$(NEED) command openssl openssl
 	cargo build --locked -p sluicegate-servers
+
+# target/debug/sluicegate, for other languages' tests. It is built as its own tests build it, so that it is compiled only once.
+command: linker
+	cargo test --locked --no-run --test command
 
 # Compiles what test-rust runs.
 build-rust-tests: linker

@@ -26,10 +26,9 @@ target/apache/odd-clocks.so: bindings/apache/tests/odd_clocks.c | linker
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -Wall -Wextra -Werror -O1 -fPIC -shared $< -o $@
 
-test-apache: build-apache servers target/apache/odd-clocks.so $(PYTHON_TOOLS)/installed
+test-apache: build-apache command servers target/apache/odd-clocks.so $(PYTHON_TOOLS)/installed
 	@$(NEED) command apache2 apache2-bin
 	@$(NEED) command curl curl
-	cargo build --locked -p sluicegate-cli
 	$(PYTHON_TOOLS)/bin/python -m pytest -q bindings/apache/tests
 
 soak: soak-apache

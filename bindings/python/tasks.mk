@@ -47,9 +47,8 @@ $(PYTHON_EXAMPLES:%=example-%): example-%: build-python $(PYTHON_TOOLS)/installe
 	bindings/python/run examples/$*/app.py
 
 # nginx, and the command with which an operator changes limits.
-multi-tenant-tools: linker
+multi-tenant-tools: command
 	@$(NEED) command nginx nginx-light
-	cargo build --locked -p sluicegate-cli
 
 example-multi-tenant: build-python multi-tenant-tools $(PYTHON_TOOLS)/installed
 	examples/multi-tenant/serve

@@ -1,4 +1,4 @@
-.PHONY: php-command php-frameworks php-framework-packages test-php-frameworks test-php-newer example-symfony example-laravel lint-php-frameworks
+.PHONY: php-frameworks php-framework-packages test-php-frameworks test-php-newer example-symfony example-laravel lint-php-frameworks
 
 PHP_FRAMEWORKS := bindings/php/frameworks
 PHP_FRAMEWORK_PACKAGES := composer phpunit php-laravel-framework php-symfony-framework-bundle php-symfony-rate-limiter php-symfony-yaml
@@ -26,17 +26,13 @@ php-frameworks: build-php php-framework-packages
 php-framework-packages:
 	@$(NEED) package $(PHP_FRAMEWORK_PACKAGES)
 
-# The tests read the adapters' keys and refusals with it.
-php-command: linker
-	cargo build --locked -p sluicegate-cli
-
-test-php-frameworks: php-frameworks php-command php-web-server http-cases
+test-php-frameworks: php-frameworks command php-web-server http-cases
 	$(call test_php_frameworks,/usr/bin/phpunit,,examples/fastroute/serve)
 
 # The same tests on the PHP, Symfony and Laravel of later Debian suites. Delete .tools/php-SUITE to fetch one anew.
 test-php-newer: $(PHP_NEWER_SUITES:%=test-php-on-%)
 
-test-php-on-%: .tools/php-%/bin/php build-php php-command http-cases
+test-php-on-%: .tools/php-%/bin/php build-php command http-cases
 	$(call test_php_frameworks,.tools/php-$*/root/usr/bin/phpunit,PATH="$(CURDIR)/.tools/php-$*/bin:$$PATH",$(PHP_SERVE))
 
 .PRECIOUS: .tools/php-%/bin/php
