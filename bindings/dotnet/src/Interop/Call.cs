@@ -92,6 +92,6 @@ internal readonly unsafe struct Call(Limiter limiter, Operation operation, Key k
     [InlineArray(64)]
     private struct ShortKey
     {
-        private byte _first;
+        public byte First;
     }
 }
