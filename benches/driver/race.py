@@ -81,9 +81,12 @@ def race(arena: Arena, case: Case) -> Result:
         Pair(default(False), default(True)) if case.default_keys else None,
         [default(False, peer) for peer in case.peers if case.default_keys],
     )
-    pairs = filter(None, [*result.peers, result.like, result.default])
-    entrants = [each for it in pairs for each in (it.admitting, it.refusing)]
-    _take_turns(arena, case, entrants + result.default_peers)
+    pairs = [*result.peers, result.like]
+    _take_turns(arena, case, [each for it in pairs for each in (it.admitting, it.refusing)])
+    # These run apart from the others, so that they finish within the rule's minute.
+    if result.default:
+        ours = [result.default.admitting, result.default.refusing]
+        _take_turns(arena, case, ours + result.default_peers)
     return result
 
 
