@@ -7,6 +7,8 @@ C_FLAGS := -std=c11 -D_XOPEN_SOURCE=700 -Wall -Wextra -Wpedantic -Wconversion -W
 C_STATIC := target/release/libsluicegate.a -lpthread -lm -ldl
 # The failing clock knows the library by "sluicegate" in its file's name.
 C_PROGRAM := target/c/sluicegate-tests
+# glibc counts the freed blocks in each thread's cache as in use, which would look like a slow leak.
+C_MEMORY_TESTS := GLIBC_TUNABLES=glibc.malloc.tcache_count=0 $(C_PROGRAM) memory
 C_OUTSIDE_VALGRIND := $(patsubst %,bindings/c/tests/%.c,cancellation exits forks memory panics unloading workload)
 
 build-c: library
@@ -30,14 +32,14 @@ test-c: build-c-tests
 	done
 	valgrind --quiet --error-exitcode=1 target/c/released
 	$(C_PROGRAM) native
-	$(C_PROGRAM) memory
+	$(C_MEMORY_TESTS)
 	LD_PRELOAD=target/failing-clock.so $(C_PROGRAM) panics 2>target/c/panics.log
 	valgrind --quiet --error-exitcode=1 --leak-check=full --show-leak-kinds=definite \
 		--errors-for-leak-kinds=definite --fair-sched=yes $(C_PROGRAM)
 
 soak: soak-c
 soak-c: build-c-tests
-	SOAK=1 $(C_PROGRAM) memory
+	SOAK=1 $(C_MEMORY_TESTS)
 
 lint-c:
 	@$(NEED) package build-essential clang-format libjansson-dev valgrind
