@@ -19,13 +19,12 @@ pub fn check(input: &[u8]) {
         Err(error) => return assert_one_line(&error),
     };
     let address: IpAddr = key.strip_suffix("/56").unwrap_or(&key).parse().unwrap();
-    assert_eq!(address.is_ipv6(), key.ends_with("/56"));
+    assert_eq!(address.is_ipv6() && !key.starts_with("64:ff9b:1:"), key.ends_with("/56"));
 
     // What a client writes is to the left of what its proxies add.
     let forged = client_key(peer, Some(&format!("192.0.2.66, {header}")), &trusted).unwrap();
     let is_trusted = || client_key(&key, Some("192.0.2.66"), &trusted).unwrap() != key;
-    assert!(
-        forged == key || forged == "192.0.2.66" && (address.is_ipv6() || is_trusted()),
-        "{key}, {forged}"
-    );
+    // An IPv6 client's key is not its address, so the key can't say whether that address is trusted.
+    let has_ipv6 = header.split(',').chain([peer]).any(|hop| hop.matches(':').count() > 1);
+    assert!(forged == key || forged == "192.0.2.66" && (has_ipv6 || is_trusted()), "{key}, {forged}");
 }

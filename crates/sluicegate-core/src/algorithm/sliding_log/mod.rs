@@ -229,7 +229,7 @@ impl Meter for SlidingLog {
             }
             excess -= held;
         }
-        Some(self.newest + rule.period)
+        Some(self.newest.saturating_add(rule.period))
     }
 
     #[inline(always)]
