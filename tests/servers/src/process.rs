@@ -1,7 +1,7 @@
 //! One server's process.
 
 use std::fs::File;
-use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::net::{SocketAddr, TcpStream, UdpSocket};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -11,6 +11,7 @@ use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
 use redis::{FromRedisValue, RedisResult};
+use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
 use crate::eventually;
@@ -34,8 +35,11 @@ impl Port {
         if USED[usize::from(number)].swap(true, Relaxed) {
             return None;
         }
-        let address = ("127.0.0.1", number);
-        UdpSocket::bind(address).ok().filter(|_| TcpListener::bind(address).is_ok()).map(Self)
+        let address = SocketAddr::from(([127, 0, 0, 1], number));
+        // It doesn't listen, or a child that another test forks just now would keep the port busy.
+        let probe = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        probe.set_reuse_address(cfg!(unix)).unwrap();
+        UdpSocket::bind(address).ok().filter(|_| probe.bind(&address.into()).is_ok()).map(Self)
     }
 
     /// Its number.
