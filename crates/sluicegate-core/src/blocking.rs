@@ -1,6 +1,7 @@
 //! The blocks that rules start, and the history that makes each longer than the last under `block_max=`.
 //!
 //! The history is a section of its own. Its body is the last block's length, and it expires `block_max` after that block.
+//! Its expiry always moves forward, so the later of two histories is the one that lasts longer.
 
 use crate::record::{BLOCK_HISTORY, Record, RecordMut, SECTION_HEADER, Section, Unreadable, set_block_end};
 use crate::rule::Rule;
@@ -36,9 +37,11 @@ impl NewBlock {
     /// The record must [have room](Self::has_room).
     pub(crate) fn start(self, record: &mut impl RecordMut, now: u64) -> Result<(), Unreadable> {
         if self.memory > 0 {
-            let at = History::place(Record::new(record.words())?)?.ok_or(Unreadable::Damaged)?;
-            record
-                .write(at, History { length: self.length, expiry: now + self.length + self.memory }.words());
+            let view = Record::new(record.words())?;
+            let at = History::place(view)?.ok_or(Unreadable::Damaged)?;
+            // Another rule, with a longer `block_max`, may have started the last block.
+            let expiry = (now + self.length + self.memory).max(History::of(view, now)?.expiry + 1);
+            record.write(at, History { length: self.length, expiry }.words());
         }
         set_block_end(record, now + self.length);
         Ok(())

@@ -8,7 +8,8 @@ local function meter(history, bytes, body, ends, expiry)
   if body and ends - body ~= 7 then return end
   history.last = body and struct.unpack('<I8', bytes, body) or 0
   if not history.length or history.keeps_later and history.expiry <= expiry then return 0 end
-  return 0, struct.pack('<BI7I6HI8', BLOCK_HISTORY, history.expiry, 0, 1, history.length), history.expiry
+  expiry = math.max(history.expiry, expiry + 1)
+  return 0, struct.pack('<BI7I6HI8', BLOCK_HISTORY, expiry, 0, 1, history.length), expiry
 end
 
 return { kind = BLOCK_HISTORY, period = 0, meter = meter }
