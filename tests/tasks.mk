@@ -11,7 +11,7 @@ test-c test-python test-node test-php test-dotnet test-mruby test-apache: target
 soak: soak-rust soak-crashes
 
 soak-rust: servers
-	SOAK=1 cargo test --locked --test behaviour --test allocation \
+	SOAK=1 cargo test --locked --no-fail-fast --test behaviour --test allocation \
 		--test seeded --lib -- --nocapture floods:: histories:: outages:: parts:: processes:: growth:: damage:: default_file:: flat damaged every_target
 
 soak-crashes: $(LANGUAGES:%=build-%)

@@ -39,7 +39,8 @@ fn a_burst_that_takes_many_time_outs_gets_the_servers_own_answers() {
         let spent = (0..1000).map(|key| elsewhere.consume_async(key.to_string(), 10));
         assert!(block_on(join_all(spent)).into_iter().all(|decision| decision.unwrap().allowed()));
         let decisions = burst(&limiter, soak(30_000, 1_000_000), 1000);
-        assert!(decisions.iter().all(|it| it.reason() == Reason::Limited && !it.degraded()));
+        let wrong = decisions.iter().find(|it| it.reason() != Reason::Limited || it.degraded());
+        assert!(wrong.is_none(), "{wrong:?}");
     }
 }
 

@@ -109,6 +109,19 @@ fn a_call_that_was_refused_while_its_request_was_on_its_way_is_not_charged() {
     });
 }
 
+/// A process's first call spends its time-out on reading the overrides, and gives its own request only a moment.
+#[test]
+fn a_first_call_that_is_admitted_in_a_freeze_reaches_the_store() {
+    on_each_server_each_way(|server, consume| {
+        let [limiter, witness] = Stores::unused_on(&server.url()).limiters("api", "100/day");
+        server.freeze();
+        let decision = consume(&limiter, "a").unwrap();
+        assert!(decision.allowed() && decision.degraded());
+        server.resume();
+        eventually("the store has the call", || used(&witness, "a") == 1);
+    });
+}
+
 #[test]
 fn a_request_that_a_frozen_server_finds_on_waking_changes_nothing() {
     type Step = fn(&Limiter, &Limiter, &Server);

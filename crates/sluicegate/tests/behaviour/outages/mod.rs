@@ -37,11 +37,15 @@ struct Stores {
 
 impl Stores {
     fn on(servers: &str) -> Self {
-        let url = format!("{servers}?prefix={}", new_prefix());
-        let witness = sluicegate::operator::open_without_copy(&format!("{url}&timeout=30s&on_error=raise"));
-        let stores = Self { own: open(&url), witness: witness.unwrap(), url };
+        let stores = Self::unused_on(servers);
         stores.await_store();
         stores
+    }
+
+    fn unused_on(servers: &str) -> Self {
+        let url = format!("{servers}?prefix={}", new_prefix());
+        let witness = sluicegate::operator::open_without_copy(&format!("{url}&timeout=30s&on_error=raise"));
+        Self { own: open(&url), witness: witness.unwrap(), url }
     }
 
     fn limiters(&self, name: &str, rules: &str) -> [Limiter; 2] {

@@ -8,9 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_channel::oneshot;
+use futures_util::future::{Either, select};
 
-use super::{Answer, Link, Progress, Request, SendError, Server};
+use super::{Answer, Link, Progress, Request, Response, SendError, Server};
 use crate::os::process;
+use crate::runtime::task;
+use crate::store::backend::LateReply;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// Each wait keeps a thread and a connection.
@@ -44,6 +47,23 @@ impl Server {
             self.late_waits.fetch_sub(1, Relaxed);
         }
     }
+}
+
+/// For a request that is still in its server's queue or batch. If the result is dropped in time, it is never sent.
+pub(super) fn of_queued(request: Arc<Request>, response: oneshot::Receiver<Response>) -> LateReply {
+    let (mut listener, late_reply) = oneshot::channel();
+    let relay = async move {
+        let Either::Left((Ok(response), _)) = select(response, listener.cancellation()).await else { return };
+        let taken = match response.result {
+            Err(SendError::InDoubt(_, later)) => later.await,
+            result => Ok(changes(&request, result)),
+        };
+        if let Ok(taken) = taken {
+            let _ = listener.send(taken);
+        }
+    };
+    drop(task::start(relay, drop));
+    late_reply
 }
 
 fn changes(request: &Request, result: Result<Answer, SendError>) -> Vec<Option<u64>> {

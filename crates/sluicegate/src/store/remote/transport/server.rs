@@ -10,7 +10,7 @@ use futures_channel::oneshot;
 
 use super::breaker::Breaker;
 use super::queue::Queue;
-use super::{Action, Address, Eviction, Facts, Progress, Request, Response, SendError, Time};
+use super::{Action, Address, Eviction, Facts, Progress, Request, Response, SendError, Time, late_reply};
 use crate::os::process;
 use crate::os::sync::Mutex;
 use crate::runtime::task::{Via, finish};
@@ -137,15 +137,23 @@ impl Server {
                 Err(failure) => SendError::Misplaced(failure).into(),
             };
         }
-        let response = match (self.enqueue(request.clone()), longest) {
-            (Err(failure), _) => return SendError::Failed(failure).into(),
-            (Ok(receiver), None) => receiver.await.ok(),
-            (Ok(receiver), Some(longest)) => via.within(longest, receiver).await.and_then(Result::ok),
+        let mut receiver = match self.enqueue(request.clone()) {
+            Ok(receiver) => receiver,
+            Err(failure) => return SendError::Failed(failure).into(),
         };
-        response.unwrap_or_else(|| {
-            let silence = self.describe(&io::ErrorKind::TimedOut.into());
-            SendError::lost(request, silence).into()
-        })
+        let response = match longest {
+            None => Some((&mut receiver).await),
+            Some(longest) => via.within(longest, &mut receiver).await,
+        };
+        let silence = || self.describe(&io::ErrorKind::TimedOut.into());
+        match response {
+            Some(Ok(response)) => response,
+            Some(Err(_)) => SendError::lost(request, silence()).into(),
+            None => {
+                SendError::unanswered(request, silence(), || late_reply::of_queued(request.clone(), receiver))
+                    .into()
+            }
+        }
     }
 
     /// Sends requests as one batch, on this thread.
