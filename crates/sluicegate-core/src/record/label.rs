@@ -9,6 +9,8 @@ use crate::rule::{Kind, Rule};
 
 const LONG: u8 = 11;
 const SHORT: u8 = 12;
+/// The most that the long form holds. A damaged short one can say more.
+const MAX_LIMIT: u64 = (1 << PERIOD_BITS) - 1;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Label<'a> {
@@ -34,11 +36,11 @@ impl<'a> Label<'a> {
     pub(super) fn read(words: &'a [u64]) -> Option<Self> {
         match *words {
             [first, ..] if first as u8 == SHORT => {
-                Some(Self { limit: time_of(first), alias: &[], is_short: true })
+                Some(Self { limit: time_of(first) & MAX_LIMIT, alias: &[], is_short: true })
             }
             [first, second, ref rest @ ..] if first == stamp(LONG, 0) => {
                 let alias = rest.get(..(second >> PERIOD_BITS) as usize)?;
-                Some(Self { limit: second & ((1 << PERIOD_BITS) - 1), alias, is_short: false })
+                Some(Self { limit: second & MAX_LIMIT, alias, is_short: false })
             }
             _ => None,
         }

@@ -107,10 +107,11 @@ fn busy_processes_count_each_call_once_while_a_nearly_full_file_is_removed_again
         let work = |key: &str| {
             let limiter = limiter("api", RULES);
             let mut decisions = (1..).map(|count| (count, limiter.consume(key, 1).unwrap()));
-            let (_, last) = decisions
+            let (count, last) = decisions
                 .find(|(count, it)| it.degraded() || it.remaining() != 1_000_000_000 - count)
                 .unwrap();
-            u8::from(last.reason() == Reason::Blocked)
+            assert_eq!(last.reason(), Reason::Blocked, "call {count}: {last:?}");
+            1
         };
         let keys = ["a", "b", "c"];
         let workers = keys.map(|key| Child::fork(|| work(key)));
