@@ -8,7 +8,7 @@ use super::{RecordMut, stamp, time_of};
 use crate::rule::{Kind, Rule};
 
 const LONG: u8 = 11;
-const SHORT: u8 = 12;
+pub(super) const SHORT: u8 = 12;
 /// The most that the long form holds. A damaged short one can say more.
 const MAX_LIMIT: u64 = (1 << PERIOD_BITS) - 1;
 

@@ -122,6 +122,9 @@ impl<'a> Record<'a> {
         let mut at = 1;
         std::iter::from_fn(move || {
             let section = (at < self.0.len()).then(|| Section::read(self.0, at))?;
+            // A short label in a section's place would be read as a label again once the record was rearranged.
+            let section =
+                section.and_then(|it| if it.tag == label::SHORT { Err(Unreadable::Damaged) } else { Ok(it) });
             at = section.map_or(usize::MAX, |section| section.labelled_span().end);
             Some(section)
         })
