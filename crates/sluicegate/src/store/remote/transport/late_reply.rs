@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_channel::oneshot;
-use futures_util::future::{Either, select};
 
 use super::{Answer, Link, Progress, Request, Response, SendError, Server};
 use crate::os::process;
@@ -49,11 +48,11 @@ impl Server {
     }
 }
 
-/// For a request that is still in its server's queue or batch. If the result is dropped in time, it is never sent.
+/// For a request that is still in its server's queue or batch.
 pub(super) fn of_queued(request: Arc<Request>, response: oneshot::Receiver<Response>) -> LateReply {
-    let (mut listener, late_reply) = oneshot::channel();
+    let (listener, late_reply) = oneshot::channel();
     let relay = async move {
-        let Either::Left((Ok(response), _)) = select(response, listener.cancellation()).await else { return };
+        let Ok(response) = response.await else { return };
         let taken = match response.result {
             Err(SendError::InDoubt(_, later)) => later.await,
             result => Ok(changes(&request, result)),

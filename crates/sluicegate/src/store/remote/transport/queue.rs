@@ -4,9 +4,10 @@
 //! whole time-out, every request in the queue fails with the batch that was waiting for it.
 
 use std::collections::VecDeque;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 
@@ -61,6 +62,8 @@ enum Thread {
 struct Job {
     request: Arc<Request>,
     sender: oneshot::Sender<Response>,
+    /// When its caller stops waiting, if it does. After that it fails without being sent.
+    deadline: Option<Instant>,
 }
 
 /// The last batch's responses. If another batch is waiting, they are handed over while the server works on that.
@@ -85,6 +88,7 @@ impl Server {
     pub(super) fn enqueue(
         self: &Arc<Self>,
         request: Arc<Request>,
+        deadline: Option<Instant>,
     ) -> Result<oneshot::Receiver<Response>, ServerFailure> {
         let ((sender, receiver), is_urgent) = (oneshot::channel(), request.is_urgent());
         let mut state = self.queue.state.lock();
@@ -96,7 +100,11 @@ impl Server {
             process::spawn("sluicegate-send", move || server.keep_sending())
                 .map_err(|error| self.describe(&error))?;
         }
-        if is_urgent { &mut state.urgent } else { &mut state.jobs }.push_back(Job { request, sender });
+        if is_urgent { &mut state.urgent } else { &mut state.jobs }.push_back(Job {
+            request,
+            sender,
+            deadline,
+        });
         let was_asleep = std::mem::replace(&mut state.thread, Thread::Busy) == Thread::Asleep;
         drop(state);
         if was_asleep {
@@ -126,8 +134,16 @@ impl Server {
         }
     }
 
+    fn remove_unwanted(&self, jobs: &mut Vec<Job>) {
+        jobs.retain(|job| !job.sender.is_canceled());
+        for job in jobs.extract_if(.., |job| job.deadline.is_some_and(|it| it <= Instant::now())) {
+            Answered::unsent(vec![job], &self.describe(&io::ErrorKind::TimedOut.into())).hand_over();
+        }
+    }
+
     fn send_batch(self: &Arc<Self>, mut jobs: Vec<Job>, last: &mut Answered) -> Answered {
-        if jobs.iter().all(|job| job.sender.is_canceled()) {
+        self.remove_unwanted(&mut jobs);
+        if jobs.is_empty() {
             return Answered::default();
         }
         let link = match self.breaker.check() {
@@ -141,8 +157,8 @@ impl Server {
             Ok(link) => link,
             Err(failure) => return Answered::unsent(jobs, &failure),
         };
-        // Only now, because connecting takes time.
-        jobs.retain(|job| !job.sender.is_canceled());
+        // Again, because connecting takes time.
+        self.remove_unwanted(&mut jobs);
         let requests: Vec<_> = jobs.iter().map(|job| job.request.clone()).collect();
         if !link.overlaps(&requests) {
             last.hand_over();

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 
@@ -137,7 +137,7 @@ impl Server {
                 Err(failure) => SendError::Misplaced(failure).into(),
             };
         }
-        let mut receiver = match self.enqueue(request.clone()) {
+        let mut receiver = match self.enqueue(request.clone(), longest.map(|it| Instant::now() + it)) {
             Ok(receiver) => receiver,
             Err(failure) => return SendError::Failed(failure).into(),
         };
