@@ -3,14 +3,12 @@
 //! No decision depends on a label. Its long form is laid out as a section that has always expired, which older releases
 //! drop. Its short form is one word, and needs version 2 of the record.
 
-use super::section::{PERIOD_BITS, SECTION_HEADER, Section};
+use super::section::{PERIOD_BITS, PERIOD_MASK, SECTION_HEADER, Section};
 use super::{RecordMut, stamp, time_of};
 use crate::rule::{Kind, Rule};
 
 const LONG: u8 = 11;
 pub(super) const SHORT: u8 = 12;
-/// The most that the long form holds. A damaged short one can say more.
-const MAX_LIMIT: u64 = (1 << PERIOD_BITS) - 1;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Label<'a> {
@@ -36,11 +34,12 @@ impl<'a> Label<'a> {
     pub(super) fn read(words: &'a [u64]) -> Option<Self> {
         match *words {
             [first, ..] if first as u8 == SHORT => {
-                Some(Self { limit: time_of(first) & MAX_LIMIT, alias: &[], is_short: true })
+                // A damaged one can say more than the long form holds.
+                Some(Self { limit: time_of(first) & PERIOD_MASK, alias: &[], is_short: true })
             }
             [first, second, ref rest @ ..] if first == stamp(LONG, 0) => {
                 let alias = rest.get(..(second >> PERIOD_BITS) as usize)?;
-                Some(Self { limit: second & MAX_LIMIT, alias, is_short: false })
+                Some(Self { limit: second & PERIOD_MASK, alias, is_short: false })
             }
             _ => None,
         }

@@ -7,6 +7,7 @@ use crate::rule::{Kind, Rule};
 
 pub(crate) const SECTION_HEADER: usize = 2;
 pub(super) const PERIOD_BITS: u32 = 48;
+pub(super) const PERIOD_MASK: u64 = (1 << PERIOD_BITS) - 1;
 /// The number of a section of leases, which no rule counts in.
 pub(crate) const LEASES: u8 = 7;
 /// The number of the section that remembers which backlogs the record has received.
@@ -18,7 +19,7 @@ pub(crate) const DOCUMENT: u8 = 10;
 
 /// Makes the header of a section, which `words` holds alone, agree with its body's length.
 pub(crate) fn set_section_length(words: &mut [u64]) {
-    words[1] = ((words.len() - SECTION_HEADER) as u64) << PERIOD_BITS | words[1] & ((1 << PERIOD_BITS) - 1);
+    words[1] = ((words.len() - SECTION_HEADER) as u64) << PERIOD_BITS | words[1] & PERIOD_MASK;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,14 +42,7 @@ impl<'a> Section<'a> {
         let Some([first, second, rest @ ..]) = record.get(at..) else { return Err(Unreadable::Damaged) };
         let (body, rest) =
             rest.split_at_checked((second >> PERIOD_BITS) as usize).ok_or(Unreadable::Damaged)?;
-        Ok(Self {
-            at,
-            tag: *first as u8,
-            period: second & ((1 << PERIOD_BITS) - 1),
-            expiry: time_of(*first),
-            body,
-            rest,
-        })
+        Ok(Self { at, tag: *first as u8, period: second & PERIOD_MASK, expiry: time_of(*first), body, rest })
     }
 
     pub(crate) fn header(tag: u8, period: u64, expiry: u64, body_len: usize) -> [u64; SECTION_HEADER] {

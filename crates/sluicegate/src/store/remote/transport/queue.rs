@@ -4,7 +4,6 @@
 //! whole time-out, every request in the queue fails with the batch that was waiting for it.
 
 use std::collections::VecDeque;
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -137,7 +136,7 @@ impl Server {
     fn remove_unwanted(&self, jobs: &mut Vec<Job>) {
         jobs.retain(|job| !job.sender.is_canceled());
         for job in jobs.extract_if(.., |job| job.deadline.is_some_and(|it| it <= Instant::now())) {
-            Answered::unsent(vec![job], &self.describe(&io::ErrorKind::TimedOut.into())).hand_over();
+            Answered::unsent(vec![job], &self.silence()).hand_over();
         }
     }
 

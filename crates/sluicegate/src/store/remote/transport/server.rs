@@ -145,14 +145,13 @@ impl Server {
             None => Some((&mut receiver).await),
             Some(longest) => via.within(longest, &mut receiver).await,
         };
-        let silence = || self.describe(&io::ErrorKind::TimedOut.into());
         match response {
             Some(Ok(response)) => response,
-            Some(Err(_)) => SendError::lost(request, silence()).into(),
-            None => {
-                SendError::unanswered(request, silence(), || late_reply::of_queued(request.clone(), receiver))
-                    .into()
-            }
+            Some(Err(_)) => SendError::lost(request, self.silence()).into(),
+            None => SendError::unanswered(request, self.silence(), || {
+                late_reply::of_queued(request.clone(), receiver)
+            })
+            .into(),
         }
     }
 
@@ -284,6 +283,10 @@ impl Server {
         if idle.len() < MAX_IDLE {
             idle.push(link);
         }
+    }
+
+    pub(super) fn silence(&self) -> ServerFailure {
+        self.describe(&io::ErrorKind::TimedOut.into())
     }
 
     pub(super) fn describe(&self, error: &io::Error) -> ServerFailure {
