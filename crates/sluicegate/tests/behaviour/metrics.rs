@@ -17,7 +17,7 @@ use crate::child::Child;
 use crate::stores::{EXACT, Fresh, REDIS, open, remote};
 
 /// Runs `test` in a process that has a metrics file of its own, at the path that it is given.
-fn alone(test: impl FnOnce(&Path)) {
+pub fn alone(test: impl FnOnce(&Path)) {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("metrics");
     in_child(|| {

@@ -153,15 +153,47 @@ fn a_file_of_another_program_at_its_path_is_left_alone() {
     });
 }
 
+/// Gives so many stores a backlog that a healthy store shares its hint with some of them.
+fn give_other_stores_backlogs() {
+    let dead = Port::reserve();
+    for _ in 0..200 {
+        let store = open(&format!("redis://127.0.0.1:{}?prefix={}", dead.number(), new_prefix()));
+        assert!(Limiter::new("api", "1/hour", &store).unwrap().consume("a", 1).unwrap().degraded());
+    }
+}
+
+/// How many bytes of shared memory this process has used. A forked child starts with none.
+fn shared_memory_touched() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssShmem:")).unwrap();
+    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
+}
+
+#[test]
+fn a_healthy_stores_metrics_do_not_search_the_copy() {
+    with_own_file(c"size=256m", |path, stores, _| {
+        give_other_stores_backlogs();
+        crate::metrics::alone(|_| {
+            let store = open(&format!("{}&timeout=30s", stores().url));
+            let limiter = Limiter::new("api", "100/day", &store).unwrap();
+            for batch in 0..50 {
+                let calls = (0..1000).map(|key| limiter.consume_async(format!("{batch}-{key}"), 1));
+                assert!(block_on(join_all(calls)).into_iter().all(|it| it.unwrap().allowed()));
+            }
+            let scraper = Child::fork(|| {
+                assert!(sluicegate::metrics().contains("sluicegate_store_unsent_keys{"));
+                (shared_memory_touched() * 100 / room_of(&path)) as u8
+            });
+            let percent = scraper.exit_status();
+            assert!(percent < 25, "the scrape read {percent}% of the copy");
+        });
+    });
+}
+
 #[test]
 fn a_process_that_is_stopped_in_the_copy_delays_others_once_and_fails_no_healthy_store() {
     with_own_file(c"size=64m", |_, stores, _| {
-        // Enough stores have a backlog that some share their hint with the healthy one.
-        let dead = Port::reserve();
-        for _ in 0..200 {
-            let store = open(&format!("redis://127.0.0.1:{}?prefix={}", dead.number(), new_prefix()));
-            assert!(Limiter::new("api", "1/hour", &store).unwrap().consume("a", 1).unwrap().degraded());
-        }
+        give_other_stores_backlogs();
         let stores = stores();
         let [limiter, _] = stores.limiters("api", "1000000000/hour");
         let keys = || (0..64).map(|key| key.to_string());

@@ -48,8 +48,9 @@ impl CopyReader {
         Some(Listed { name: id.name.text.to_string(), key: id.key.to_vec(), holding, now })
     }
 
+    /// A search reads every store's entries, so there is none for a store that has nothing to send.
     fn ids(&self, unsent: bool) -> impl Iterator<Item = OwnedId> {
-        let mut next = (!unsent || self.0.hints_at_backlog()).then_some(0);
+        let mut next = (!unsent || self.0.has_live_status()).then_some(0);
         let batch = move || {
             let ids;
             (ids, next) = self.0.ids(if unsent { PINNED } else { 0 }, next?).ok()?;

@@ -22,6 +22,7 @@ mod listing;
 mod prefetch;
 mod record_entry;
 mod sender;
+mod status;
 mod stock;
 mod streak;
 

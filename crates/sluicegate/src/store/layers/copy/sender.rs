@@ -1,8 +1,7 @@
 //! The thread that sends backlogs which no call has sent.
 //!
-//! Any process that uses the store may send them, so none is lost with the process that made it. The store's status
-//! entry exists while there may be any. It has the number of announcements, and the time until which one process has
-//! claimed the sending, so that the others needn't repeat its work.
+//! Any process that uses the store may send them, so none is lost with the process that made it. They take turns through
+//! the store's [`Status`].
 
 use std::sync::Weak;
 use std::sync::atomic::AtomicU64;
@@ -14,6 +13,7 @@ use sluicegate_core::bounds::SECOND;
 
 use super::LocalCopy;
 use super::cache::Locked;
+use super::status::Status;
 use crate::model::OnError;
 use crate::model::identity::Id;
 use crate::os;
@@ -21,7 +21,7 @@ use crate::os::process::SingleThread;
 use crate::runtime::clock::Clock;
 use crate::runtime::task::{Via, block_on};
 use crate::store::backend::{Context, Failure, Findings, TableFailure};
-use crate::store::local::table::cache::{PINNED, Retention};
+use crate::store::local::table::cache::PINNED;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -40,30 +40,11 @@ pub(super) struct Sender {
     next_look: AtomicU64,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Status {
-    announcements: u64,
-    claimed_until: u64,
-    expiry: u64,
-}
-
 enum Turn {
     Finished,
     Elsewhere,
     /// With the number of announcements so far.
     Ours(u64),
-}
-
-impl Status {
-    fn load(locked: &Locked) -> Result<Option<Self>, TableFailure> {
-        let words = locked.values.get(0)?.and_then(<[u64]>::first_chunk);
-        Ok(words.map(|&[announcements, claimed_until, expiry]| Self { announcements, claimed_until, expiry }))
-    }
-
-    fn save(self, locked: &mut Locked) -> Result<(), TableFailure> {
-        let retention = Retention { expiry: self.expiry, priority: PINNED, evicts_up_to: PINNED };
-        locked.values.put(0, &[&[self.announcements, self.claimed_until, self.expiry]], retention)
-    }
 }
 
 impl LocalCopy {
@@ -94,10 +75,9 @@ impl LocalCopy {
         self.store.may_have_backlog() && self.cache.hints_at_backlog()
     }
 
-    /// Whether a record whose entry can't be read may have a backlog. Unlike a hint, the status is this store's alone.
+    /// Whether a record whose entry can't be read may have a backlog.
     pub(super) fn may_hide_backlog(&self) -> bool {
-        let has_status = |locked: Locked| Ok(Status::load(&locked)?.is_some_and(|it| it.expiry > locked.now));
-        self.may_have_backlog() && self.cache.with_status(has_status).unwrap_or(true)
+        self.store.may_have_backlog() && self.cache.has_live_status()
     }
 
     /// Called with the status locked, so that the flags agree with it.
