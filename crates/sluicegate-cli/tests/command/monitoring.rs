@@ -30,11 +30,11 @@ fn query(prometheus: &Server, expression: &str) -> Vec<Value> {
     reply["data"]["result"].as_array().unwrap_or_else(|| panic!("{expression}: {reply}")).clone()
 }
 
-/// With the example's files, but for their addresses and their patience.
+/// With the example's files, but for their addresses and their patience. A scrape that outlasts the interval is dropped, so
+/// that must be long enough for a busy machine.
 fn start_prometheus(place: &Place, exporter: &Server) -> Server {
     let read = |file| fs::read_to_string(example(file)).unwrap();
-    let settings =
-        read("prometheus.yml").replace("15s", "200ms").replace("127.0.0.1:9464", &exporter.address());
+    let settings = read("prometheus.yml").replace("15s", "2s").replace("127.0.0.1:9464", &exporter.address());
     let rules = Vec::from_iter(
         read("alerts.yml").lines().filter(|line| !line.trim().starts_with("for:")).map(str::to_owned),
     );
