@@ -138,6 +138,8 @@ fn a_foreign_or_later_value_fails_its_own_key_and_is_left_alone() {
             (&b"17"[..], "damaged"),
             (b"", "damaged"),
             (&good[..good.len() - 16], "damaged"),
+            // A short label (tag 12) where a section should begin.
+            (&[&good[..], &[12], &[0; 15]].concat(), "damaged"),
             (&[&[3], &good[1..]].concat(), "format version 3"),
         ] {
             raw.set("sluicegate:api:{bad}", value);

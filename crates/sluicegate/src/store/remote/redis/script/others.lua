@@ -9,7 +9,7 @@ return function(bytes, rules, now, is_hit)
     if at + 15 > #bytes then return end
     local kind, expiry, period, words = struct.unpack('<BI7I6H', bytes, at)
     local after, is_kept = at + 16 + words * 8, expiry > now
-    if after > #bytes + 1 or expiry >= 2 ^ 53 then return end
+    if after > #bytes + 1 or expiry >= 2 ^ 53 or kind == SHORT_LABEL then return end
     for _, rule in ipairs(rules) do
       is_kept = is_kept and not (rule.kind == kind and rule.period == period)
     end
