@@ -23,8 +23,11 @@ pub fn check(input: &[u8]) {
 
     // What a client writes is to the left of what its proxies add.
     let forged = client_key(peer, Some(&format!("192.0.2.66, {header}")), &trusted).unwrap();
-    let is_trusted = || client_key(&key, Some("192.0.2.66"), &trusted).unwrap() != key;
-    // An IPv6 client's key is not its address, so the key can't say whether that address is trusted.
-    let has_ipv6 = header.split(',').chain([peer]).any(|hop| hop.matches(':').count() > 1);
-    assert!(forged == key || forged == "192.0.2.66" && (has_ipv6 || is_trusted()), "{key}, {forged}");
+    // An IPv6 client's key is not its address, so that is looked for among the hops.
+    let is_trusted_client = |hop: &str| {
+        client_key(hop, None, &nobody).is_ok_and(|its_key| its_key == key)
+            && client_key(hop, Some("192.0.2.66"), &trusted).is_ok_and(|behind| behind == "192.0.2.66")
+    };
+    let is_trusted = || header.split([',', ';', '=', '"']).chain([peer, &key]).any(is_trusted_client);
+    assert!(forged == key || forged == "192.0.2.66" && is_trusted(), "{key}, {forged}");
 }

@@ -72,8 +72,6 @@ pub struct Key {
     held: u64,
     /// Whether a slot may be taken in the store that nobody holds, or was when a machine last looked.
     has_stale_slots: bool,
-    /// The slots that were granted in an outage. Until the store confirms one, its machine may count it twice.
-    degraded_slots: u64,
     /// How many more a store can have because a request for a lease got no answer, and its sender was killed.
     unknown_slots: u64,
     machines: [Knowledge; MACHINES],
@@ -87,6 +85,8 @@ struct Knowledge {
     used: u64,
     is_blocked: bool,
     held: u64,
+    /// The slots that it has granted since the store last answered it. It may count each twice until the store confirms it.
+    unconfirmed_slots: u64,
 }
 
 #[derive(Default)]
@@ -228,12 +228,12 @@ impl Key {
         if is_allowed && self.machines[machine].held >= SLOTS {
             return Err(format!("held slots stay held: {self:?}"));
         }
-        let doubled = if answer.is_degraded { self.degraded_slots } else { 0 };
+        let doubled = if answer.is_degraded { self.machines[machine].unconfirmed_slots } else { 0 };
         if !is_allowed && self.held + doubled < SLOTS && !self.has_stale_slots {
             return Err(format!("a free slot is granted: {self:?}"));
         }
         self.held += u64::from(is_allowed);
-        self.degraded_slots += u64::from(is_allowed && answer.is_degraded);
+        self.machines[machine].unconfirmed_slots = doubled + u64::from(is_allowed && answer.is_degraded);
         self.machines[machine].held += u64::from(is_allowed);
         if certainty != Certainty::Certain {
             (self.has_stale_slots, self.unknown_slots) = (true, self.unknown_slots + u64::from(!is_allowed));
