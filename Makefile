@@ -70,7 +70,7 @@ build-rust-tests: linker
 
 test-rust: http-cases
 	@$(NEED) package nutcracker lua5.4 prometheus curl
-	cargo test --locked
+	cargo test --locked --no-fail-fast
 	$(HTTP_CASES) --no-proxy-setting target/debug/examples/http_cases
 
 # What it takes to run tests/http on an adapter's server.
