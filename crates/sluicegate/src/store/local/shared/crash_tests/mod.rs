@@ -78,14 +78,16 @@ fn states(path: &Path, step: Step, call: impl FnOnce()) -> Vec<Vec<u8>> {
     let request = if let Step::Instruction = step { libc::PTRACE_SINGLESTEP } else { libc::PTRACE_SYSCALL };
     let file = std::fs::File::open(path).unwrap();
     // SAFETY: the child, which alone writes to the file, is stopped whenever the mapping is read, and that is read only as
-    // far as the file goes. The child leaves without the harness's exit handlers. The other calls take numbers and a
-    // live integer.
+    // far as the file goes. The child leaves without the harness's exit handlers. The other calls take numbers, C strings
+    // and a live integer.
     unsafe {
         let mapping = MmapOptions::new().len(16 << 20).map(&file).unwrap();
         let bytes = || &mapping[..file.metadata().unwrap().len() as usize];
         let (mut states, mut status) = (vec![bytes().to_vec()], 0);
         let child = libc::fork();
         if child == 0 {
+            // Finding its place in the metrics file would take the child far more steps than the call does.
+            libc::setenv(c"SLUICEGATE_METRICS".as_ptr(), c"off".as_ptr(), 1);
             if libc::ptrace(libc::PTRACE_TRACEME, 0, 0usize, 0usize) == 0 {
                 libc::raise(libc::SIGSTOP);
                 call();
