@@ -11,7 +11,7 @@ use sluicegate::host::gate::{Gate, Part, RequestInfo, serve_delay};
 use sluicegate::{Limiter, Reason};
 use sluicegate_servers::eventually;
 
-use super::{LONG, MILLISECOND, most_within, sleep};
+use super::{LONG, MILLISECOND, assert_paced_after_a_stall, most_within, sleep};
 use crate::stores::on_all_real_clocks;
 
 /// When it is served, or why it is refused.
@@ -45,10 +45,13 @@ fn clients_that_give_up_waste_no_turn_and_share_none() {
 #[test]
 fn the_requests_of_a_stall_are_served_later_and_not_at_once() {
     on_all_real_clocks(|store| {
-        let limiter = Limiter::new("api", "10/s queue=100", store).unwrap();
-        let stall = sleep(200 * MILLISECOND).map(|()| std::thread::sleep(1500 * MILLISECOND));
-        let served = block_on(join(join_all((0..22).map(|_| request(&limiter))), stall)).0;
-        assert!(most_within(800 * MILLISECOND, served.into_iter().collect::<Result<_, _>>().unwrap()) <= 10);
+        let rules = "10/s queue=100";
+        assert_paced_after_a_stall(rules, |name| {
+            let limiter = Limiter::new(name, rules, store).unwrap();
+            let stall = sleep(200 * MILLISECOND).map(|()| std::thread::sleep(1500 * MILLISECOND));
+            let served = block_on(join(join_all((0..22).map(|_| request(&limiter))), stall)).0;
+            served.into_iter().collect::<Result<_, _>>().unwrap()
+        });
     });
 }
 

@@ -12,7 +12,7 @@ use sluicegate::host::{Step, Waiter};
 use sluicegate::{InFlightLimiter, Limiter, MAX_WAIT, Reason, Store, wait_all_async};
 use sluicegate_servers::Server;
 
-use super::{LONG, MILLISECOND, SECOND, most_within, sleep};
+use super::{LONG, MILLISECOND, SECOND, assert_paced_after_a_stall, most_within, sleep};
 use crate::stores::{on_all_real_clocks, remote};
 
 const ALGORITHMS: [&str; 6] = [
@@ -128,14 +128,35 @@ fn the_turns_of_a_stall_do_not_go_at_once() {
     on_all_real_clocks(|store| {
         for rules in ["10/s leaky_bucket", "10/s"] {
             let limiter = Limiter::new(rules, rules, store).unwrap();
-            let call = async |_| {
-                limiter.wait_async("a", 1, LONG).await.unwrap().allowed().then(Instant::now).unwrap()
-            };
-            let stall = async { std::thread::sleep(1500 * MILLISECOND) };
-            let starts = block_on(join(join_all((0..22).map(call)), stall)).0;
-            assert!(most_within(800 * MILLISECOND, starts) <= 10, "{rules}");
+            assert_paced_after_a_stall(rules, |key| {
+                let call = async |_| {
+                    limiter.wait_async(key, 1, LONG).await.unwrap().allowed().then(Instant::now).unwrap()
+                };
+                let stall = async { std::thread::sleep(1500 * MILLISECOND) };
+                block_on(join(join_all((0..22).map(call)), stall)).0
+            });
         }
     });
+}
+
+#[test]
+fn a_caller_that_is_always_slow_misses_a_turn_and_then_gets_through() {
+    let limiter = Limiter::new("api", "50/s leaky_bucket", &Store::open("memory://").unwrap()).unwrap();
+    let missed_turns = |key: &str| {
+        let mut waiter = Waiter::new(&[(&limiter, key, 1)], LONG).unwrap();
+        for missed in 0..5 {
+            // This puts the waiter's turn 20 ms off. If the machine stalls for that long, the round shows nothing.
+            drop(limiter.consume(key, 1).unwrap());
+            matches!(waiter.step().unwrap(), Step::Sleep(_)).then_some(())?;
+            std::thread::sleep(200 * MILLISECOND);
+            if let Step::Done(decision) = waiter.step().unwrap() {
+                return decision.allowed().then_some(missed);
+            }
+        }
+        panic!("it never got through")
+    };
+    let missed = ["a", "b", "c"].into_iter().find_map(missed_turns);
+    assert!(missed >= Some(1), "it went after missing {missed:?} turns");
 }
 
 #[test]

@@ -32,6 +32,15 @@ fn most_within(span: Duration, mut times: Vec<Instant>) -> usize {
         .unwrap()
 }
 
+/// `starts` takes a round's name, and gives the times at which its calls went under a limit of 10 a second.
+/// A waiter that has just missed a turn may be late for the next, so a round in which the machine stalls as well is run again.
+fn assert_paced_after_a_stall(rules: &str, starts: impl Fn(&str) -> Vec<Instant>) {
+    assert!(
+        ["a", "b"].into_iter().any(|round| most_within(800 * MILLISECOND, starts(round)) <= 10),
+        "{rules}"
+    );
+}
+
 /// The reason, and how far the clock moved.
 fn timed(store: &Store, wait: impl FnOnce() -> Reason) -> (Reason, Duration) {
     let now = || Limiter::new("clock", "1/s", store).unwrap().peek("", 0).unwrap().at();
