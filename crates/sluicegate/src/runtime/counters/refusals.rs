@@ -18,8 +18,11 @@ const COUNT_BITS: u32 = 31;
 /// A long key may be in either of its forms.
 #[inline]
 pub(super) fn hash(store: u64, name: &Name, key: &[u8], is_shadow: bool) -> u64 {
-    let of_stored = |id: Id| xxh3_64_with_seed(id.key, store ^ name.digest ^ u64::from(is_shadow));
-    Id::if_short(name, key).map_or_else(|| Id::listed(name, key, &mut None).map_or(0, of_stored), of_stored)
+    let of_stored = |id: Id| xxh3_64_with_seed(id.key, store ^ name.digest);
+    let hash = Id::if_short(name, key)
+        .map_or_else(|| Id::listed(name, key, &mut None).map_or(0, of_stored), of_stored);
+    // Under seeds that differ in one bit, two short keys that also do can have the same hash.
+    if is_shadow { !hash } else { hash }
 }
 
 /// While keys are competing for a place, a few refusals may go uncounted.
