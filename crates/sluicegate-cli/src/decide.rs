@@ -60,6 +60,7 @@ pub fn peek(call: &Call, store: &StoreUrl, output: &mut Output) -> Outcome {
 
 fn answer(call: &Call, limiter: &Limiter, decision: &Decision, output: &mut Output) -> Outcome {
     output.either(&as_json(decision), &in_words(call, limiter, decision))?;
+    operator::send_backlogs(limiter.store());
     Ok(if decision.allowed() { ExitCode::SUCCESS } else { REFUSED.into() })
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sluicegate::host::{self, Acquirer, Step, Waiter};
-use sluicegate::operator::Urgency;
+use sluicegate::operator::{self, Urgency};
 use sluicegate::{Decision, InFlightLimiter, Lease, Limiter, Reason};
 
 use crate::decide::{self, Call};
@@ -59,7 +59,9 @@ impl<E: Into<Failure>> From<E> for Stop {
 
 pub fn run(arguments: &Arguments, store: &StoreUrl, output: &Output) -> Outcome {
     let (limiter, signals) = (arguments.call.limiter(store)?, Signals::take_over()?);
-    let (lease, decision) = match arguments.take_turn(&limiter, &signals) {
+    let turn = arguments.take_turn(&limiter, &signals);
+    operator::send_backlogs(limiter.store());
+    let (lease, decision) = match turn {
         Ok(turn) => turn,
         Err(Stop::Failed(failure)) => return Err(failure),
         Err(Stop::Signalled(signal)) => return Ok(signals.die_of(signal)),

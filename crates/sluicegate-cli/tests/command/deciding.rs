@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use sluicegate_servers::Port;
+use sluicegate_servers::{Port, Server, eventually};
 
 use crate::process::{Place, on_each_store};
 
@@ -123,4 +123,27 @@ fn a_key_that_looks_like_an_option_is_counted_or_an_error_and_never_waved_throug
         );
     }
     place.run("consume -- api -h 1/h").ending(0);
+}
+
+#[test]
+fn commands_send_what_earlier_ones_counted_in_an_outage_for_other_keys() {
+    let mut redis = Server::redis("");
+    for line in ["consume api other 9/hour", "peek api other 9/hour", "run api other 9/hour -- true"] {
+        let prefix = format!("{}:", fastrand::u64(..));
+        let place = Place::at(&format!("{}?timeout=30s&on_error=local&prefix={prefix}", redis.url()));
+        redis.kill();
+        for key in ["a", "b", "c"] {
+            assert!(place.run(&format!("consume mail {key} 9/hour --cost 4")).ending(0).contains("on_error"));
+        }
+        redis.start();
+        // A command leaves the sending to any other process that has just begun it.
+        eventually(line, || {
+            place.run(line);
+            redis.query::<Vec<String>>(&format!("KEYS {prefix}mail:*")).len() == 3
+        });
+        assert_eq!(place.run("peek mail b 9/hour --json").json(0)["remaining"], 5);
+        assert!(
+            place.run("metrics").ending(0).contains(&format!("unsent_keys{{store=\"{}\"}} 0", redis.url()))
+        );
+    }
 }

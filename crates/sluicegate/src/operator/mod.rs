@@ -19,7 +19,7 @@ pub use self::opening::{
 };
 pub use self::overrides::{now, overrides, rules_for, set_overrides};
 pub use self::records::{block, clear, refund, reset};
-pub use self::servers::{Checkup, servers};
+pub use self::servers::{Checkup, send_backlogs, servers};
 pub use crate::metrics::metrics_with_servers;
 pub use crate::runtime::counters::Outage;
 pub use crate::store::local::shared::Urgency;

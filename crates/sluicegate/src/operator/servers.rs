@@ -13,3 +13,8 @@ pub fn servers(store: &Store) -> Result<Vec<Checkup>, Error> {
     let survey = remote.survey().map_err(|failure| store.error(failure))?;
     Ok(survey.into_iter().map(|(address, health)| (address, health.map_err(Error::store))).collect())
 }
+
+/// Sends the servers what this machine counted during an outage. A command ends too soon for the store's own thread to.
+pub fn send_backlogs(store: &Store) {
+    store.send_before_exit();
+}

@@ -156,6 +156,11 @@ impl Store {
         Some((used as u64, shared.room_for_keys()))
     }
 
+    /// Sends its servers what this machine still owes them from an outage, or as much as takes a moment.
+    pub(crate) fn send_before_exit(&self) {
+        self.0.copy.iter().for_each(|copy| copy.send_before_exit());
+    }
+
     /// What this machine's local copy has of it.
     pub(crate) fn read_copy(&self) -> Option<CopyReader> {
         CopyReader::open(self.0.identity)

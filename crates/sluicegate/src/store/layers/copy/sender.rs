@@ -33,6 +33,8 @@ const LOOK_EVERY_MILLIS: u64 = 250;
 const CLAIM: u64 = SECOND;
 /// How many records are sent at once. A round ends early if all of them fail.
 const BATCH: usize = 128;
+/// A process that is about to end begins no batch after sending for this long. The next process goes on.
+const LAST_ROUND: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct Sender {
@@ -67,6 +69,17 @@ impl LocalCopy {
             if self.is_announced() {
                 self.start_sender();
             }
+        }
+    }
+
+    /// Sends on this thread, for a process that will end before the sender's first round.
+    pub(in crate::store) fn send_before_exit(&self) {
+        if self.store.is_well()
+            && self.cache.has_live_status()
+            && let Ok(Turn::Ours(announcements)) = self.take_turn()
+        {
+            let is_complete = self.send_round(&mut 0, LAST_ROUND);
+            self.set_claim(0, is_complete.then_some(announcements));
         }
     }
 
@@ -133,9 +146,10 @@ impl LocalCopy {
         });
     }
 
-    /// Goes once round the cache from the batch `cursor`, which it moves. True if every backlog was sent.
-    fn send_round(&self, cursor: &mut usize) -> bool {
-        let (first, mut keys, mut is_complete) = (*cursor, Vec::new(), true);
+    /// Goes once round the cache from the batch `cursor`, which it moves. It stops at the first batch that ends after
+    /// `time_limit`. True if every backlog was sent.
+    fn send_round(&self, cursor: &mut usize, time_limit: Duration) -> bool {
+        let (first, start, mut keys, mut is_complete) = (*cursor, Instant::now(), Vec::new(), true);
         loop {
             let (found, next) = self.cache.ids(PINNED, *cursor).unwrap_or_else(|_| {
                 is_complete = false;
@@ -148,7 +162,7 @@ impl LocalCopy {
             while keys.len() >= if is_last { 1 } else { BATCH } {
                 let batch = keys.split_off(keys.len().saturating_sub(BATCH));
                 let results = block_on(join_all(batch.iter().map(|id| self.send_one(id.borrow()))));
-                if results.iter().all(Result::is_err) {
+                if results.iter().all(Result::is_err) || start.elapsed() > time_limit {
                     return false;
                 }
                 is_complete &= results.iter().all(Result::is_ok);
@@ -172,7 +186,7 @@ impl LocalCopy {
 }
 
 /// The thread pauses before its first round. So a process that exits within `SHORTEST_PAUSE` sends only the backlogs of the
-/// keys that it calls on.
+/// keys that it calls on, unless it uses [`LocalCopy::send_before_exit`].
 fn keep_sending(copy: &Weak<LocalCopy>) {
     let (mut cursor, mut pause) = (0, SHORTEST_PAUSE);
     loop {
@@ -184,7 +198,7 @@ fn keep_sending(copy: &Weak<LocalCopy>) {
             // Searching a large copy takes far longer than a call takes to fail.
             Ok(Turn::Ours(_)) if copy.store.is_down() => copy.set_claim(0, None),
             Ok(Turn::Ours(announcements)) => {
-                let is_complete = copy.send_round(&mut cursor);
+                let is_complete = copy.send_round(&mut cursor, Duration::MAX);
                 copy.set_claim(0, is_complete.then_some(announcements));
             }
             Ok(Turn::Elsewhere) | Err(TableFailure::LockHeld(_)) => {}
