@@ -147,7 +147,7 @@ fn a_shadow_limits_refusals_of_a_key_are_told_apart() {
         // Short keys that differ in a bit or two must not be taken for each other's shadows.
         for name in ('b'..='u').map(String::from) {
             let (limiter, keys) =
-                (Limiter::new(&name, "1/hour", &shared.store).unwrap(), ["k0", "k1", "k2", "k3"]);
+                (Limiter::new(&name, "1/hour", &shared.store).unwrap(), ["k10", "k11", "k12", "k13"]);
             keys.iter().for_each(|key| assert!(!limiter.consume(key, 2).unwrap().allowed()));
             for key in keys {
                 let entry = operator::entry(&shared.store, &name, key.as_bytes(), false).unwrap();
