@@ -28,7 +28,8 @@ fn rsplit_unquoted(text: &str, separator: u8) -> impl Iterator<Item = &str> {
 
 /// An IP address, less any port or zone.
 pub(super) fn address(text: &str) -> Option<IpAddr> {
-    let text = text.trim();
+    // An open quote in a zone or a port would join this hop to the ones before it.
+    let text = Some(text.trim()).filter(|text| !text.contains('"'))?;
     // `Forwarded` may hide a port behind a name such as `_hidden`.
     let is_port = |port: &str| port.parse::<u16>().is_ok() || port.starts_with('_');
     let ipv6 =
