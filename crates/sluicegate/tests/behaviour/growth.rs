@@ -21,7 +21,7 @@ pub fn room_of(path: &Path) -> u64 {
 }
 
 /// This process's memory that is in use, by the name of a line of its status.
-fn memory(line: &str) -> u64 {
+pub fn memory(line: &str) -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     status.split_once(line).unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() << 10
 }

@@ -13,7 +13,7 @@ use sluicegate_servers::{Port, Proxy, Server, eventually, soak};
 
 use super::{DAY, Stores, admitted, used};
 use crate::child::Child;
-use crate::growth::room_of;
+use crate::growth::{memory, room_of};
 use crate::namespaces::with_own_defaults;
 use crate::own_servers::WAYS;
 use crate::processes::set_makers_lock;
@@ -162,13 +162,6 @@ fn give_other_stores_backlogs() {
     }
 }
 
-/// How many bytes of shared memory this process has used. A forked child starts with none.
-fn shared_memory_touched() -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("RssShmem:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
-}
-
 #[test]
 fn a_healthy_stores_metrics_do_not_search_the_copy() {
     with_own_file(c"size=256m", |path, stores, _| {
@@ -182,7 +175,8 @@ fn a_healthy_stores_metrics_do_not_search_the_copy() {
             }
             let scraper = Child::fork(|| {
                 assert!(sluicegate::metrics().contains("sluicegate_store_unsent_keys{"));
-                (shared_memory_touched() * 100 / room_of(&path)) as u8
+                // A forked child starts with none of the shared memory resident.
+                (memory("RssShmem:") * 100 / room_of(&path)) as u8
             });
             let percent = scraper.exit_status();
             assert!(percent < 25, "the scrape read {percent}% of the copy");
