@@ -24,6 +24,7 @@ pub fn soak<T>(quick: T, long: T) -> T {
 }
 
 /// Waits for something that a server does in its own time.
+#[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {

@@ -1,7 +1,9 @@
 //! Forked children.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::panic::{self, AssertUnwindSafe, catch_unwind};
+use std::sync::{Once, OnceLock};
 
 /// Rust's handler for stack overflows takes a lock whenever a thread starts or ends. A child that inherits it locked
 /// can start no thread. Rust installs no handler for a signal that is ignored, and a fault is fatal all the same.
@@ -17,32 +19,46 @@ static BEFORE_MAIN: extern "C" fn() = {
     ignore_faults
 };
 
-/// Killed and reaped when it is dropped.
-pub struct Child(libc::pid_t);
+/// In a child and its own children, the file that they write their panics to. What they print is lost with their memory,
+/// since the test harness captures it there.
+static PANICS: OnceLock<File> = OnceLock::new();
+
+/// Killed and reaped when it is dropped. Its panics are printed with its test's output.
+pub struct Child {
+    id: libc::pid_t,
+    panics: File,
+    is_reaped: bool,
+}
 
 impl Child {
     /// Runs `work` in a child, whose exit status is its result. A hung child dies after three minutes, or ten in a soak.
     pub fn fork(work: impl FnOnce() -> u8) -> Self {
         let seconds = sluicegate_servers::soak(180, 600);
+        static HOOK: Once = Once::new();
+        HOOK.call_once(set_panic_hook);
+        let panics = tempfile::tempfile().unwrap();
         // SAFETY: the child runs only `work`, and leaves without the test harness's exit handlers.
         unsafe {
             match libc::fork() {
                 0 => {
                     libc::alarm(seconds);
-                    libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(report).into())
+                    let _ = PANICS.set(panics);
+                    libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or(u8::MAX).into())
                 }
-                id => Self(Some(id).filter(|&id| id > 0).expect("fork works")),
+                id => {
+                    Self { id: Some(id).filter(|&id| id > 0).expect("fork works"), panics, is_reaped: false }
+                }
             }
         }
     }
 
     pub fn id(&self) -> libc::pid_t {
-        self.0
+        self.id
     }
 
-    pub fn exit_status(self) -> u8 {
+    pub fn exit_status(mut self) -> u8 {
         let status = self.wait(0);
-        std::mem::forget(self);
+        self.is_reaped = true;
         assert!(libc::WIFEXITED(status), "the child died of signal {}", libc::WTERMSIG(status));
         libc::WEXITSTATUS(status) as u8
     }
@@ -59,29 +75,35 @@ impl Child {
 
     fn signal(&self, signal: i32) {
         // SAFETY: takes only numbers, and the id is that of a child that hasn't been reaped.
-        unsafe { libc::kill(self.0, signal) };
+        unsafe { libc::kill(self.id, signal) };
     }
 
     fn wait(&self, options: i32) -> i32 {
         let mut status = 0;
         // SAFETY: the pointer is to a live integer.
-        assert_eq!(unsafe { libc::waitpid(self.0, &mut status, options) }, self.0);
+        assert_eq!(unsafe { libc::waitpid(self.id, &mut status, options) }, self.id);
         status
     }
 }
 
-/// The harness would swallow a child's own message.
-fn report(panic: Box<dyn Any + Send>) -> u8 {
-    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-    let line = format!("a child panicked: {}\n", message.unwrap_or_default());
-    // SAFETY: the bytes are live. Unlike `std::io::stderr`, this takes no lock.
-    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
-    u8::MAX
+fn set_panic_hook() {
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| match PANICS.get() {
+        Some(mut file) => drop(file.write_all(format!("a child {panic}\n").as_bytes())),
+        None => usual(panic),
+    }));
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.signal(libc::SIGKILL);
-        self.wait(0);
+        if !self.is_reaped {
+            self.signal(libc::SIGKILL);
+            self.wait(0);
+        }
+        let mut text = String::new();
+        self.panics.rewind().and_then(|()| self.panics.read_to_string(&mut text)).unwrap();
+        if !text.is_empty() {
+            eprint!("{text}");
+        }
     }
 }
