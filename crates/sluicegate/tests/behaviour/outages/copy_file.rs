@@ -61,15 +61,28 @@ fn a_flood_in_an_outage_stays_within_its_bound_and_lifts_no_limit() {
     });
 }
 
+/// A limiter that waits for a slow server, so that its only outage is the test's own.
+fn patient_limiter(stores: &Stores) -> Limiter {
+    Limiter::new("api", "100/day", &open(&format!("{}&timeout=30s", stores.url))).unwrap()
+}
+
+/// Makes one call for each of `count` numbered keys.
+fn use_keys(limiter: &Limiter, count: u32, cost: impl Fn(u32) -> u64) {
+    for batch in Vec::from_iter(0..count).chunks(1000) {
+        let calls = batch.iter().map(|&key| limiter.consume_async(key.to_string(), cost(key)));
+        assert!(block_on(join_all(calls)).into_iter().all(|it| it.unwrap().allowed()));
+    }
+}
+
 #[test]
 fn a_full_copy_drops_barely_used_keys_before_spent_ones_and_blocks() {
     with_own_file(c"size=2m", |_, stores, proxy| {
-        let [limiter, _] = stores().limiters("api", "100/day");
+        let limiter = patient_limiter(&stores());
         for key in 0..100 {
             assert!(limiter.consume(format!("spent{key}"), 100).unwrap().allowed());
             limiter.block(format!("banned{key}"), DAY).unwrap();
         }
-        (0..10_000).for_each(|key| assert!(limiter.consume(format!("light{key}"), 1).unwrap().allowed()));
+        use_keys(&limiter, 10_000, |_| 1);
         assert!(limiter.consume("late", 100).unwrap().allowed());
         proxy.disconnect();
         let keys = (0..100)
@@ -77,6 +90,39 @@ fn a_full_copy_drops_barely_used_keys_before_spent_ones_and_blocks() {
             .chain(["late".to_owned()]);
         assert_eq!(keys.filter(|key| limiter.consume(key, 1).unwrap().allowed()).count(), 0);
         assert_eq!(admitted(&limiter, "new", WAYS[0]), 100);
+    });
+}
+
+#[test]
+fn a_copy_that_is_full_of_small_entries_remembers_long_logs_and_spent_keys() {
+    with_own_file(c"size=16m", |_, stores, proxy| {
+        let stores = stores();
+        let (limiter, [_, other_machine]) = (patient_limiter(&stores), stores.limiters("api", "100/day"));
+        let is_spent = |key: &u32| key % 4 == 0 && *key < 16_000;
+        use_keys(&limiter, 40_000, |key| if is_spent(&key) { 100 } else { 1 });
+        let long_logs = 100_000..100_200;
+        for key in long_logs.clone() {
+            let calls = (0..100).map(|_| other_machine.consume_async(key.to_string(), 1));
+            assert!(block_on(join_all(calls)).into_iter().all(|it| it.unwrap().allowed()));
+            assert!(!limiter.consume(key.to_string(), 1).unwrap().allowed());
+        }
+        proxy.disconnect();
+        let is_forgotten = |key: &u32| limiter.peek(key.to_string(), 1).unwrap().reason() != Reason::Limited;
+        assert_eq!(long_logs.filter(is_forgotten).count(), 0);
+        assert_eq!((0..40_000).filter(is_spent).filter(is_forgotten).count(), 0);
+    });
+}
+
+#[test]
+fn a_copy_that_is_full_of_small_entries_has_room_for_an_outage() {
+    with_own_file(c"size=16m", |_, stores, proxy| {
+        let limiter = patient_limiter(&stores());
+        use_keys(&limiter, 40_000, |_| 1);
+        proxy.disconnect();
+        let is_refused = |key: &u32| !limiter.consume(format!("once{key}"), 1).unwrap().allowed();
+        assert_eq!((0..1000).filter(is_refused).count(), 0);
+        let counts = Vec::from_iter((0..200).map(|key| admitted(&limiter, &format!("busy{key}"), WAYS[0])));
+        assert_eq!(counts, [100; 200]);
     });
 }
 
@@ -167,12 +213,8 @@ fn a_healthy_stores_metrics_do_not_search_the_copy() {
     with_own_file(c"size=256m", |path, stores, _| {
         give_other_stores_backlogs();
         crate::metrics::alone(|_| {
-            let store = open(&format!("{}&timeout=30s", stores().url));
-            let limiter = Limiter::new("api", "100/day", &store).unwrap();
-            for batch in 0..50 {
-                let calls = (0..1000).map(|key| limiter.consume_async(format!("{batch}-{key}"), 1));
-                assert!(block_on(join_all(calls)).into_iter().all(|it| it.unwrap().allowed()));
-            }
+            let limiter = patient_limiter(&stores());
+            use_keys(&limiter, 50_000, |_| 1);
             let scraper = Child::fork(|| {
                 assert!(sluicegate::metrics().contains("sluicegate_store_unsent_keys{"));
                 // A forked child starts with none of the shared memory resident.

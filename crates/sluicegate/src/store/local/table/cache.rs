@@ -11,10 +11,10 @@ use sluicegate_core::record::{stamp, time_of};
 use super::Host;
 use super::group::Group;
 use super::journal::MAX_OVERWRITE;
-use super::node::{Node, Place};
+use super::node::{Node, Place, node_len};
 use super::room::{Caller, Need};
 use super::scan;
-use super::shard::{Shard, State};
+use super::shard::Shard;
 use crate::model::identity::{Id, Name};
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Cursor, TableFailure};
@@ -22,9 +22,7 @@ use crate::store::backend::{Cursor, TableFailure};
 /// The priority of a value that is never evicted.
 pub(crate) const PINNED: u8 = u8::MAX;
 const HEADER: usize = 2;
-/// How many buckets are looked at to choose one value to evict. About half hold one.
-const SAMPLE: usize = 32;
-/// A large value may need the room of many small ones that are next to each other.
+/// How often room is made for one value before it is given up on.
 const MAX_EVICTIONS: usize = 64;
 /// A shard is searched in this many parts, so that its lock is never held for long.
 const PARTS: u64 = 256;
@@ -138,14 +136,20 @@ impl<H: Host> Values for Locked<'_, H> {
             write(words);
             Ok(())
         };
-        let (place, need) = (Place::new(hashes[index], id), old.map_or(Need::NewKey, |_| Need::LastResort));
+        let (place, caller) = (Place::new(hashes[index], id), Caller { now, in_use: &hashes });
+        let (wanted, mut evicted) = (node_len(id.key, room), 0);
+        let mut result = shard.replace(place, old, (room, &fill), Need::NewKey, caller);
         for _ in 0..MAX_EVICTIONS {
-            match shard.replace(place, old, (room, &fill), need, Caller { now, in_use: &hashes }) {
-                Err(TableFailure::Full) if shard.evict(retention.evicts_up_to, &hashes)? => {}
-                node => return node.map(|node| self.nodes[index] = Some(node)),
-            }
+            let Err(TableFailure::Full) = result else { break };
+            let words @ 1.. = shard.evict(wanted, retention.evicts_up_to, &hashes)? else { break };
+            evicted += words;
+            result = shard.replace(place, old, (room, &fill), Need::NewKey, caller);
         }
-        Err(TableFailure::Full)
+        // The reserve is for known keys, and for a new one that has freed as much as it takes.
+        if matches!(result, Err(TableFailure::Full)) && (old.is_some() || evicted >= wanted) {
+            result = shard.replace(place, old, (room, &fill), Need::LastResort, caller);
+        }
+        result.map(|node| self.nodes[index] = Some(node))
     }
 
     fn update(&mut self, index: usize, word: usize, change: &dyn Fn(u64) -> u64) -> Result<(), TableFailure> {
@@ -166,26 +170,7 @@ impl<H: Host> Values for Locked<'_, H> {
 
 impl<H: Host> Shard<'_, H> {
     /// `None` for a name.
-    fn priority(&self, node: Node) -> Option<u8> {
+    pub(super) fn priority(&self, node: Node) -> Option<u8> {
         self.record_words(Some(node)).first().filter(|_| !node.is_name()).map(|&first| first as u8)
-    }
-
-    /// Removes the value with the lowest priority in a sample, unless that is above `highest`.
-    fn evict(&mut self, highest: u8, in_use: &[u32]) -> Result<bool, TableFailure> {
-        let (first, mut lowest) = (self.state(State::SweepCursor) as u32 as usize, None::<(u8, Node)>);
-        for bucket in first..first + SAMPLE.min(self.buckets()) {
-            self.visit(bucket % self.buckets(), |node| {
-                if let Some(priority) = self.priority(node).filter(|&it| it <= highest && it != PINNED)
-                    && !in_use.contains(&node.hash)
-                    && lowest.is_none_or(|(other, _)| priority < other)
-                {
-                    lowest = Some((priority, node));
-                }
-                Ok(())
-            })?;
-        }
-        self.set_state(State::SweepCursor, ((first + SAMPLE) % self.buckets()) as u64);
-        self.commit();
-        lowest.map_or(Ok(false), |(_, node)| self.remove(node).map(|()| true))
     }
 }

@@ -98,20 +98,18 @@ impl<H: Host> Shard<'_, H> {
         }
     }
 
-    /// [`allocate`](Self::allocate), in a hole before the block `above`, and if possible before `ceiling`.
-    pub(super) fn allocate_lower(
+    /// A hole for `len` words before the block `above`, and if possible before `ceiling`.
+    pub(super) fn find_lower(
         &mut self,
         len: usize,
-        node_bits: u64,
         above: usize,
         ceiling: usize,
     ) -> Result<Option<usize>, TableFailure> {
         let (mut at, mut hole) = (HEAP + self.state(State::HoleCursor) as u32 as usize, None);
         for _ in 0..MAX_WALK {
             at = if at >= ceiling.min(self.heap_end()?) { HEAP } else { at };
-            let free = self.get(at)? & FREE;
-            let size = self.checked_size(at, free)?;
-            if free != 0 && size >= len {
+            let (size, is_free) = self.block(at)?;
+            if is_free && size >= len {
                 hole = Some(at);
                 break;
             }
@@ -119,10 +117,17 @@ impl<H: Host> Shard<'_, H> {
         }
         self.set_state(State::HoleCursor, (at - HEAP) as u64);
         let hole = if hole.is_some() { hole } else { self.find_free(len)? };
-        hole.filter(|&at| at < above).map(|at| self.take_free(at, len, node_bits)).transpose()
+        Ok(hole.filter(|&at| at < above))
     }
 
-    fn take_free(&mut self, at: usize, len: usize, node_bits: u64) -> Result<usize, TableFailure> {
+    /// The size of the block at `at`, and whether it is free.
+    pub(super) fn block(&self, at: usize) -> Result<(usize, bool), TableFailure> {
+        let free = self.get(at)? & FREE;
+        Ok((self.checked_size(at, free)?, free != 0))
+    }
+
+    /// [`allocate`](Self::allocate), at the start of the hole at `at`.
+    pub(super) fn take_free(&mut self, at: usize, len: usize, node_bits: u64) -> Result<usize, TableFailure> {
         let size = self.carve(at, len)?;
         self.begin_block(at, len, size, node_bits)
     }

@@ -8,6 +8,7 @@ mod audit;
 pub(in crate::store) mod cache;
 mod calls;
 mod control;
+mod eviction;
 mod group;
 mod heap;
 mod index;

@@ -265,7 +265,11 @@ impl<'a, H: Host> Shard<'a, H> {
                 |it: Node| it.is_name() && it.at < old_name.at && self.key(it) == self.key(old_name);
             let name = match self.search(self.bucket_of(old_name.hash), |it| Ok(is_lower(it)))? {
                 Some((_, name)) => Some(name),
-                None => self.copy_down(Node { first: old_name.first as u32 as u64, ..old_name }, ceiling)?,
+                None => {
+                    let unused = Node { first: old_name.first as u32 as u64, ..old_name };
+                    let hole = self.find_lower(len_of(unused.first), unused.at, ceiling)?;
+                    hole.map(|hole| self.copy_into(unused, hole)).transpose()?
+                }
             };
             if let Some(name) = name {
                 self.point(Link::new(name.at, 1), name.reference() + 1)?;
@@ -275,22 +279,32 @@ impl<'a, H: Host> Shard<'a, H> {
             }
             self.commit();
         }
-        if node.at >= ceiling && self.copy_down(self.node(node.at)?, ceiling)?.is_some() {
-            self.unlink(node)?;
-            self.free(node.at)?;
+        if node.at >= ceiling
+            && let Some(hole) = self.find_lower(len_of(node.first), node.at, ceiling)?
+        {
+            self.move_into(self.node(node.at)?, hole)?;
             has_moved = true;
         }
         self.commit();
         Ok(has_moved)
     }
 
-    /// Adds a copy of a node to the index, in a hole before it.
-    fn copy_down(&mut self, node: Node, ceiling: usize) -> Result<Option<Node>, TableFailure> {
-        let (len, bits) = (len_of(node.first), node.first >> HEAP_BITS << HEAP_BITS);
-        let Some(at) = self.allocate_lower(len, bits, node.at, ceiling)? else { return Ok(None) };
-        self.heap.copy_within(node.at + 1..node.at + len, at + 1);
-        let copy = self.node(at)?;
-        self.link(copy).map(|()| Some(copy))
+    /// Moves a record to the start of a hole that is large enough for it, and commits.
+    pub(super) fn move_into(&mut self, node: Node, hole: usize) -> Result<(), TableFailure> {
+        self.copy_into(node, hole)?;
+        self.unlink(node)?;
+        self.free(node.at)?;
+        self.commit();
+        Ok(())
+    }
+
+    /// Adds a copy of a node to the index, at the start of a hole.
+    fn copy_into(&mut self, node: Node, hole: usize) -> Result<Node, TableFailure> {
+        let len = len_of(node.first);
+        self.take_free(hole, len, node.first >> HEAP_BITS << HEAP_BITS)?;
+        self.heap.copy_within(node.at + 1..node.at + len, hole + 1);
+        let copy = self.node(hole)?;
+        self.link(copy).map(|()| copy)
     }
 
     fn count_overflow(&mut self, words: isize) {

@@ -18,8 +18,8 @@ use crate::store::backend::TableFailure;
 
 /// Enough to keep expired records to about a fifth of the live ones.
 const ROUTINE_SWEEP: usize = 4;
-/// A shard is full when this many buckets in a row, a random sample, hold nothing expired.
-const FULL_SWEEP: usize = 256;
+/// A shard is full when this many buckets in a row, a random sample, hold nothing that can be removed.
+pub(super) const FULL_SWEEP: usize = 256;
 /// The longest that a full shard refuses without looking again.
 const LONGEST_QUIET: u64 = 100 * MILLISECOND;
 /// The reserve is an eighth of the heap, and at most this many words.

@@ -3,6 +3,7 @@
 //! A traced child is stepped one instruction at a time. Whenever the file has changed, a copy of it
 //! is what a `kill -9` at that instruction would leave, lock and all. Each copy is opened and checked.
 
+mod cache;
 mod resizing;
 mod upgrade;
 
@@ -14,14 +15,11 @@ use sluicegate_core::backlog::{Backlog, Receipt};
 use sluicegate_core::{FastCall, FastPathRules, parse_rules, run_fast};
 use tempfile::TempDir;
 
-use super::Shared;
 use crate::limiter::{InFlightLimiter, Lease, Limiter, consume_all};
 use crate::model::OnError;
 use crate::model::identity::{Id, Name};
-use crate::runtime::clock::Clock;
 use crate::runtime::task::Via;
-use crate::store::local::table::{self, cache};
-use crate::store::url::SharedFile;
+use crate::store::local::table;
 use crate::store::{Call, Context, Edit, Engine, Findings, Hit, Store};
 
 const START: u64 = 1_800_000_000_000_000;
@@ -227,32 +225,4 @@ fn in_a_merge_of_a_backlog() {
         let mut context = Context::new(Via::Thread, OnError::Raise, &mut findings);
         drop(table::run(shared.current(), limiter.store().clock(), call, &mut context));
     });
-}
-
-#[test]
-fn in_replacing_a_value_of_a_cache_in_place_or_elsewhere() {
-    let (folder, name) = (TempDir::new().unwrap(), Name::new("store").unwrap());
-    let open = |path: &Path| {
-        let file = SharedFile { size: Some(64 << 10), is_cache: true, ..SharedFile::new(path.into()) };
-        Shared::open(file, Duration::from_secs(30), Clock::Wall).map_err(crate::Error::from).unwrap()
-    };
-    let ids = [Id { name: &name, key: b"a" }];
-    let put = |file: &Shared, value: &[u64]| {
-        let retention = cache::Retention { expiry: NOW, priority: 0, evicts_up_to: 0 };
-        cache::with_values(file.current(), &ids, START, |values| values.put(0, &[value], retention)).unwrap();
-    };
-    let (path, copy) = (folder.path().join("cache"), folder.path().join("copy"));
-    let file = open(&path);
-    for (old, new) in [(vec![1; 20], vec![2; 18]), (vec![3; 20], vec![4; 60])] {
-        put(&file, &old);
-        for state in states(&path, Step::Instruction, || put(&file, &new)) {
-            std::fs::write(&copy, state).unwrap();
-            let survivor = open(&copy);
-            survivor.audit().unwrap();
-            let get = |values: &mut dyn cache::Values| Ok(values.get(0)?.unwrap().to_vec());
-            let found = cache::with_values(survivor.current(), &ids, START, get).unwrap();
-            assert!(found == old || found == new, "{found:?}");
-            std::fs::remove_file(&copy).unwrap();
-        }
-    }
 }

@@ -1,0 +1,134 @@
+//! Making room in a full cache.
+//!
+//! A value needs its room in one piece, and small values that are picked at random leave only small holes. So only the
+//! first is picked from a sample. Its hole is then widened: each value that follows it in the heap is evicted too or, if
+//! it is worth keeping, moved to the hole's other side.
+
+use arrayvec::ArrayVec;
+
+use super::Host;
+use super::cache::PINNED;
+use super::heap::HEAP;
+use super::node::Node;
+use super::room::FULL_SWEEP;
+use super::shard::{Shard, State};
+use crate::store::backend::TableFailure;
+
+/// How many values are compared. A sample of a fixed number of buckets would drain the buckets that get fewer keys, and
+/// then find nothing there.
+const SAMPLE: usize = 16;
+
+impl<H: Host> Shard<'_, H> {
+    /// Tries to make a hole of `len` words, and commits. It evicts no priority above `highest`, and leaves the values with
+    /// the hashes `in_use` where they are. Gives the number of words that it has freed.
+    pub(super) fn evict(&mut self, len: usize, highest: u8, in_use: &[u32]) -> Result<usize, TableFailure> {
+        let mut sample = self.sample(highest.min(PINNED - 1), in_use)?;
+        sample.sort_unstable_by_key(|&(priority, _)| priority);
+        let Some(&(_, mut node)) = sample.first() else { return Ok(0) };
+        let (mut hole, mut freed, mut moved) = (0..0, 0, 0);
+        while let Some(priority) = self.priority(node).filter(|_| !in_use.contains(&node.hash)) {
+            // At first only the sample's lowest priority is evicted. For each `len` words moved, so is its next.
+            let threshold = sample[(moved / len).min(sample.len() - 1)].0;
+            let (size, _) = self.block(node.at)?;
+            // Freeing the node leaves this cursor at the start of the hole that it has become part of.
+            self.set_state(State::HoleCursor, (node.at - HEAP) as u64);
+            if priority <= threshold {
+                self.remove(node)?;
+                freed += size;
+            } else if size <= hole.len() && moved < len * SAMPLE {
+                self.move_into(node, hole.start)?;
+                moved += size;
+            } else {
+                break;
+            }
+            let start = HEAP + self.state(State::HoleCursor) as usize;
+            if start >= self.heap_end()? {
+                break;
+            }
+            hole = start..start + self.block(start)?.0;
+            if hole.len() >= len {
+                break;
+            }
+            node = self.node(hole.end)?;
+        }
+        self.commit();
+        Ok(freed)
+    }
+
+    /// The next few values that may be evicted, with their priorities.
+    fn sample(&mut self, highest: u8, in_use: &[u32]) -> Result<ArrayVec<(u8, Node), SAMPLE>, TableFailure> {
+        let (mut bucket, mut sample) = (self.state(State::SweepCursor) as u32 as usize, ArrayVec::new());
+        for _ in 0..FULL_SWEEP.min(self.buckets()) {
+            bucket = (bucket + 1) % self.buckets();
+            self.search(bucket, |node| {
+                let priority =
+                    self.priority(node).filter(|&it| it <= highest && !in_use.contains(&node.hash));
+                sample.extend(priority.map(|priority| (priority, node)));
+                Ok(sample.is_full())
+            })?;
+            if sample.is_full() {
+                break;
+            }
+        }
+        self.set_state(State::SweepCursor, bucket as u64);
+        self.commit();
+        Ok(sample)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use crate::model::identity::{Id, Name};
+    use crate::store::local::memory::MemoryTable;
+    use crate::store::local::table::audit;
+    use crate::store::local::table::cache::{PINNED, Retention, Values, with_values};
+
+    fn with_value<T>(table: &MemoryTable, key: u64, work: impl FnOnce(&mut dyn Values) -> T) -> T {
+        let ids = [Id { name: &Name::new("store").unwrap(), key: &key.to_le_bytes() }];
+        with_values(table, &ids, 1, |values| Ok(work(values))).unwrap()
+    }
+
+    /// Says whether there was room. Only priorities up to `evicts_up_to` make way.
+    fn put(table: &MemoryTable, key: u64, value: &[u64], priority: u8, evicts_up_to: u8) -> bool {
+        let retention = Retention { expiry: 1 << 40, priority, evicts_up_to };
+        with_value(table, key, |values| values.put(0, &[value], retention).is_ok())
+    }
+
+    fn get(table: &MemoryTable, key: u64) -> Option<Vec<u64>> {
+        with_value(table, key, |values| values.get(0).unwrap().map(<[u64]>::to_vec))
+    }
+
+    #[test]
+    fn large_values_find_room_though_every_other_small_one_is_pinned() {
+        let table = MemoryTable::cache(1 << 20).unwrap();
+        let fill = |&key: &u64| put(&table, key, &[key; 10], [PINNED, 1][key as usize % 2], 0);
+        let small = (0..).take_while(fill).count() as u64;
+        for key in small..small + 40 {
+            assert!(put(&table, key, &[key; 300], PINNED, 1), "{key} of {small}");
+        }
+        audit(&*table).unwrap();
+        assert!((0..small).step_by(2).all(|key| get(&table, key) == Some(vec![key; 10])));
+        assert!((small..small + 40).all(|key| get(&table, key) == Some(vec![key; 300])));
+    }
+
+    #[test]
+    fn values_of_any_size_find_room_and_none_is_changed_or_lost_while_it_is_pinned() {
+        let (table, mut random) = (MemoryTable::cache(1 << 20).unwrap(), fastrand::Rng::with_seed(1));
+        let mut written = BTreeMap::new();
+        for round in 0..50_000 {
+            let key = random.u64(..10_000);
+            let longest = if random.u8(..50) == 0 { 1000 } else { 30 };
+            let value = vec![round; random.usize(1..longest)];
+            let priority = if key % 16 == 0 { PINNED } else { random.u8(..100) };
+            assert!(put(&table, key, &value, priority, 100), "round {round}");
+            written.insert(key, value);
+        }
+        audit(&*table).unwrap();
+        assert!(written.keys().any(|&key| get(&table, key).is_none()), "the cache was full");
+        for (key, value) in written {
+            assert!(get(&table, key).map_or(key % 16 != 0, |found| found == value), "{key}");
+        }
+    }
+}
