@@ -38,7 +38,7 @@ pub(crate) enum Companion {
 }
 
 impl Companion {
-    fn of(name: &[u8]) -> Option<Self> {
+    pub(crate) fn of(name: &[u8]) -> Option<Self> {
         [Self::Leases, Self::Tickets, Self::SlotTickets, Self::Documents]
             .into_iter()
             .find(|&it| name.first() == Some(&(it as u8)))

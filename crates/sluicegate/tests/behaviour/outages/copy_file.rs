@@ -98,7 +98,7 @@ fn a_copy_that_is_full_of_small_entries_remembers_long_logs_and_spent_keys() {
     with_own_file(c"size=16m", |_, stores, proxy| {
         let stores = stores();
         let (limiter, [_, other_machine]) = (patient_limiter(&stores), stores.limiters("api", "100/day"));
-        let is_spent = |key: &u32| key % 4 == 0 && *key < 16_000;
+        let is_spent = |key: &u32| key.is_multiple_of(4) && *key < 16_000;
         use_keys(&limiter, 40_000, |key| if is_spent(&key) { 100 } else { 1 });
         let long_logs = 100_000..100_200;
         for key in long_logs.clone() {
@@ -123,6 +123,53 @@ fn a_copy_that_is_full_of_small_entries_has_room_for_an_outage() {
         assert_eq!((0..1000).filter(is_refused).count(), 0);
         let counts = Vec::from_iter((0..200).map(|key| admitted(&limiter, &format!("busy{key}"), WAYS[0])));
         assert_eq!(counts, [100; 200]);
+    });
+}
+
+#[test]
+fn a_full_copy_drops_keys_whose_short_rule_has_emptied_or_whose_block_has_ended() {
+    const BRIEF: Duration = Duration::from_millis(10);
+    for (rules, block) in [("1/10ms; 100/day", None), ("100/day", Some(BRIEF))] {
+        with_own_file(c"size=2m", |_, stores, proxy| {
+            let limiter = patient_limiter(&stores());
+            let spent = || (0..50).map(|key| format!("spent{key}"));
+            spent().for_each(|key| assert!(limiter.consume(key, 100).unwrap().allowed()));
+            let brief = Limiter::new("brief", rules, limiter.store()).unwrap();
+            for key in 0..4000 {
+                assert!(brief.consume(key.to_string(), 1).unwrap().allowed());
+                block.into_iter().for_each(|length| brief.block(key.to_string(), length).unwrap());
+            }
+            // The file has no manual clock.
+            std::thread::sleep(BRIEF * 2);
+            proxy.disconnect();
+            assert_eq!(
+                (0..500).filter(|key| !limiter.consume(key.to_string(), 1).unwrap().allowed()).count(),
+                0
+            );
+            assert_eq!(spent().filter(|key| limiter.consume(key, 1).unwrap().allowed()).count(), 0);
+        });
+    }
+}
+
+#[test]
+fn a_block_in_an_outage_lifts_no_other_limit_when_the_copy_is_full() {
+    with_own_file(c"size=2m", |_, stores, proxy| {
+        let limiter = patient_limiter(&stores());
+        for key in 0..100 {
+            assert!(limiter.consume(format!("spent{key}"), 100).unwrap().allowed());
+            limiter.block(format!("banned{key}"), DAY).unwrap();
+        }
+        proxy.disconnect();
+        let is_allowed = |key: String| limiter.consume(key, 1).unwrap().allowed();
+        let served = (0..).take_while(|key| is_allowed(key.to_string())).count();
+        // Keys that are known go on growing, but leave room for blocks.
+        (0..20 * served).for_each(|call| _ = is_allowed((call % served).to_string()));
+        let blocked = (0..5000).take_while(|key| limiter.block(format!("abuser{key}"), DAY).is_ok()).count();
+        assert!((50..5000).contains(&blocked), "{blocked}");
+        let keys = (0..100).flat_map(|key| [format!("spent{key}"), format!("banned{key}")]);
+        let keys = keys.chain((0..blocked).map(|key| format!("abuser{key}")));
+        let reasons = keys.map(|key| limiter.peek(key, 1).unwrap().reason());
+        assert_eq!(reasons.filter(|reason| ![Reason::Limited, Reason::Blocked].contains(reason)).count(), 0);
     });
 }
 

@@ -1,9 +1,6 @@
 //! Where the copy's entries are kept: in one file that all of this user's processes share, for all of their stores.
 //!
 //! Under a manual clock, and if that file can't be used, they are in the process's memory.
-//!
-//! A full cache evicts the keys that have used least of their limit first, then spent keys, and then blocks and held slots.
-//! An entry with a backlog is never evicted.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -14,8 +11,9 @@ use arrayvec::ArrayVec;
 use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::record::{stamp, time_of};
 
+use super::priority;
 use crate::model::Error;
-use crate::model::identity::{Id, MAX_ID, Name, OwnedId};
+use crate::model::identity::{Companion, Id, MAX_ID, Name, OwnedId};
 use crate::os::fork::{self, Gated};
 use crate::os::{defaults, file};
 use crate::runtime::clock::Clock;
@@ -185,10 +183,14 @@ impl Cache {
         mut work: impl FnMut(Locked) -> Result<T, TableFailure>,
     ) -> Result<T, TableFailure> {
         let now = self.clock.now();
+        let reassess = |key: &[u8], entry: &[u64], written| match is_of_a_record(key) {
+            true => priority::of_record(entry, written, now),
+            false => written,
+        };
         in_table!(self, table => {
             // A receipt's numbers are below 2^53.
             let owner = (table.id() ^ self.name.digest) >> 11;
-            cache::with_values(table, ids, now, |values| work(Locked { values, owner, now }))
+            cache::with_values(table, ids, now, &reassess, |values| work(Locked { values, owner, now }))
         })
     }
 
@@ -232,6 +234,11 @@ fn key_of(id: Id) -> Key {
         key.try_extend_from_slice(part).expect("a name and a stored key have a longest length");
     }
     key
+}
+
+/// Whether it is the key of a rate limiter's record, and not of leases, a stock, a document or the status.
+fn is_of_a_record(key: &[u8]) -> bool {
+    matches!(key, [1..=u8::MAX, name @ ..] if Companion::of(name).is_none())
 }
 
 /// All of the process's stores share one mapping of the file.

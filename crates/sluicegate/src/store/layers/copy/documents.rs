@@ -5,7 +5,7 @@
 use sluicegate_core::bounds::SECOND;
 
 use super::LocalCopy;
-use super::record_entry::IMPORTANT;
+use super::priority::IMPORTANT;
 use crate::model::identity::Id;
 use crate::store::local::table::cache::Retention;
 
@@ -37,8 +37,7 @@ impl LocalCopy {
             if locked.values.get(0)?.and_then(<[u64]>::first).is_some_and(is_later) {
                 return Ok(());
             }
-            let retention =
-                Retention { expiry: locked.now + KEPT_FOR, priority: IMPORTANT, evicts_up_to: IMPORTANT };
+            let retention = Retention::new(locked.now + KEPT_FOR, IMPORTANT);
             locked.values.put(0, &[&[seen.asked_at, seen.skew as u64], &seen.words], retention)
         });
     }

@@ -8,7 +8,7 @@ use sluicegate_core::record::{stamp, time_of};
 
 use super::cache::Locked;
 use super::freshness::Freshness;
-use super::record_entry::{EVICTED_IN_AN_OUTAGE, IMPORTANT};
+use super::priority::{EVICTED_IN_AN_OUTAGE, IMPORTANT};
 use crate::store::backend::{Content, Holding, Snapshot, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
 
@@ -100,11 +100,11 @@ impl LeaseEntry {
         let others_until = if self.others > 0 { self.others_until } else { 0 };
         let expiry = self.slots.iter().map(|slot| slot.expiry).fold(others_until, u64::max);
         let priority = if expiry > self.now { IMPORTANT } else { 0 };
+        let expiry = self.freshness.keep_until(expiry, locked.now);
         let retention = match self.owes_until() {
-            Some(_) => Retention { expiry, priority: PINNED, evicts_up_to: EVICTED_IN_AN_OUTAGE },
-            None => Retention { expiry, priority, evicts_up_to: priority },
+            Some(_) => Retention { evicts_up_to: EVICTED_IN_AN_OUTAGE, ..Retention::new(expiry, PINNED) },
+            None => Retention::new(expiry, priority),
         };
-        let retention = Retention { expiry: self.freshness.keep_until(expiry, locked.now), ..retention };
         locked.values.put(0, &[&self.freshness.words(), &header, slots.as_flattened()], retention)
     }
 

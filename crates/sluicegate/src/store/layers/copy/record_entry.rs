@@ -2,25 +2,21 @@
 
 use std::sync::Arc;
 
+use sluicegate_core::Rule;
 use sluicegate_core::backlog::{Backlog, Receipt};
 use sluicegate_core::bounds::MAX_TIME;
 use sluicegate_core::edit::{self, Taken};
 use sluicegate_core::record::{self, Record};
-use sluicegate_core::{Rule, report};
 
 use super::cache::Locked;
 use super::freshness::Freshness;
+use super::glance::Glance;
+use super::priority::{EVICTED_IN_AN_OUTAGE, IMPORTANT, SPENT, share_used};
 use super::streak::Streak;
 use crate::runtime::clock::Clock;
 use crate::store::backend::{Content, Snapshot, TableFailure};
 use crate::store::local::table::cache::{PINNED, Retention};
 
-/// A record's priority in the cache is the share of its tightest rule that is used, in hundredths.
-const SPENT: u8 = 100;
-/// The priority of a block, of slots that are held, and of calls in doubt.
-pub(super) const IMPORTANT: u8 = 200;
-/// Usage in an outage evicts only keys that have more than half of their limit left. After that it is refused.
-pub(super) const EVICTED_IN_AN_OUTAGE: u8 = SPENT / 2 - 1;
 const MAX_DOUBTS: usize = 1024;
 /// The freshness, the share that is used with the streak, and the record's length.
 const HEADER: usize = 5;
@@ -37,23 +33,6 @@ pub(super) struct RecordEntry {
     doubts: Vec<CallInDoubt>,
     last_sequence: u64,
     owner: u64,
-}
-
-/// The beginning of an entry, read in place.
-#[derive(Clone, Copy)]
-pub(super) struct Glance<'a> {
-    pub(super) freshness: Freshness,
-    pub(super) streak: Streak,
-    pub(super) record: &'a [u64],
-    /// Whether the entry has a backlog or calls in doubt.
-    pub(super) has_more: bool,
-}
-
-impl Glance<'_> {
-    /// How long ago the store may have read the record. After the clock has stepped back, that is very long.
-    pub(super) fn age(&self, now: u64) -> u64 {
-        self.freshness.age(now).saturating_add(self.streak.round_trip)
-    }
 }
 
 /// A call that was admitted here after its request timed out, so that the store may count it by itself.
@@ -80,14 +59,7 @@ impl CallInDoubt {
 
 impl RecordEntry {
     pub(super) fn glance<'a>(locked: &'a Locked, index: usize) -> Result<Option<Glance<'a>>, TableFailure> {
-        let read = |value: &'a [u64]| {
-            let (&[version, seen_at, skew, used, record_len], rest) = value.split_first_chunk()?;
-            let (freshness, streak) =
-                (Freshness::from_words([version, seen_at, skew]), Streak::from_word(used));
-            let (record, more) = rest.split_at_checked(record_len as usize)?;
-            Some(Glance { freshness, streak, record, has_more: !more.is_empty() })
-        };
-        locked.values.get(index)?.map(|value| read(value).ok_or(TableFailure::Damaged)).transpose()
+        locked.values.get(index)?.map(|value| Glance::at(value).ok_or(TableFailure::Damaged)).transpose()
     }
 
     /// Whether an entry has a backlog or calls in doubt, without reading all of it.
@@ -126,8 +98,7 @@ impl RecordEntry {
         let streak = if is_refusal { streak.word() } else { 0 };
         let used = share_used(rules, record, snapshot.now).unwrap_or(used as u8);
         let priority = if record.block_end() > snapshot.now { IMPORTANT } else { used };
-        let retention =
-            Retention { expiry: freshness.keep_until(expiry, locked.now), priority, evicts_up_to: priority };
+        let retention = Retention::new(freshness.keep_until(expiry, locked.now), priority);
         locked.values.put(
             index,
             &[&freshness.words(), &[streak | u64::from(used), words.len() as u64], words],
@@ -162,14 +133,16 @@ impl RecordEntry {
             return Ok(());
         }
         let is_important = record.block_end() > now || !self.doubts.is_empty();
-        let priority = if is_important { IMPORTANT } else { used };
-        let retention = Retention {
-            expiry: self
-                .freshness
-                .keep_until(expiry, locked.now)
-                .max(self.owes_until(locked.now).unwrap_or(0)),
-            priority: if self.has_backlog() { PINNED } else { priority },
-            evicts_up_to: if self.has_backlog() && !is_important { EVICTED_IN_AN_OUTAGE } else { priority },
+        let expiry =
+            self.freshness.keep_until(expiry, locked.now).max(self.owes_until(locked.now).unwrap_or(0));
+        let retention = match self.has_backlog() {
+            true => Retention {
+                expiry,
+                priority: PINNED,
+                evicts_up_to: EVICTED_IN_AN_OUTAGE,
+                is_urgent: is_important,
+            },
+            false => Retention::new(expiry, if is_important { IMPORTANT } else { used }),
         };
         let header = [used.into(), self.record.len() as u64];
         locked.values.put(index, &[&self.freshness.words(), &header, &self.record, &self.rest()], retention)
@@ -331,11 +304,4 @@ impl RecordEntry {
         }
         Some(())
     }
-}
-
-fn share_used(rules: &[Rule], record: Record, now: u64) -> Option<u8> {
-    let share = |(usage, rule): (Result<report::Usage, _>, &Rule)| {
-        Some((usage.ok()?.used.min(rule.capacity) * u64::from(SPENT)).checked_div(rule.capacity)? as u8)
-    };
-    report::usage(rules, record, now).zip(rules).filter_map(share).max()
 }

@@ -20,7 +20,7 @@ impl Status {
     }
 
     pub(super) fn save(self, locked: &mut Locked) -> Result<(), TableFailure> {
-        let retention = Retention { expiry: self.expiry, priority: PINNED, evicts_up_to: PINNED };
+        let retention = Retention { is_urgent: true, ..Retention::new(self.expiry, PINNED) };
         locked.values.put(0, &[&[self.announcements, self.claimed_until, self.expiry]], retention)
     }
 }

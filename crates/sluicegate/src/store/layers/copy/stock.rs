@@ -4,7 +4,7 @@
 use sluicegate_core::bounds::SECOND;
 
 use super::cache::Locked;
-use super::record_entry::IMPORTANT;
+use super::priority::IMPORTANT;
 use crate::store::backend::TableFailure;
 use crate::store::local::table::cache::Retention;
 
@@ -47,7 +47,7 @@ macro_rules! layout {
 
             pub(super) fn save(&self, locked: &mut Locked) -> Result<(), TableFailure> {
                 let (life, priority) = if self.left > 0 { (KEPT_FOR, IMPORTANT) } else { (2 * SECOND, 0) };
-                let retention = Retention { expiry: locked.now + life, priority, evicts_up_to: priority };
+                let retention = Retention::new(locked.now + life, priority);
                 locked.values.put(0, &[&[$(self.$field),*]], retention)
             }
         }

@@ -9,6 +9,7 @@ use sluicegate_core::bounds::MAX_ITEMS;
 use sluicegate_core::record::{stamp, time_of};
 
 use super::Host;
+use super::eviction::Victims;
 use super::group::Group;
 use super::journal::MAX_OVERWRITE;
 use super::node::{Node, Place, node_len};
@@ -35,7 +36,19 @@ pub(crate) struct Retention {
     pub(crate) priority: u8,
     /// The highest priority that may be evicted to make room for this value.
     pub(crate) evicts_up_to: u8,
+    /// Whether it may take the last of the table's reserve.
+    pub(crate) is_urgent: bool,
 }
+
+impl Retention {
+    /// For a value that evicts those whose priority is no higher than its own.
+    pub(crate) fn new(expiry: u64, priority: u8) -> Self {
+        Self { expiry, priority, evicts_up_to: priority, is_urgent: false }
+    }
+}
+
+/// Gives a value's priority as it is now, from its key, its words and the priority that it was written with.
+pub(crate) type Reassess<'a> = &'a dyn Fn(&[u8], &[u64], u8) -> u8;
 
 /// The values of some keys, which are locked. Each is known by its key's position.
 pub(crate) trait Values {
@@ -56,6 +69,7 @@ pub(crate) fn with_values<H: Host, T>(
     host: &H,
     ids: &[Id],
     now: u64,
+    reassess: Reassess,
     work: impl FnOnce(&mut dyn Values) -> Result<T, TableFailure>,
 ) -> Result<T, TableFailure> {
     let group = Group::lock(host, ids.iter().copied())?;
@@ -64,7 +78,7 @@ pub(crate) fn with_values<H: Host, T>(
     for (index, &id) in ids.iter().enumerate() {
         nodes.push(group.shard(index).find(Place::new(group.hashes[index], id))?);
     }
-    work(&mut Locked { group, ids, nodes, now })
+    work(&mut Locked { group, ids, nodes, now, reassess })
 }
 
 /// The keys of one batch of a name's values that have at least that priority, and the next batch. The first is 0.
@@ -101,15 +115,12 @@ struct Locked<'a, H: Host> {
     ids: &'a [Id<'a>],
     nodes: ArrayVec<Option<Node>, MAX_ITEMS>,
     now: u64,
+    reassess: Reassess<'a>,
 }
 
 impl<H: Host> Values for Locked<'_, H> {
     fn get(&self, index: usize) -> Result<Option<&[u64]>, TableFailure> {
-        let value = |node| match self.group.shard(index).record_words(Some(node)) {
-            [_, len, rest @ ..] => rest.get(..*len as usize).ok_or(TableFailure::Damaged),
-            _ => Err(TableFailure::Damaged),
-        };
-        self.nodes[index].map(value).transpose()
+        self.nodes[index].map(|node| self.group.shard(index).value(node)).transpose()
     }
 
     fn put(&mut self, index: usize, parts: &[&[u64]], retention: Retention) -> Result<(), TableFailure> {
@@ -131,23 +142,29 @@ impl<H: Host> Values for Locked<'_, H> {
             return Ok(());
         }
         // A value that has grown will grow again.
-        let room = if old.is_some() && len > room { len + len / 4 } else { len };
+        let has_grown = len > room;
+        let room = if old.is_some() && has_grown { len + len / 4 } else { len };
         let fill = |_: &[u64], words: &mut [u64]| {
             write(words);
             Ok(())
         };
         let (place, caller) = (Place::new(hashes[index], id), Caller { now, in_use: &hashes });
+        let victims = Victims { highest: retention.evicts_up_to, in_use: &hashes, reassess: self.reassess };
         let (wanted, mut evicted) = (node_len(id.key, room), 0);
         let mut result = shard.replace(place, old, (room, &fill), Need::NewKey, caller);
         for _ in 0..MAX_EVICTIONS {
             let Err(TableFailure::Full) = result else { break };
-            let words @ 1.. = shard.evict(wanted, retention.evicts_up_to, &hashes)? else { break };
+            let words @ 1.. = shard.evict(wanted, victims)? else { break };
             evicted += words;
             result = shard.replace(place, old, (room, &fill), Need::NewKey, caller);
         }
-        // The reserve is for known keys, and for a new one that has freed as much as it takes.
-        if matches!(result, Err(TableFailure::Full)) && (old.is_some() || evicted >= wanted) {
-            result = shard.replace(place, old, (room, &fill), Need::LastResort, caller);
+        // A known key may grow into half of the reserve. The rest is for what is urgent, or frees as much as it takes.
+        let reserve = match retention.is_urgent || !has_grown || evicted >= wanted {
+            true => Some(Need::LastResort),
+            false => old.map(|_| Need::Essential),
+        };
+        if let (Err(TableFailure::Full), Some(need)) = (&result, reserve) {
+            result = shard.replace(place, old, (room, &fill), need, caller);
         }
         result.map(|node| self.nodes[index] = Some(node))
     }
@@ -169,7 +186,14 @@ impl<H: Host> Values for Locked<'_, H> {
 }
 
 impl<H: Host> Shard<'_, H> {
-    /// `None` for a name.
+    pub(super) fn value(&self, node: Node) -> Result<&[u64], TableFailure> {
+        match self.record_words(Some(node)) {
+            [_, len, rest @ ..] => rest.get(..*len as usize).ok_or(TableFailure::Damaged),
+            _ => Err(TableFailure::Damaged),
+        }
+    }
+
+    /// As it was written. `None` for a name.
     pub(super) fn priority(&self, node: Node) -> Option<u8> {
         self.record_words(Some(node)).first().filter(|_| !node.is_name()).map(|&first| first as u8)
     }

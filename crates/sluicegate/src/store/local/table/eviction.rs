@@ -7,7 +7,7 @@
 use arrayvec::ArrayVec;
 
 use super::Host;
-use super::cache::PINNED;
+use super::cache::{PINNED, Reassess};
 use super::heap::HEAP;
 use super::node::Node;
 use super::room::FULL_SWEEP;
@@ -18,15 +18,24 @@ use crate::store::backend::TableFailure;
 /// then find nothing there.
 const SAMPLE: usize = 16;
 
+/// Which values may be evicted.
+#[derive(Clone, Copy)]
+pub(super) struct Victims<'a> {
+    /// Their highest priority.
+    pub(super) highest: u8,
+    /// Values with these hashes stay where they are.
+    pub(super) in_use: &'a [u32],
+    pub(super) reassess: Reassess<'a>,
+}
+
 impl<H: Host> Shard<'_, H> {
-    /// Tries to make a hole of `len` words, and commits. It evicts no priority above `highest`, and leaves the values with
-    /// the hashes `in_use` where they are. Gives the number of words that it has freed.
-    pub(super) fn evict(&mut self, len: usize, highest: u8, in_use: &[u32]) -> Result<usize, TableFailure> {
-        let mut sample = self.sample(highest.min(PINNED - 1), in_use)?;
+    /// Tries to make a hole of `len` words, and commits. Gives the number of words that it has freed.
+    pub(super) fn evict(&mut self, len: usize, victims: Victims) -> Result<usize, TableFailure> {
+        let mut sample = self.sample(victims)?;
         sample.sort_unstable_by_key(|&(priority, _)| priority);
         let Some(&(_, mut node)) = sample.first() else { return Ok(0) };
         let (mut hole, mut freed, mut moved) = (0..0, 0, 0);
-        while let Some(priority) = self.priority(node).filter(|_| !in_use.contains(&node.hash)) {
+        while let Some(priority) = self.current_priority(node, victims)? {
             // At first only the sample's lowest priority is evicted. For each `len` words moved, so is its next.
             let threshold = sample[(moved / len).min(sample.len() - 1)].0;
             let (size, _) = self.block(node.at)?;
@@ -56,13 +65,13 @@ impl<H: Host> Shard<'_, H> {
     }
 
     /// The next few values that may be evicted, with their priorities.
-    fn sample(&mut self, highest: u8, in_use: &[u32]) -> Result<ArrayVec<(u8, Node), SAMPLE>, TableFailure> {
+    fn sample(&mut self, victims: Victims) -> Result<ArrayVec<(u8, Node), SAMPLE>, TableFailure> {
         let (mut bucket, mut sample) = (self.state(State::SweepCursor) as u32 as usize, ArrayVec::new());
         for _ in 0..FULL_SWEEP.min(self.buckets()) {
             bucket = (bucket + 1) % self.buckets();
             self.search(bucket, |node| {
                 let priority =
-                    self.priority(node).filter(|&it| it <= highest && !in_use.contains(&node.hash));
+                    self.current_priority(node, victims)?.filter(|&it| it <= victims.highest && it != PINNED);
                 sample.extend(priority.map(|priority| (priority, node)));
                 Ok(sample.is_full())
             })?;
@@ -73,6 +82,16 @@ impl<H: Host> Shard<'_, H> {
         self.set_state(State::SweepCursor, bucket as u64);
         self.commit();
         Ok(sample)
+    }
+
+    /// `None` for a node that must stay where it is.
+    fn current_priority(&self, node: Node, victims: Victims) -> Result<Option<u8>, TableFailure> {
+        Ok(match self.priority(node).filter(|_| !victims.in_use.contains(&node.hash)) {
+            Some(written) if written != PINNED => {
+                Some((victims.reassess)(self.key(node), self.value(node)?, written))
+            }
+            other => other,
+        })
     }
 }
 
@@ -87,12 +106,12 @@ mod tests {
 
     fn with_value<T>(table: &MemoryTable, key: u64, work: impl FnOnce(&mut dyn Values) -> T) -> T {
         let ids = [Id { name: &Name::new("store").unwrap(), key: &key.to_le_bytes() }];
-        with_values(table, &ids, 1, |values| Ok(work(values))).unwrap()
+        with_values(table, &ids, 1, &|_, _, written| written, |values| Ok(work(values))).unwrap()
     }
 
     /// Says whether there was room. Only priorities up to `evicts_up_to` make way.
     fn put(table: &MemoryTable, key: u64, value: &[u64], priority: u8, evicts_up_to: u8) -> bool {
-        let retention = Retention { expiry: 1 << 40, priority, evicts_up_to };
+        let retention = Retention { evicts_up_to, ..Retention::new(1 << 40, priority) };
         with_value(table, key, |values| values.put(0, &[value], retention).is_ok())
     }
 

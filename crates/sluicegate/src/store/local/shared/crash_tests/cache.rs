@@ -20,7 +20,8 @@ fn open(path: &Path) -> Arc<Shared> {
 
 fn with_value<T>(file: &Shared, key: u8, work: impl FnOnce(&mut dyn Values) -> T) -> T {
     let ids = [Id { name: &Name::new("store").unwrap(), key: &[key] }];
-    cache::with_values(file.current(), &ids, START, |values| Ok(work(values))).unwrap()
+    cache::with_values(file.current(), &ids, START, &|_, _, written| written, |values| Ok(work(values)))
+        .unwrap()
 }
 
 fn get(file: &Shared, key: u8) -> Option<Vec<u64>> {
@@ -29,7 +30,7 @@ fn get(file: &Shared, key: u8) -> Option<Vec<u64>> {
 
 /// Says whether there was room.
 fn put(file: &Shared, key: u8, value: &[u64], (priority, evicts_up_to): (u8, u8)) -> bool {
-    let retention = Retention { expiry: NOW, priority, evicts_up_to };
+    let retention = Retention { evicts_up_to, ..Retention::new(NOW, priority) };
     with_value(file, key, |values| values.put(0, &[value], retention).is_ok())
 }
 
