@@ -58,7 +58,10 @@ def test_graceful_restarts_under_load_lose_nothing_and_leak_nothing(everywhere: 
         assert f";r={MANY - len(statuses) - 1};" in apache.get("/small").headers["RateLimit"]
         eventually(lambda: apache.log().count(" released ") == len(statuses) + 1)
         assert re.findall(r"released .*: (\d+) of", apache.log())[-1] == "0"
-        assert not re.search(r"exit signal|:(error|crit|alert|emerg)\]", apache.log())
+        errors = re.findall(r".*(?:exit signal|:(?:error|crit|alert|emerg)\]).*", apache.log())
+        # Apache logs these without the module too, when restarts follow each other quickly.
+        usual = re.compile("no record of generation|MaxRequestWorkers")
+        assert not [line for line in errors if not usual.search(line)]
         growth = after - before
         print(f"\n{apache.modules[0]}: {len(statuses)} requests; the parent grew by {dict(growth)}")
         assert growth <= Counter(memory=256)
