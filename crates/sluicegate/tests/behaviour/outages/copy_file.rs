@@ -74,20 +74,25 @@ fn use_keys(limiter: &Limiter, count: u32, cost: impl Fn(u32) -> u64) {
     }
 }
 
+/// Spends a hundred keys and blocks a hundred others, and gives them all.
+fn spend_and_ban(limiter: &Limiter) -> impl Iterator<Item = String> {
+    let pairs = (0..100).map(|key| [format!("spent{key}"), format!("banned{key}")]);
+    for [spent, banned] in pairs.clone() {
+        assert!(limiter.consume(spent, 100).unwrap().allowed());
+        limiter.block(banned, DAY).unwrap();
+    }
+    pairs.flatten()
+}
+
 #[test]
 fn a_full_copy_drops_barely_used_keys_before_spent_ones_and_blocks() {
     with_own_file(c"size=2m", |_, stores, proxy| {
         let limiter = patient_limiter(&stores());
-        for key in 0..100 {
-            assert!(limiter.consume(format!("spent{key}"), 100).unwrap().allowed());
-            limiter.block(format!("banned{key}"), DAY).unwrap();
-        }
+        let keys = spend_and_ban(&limiter);
         use_keys(&limiter, 10_000, |_| 1);
         assert!(limiter.consume("late", 100).unwrap().allowed());
         proxy.disconnect();
-        let keys = (0..100)
-            .flat_map(|key| [format!("spent{key}"), format!("banned{key}")])
-            .chain(["late".to_owned()]);
+        let keys = keys.chain(["late".to_owned()]);
         assert_eq!(keys.filter(|key| limiter.consume(key, 1).unwrap().allowed()).count(), 0);
         assert_eq!(admitted(&limiter, "new", WAYS[0]), 100);
     });
@@ -155,10 +160,7 @@ fn a_full_copy_drops_keys_whose_short_rule_has_emptied_or_whose_block_has_ended(
 fn a_block_in_an_outage_lifts_no_other_limit_when_the_copy_is_full() {
     with_own_file(c"size=2m", |_, stores, proxy| {
         let limiter = patient_limiter(&stores());
-        for key in 0..100 {
-            assert!(limiter.consume(format!("spent{key}"), 100).unwrap().allowed());
-            limiter.block(format!("banned{key}"), DAY).unwrap();
-        }
+        let keys = spend_and_ban(&limiter);
         proxy.disconnect();
         let is_allowed = |key: String| limiter.consume(key, 1).unwrap().allowed();
         let served = (0..).take_while(|key| is_allowed(key.to_string())).count();
@@ -166,7 +168,6 @@ fn a_block_in_an_outage_lifts_no_other_limit_when_the_copy_is_full() {
         (0..20 * served).for_each(|call| _ = is_allowed((call % served).to_string()));
         let blocked = (0..5000).take_while(|key| limiter.block(format!("abuser{key}"), DAY).is_ok()).count();
         assert!((50..5000).contains(&blocked), "{blocked}");
-        let keys = (0..100).flat_map(|key| [format!("spent{key}"), format!("banned{key}")]);
         let keys = keys.chain((0..blocked).map(|key| format!("abuser{key}")));
         let reasons = keys.map(|key| limiter.peek(key, 1).unwrap().reason());
         assert_eq!(reasons.filter(|reason| ![Reason::Limited, Reason::Blocked].contains(reason)).count(), 0);

@@ -198,3 +198,25 @@ impl<H: Host> Shard<'_, H> {
         self.record_words(Some(node)).first().filter(|_| !node.is_name()).map(|&first| first as u8)
     }
 }
+
+/// One value at a time, for tests. No value expires, and each keeps the priority that it was written with.
+#[cfg(test)]
+pub(crate) mod testing {
+    use super::{Host, Id, Name, Retention, Values, with_values};
+
+    fn with_value<T>(host: &impl Host, key: u64, work: impl FnOnce(&mut dyn Values) -> T) -> T {
+        let ids = [Id { name: &Name::new("store").unwrap(), key: &key.to_le_bytes() }];
+        with_values(host, &ids, 1, &|_, _, written| written, |values| Ok(work(values))).unwrap()
+    }
+
+    pub(crate) fn get(host: &impl Host, key: u64) -> Option<Vec<u64>> {
+        with_value(host, key, |values| values.get(0).unwrap().map(<[u64]>::to_vec))
+    }
+
+    /// Says whether there was room. Only priorities up to `evicts_up_to` make way.
+    pub(crate) fn put(host: &impl Host, key: u64, value: &[u64], priority: u8, evicts_up_to: u8) -> bool {
+        let retention =
+            Retention { evicts_up_to, ..Retention::new(sluicegate_core::bounds::MAX_TIME, priority) };
+        with_value(host, key, |values| values.put(0, &[value], retention).is_ok())
+    }
+}

@@ -99,37 +99,22 @@ impl<H: Host> Shard<'_, H> {
 mod tests {
     use std::collections::BTreeMap;
 
-    use crate::model::identity::{Id, Name};
     use crate::store::local::memory::MemoryTable;
     use crate::store::local::table::audit;
-    use crate::store::local::table::cache::{PINNED, Retention, Values, with_values};
-
-    fn with_value<T>(table: &MemoryTable, key: u64, work: impl FnOnce(&mut dyn Values) -> T) -> T {
-        let ids = [Id { name: &Name::new("store").unwrap(), key: &key.to_le_bytes() }];
-        with_values(table, &ids, 1, &|_, _, written| written, |values| Ok(work(values))).unwrap()
-    }
-
-    /// Says whether there was room. Only priorities up to `evicts_up_to` make way.
-    fn put(table: &MemoryTable, key: u64, value: &[u64], priority: u8, evicts_up_to: u8) -> bool {
-        let retention = Retention { evicts_up_to, ..Retention::new(1 << 40, priority) };
-        with_value(table, key, |values| values.put(0, &[value], retention).is_ok())
-    }
-
-    fn get(table: &MemoryTable, key: u64) -> Option<Vec<u64>> {
-        with_value(table, key, |values| values.get(0).unwrap().map(<[u64]>::to_vec))
-    }
+    use crate::store::local::table::cache::PINNED;
+    use crate::store::local::table::cache::testing::{get, put};
 
     #[test]
     fn large_values_find_room_though_every_other_small_one_is_pinned() {
         let table = MemoryTable::cache(1 << 20).unwrap();
-        let fill = |&key: &u64| put(&table, key, &[key; 10], [PINNED, 1][key as usize % 2], 0);
+        let fill = |&key: &u64| put(&*table, key, &[key; 10], [PINNED, 1][key as usize % 2], 0);
         let small = (0..).take_while(fill).count() as u64;
         for key in small..small + 40 {
-            assert!(put(&table, key, &[key; 300], PINNED, 1), "{key} of {small}");
+            assert!(put(&*table, key, &[key; 300], PINNED, 1), "{key} of {small}");
         }
         audit(&*table).unwrap();
-        assert!((0..small).step_by(2).all(|key| get(&table, key) == Some(vec![key; 10])));
-        assert!((small..small + 40).all(|key| get(&table, key) == Some(vec![key; 300])));
+        assert!((0..small).step_by(2).all(|key| get(&*table, key) == Some(vec![key; 10])));
+        assert!((small..small + 40).all(|key| get(&*table, key) == Some(vec![key; 300])));
     }
 
     #[test]
@@ -141,13 +126,13 @@ mod tests {
             let longest = if random.u8(..50) == 0 { 1000 } else { 30 };
             let value = vec![round; random.usize(1..longest)];
             let priority = if key % 16 == 0 { PINNED } else { random.u8(..100) };
-            assert!(put(&table, key, &value, priority, 100), "round {round}");
+            assert!(put(&*table, key, &value, priority, 100), "round {round}");
             written.insert(key, value);
         }
         audit(&*table).unwrap();
-        assert!(written.keys().any(|&key| get(&table, key).is_none()), "the cache was full");
+        assert!(written.keys().any(|&key| get(&*table, key).is_none()), "the cache was full");
         for (key, value) in written {
-            assert!(get(&table, key).map_or(key % 16 != 0, |found| found == value), "{key}");
+            assert!(get(&*table, key).map_or(key % 16 != 0, |found| found == value), "{key}");
         }
     }
 }
